@@ -1,0 +1,23 @@
+import { betaGlobTool, betaGrepTool, betaReadTool } from '@anthropic-ai/sdk/tools/agent-toolset/node';
+import type { Agent } from '../src/define';
+
+export interface AssistantFlags {
+  model?: string;
+}
+
+/** The agent that `run` uses when it is given none. */
+export function assistant({ model = 'claude-sonnet-5-6' }: AssistantFlags): Agent {
+  const folder = { workdir: process.cwd() };
+  return {
+    name: 'assistant',
+    model,
+    instructions:
+      "You work in the user's current folder, through your tools. Look before you answer, and name the files that you rely on. " +
+      'You are done when the task is answered, or when you can say what prevents that.',
+    tools: {
+      read: { ...betaReadTool(folder), effect: 'read' },
+      glob: { ...betaGlobTool(folder), effect: 'read' },
+      grep: { ...betaGrepTool(folder), effect: 'read' },
+    },
+  };
+}

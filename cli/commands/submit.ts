@@ -1,0 +1,26 @@
+import { agentQueue } from '../../src/core/ids';
+import { checkSubmission, newRunId, startRun } from '../../src/temporal/start';
+import { limitsOf, type CommonFlags, type LimitFlags } from '../flags';
+import { openSession, uiLink } from '../session';
+import { readTask } from '../task';
+import { colors, print, printJson, tell } from '../terminal';
+
+interface Flags extends CommonFlags, LimitFlags {
+  id?: string;
+}
+
+export default async function submit(agent: string, task: string, flags: Flags): Promise<void> {
+  const id = flags.id ?? newRunId(agent);
+  const input = { agent, task: await readTask(task), limits: limitsOf(flags) };
+  checkSubmission(id, input);
+  const { client, temporal, target } = await openSession(flags);
+  const started = await startRun(temporal, id, agentQueue(agent), input);
+  if (flags.json) printJson({ id });
+  else print(id);
+
+  if (!started) tell('That run exists already, so nothing new was started.');
+  const link = uiLink(target, id);
+  if (link) tell(link, colors.dim);
+  const { status, message } = await client.show(id);
+  if (status === 'waiting') tell(message, colors.yellow);
+}

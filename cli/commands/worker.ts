@@ -1,0 +1,59 @@
+import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
+import { messageOf } from '../../src/core/errors';
+import { agentQueue } from '../../src/core/ids';
+import type { Step } from '../../src/core/report';
+import { createActivities } from '../../worker/activities';
+import { serve } from '../../worker/worker';
+import type { CommonFlags } from '../flags';
+import { loadAgents } from '../load';
+import { stepLine } from '../render';
+import { openSession } from '../session';
+import { print, printJson } from '../terminal';
+
+interface Flags extends CommonFlags {
+  agent: string;
+}
+
+export default async function worker(flags: Flags): Promise<void> {
+  const file = await loadAgents(flags.agent);
+  const activities = createActivities(file);
+  const logger = new DefaultLogger('INFO', flags.json || !process.stdout.isTTY ? logJson : logText);
+  const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' });
+  Runtime.install({ logger, telemetryOptions: { logging: { filter, forward: {} } } });
+
+  const { target } = await openSession(flags);
+  const queues = file.agents.map(({ name }) => agentQueue(name));
+  const serving = await serve(target, queues, activities);
+  logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
+  process.once('SIGINT', () => {
+    logger.info(
+      'Finishing the calls in flight. Press Ctrl-C again to abandon them, which charges them in full.',
+    );
+    process.once('SIGINT', () => process.exit(130));
+  });
+  await serving.run();
+}
+
+/** Temporal logs its own workings at INFO, and every stopped run as a failure. The step log says it better. */
+const isNoise = ({ level, message, meta }: LogEntry) =>
+  meta?.sdkComponent === 'worker' && (level === 'INFO' || message === 'Workflow failed');
+
+function logJson(entry: LogEntry): void {
+  if (isNoise(entry)) return;
+  const { error, ...meta } = entry.meta ?? {};
+  const time = new Date(Number(entry.timestampNanos / 1_000_000n)).toISOString();
+  printJson({
+    time,
+    level: entry.level.toLowerCase(),
+    msg: entry.message,
+    ...meta,
+    error: error ? messageOf(error) : undefined,
+  });
+}
+
+function logText(entry: LogEntry): void {
+  if (isNoise(entry)) return;
+  const { message, meta } = entry;
+  if (message === 'step') print(`${meta?.workflowId}  ${stepLine(meta as unknown as Step)}`);
+  else print(meta?.error ? `${message}: ${messageOf(meta.error)}` : message);
+}

@@ -1,0 +1,67 @@
+// Runs one run in this process, on its private task queue, with live progress.
+import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import { privateQueue } from '../src/core/ids';
+import type { Report, Step } from '../src/core/report';
+import { newest } from '../src/temporal/executions';
+import { createActivities } from '../worker/activities';
+import { serve } from '../worker/worker';
+import type { CommonFlags } from './flags';
+import type { AgentFile } from './load';
+import { Progress } from './progress';
+import { finish } from './render';
+import { openSession, uiLink, type Session } from './session';
+import { colors, tell } from './terminal';
+
+const SIGINT_EXIT = 130;
+const SIGTERM_EXIT = 143;
+
+/** Keeps Temporal's logs off the screen, and leaves signals to the command. */
+export function quietRuntime(onStep?: (step: Step, workflowId: string) => void): void {
+  const logger = new DefaultLogger('INFO', ({ message, meta }) => {
+    if (message === 'step') onStep?.(meta as unknown as Step, String(meta?.workflowId));
+    else if (process.env.LOOPFUSE_DEBUG) console.error(message, meta);
+  });
+  const filter = makeTelemetryFilterString({ core: 'ERROR' });
+  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+}
+
+/** `begin` starts or attaches to the run, and returns a word for which it did. */
+export async function host(
+  id: string,
+  file: AgentFile,
+  flags: CommonFlags,
+  begin: (session: Session) => Promise<string>,
+): Promise<number> {
+  let progress: Progress | undefined = undefined;
+  const activities = createActivities({ ...file, onText: (piece) => progress?.text(piece) });
+  quietRuntime((step) => progress?.step(step));
+  const session = await openSession(flags);
+  const { client, target, temporal } = session;
+  const worker = await serve(target, [privateQueue(id)], activities);
+
+  const leave = new AbortController();
+  const begun = begin(session);
+  process.once('SIGINT', () => {
+    progress?.line('Cancelling. Press Ctrl-C again to leave without waiting.', colors.yellow);
+    process.once('SIGINT', () => process.exit(SIGINT_EXIT));
+    begun.then(() => client.cancel(id)).catch(() => process.exit(SIGINT_EXIT));
+  });
+  // This is a deploy or a shutdown, not a person's decision, so the run stays open.
+  process.once('SIGTERM', () => leave.abort());
+
+  tell(`${await begun} ${id}`, colors.bold);
+  const link = uiLink(target, (await newest(temporal, id)).workflowId);
+  if (link) tell(link, colors.dim);
+  const shown = (progress = new Progress());
+  const onWaiting = ({ message }: Report) => shown.line(message, colors.yellow);
+  try {
+    const report = await worker
+      .runUntil(() => client.wait(id, { signal: leave.signal, onWaiting }))
+      .finally(() => shown.end());
+    return finish(report, flags);
+  } catch (error) {
+    if (!leave.signal.aborted) throw error;
+    tell(`The run is still open. To go on, repeat this command with --id ${id}`);
+    return SIGTERM_EXIT;
+  }
+}

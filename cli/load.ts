@@ -1,0 +1,60 @@
+// Loads the user's own modules, in TypeScript or JavaScript, as ESM or CommonJS.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { createJiti } from 'jiti';
+import type { ModelClient } from '../activities/model';
+import { messageOf, UsageError } from '../src/core/errors';
+import { oneLine } from '../src/core/text';
+import type { Agent } from '../src/define';
+import type { AssistantFlags } from './assistant';
+import { reserveStdout } from './terminal';
+
+export interface AgentFile {
+  agents: Agent[];
+  anthropic?: ModelClient;
+}
+
+export async function loadModule(file: string, what: string): Promise<Record<string, unknown>> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new UsageError(`There is no ${what} at ${resolve(file)}: check the path.`);
+  reserveStdout();
+  try {
+    const jiti = createJiti(__filename, {
+      interopDefault: false,
+      nativeModules: ['loopfuse', 'zod', '@anthropic-ai/sdk'],
+    });
+    const module = await jiti.import<Record<string, unknown> | undefined>(resolve(file));
+    // CommonJS gives its export as the module itself, or one level down when it was compiled from ESM.
+    const inner = module?.default as Record<string, unknown> | undefined;
+    return inner?.default ? inner : inner ? module! : { default: module };
+  } catch (error) {
+    const problem = oneLine(messageOf(error).split('Require stack:')[0]!, 400);
+    throw new UsageError(`Cannot load ${file} until this is mended: ${problem}`, { cause: error });
+  }
+}
+
+export async function loadAgents(file: string): Promise<AgentFile> {
+  const module = await loadModule(file, 'agent file');
+  const agents = [module.default].flat();
+  if (
+    agents.length === 0 ||
+    !agents.every((agent) => typeof agent === 'object' && agent && ('name' in agent || 'model' in agent))
+  ) {
+    throw new UsageError(`${file} exports no agent: end it with export default defineAgent({ ... }).`);
+  }
+  return { agents: agents as Agent[], anthropic: module.anthropic as ModelClient | undefined };
+}
+
+export function pickAgent({ agents }: AgentFile, name: string | undefined): Agent {
+  const agent = agents.find((candidate) => name === undefined || candidate.name === name);
+  if (agent) return agent;
+  throw new UsageError(
+    `There is no agent "${name}" in that file: it has ${agents.map((other) => other.name).join(', ')}.`,
+  );
+}
+
+/** The agents of `--agent`, or else the built-in assistant. */
+export async function agentsFor(flags: AssistantFlags & { agent?: string }): Promise<AgentFile> {
+  if (flags.agent !== undefined) return loadAgents(flags.agent);
+  return { agents: [(await import('./assistant.js')).assistant(flags)] };
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { messageOf } from '../src/core/errors';
+import { program } from './program';
+import { EXIT, flush, tell } from './terminal';
+
+async function main(): Promise<void> {
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
+    } else if (error instanceof Error && error.name === 'UsageError') {
+      tell(error.message);
+      process.exitCode = EXIT.usage;
+    } else {
+      tell(`loopfuse: ${messageOf(error)}`);
+      process.exitCode = EXIT.failed;
+    }
+    if (process.env.LOOPFUSE_DEBUG) console.error(error);
+  }
+  await flush();
+  // An agent's own connections and timers would keep the process alive.
+  process.exit();
+}
+
+void main();

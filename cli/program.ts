@@ -1,0 +1,67 @@
+import { Argument, Command, Option } from 'commander';
+import { dollars, time, wholeNumber } from './flags';
+
+export const program = new Command('loopfuse')
+  .description(
+    'Run Claude agents as Temporal workflows: crash-safe, under a hard budget, stopped when they loop.',
+  )
+  .version(load<{ version: string }>('loopfuse/package.json').version)
+  .exitOverride();
+
+function load<T>(path: string): T {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require(path) as T;
+}
+
+/** Adds `commands/<name>.ts`, which is loaded only when it runs: some of them load a whole Temporal worker. */
+function command(usage: string, description: string, ...options: Option[]): Command {
+  const added = program.command(usage).description(description);
+  for (const option of options) added.addOption(option);
+  return added.action(async (...args: unknown[]) => {
+    const module = load<{ default: (...args: unknown[]) => Promise<number | void> }>(
+      `./commands/${added.name()}.js`,
+    );
+    process.exitCode = (await module.default(...args)) ?? 0;
+  });
+}
+
+const json = new Option('--json', 'print only JSON on stdout');
+const converter = new Option(
+  '--data-converter <file>',
+  'a module whose default export is a Temporal data converter',
+).env('LOOPFUSE_DATA_CONVERTER');
+const common = [json, converter];
+const id = new Option(
+  '--id <id>',
+  'the same id, agent and task attach to the run instead of starting another',
+);
+const limits = [
+  new Option('--max-usd <dollars>', 'the most that the run may be billed').argParser(dollars),
+  new Option('--max-turns <count>', 'the most model replies').argParser(wholeNumber),
+  new Option('--max-tokens <count>', 'the most input, cache and output tokens').argParser(wholeNumber),
+  new Option('--max-time <time>', 'the most working time, such as 90s or 10m').argParser(time),
+];
+const agentFile = (description: string) => new Option('--agent <file>', description);
+
+command(
+  'run <task>',
+  'run one task here, with live progress; "-" reads the task from stdin',
+  agentFile('the agent file; without it, an assistant that can read the current folder'),
+  new Option('--name <agent>', 'which agent of the file to run (default: the first)'),
+  new Option('--model <model>', "the built-in assistant's model").conflicts('agent'),
+  id,
+  ...limits,
+  ...common,
+);
+command(
+  'worker',
+  "serve a file's agents until stopped",
+  agentFile('the agent file').makeOptionMandatory(),
+  ...common,
+);
+command('submit <name> <task>', 'start a run for a worker, and print its id', id, ...limits, ...common);
+command('wait <id>', 'wait for a run to end, and print its answer', ...common);
+command('show <id>', 'print how a run stands', ...common);
+command('server', 'control the embedded Temporal server', json).addArgument(
+  new Argument('<action>').choices(['start', 'stop', 'status']),
+);

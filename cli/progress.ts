@@ -1,0 +1,62 @@
+import logUpdate from 'log-update';
+import type { LiveText } from '../src/core/protocol';
+import type { Step } from '../src/core/report';
+import { oneLine } from '../src/core/text';
+import { spendText, stepLine } from './render';
+import { colors, plain, tell } from './terminal';
+
+const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const LIVE_LINES = 8;
+
+/** A run's progress on stderr: a line for each step and, in a terminal, the text as it streams. */
+export class Progress {
+  private readonly draw = process.stderr.isTTY
+    ? logUpdate.create(process.stderr, { showCursor: true })
+    : undefined;
+  private readonly timer = this.draw && setInterval(() => this.redraw(), 100).unref();
+  /** By turn, because a step can be logged after the next turn has begun to stream. */
+  private readonly streamed = new Map<number, string>();
+  private status = 'starting';
+  private frame = 0;
+
+  text({ turn, offset, text }: LiveText): void {
+    this.streamed.set(turn, ((offset === 0 ? '' : (this.streamed.get(turn) ?? '')) + text).slice(-4000));
+  }
+
+  step(step: Step): void {
+    const { kind, decision, message, loop_iteration: turn } = step;
+    const calling = kind === 'model' && message.startsWith('calls ');
+    // What was said on the way stays on the screen. The answer is printed at the end.
+    const said = this.streamed.get(turn);
+    if (calling && said) this.line(`${`turn ${turn}`.padEnd(8)} "${oneLine(said, 200)}"`, colors.dim);
+    this.streamed.delete(turn);
+    if (kind !== 'run') this.line(stepLine(step), decision === 'continue' ? undefined : colors.yellow);
+    const doing = calling
+      ? `turn ${turn}: ${message}`
+      : decision === 'retry'
+        ? `turn ${turn}: retrying`
+        : `turn ${turn + 1}`;
+    this.status = `${doing} · ${spendText(step.spend)}`;
+  }
+
+  line(text: string, color?: (text: string) => string): void {
+    this.draw?.clear();
+    tell(text, color);
+  }
+
+  end(): void {
+    clearInterval(this.timer);
+    this.draw?.clear();
+  }
+
+  private redraw(): void {
+    const { columns = 80 } = process.stderr;
+    const lines = plain([...this.streamed.values()].join('\n'))
+      .slice((-LIVE_LINES * columns) / 2)
+      .split('\n')
+      .slice(-LIVE_LINES)
+      .filter(Boolean);
+    const spinner = FRAMES[this.frame++ % FRAMES.length];
+    this.draw?.([...lines, colors.cyan(`${spinner} ${plain(this.status)}`)].join('\n'));
+  }
+}

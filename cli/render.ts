@@ -1,0 +1,49 @@
+import { formatUsd } from '../src/core/money';
+import type { Report, Spend, Step } from '../src/core/report';
+import { formatDuration, oneLine, plural } from '../src/core/text';
+import type { CommonFlags } from './flags';
+import { colors, EXIT, print, printJson, tell } from './terminal';
+
+export function spendText({ usd, limitUsd, unconfirmedUsd }: Spend): string {
+  const unconfirmed = unconfirmedUsd > 0 ? ` (${formatUsd(unconfirmedUsd)} unconfirmed)` : '';
+  return limitUsd > 0 ? `${formatUsd(usd)} of ${formatUsd(limitUsd)}${unconfirmed}` : 'nothing spent';
+}
+
+export function headline({ status, reason, message }: Report): string {
+  const word = status[0]!.toUpperCase() + status.slice(1);
+  if (status === 'answered' || status === 'cancelled') return `${word}.`;
+  return reason ? `${word}: ${reason}. ${message}` : `${word}: ${message}`;
+}
+
+export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
+  return [
+    plural(turns, 'turn'),
+    plural(toolCalls, 'tool call'),
+    formatDuration(workingMs),
+    spendText(spend),
+  ].join(', ');
+}
+
+export function stepLine(step: Step): string {
+  const { kind, decision, error_class, message } = step;
+  const flag = decision === 'warn' || decision === 'retry' ? `${decision}: ` : '';
+  const what = `${flag}${error_class ? `${error_class}: ` : ''}${message}`;
+  const turn = `turn ${step.loop_iteration}`.padEnd(8);
+  if (kind === 'tool') return `${turn}   ${step.last_tool}: ${what}`;
+  return kind === 'model' ? `${turn} ${what}  [${spendText(step.spend)}]` : `${turn} ${decision}: ${message}`;
+}
+
+/** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
+export function finish(report: Report, { json }: CommonFlags): number {
+  const { status, text } = report;
+  if (json) printJson(report);
+  else if (status === 'answered') print(text);
+  if (status === 'answered') {
+    tell(`Answered: ${totals(report)}`, colors.green);
+    return EXIT.answered;
+  }
+  tell(headline(report), status === 'failed' ? colors.red : colors.yellow);
+  if (text) tell(`Last said: ${oneLine(text, 500)}`);
+  tell(totals(report), colors.dim);
+  return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
+}

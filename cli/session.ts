@@ -1,0 +1,39 @@
+import type { Client } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { AgentClient } from '../src/client';
+import { UsageError } from '../src/core/errors';
+import { connectClient, resolveTarget, type Target } from '../src/temporal/connection';
+import type { CommonFlags } from './flags';
+
+/** A command's connection to Temporal. It ends with the process. */
+export interface Session {
+  target: Target;
+  temporal: Client;
+  client: AgentClient;
+}
+
+export async function openSession(flags: CommonFlags): Promise<Session> {
+  const target = await resolveTarget({
+    dataConverter: flags.dataConverter ? await loadConverter(flags.dataConverter) : undefined,
+  });
+  const temporal = await connectClient(target);
+  return { target, temporal, client: new AgentClient(temporal) };
+}
+
+async function loadConverter(file: string): Promise<DataConverter> {
+  const { loadModule } = await import('./load.js');
+  const converter = (await loadModule(file, 'data converter')).default as DataConverter | undefined;
+  // Going on without it would write in the clear what was meant to be encrypted.
+  if (converter?.payloadCodecs || converter?.payloadConverterPath || converter?.failureConverterPath)
+    return converter;
+  throw new UsageError(
+    `${file} exports no data converter: end it with export default { payloadCodecs: [codec] }.`,
+  );
+}
+
+export function uiLink({ uiUrl, namespace }: Target, workflowId: string): string | undefined {
+  return (
+    uiUrl &&
+    `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`
+  );
+}

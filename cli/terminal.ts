@@ -1,0 +1,48 @@
+// All output goes through here. Results go to stdout, and everything else to stderr.
+import { stripVTControlCharacters } from 'node:util';
+import { createColors } from 'picocolors';
+
+export const EXIT = { answered: 0, failed: 1, usage: 2, stopped: 3, cancelled: 4 } as const;
+
+export const colors = createColors(Boolean(process.stderr.isTTY) && !process.env.NO_COLOR);
+
+const stdout = process.stdout.write.bind(process.stdout);
+
+// The reader has gone, as with `| head`.
+process.stdout.on('error', () => process.exit());
+
+/** Drops whatever could make a terminal do more than show the text. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
+}
+
+export function print(text: string): void {
+  stdout(`${plain(text)}\n`);
+}
+
+/** JSON keeps the exact text, with the controls that `JSON.stringify` lets through escaped too. */
+export function toJson(value: unknown, indent?: number): string {
+  const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escape);
+}
+
+export function printJson(value: unknown): void {
+  stdout(`${toJson(value)}\n`);
+}
+
+export function tell(text: string, color = (line: string) => line): void {
+  process.stderr.write(`${color(plain(text))}\n`);
+}
+
+/** Sends what an agent's own code prints to stderr, so that stdout holds only the result. */
+export function reserveStdout(): void {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+export async function flush(): Promise<void> {
+  await Promise.all(
+    [stdout, process.stderr.write.bind(process.stderr)].map(
+      (write) => new Promise((done) => write('', done)),
+    ),
+  );
+}

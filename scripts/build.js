@@ -1,0 +1,19 @@
+// Compiles the source, then bundles the workflows so that no worker has to at start-up.
+const { execFileSync } = require('node:child_process');
+const { chmodSync, writeFileSync } = require('node:fs');
+const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
+
+async function build() {
+  execFileSync(process.execPath, [require.resolve('typescript/bin/tsc')], { stdio: 'inherit' });
+  chmodSync('dist/cli/main.js', 0o755);
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: require.resolve('../dist/workflows/index.js'),
+    logger: new DefaultLogger('ERROR'),
+  });
+  writeFileSync('dist/workflow-bundle.js', code);
+}
+
+build().catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});

@@ -1,0 +1,99 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { promptTokensOf, type Charge } from './cost';
+import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
+import type { Aside } from './protocol';
+import type { ImageCount } from './results';
+import { sizeOf } from './text';
+
+/** The part of a request that never changes within a run. */
+export type Prompt = Pick<Anthropic.MessageCreateParams, 'system' | 'tools'>;
+
+export interface Context {
+  prompt: Prompt;
+  messages: Message[];
+}
+
+/**
+ * Names a context by the activity that produced it. Each such activity names the context that it built on,
+ * so contexts form a tree in the history, and the workflow holds only the tip of the branch that it accepted.
+ */
+export interface ContextRef {
+  workflowId: string;
+  runId: string;
+  activityId: string;
+}
+
+/** What the workflow knows of a context that it never sees. */
+export interface ContextSize {
+  /** An upper bound on the tokens of the context. */
+  bound: number;
+  /** The part of that which is instructions and tools. */
+  promptBound: number;
+  /** The tokens as last reported, or 0 before the first reply. */
+  tokens: number;
+  /** The tokens at the first reply: what compaction cannot remove. */
+  floor: number;
+  bytes: number;
+  images: ImageCount;
+}
+
+/** For the API's own prompt about tools and output formats; the largest known is 804 tokens. */
+const PROMPT_OVERHEAD_TOKENS = 2000;
+
+/** Well inside the API's 32 MB a request, and two copies fit in Temporal's 50 MB of history. */
+const MAX_CONTEXT_BYTES = 12 * 1024 * 1024;
+
+export function freshSize({ prompt, messages }: Context): ContextSize {
+  const promptBound = PROMPT_OVERHEAD_TOKENS + sizeOf(prompt);
+  return {
+    bound: promptBound + tokenBound(messages),
+    promptBound,
+    tokens: 0,
+    floor: 0,
+    bytes: sizeOf(prompt) + sizeOf(messages),
+    images: { count: 0, anyLarge: false },
+  };
+}
+
+/** The size once `sent` and their reply have joined the context. `reserved` stands in for an unknown charge. */
+export function grown(
+  size: ContextSize,
+  sent: Message[],
+  reply: Block[],
+  charge: Charge | undefined,
+  reserved: number,
+): ContextSize {
+  const replyBytes = sizeOf(reply);
+  const tokens = charge
+    ? promptTokensOf(charge) + charge.output
+    : size.tokens + Math.ceil((sizeOf(sent) + replyBytes) / 4);
+  return {
+    ...size,
+    // Hidden thinking comes back as input, and a reply can take more tokens to read than it took to write.
+    bound: charge ? promptTokensOf(charge) + Math.max(charge.output, replyBytes) : reserved,
+    tokens,
+    floor: size.floor || tokens,
+    bytes: size.bytes + sizeOf(sent) + replyBytes,
+  };
+}
+
+/** A long task alone can pass the threshold, so the context must also have grown by half. */
+export function compactionDue({ tokens, floor, bytes }: ContextSize, compactAtTokens: number): boolean {
+  return tokens >= Math.max(compactAtTokens, floor * 1.5) || bytes >= MAX_CONTEXT_BYTES;
+}
+
+/** The context after an accepted reply. A summary replaces everything but the prompt and the task. */
+export function extend(
+  { prompt, messages }: Context,
+  sent: Message[],
+  reply: Block[],
+  aside?: Aside,
+): Context {
+  const all = [...messages, ...sent];
+  if (aside?.purpose !== 'summary')
+    return { prompt, messages: [...all, { role: 'assistant', content: reply }] };
+  const note = runnerNote(
+    `Your work so far was summarised to save space. Go on from here.\n\n${textOf(reply)}`,
+  );
+  return { prompt, messages: [...all.slice(0, 1), note] };
+}

@@ -1,0 +1,104 @@
+import type { Nano } from './money';
+import { listedPrice, sameModel, type Price, type Rates } from './prices';
+
+/** The API's `usage`, as loosely as gateways and older models report it. */
+export interface Usage {
+  input_tokens?: number | null;
+  output_tokens?: number | null;
+  cache_read_input_tokens?: number | null;
+  cache_creation_input_tokens?: number | null;
+  cache_creation?: { ephemeral_5m_input_tokens: number; ephemeral_1h_input_tokens: number } | null;
+  server_tool_use?: { web_search_requests?: number } | null;
+  inference_geo?: string | null;
+  speed?: string | null;
+  iterations?: readonly (Usage & { model?: string | null })[] | null;
+}
+
+/** What one call is known to have cost. `input` leaves out the cached tokens. */
+export interface Charge {
+  nano: Nano;
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  output: number;
+}
+
+export const NO_CHARGE: Charge = { nano: 0, input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
+
+const US_PREMIUM_PERCENT = 110;
+const WEB_SEARCH: Nano = 10_000_000;
+
+export const promptTokensOf = (charge: Charge): number => charge.input + charge.cacheRead + charge.cacheWrite;
+
+export function addCharges(a: Charge, b: Charge): Charge {
+  return {
+    nano: a.nano + b.nano,
+    input: a.input + b.input,
+    cacheRead: a.cacheRead + b.cacheRead,
+    cacheWrite: a.cacheWrite + b.cacheWrite,
+    output: a.output + b.output,
+  };
+}
+
+/** The most that a call can cost: nothing read from the cache, and a premium that a workspace may impose. */
+export function worstCase(price: Price, promptTokens: number, outputTokens: number): Nano {
+  const { input, cacheWrite, cacheRead, output } = ratesFor(price, promptTokens);
+  return total(US_PREMIUM_PERCENT, [
+    [promptTokens, Math.max(input, cacheWrite, cacheRead)],
+    [outputTokens, output],
+  ]);
+}
+
+/** Prices a reply. Undefined when its bill is unknown: it has no usage, or names a model with no price. */
+export function chargeFor(
+  reply: { model?: string; usage?: Usage | null },
+  asked: { model: string; price: Price },
+): Charge | undefined {
+  if (!reply.usage) return undefined;
+  const { usage } = reply;
+  const percent =
+    (usage.inference_geo === 'us' ? US_PREMIUM_PERCENT : 100) * (usage.speed === 'fast' ? 2 : 1);
+  // Where iterations are listed, the top level leaves some of them out.
+  const parts = usage.iterations?.length ? usage.iterations : [{ ...usage, model: null }];
+  let sum = { ...NO_CHARGE, nano: (usage.server_tool_use?.web_search_requests ?? 0) * WEB_SEARCH };
+  for (const part of parts) {
+    const model = part.model ?? reply.model ?? asked.model;
+    const price = sameModel(model, asked.model) ? asked.price : listedPrice(model);
+    const charge = price && chargeAt(price, part, percent);
+    if (!charge) return undefined;
+    sum = addCharges(sum, charge);
+  }
+  // No prompt is empty, so zeros are a gateway's way of not saying.
+  return promptTokensOf(sum) > 0 ? sum : undefined;
+}
+
+function chargeAt(price: Price, usage: Usage, percent: number): Charge | undefined {
+  const write1h = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
+  const write5m = usage.cache_creation?.ephemeral_5m_input_tokens ?? 0;
+  const tokens = {
+    input: usage.input_tokens ?? NaN,
+    cacheRead: usage.cache_read_input_tokens ?? 0,
+    cacheWrite: Math.max(usage.cache_creation_input_tokens ?? 0, write5m + write1h),
+    output: usage.output_tokens ?? NaN,
+  };
+  if (!Object.values(tokens).every((count) => Number.isInteger(count) && count >= 0)) return undefined;
+  const rates = ratesFor(price, tokens.input + tokens.cacheRead + tokens.cacheWrite);
+  const nano = total(percent, [
+    [tokens.input, rates.input],
+    [tokens.cacheRead, rates.cacheRead],
+    [tokens.cacheWrite - write1h, rates.cacheWrite],
+    [write1h, rates.cacheWrite1h],
+    [tokens.output, rates.output],
+  ]);
+  return { nano, ...tokens };
+}
+
+function ratesFor(price: Price, promptTokens: number): Rates {
+  return price.longPrompt && promptTokens > price.longPrompt.overTokens ? price.longPrompt : price;
+}
+
+function total(percent: number, items: [tokens: number, usdPerMillion: number][]): Nano {
+  // Whole pico-dollars a token keep floating point out of the sum.
+  const pico = items.reduce((sum, [tokens, rate]) => sum + tokens * Math.round(rate * 1e6), 0);
+  return Math.ceil((pico * percent) / 100_000);
+}

@@ -1,0 +1,72 @@
+import { hash, type ToolCall } from './fingerprint';
+import { ran, type ToolResult } from './results';
+
+export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
+
+/** What may be repeated. See docs/agents.md. */
+export type Effect = (typeof EFFECTS)[number];
+
+/**
+ * Calls that must not simply run again, by fingerprint, each with the idempotency key that it used: every
+ * `once` call that may have happened, and every `idempotent` call whose outcome is unknown.
+ */
+export type Effects = Record<string, string>;
+
+/** One call's identity as a side effect. */
+export interface Deed {
+  effect: Effect;
+  /** Of the arguments as the model wrote them and, for `once`, as the schema parsed them. */
+  fingerprints: string[];
+  idempotencyKey: string;
+}
+
+export function deedOf(effects: Effects, effect: Effect, fingerprints: string[], place: string): Deed {
+  return { effect, fingerprints, idempotencyKey: earlierKey(effects, fingerprints) ?? hash(place, 32) };
+}
+
+export function alreadyDone(effects: Effects, { effect, fingerprints }: Deed): boolean {
+  return effect === 'once' && earlierKey(effects, fingerprints) !== undefined;
+}
+
+const earlierKey = (effects: Effects, fingerprints: string[]) =>
+  fingerprints.map((fingerprint) => effects[fingerprint]).find(Boolean);
+
+const didNothing = (result: ToolResult) =>
+  !ran(result) || (result.status === 'error' && result.outcome === 'harmless');
+
+export function mayRetry(effect: Effect, result: ToolResult): boolean {
+  return ran(result) && (effect === 'read' || effect === 'idempotent' || didNothing(result));
+}
+
+/** Marks a failure that leaves it open whether the effect happened. An earlier attempt's doubt stays. */
+export function withDoubt(effect: Effect, result: ToolResult, earlier?: ToolResult): ToolResult {
+  if (effect === 'read' || result.status !== 'error') return result;
+  const interrupted = result.errorClass === 'transient' || result.errorClass === 'worker_lost';
+  return isUnsure(earlier) || (interrupted && !didNothing(result))
+    ? { ...result, outcome: 'unsure' }
+    : result;
+}
+
+const isUnsure = (result?: ToolResult) => result?.status === 'error' && result.outcome === 'unsure';
+
+export function remember(effects: Effects, deed: Deed, result: ToolResult): Effects {
+  const { effect, fingerprints, idempotencyKey } = deed;
+  if (effect === 'once' ? !didNothing(result) : effect === 'idempotent' && isUnsure(result)) {
+    return { ...effects, ...Object.fromEntries(fingerprints.map((key) => [key, idempotencyKey])) };
+  }
+  if (effect !== 'idempotent' || result.status === 'error') return effects;
+  return Object.fromEntries(Object.entries(effects).filter(([key]) => !fingerprints.includes(key)));
+}
+
+const MOST_PARALLEL = 10;
+
+/** Groups a turn's calls, in order, so that only neighbouring reads share a group. */
+export function batches<T extends { call: ToolCall }>(jobs: T[], isRead: (job: T) => boolean): T[][] {
+  const groups: T[][] = [];
+  for (const job of jobs) {
+    const last = groups.at(-1);
+    if (last && last.length < MOST_PARALLEL && isRead(job) && last.every(isRead)) last.push(job);
+    else groups.push([job]);
+  }
+  return groups;
+}

@@ -1,0 +1,14 @@
+/** The nth resume of a run is the workflow `ID~n`. */
+export const workflowIdOf = (id: string, resumes: number): string =>
+  resumes === 0 ? id : `${id}~${resumes}`;
+
+export const runIdOf = (workflowId: string): string => workflowId.replace(/~\d+$/, '');
+
+export const WORKFLOW_TYPE = 'agentRun';
+
+export const agentQueue = (agent: string): string => `loopfuse.${agent}`;
+
+/** Agent names have no dots, so this is never an agent's queue. */
+export const privateQueue = (id: string): string => `loopfuse.run.${id}`;
+
+export const resumesOf = (workflowId: string): number => Number(/~(\d+)$/.exec(workflowId)?.[1] ?? 0);

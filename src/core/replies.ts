@@ -1,0 +1,99 @@
+import type { Reservation } from './budget';
+import { worstAmount } from './budget';
+import type { ToolCall } from './fingerprint';
+import { outOfRoom } from './limits';
+import { callsOf, runnerNote, textOf, type Block, type Message } from './messages';
+import { failed, stopped, type Ending } from './report';
+import type { RunState } from './state';
+
+/** A model's reply, reduced to what is safe to send back. */
+export interface Reply {
+  /** The API's stop reason, or `oversized` for a reply too large for Temporal to carry. */
+  stopReason: string;
+  content: Block[];
+}
+
+/** What the loop does about a reply. */
+export type Move =
+  | { kind: 'answer' }
+  | { kind: 'tools'; calls: ToolCall[] }
+  | { kind: 'go-on' }
+  | { kind: 'compact' }
+  | { kind: 'ask-again'; why: string; note?: Message; maxTokens?: number }
+  | { kind: 'end'; ending: Ending };
+
+const STRIKES = 3;
+
+/** Only these replies join the transcript. Any other is paid for and dropped. */
+export const isKept = ({ kind }: Move): boolean => kind === 'answer' || kind === 'tools' || kind === 'go-on';
+
+/** What the model said to the user. A refusal's partial text is to be discarded. */
+export const saidIn = ({ stopReason, content }: Reply): string =>
+  stopReason === 'refusal' ? '' : textOf(content);
+
+export function nextMove(state: RunState, reply: Reply, reservation: Reservation): Move {
+  const lastTry = state.strikes + 1 >= STRIKES;
+  const again = (ending: Ending, why: string, note?: string): Move =>
+    lastTry ? { kind: 'end', ending } : { kind: 'ask-again', why, note: note ? runnerNote(note) : undefined };
+  const empty = again(
+    stopped('empty', `The model gave no answer and called no tool, ${STRIKES} times in a row.`),
+    'empty reply',
+    'Your last reply was empty. Give your answer, or call a tool.',
+  );
+
+  switch (reply.stopReason) {
+    case 'tool_use': {
+      const calls = callsOf(reply.content);
+      return calls.length > 0 ? { kind: 'tools', calls } : empty;
+    }
+    case 'end_turn':
+    case 'stop_sequence':
+      return textOf(reply.content) === '' ? empty : { kind: 'answer' };
+    case 'pause_turn':
+    case 'compaction':
+      return reply.content.length > 0 ? { kind: 'go-on' } : empty;
+    case 'max_tokens':
+      return afterCutOff(state, reservation, lastTry);
+    case 'model_context_window_exceeded':
+      return { kind: 'compact' };
+    case 'refusal':
+      return { kind: 'end', ending: stopped('refusal', 'The model refused to go on.') };
+    case 'schema_enforcement_failed':
+      return again(
+        stopped('output', `The model could not fit its reply to the schema in ${STRIKES} tries.`),
+        'reply did not fit the schema',
+      );
+    case 'server_timeout':
+      return again(failed('transient', `The API timed out ${STRIKES} times in a row.`), 'the API timed out');
+    case 'oversized':
+      return again(
+        stopped('truncated', `The model's reply was over the limit of 1 MB, ${STRIKES} times in a row.`),
+        'reply over 1 MB',
+        'Your last reply was too large and no tool ran. Do the work in smaller steps.',
+      );
+    default:
+      return {
+        kind: 'end',
+        ending: failed('unknown', `The API gave an unknown stop reason, "${reply.stopReason}".`),
+      };
+  }
+}
+
+function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
+  const { limits, route } = state.rules;
+  const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
+  if (reservation.loweredBy) {
+    const promptTokens = reservation.tokens - reservation.maxTokens;
+    const needed = worstAmount({ price: route.price, promptTokens, maxTokens: state.maxTokens });
+    return { kind: 'end', ending: outOfRoom(state.ledger, limits, { limit: reservation.loweredBy, needed }) };
+  }
+  if (lastTry && maxTokens === state.maxTokens) {
+    const message = `The reply was cut off ${state.strikes + 1} times, last at the limit of ${maxTokens} output tokens.`;
+    return { kind: 'end', ending: stopped('truncated', message) };
+  }
+  const note = runnerNote(
+    `Your last reply was cut off at ${reservation.maxTokens} tokens, so it was discarded and no tool ran. ` +
+      'Write less at a time, or split the work across several calls.',
+  );
+  return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens`, note, maxTokens };
+}

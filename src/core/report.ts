@@ -1,0 +1,103 @@
+import { spent, type Ledger } from './budget';
+import { promptTokensOf } from './cost';
+import type { ErrorClass } from './errors';
+import { toUsd, type Nano } from './money';
+
+export type StopReason =
+  'budget' | 'tokens' | 'turns' | 'time' | 'loop' | 'refusal' | 'truncated' | 'context' | 'empty' | 'output';
+
+export type FailureReason = ErrorClass | 'terminated' | 'timed_out' | 'reset';
+
+/** How a run ended. */
+export type Ending =
+  | { status: 'answered' | 'cancelled'; reason?: undefined; message: string }
+  | { status: 'stopped'; reason: StopReason; message: string }
+  | { status: 'failed'; reason: FailureReason; message: string };
+
+export type Standing = Ending | { status: 'running' | 'waiting'; reason?: undefined; message: string };
+
+export type Status = Standing['status'];
+
+export interface Spend {
+  /** Never below the bill. Includes `unconfirmedUsd`. */
+  usd: number;
+  /** Reserved for calls that are in flight, or whose bill will never be known. */
+  unconfirmedUsd: number;
+  limitUsd: number;
+  /** Includes the cache reads and writes. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+}
+
+export interface Report {
+  id: string;
+  agent: string;
+  status: Status;
+  /** Set when the run is stopped or failed. */
+  reason?: StopReason | FailureReason;
+  message: string;
+  /** The answer, or the last thing that the model said. */
+  text: string;
+  turns: number;
+  /** Calls that ran. */
+  toolCalls: number;
+  /** Leaves out waits for a person or a worker. */
+  workingMs: number;
+  spend: Spend;
+}
+
+/** One line of the step log. */
+export interface Step {
+  time: string;
+  kind: 'model' | 'tool' | 'run';
+  loop_iteration: number;
+  last_tool: string | null;
+  last_result_hash: string | null;
+  tool_calls_count: number;
+  error_class: ErrorClass | null;
+  decision: 'continue' | 'retry' | 'warn' | 'escalate' | 'stop';
+  message: string;
+  /** The run's totals after this step. */
+  spend: Spend;
+}
+
+export const stopped = (reason: StopReason, message: string): Ending => ({
+  status: 'stopped',
+  reason,
+  message,
+});
+
+export const failed = (reason: FailureReason, message: string): Ending => ({
+  status: 'failed',
+  reason,
+  message,
+});
+
+export const RUNNING: Standing = { status: 'running', message: 'The agent is working.' };
+
+export const ANSWERED: Ending = { status: 'answered', message: 'The agent answered.' };
+
+export const CANCELLED: Ending = { status: 'cancelled', message: 'The run was cancelled.' };
+
+export const RESET = failed(
+  'reset',
+  'The workflow was reset or retried, which would rewind its spend, so it made no call. Resume the run instead.',
+);
+
+export const isOpen = ({ status }: { status: Status }): boolean =>
+  status === 'running' || status === 'waiting';
+
+export function spendOf(ledger: Ledger, limit: Nano): Spend {
+  const { billed, unconfirmed } = ledger;
+  return {
+    usd: toUsd(spent(ledger).nano),
+    unconfirmedUsd: toUsd(unconfirmed.nano),
+    limitUsd: toUsd(limit),
+    inputTokens: promptTokensOf(billed),
+    outputTokens: billed.output,
+    cacheReadTokens: billed.cacheRead,
+    cacheWriteTokens: billed.cacheWrite,
+  };
+}

@@ -1,0 +1,116 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { EMPTY_LEDGER, type Ledger } from './budget';
+import type { ContextRef, ContextSize } from './context';
+import type { Effect, Effects } from './effects';
+import { hash } from './fingerprint';
+import { NEW_GUARD, type Guard } from './guard';
+import type { RunLimits } from './limits';
+import { userMessage, type Message } from './messages';
+import type { Price } from './prices';
+import { spendOf, type Report, type Standing } from './report';
+import type { Retries } from './retries';
+import { cut } from './text';
+
+export interface ModelRoute {
+  model: string;
+  price: Price;
+}
+
+export interface ToolRules {
+  name: string;
+  effect: Effect;
+  timeoutMs: number;
+  retries: Retries;
+}
+
+/** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
+export interface Rules {
+  route: ModelRoute;
+  effort?: Anthropic.OutputConfig['effort'];
+  limits: RunLimits;
+  retries: Retries;
+  timeouts: { callMs: number; idleMs: number };
+  context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
+  tools: ToolRules[];
+}
+
+/** The part of the state that goes with every activity, so that even a terminated run has it. */
+export interface Progress {
+  ledger: Ledger;
+  turns: number;
+  toolCalls: number;
+  workingMs: number;
+  context: ContextRef;
+  size: ContextSize;
+}
+
+/** All that a run knows. It crosses rollovers and resumes whole. */
+export interface RunState extends Progress {
+  agent: string;
+  taskHash: string;
+  rules: Rules;
+  /** Messages that follow the context and have had no reply yet. */
+  pending: Message[];
+  guard: Guard;
+  effects: Effects;
+  maxTokens: number;
+  /** Unusable replies since the last usable one. */
+  strikes: number;
+  /** The model is in the middle of a turn, so nothing may be added before it goes on. */
+  paused: boolean;
+  text: string;
+}
+
+/** Most replies are short, and a small reservation makes a lost call cheap. */
+const FIRST_MAX_TOKENS = 8000;
+
+export function initialState(
+  { agent, task }: { agent: string; task: string },
+  { rules, context, size }: Pick<RunState, 'rules' | 'context' | 'size'>,
+): RunState {
+  return {
+    agent,
+    taskHash: hash(task),
+    rules,
+    ledger: EMPTY_LEDGER,
+    turns: 0,
+    toolCalls: 0,
+    workingMs: 0,
+    context,
+    size,
+    pending: [userMessage(task)],
+    guard: NEW_GUARD,
+    effects: {},
+    maxTokens: Math.min(FIRST_MAX_TOKENS, rules.limits.outputTokens),
+    strikes: 0,
+    paused: false,
+    text: '',
+  };
+}
+
+export function progressOf({ ledger, turns, toolCalls, workingMs, context, size }: Progress): Progress {
+  return { ledger, turns, toolCalls, workingMs, context, size };
+}
+
+/** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
+export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
+
+export function reportOf(id: string, state: RunState, standing: Standing): Report {
+  const { agent, text, turns, toolCalls, workingMs, ledger, rules } = state;
+  return {
+    id,
+    agent,
+    ...standing,
+    text,
+    turns,
+    toolCalls,
+    workingMs,
+    spend: spendOf(ledger, rules.limits.nano),
+  };
+}
+
+/** The report of a run whose agent has not been frozen, and which has therefore done nothing. */
+export function blankReport(id: string, agent: string, standing: Standing, limit = 0): Report {
+  const spend = spendOf(EMPTY_LEDGER, limit);
+  return { id, agent, ...standing, text: '', turns: 0, toolCalls: 0, workingMs: 0, spend };
+}

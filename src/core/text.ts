@@ -1,0 +1,37 @@
+/** The bytes that a value takes as JSON, which is how it travels to Temporal and to the API. */
+export function sizeOf(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
+}
+
+/** Shortens text to `maxBytes` of JSON. Both ends are kept, since logs tend to end with the error. */
+export function cut(text: string, maxBytes: number): string {
+  if (text.length <= maxBytes && sizeOf(text) <= maxBytes) return text.toWellFormed();
+  let kept = Math.min(text.length, maxBytes);
+  for (;;) {
+    const head = Math.ceil(kept * 0.75);
+    const marker = `\n[... ${text.length - kept} of ${text.length} characters left out ...]\n`;
+    const short = (text.slice(0, head) + marker + text.slice(text.length - (kept - head))).toWellFormed();
+    const size = sizeOf(short);
+    if (size <= maxBytes || kept === 0) return short;
+    kept = Math.floor((kept * maxBytes) / size);
+  }
+}
+
+/** One line of at most `length` characters, for a summary or a table. */
+export function oneLine(text: string, length: number): string {
+  const line = text
+    .slice(0, length * 8)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+  return (line.length > length ? `${line.slice(0, length - 1)}…` : line).toWellFormed();
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms >= 7_200_000) return `${Number((ms / 3_600_000).toFixed(1))} h`;
+  if (ms >= 120_000) return `${Number((ms / 60_000).toFixed(1))} min`;
+  return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
+}

@@ -1,0 +1,124 @@
+import type { z } from 'zod';
+import type { Effect } from './core/effects';
+import type { ErrorClass } from './core/errors';
+import type { Prices } from './core/prices';
+import type { Duration, Limits } from './core/protocol';
+import type { Retries } from './core/retries';
+
+export interface ToolContext {
+  /** Aborts on a timeout or a cancel. */
+  signal: AbortSignal;
+  /** The same for every attempt at one call. Pass it on to services that take one. */
+  idempotencyKey: string;
+}
+
+export interface ToolOptions {
+  /** What may be repeated. Default `write`. */
+  effect?: Effect;
+  /** For each attempt. Default 300 s. */
+  timeout?: Duration;
+  /** Overrides the agent's retries, class by class. */
+  retries?: Retries;
+}
+
+export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions {
+  description: string;
+  /** A zod object. Arguments that fail it go back to the model, and the tool does not run. */
+  input: Schema;
+  /** May return text, anything that JSON can hold, image blocks or `noResults()`. */
+  run(input: z.output<Schema>, context: ToolContext): unknown;
+}
+
+/** A tool made by the Anthropic SDK, such as by `betaZodTool`. Spread it to add options. */
+export interface SdkTool extends ToolOptions {
+  name: string;
+  parse(input: unknown): unknown;
+  run(input: never, context?: never): unknown;
+}
+
+export interface Agent {
+  name: string;
+  description?: string;
+  model: string;
+  instructions?: string;
+  tools?: Record<string, Tool | SdkTool>;
+  limits?: Limits;
+  /** How often a call is retried, by error class. */
+  retries?: Retries;
+  /** For a model that the built-in table lacks, or to override it. USD per million tokens. */
+  prices?: Prices;
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+  timeouts?: {
+    /** The longest that one model call may take. Default 30 minutes. */
+    call?: Duration;
+    /** The longest that its stream may be silent. Default 90 s. */
+    idle?: Duration;
+  };
+  context?: {
+    /** Summarise the conversation once it is this long. Default 150,000. */
+    compactAtTokens?: number;
+    /** The most text in one tool result. Default 32 KB. */
+    resultBytes?: number;
+    /** The most text in one turn's results together. Default 256 KB. */
+    turnResultBytes?: number;
+    /** Continue as a new workflow execution after this many history events. Default 4,000. */
+    rolloverEvents?: number;
+  };
+}
+
+export function defineAgent(agent: Agent): Agent {
+  return agent;
+}
+
+export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> {
+  return tool;
+}
+
+// An agent file may load another copy of this package than its worker does, so `instanceof` will not do.
+const NO_RESULTS = Symbol.for('loopfuse.noResults');
+const TOOL_FAILURE = Symbol.for('loopfuse.ToolFailure');
+
+export interface NoResults {
+  message: string;
+}
+
+/** Tells the model that there is nothing to find, and that this is final. */
+export function noResults(message = 'Nothing was found.'): NoResults {
+  return Object.assign({ message }, { [NO_RESULTS]: true });
+}
+
+export interface ToolFailureOptions {
+  /** Decides the retries. Without it, `cause` is classed like any thrown error. */
+  errorClass?: ErrorClass;
+  /** What the model should try next. */
+  advice?: string;
+  /** The tool is sure that it had no effect, so even a `write` or `once` call may be made again. */
+  nothingHappened?: boolean;
+  retryAfterMs?: number;
+  cause?: unknown;
+}
+
+/** An error that tells the runner and the model what to do about it. */
+export class ToolFailure extends Error {
+  override readonly name = 'ToolFailure';
+  readonly errorClass?: ErrorClass;
+  readonly advice?: string;
+  readonly nothingHappened: boolean;
+  readonly retryAfterMs?: number;
+
+  constructor(message: string, options: ToolFailureOptions = {}) {
+    super(message, options);
+    this.errorClass = options.errorClass;
+    this.advice = options.advice;
+    this.nothingHappened = options.nothingHappened ?? false;
+    this.retryAfterMs = options.retryAfterMs;
+    Object.defineProperty(this, TOOL_FAILURE, { value: true });
+  }
+}
+
+const branded = (value: unknown, brand: symbol) =>
+  typeof value === 'object' && value !== null && brand in value;
+
+export const isNoResults = (value: unknown): value is NoResults => branded(value, NO_RESULTS);
+
+export const isToolFailure = (value: unknown): value is ToolFailure => branded(value, TOOL_FAILURE);

@@ -1,0 +1,10 @@
+export { AgentClient } from './client';
+export type { ClientOptions, SubmitOptions } from './client';
+export type { Effect } from './core/effects';
+export type { ErrorClass } from './core/errors';
+export type { Prices } from './core/prices';
+export type { Duration, Limits, RunInput } from './core/protocol';
+export type { Report, Spend, Status, Step } from './core/report';
+export type { Retries } from './core/retries';
+export { defineAgent, defineTool, noResults, ToolFailure } from './define';
+export type { Agent, Tool, ToolContext, ToolFailureOptions } from './define';

@@ -1,0 +1,97 @@
+// The schemas of the options that users write, with messages that say what to write instead.
+import ms from 'ms';
+import { z } from 'zod';
+import { EFFECTS } from './core/effects';
+import { ERROR_CLASSES, UsageError } from './core/errors';
+import type { RunLimits } from './core/limits';
+import { toNano } from './core/money';
+
+const KB = 1024;
+const YEAR_MS = 365 * 86_400_000;
+
+export const count = (min = 1, max = 1e12) => {
+  const error = `must be a whole number ${max === 1e12 ? `of ${min} or more` : `from ${min} to ${max}`}`;
+  return z.int(error).min(min, error).max(max, error);
+};
+
+const NOT_DURATION = 'must be a time above zero and up to a year, such as "90s", "10m" or "2h"';
+export const duration = z
+  .union([z.number(), z.string().min(1).max(50)], NOT_DURATION)
+  .transform((value) =>
+    typeof value === 'number' ? value : /[a-z]/i.test(value) ? ms(value as ms.StringValue) : NaN,
+  )
+  .refine((value) => value >= 1 && value <= YEAR_MS, NOT_DURATION)
+  .transform(Math.round);
+
+const NOT_USD = 'must be an amount of dollars above zero and up to a million, such as 0.50';
+export const usd = z.number(NOT_USD).min(1e-9, NOT_USD).max(1e6, NOT_USD).transform(toNano);
+
+const withoutUndefined = <T extends object>(value: T) =>
+  Object.fromEntries(Object.entries(value).filter(([, given]) => given !== undefined)) as T;
+
+export const limits = z
+  .strictObject({ usd, turns: count(), tokens: count(), time: duration, outputTokens: count(1, 128_000) })
+  .partial()
+  .transform(({ usd, time, ...rest }): Partial<RunLimits> =>
+    withoutUndefined({ nano: usd, timeMs: time, ...rest }),
+  );
+
+export const retries = z.partialRecord(z.enum(ERROR_CLASSES), count(0, 100));
+
+const NOT_RATE = 'must be a price in USD per million tokens, zero or more';
+const rate = z.number(NOT_RATE).min(0, NOT_RATE);
+export const prices = z.strictObject({
+  input: rate,
+  output: rate,
+  cacheWrite: rate.optional(),
+  cacheWrite1h: rate.optional(),
+  cacheRead: rate.optional(),
+});
+
+const NOT_NAME = 'must be 1 to 64 letters, digits, dashes or underscores';
+export const name = z.string(NOT_NAME).regex(/^[\w-]{1,64}$/, NOT_NAME);
+
+export const callback = <T>() => z.custom<T>((value) => typeof value === 'function', 'must be a function');
+
+export const toolOptions = {
+  effect: z.enum(EFFECTS).default('write'),
+  timeout: duration.prefault('300s'),
+  retries: retries.optional(),
+};
+
+export const agentOptions = z.strictObject({
+  name,
+  description: z.string().optional(),
+  model: z.string('must name a model, such as "claude-sonnet-5-6"').min(1),
+  instructions: z.string().optional(),
+  tools: z.record(z.string(), z.unknown()).default({}),
+  limits: limits.prefault({}),
+  retries: retries.optional(),
+  prices: prices.optional(),
+  effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  timeouts: z.strictObject({ call: duration.prefault('30m'), idle: duration.prefault('90s') }).prefault({}),
+  context: z
+    .strictObject({
+      compactAtTokens: count(1000).default(150_000),
+      resultBytes: count(256, 512 * KB).default(32 * KB),
+      turnResultBytes: count(KB, 512 * KB).default(256 * KB),
+      rolloverEvents: count(20, 20_000).default(4000),
+    })
+    .prefault({}),
+});
+
+/** Parses what a user gave, or throws one sentence that starts with `subject`. */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map((issue) => {
+    const path = z.core.toDotPath(issue.path);
+    if (issue.code === 'unrecognized_keys') {
+      return `there is no option ${issue.keys.map((key) => `"${path ? `${path}.` : ''}${key}"`).join(' or ')}`;
+    }
+    return issue.message.startsWith('must')
+      ? `${path || 'it'} ${issue.message}`
+      : `${path || 'it'}: ${issue.message}`;
+  });
+  throw new UsageError(`${subject}: ${[...new Set(problems)].join('; ')}.`);
+}

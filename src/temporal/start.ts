@@ -1,0 +1,63 @@
+import { randomBytes } from 'node:crypto';
+import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
+import { UsageError } from '../core/errors';
+import { hash } from '../core/fingerprint';
+import { WORKFLOW_TYPE } from '../core/ids';
+import { MAX_TASK_BYTES, textProblem } from '../core/limits';
+import type { RunInput, WorkflowInput } from '../core/protocol';
+import * as options from '../options';
+import { genuine, newest } from './executions';
+
+export function newRunId(agent: string): string {
+  const day = new Date().toISOString().slice(0, 10).replaceAll('-', '');
+  return `${agent}-${day}-${randomBytes(4).toString('hex')}`;
+}
+
+export function checkSubmission(id: string, { agent, task, limits }: RunInput): void {
+  options.parse(options.name, agent, 'Cannot use that agent name');
+  options.parse(options.limits, limits ?? {}, 'Cannot use those limits');
+  const problem = textProblem('task', task, MAX_TASK_BYTES);
+  if (problem) throw new UsageError(problem);
+  if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+=/-]{0,199}$/u.test(id)) {
+    throw new UsageError(
+      'Cannot use that id: it must be up to 200 letters, digits and _ . : @ + = / -, starting with a letter or digit.',
+    );
+  }
+}
+
+/** False when the workflow id is taken. Temporal refuses a duplicate even after it has closed. */
+export async function startExecution(
+  client: Client,
+  workflowId: string,
+  taskQueue: string,
+  input: WorkflowInput,
+): Promise<boolean> {
+  try {
+    await client.workflow.start(WORKFLOW_TYPE, {
+      workflowId,
+      taskQueue,
+      args: [input],
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    });
+    return true;
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    throw error;
+  }
+}
+
+/** Starts a run, or attaches to the one that has this id, agent and task. True if it started one. */
+export async function startRun(
+  client: Client,
+  id: string,
+  taskQueue: string,
+  input: RunInput,
+): Promise<boolean> {
+  checkSubmission(id, input);
+  if (await startExecution(client, id, taskQueue, input)) return true;
+  const first = (await genuine(client, await newest(client, id))).input;
+  const taskHash = first && ('state' in first ? first.state.taskHash : hash(String(first.task)));
+  if (first?.agent === input.agent && taskHash === hash(input.task)) return false;
+  const difference = first?.agent === input.agent ? 'another task' : `agent "${first?.agent}"`;
+  throw new UsageError(`The id "${id}" belongs to a run with ${difference}: choose another id.`);
+}

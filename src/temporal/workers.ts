@@ -1,0 +1,41 @@
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { optionalTsToMs } from '@temporalio/common';
+import { privateQueue, runIdOf } from '../core/ids';
+
+const SCHEDULED = 1;
+/** A live worker renews its poll every minute, and Temporal lists a dead one for five. */
+const POLL_MS = 70_000;
+const PATIENCE_MS = 15_000;
+
+/** Says so when a run has a task ready and no worker takes it. */
+export async function missingWorker(
+  client: Client,
+  run: WorkflowExecutionDescription,
+  agent: string,
+): Promise<string | undefined> {
+  const { pendingWorkflowTask: task, pendingActivities } = run.raw;
+  const readySince = [
+    ...(task && Number(task.state) === SCHEDULED ? [task.originalScheduledTime ?? task.scheduledTime] : []),
+    ...(pendingActivities ?? [])
+      .filter(({ state }) => Number(state) === SCHEDULED)
+      .map((activity) => activity.scheduledTime),
+  ].map((time) => optionalTsToMs(time) ?? Date.now());
+  if (readySince.length === 0) return undefined;
+
+  const { pollers } = await client.workflowService.describeTaskQueue({
+    namespace: client.options.namespace,
+    taskQueue: { name: run.taskQueue },
+  });
+  const polled = pollers.some(
+    ({ lastAccessTime }) => Date.now() - (optionalTsToMs(lastAccessTime) ?? 0) < POLL_MS,
+  );
+  if (polled && Date.now() - Math.min(...readySince) < PATIENCE_MS) return undefined;
+
+  const id = runIdOf(run.workflowId);
+  if (run.taskQueue === privateQueue(id))
+    return `No worker is serving this run. Repeat its loopfuse run command with --id ${id}`;
+  const problem = polled
+    ? `The workers for agent "${agent}" are stopped or busy.`
+    : `No worker is serving agent "${agent}".`;
+  return `${problem} Start one with: loopfuse worker --agent FILE`;
+}

@@ -1,0 +1,43 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export { sleep };
+
+export const ROOT = join(__dirname, '..', '..');
+export const TEST_PRICES = { input: 3, output: 15, cacheWrite: 3.75, cacheWrite1h: 6, cacheRead: 0.3 };
+
+/** A scripted reply that calls one tool. */
+export const call = (name, input = {}, reply = {}) => ({ calls: [{ name, input }], ...reply });
+
+/** A script that never finishes and never repeats itself. */
+export const endless =
+  (name, reply = {}) =>
+  ({ call: n }) =>
+    call(name, { n }, reply);
+
+/** The tool results that end a logged request, as text. */
+export function resultsIn({ body }) {
+  const { content } = body.messages.findLast((message) => message.content[0]?.type === 'tool_result');
+  return content.map((block) =>
+    typeof block.content === 'string'
+      ? block.content
+      : block.content.map((part) => part.text ?? '<image>').join('\n'),
+  );
+}
+
+export async function until(check, timeoutMs = 60_000) {
+  for (const end = Date.now() + timeoutMs; Date.now() < end; await sleep(25)) {
+    const value = await check();
+    if (value) return value;
+  }
+  throw new Error(`Gave up waiting for: ${check}`);
+}
+
+export function scratch(files = {}) {
+  const folder = mkdtempSync(join(process.env.TEST_ROOT, 'scratch-'));
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return folder;
+}
+
+export const withData = process.env.LOOPFUSE_DATA ? describe : describe.skip;

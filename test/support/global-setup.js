@@ -1,0 +1,17 @@
+const { mkdtempSync } = require('node:fs');
+const { tmpdir } = require('node:os');
+const { join } = require('node:path');
+const { ensureServer } = require('../../dist/src/temporal/embedded-server');
+
+// One real Temporal server for the whole suite, and nothing of the user's: no key, no cluster, no database.
+module.exports = async () => {
+  for (const name of Object.keys(process.env)) {
+    if (/^(ANTHROPIC|TEMPORAL)_|^LOOPFUSE_(?!DATA$|TEMPORAL_BIN$)/.test(name)) delete process.env[name];
+  }
+  process.env.TEST_ROOT = mkdtempSync(join(tmpdir(), 'loopfuse-test-'));
+  process.env.LOOPFUSE_HOME = join(process.env.TEST_ROOT, 'home');
+  const { address, uiUrl } = await ensureServer();
+  Object.assign(process.env, { TEST_ADDRESS: address, TEST_UI: uiUrl });
+  if (!process.env.LOOPFUSE_DATA)
+    console.log('\nLOOPFUSE_DATA is not set: tests on recorded data are skipped.');
+};

@@ -1,0 +1,4 @@
+export { createActivities } from './activities';
+export type { ActivityOptions } from './activities';
+export { createWorker, workerSettings } from './worker';
+export type { AgentWorker, WorkerOptions } from './worker';

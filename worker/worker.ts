@@ -1,0 +1,83 @@
+import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import { HEARTBEAT_MS } from '../activities/attempt';
+import { agentQueue } from '../src/core/ids';
+import { resolveTarget, unreachable, type ConnectionOptions, type Target } from '../src/temporal/connection';
+import { createActivities, type ActivityOptions } from './activities';
+
+export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
+  /** Passed to each Temporal worker, over the settings that loopfuse chooses. */
+  temporal?: Partial<Omit<TemporalOptions, 'taskQueue' | 'activities'>>;
+}
+
+export interface AgentWorker {
+  /** Serves until `shutdown`, or until SIGINT or SIGTERM. */
+  run(): Promise<void>;
+  /** Takes no new work. `run` returns once the calls in flight have finished. */
+  shutdown(): void;
+  /** Serves while `work` runs, then shuts down. */
+  runUntil<T>(work: () => Promise<T>): Promise<T>;
+}
+
+/** What the promises of speed rest on. Spread it into the options of a Temporal worker of your own. */
+export const workerSettings = {
+  // A cancel arrives with a heartbeat, and by default those are sent only every 8 s.
+  maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+  // After a crash, this is how long a run waits for the worker that had it.
+  stickyQueueScheduleToStartTimeout: 1000,
+  // A call that is cut short must be charged in full, so a deploy lets it finish.
+  shutdownGraceTime: 30 * 60_000,
+};
+
+/** A worker for the given agents, each on its task queue `loopfuse.<name>`. */
+export async function createWorker(options: WorkerOptions): Promise<AgentWorker> {
+  const activities = createActivities(options);
+  const queues = [options.agents].flat().map(({ name }) => agentQueue(name));
+  return serve(await resolveTarget(options), queues, activities, options.temporal);
+}
+
+export async function serve(
+  target: Target,
+  queues: string[],
+  activities: object,
+  overrides?: WorkerOptions['temporal'],
+): Promise<AgentWorker> {
+  const { address, apiKey, tls, namespace, dataConverter } = target;
+  const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error) => {
+    throw unreachable(target, error);
+  });
+  const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
+  const workers = await Promise.all(
+    queues.map((taskQueue) =>
+      Worker.create({
+        connection,
+        namespace,
+        dataConverter,
+        workflowBundle,
+        ...workerSettings,
+        ...overrides,
+        taskQueue,
+        activities,
+      }),
+    ),
+  );
+
+  function shutdown() {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+  }
+
+  async function run() {
+    // When one of them ends, for whatever reason, so do the others.
+    const ends = await Promise.allSettled(workers.map((worker) => worker.run().finally(shutdown)));
+    await connection.close();
+    for (const end of ends) if (end.status === 'rejected') throw end.reason;
+  }
+
+  async function runUntil<T>(work: () => Promise<T>): Promise<T> {
+    const running = run();
+    const outcome = Promise.resolve().then(work).finally(shutdown);
+    await Promise.all([running, outcome.catch(() => undefined)]);
+    return outcome;
+  }
+
+  return { run, shutdown, runUntil };
+}

@@ -18,7 +18,7 @@ const SIGTERM_EXIT = 143;
 /** Keeps Temporal's logs off the screen, and leaves signals to the command. */
 export function quietRuntime(onStep?: (step: Step, workflowId: string) => void): void {
   const logger = new DefaultLogger('INFO', ({ message, meta }) => {
-    if (message === 'step') onStep?.(meta as unknown as Step, String(meta?.workflowId));
+    if (message === 'step') onStep?.(meta?.step as Step, String(meta?.workflowId));
     else if (process.env.LOOPFUSE_DEBUG) console.error(message, meta);
   });
   const filter = makeTelemetryFilterString({ core: 'ERROR' });

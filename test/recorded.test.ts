@@ -13,7 +13,7 @@ import { run, TEST_PRICES, withData } from './support/harness';
 const folder = join(process.env.LOOPFUSE_DATA ?? '', 'recorded');
 const exchangesOf = (name) =>
   JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8')).exchanges.filter(
-    ({ path }) => !path.includes('count_tokens'),
+    ({ path }) => !path?.includes('count_tokens'),
   );
 
 async function replaying({ status, headers, body, sse }, work) {

@@ -78,7 +78,7 @@ export class Run {
     };
     this.steps.push(step);
     // Temporal drops a workflow's logs during replay, so each step is logged once.
-    log.info('step', { ...step });
+    log.info('step', { step });
   }
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */

@@ -79,7 +79,9 @@ function takeIn(run: Run, { call, verdict }: Job, result: ToolResult): AnsweredC
         .map(({ data }) => data)
         .join(),
   );
-  state.guard = observe(state.guard, call, resultHash);
+  // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
+  if (result.status !== 'error' || result.errorClass !== 'worker_lost')
+    state.guard = observe(state.guard, call, resultHash);
   if (result.status === 'error') {
     run.step({
       ...step,

@@ -40,13 +40,14 @@ const isNoise = ({ level, message, meta }: LogEntry) =>
 
 function logJson(entry: LogEntry): void {
   if (isNoise(entry)) return;
-  const { error, ...meta } = entry.meta ?? {};
+  const { error, step, ...meta } = entry.meta ?? {};
   const time = new Date(Number(entry.timestampNanos / 1_000_000n)).toISOString();
   printJson({
     time,
     level: entry.level.toLowerCase(),
     msg: entry.message,
     ...meta,
+    ...(step as Step | undefined),
     error: error ? messageOf(error) : undefined,
   });
 }
@@ -54,6 +55,6 @@ function logJson(entry: LogEntry): void {
 function logText(entry: LogEntry): void {
   if (isNoise(entry)) return;
   const { message, meta } = entry;
-  if (message === 'step') print(`${meta?.workflowId}  ${stepLine(meta as unknown as Step)}`);
+  if (message === 'step') print(`${meta?.workflowId}  ${stepLine(meta?.step as Step)}`);
   else print(meta?.error ? `${message}: ${messageOf(meta.error)}` : message);
 }

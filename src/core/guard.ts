@@ -38,5 +38,6 @@ export function observe(guard: Guard, call: ToolCall, resultHash: string): Guard
   const key = callFingerprint(call);
   const pair = hash(key + resultHash);
   if (guard.seen.includes(pair)) return guard;
-  return { seen: [...guard.seen, pair].slice(-MEMORY), repeats: { [key]: { count: 1 } } };
+  const count = guard.seen.includes(key) ? 1 : (guard.repeats[key]?.count ?? 1);
+  return { seen: [...guard.seen, key, pair].slice(-MEMORY), repeats: { [key]: { count } } };
 }

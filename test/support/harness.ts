@@ -18,6 +18,7 @@ export const runtime = Runtime.install({
 });
 
 export const address = process.env.TEST_ADDRESS;
+export const workerDefaults = { shutdownGraceTime: 1000, identity: 'test-worker' };
 export let temporal;
 export let client;
 
@@ -57,7 +58,7 @@ export async function serving({ script, mock: modelOptions, worker: workerOption
     anthropic: model.client(),
     address,
     ...workerOptions,
-    temporal: { shutdownGraceTime: 1000, ...workerOptions?.temporal },
+    temporal: { ...workerDefaults, ...workerOptions?.temporal },
   });
   try {
     const outcome = await worker.runUntil(() => work({ agent, model }));
@@ -79,7 +80,9 @@ export function run({ task = 'Do it.', submit, ...options }) {
 /** The steps that this process's workers logged for a run that has ended. */
 export async function loggedSteps(id) {
   const steps = () =>
-    logs.filter(({ message, meta }) => message === 'step' && meta.workflowId === id).map(({ meta }) => meta);
+    logs
+      .filter(({ message, meta }) => message === 'step' && meta.workflowId === id)
+      .map(({ meta }) => meta.step);
   await until(() => steps().some(({ decision }) => decision === 'stop'));
   return steps();
 }

@@ -1,0 +1,140 @@
+// Workers as child processes, a scripted model with a bill for each run, and a count of every side effect.
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { AgentClient } from '../../src';
+import { ScriptedModel } from '../../src/testing';
+import { call, TEST_PRICES } from '../support/basics';
+
+export const BOUNDARIES = [
+  'before-request',
+  'mid-stream',
+  'after-reply',
+  'before-effect',
+  'after-effect',
+  'backoff',
+  'rollover',
+];
+
+const SAYING = { text: 'Working on it, one step at a time, as asked.', chunkMs: 60 };
+
+/** Each depends on the turn alone, so a crash changes nothing in what the model asks for. */
+export const KINDS = {
+  loop: { reply: () => call('knock', { n: 0 }, SAYING) },
+  turns: { limits: { turns: 5 }, reply: (turn) => call(turn % 2 ? 'send' : 'look', { n: turn }, SAYING) },
+  budget: {
+    limits: { usd: 0.5 },
+    reply: (turn) => call('send', { n: turn }, { ...SAYING, outputTokens: 3000 }),
+  },
+  answer: {
+    reply: (turn) =>
+      turn > 6 ? 'Done.' : call(turn % 2 ? 'pay' : 'send', { n: turn % 2 ? 0 : turn }, SAYING),
+  },
+};
+
+export class Rig extends EventEmitter {
+  workers = new Set();
+  effects = new Map();
+
+  /** Without a script, each run plays its kind and meets one rate limit, at its second turn. */
+  static async start({ address, script, agent }) {
+    const rig = new Rig();
+    const limited = new Set();
+    const byKind = ({ request, turn }) => {
+      const task = request.messages[0].content;
+      if (turn !== 2 || limited.has(task)) return KINDS[task.split(' ')[0]].reply(turn);
+      limited.add(task);
+      return { error: { status: 429, headers: { 'retry-after': '2' } } };
+    };
+    rig.address = address;
+    rig.agent = {
+      name: `crash-${randomUUID().slice(0, 8)}`,
+      model: 'claude-sonnet-5-6',
+      prices: TEST_PRICES,
+      limits: { usd: 5 },
+      context: { rolloverEvents: 30 },
+      ...agent,
+    };
+    rig.model = await ScriptedModel.start({ script: script ?? byKind, prices: TEST_PRICES });
+    rig.client = await AgentClient.connect({ address });
+    rig.server = createServer((request, response) =>
+      json(request)
+        .then(
+          (event) => rig.hear(event),
+          () => {},
+        )
+        .then(() => response.end()),
+    );
+    rig.server.keepAliveTimeout = 600_000;
+    await once(rig.server.listen(0, '127.0.0.1'), 'listening');
+    return rig;
+  }
+
+  hear({ pid, boundary, effect }) {
+    const worker = [...this.workers].find((child) => child.pid === pid);
+    if (effect) this.effects.set(effect, (this.effects.get(effect) ?? 0) + 1);
+    else if (worker) this.emit(boundary, worker);
+  }
+
+  spawn() {
+    const settings = {
+      rig: `http://127.0.0.1:${this.server.address().port}`,
+      address: this.address,
+      agent: this.agent,
+    };
+    const env = {
+      PATH: process.env.PATH,
+      ANTHROPIC_BASE_URL: this.model.url,
+      ANTHROPIC_API_KEY: this.model.apiKey,
+    };
+    const child = spawn(process.execPath, [join(__dirname, 'worker.js'), JSON.stringify(settings)], {
+      env,
+      stdio: 'ignore',
+    });
+    this.workers.add(child);
+    child.once('exit', () => this.workers.delete(child));
+    return child;
+  }
+
+  /** Signals a worker and starts another at once. */
+  replace(worker, signal = 'SIGKILL') {
+    worker.kill(signal);
+    if (signal === 'SIGKILL') this.workers.delete(worker);
+    return this.spawn();
+  }
+
+  submit(kind, limits = KINDS[kind]?.limits) {
+    const id = `${kind}-${randomUUID()}`;
+    return this.client.submit(this.agent.name, `${kind} ${id}`, { id, limits });
+  }
+
+  billOf(id) {
+    return this.model.requests
+      .filter(({ body }) => body.messages[0].content.endsWith(id))
+      .reduce((sum, { usd }) => sum + usd, 0);
+  }
+
+  /** The promises that a finished run has broken. */
+  breaches({ id, spend }) {
+    const bill = this.billOf(id) - 1e-9;
+    // The looping model itself asks for `knock` twice before it is refused.
+    const allowed = { look: Infinity, knock: 2, send: 1, pay: 1 };
+    return [
+      ...(bill > spend.limitUsd ? ['billed over the limit'] : []),
+      ...(bill > spend.usd ? ['reported below the bill'] : []),
+      ...[...this.effects]
+        .filter(([key, count]) => key.startsWith(id) && count > allowed[key.split(' ')[1]])
+        .map(() => 'repeated an effect'),
+    ];
+  }
+
+  async close() {
+    this.removeAllListeners();
+    for (const worker of this.workers) worker.kill('SIGKILL');
+    this.server.close().closeAllConnections();
+    await Promise.all([this.model.close(), this.client.close()]);
+  }
+}

@@ -1,0 +1,106 @@
+// npm run chaos [-- SEED [FAULTS]]: a seeded order of faults against two workers and a server of their own.
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
+import { sleep, until } from '../support/basics';
+import { BOUNDARIES, KINDS, Rig } from './rig';
+
+const [seed = '1', total = '200'] = process.argv.slice(2);
+const FAULTS = [...BOUNDARIES, ...BOUNDARIES, 'freeze', 'sigterm', 'sigterm', 'server'];
+const RUNS_AT_ONCE = 24;
+const STUCK_MS = 600_000;
+const STOPS = {
+  loop: '4 knock repeated 4 times after a warning',
+  turns: '5 The limit of 5 turns is used up.',
+};
+
+let draws = 0;
+const pick = (items) =>
+  items[createHash('sha256').update(`${seed} ${draws++}`).digest().readUInt32BE() % items.length];
+const count = (tally, key) => (tally[key] = (tally[key] ?? 0) + 1);
+
+async function main() {
+  const home = mkdtempSync(join(tmpdir(), 'loopfuse-chaos-'));
+  let server = await ensureServer(home);
+  // Faults come faster than in life, so one call can meet many of them.
+  const rig = await Rig.start({ address: server.address, agent: { retries: { worker_lost: 20 } } });
+  const [faults, endings, breaches] = [{}, {}, {}];
+  const ready = new Set();
+  rig.on('ready', (worker) => ready.add(worker));
+  const healthy = () => [...rig.workers].filter((worker) => ready.has(worker));
+  let injecting = true;
+
+  async function keepRunning(lane) {
+    for (let n = lane; injecting; n++) {
+      const kind = Object.keys(KINDS)[n % 4];
+      const id = await rig.submit(kind).catch(() => sleep(1000));
+      if (!id) continue;
+      const ended = () =>
+        rig.client.wait(id, { signal: AbortSignal.timeout(STUCK_MS) }).catch(() => undefined);
+      const report = await until(ended, STUCK_MS).catch(() => undefined);
+      if (!report) {
+        count(breaches, 'stuck');
+        continue;
+      }
+      count(endings, `${kind}: ${report.reason ?? report.status}`);
+      for (const breach of rig.breaches(report)) count(breaches, breach);
+      if (report.reason in STOPS && `${report.turns} ${report.message}` !== STOPS[report.reason])
+        count(breaches, 'stopped differently');
+    }
+  }
+
+  async function inject(fault) {
+    if (fault === 'server') {
+      process.kill(server.pid, 'SIGKILL');
+      await sleep(500);
+      server = await ensureServer(home);
+      return sleep(3000, true);
+    }
+    const boundary = BOUNDARIES.includes(fault) ? fault : 'mid-stream';
+    const strike = (worker) => {
+      ready.delete(worker);
+      if (fault !== 'freeze') return rig.replace(worker, fault === 'sigterm' ? 'SIGTERM' : 'SIGKILL');
+      worker.kill('SIGSTOP');
+      setTimeout(() => worker.kill('SIGCONT') && ready.add(worker), 12_000);
+    };
+    rig.once(boundary, strike);
+    const struck = await once(rig, boundary, { signal: AbortSignal.timeout(20_000) }).catch(() => false);
+    rig.off(boundary, strike);
+    return struck;
+  }
+
+  try {
+    rig.spawn();
+    rig.spawn();
+    const lanes = Array.from({ length: RUNS_AT_ONCE }, (_, lane) => keepRunning(lane));
+    for (let done = 0; done < Number(total);) {
+      await until(() => healthy().length >= 2);
+      const fault = pick(FAULTS);
+      if (!(await inject(fault))) continue;
+      count(faults, fault);
+      if (++done % 20 === 0) console.error(`${done} faults`);
+    }
+    injecting = false;
+    await Promise.all(lanes);
+    for (const { rejected } of rig.model.requests)
+      if (rejected) count(breaches, `invalid request: ${rejected}`);
+    console.log({
+      seed,
+      faults,
+      endings,
+      requests: rig.model.requests.length,
+      effects: rig.effects.size,
+      breaches,
+    });
+  } finally {
+    await rig.close();
+    await stopServer(home);
+    rmSync(home, { recursive: true });
+  }
+  process.exit(Object.keys(breaches).length > 0 ? 1 : 0);
+}
+
+void main();

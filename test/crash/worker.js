@@ -1,0 +1,54 @@
+// A real worker that tells the rig each boundary it reaches, and waits there, so that it can be killed on the spot.
+const { activityInfo } = require('@temporalio/activity');
+const { DefaultLogger, Runtime } = require('@temporalio/worker');
+const { defineTool } = require('loopfuse');
+const { createWorker } = require('loopfuse/worker');
+const { z } = require('zod');
+
+const { rig, address, agent } = JSON.parse(process.argv[2]);
+const tell = (event) => fetch(rig, { method: 'POST', body: JSON.stringify({ pid: process.pid, ...event }) });
+const at = (boundary) => tell({ boundary });
+
+const tool = (name, effect) =>
+  defineTool({
+    description: name,
+    input: z.object({ n: z.number() }),
+    effect,
+    run: async ({ n }) => {
+      await at('before-effect');
+      await tell({ effect: `${activityInfo().workflowExecution.workflowId} ${name} ${n}` });
+      await at('after-effect');
+      return `${name} ${n} done`;
+    },
+  });
+
+const boundaries = ({ info }) => ({
+  inbound: {
+    async execute(input, next) {
+      const isModel = info.activityType === 'loopfuse.callModel';
+      if (isModel) await at('before-request');
+      if (info.activityType === 'loopfuse.copyContext') await at('rollover');
+      const output = await next(input);
+      if (isModel) await at('after-reply');
+      // Its timer starts as soon as this activity has completed.
+      if (input.args[0].standing?.message.startsWith('waiting')) setTimeout(() => at('backoff'), 400);
+      return output;
+    },
+  },
+});
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const tools = {
+  look: tool('look', 'read'),
+  knock: tool('knock', 'write'),
+  send: tool('send', 'write'),
+  pay: tool('pay', 'once'),
+};
+createWorker({
+  address,
+  agents: { ...agent, tools },
+  onText: ({ offset }) => offset === 0 && at('mid-stream'),
+  temporal: { interceptors: { activity: [boundaries] } },
+})
+  .then((worker) => Promise.all([worker.run(), at('ready')]))
+  .then(() => process.exit());

@@ -43,6 +43,8 @@ function compileAgent(agent: Agent): CompiledAgent {
       retries: retryTable(given.retries),
       timeouts: { callMs: given.timeouts.call, idleMs: given.timeouts.idle },
       context: given.context,
+      loop: given.loop,
+      wrapUp: given.wrapUp,
     },
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
   };

@@ -1,11 +1,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { extend, freshSize } from '../src/core/context';
 import { chargeFor, promptTokensOf, type Usage } from '../src/core/cost';
+import { modelFault } from '../src/core/model-faults';
 import type { Activities, LiveText, ModelAttempt, ModelFault, ModelReply } from '../src/core/protocol';
 import { cut } from '../src/core/text';
 import { attempt, beating, here, refuseReset } from './attempt';
 import type { Contexts } from './contexts';
-import { modelFault } from './model-faults';
 import { replyOf, requestFor } from './model-request';
 import type { Redact } from './secrets';
 
@@ -90,7 +90,7 @@ export function modelActivities({
 
     return attempt<{ reply: ModelReply } | { fault: ModelFault }>({
       deadlineMs: input.deadlineMs,
-      run: (signal) => stream(signal).catch((error) => faulted(modelFault(error))),
+      run: (signal) => stream(signal).catch((error) => faulted(modelFault(error, Date.now()))),
       interrupted: faulted,
       details: () => live,
     });

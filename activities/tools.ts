@@ -54,6 +54,7 @@ export function compileTool(
       effect: given.effect,
       timeoutMs: given.timeout,
       retries: retryTable(agentRetries, given.retries),
+      poll: given.poll,
     },
   });
 

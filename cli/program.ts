@@ -62,6 +62,25 @@ command(
 command('submit <name> <task>', 'start a run for a worker, and print its id', id, ...limits, ...common);
 command('wait <id>', 'wait for a run to end, and print its answer', ...common);
 command('show <id>', 'print how a run stands', ...common);
+command(
+  'export <id>',
+  "print a run's transcript as Messages JSON, with its report",
+  new Option('--case', 'print a regression case for eval instead'),
+  ...common,
+);
+command('audit <files...>', 'show where the loop guard would have acted on recorded transcripts', json);
+command(
+  'eval <files...>',
+  'run regression cases against an agent',
+  agentFile('the agent file').makeOptionMandatory(),
+  new Option('--max-usd <dollars>', 'the most that all runs together may be billed')
+    .argParser(dollars)
+    .default(5),
+  new Option('--repeat <count>', 'runs of each case').argParser(wholeNumber).default(1),
+  new Option('--baseline <file>', 'fail if turns or tool calls rise above these saved results'),
+  new Option('--save-baseline <file>', 'save the results'),
+  ...common,
+);
 command('server', 'control the embedded Temporal server', json).addArgument(
   new Argument('<action>').choices(['start', 'stop', 'status']),
 );

@@ -1,6 +1,6 @@
 import { formatUsd } from '../src/core/money';
 import type { Report, Spend, Step } from '../src/core/report';
-import { formatDuration, oneLine, plural } from '../src/core/text';
+import { formatDuration, plural } from '../src/core/text';
 import type { CommonFlags } from './flags';
 import { colors, EXIT, print, printJson, tell } from './terminal';
 
@@ -33,6 +33,32 @@ export function stepLine(step: Step): string {
   return kind === 'model' ? `${turn} ${what}  [${spendText(step.spend)}]` : `${turn} ${decision}: ${message}`;
 }
 
+export function diagnosisLines({ diagnosis }: Report): string[] {
+  if (!diagnosis) return [];
+  const { summary, turns, usdSinceProgress, fix, cause } = diagnosis;
+  if (cause === 'none') return [summary, `Fix: ${fix}`];
+  const evidence = turns.length > 0 ? `turn${turns.length > 1 ? 's' : ''} ${turns.join(', ')}; ` : '';
+  return [
+    `Likely cause: ${summary} (${evidence}${formatUsd(usdSinceProgress)} spent since the last progress)`,
+    `Fix: ${fix}`,
+  ];
+}
+
+/** Columns as wide as their longest cell. The last is not padded. */
+export function table(rows: string[][]): string {
+  const widths = rows[0]!.map((_, column) =>
+    rows.reduce((width, row) => Math.max(width, row[column]!.length), 0),
+  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]!))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
 /** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
 export function finish(report: Report, { json }: CommonFlags): number {
   const { status, text } = report;
@@ -43,7 +69,8 @@ export function finish(report: Report, { json }: CommonFlags): number {
     return EXIT.answered;
   }
   tell(headline(report), status === 'failed' ? colors.red : colors.yellow);
-  if (text) tell(`Last said: ${oneLine(text, 500)}`);
+  for (const line of diagnosisLines(report)) tell(line);
+  if (text) tell(`Last said: ${text}`);
   tell(totals(report), colors.dim);
   return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
 }

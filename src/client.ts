@@ -5,6 +5,7 @@ import type { Report } from './core/report';
 import type { Agent } from './define';
 import { connectClient, resolveTarget, type ConnectionOptions } from './temporal/connection';
 import { newest } from './temporal/executions';
+import { exportRun, type RunExport } from './temporal/export';
 import { readRun } from './temporal/runs';
 import { newRunId, startRun } from './temporal/start';
 import { waitForRun, type WaitOptions } from './temporal/wait';
@@ -53,6 +54,11 @@ export class AgentClient {
   /** The report as it stands. Needs no worker. */
   async show(id: string): Promise<Report> {
     return (await readRun(this.temporal, id)).report;
+  }
+
+  /** The transcript, as valid Messages JSON, with the report. */
+  export(id: string): Promise<RunExport> {
+    return exportRun(this.temporal, id);
   }
 
   /** Asks a run to end. One that has ended already is left as it is. */

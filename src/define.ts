@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Effect } from './core/effects';
 import type { ErrorClass } from './core/errors';
+import type { LoopOptions } from './core/guard-rules';
 import type { Prices } from './core/prices';
 import type { Duration, Limits } from './core/protocol';
 import type { Retries } from './core/retries';
@@ -19,6 +20,8 @@ export interface ToolOptions {
   timeout?: Duration;
   /** Overrides the agent's retries, class by class. */
   retries?: Retries;
+  /** Lets the model repeat a call while it waits: at most once in `every`, and unchanged for up to `for`. */
+  poll?: { every: Duration; for: Duration };
 }
 
 export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions {
@@ -47,6 +50,10 @@ export interface Agent {
   retries?: Retries;
   /** For a model that the built-in table lacks, or to override it. USD per million tokens. */
   prices?: Prices;
+  /** Adjusts the loop guard. */
+  loop?: LoopOptions;
+  /** Sets aside one last call, which asks a stopped run for its best answer. */
+  wrapUp?: boolean;
   effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';
   timeouts?: {
     /** The longest that one model call may take. Default 30 minutes. */

@@ -8,3 +8,6 @@ export type { Report, Spend, Status, Step } from './core/report';
 export type { Retries } from './core/retries';
 export { defineAgent, defineTool, noResults, ToolFailure } from './define';
 export type { Agent, Tool, ToolContext, ToolFailureOptions } from './define';
+export type { Diagnosis } from './core/diagnosis';
+export type { LoopOptions } from './core/guard-rules';
+export type { RunExport } from './temporal/export';

@@ -3,6 +3,7 @@ import ms from 'ms';
 import { z } from 'zod';
 import { EFFECTS } from './core/effects';
 import { ERROR_CLASSES, UsageError } from './core/errors';
+import { DEFAULT_LOOP_RULES, STALE_WINDOW } from './core/guard-rules';
 import type { RunLimits } from './core/limits';
 import { toNano } from './core/money';
 
@@ -53,10 +54,32 @@ export const name = z.string(NOT_NAME).regex(/^[\w-]{1,64}$/, NOT_NAME);
 
 export const callback = <T>() => z.custom<T>((value) => typeof value === 'function', 'must be a function');
 
+/** `true` is the textbook setting: a warning at the third time, and a stop at the fourth. */
+const threshold = (fallback: number | false, max?: number) =>
+  z
+    .union([z.boolean(), count(3, max)], 'must be a count of 3 or more, true or false')
+    .transform((given) => (given === true ? fallback || 4 : given))
+    .prefault(fallback);
+
+export const loop = z.strictObject({
+  repeat: threshold(DEFAULT_LOOP_RULES.repeat),
+  stale: threshold(DEFAULT_LOOP_RULES.stale, STALE_WINDOW),
+  sameError: threshold(DEFAULT_LOOP_RULES.sameError),
+  errorStreak: threshold(DEFAULT_LOOP_RULES.errorStreak),
+  deadEnd: threshold(DEFAULT_LOOP_RULES.deadEnd),
+  sameCall: threshold(DEFAULT_LOOP_RULES.sameCall),
+  sameResult: threshold(DEFAULT_LOOP_RULES.sameResult),
+  exempt: z.array(z.string()).default([]),
+});
+
 export const toolOptions = {
   effect: z.enum(EFFECTS).default('write'),
   timeout: duration.prefault('300s'),
   retries: retries.optional(),
+  poll: z
+    .strictObject({ every: duration, for: duration })
+    .transform((given) => ({ everyMs: given.every, forMs: given.for }))
+    .optional(),
 };
 
 export const agentOptions = z.strictObject({
@@ -68,6 +91,8 @@ export const agentOptions = z.strictObject({
   limits: limits.prefault({}),
   retries: retries.optional(),
   prices: prices.optional(),
+  loop: loop.prefault({}),
+  wrapUp: z.boolean().default(false),
   effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
   timeouts: z.strictObject({ call: duration.prefault('30m'), idle: duration.prefault('90s') }).prefault({}),
   context: z

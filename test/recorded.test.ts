@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
-import { modelFault } from '../activities/model-faults';
+import { modelFault } from '../src/core/model-faults';
 import { replyOf } from '../activities/model-request';
 import { chargeFor } from '../src/core/cost';
 import { completePrice, listedPrice } from '../src/core/prices';
@@ -44,7 +44,7 @@ async function read(exchange) {
       chargeFor(message, { model: message.model, price }).nano / 1000,
     ];
   } catch (error) {
-    const { errorClass, unbilled, tooLong } = modelFault(error);
+    const { errorClass, unbilled, tooLong } = modelFault(error, 0);
     return [errorClass, unbilled, tooLong];
   }
 }

@@ -9,6 +9,7 @@ import {
   setWorkflowOptions,
   workflowInfo,
 } from '@temporalio/workflow';
+import { diagnose } from '../src/core/diagnosis';
 import { messageOf } from '../src/core/errors';
 import { runIdOf } from '../src/core/ids';
 import { MAX_TASK_BYTES, textProblem } from '../src/core/limits';
@@ -19,6 +20,7 @@ import { chore, isReset } from './activities';
 import { loop } from './loop';
 import { adoptContext } from './rollover';
 import { Run } from './run';
+import { wrapUp } from './wrap-up';
 
 const reportQuery = defineQuery<Report>('report');
 
@@ -37,7 +39,7 @@ export async function agentRun(input: WorkflowInput | undefined): Promise<Report
     else {
       run = new Run(opened);
       await adoptContext(run);
-      ending = await loop(run);
+      ending = await land(run, await loop(run));
     }
   } catch (error) {
     ending = endingOf(error);
@@ -73,6 +75,14 @@ async function open(input: WorkflowInput | undefined): Promise<RunState | { endi
     `freeze ${input.agent}`,
   );
   return 'ending' in frozen ? frozen : initialState(input, frozen);
+}
+
+/** A stop comes with its diagnosis and, if the agent asks for it, a last answer. */
+async function land(run: Run, ending: Ending): Promise<Ending> {
+  if (ending.status !== 'stopped') return ending;
+  const diagnosis = diagnose(run.state, ending.reason);
+  await wrapUp(run, ending.reason);
+  return { ...ending, diagnosis };
 }
 
 function endingOf(error: unknown): Ending {

@@ -22,10 +22,11 @@ const withMargin = (counted: number) => Math.ceil(counted * 1.03) + 64;
 export async function askModel(
   run: Run,
   aside?: Aside,
+  messages = run.state.pending,
 ): Promise<Answer | { ending: Ending } | { tooLong: true }> {
   const { state } = run;
   const { route, effort, timeouts, limits, retries } = state.rules;
-  const request = { messages: state.pending, route, effort, aside };
+  const request = { messages, route, effort, aside };
   const turn = state.turns + (aside ? 0 : 1);
   const reserve = reserver(run, { ...request, context: state.context });
   let used: Retries = {};
@@ -100,7 +101,12 @@ function reserver(run: Run, request: ModelRequest): (atLeast: number) => Promise
 
   return async (atLeast) => {
     const current = () =>
-      quote(run.room, { price: route.price, promptTokens: Math.max(promptTokens, atLeast), maxTokens });
+      quote(run.room, {
+        price: route.price,
+        promptTokens: Math.max(promptTokens, atLeast),
+        maxTokens,
+        thenWrapUp: run.savingForWrapUp,
+      });
     const loose = current();
     if (counted || !('limit' in loose || loose.loweredBy)) return loose;
     counted = true;
@@ -111,8 +117,9 @@ function reserver(run: Run, request: ModelRequest): (atLeast: number) => Promise
 }
 
 /** A reply that cost more than its worst case means that the next reservation cannot be trusted either. */
-export function overrun({ reply, reservation }: Answer): Ending | undefined {
+export function overrun(run: Run, { reply, reservation }: Answer): Ending | undefined {
   if (!reply.charge || reply.charge.nano <= reservation.nano) return undefined;
+  run.overbilled = true;
   return stopped(
     'budget',
     `A call was billed ${formatNano(reply.charge.nano)}, above the ${formatNano(reservation.nano)} reserved for it. ` +

@@ -48,7 +48,8 @@ export async function compact(run: Run, overflowed: boolean): Promise<Ending | u
       decision: usable ? 'continue' : 'retry',
       message: usable ? 'compacted the context' : `no summary (${stopReason})`,
     });
-    if (usable || overrun(answer)) return overrun(answer);
+    const overspent = overrun(run, answer);
+    if (usable || overspent) return overspent;
   }
   return OUT_OF_CONTEXT;
 }

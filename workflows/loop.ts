@@ -22,7 +22,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   const { state } = run;
   const { limits, context } = state.rules;
   if (run.interruption) return run.interruption;
-  if (state.turns >= limits.turns) return outOfTurns(limits);
+  if (run.turnsLeft <= 0) return outOfTurns(limits);
   if (!state.paused && compactionDue(state.size, context.compactAtTokens)) return compact(run, false);
 
   // Dollars and tokens are checked in here, before every attempt.
@@ -32,7 +32,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 
   const move = nextMove(state, answer.reply, answer.reservation);
   takeReply(run, answer, move);
-  const overspent = overrun(answer);
+  const overspent = overrun(run, answer);
   if (move.kind === 'tools') return useTools(run, move.calls, overspent);
   if (overspent) return overspent;
 

@@ -21,11 +21,16 @@ type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
 
 /** Time between steps counts as work up to this much. More is a wait for a worker. */
 const OVERHEAD_MS = 1000;
+const WRAP_UP_MS = 60_000;
 
 /** One execution's hold on a run: its state, its clock and its step log. */
 export class Run {
   readonly id = runIdOf(workflowInfo().workflowId);
   standing: Standing = RUNNING;
+  /** While true, every limit keeps back enough for one last call. */
+  savingForWrapUp: boolean;
+  /** A call has cost more than its worst case, so no reservation can be trusted. */
+  overbilled = false;
   private readonly scope = CancellationScope.current();
   private steps: Step[] = [];
   private lastTool: Pick<Step, 'last_tool' | 'last_result_hash'> = {
@@ -34,7 +39,9 @@ export class Run {
   };
   private clock = Date.now();
 
-  constructor(readonly state: RunState) {}
+  constructor(readonly state: RunState) {
+    this.savingForWrapUp = state.rules.wrapUp;
+  }
 
   get report(): Report {
     return reportOf(this.id, this.state, this.standing);
@@ -45,7 +52,12 @@ export class Run {
   }
 
   get timeLeftMs(): number {
-    return this.state.rules.limits.timeMs - this.state.workingMs;
+    const { timeMs } = this.state.rules.limits;
+    return timeMs - this.state.workingMs - (this.savingForWrapUp ? Math.min(WRAP_UP_MS, timeMs / 4) : 0);
+  }
+
+  get turnsLeft(): number {
+    return this.state.rules.limits.turns - this.state.turns - (this.savingForWrapUp ? 1 : 0);
   }
 
   /** Why nothing new may start, if that is so. */
@@ -79,6 +91,11 @@ export class Run {
     this.steps.push(step);
     // Temporal drops a workflow's logs during replay, so each step is logged once.
     log.info('step', { step });
+  }
+
+  warn(tool: string, message: string): void {
+    const known = this.lastTool.last_tool === tool ? this.lastTool : { last_tool: tool };
+    this.step({ kind: 'tool', decision: 'warn', message, ...known });
   }
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */

@@ -1,6 +1,9 @@
+import { spent } from '../src/core/budget';
 import { batches } from '../src/core/effects';
-import { resultFingerprint, type ToolCall } from '../src/core/fingerprint';
-import { admit, observe, type Verdict } from '../src/core/guard';
+import type { ToolCall } from '../src/core/fingerprint';
+import { admit, gravest, observe, type Alarm } from '../src/core/guard';
+import { guarded, observation, type GuardedCall, type Observation } from '../src/core/observation';
+import { patient, polled, pollWait } from '../src/core/polling';
 import { stopped, type Ending } from '../src/core/report';
 import {
   errorResult,
@@ -8,90 +11,129 @@ import {
   imagesOf,
   NOT_REACHED,
   refusal,
-  render,
   resultsMessage,
   TURN_IMAGE_BYTES,
-  type AnsweredCall,
   type ToolResult,
 } from '../src/core/results';
 import type { ToolRules } from '../src/core/state';
+import { followed, footprint } from '../src/core/trail';
 import { callTool } from './call-tool';
 import type { Run } from './run';
 
+/** One call on its way through a turn. */
 interface Job {
   call: ToolCall;
   tool?: ToolRules;
-  verdict: Verdict;
+  watched: GuardedCall;
+  result: ToolResult;
+  seen?: Observation;
+  warning?: Alarm;
 }
 
 /** Answers every call of one turn, whether it ran or not, and leaves the results pending. With `ended`, none runs. */
 export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Promise<Ending | undefined> {
   const { state } = run;
-  const { tools, context } = state.rules;
-  const { guard, verdicts } = admit(state.guard, calls);
-  state.guard = guard;
-  const jobs = calls.map((call, at): Job => ({
-    call,
-    tool: tools.find(({ name }) => name === call.name),
-    verdict: verdicts[at]!,
-  }));
-  const stop = verdicts.find((verdict) => verdict.action === 'stop');
-  const ending = ended ?? (stop && stopped('loop', stop.message));
-  const answers: AnsweredCall[] = [];
+  const jobs = calls.map((call) => jobFor(run, call));
+  const { admitted, stop } = screen(run, jobs);
+  let ending = ended ?? stop;
 
-  const resultOf = async ({ call, tool, verdict }: Job): Promise<ToolResult> => {
-    if (verdict.action !== 'allow') return refusal(`${verdict.message}.`, verdict.advice);
-    if (ending || run.interruption) return NOT_REACHED;
-    if (tool)
-      return callTool(
-        run,
-        call,
-        tool,
-        TURN_IMAGE_BYTES - imageBytes(answers.flatMap(({ result }) => imagesOf(result))),
-      );
-    const message = `There is no such tool. The tools are: ${tools.map(({ name }) => name).join(', ') || 'none'}.`;
-    return errorResult({ errorClass: 'validation', message }, 'invalid');
-  };
-
-  for (const batch of batches(jobs, ({ tool }) => tool?.effect === 'read')) {
-    const results = await Promise.all(batch.map(resultOf));
-    // In the order of the calls, so that the guard does not depend on which finished first.
-    batch.forEach((job, at) => answers.push(takeIn(run, job, results[at]!)));
+  if (!ending) {
+    for (const batch of batches(admitted, ({ tool }) => tool?.effect === 'read')) {
+      const imageRoom = TURN_IMAGE_BYTES - imageBytes(jobs.flatMap(({ result }) => imagesOf(result)));
+      await Promise.all(batch.map((job) => perform(run, job, imageRoom)));
+    }
+    ending = review(run, jobs);
   }
 
-  const { message, images } = resultsMessage(answers, context.turnResultBytes, state.size.images);
+  const answers = jobs.map(({ call, result, warning }) => ({ id: call.id, result, warning }));
+  const { message, images } = resultsMessage(answers, state.rules.context.turnResultBytes, state.size.images);
   state.pending = [message];
   state.size = { ...state.size, images };
   return ending;
 }
 
-function takeIn(run: Run, { call, verdict }: Job, result: ToolResult): AnsweredCall {
+function jobFor({ state }: Run, call: ToolCall): Job {
+  const tool = state.rules.tools.find(({ name }) => name === call.name);
+  const { name, key } = guarded(call);
+  const exempt = tool?.poll && patient(state.polls, key, tool.poll, Date.now());
+  return { call, tool, watched: { name, key, exempt, reads: tool?.effect === 'read' }, result: NOT_REACHED };
+}
+
+/** Shows the calls to the guard, and answers those that it refuses. */
+function screen(run: Run, jobs: Job[]): { admitted: Job[]; stop?: Ending } {
   const { state } = run;
-  if (result === NOT_REACHED) return { id: call.id, result };
-  const step = { kind: 'tool', last_tool: call.name } as const;
-  if (verdict.action !== 'allow') {
-    if (verdict.action === 'refuse') run.step({ ...step, decision: 'warn', message: verdict.message });
-    return { id: call.id, result };
-  }
-  const resultHash = resultFingerprint(
-    render(result) +
-      imagesOf(result)
-        .map(({ data }) => data)
-        .join(),
+  const { guard, alarms } = admit(
+    state.guard,
+    state.rules.loop,
+    jobs.map(({ watched }) => watched),
   );
-  // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
-  if (result.status !== 'error' || result.errorClass !== 'worker_lost')
-    state.guard = observe(state.guard, call, resultHash);
-  if (result.status === 'error') {
-    run.step({
-      ...step,
-      last_result_hash: resultHash,
-      decision: 'escalate',
-      message: result.text,
-      error_class: result.errorClass,
-    });
-  } else {
-    run.step({ ...step, last_result_hash: resultHash, decision: 'continue', message: result.status });
+  state.guard = guard;
+  for (const [at, job] of jobs.entries()) {
+    const alarm = alarms[at];
+    if (!alarm) continue;
+    job.result = refusal(`${alarm.message}.`, alarm.advice);
+    if (alarm.action === 'warn') run.warn(job.call.name, alarm.message);
   }
-  return { id: call.id, result };
+  return { admitted: jobs.filter((_, at) => !alarms[at]), stop: stopFor(alarms) };
+}
+
+async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
+  const { state } = run;
+  const { call, tool, watched } = job;
+  const waitMs = tool?.poll ? pollWait(state.polls, watched.key, tool.poll, Date.now()) : 0;
+  if (waitMs > 0 && !run.interruption) await run.pause(Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
+  if (run.interruption) return;
+
+  const result = (job.result = tool
+    ? await callTool(run, call, tool, imageRoom)
+    : unknownTool(state.rules.tools));
+  const seen = observation(
+    watched,
+    result.status,
+    result.text,
+    imagesOf(result)
+      .map(({ data }) => data)
+      .join(),
+  );
+  const step = { kind: 'tool', last_tool: call.name, last_result_hash: seen.result } as const;
+  if (result.status !== 'error') run.step({ ...step, decision: 'continue', message: result.status });
+  else run.step({ ...step, decision: 'escalate', message: result.text, error_class: result.errorClass });
+
+  // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
+  if (result === NOT_REACHED || (result.status === 'error' && result.errorClass === 'worker_lost')) return;
+  job.seen = seen;
+  if (tool?.poll) state.polls = polled(state.polls, watched.key, seen.result, Date.now());
+}
+
+function unknownTool(tools: ToolRules[]): ToolResult {
+  const message = `There is no such tool. The tools are: ${tools.map(({ name }) => name).join(', ') || 'none'}.`;
+  return errorResult({ errorClass: 'validation', message }, 'invalid');
+}
+
+/** Shows the results to the guard, in the order of the calls, so that it does not matter which finished first. */
+function review(run: Run, jobs: Job[]): Ending | undefined {
+  const { state } = run;
+  const done = jobs.flatMap((job) => (job.seen ? { job, seen: job.seen } : []));
+  const { guard, alarms, progress } = observe(
+    state.guard,
+    state.rules.loop,
+    done.map(({ seen }) => seen),
+  );
+  state.guard = guard;
+  const footprints = done.map(({ job, seen }) => footprint(state.turns, seen, job.result, job.tool?.effect));
+  state.trail = followed(
+    state.trail,
+    footprints,
+    progress ? { turn: state.turns, nano: spent(state.ledger).nano } : undefined,
+  );
+  for (const [at, { job }] of done.entries()) {
+    job.warning = alarms[at];
+    if (job.warning?.action === 'warn') run.warn(job.call.name, job.warning.message);
+  }
+  return stopFor(alarms);
+}
+
+function stopFor(alarms: (Alarm | undefined)[]): Ending | undefined {
+  const alarm = gravest(alarms);
+  return alarm?.action === 'stop' ? stopped('loop', alarm.message) : undefined;
 }

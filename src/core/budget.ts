@@ -33,10 +33,15 @@ export interface PlannedCall {
   /** An upper bound on the prompt. */
   promptTokens: number;
   maxTokens: number;
+  /** Leave enough after this call for a wrap-up. */
+  thenWrapUp?: boolean;
 }
 
 /** Thinking comes out of `max_tokens`, so a smaller reply is unlikely to hold anything. */
 export const USEFUL_OUTPUT_TOKENS = 1024;
+
+/** What a wrap-up is given: room for the last results and its instruction, and for its reply. */
+export const WRAP_UP = { newTokens: 4096, outputTokens: 2048 };
 
 export const EMPTY_LEDGER: Ledger = { billed: NO_CHARGE, unconfirmed: { nano: 0, tokens: 0 } };
 
@@ -58,7 +63,16 @@ export function worstAmount({ price, promptTokens, maxTokens }: PlannedCall): Am
 
 /** The reservation for a call, with `max_tokens` lowered as far as `room` demands. */
 export function quote(room: Amount, call: PlannedCall): Reservation | Shortfall {
-  const needed = (maxTokens: number) => worstAmount({ ...call, maxTokens });
+  const needed = (maxTokens: number): Amount => {
+    const own = worstAmount({ ...call, maxTokens });
+    if (!call.thenWrapUp) return own;
+    const next = worstAmount({
+      ...call,
+      promptTokens: own.tokens + WRAP_UP.newTokens,
+      maxTokens: WRAP_UP.outputTokens,
+    });
+    return { nano: own.nano + next.nano, tokens: own.tokens + next.tokens };
+  };
   const exceeds = (maxTokens: number): Shortfall['limit'] | undefined => {
     const { nano, tokens } = needed(maxTokens);
     return nano > room.nano ? 'budget' : tokens > room.tokens ? 'tokens' : undefined;

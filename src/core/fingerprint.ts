@@ -16,7 +16,3 @@ export function hash(text: string, length = 16): string {
 export function callFingerprint({ name, input }: Omit<ToolCall, 'id'>): string {
   return hash(stringify([name, input]));
 }
-
-export function resultFingerprint(text: string): string {
-  return hash(text);
-}

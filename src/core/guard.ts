@@ -1,43 +1,162 @@
-import { callFingerprint, hash, type ToolCall } from './fingerprint';
+// The loop guard. `admit` judges a turn's calls before they run, and `observe` judges their results.
+import { hash } from './fingerprint';
+import {
+  raise,
+  RESULT_RULES,
+  type Counts,
+  type LoopRules,
+  type RuleName,
+  type Sighting,
+} from './guard-rules';
+import type { GuardedCall, Observation } from './observation';
 
 export interface Guard {
-  /** The latest distinct pairs of call and result, oldest first. */
-  seen: string[];
-  /** For each call made since the last new result: how often, and whether the model was warned. */
-  repeats: Record<string, { count: number; warned?: true }>;
+  /** The latest fingerprints of calls, of results, and of the two paired. */
+  memory: string[];
+  last?: string;
+  counts: Partial<Record<RuleName, Counts>>;
+  /** The counts that the model has been warned of, as "rule key". */
+  warned: string[];
 }
 
-export type Verdict =
-  | { action: 'allow' }
-  | { action: 'refuse'; message: string; advice: string }
-  | { action: 'stop'; message: string; advice: string };
+export interface Alarm {
+  action: 'warn' | 'stop';
+  rule: RuleName;
+  message: string;
+  /** What the model can do about it. */
+  advice: string;
+}
 
-export const NEW_GUARD: Guard = { seen: [], repeats: {} };
+export const NEW_GUARD: Guard = { memory: [], counts: {}, warned: [] };
 
-const MEMORY = 256;
-const REFUSE_AT = 3;
+const MEMORY = 1000;
+const REPEAT_ADVICE = 'Use the result that you have, try something different, or say what blocks you.';
 
-/** Judges the calls of one turn, before any of them runs. */
-export function admit(guard: Guard, calls: ToolCall[]): { guard: Guard; verdicts: Verdict[] } {
-  const repeats = { ...guard.repeats };
-  const verdicts = calls.map((call): Verdict => {
-    const key = callFingerprint(call);
-    const count = (repeats[key]?.count ?? 0) + 1;
-    repeats[key] = count < REFUSE_AT ? { count } : { count, warned: true };
-    if (count < REFUSE_AT) return { action: 'allow' };
-    const advice = 'Use the result that you have, try something different, or say what blocks you.';
-    return guard.repeats[key]?.warned
-      ? { action: 'stop', message: `${call.name} repeated ${count} times after a warning`, advice }
-      : { action: 'refuse', message: `${call.name} was called ${count} times with nothing new`, advice };
+/** A call with an alarm must not run. */
+export function admit(
+  before: Guard,
+  rules: LoopRules,
+  calls: GuardedCall[],
+): { guard: Guard; alarms: (Alarm | undefined)[] } {
+  const turn = new Turn(before, rules);
+  const alarms = calls.map((call) => {
+    if (!turn.recall(call.key)) turn.counts.repeat = {};
+    if (turn.exempts(call)) return undefined;
+    const alarms = (['repeat', 'sameCall'] as const).map((rule) => {
+      if (rules[rule] === false) return undefined;
+      turn.counts[rule] = raise(turn.counts[rule] ?? {}, call.key).counts;
+      return turn.alarm(rule, call.key, (count) => `${call.name} repeated ${count} times`, REPEAT_ADVICE);
+    });
+    return gravest(alarms);
   });
-  return { guard: { ...guard, repeats }, verdicts };
+  return { guard: turn.end(), alarms };
 }
 
-/** Takes in the result of a call that ran. */
-export function observe(guard: Guard, call: ToolCall, resultHash: string): Guard {
-  const key = callFingerprint(call);
-  const pair = hash(key + resultHash);
-  if (guard.seen.includes(pair)) return guard;
-  const count = guard.seen.includes(key) ? 1 : (guard.repeats[key]?.count ?? 1);
-  return { seen: [...guard.seen, key, pair].slice(-MEMORY), repeats: { [key]: { count } } };
+/** Takes the results of one turn, in the order of the calls. A warning goes to the model with its result. */
+export function observe(
+  before: Guard,
+  rules: LoopRules,
+  results: Observation[],
+): { guard: Guard; alarms: (Alarm | undefined)[]; progress: boolean } {
+  const turn = new Turn(before, rules);
+  const raisedThisTurn = new Set<string>();
+  const sightings = results.map((result) => turn.sight(result));
+
+  const alarms = sightings.map((seen) => {
+    if (turn.exempts(seen) && !seen.progress) return undefined;
+    const alarms = Object.entries(RESULT_RULES).map(([name, rule]) => {
+      const ruleName = name as RuleName;
+      if (rules[ruleName] === false) return undefined;
+      const { counts, raised } = rule.count(turn.counts[ruleName] ?? {}, seen);
+      if (raised && rule.perTurn && raisedThisTurn.has(`${name} ${raised}`)) return undefined;
+      raisedThisTurn.add(`${name} ${raised}`);
+      turn.counts[ruleName] = counts;
+      if (!raised || turn.exempts(seen) || rule.quiet?.(seen)) return undefined;
+      return turn.alarm(ruleName, raised, (count) => rule.message(seen.name, count), rule.advice);
+    });
+    return gravest(alarms);
+  });
+  return {
+    guard: turn.end(),
+    alarms,
+    progress: sightings.some(({ progress, reads, familiar }) => progress && !(reads && familiar)),
+  };
+}
+
+/** The alarm that decides what happens: a stop, else the first warning. */
+export function gravest(alarms: (Alarm | undefined)[]): Alarm | undefined {
+  return alarms.find((alarm) => alarm?.action === 'stop') ?? alarms.find(Boolean);
+}
+
+/** A working copy of the guard, for one turn. */
+class Turn {
+  readonly counts: Guard['counts'];
+  private readonly memory: Set<string>;
+  private readonly warned: Set<string>;
+  private last?: string;
+
+  constructor(
+    private readonly before: Guard,
+    private readonly rules: LoopRules,
+  ) {
+    this.counts = { ...before.counts };
+    this.memory = new Set(before.memory);
+    this.warned = new Set(before.warned);
+    this.last = before.last;
+  }
+
+  exempts(call: GuardedCall): boolean {
+    return call.exempt === true || this.rules.exempt.includes(call.name);
+  }
+
+  /** Whether this has been seen before. From now on it has. */
+  recall(fingerprint: string): boolean {
+    const known = this.memory.delete(fingerprint);
+    this.memory.add(fingerprint);
+    return known;
+  }
+
+  sight(result: Observation): Sighting {
+    const { key, status, hintsAtMore } = result;
+    const repeated = this.recall(hash(key + result.result));
+    const familiar = this.recall(result.error ?? result.result);
+    // A call's first result is no further news than the call was, so a crash that delays it changes no count.
+    const answeredBefore = this.recall(`${key}!`);
+    if (answeredBefore && !repeated) this.counts.repeat = { [key]: 1 };
+    const sameAsLast = this.last === key;
+    this.last = key;
+    return {
+      ...result,
+      repeated,
+      familiar,
+      sameAsLast,
+      progress: status === 'ok' && !repeated && !(hintsAtMore && familiar),
+    };
+  }
+
+  /** A count stops the run only if the model has had a turn to act on the warning. */
+  alarm(rule: RuleName, key: string, describe: (count: number) => string, advice: string): Alarm | undefined {
+    const [count, limit] = [this.counts[rule]?.[key] ?? 0, Number(this.rules[rule])];
+    if (count < limit - 1) return undefined;
+    const id = `${rule} ${key}`;
+    this.warned.add(id);
+    if (count >= limit && this.before.warned.includes(id)) {
+      return { action: 'stop', rule, message: `${describe(count)} after a warning`, advice };
+    }
+    return {
+      action: 'warn',
+      rule,
+      message: describe(count),
+      advice: `${advice} If this goes on, the run will be stopped.`,
+    };
+  }
+
+  end(): Guard {
+    // A warning lapses with the count that caused it, so a later stop has a warning of its own.
+    const warned = [...this.warned].filter((id) => {
+      const [rule, key] = id.split(' ') as [RuleName, string];
+      return (this.counts[rule]?.[key] ?? 0) >= Number(this.rules[rule]) - 1;
+    });
+    return { memory: [...this.memory].slice(-MEMORY), last: this.last, counts: this.counts, warned };
+  }
 }

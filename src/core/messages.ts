@@ -7,8 +7,10 @@ export type Block = Anthropic.ContentBlockParam;
 
 export const userMessage = (text: string): Message => ({ role: 'user', content: text.toWellFormed() });
 
+export const NOTE_PREFIX = '[loopfuse] ';
+
 /** Something that the runner, not a person, tells the model. */
-export const runnerNote = (text: string): Message => userMessage(`[loopfuse] ${text}`);
+export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
 
 export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);

@@ -69,12 +69,12 @@ export interface ModelRequest {
   messages: Message[];
   route: ModelRoute;
   effort?: Rules['effort'];
-  /** A call beside the conversation, which asks for a summary. */
+  /** A call beside the conversation, which asks for a summary or a last answer. */
   aside?: Aside;
 }
 
 export interface Aside {
-  purpose: 'summary';
+  purpose: 'summary' | 'wrap-up';
   instruction: string;
   /** Forbidding tools costs the prompt cache, so it is not always done. */
   forbidTools: boolean;

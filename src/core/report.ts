@@ -1,5 +1,6 @@
 import { spent, type Ledger } from './budget';
 import { promptTokensOf } from './cost';
+import type { Diagnosis } from './diagnosis';
 import type { ErrorClass } from './errors';
 import { toUsd, type Nano } from './money';
 
@@ -11,7 +12,7 @@ export type FailureReason = ErrorClass | 'terminated' | 'timed_out' | 'reset';
 /** How a run ended. */
 export type Ending =
   | { status: 'answered' | 'cancelled'; reason?: undefined; message: string }
-  | { status: 'stopped'; reason: StopReason; message: string }
+  | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
   | { status: 'failed'; reason: FailureReason; message: string };
 
 export type Standing = Ending | { status: 'running' | 'waiting'; reason?: undefined; message: string };
@@ -46,6 +47,8 @@ export interface Report {
   /** Leaves out waits for a person or a worker. */
   workingMs: number;
   spend: Spend;
+  /** Set when the run is stopped. */
+  diagnosis?: Diagnosis;
 }
 
 /** One line of the step log. */

@@ -1,5 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { ErrorClass, Fault } from './errors';
+import { NOTE_PREFIX, textOf, type Message } from './messages';
 import { cut, sizeOf } from './text';
 
 export interface Image {
@@ -46,6 +47,7 @@ const ADVICE: Record<ErrorClass, string> = {
   unknown: 'Try different arguments or another tool, or say what is blocked.',
 };
 
+const WARNING = `\n\n${NOTE_PREFIX}Warning: `;
 const UNSURE = 'The outcome is unknown: the call may have had its effect. Check before you repeat it.';
 
 export function errorResult({ message, ...fault }: Fault, outcome?: ToolError['outcome']): ToolError {
@@ -77,10 +79,19 @@ export function render(result: ToolResult): string {
   return `error: ${result.errorClass}\n${result.text}\nNext: ${advice.join(' ').trim()}`;
 }
 
+/** The inverse of `render`, for an exported transcript. Undefined where the guard saw no result. */
+export function parseRendered(rendered: string): Pick<ToolResult, 'status' | 'text'> | undefined {
+  const [first = '', ...lines] = rendered.split(WARNING)[0]!.split('\n');
+  if (first === 'ok') return { status: 'ok', text: lines.join('\n') };
+  const text = lines.slice(0, -1).join('\n');
+  if (first === 'no_results') return { status: 'no_results', text };
+  return first === 'error: worker_lost' || text === NOT_REACHED.text ? undefined : { status: 'error', text };
+}
+
 export interface AnsweredCall {
   id: string;
   result: ToolResult;
-  warning?: string;
+  warning?: { message: string; advice: string };
 }
 
 /** The message that answers one turn's calls, within the turn's caps on text and the API's on images. */
@@ -111,7 +122,9 @@ export function resultsMessage(
   };
 
   const content = answers.map(({ id, result, warning }): Anthropic.ToolResultBlockParam => {
-    const text = render({ ...result, text: cut(result.text, share) }) + (warning ? `\n\n${warning}` : '');
+    const text =
+      render({ ...result, text: cut(result.text, share) }) +
+      (warning ? `${WARNING}${warning.message}. ${warning.advice}` : '');
     const attached = imagesOf(result).map(imageBlock);
     return {
       type: 'tool_result',
@@ -121,6 +134,18 @@ export function resultsMessage(
     };
   });
   return { message: { role: 'user', content }, images };
+}
+
+/** The same messages with their tool results cut to about `bytes` in all, and without images. */
+export function shrinkResults(messages: Message[], bytes: number): Message[] {
+  return messages.map((message) => {
+    if (typeof message.content === 'string' || message.role !== 'user') return message;
+    const share = Math.floor(bytes / message.content.length);
+    const content = message.content.map((block) =>
+      block.type === 'tool_result' ? { ...block, content: cut(textOf(block.content), share) } : block,
+    );
+    return { ...message, content };
+  });
 }
 
 /** The largest cap under which the sizes fit in `total`, so that small results stay whole. */

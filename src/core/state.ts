@@ -4,12 +4,15 @@ import type { ContextRef, ContextSize } from './context';
 import type { Effect, Effects } from './effects';
 import { hash } from './fingerprint';
 import { NEW_GUARD, type Guard } from './guard';
+import type { LoopRules } from './guard-rules';
 import type { RunLimits } from './limits';
 import { userMessage, type Message } from './messages';
+import type { PollRules, Polls } from './polling';
 import type { Price } from './prices';
 import { spendOf, type Report, type Standing } from './report';
 import type { Retries } from './retries';
 import { cut } from './text';
+import { NEW_TRAIL, type Trail } from './trail';
 
 export interface ModelRoute {
   model: string;
@@ -21,6 +24,7 @@ export interface ToolRules {
   effect: Effect;
   timeoutMs: number;
   retries: Retries;
+  poll?: PollRules;
 }
 
 /** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
@@ -31,6 +35,8 @@ export interface Rules {
   retries: Retries;
   timeouts: { callMs: number; idleMs: number };
   context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
+  loop: LoopRules;
+  wrapUp: boolean;
   tools: ToolRules[];
 }
 
@@ -52,6 +58,8 @@ export interface RunState extends Progress {
   /** Messages that follow the context and have had no reply yet. */
   pending: Message[];
   guard: Guard;
+  trail: Trail;
+  polls: Polls;
   effects: Effects;
   maxTokens: number;
   /** Unusable replies since the last usable one. */
@@ -80,6 +88,8 @@ export function initialState(
     size,
     pending: [userMessage(task)],
     guard: NEW_GUARD,
+    trail: NEW_TRAIL,
+    polls: {},
     effects: {},
     maxTokens: Math.min(FIRST_MAX_TOKENS, rules.limits.outputTokens),
     strikes: 0,

@@ -39,5 +39,3 @@ export function scratch(files = {}) {
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
   return folder;
 }
-
-export const withData = process.env.LOOPFUSE_DATA ? describe : describe.skip;

@@ -98,3 +98,5 @@ export async function rawHistory(workflowId) {
         : String(value);
   return flat(events);
 }
+
+export const withData = process.env.LOOPFUSE_DATA ? describe : describe.skip;

@@ -1,13 +1,13 @@
-import { causesOf, classify, statusOf, type ErrorLike } from '../src/core/errors';
-import type { ModelFault } from '../src/core/protocol';
+import { causesOf, classify, statusOf, type ErrorLike } from './errors';
+import type { ModelFault } from './protocol';
 
 /** Failures of DNS, connecting and TLS, all of which come before the first byte of a request. */
 const NEVER_LEFT =
   /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_ALTNAME_INVALID)$|CERT|^UNABLE_TO_/;
 
 /** Classes a failed model call, and decides whether it can have been billed. */
-export function modelFault(error: unknown): ModelFault {
-  const fault = classify(error, Date.now());
+export function modelFault(error: unknown, now: number): ModelFault {
+  const fault = classify(error, now);
   const causes = causesOf(error);
   const [outer = {}] = causes;
   if (outer.name === 'CredentialsError') return { ...fault, errorClass: 'auth', unbilled: true };

@@ -1,0 +1,62 @@
+import { createReadStream } from 'node:fs';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import split from 'split2';
+import { messageOf } from '../core/errors';
+import { isFields } from './turns';
+
+/** One transcript of a file, or what is wrong at that place. `where` is `FILE` or `FILE:LINE`. */
+export type Entry = { where: string } & ({ record: Record<string, unknown> } | { problem: string });
+
+/** For one line, or for a file that is one JSON value. A request to the API may be 32 MB. */
+const MAX_CHARACTERS = 50_000_000;
+const TOO_LARGE = 'it is over the limit of 50 MB for one JSON value; write one run a line';
+
+/** Streams JSON Lines. A file whose first line is not a whole value, and that is not named so, is one value. */
+export async function* readRecords(file: string): AsyncGenerator<Entry> {
+  let inLines = /\.(jsonl|ndjson)(\.gz)?$/i.test(file);
+  let whole = '';
+  let number = 0;
+  for await (const line of linesOf(file)) {
+    number += 1;
+    // `trim` takes a byte order mark too.
+    const text = line.trim();
+    if (text === '') continue;
+    if (number === 1 && text.includes('\0'))
+      throw new Error('it is not UTF-8 text; save it as UTF-8, and name a gzipped file .gz');
+    const entries = whole === '' ? parse(text, `${file}:${number}`) : undefined;
+    inLines ||= entries !== undefined && !('error' in entries);
+    if (inLines && entries)
+      yield* 'error' in entries ? [{ where: `${file}:${number}`, problem: entries.error }] : entries;
+    else whole += `${text}\n`;
+    if (whole.length > MAX_CHARACTERS) throw new Error(TOO_LARGE);
+  }
+  if (whole === '') return;
+  const entries = parse(whole, file);
+  if ('error' in entries) throw new Error(entries.error);
+  yield* entries;
+}
+
+function linesOf(file: string): AsyncIterable<string> {
+  const source: Readable = file === '-' ? process.stdin : createReadStream(file);
+  const lines = split({ maxLength: MAX_CHARACTERS, readableHighWaterMark: 1 });
+  // The last stream carries any error to its reader.
+  pipeline([source, ...(/\.gz$/i.test(file) ? [createGunzip()] : []), lines], () => undefined);
+  return lines;
+}
+
+function parse(text: string, where: string): Entry[] | { error: string } {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    return { error: `it is not valid JSON (${messageOf(error)})` };
+  }
+  const entry = (record: unknown, where: string): Entry =>
+    isFields(record) ? { where, record } : { where, problem: 'it is not an object' };
+  if (!Array.isArray(value)) return [entry(value, where)];
+  const listsRuns = value.some((item) => isFields(item) && 'messages' in item);
+  return listsRuns
+    ? value.map((record, at) => entry(record, `${where}[${at}]`))
+    : [{ where, record: { messages: value } }];
+}

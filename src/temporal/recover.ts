@@ -1,0 +1,65 @@
+// Makes a run's state whole again when its execution ended, or is read, in the middle of a turn.
+import type { Client } from '@temporalio/client';
+import type { Context } from '../core/context';
+import { remember, withDoubt } from '../core/effects';
+import { callsOf, type Message } from '../core/messages';
+import { errorResult, NOT_REACHED, resultsMessage, type ToolResult } from '../core/results';
+import type { RunState } from '../core/state';
+import type { History } from './history';
+import type { RunView } from './runs';
+import { readContext } from './transcript';
+
+const LOST = errorResult({ errorClass: 'worker_lost', message: 'The run ended during this call.' });
+
+/** The state and the context, with exactly one result for every call that the model has made. */
+export async function recover(
+  client: Client,
+  view: RunView,
+  known: RunState,
+): Promise<{ state: RunState; context: Context }> {
+  const context = await readContext(client, known.context);
+  const calls = callsOf(context.messages.at(-1)?.content ?? []);
+  const stillAtStart = known.context.runId !== view.history.execution.runId;
+  if (stillAtStart || (view.closedItself && (known.pending.length > 0 || calls.length === 0)))
+    return { state: known, context };
+
+  const { attempts, sent, results, advanced } = await scan(view.history, known);
+  const effects = attempts.reduceRight(
+    (effects, { deed, result }) => remember(effects, deed, result),
+    known.effects,
+  );
+  const state = { ...known, effects };
+  if (sent || !advanced) return { state: { ...state, pending: sent ?? known.pending }, context };
+  if (calls.length === 0) return { state: { ...state, pending: [] }, context };
+
+  const answers = calls.map(({ id }) => ({ id, result: results.get(id) ?? NOT_REACHED }));
+  const { message, images } = resultsMessage(answers, known.rules.context.turnResultBytes, known.size.images);
+  return { state: { ...state, pending: [message], size: { ...known.size, images } }, context };
+}
+
+/** Reads every tool attempt of the execution, newest first, and what became of the last turn. */
+async function scan(history: History, { context }: RunState) {
+  const attempts = [];
+  const results = new Map<string, ToolResult>();
+  /** What the last model call was sent, if no reply to it was accepted. */
+  let sent: Message[] | undefined;
+  /** Whether a reply made the context, which leaves the messages that the execution began with behind. */
+  let advanced = false;
+
+  for await (const activity of history.activitiesBackwards()) {
+    if (activity.name === 'callModel' && !advanced) {
+      advanced = activity.activityId === context.activityId;
+      if (!advanced)
+        sent ??= await activity
+          .input()
+          .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
+    }
+    if (activity.name === 'runTool') {
+      const { call, deed } = await activity.input();
+      const result = withDoubt(deed.effect, (await activity.output())?.result ?? LOST);
+      attempts.push({ deed, result });
+      if (!advanced && !results.has(call.id)) results.set(call.id, result);
+    }
+  }
+  return { attempts, sent, results, advanced };
+}

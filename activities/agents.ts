@@ -12,7 +12,7 @@ import { compileTool, type Runnable } from './tools';
 export interface CompiledAgent {
   name: string;
   system: Prompt['system'];
-  rules: Omit<Rules, 'tools'>;
+  rules: Omit<Rules, 'tools' | 'searchable'>;
   tools: Map<string, Runnable>;
 }
 
@@ -41,7 +41,11 @@ function compileAgent(agent: Agent): CompiledAgent {
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       retries: retryTable(given.retries),
-      timeouts: { callMs: given.timeouts.call, idleMs: given.timeouts.idle },
+      timeouts: {
+        callMs: given.timeouts.call,
+        idleMs: given.timeouts.idle,
+        approvalMs: given.timeouts.approval,
+      },
       context: given.context,
       loop: given.loop,
       wrapUp: given.wrapUp,

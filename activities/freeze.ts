@@ -12,6 +12,7 @@ export function freeze(
   agents: Agents,
   contexts: Contexts,
   input: Pick<RunInput, 'agent' | 'limits'>,
+  searchable: boolean,
 ): Frozen {
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
@@ -33,7 +34,7 @@ export function freeze(
   }
   const context = { prompt, messages: [] };
   return {
-    rules: { ...agent.rules, limits, tools: tools.map((tool) => tool.rules) },
+    rules: { ...agent.rules, limits, searchable, tools: tools.map((tool) => tool.rules) },
     prompt,
     context: contexts.keep(context),
     size: freshSize(context),

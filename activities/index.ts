@@ -1,8 +1,10 @@
-import { getClient } from '@temporalio/activity';
+import { activityInfo, getClient } from '@temporalio/activity';
+import { LRUCache } from 'lru-cache';
 import { UsageError } from '../src/core/errors';
 import type { Activities } from '../src/core/protocol';
 import { failed } from '../src/core/report';
 import { readRun } from '../src/temporal/runs';
+import { makeSearchable } from '../src/temporal/search-attributes';
 import type { Agents } from './agents';
 import { beating, here, refuseReset } from './attempt';
 import { Contexts } from './contexts';
@@ -16,6 +18,11 @@ export function buildActivities(
   { client, onText }: Pick<ModelOptions, 'client' | 'onText'>,
 ): Activities {
   const contexts = new Contexts();
+  const searchable = new LRUCache<string, boolean>({
+    max: 10,
+    ttl: 60_000,
+    fetchMethod: () => makeSearchable(getClient()),
+  });
   const redact = redactor([client.apiKey, client.authToken]);
   return {
     ...modelActivities({ client, contexts, redact, onText }),
@@ -24,7 +31,9 @@ export function buildActivities(
     freezeAgent: async (input) => {
       refuseReset(input.runId);
       try {
-        return await beating(() => Promise.resolve(freeze(agents, contexts, input)));
+        return await beating(async () =>
+          freeze(agents, contexts, input, await searchable.forceFetch(activityInfo().namespace)),
+        );
       } catch (error) {
         if (error instanceof UsageError) return { ending: failed('validation', error.message) };
         throw error;

@@ -26,7 +26,12 @@ export function toolActivities(agents: Agents, redact: Redact): Pick<Activities,
       beating(async () => {
         const prepared = await prepare(agent, call);
         if ('invalid' in prepared) return prepared;
-        return { fingerprint: callFingerprint({ name: call.name, input: prepared.input }) };
+        const { tool, input } = prepared;
+        // A predicate that throws must not wave a call through.
+        const needsApproval = await Promise.resolve(input)
+          .then(tool.needsApproval)
+          .then(Boolean, () => true);
+        return { fingerprint: callFingerprint({ name: call.name, input }), needsApproval };
       }),
 
     runTool: ({ checkpoint, agent, call, deed, timeoutMs, ...sizes }) => {

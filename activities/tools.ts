@@ -13,6 +13,7 @@ export interface Runnable {
   rules: ToolRules;
   /** Throws when the arguments are invalid. */
   parse(input: unknown): Promise<unknown>;
+  needsApproval: (input: unknown) => unknown;
   run(input: unknown, context: ToolContext, call: ToolCall): unknown;
 }
 
@@ -48,6 +49,7 @@ export function compileTool(
     given: z.output<typeof ownTool | typeof sdkTool>,
     input_schema: Anthropic.Tool.InputSchema,
   ) => ({
+    needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
     definition: { name, description: given.description?.toWellFormed(), input_schema },
     rules: {
       name,
@@ -55,6 +57,7 @@ export function compileTool(
       timeoutMs: given.timeout,
       retries: retryTable(agentRetries, given.retries),
       poll: given.poll,
+      approval: approvalRule(given.approval),
     },
   });
 
@@ -78,6 +81,9 @@ export function compileTool(
     run: (input, context) => given.run(input, context),
   };
 }
+
+const approvalRule = (approval: unknown): ToolRules['approval'] =>
+  approval === true ? 'always' : approval ? 'ask' : undefined;
 
 export async function check(schema: z.ZodType, input: unknown): Promise<unknown> {
   const parsed = await schema.safeParseAsync(input);

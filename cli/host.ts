@@ -1,14 +1,16 @@
 // Runs one run in this process, on its private task queue, with live progress.
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import { messageOf } from '../src/core/errors';
 import { privateQueue } from '../src/core/ids';
 import type { Report, Step } from '../src/core/report';
 import { newest } from '../src/temporal/executions';
 import { createActivities } from '../worker/activities';
 import { serve } from '../worker/worker';
+import { askApproval, canAsk } from './ask';
 import type { CommonFlags } from './flags';
 import type { AgentFile } from './load';
 import { Progress } from './progress';
-import { finish } from './render';
+import { finish, waitingText } from './render';
 import { openSession, uiLink, type Session } from './session';
 import { colors, tell } from './terminal';
 
@@ -29,7 +31,7 @@ export function quietRuntime(onStep?: (step: Step, workflowId: string) => void):
 export async function host(
   id: string,
   file: AgentFile,
-  flags: CommonFlags,
+  flags: CommonFlags & { agent?: string },
   begin: (session: Session) => Promise<string>,
 ): Promise<number> {
   let progress: Progress | undefined = undefined;
@@ -53,7 +55,16 @@ export async function host(
   const link = uiLink(target, (await newest(temporal, id)).workflowId);
   if (link) tell(link, colors.dim);
   const shown = (progress = new Progress());
-  const onWaiting = ({ message }: Report) => shown.line(message, colors.yellow);
+  let question = new AbortController();
+  const onWaiting = (report: Report) => {
+    // Someone may have answered the last question from elsewhere.
+    question.abort();
+    if (!report.pendingApprovals || !canAsk()) return shown.line(waitingText(report), colors.yellow);
+    const { signal } = (question = new AbortController());
+    shown
+      .hold(() => askApproval(client, report, signal))
+      .catch((error) => signal.aborted || shown.line(messageOf(error)));
+  };
   try {
     const report = await worker
       .runUntil(() => client.wait(id, { signal: leave.signal, onWaiting }))

@@ -13,6 +13,9 @@ async function main(): Promise<void> {
     } else if (error instanceof Error && error.name === 'UsageError') {
       tell(error.message);
       process.exitCode = EXIT.usage;
+    } else if (/Unknown encoding/.test(messageOf(error))) {
+      tell('That run was written through a payload codec: pass the same one with --data-converter FILE.');
+      process.exitCode = EXIT.usage;
     } else {
       tell(`loopfuse: ${messageOf(error)}`);
       process.exitCode = EXIT.failed;

@@ -1,4 +1,5 @@
 import { Argument, Command, Option } from 'commander';
+import { FAILURE_REASONS, STOP_REASONS } from '../src/core/report';
 import { dollars, time, wholeNumber } from './flags';
 
 export const program = new Command('loopfuse')
@@ -57,11 +58,60 @@ command(
   'worker',
   "serve a file's agents until stopped",
   agentFile('the agent file').makeOptionMandatory(),
+  new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
   ...common,
 );
 command('submit <name> <task>', 'start a run for a worker, and print its id', id, ...limits, ...common);
 command('wait <id>', 'wait for a run to end, and print its answer', ...common);
-command('show <id>', 'print how a run stands', ...common);
+command(
+  'list',
+  'list runs: the open ones, then the newest',
+  new Option('--status <status>', 'only this status').choices([
+    'running',
+    'waiting',
+    'answered',
+    'stopped',
+    'failed',
+    'cancelled',
+  ]),
+  new Option('--agent <name>', 'only this agent'),
+  new Option('--reason <reason>', 'only this reason for stopping or failing').choices([
+    ...STOP_REASONS,
+    ...FAILURE_REASONS,
+  ]),
+  new Option('--stuck', 'only runs that are warned, retrying, long silent or without a worker'),
+  new Option('--limit <count>', 'the most to list').argParser(wholeNumber).default(30),
+  ...common,
+);
+command(
+  'logs <id>',
+  "print a run's steps",
+  new Option('-f, --follow', 'go on until it ends, with the text as it streams'),
+  ...common,
+);
+command('cancel <id>', 'end a run', ...common);
+command('steer <id> <text>', "add a message at a run's next turn", ...common);
+command('approve <id> [call]', 'let a waiting call run', ...common);
+command(
+  'deny <id> [call]',
+  'refuse a waiting call',
+  new Option('--reason <text>', 'what to tell the model'),
+  ...common,
+);
+command(
+  'resume <id> [message]',
+  'go on with a run that has ended; the limits are new totals',
+  agentFile('run it here, with live progress, instead of on a worker'),
+  new Option('--message <text>', 'the same as the argument'),
+  ...limits,
+  ...common,
+);
+command(
+  'show <id>',
+  'print how a run stands, and its cost by turn',
+  new Option('--html <file>', 'write a self-contained page instead'),
+  ...common,
+);
 command(
   'export <id>',
   "print a run's transcript as Messages JSON, with its report",

@@ -1,23 +1,22 @@
-import logUpdate from 'log-update';
+import { spendText } from '../src/core/operator';
 import type { LiveText } from '../src/core/protocol';
 import type { Step } from '../src/core/report';
 import { oneLine } from '../src/core/text';
-import { spendText, stepLine } from './render';
+import { liveArea } from './live';
+import { stepLine } from './render';
 import { colors, plain, tell } from './terminal';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const LIVE_LINES = 8;
 
 /** A run's progress on stderr: a line for each step and, in a terminal, the text as it streams. */
 export class Progress {
-  private readonly draw = process.stderr.isTTY
-    ? logUpdate.create(process.stderr, { showCursor: true })
-    : undefined;
-  private readonly timer = this.draw && setInterval(() => this.redraw(), 100).unref();
+  private readonly area = process.stderr.isTTY ? liveArea(process.stderr) : undefined;
+  private readonly timer = this.area && setInterval(() => this.redraw(), 100).unref();
   /** By turn, because a step can be logged after the next turn has begun to stream. */
   private readonly streamed = new Map<number, string>();
   private status = 'starting';
   private frame = 0;
+  private holds = 0;
 
   text({ turn, offset, text }: LiveText): void {
     this.streamed.set(turn, ((offset === 0 ? '' : (this.streamed.get(turn) ?? '')) + text).slice(-4000));
@@ -30,7 +29,7 @@ export class Progress {
     const said = this.streamed.get(turn);
     if (calling && said) this.line(`${`turn ${turn}`.padEnd(8)} "${oneLine(said, 200)}"`, colors.dim);
     this.streamed.delete(turn);
-    if (kind !== 'run') this.line(stepLine(step), decision === 'continue' ? undefined : colors.yellow);
+    if (decision !== 'stop') this.line(stepLine(step), decision === 'continue' ? undefined : colors.yellow);
     const doing = calling
       ? `turn ${turn}: ${message}`
       : decision === 'retry'
@@ -40,23 +39,25 @@ export class Progress {
   }
 
   line(text: string, color?: (text: string) => string): void {
-    this.draw?.clear();
+    this.area?.clear();
     tell(text, color);
   }
 
   end(): void {
     clearInterval(this.timer);
-    this.draw?.clear();
+    this.area?.clear();
+  }
+
+  /** Keeps the screen still while `work` talks to the user. */
+  async hold(work: () => Promise<void>): Promise<void> {
+    this.area?.clear();
+    this.holds += 1;
+    await work().finally(() => (this.holds -= 1));
   }
 
   private redraw(): void {
-    const { columns = 80 } = process.stderr;
-    const lines = plain([...this.streamed.values()].join('\n'))
-      .slice((-LIVE_LINES * columns) / 2)
-      .split('\n')
-      .slice(-LIVE_LINES)
-      .filter(Boolean);
+    if (this.holds > 0) return;
     const spinner = FRAMES[this.frame++ % FRAMES.length];
-    this.draw?.([...lines, colors.cyan(`${spinner} ${plain(this.status)}`)].join('\n'));
+    this.area?.show([...this.streamed.values()].join('\n'), colors.cyan(`${spinner} ${plain(this.status)}`));
   }
 }

@@ -1,13 +1,9 @@
 import { formatUsd } from '../src/core/money';
-import type { Report, Spend, Step } from '../src/core/report';
+import { spendText } from '../src/core/operator';
+import type { PendingApproval, Report, Step } from '../src/core/report';
 import { formatDuration, plural } from '../src/core/text';
 import type { CommonFlags } from './flags';
-import { colors, EXIT, print, printJson, tell } from './terminal';
-
-export function spendText({ usd, limitUsd, unconfirmedUsd }: Spend): string {
-  const unconfirmed = unconfirmedUsd > 0 ? ` (${formatUsd(unconfirmedUsd)} unconfirmed)` : '';
-  return limitUsd > 0 ? `${formatUsd(usd)} of ${formatUsd(limitUsd)}${unconfirmed}` : 'nothing spent';
-}
+import { colors, EXIT, print, printJson, tell, toJson } from './terminal';
 
 export function headline({ status, reason, message }: Report): string {
   const word = status[0]!.toUpperCase() + status.slice(1);
@@ -30,7 +26,9 @@ export function stepLine(step: Step): string {
   const what = `${flag}${error_class ? `${error_class}: ` : ''}${message}`;
   const turn = `turn ${step.loop_iteration}`.padEnd(8);
   if (kind === 'tool') return `${turn}   ${step.last_tool}: ${what}`;
-  return kind === 'model' ? `${turn} ${what}  [${spendText(step.spend)}]` : `${turn} ${decision}: ${message}`;
+  return kind === 'model'
+    ? `${turn} ${what}  [${spendText(step.spend)}]`
+    : `${turn} ${decision === 'stop' ? 'end: ' : ''}${message}`;
 }
 
 export function diagnosisLines({ diagnosis }: Report): string[] {
@@ -43,6 +41,31 @@ export function diagnosisLines({ diagnosis }: Report): string[] {
     `Fix: ${fix}`,
   ];
 }
+
+export const approvalText = ({ id, tool, input }: PendingApproval): string =>
+  `${id}: ${tool} ${toJson(input, 2)}`;
+
+/** The commands that a person is likely to want next. */
+export function nextActions(report: Report, agentFile?: string): string[] {
+  const { id, status, reason, spend, turns, workingMs, pendingApprovals = [] } = report;
+  const asks = pendingApprovals.map(
+    (approval) =>
+      `${approvalText(approval)}\nDecide before ${approval.expiresAt} with: loopfuse approve|deny ${id} ${approval.id}`,
+  );
+  if (status !== 'stopped' && status !== 'failed') return asks;
+  const raise: Partial<Record<string, string>> = {
+    budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd) * 2).toPrecision(2))}`,
+    turns: ` --max-turns ${Math.max(turns, 1) * 2}`,
+    tokens: ' --max-tokens TOTAL',
+    time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
+    loop: ' "what to do instead"',
+  };
+  const file = agentFile ? ` --agent ${/^[\w./-]+$/.test(agentFile) ? agentFile : 'FILE'}` : '';
+  return [`Continue with: loopfuse resume ${id}${raise[reason ?? ''] ?? ''}${file}`];
+}
+
+/** Why a run is waiting, and what to do about it. */
+export const waitingText = (report: Report): string => [headline(report), ...nextActions(report)].join('\n');
 
 /** Columns as wide as their longest cell. The last is not padded. */
 export function table(rows: string[][]): string {
@@ -60,7 +83,7 @@ export function table(rows: string[][]): string {
 }
 
 /** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
-export function finish(report: Report, { json }: CommonFlags): number {
+export function finish(report: Report, { json, agent }: CommonFlags & { agent?: string }): number {
   const { status, text } = report;
   if (json) printJson(report);
   else if (status === 'answered') print(text);
@@ -72,5 +95,6 @@ export function finish(report: Report, { json }: CommonFlags): number {
   for (const line of diagnosisLines(report)) tell(line);
   if (text) tell(`Last said: ${text}`);
   tell(totals(report), colors.dim);
+  for (const line of nextActions(report, agent)) tell(line);
   return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
 }

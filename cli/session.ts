@@ -3,7 +3,9 @@ import type { DataConverter } from '@temporalio/common';
 import { AgentClient } from '../src/client';
 import { UsageError } from '../src/core/errors';
 import { connectClient, resolveTarget, type Target } from '../src/temporal/connection';
+import { readRun } from '../src/temporal/runs';
 import type { CommonFlags } from './flags';
+import { colors, print, printJson, tell } from './terminal';
 
 /** A command's connection to Temporal. It ends with the process. */
 export interface Session {
@@ -36,4 +38,17 @@ export function uiLink({ uiUrl, namespace }: Target, workflowId: string): string
     uiUrl &&
     `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`
   );
+}
+
+/** How a command that acts on a run ends: it says what it did, and whether the run lacks a worker to hear of it. */
+export async function acknowledge(
+  { temporal }: Session,
+  id: string,
+  done: string,
+  { json }: CommonFlags,
+): Promise<void> {
+  const { report, noWorker } = await readRun(temporal, id, { text: Boolean(json) });
+  if (json) printJson(report);
+  else print(done);
+  if (noWorker) tell(report.message, colors.yellow);
 }

@@ -16,14 +16,20 @@ export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
+export function printPart(text: string): void {
+  stdout(plain(text));
+}
+
 export function print(text: string): void {
   stdout(`${plain(text)}\n`);
 }
 
-/** JSON keeps the exact text, with the controls that `JSON.stringify` lets through escaped too. */
+/** JSON keeps the exact text, and escapes the controls and invisible characters that `JSON.stringify` lets through. */
 export function toJson(value: unknown, indent?: number): string {
-  const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escape);
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\p{Cf}]/gu, (character) =>
+    character.split('').map(escape).join(''),
+  );
 }
 
 export function printJson(value: unknown): void {

@@ -1,13 +1,15 @@
 import type { Client } from '@temporalio/client';
 import { agentQueue } from './core/ids';
 import type { Limits } from './core/protocol';
-import type { Report } from './core/report';
+import type { PendingApproval, Report, Step } from './core/report';
 import type { Agent } from './define';
 import { connectClient, resolveTarget, type ConnectionOptions } from './temporal/connection';
-import { newest } from './temporal/executions';
+import { cancelRun, decide, resumeRun, steerRun, type ResumeOptions } from './temporal/control';
 import { exportRun, type RunExport } from './temporal/export';
+import { listRuns, type ListedRun, type ListOptions } from './temporal/list';
 import { readRun } from './temporal/runs';
 import { newRunId, startRun } from './temporal/start';
+import { liveEvents, recordedEvents, type FollowOptions, type RunEvent } from './temporal/steps';
 import { waitForRun, type WaitOptions } from './temporal/wait';
 
 export type ClientOptions = ConnectionOptions;
@@ -61,10 +63,43 @@ export class AgentClient {
     return exportRun(this.temporal, id);
   }
 
+  list(options?: ListOptions): Promise<ListedRun[]> {
+    return listRuns(this.temporal, options);
+  }
+
+  /** The step log, from its start. Needs no worker. */
+  async *steps(id: string, options: FollowOptions = {}): AsyncGenerator<Step> {
+    for await (const event of recordedEvents(this.temporal, id, options))
+      if ('step' in event) yield event.step;
+  }
+
+  /** The steps and the model's text as it streams, until the run ends. */
+  watch(id: string, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunEvent> {
+    return liveEvents(this.temporal, id, signal);
+  }
+
   /** Asks a run to end. One that has ended already is left as it is. */
-  async cancel(id: string): Promise<void> {
-    const { workflowId, status } = await newest(this.temporal, id);
-    if (status.name === 'RUNNING') await this.temporal.workflow.getHandle(workflowId).cancel();
+  cancel(id: string): Promise<void> {
+    return cancelRun(this.temporal, id);
+  }
+
+  /** Adds a message at the run's next turn. */
+  steer(id: string, text: string): Promise<void> {
+    return steerRun(this.temporal, id, text);
+  }
+
+  /** Lets a waiting call run. `call` may be left out while only one is waiting. */
+  approve(id: string, call?: string): Promise<PendingApproval> {
+    return decide(this.temporal, id, 'approve', { call });
+  }
+
+  deny(id: string, call?: string, reason?: string): Promise<PendingApproval> {
+    return decide(this.temporal, id, 'deny', { call, reason });
+  }
+
+  /** Goes on with a run that has ended, under the same id and with its spend carried. */
+  resume(id: string, options?: ResumeOptions): Promise<void> {
+    return resumeRun(this.temporal, id, options);
   }
 
   /** Closes the connection, if `connect` opened it. */

@@ -13,18 +13,23 @@ export interface ToolContext {
   idempotencyKey: string;
 }
 
-export interface ToolOptions {
+// Written as a method, so that tools with different inputs fit in one record.
+type Predicate<Input> = { test(input: Input): boolean | Promise<boolean> }['test'];
+
+export interface ToolOptions<Input = unknown> {
   /** What may be repeated. Default `write`. */
   effect?: Effect;
   /** For each attempt. Default 300 s. */
   timeout?: Duration;
+  /** Makes every call, or those that the function picks, wait for a person. */
+  approval?: boolean | Predicate<Input>;
   /** Overrides the agent's retries, class by class. */
   retries?: Retries;
   /** Lets the model repeat a call while it waits: at most once in `every`, and unchanged for up to `for`. */
   poll?: { every: Duration; for: Duration };
 }
 
-export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions {
+export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions<z.output<Schema>> {
   description: string;
   /** A zod object. Arguments that fail it go back to the model, and the tool does not run. */
   input: Schema;
@@ -60,6 +65,8 @@ export interface Agent {
     call?: Duration;
     /** The longest that its stream may be silent. Default 90 s. */
     idle?: Duration;
+    /** How long a call may wait for approval. Default 24 hours. */
+    approval?: Duration;
   };
   context?: {
     /** Summarise the conversation once it is this long. Default 150,000. */

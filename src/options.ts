@@ -27,7 +27,7 @@ export const duration = z
 const NOT_USD = 'must be an amount of dollars above zero and up to a million, such as 0.50';
 export const usd = z.number(NOT_USD).min(1e-9, NOT_USD).max(1e6, NOT_USD).transform(toNano);
 
-const withoutUndefined = <T extends object>(value: T) =>
+export const withoutUndefined = <T extends object>(value: T) =>
   Object.fromEntries(Object.entries(value).filter(([, given]) => given !== undefined)) as T;
 
 export const limits = z
@@ -75,6 +75,9 @@ export const loop = z.strictObject({
 export const toolOptions = {
   effect: z.enum(EFFECTS).default('write'),
   timeout: duration.prefault('300s'),
+  approval: z
+    .union([z.boolean(), callback<(input: unknown) => unknown>()], 'must be true, or a function of the input')
+    .optional(),
   retries: retries.optional(),
   poll: z
     .strictObject({ every: duration, for: duration })
@@ -94,7 +97,13 @@ export const agentOptions = z.strictObject({
   loop: loop.prefault({}),
   wrapUp: z.boolean().default(false),
   effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
-  timeouts: z.strictObject({ call: duration.prefault('30m'), idle: duration.prefault('90s') }).prefault({}),
+  timeouts: z
+    .strictObject({
+      call: duration.prefault('30m'),
+      idle: duration.prefault('90s'),
+      approval: duration.prefault('24h'),
+    })
+    .prefault({}),
   context: z
     .strictObject({
       compactAtTokens: count(1000).default(150_000),

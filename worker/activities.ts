@@ -4,6 +4,7 @@ import { compileAgents } from '../activities/agents';
 import type { ModelClient } from '../activities/model';
 import { UsageError } from '../src/core/errors';
 import { activityType, type Activities, type LiveText } from '../src/core/protocol';
+import { NOT_REACHED } from '../src/core/results';
 import type { Agent } from '../src/define';
 
 export interface ActivityOptions {
@@ -20,7 +21,18 @@ export function createActivities({ agents, anthropic, onText }: ActivityOptions)
   return registered(buildActivities(compiled, { client: anthropic ?? clientFromEnvironment(), onText }));
 }
 
-export function registered(activities: Activities): object {
+/** For closing a cancelled run without its agent. A call that was about to start is turned down. */
+export function closingActivities(): object {
+  const fault = { errorClass: 'worker_lost', message: 'The run is being cancelled.' } as const;
+  return registered({
+    ...buildActivities(new Map(), { client: {} as ModelClient }),
+    callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
+    countTokens: () => Promise.resolve(null),
+    runTool: () => Promise.resolve({ result: NOT_REACHED, elapsedMs: 0 }),
+  });
+}
+
+function registered(activities: Activities): object {
   return Object.fromEntries(
     Object.entries(activities).map(([name, activity]) => [activityType(name), activity]),
   );

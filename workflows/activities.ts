@@ -24,8 +24,14 @@ function schedule<N extends Name>(name: N, input: Input<N>, summary: string, opt
 }
 
 /** Runs an activity that is free and has no side effect, which Temporal may therefore retry. */
-export function chore<N extends Name>(name: N, input: Input<N>, summary: string): Promise<Output<N>> {
+export function chore<N extends Name>(
+  name: N,
+  input: Input<N>,
+  summary: string,
+  taskQueue?: string,
+): Promise<Output<N>> {
   return schedule(name, input, summary, {
+    taskQueue,
     startToCloseTimeout: '10m',
     retry: { initialInterval: '200ms', maximumInterval: '10s', maximumAttempts: 10 },
   });

@@ -17,6 +17,8 @@ import type { RunInput, WorkflowInput } from '../src/core/protocol';
 import { CANCELLED, failed, RESET, RUNNING, type Ending, type Report } from '../src/core/report';
 import { blankReport, carriedState, initialState, type RunState } from '../src/core/state';
 import { chore, isReset } from './activities';
+import { count } from './display';
+import { openInbox } from './inbox';
 import { loop } from './loop';
 import { adoptContext } from './rollover';
 import { Run } from './run';
@@ -38,14 +40,12 @@ export async function agentRun(input: WorkflowInput | undefined): Promise<Report
     if ('ending' in opened) ending = opened.ending;
     else {
       run = new Run(opened);
-      await adoptContext(run);
-      ending = await land(run, await loop(run));
+      ending = await work(run);
     }
   } catch (error) {
     ending = endingOf(error);
   }
 
-  if (run && ending !== RESET) ending = await close(run, ending).catch(endingOf);
   if (ending === RESET) {
     // What this execution knows was rewound. The one that it replaced has the true spend.
     const replaced = await CancellationScope.nonCancellable(() =>
@@ -77,6 +77,23 @@ async function open(input: WorkflowInput | undefined): Promise<RunState | { endi
   return 'ending' in frozen ? frozen : initialState(input, frozen);
 }
 
+async function work(run: Run): Promise<Ending> {
+  openInbox(run);
+  const landed = async () => {
+    await adoptContext(run);
+    return land(run, await loop(run));
+  };
+  for (;;) {
+    const ending = await landed().catch(endingOf);
+    if (ending === RESET) return ending;
+    // A message that comes as the agent answers is not lost: the run goes on.
+    const steered = () => ending.status === 'answered' && run.state.inbox.length > 0;
+    if (!steered()) await close(run, ending);
+    if (!steered()) return ending;
+    run.show(RUNNING);
+  }
+}
+
 /** A stop comes with its diagnosis and, if the agent asks for it, a last answer. */
 async function land(run: Run, ending: Ending): Promise<Ending> {
   if (ending.status !== 'stopped') return ending;
@@ -92,13 +109,17 @@ function endingOf(error: unknown): Ending {
   return failed('unknown', `The run hit an unexpected error: ${messageOf(error)}`);
 }
 
-async function close(run: Run, ending: Ending): Promise<Ending> {
+async function close(run: Run, ending: Ending): Promise<void> {
   run.step({ kind: 'run', decision: 'stop', message: ending.message });
-  await run.record(ending, carriedState(run.state));
-  return ending;
+  let recorded;
+  while (recorded !== run.state.inbox) {
+    recorded = run.state.inbox;
+    await run.record(ending, carriedState(run.state));
+  }
 }
 
 function conclude(report: Report): Report {
+  count('runs_ended', 1, { agent: report.agent, status: report.status, reason: report.reason ?? 'none' });
   if (report.status === 'answered') return report;
   if (report.status === 'cancelled') throw new CancelledFailure(report.message);
   // Payload codecs do not cover a failure's message, and a provider's error can quote the task.

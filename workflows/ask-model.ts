@@ -1,13 +1,13 @@
-import { hold, quote, settle, writeOff, type Reservation, type Shortfall } from '../src/core/budget';
+import { hold, quote, settle, spent, writeOff, type Reservation, type Shortfall } from '../src/core/budget';
 import { NO_CHARGE } from '../src/core/cost';
-import { outOfRoom } from '../src/core/limits';
 import { runnerNote, tokenBound } from '../src/core/messages';
 import { formatNano } from '../src/core/money';
 import type { Aside, ModelFault, ModelReply, ModelRequest } from '../src/core/protocol';
 import { failed, stopped, type Ending } from '../src/core/report';
-import { nextRetry, type Retries } from '../src/core/retries';
+import { nextRetry, type Retries, type Retry } from '../src/core/retries';
 import { formatDuration } from '../src/core/text';
 import { attempt, chore } from './activities';
+import { count } from './display';
 import type { Run } from './run';
 
 export interface Answer {
@@ -25,7 +25,7 @@ export async function askModel(
   messages = run.state.pending,
 ): Promise<Answer | { ending: Ending } | { tooLong: true }> {
   const { state } = run;
-  const { route, effort, timeouts, limits, retries } = state.rules;
+  const { route, effort, timeouts, retries } = state.rules;
   const request = { messages, route, effort, aside };
   const turn = state.turns + (aside ? 0 : 1);
   const reserve = reserver(run, { ...request, context: state.context });
@@ -35,8 +35,10 @@ export async function askModel(
   for (let tries = 1; ; tries++) {
     const reservation = await reserve(seenTokens);
     if (run.interruption) return { ending: run.interruption };
-    if ('limit' in reservation) return { ending: outOfRoom(state.ledger, limits, reservation) };
+    if ('limit' in reservation) return { ending: run.stopShort(reservation) };
 
+    run.showProgress();
+    const before = spent(state.ledger).nano;
     state.ledger = hold(state.ledger, reservation);
     const deadlineMs = Math.min(timeouts.callMs, run.timeLeftMs);
     const outcome = await attempt(
@@ -52,41 +54,41 @@ export async function askModel(
       deadlineMs,
     );
     run.worked(outcome.elapsedMs);
-    if ('reply' in outcome) {
-      if (outcome.reply.charge) state.ledger = settle(state.ledger, reservation, outcome.reply.charge);
-      return { reply: outcome.reply, reservation };
-    }
-
-    const fault: ModelFault = 'lost' in outcome ? outcome.lost : outcome.fault;
-    seenTokens = fault.promptTokens ?? seenTokens;
-    state.ledger = fault.unbilled
-      ? settle(state.ledger, reservation, NO_CHARGE)
+    const result: { reply: ModelReply } | { fault: ModelFault } =
+      'lost' in outcome ? { fault: outcome.lost } : outcome;
+    if ('fault' in result) seenTokens = result.fault.promptTokens ?? seenTokens;
+    const charge = 'reply' in result ? result.reply.charge : result.fault.unbilled && NO_CHARGE;
+    state.ledger = charge
+      ? settle(state.ledger, reservation, charge)
       : writeOff(state.ledger, reservation, route.price, seenTokens);
+    count('spend_nanodollars', spent(state.ledger).nano - before, { agent: state.agent, model: route.model });
+    if ('reply' in result) return { reply: result.reply, reservation };
     if (run.interruption) return { ending: run.interruption };
+
+    const { fault } = result;
+    const step = { kind: 'model', loop_iteration: turn } as const;
     const retry = nextRetry(retries, used, fault, Math.random());
-    const decision = retry || fault.tooLong ? 'retry' : 'escalate';
-    run.step({
-      kind: 'model',
-      decision,
-      message: fault.message,
-      error_class: fault.errorClass,
-      loop_iteration: turn,
-    });
-    if (fault.tooLong) return { tooLong: true };
-    if (!retry)
-      return { ending: failed(fault.errorClass, `The model call failed on try ${tries}: ${fault.message}`) };
-    if (retry.waitMs >= run.timeLeftMs) {
-      const wait = `a wait of ${formatDuration(retry.waitMs)} (${fault.errorClass})`;
-      return {
-        ending: stopped(
-          'time',
-          `The next try needs ${wait}, and ${formatDuration(run.timeLeftMs)} of working time is left.`,
-        ),
-      };
+    if (!retry || fault.tooLong || retry.waitMs >= run.timeLeftMs) {
+      run.step({
+        ...step,
+        decision: fault.tooLong ? 'retry' : 'escalate',
+        message: fault.message,
+        error_class: fault.errorClass,
+      });
+      return fault.tooLong ? { tooLong: true } : { ending: giveUp(run, fault, tries, retry) };
     }
     used = retry.used;
-    await run.backOff(retry);
+    await run.backOff(retry, fault, step);
   }
+}
+
+function giveUp(run: Run, { errorClass, message }: ModelFault, tries: number, retry?: Retry): Ending {
+  if (!retry) return failed(errorClass, `The model call failed on try ${tries}: ${message}`);
+  const [wait, left] = [formatDuration(retry.waitMs), formatDuration(run.timeLeftMs)];
+  return stopped(
+    'time',
+    `The next try needs a wait of ${wait} (${errorClass}), and ${left} of working time is left.`,
+  );
 }
 
 /** Quotes the attempts at one request. The prompt is counted only when its loose bound gets in the way. */
@@ -110,8 +112,8 @@ function reserver(run: Run, request: ModelRequest): (atLeast: number) => Promise
     const loose = current();
     if (counted || !('limit' in loose || loose.loweredBy)) return loose;
     counted = true;
-    const count = await chore('countTokens', request, 'count the prompt');
-    if (count) promptTokens = Math.min(promptTokens, withMargin(count));
+    const tokens = await chore('countTokens', request, 'count the prompt');
+    if (tokens) promptTokens = Math.min(promptTokens, withMargin(tokens));
     return current();
   };
 }

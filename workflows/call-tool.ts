@@ -1,39 +1,51 @@
 import { alreadyDone, deedOf, mayRetry, remember, withDoubt } from '../src/core/effects';
 import { callFingerprint, type ToolCall } from '../src/core/fingerprint';
-import { errorResult, NOT_REACHED, ran, refusal, type ToolResult } from '../src/core/results';
+import { errorResult, NOT_REACHED, ran, refusal, type ToolError, type ToolResult } from '../src/core/results';
 import { nextRetry, type Retries } from '../src/core/retries';
 import type { ToolRules } from '../src/core/state';
 import { attempt, chore } from './activities';
 import type { Run } from './run';
 
+const ONLY_ONCE = refusal(
+  'this exact call was made before, and may be made only once.',
+  'Do not repeat it. Check its outcome another way, or go on.',
+);
+
+/** A call that may go ahead, as far as can be told before it runs. */
+export interface Cleared {
+  call: ToolCall;
+  tool: ToolRules;
+  fingerprints: string[];
+  needsApproval: boolean;
+}
+
+/** Most calls are validated as they run. One that is `once`, or may need a person, is looked at first. */
+export async function clear({ state }: Run, call: ToolCall, tool: ToolRules): Promise<Cleared | ToolError> {
+  const cleared = { call, tool, fingerprints: [callFingerprint(call)], needsApproval: false };
+  if (tool.effect !== 'once' && !tool.approval) return cleared;
+  const inspection = await chore('inspectCall', { agent: state.agent, call }, `check ${call.name}`);
+  if ('invalid' in inspection) return inspection.invalid;
+  // Arguments that differ only in what the schema drops or fills in are the same call.
+  const fingerprints = [...cleared.fingerprints, inspection.fingerprint];
+  if (alreadyDone(state.effects, { effect: tool.effect, fingerprints })) return ONLY_ONCE;
+  return { call, tool, fingerprints, needsApproval: tool.approval === 'always' || inspection.needsApproval };
+}
+
 /** Runs one call, with the retries that its effect and its errors allow. */
 export async function callTool(
   run: Run,
-  call: ToolCall,
-  tool: ToolRules,
+  { call, tool, fingerprints }: Cleared,
   imageBytes: number,
 ): Promise<ToolResult> {
   const { state } = run;
   const { agent, rules } = state;
-  const fingerprints = [callFingerprint(call)];
-  if (tool.effect === 'once') {
-    // Arguments that differ only in what the schema drops or fills in are the same call.
-    const inspection = await chore('inspectCall', { agent, call }, `check ${call.name}`);
-    if ('invalid' in inspection) return inspection.invalid;
-    fingerprints.push(inspection.fingerprint);
-  }
   const deed = deedOf(
     state.effects,
     tool.effect,
     fingerprints,
     `${state.context.runId} ${state.turns} ${call.id}`,
   );
-  if (alreadyDone(state.effects, deed)) {
-    return refusal(
-      'this exact call was made before, and may be made only once.',
-      'Do not repeat it. Check its outcome another way, or go on.',
-    );
-  }
+  if (alreadyDone(state.effects, deed)) return ONLY_ONCE;
 
   let result: ToolResult = NOT_REACHED;
   let used: Retries = {};
@@ -59,17 +71,11 @@ export async function callTool(
     if (tries === 1 && ran(result)) state.toolCalls += 1;
     if (result.status !== 'error' || !mayRetry(tool.effect, result)) break;
 
-    const retry = nextRetry(tool.retries, used, { ...result, message: result.text }, Math.random());
+    const fault = { ...result, message: result.text };
+    const retry = nextRetry(tool.retries, used, fault, Math.random());
     if (!retry || retry.waitMs >= run.timeLeftMs || run.interruption) break;
     used = retry.used;
-    run.step({
-      kind: 'tool',
-      decision: 'retry',
-      message: result.text,
-      last_tool: call.name,
-      error_class: result.errorClass,
-    });
-    await run.backOff(retry);
+    await run.backOff(retry, fault, { kind: 'tool', last_tool: call.name });
   }
   return result;
 }

@@ -1,1 +1,3 @@
 export { agentRun } from './agent-run';
+export { runAgent } from './child';
+export type { ChildOptions } from './child';

@@ -4,6 +4,7 @@ import { isKept, nextMove, saidIn, type Move } from '../src/core/replies';
 import { ANSWERED, type Ending } from '../src/core/report';
 import { askModel, overrun, type Answer } from './ask-model';
 import { compact } from './compact';
+import { readInbox } from './inbox';
 import { rollOver, rolloverWatch } from './rollover';
 import type { Run } from './run';
 import { useTools } from './use-tools';
@@ -25,6 +26,8 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   if (run.turnsLeft <= 0) return outOfTurns(limits);
   if (!state.paused && compactionDue(state.size, context.compactAtTokens)) return compact(run, false);
 
+  readInbox(run);
+
   // Dollars and tokens are checked in here, before every attempt.
   const answer = await askModel(run);
   if ('ending' in answer) return answer.ending;
@@ -41,6 +44,8 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
       return ANSWERED;
     case 'end':
       return move.ending;
+    case 'short':
+      return run.stopShort(move.shortfall);
     case 'compact':
       return compact(run, true);
     case 'ask-again':
@@ -56,6 +61,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 function takeReply(run: Run, { reply, reservation }: Answer, move: Move): void {
   const { state } = run;
   state.turns += 1;
+  state.needed = undefined;
   state.text = saidIn(reply) || state.text;
   state.strikes = isKept(move) ? 0 : state.strikes + 1;
   if (isKept(move)) {

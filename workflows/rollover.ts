@@ -1,6 +1,7 @@
 import { continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { ContextRef } from '../src/core/context';
 import type { Carried } from '../src/core/protocol';
+import { RUNNING } from '../src/core/report';
 import { carriedState } from '../src/core/state';
 import { chore } from './activities';
 import type { Run } from './run';
@@ -19,7 +20,7 @@ export function rolloverWatch({ state }: Run): () => boolean {
 }
 
 export async function rollOver(run: Run): Promise<void> {
-  await run.record(run.standing);
+  await run.record(RUNNING);
   // A cancel request does not carry over to the next execution.
   if (run.interruption) return;
   const { workflowId, originalExecutionRunId: runId } = workflowInfo();

@@ -1,7 +1,8 @@
 import { CancellationScope, isCancellation, log, sleep, workflowInfo } from '@temporalio/workflow';
-import { remaining, type Amount } from '../src/core/budget';
+import { remaining, type Amount, type Shortfall } from '../src/core/budget';
+import type { Fault } from '../src/core/errors';
 import { runIdOf } from '../src/core/ids';
-import { outOfTime } from '../src/core/limits';
+import { outOfRoom, outOfTime, timeLeftMs, turnsLeft } from '../src/core/limits';
 import type { Checkpoint } from '../src/core/protocol';
 import {
   CANCELLED,
@@ -16,17 +17,21 @@ import type { Retry } from '../src/core/retries';
 import { progressOf, reportOf, type RunState } from '../src/core/state';
 import { formatDuration, oneLine } from '../src/core/text';
 import { chore } from './activities';
+import { Approvals } from './approvals';
+import { count, Display } from './display';
 
 type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
 
 /** Time between steps counts as work up to this much. More is a wait for a worker. */
 const OVERHEAD_MS = 1000;
-const WRAP_UP_MS = 60_000;
 
 /** One execution's hold on a run: its state, its clock and its step log. */
 export class Run {
   readonly id = runIdOf(workflowInfo().workflowId);
-  standing: Standing = RUNNING;
+  readonly approvals: Approvals;
+  private standing: Standing = RUNNING;
+  private retrying?: string;
+  private readonly display: Display;
   /** While true, every limit keeps back enough for one last call. */
   savingForWrapUp: boolean;
   /** A call has cost more than its worst case, so no reservation can be trusted. */
@@ -41,6 +46,8 @@ export class Run {
 
   constructor(readonly state: RunState) {
     this.savingForWrapUp = state.rules.wrapUp;
+    this.display = new Display(state.rules.searchable);
+    this.approvals = new Approvals(this);
   }
 
   get report(): Report {
@@ -52,12 +59,11 @@ export class Run {
   }
 
   get timeLeftMs(): number {
-    const { timeMs } = this.state.rules.limits;
-    return timeMs - this.state.workingMs - (this.savingForWrapUp ? Math.min(WRAP_UP_MS, timeMs / 4) : 0);
+    return timeLeftMs(this.state, this.savingForWrapUp);
   }
 
   get turnsLeft(): number {
-    return this.state.rules.limits.turns - this.state.turns - (this.savingForWrapUp ? 1 : 0);
+    return turnsLeft(this.state, this.savingForWrapUp);
   }
 
   /** Why nothing new may start, if that is so. */
@@ -91,11 +97,34 @@ export class Run {
     this.steps.push(step);
     // Temporal drops a workflow's logs during replay, so each step is logged once.
     log.info('step', { step });
+    if (this.retrying && decision !== 'retry' && kind !== 'run') {
+      this.retrying = undefined;
+      this.show(this.standing);
+    }
   }
 
   warn(tool: string, message: string): void {
     const known = this.lastTool.last_tool === tool ? this.lastTool : { last_tool: tool };
+    this.state.lastWarning = oneLine(message, 200);
     this.step({ kind: 'tool', decision: 'warn', message, ...known });
+    this.show(this.standing);
+  }
+
+  /** Stops on dollars or tokens, and keeps the sum for a resume to check. */
+  stopShort(shortfall: Shortfall): Ending {
+    if (this.savingForWrapUp || !this.state.rules.wrapUp) this.state.needed = shortfall.needed;
+    return outOfRoom(this.state.ledger, this.state.rules.limits, shortfall);
+  }
+
+  /** Shows a change in the Temporal UI at once. */
+  show(standing: Standing): void {
+    this.standing = standing;
+    this.display.refresh(this.report, this.retrying);
+  }
+
+  /** Shows progress there, as often as is worth it. */
+  showProgress(): void {
+    this.display.update(this.report, this.retrying);
   }
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */
@@ -109,10 +138,16 @@ export class Run {
 
   /** Writes how the run stands into the history, where it can be read without a worker. */
   async record(standing: Standing, state?: RunState): Promise<void> {
-    this.standing = standing;
+    this.show(standing);
     const milestone = { checkpoint: this.checkpoint(), standing, state };
     await CancellationScope.nonCancellable(() =>
-      chore('recordMilestone', milestone, standing.reason ?? standing.status),
+      chore(
+        'recordMilestone',
+        milestone,
+        standing.status === 'running'
+          ? 'checkpoint'
+          : [standing.status, standing.reason].filter(Boolean).join(': '),
+      ),
     );
   }
 
@@ -123,11 +158,19 @@ export class Run {
     await sleep(ms, { summary }).catch((error) => {
       if (!isCancellation(error)) throw error;
     });
-    this.standing = RUNNING;
+    this.show(RUNNING);
     this.worked(ms);
   }
 
-  backOff({ waitMs, label }: Retry): Promise<void> {
+  /** Logs a failed attempt, and waits before the next. */
+  backOff(
+    { waitMs, label }: Retry,
+    { errorClass, message }: Fault,
+    facts: Pick<StepFacts, 'kind'> & Partial<Step>,
+  ): Promise<void> {
+    this.step({ decision: 'retry', message, error_class: errorClass, ...facts });
+    count('retries', 1, { agent: this.state.agent, kind: facts.kind, error_class: errorClass });
+    this.retrying = label;
     return this.pause(waitMs, label);
   }
 }

@@ -13,11 +13,12 @@ import {
   refusal,
   resultsMessage,
   TURN_IMAGE_BYTES,
+  type ToolError,
   type ToolResult,
 } from '../src/core/results';
 import type { ToolRules } from '../src/core/state';
 import { followed, footprint } from '../src/core/trail';
-import { callTool } from './call-tool';
+import { callTool, clear, type Cleared } from './call-tool';
 import type { Run } from './run';
 
 /** One call on its way through a turn. */
@@ -25,6 +26,8 @@ interface Job {
   call: ToolCall;
   tool?: ToolRules;
   watched: GuardedCall;
+  /** The call as cleared to run, or the result that it gets instead. */
+  plan?: Cleared | ToolError;
   result: ToolResult;
   seen?: Observation;
   warning?: Alarm;
@@ -38,7 +41,10 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
   let ending = ended ?? stop;
 
   if (!ending) {
+    for (const job of admitted)
+      job.plan = job.tool ? await clear(run, job.call, job.tool) : unknownTool(state.rules.tools);
     for (const batch of batches(admitted, ({ tool }) => tool?.effect === 'read')) {
+      if (batch.some(awaitsApproval)) await getApprovals(run, jobs);
       const imageRoom = TURN_IMAGE_BYTES - imageBytes(jobs.flatMap(({ result }) => imagesOf(result)));
       await Promise.all(batch.map((job) => perform(run, job, imageRoom)));
     }
@@ -77,16 +83,28 @@ function screen(run: Run, jobs: Job[]): { admitted: Job[]; stop?: Ending } {
   return { admitted: jobs.filter((_, at) => !alarms[at]), stop: stopFor(alarms) };
 }
 
+const awaitsApproval = ({ plan }: Job) => plan !== undefined && 'needsApproval' in plan && plan.needsApproval;
+
+/** Asks about all of the turn's calls at once, so that a person sees them together. */
+async function getApprovals(run: Run, jobs: Job[]): Promise<void> {
+  const asked = jobs
+    .map((job, at) => ({ job, id: `call-${run.state.turns}-${at + 1}` }))
+    .filter(({ job }) => awaitsApproval(job));
+  const verdicts = await run.approvals.ask(
+    asked.map(({ id, job: { call } }) => ({ id, tool: call.name, input: call.input })),
+  );
+  for (const { id, job } of asked)
+    job.plan = verdicts.get(id) ?? { ...(job.plan as Cleared), needsApproval: false };
+}
+
 async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
   const { state } = run;
-  const { call, tool, watched } = job;
+  const { call, tool, watched, plan = NOT_REACHED } = job;
   const waitMs = tool?.poll ? pollWait(state.polls, watched.key, tool.poll, Date.now()) : 0;
   if (waitMs > 0 && !run.interruption) await run.pause(Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
   if (run.interruption) return;
 
-  const result = (job.result = tool
-    ? await callTool(run, call, tool, imageRoom)
-    : unknownTool(state.rules.tools));
+  const result = (job.result = 'status' in plan ? plan : await callTool(run, plan, imageRoom));
   const seen = observation(
     watched,
     result.status,
@@ -105,7 +123,7 @@ async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
   if (tool?.poll) state.polls = polled(state.polls, watched.key, seen.result, Date.now());
 }
 
-function unknownTool(tools: ToolRules[]): ToolResult {
+function unknownTool(tools: ToolRules[]): ToolError {
   const message = `There is no such tool. The tools are: ${tools.map(({ name }) => name).join(', ') || 'none'}.`;
   return errorResult({ errorClass: 'validation', message }, 'invalid');
 }

@@ -1,18 +1,76 @@
+import { writeFileSync } from 'node:fs';
+import { messageOf, UsageError } from '../../src/core/errors';
+import { formatUsd } from '../../src/core/money';
+import type { Spend, Step } from '../../src/core/report';
 import { readRun } from '../../src/temporal/runs';
+import { latestSteps } from '../../src/temporal/steps';
 import type { CommonFlags } from '../flags';
-import { headline, totals } from '../render';
-import { openSession, uiLink } from '../session';
-import { print, printJson } from '../terminal';
+import { htmlPage } from '../html';
+import { diagnosisLines, headline, nextActions, table, totals } from '../render';
+import { openSession, uiLink, type Session } from '../session';
+import { print, printJson, tell } from '../terminal';
 
-export default async function show(id: string, flags: CommonFlags): Promise<void> {
-  const { temporal, target } = await openSession(flags);
-  const { report, description } = await readRun(temporal, id);
+const CALLS_SHOWN = 15;
+
+export default async function show(id: string, flags: CommonFlags & { html?: string }): Promise<void> {
+  const session = await openSession(flags);
+  const { temporal, target } = session;
+  const { report, description, history } = await readRun(temporal, id);
+  if (flags.html) await writePage(session, id, flags.html);
   if (flags.json) return printJson(report);
-  const lines = [
+  if (flags.html) return;
+
+  const warning = report.lastWarning && `Last warning: ${report.lastWarning}`;
+  const summary = [
     `${report.id} (${report.agent})`,
     headline(report),
+    warning,
+    ...diagnosisLines(report),
     totals(report),
-    uiLink(target, description.workflowId),
   ];
-  print([...lines, report.text && `\n${report.text}`].filter(Boolean).join('\n'));
+  const sections = [
+    [...summary, uiLink(target, description.workflowId)].filter(Boolean).join('\n'),
+    costByCall(await latestSteps(temporal, history.execution, CALLS_SHOWN), report.spend),
+    report.text,
+    nextActions(report).join('\n'),
+  ];
+  print(sections.filter(Boolean).join('\n\n'));
+}
+
+/** Each step holds the totals so far, so a call's share is the difference from the one before. */
+function costByCall(steps: Step[], total: Spend): string | undefined {
+  const calls = steps.filter(({ kind }) => kind === 'model');
+  const row = (label: string, spend: Spend, before: Spend | undefined, what: string) => {
+    const of = (field: Exclude<keyof Spend, 'soft'>) => spend[field] - (before?.[field] ?? 0);
+    const tokens = [
+      of('inputTokens') - of('cacheReadTokens') - of('cacheWriteTokens'),
+      of('cacheReadTokens'),
+      of('cacheWriteTokens'),
+      of('outputTokens'),
+    ];
+    return [label, formatUsd(Number(of('usd').toFixed(9))), ...tokens.map(String), what];
+  };
+  const rows = calls.map((step, at) =>
+    row(`${step.loop_iteration}`, step.spend, calls[at - 1]?.spend, step.message),
+  );
+  if (rows.length === 0) return undefined;
+  if (calls[0]!.loop_iteration > 1)
+    rows[0] = row(`to ${calls[0]!.loop_iteration}`, calls[0]!.spend, undefined, '');
+  return table([
+    ['TURN', 'COST', 'UNCACHED', 'CACHE READ', 'CACHE WRITE', 'OUTPUT', ''],
+    ...rows,
+    row('all', total, undefined, ''),
+  ]);
+}
+
+async function writePage({ client }: Session, id: string, file: string): Promise<void> {
+  const steps = [];
+  for await (const step of client.steps(id)) steps.push(step);
+  const page = htmlPage(await client.export(id), steps);
+  try {
+    writeFileSync(file, page);
+  } catch (error) {
+    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}.`);
+  }
+  tell(`Wrote ${file}`);
 }

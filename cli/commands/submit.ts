@@ -1,9 +1,9 @@
 import { agentQueue } from '../../src/core/ids';
 import { checkSubmission, newRunId, startRun } from '../../src/temporal/start';
 import { limitsOf, type CommonFlags, type LimitFlags } from '../flags';
-import { openSession, uiLink } from '../session';
+import { acknowledge, openSession, uiLink } from '../session';
 import { readTask } from '../task';
-import { colors, print, printJson, tell } from '../terminal';
+import { colors, tell } from '../terminal';
 
 interface Flags extends CommonFlags, LimitFlags {
   id?: string;
@@ -13,14 +13,10 @@ export default async function submit(agent: string, task: string, flags: Flags):
   const id = flags.id ?? newRunId(agent);
   const input = { agent, task: await readTask(task), limits: limitsOf(flags) };
   checkSubmission(id, input);
-  const { client, temporal, target } = await openSession(flags);
-  const started = await startRun(temporal, id, agentQueue(agent), input);
-  if (flags.json) printJson({ id });
-  else print(id);
-
+  const session = await openSession(flags);
+  const started = await startRun(session.temporal, id, agentQueue(agent), input);
   if (!started) tell('That run exists already, so nothing new was started.');
-  const link = uiLink(target, id);
+  const link = uiLink(session.target, id);
   if (link) tell(link, colors.dim);
-  const { status, message } = await client.show(id);
-  if (status === 'waiting') tell(message, colors.yellow);
+  await acknowledge(session, id, id, flags);
 }

@@ -1,5 +1,5 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
-import { messageOf } from '../../src/core/errors';
+import { messageOf, UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import type { Step } from '../../src/core/report';
 import { createActivities } from '../../worker/activities';
@@ -12,6 +12,7 @@ import { print, printJson } from '../terminal';
 
 interface Flags extends CommonFlags {
   agent: string;
+  metrics?: string;
 }
 
 export default async function worker(flags: Flags): Promise<void> {
@@ -19,7 +20,16 @@ export default async function worker(flags: Flags): Promise<void> {
   const activities = createActivities(file);
   const logger = new DefaultLogger('INFO', flags.json || !process.stdout.isTTY ? logJson : logText);
   const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' });
-  Runtime.install({ logger, telemetryOptions: { logging: { filter, forward: {} } } });
+  if (flags.metrics !== undefined && !/^(\d+(\.\d+){3}|\[[\da-f:]+\]):\d+$/i.test(flags.metrics)) {
+    throw new UsageError('--metrics needs an IP address and a port, such as 127.0.0.1:9464.');
+  }
+  const metrics = flags.metrics
+    ? { prometheus: { bindAddress: flags.metrics, countersTotalSuffix: true } }
+    : undefined;
+  Runtime.install({
+    logger,
+    telemetryOptions: { logging: { filter, forward: {} }, ...(metrics && { metrics }) },
+  });
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));

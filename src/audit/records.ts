@@ -24,6 +24,8 @@ export async function* readRecords(file: string): AsyncGenerator<Entry> {
     if (text === '') continue;
     if (number === 1 && text.includes('\0'))
       throw new Error('it is not UTF-8 text; save it as UTF-8, and name a gzipped file .gz');
+    // A value that is laid out over many lines opens with a bracket alone, whatever the file is called.
+    if (number === 1 && (text === '[' || text === '{')) inLines = false;
     const entries = whole === '' ? parse(text, `${file}:${number}`) : undefined;
     inLines ||= entries !== undefined && !('error' in entries);
     if (inLines && entries)

@@ -24,7 +24,10 @@ export function deedOf(effects: Effects, effect: Effect, fingerprints: string[],
   return { effect, fingerprints, idempotencyKey: earlierKey(effects, fingerprints) ?? hash(place, 32) };
 }
 
-export function alreadyDone(effects: Effects, { effect, fingerprints }: Deed): boolean {
+export function alreadyDone(
+  effects: Effects,
+  { effect, fingerprints }: Omit<Deed, 'idempotencyKey'>,
+): boolean {
   return effect === 'once' && earlierKey(effects, fingerprints) !== undefined;
 }
 

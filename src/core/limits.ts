@@ -1,6 +1,7 @@
 import { spent, type Ledger, type Shortfall } from './budget';
 import { formatNano, type Nano } from './money';
 import { stopped, type Ending } from './report';
+import type { RunState } from './state';
 import { formatDuration, plural, sizeOf } from './text';
 
 /** A run's limits, in the units that it counts in. */
@@ -25,6 +26,17 @@ export function textProblem(what: string, text: unknown, maxBytes: number): stri
     return `The ${what} is blank: say what the agent should do.`;
   if (text.length <= maxBytes && sizeOf(text) <= maxBytes) return undefined;
   return `The ${what} is over the limit of ${maxBytes / 1024} KB: put the material in a file that a tool can read.`;
+}
+
+const WRAP_UP_MS = 60_000;
+
+/** With `savingForWrapUp`, less what is kept back for that. */
+export function timeLeftMs({ rules: { limits }, workingMs }: RunState, savingForWrapUp: boolean): number {
+  return limits.timeMs - workingMs - (savingForWrapUp ? Math.min(WRAP_UP_MS, limits.timeMs / 4) : 0);
+}
+
+export function turnsLeft({ rules: { limits }, turns }: RunState, savingForWrapUp: boolean): number {
+  return limits.turns - turns - (savingForWrapUp ? 1 : 0);
 }
 
 export function outOfTime({ timeMs }: RunLimits): Ending {

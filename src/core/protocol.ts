@@ -118,7 +118,7 @@ export interface ToolAttempt {
 }
 
 /** What a call is, once its schema has parsed it. */
-export type Inspection = { invalid: ToolError } | { fingerprint: string };
+export type Inspection = { invalid: ToolError } | { fingerprint: string; needsApproval: boolean };
 
 export interface Page {
   prompt?: Prompt;

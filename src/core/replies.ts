@@ -1,7 +1,5 @@
-import type { Reservation } from './budget';
-import { worstAmount } from './budget';
+import { worstAmount, type Reservation, type Shortfall } from './budget';
 import type { ToolCall } from './fingerprint';
-import { outOfRoom } from './limits';
 import { callsOf, runnerNote, textOf, type Block, type Message } from './messages';
 import { failed, stopped, type Ending } from './report';
 import type { RunState } from './state';
@@ -20,6 +18,7 @@ export type Move =
   | { kind: 'go-on' }
   | { kind: 'compact' }
   | { kind: 'ask-again'; why: string; note?: Message; maxTokens?: number }
+  | { kind: 'short'; shortfall: Shortfall }
   | { kind: 'end'; ending: Ending };
 
 const STRIKES = 3;
@@ -85,7 +84,7 @@ function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean
   if (reservation.loweredBy) {
     const promptTokens = reservation.tokens - reservation.maxTokens;
     const needed = worstAmount({ price: route.price, promptTokens, maxTokens: state.maxTokens });
-    return { kind: 'end', ending: outOfRoom(state.ledger, limits, { limit: reservation.loweredBy, needed }) };
+    return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed } };
   }
   if (lastTry && maxTokens === state.maxTokens) {
     const message = `The reply was cut off ${state.strikes + 1} times, last at the limit of ${maxTokens} output tokens.`;

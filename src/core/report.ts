@@ -1,13 +1,27 @@
 import { spent, type Ledger } from './budget';
 import { promptTokensOf } from './cost';
 import type { Diagnosis } from './diagnosis';
-import type { ErrorClass } from './errors';
+import { ERROR_CLASSES, type ErrorClass } from './errors';
 import { toUsd, type Nano } from './money';
 
-export type StopReason =
-  'budget' | 'tokens' | 'turns' | 'time' | 'loop' | 'refusal' | 'truncated' | 'context' | 'empty' | 'output';
+export const STOP_REASONS = [
+  'budget',
+  'tokens',
+  'turns',
+  'time',
+  'loop',
+  'refusal',
+  'truncated',
+  'context',
+  'empty',
+  'output',
+] as const;
 
-export type FailureReason = ErrorClass | 'terminated' | 'timed_out' | 'reset';
+export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;
+
+export type StopReason = (typeof STOP_REASONS)[number];
+
+export type FailureReason = (typeof FAILURE_REASONS)[number];
 
 /** How a run ended. */
 export type Ending =
@@ -15,7 +29,22 @@ export type Ending =
   | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
   | { status: 'failed'; reason: FailureReason; message: string };
 
-export type Standing = Ending | { status: 'running' | 'waiting'; reason?: undefined; message: string };
+/** A call that waits for a person. `input` is exactly what will run. */
+export interface PendingApproval {
+  id: string;
+  tool: string;
+  input: unknown;
+  expiresAt: string;
+}
+
+export type Standing =
+  | Ending
+  | {
+      status: 'running' | 'waiting';
+      reason?: undefined;
+      message: string;
+      pendingApprovals?: PendingApproval[];
+    };
 
 export type Status = Standing['status'];
 
@@ -49,6 +78,9 @@ export interface Report {
   spend: Spend;
   /** Set when the run is stopped. */
   diagnosis?: Diagnosis;
+  /** The loop guard's latest warning to the model. */
+  lastWarning?: string;
+  pendingApprovals?: PendingApproval[];
 }
 
 /** One line of the step log. */

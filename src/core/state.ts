@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { EMPTY_LEDGER, type Ledger } from './budget';
+import { EMPTY_LEDGER, type Amount, type Ledger } from './budget';
 import type { ContextRef, ContextSize } from './context';
 import type { Effect, Effects } from './effects';
 import { hash } from './fingerprint';
@@ -25,6 +25,8 @@ export interface ToolRules {
   timeoutMs: number;
   retries: Retries;
   poll?: PollRules;
+  /** `ask` leaves it to the tool's predicate. */
+  approval?: 'always' | 'ask';
 }
 
 /** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
@@ -33,11 +35,13 @@ export interface Rules {
   effort?: Anthropic.OutputConfig['effort'];
   limits: RunLimits;
   retries: Retries;
-  timeouts: { callMs: number; idleMs: number };
+  timeouts: { callMs: number; idleMs: number; approvalMs: number };
   context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
   loop: LoopRules;
   wrapUp: boolean;
   tools: ToolRules[];
+  /** The namespace has loopfuse's search attributes. */
+  searchable: boolean;
 }
 
 /** The part of the state that goes with every activity, so that even a terminated run has it. */
@@ -48,6 +52,7 @@ export interface Progress {
   workingMs: number;
   context: ContextRef;
   size: ContextSize;
+  lastWarning?: string;
 }
 
 /** All that a run knows. It crosses rollovers and resumes whole. */
@@ -57,6 +62,8 @@ export interface RunState extends Progress {
   rules: Rules;
   /** Messages that follow the context and have had no reply yet. */
   pending: Message[];
+  /** What people have said, for the next turn. */
+  inbox: string[];
   guard: Guard;
   trail: Trail;
   polls: Polls;
@@ -67,6 +74,8 @@ export interface RunState extends Progress {
   /** The model is in the middle of a turn, so nothing may be added before it goes on. */
   paused: boolean;
   text: string;
+  /** After a stop on dollars or tokens: what the next call would have needed. */
+  needed?: Amount;
 }
 
 /** Most replies are short, and a small reservation makes a lost call cheap. */
@@ -87,6 +96,7 @@ export function initialState(
     context,
     size,
     pending: [userMessage(task)],
+    inbox: [],
     guard: NEW_GUARD,
     trail: NEW_TRAIL,
     polls: {},
@@ -98,15 +108,16 @@ export function initialState(
   };
 }
 
-export function progressOf({ ledger, turns, toolCalls, workingMs, context, size }: Progress): Progress {
-  return { ledger, turns, toolCalls, workingMs, context, size };
+export function progressOf(progress: Progress): Progress {
+  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
 export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
 
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
-  const { agent, text, turns, toolCalls, workingMs, ledger, rules } = state;
+  const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning } = state;
   return {
     id,
     agent,
@@ -116,6 +127,7 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
     toolCalls,
     workingMs,
     spend: spendOf(ledger, rules.limits.nano),
+    lastWarning,
   };
 }
 

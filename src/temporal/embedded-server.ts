@@ -21,6 +21,7 @@ import { msToTs } from '@temporalio/common';
 import { messageOf, UsageError } from '../core/errors';
 import { temporalBinary } from './binary';
 import { withLock } from './lock';
+import { registerAttributes } from './search-attributes';
 
 export interface EmbeddedServer {
   address: string;
@@ -161,6 +162,7 @@ async function start(home: string): Promise<EmbeddedServer> {
   for (const file of [database, `${database}-wal`, `${database}-shm`].filter(existsSync))
     chmodSync(file, 0o600);
   await talk(launch, async (connection) => {
+    await registerAttributes(connection, 'default');
     await connection.workflowService.updateNamespace({
       namespace: 'default',
       config: { workflowExecutionRetentionTtl: msToTs('30d') },

@@ -40,7 +40,7 @@ export async function newest(client: Client, givenId: string): Promise<WorkflowE
   }
   if (found?.type !== WORKFLOW_TYPE) {
     throw new UsageError(
-      `There is no run "${id}" in namespace ${client.options.namespace}: check the id, and that TEMPORAL_ADDRESS names the right server.`,
+      `There is no run "${id}" in namespace ${client.options.namespace}: loopfuse list shows those that exist. Check the id, and that TEMPORAL_ADDRESS names the right server.`,
     );
   }
   for (;;) {

@@ -42,7 +42,8 @@ export class History {
           ...page,
           waitNewEvent: follow,
         });
-      return signal ? client.withAbortSignal(signal, read) : read();
+      // The client never takes its listener off a signal, so each call gets one of its own.
+      return signal ? client.withAbortSignal(AbortSignal.any([signal]), read) : read();
     });
   }
 
@@ -69,13 +70,12 @@ export class History {
     const scheduled = event.activityTaskScheduledEventAttributes;
     if (!scheduled) return undefined;
     const activityId = String(scheduled.activityId);
-    const context = { ...this.workflowContext, type: 'activity', activityId, isLocal: false } as const;
     const result = completion?.activityTaskCompletedEventAttributes?.result;
     return {
       name: scheduled.activityType?.name?.replace(activityType(''), ''),
       activityId,
-      input: () => this.decode(scheduled.input, context),
-      output: () => this.decode(result, context),
+      input: () => this.decodeFor(activityId, scheduled.input),
+      output: () => this.decodeFor(activityId, result),
     } as Recorded;
   }
 
@@ -90,6 +90,10 @@ export class History {
   async lastEvent(): Promise<HistoryEvent | undefined> {
     for await (const event of this.eventsBackwards()) return event;
     return undefined;
+  }
+
+  decodeFor<T>(activityId: string, encoded: Payloads): Promise<T> {
+    return this.decode(encoded, { ...this.workflowContext, type: 'activity', activityId, isLocal: false });
   }
 
   async decode<T>(encoded: Payloads, context: SerializationContext = this.workflowContext): Promise<T> {

@@ -1,5 +1,6 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { runIdOf } from '../core/ids';
+import { decisionOf, SIGNALS } from '../core/operator';
 import type { Milestone, WorkflowInput } from '../core/protocol';
 import { saidIn } from '../core/replies';
 import {
@@ -26,6 +27,7 @@ export interface RunView {
   /** Whole for a run that closed itself; otherwise its start, with the progress of its last checkpoint. */
   state?: RunState;
   closedItself: boolean;
+  noWorker: boolean;
 }
 
 /** Finding the last text can mean reading far back, so a caller that does not need it can say so. */
@@ -42,10 +44,19 @@ export async function readRun(client: Client, givenId: string, want = { text: tr
     replaced && description.status.name !== 'COMPLETED'
       ? RESET
       : await standingOf(description, history, milestone);
+  if ('pendingApprovals' in standing) standing = await stillPending(history, standing);
   const idle = isOpen(standing) && (await missingWorker(client, description, agent));
   if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
   const report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
-  return { report, description, history, input, state, closedItself: milestone?.state !== undefined };
+  return {
+    report,
+    description,
+    history,
+    input,
+    state,
+    noWorker: Boolean(idle),
+    closedItself: milestone?.state !== undefined,
+  };
 }
 
 /** The last checkpoint, and the last thing that the model said. */
@@ -108,4 +119,25 @@ async function standingOf(
     default:
       return milestone && isOpen(milestone.standing) ? milestone.standing : RUNNING;
   }
+}
+
+/** Leaves out what has expired, or been decided by a signal that no worker has acted on yet. */
+async function stillPending(
+  history: History,
+  standing: Extract<Standing, { pendingApprovals?: unknown }>,
+): Promise<Standing> {
+  const signals = [];
+  for await (const event of history.eventsBackwards()) {
+    if (event.activityTaskScheduledEventAttributes) break;
+    const signal = event.workflowExecutionSignaledEventAttributes;
+    if (signal?.signalName === SIGNALS.approve || signal?.signalName === SIGNALS.deny)
+      signals.unshift(await history.decode(signal.input));
+  }
+  let pending =
+    standing.pendingApprovals?.filter(({ expiresAt }) => Date.now() < Date.parse(expiresAt)) ?? [];
+  for (const signal of signals) {
+    const { call } = decisionOf(signal, pending);
+    pending = pending.filter(({ id }) => id !== call);
+  }
+  return pending.length > 0 ? { ...standing, pendingApprovals: pending } : RUNNING;
 }

@@ -4,7 +4,9 @@ import { UsageError } from '../core/errors';
 import { hash } from '../core/fingerprint';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { MAX_TASK_BYTES, textProblem } from '../core/limits';
+import { fenced, type Memo } from '../core/operator';
 import type { RunInput, WorkflowInput } from '../core/protocol';
+import { oneLine } from '../core/text';
 import * as options from '../options';
 import { genuine, newest } from './executions';
 
@@ -31,6 +33,7 @@ export async function startExecution(
   workflowId: string,
   taskQueue: string,
   input: WorkflowInput,
+  task: string,
 ): Promise<boolean> {
   try {
     await client.workflow.start(WORKFLOW_TYPE, {
@@ -38,6 +41,8 @@ export async function startExecution(
       taskQueue,
       args: [input],
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      memo: { agent: input.agent, task: oneLine(task, 200) } satisfies Memo,
+      staticDetails: fenced(task, 4000),
     });
     return true;
   } catch (error) {
@@ -54,7 +59,7 @@ export async function startRun(
   input: RunInput,
 ): Promise<boolean> {
   checkSubmission(id, input);
-  if (await startExecution(client, id, taskQueue, input)) return true;
+  if (await startExecution(client, id, taskQueue, input, input.task)) return true;
   const first = (await genuine(client, await newest(client, id))).input;
   const taskHash = first && ('state' in first ? first.state.taskHash : hash(String(first.task)));
   if (first?.agent === input.agent && taskHash === hash(input.task)) return false;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowFailedError, type Client } from '@temporalio/client';
 import { causesOf } from '../core/errors';
@@ -23,6 +24,8 @@ export async function waitForRun(
     const { workflowId } = await newest(client, id);
     const done = new AbortController();
     const either = signal ? AbortSignal.any([signal, done.signal]) : done.signal;
+    // The client adds a listener for each long poll.
+    setMaxListeners(0, either);
     try {
       await Promise.race([
         closed(client, workflowId, either),

@@ -1,5 +1,6 @@
 // A real worker in this process, on the suite's Temporal server, with the scripted model behind the real SDK.
 import { randomUUID } from 'node:crypto';
+import { Client } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { z } from 'zod';
 import { AgentClient, defineTool } from '../../src';
@@ -88,8 +89,10 @@ export async function loggedSteps(id) {
 }
 
 /** Every payload and failure in an execution's history, as text. */
-export async function rawHistory(workflowId) {
-  const { events } = await temporal.workflow.getHandle(workflowId).fetchHistory();
+export async function rawHistory(workflowId, namespace = 'default') {
+  const { events } = await new Client({ connection: temporal.connection, namespace }).workflow
+    .getHandle(workflowId)
+    .fetchHistory();
   const flat = (value) =>
     ArrayBuffer.isView(value)
       ? Buffer.from(value).toString()

@@ -1,0 +1,24 @@
+import { spendText } from '../../src/core/operator';
+import { formatDuration, oneLine } from '../../src/core/text';
+import type { ListOptions } from '../../src/temporal/list';
+import type { CommonFlags } from '../flags';
+import { table } from '../render';
+import { openSession } from '../session';
+import { print, printJson, tell } from '../terminal';
+
+export default async function list(flags: CommonFlags & ListOptions): Promise<void> {
+  const { client } = await openSession(flags);
+  const runs = await client.list(flags);
+  if (flags.json) return printJson(runs);
+  if (runs.length === 0) return tell('No run matches.');
+  const rows = runs.map(({ id, status, reason, turns, spend, startedAt, stuck, message }) => [
+    oneLine(id, 200),
+    reason ? `${status}: ${reason}` : status,
+    `${turns}`,
+    spendText({ ...spend, unconfirmedUsd: 0 }),
+    `${formatDuration(Math.max(0, Date.now() - Date.parse(startedAt)))} ago`,
+    oneLine(stuck ?? (status === 'waiting' || reason ? message : ''), 60),
+  ]);
+  print(table([['ID', 'STATUS', 'TURNS', 'SPEND', 'STARTED', 'NOTE'], ...rows]));
+  if (runs.length === flags.limit) tell(`These are the first ${runs.length}. For more, use --limit.`);
+}

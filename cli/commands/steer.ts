@@ -1,0 +1,10 @@
+import type { CommonFlags } from '../flags';
+import { acknowledge, openSession } from '../session';
+import { readTask } from '../task';
+
+export default async function steer(id: string, text: string, flags: CommonFlags): Promise<void> {
+  const message = await readTask(text);
+  const session = await openSession(flags);
+  await session.client.steer(id, message);
+  await acknowledge(session, id, 'The agent will read that at its next turn.', flags);
+}

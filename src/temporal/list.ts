@@ -1,0 +1,125 @@
+import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { runIdOf, WORKFLOW_TYPE } from '../core/ids';
+import { SEARCH_ATTRIBUTES, type Memo } from '../core/operator';
+import { isOpen, type Report, type Status } from '../core/report';
+import { formatDuration } from '../core/text';
+import { quoted } from './executions';
+import { readRun, type RunView } from './runs';
+import { searchable } from './search-attributes';
+
+export interface ListOptions {
+  status?: Status;
+  agent?: string;
+  reason?: string;
+  /** Only open runs that are warned, retrying, long silent or without a worker. */
+  stuck?: boolean;
+  /** Default 30. */
+  limit?: number;
+}
+
+export interface ListedRun extends Omit<Report, 'text'> {
+  startedAt: string;
+  /** Why the run may need a person, if it may. */
+  stuck?: string;
+}
+
+/** How many executions a filter may look through, which keeps a list quick when little matches. */
+const MOST_SCANNED = 5000;
+const AT_ONCE = 10;
+const SILENT_MS = 5 * 60_000;
+/** A run that has refreshed its memo this lately has a worker. */
+const FRESH_MS = 15_000;
+
+const IN_TEMPORAL: Record<Status, string[]> = {
+  running: ['Running'],
+  waiting: ['Running'],
+  answered: ['Completed'],
+  stopped: ['Failed'],
+  failed: ['Failed', 'Terminated', 'TimedOut'],
+  cancelled: ['Canceled'],
+};
+
+/** Open runs first, then the newest. Temporal's index finds candidates, and each one's history has the last word. */
+export async function listRuns(client: Client, options: ListOptions = {}): Promise<ListedRun[]> {
+  const { limit = 30, status, agent, reason, stuck } = options;
+  const found: ListedRun[] = [];
+  const seen = new Set<string>();
+  let batch: string[] = [];
+  const confirm = async () => {
+    for (const view of await Promise.all(batch.map((id) => readRun(client, id, { text: false })))) {
+      const run = listed(view);
+      const fits =
+        (!status || run.status === status) &&
+        (!agent || run.agent === agent) &&
+        (!reason || run.reason === reason);
+      if (fits && (!stuck || run.stuck)) found.push(run);
+    }
+    batch = [];
+  };
+
+  for await (const execution of client.workflow.list({
+    query: await queryFor(client, options),
+    pageSize: 200,
+  })) {
+    const id = runIdOf(execution.workflowId);
+    if (!seen.has(id) && mayFit(execution, options)) batch.push(id);
+    seen.add(id);
+    if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
+    if (found.length >= limit || seen.size >= MOST_SCANNED) break;
+  }
+  await confirm();
+  return found;
+}
+
+async function queryFor(client: Client, { status, agent, reason, stuck }: ListOptions): Promise<string> {
+  const statuses = stuck
+    ? IN_TEMPORAL.running
+    : status
+      ? IN_TEMPORAL[status]
+      : reason
+        ? IN_TEMPORAL.failed
+        : Object.values(IN_TEMPORAL).flat();
+  const terms = [
+    `WorkflowType = ${quoted(WORKFLOW_TYPE)}`,
+    `(${[...new Set(statuses)].map((name) => `ExecutionStatus = '${name}'`).join(' OR ')})`,
+  ];
+  if ((agent || reason) && (await searchable(client))) {
+    // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
+    const is = ({ name }: { name: string }, value: string) =>
+      `(${name} = ${quoted(value)} OR ${name} IS NULL)`;
+    if (agent) terms.push(is(SEARCH_ATTRIBUTES.agent, agent));
+    if (reason) terms.push(is(SEARCH_ATTRIBUTES.reason, reason));
+  }
+  return terms.join(' AND ');
+}
+
+/** False only when the memo rules the run out. */
+function mayFit(execution: WorkflowExecutionInfo, { status, agent, reason, stuck }: ListOptions): boolean {
+  const memo: Memo = execution.memo ?? {};
+  const ended = execution.status.name === 'FAILED' && memo.reason;
+  const quiet = !(Date.now() - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
+  if (agent && memo.agent && memo.agent !== agent) return false;
+  if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
+  if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
+  return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
+}
+
+function listed(view: RunView): ListedRun {
+  const { text, ...report } = view.report;
+  return {
+    ...report,
+    startedAt: view.description.startTime.toISOString(),
+    stuck: isOpen(report) ? trouble(view) : undefined,
+  };
+}
+
+function trouble({ report, description, noWorker }: RunView): string | undefined {
+  const { retrying, updatedAt }: Memo = description.memo ?? {};
+  const silentMs = Date.now() - Date.parse(updatedAt ?? '');
+  if (noWorker) return 'no worker';
+  if (retrying) return `retrying: ${retrying}`;
+  if (report.lastWarning) return `warned: ${report.lastWarning}`;
+  return silentMs > SILENT_MS && !report.message.startsWith('waiting')
+    ? `silent for ${formatDuration(silentMs)}`
+    : undefined;
+}

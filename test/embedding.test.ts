@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { taskService } from '../examples/http-service';
+import { loopfuse, withModel } from './support/cli';
+import { call, client, ROOT, serving, tool } from './support/harness';
+
+const JITI = { bin: join(ROOT, 'node_modules/.bin/jiti') };
+
+test('the HTTP service takes a task and streams its progress', () =>
+  serving({ script: [call('look'), 'Done.'], tools: { look: tool() } }, async ({ agent }) => {
+    const server = taskService(client, agent.name).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const at = (path, options) => fetch(`http://127.0.0.1:${server.address().port}${path}`, options);
+    const started = await at('/runs', { method: 'POST', body: 'Go.' });
+    const events = await (await at(started.headers.get('location'))).text();
+    const refused = await at('/runs', { method: 'POST', body: ' ' });
+    server.close().closeAllConnections();
+    expect(events.match(/^event: \w+/gm)).toEqual([...Array(4).fill('event: step'), 'event: report']);
+    expect([events, refused.status]).toEqual([expect.stringContaining('"text":"Done."'), 400]);
+  }));
+
+test("an agent runs as a child of the user's own workflow, and its stop is a value there", () =>
+  withModel(['An extra seat.', { stopReason: 'refusal' }], async (model) => {
+    const { stdout } = await loopfuse(['test/support/own-worker.ts'], { ...JITI, model });
+    expect(stdout.match(/^reply: .*/gm)).toEqual([
+      'reply: An extra seat.',
+      'reply: A colleague will get back to you.',
+    ]);
+  }));

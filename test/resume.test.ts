@@ -1,0 +1,169 @@
+import { randomUUID } from 'node:crypto';
+import { call, client, endless, resultsIn, serving, sleep, temporal, tool, until } from './support/harness';
+
+const said = ({ body }) => JSON.stringify(body.messages);
+const spender = {
+  script: endless('work', { thinking: 'so', outputTokens: 3000 }),
+  tools: { work: tool() },
+  limits: { usd: 0.5 },
+};
+
+test('a run stopped at $0.50 and resumed with $1 is billed at most $1, though two resumes race', () =>
+  serving({ ...spender, context: { rolloverEvents: 60 } }, async ({ agent, model }) => {
+    const first = await client.run(agent, 'Go.');
+    await expect(client.resume(first.id)).rejects.toThrow(
+      /\$0\.\d+ of \$0\.50 is spent, and the next call could cost \$0\.\d+\. Raise --max-usd/,
+    );
+    const raced = await Promise.allSettled([1, 2].map(() => client.resume(first.id, { limits: { usd: 1 } })));
+    expect(raced.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+
+    const report = await client.wait(first.id);
+    expect(report).toMatchObject({
+      id: first.id,
+      reason: 'budget',
+      turns: model.requests.length,
+      spend: { usd: model.billedUsd, limitUsd: 1 },
+    });
+    expect(model.billedUsd).toBeGreaterThan(0.8);
+    expect(model.billedUsd).toBeLessThanOrEqual(1);
+    const steps = [];
+    for await (const step of client.steps(first.id)) steps.push(step);
+    expect(steps.filter(({ kind }) => kind === 'model').map((step) => step.loop_iteration)).toEqual(
+      model.requests.map((_, n) => n + 1),
+    );
+    expect(await client.list({ agent: agent.name })).toMatchObject([{ id: first.id, spend: report.spend }]);
+  }));
+
+test("the guard's window survives a top-up, and resuming a loop stop overrides it", () =>
+  serving({ script: [call('work')], tools: { work: tool() }, limits: { turns: 2 } }, async ({ agent }) => {
+    const { id } = await client.run(agent, 'Go.');
+    await expect(client.resume(id)).rejects.toThrow('2 of 2 turns are used');
+    await client.resume(id, { limits: { turns: 20 } });
+    expect(await client.wait(id)).toMatchObject({ reason: 'loop', turns: 4, toolCalls: 2 });
+    await client.resume(id);
+    expect(await client.wait(`${id}~1`)).toMatchObject({ id, reason: 'loop', turns: 8, toolCalls: 4 });
+  }));
+
+test('a failed run goes on, without repeating its payment', () => {
+  const pay = tool(undefined, { effect: 'once' });
+  return serving(
+    { script: [call('pay'), { error: { status: 401 } }, call('pay'), 'Paid.'], tools: { pay } },
+    async ({ agent }) => {
+      const { id, status } = await client.run(agent, 'Go.');
+      await client.resume(id);
+      expect([status, (await client.wait(id)).text, pay.runs.length]).toEqual(['failed', 'Paid.', 1]);
+    },
+  );
+});
+
+test('an answered run goes on only with a message', () =>
+  serving({ script: [{ thinking: 'so', text: 'One.' }, 'Two.'] }, async ({ agent, model }) => {
+    const { id } = await client.run(agent, 'Go.');
+    await expect(client.resume(id)).rejects.toThrow('it has answered');
+    await client.resume(id, { message: 'And then?' });
+    expect(await client.wait(id)).toMatchObject({ text: 'Two.', turns: 2, spend: { usd: model.billedUsd } });
+    expect(model.requests[1].body.messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
+  }));
+
+test.each(['cancel', 'terminate'])(
+  'after a %s in the middle of a turn, every call has one result and none is repeated',
+  (how) => {
+    const tools = {
+      quick: tool(),
+      slow: tool(() => sleep(5000), { timeout: 100, retries: { transient: 0 } }),
+      pay: tool(() => new Promise(() => {}), { effect: 'once' }),
+      last: tool(),
+    };
+    const script = [
+      { thinking: 'so', calls: Object.keys(tools).map((name) => ({ name })) },
+      call('pay'),
+      'Done.',
+    ];
+    return serving({ script, tools }, async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(() => tools.pay.runs.length);
+      await expect(client.resume(id)).rejects.toThrow('it has not ended');
+      await temporal.workflow.getHandle(id)[how]();
+      await client.wait(id);
+      await client.resume(id);
+      expect((await client.wait(id)).status).toBe('answered');
+      expect(resultsIn(model.requests[1])).toEqual(
+        [/^ok\ndone/, /Timed out/, /may have had its effect/, /Not run/].map((pattern) =>
+          expect.stringMatching(pattern),
+        ),
+      );
+      expect([tools.pay.runs.length, tools.last.runs.length]).toEqual([1, 0]);
+    });
+  },
+);
+
+test('a run terminated in a model call resumes with that call charged and its messages intact', () =>
+  serving(
+    { script: [call('work'), { delayMs: 100_000 }, 'Done.'], tools: { work: tool() } },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(() => model.requests.length === 2);
+      await temporal.workflow.getHandle(id).terminate();
+      await client.resume(id);
+      const { spend } = await client.wait(id);
+      expect(model.requests[2].body.messages.slice(0, 3)).toEqual(model.requests[1].body.messages);
+      expect(spend.unconfirmedUsd).toBeGreaterThan(0.13);
+    },
+  ));
+
+test('a reset run resumes from the execution that was replaced', () =>
+  serving({ ...spender, limits: { turns: 3 } }, async ({ agent, model }) => {
+    const { id } = await client.run(agent, 'Go.');
+    await temporal.workflowService.resetWorkflowExecution({
+      namespace: 'default',
+      workflowExecution: { workflowId: id },
+      workflowTaskFinishEventId: 4,
+      requestId: randomUUID(),
+    });
+    await temporal.workflow
+      .getHandle(id)
+      .result()
+      .catch(() => {});
+    await client.resume(id, { limits: { turns: 4 } });
+    expect(await client.wait(id)).toMatchObject({ turns: 4, spend: { usd: model.billedUsd } });
+    expect(model.requests[3].body.messages).toHaveLength(8);
+  }));
+
+test('a run that was terminated before it began starts afresh', async () => {
+  const id = await client.submit('unbegun', 'Go.');
+  await temporal.workflow.getHandle(id).terminate();
+  await client.resume(id, { limits: { usd: 0.3 } });
+  expect(await serving({ name: 'unbegun', script: ['Done.'] }, () => client.wait(id))).toMatchObject({
+    status: 'answered',
+    spend: { limitUsd: 0.3 },
+  });
+});
+
+test('no steer is lost or doubled, across rollovers', () => {
+  let finish = false;
+  const script = (cue) => (finish ? 'Done.' : endless('work', { thinking: 'so' })(cue));
+  return serving(
+    { script, tools: { work: tool() }, limits: { turns: 500, usd: 9 }, context: { rolloverEvents: 20 } },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      const notes = Array.from({ length: 30 }, (_, n) => `note-${n}.`);
+      for (const note of notes) await sleep(100).then(() => client.steer(id, note));
+      finish = true;
+      await client.wait(id);
+      expect(said(model.requests.at(-1)).match(/note-\d+\./g)).toEqual(notes);
+      await expect(client.steer(id, 'Too late.')).rejects.toThrow('has ended');
+    },
+  );
+});
+
+test('a steer that comes as the model answers gets a reply, and resets the guard', () => {
+  let id;
+  const script = async ({ call: n }) => {
+    if (n === 3 || n === 6) await client.steer(id, 'Once more.');
+    return n <= 5 ? call('work') : `Answer ${n}.`;
+  };
+  return serving({ script, tools: { work: tool() } }, async ({ agent }) => {
+    id = randomUUID();
+    expect(await client.run(agent, 'Go.', { id })).toMatchObject({ text: 'Answer 7.', toolCalls: 4 });
+  });
+});

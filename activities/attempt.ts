@@ -2,6 +2,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { ContextRef } from '../src/core/context';
 import type { Fault } from '../src/core/errors';
+import { runIdOf } from '../src/core/ids';
 import { RESET_FAILURE, type Timed } from '../src/core/protocol';
 import { formatDuration } from '../src/core/text';
 
@@ -14,6 +15,9 @@ export function here(): ContextRef {
   if (!workflowExecution) throw ApplicationFailure.nonRetryable('This activity runs only inside agentRun.');
   return { ...workflowExecution, activityId };
 }
+
+/** The id of the run, which outlasts rollovers and resumes. */
+export const currentRun = (): string => runIdOf(here().workflowId);
 
 /** A reset replays under a new run id. The workflow cannot branch on that without breaking replay. */
 export function refuseReset(writtenBy: string): void {

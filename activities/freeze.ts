@@ -4,16 +4,25 @@ import { MAX_PROMPT_BYTES } from '../src/core/limits';
 import type { Frozen, RunInput } from '../src/core/protocol';
 import { sizeOf } from '../src/core/text';
 import * as options from '../src/options';
-import type { Agents } from './agents';
+import type { Agents, CompiledAgent } from './agents';
+import { currentRun } from './attempt';
 import type { Contexts } from './contexts';
+import type { Sessions } from './mcp/sessions';
+import { listTools } from './mcp/tools';
+import type { Offered } from './tools';
 
-/** Fixes what a run will need of its agent. Throws a `UsageError` for a run that cannot start. */
-export function freeze(
-  agents: Agents,
-  contexts: Contexts,
-  input: Pick<RunInput, 'agent' | 'limits'>,
-  searchable: boolean,
-): Frozen {
+interface Options {
+  agents: Agents;
+  contexts: Contexts;
+  sessions: Sessions;
+  searchable: boolean;
+}
+
+/** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
+export async function freeze(
+  { agents, contexts, sessions, searchable }: Options,
+  input: Omit<RunInput, 'task'>,
+): Promise<Frozen> {
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
   if (!agent) throw new UsageError(`${subject}: this worker serves only ${[...agents.keys()].join(', ')}.`);
@@ -21,22 +30,49 @@ export function freeze(
     ...agent.rules.limits,
     ...options.parse(options.limits, input.limits ?? {}, `${subject}, limits`),
   };
+  const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
 
-  const tools = [...agent.tools.values()].sort((a, b) => (a.rules.name < b.rules.name ? -1 : 1));
+  const { tools, warnings } = await toolsOf(agent, sessions);
+  const definitions = [...tools.map(({ definition }) => definition), ...agent.serverTools];
   const prompt: Prompt = {
     system: agent.system,
-    tools: tools.length > 0 ? tools.map((tool) => tool.definition) : undefined,
+    tools: definitions.length > 0 ? definitions : undefined,
+    format: agent.output?.format,
   };
   if (sizeOf(prompt) > MAX_PROMPT_BYTES) {
     throw new UsageError(
-      `${subject}: its instructions and tool schemas are over the limit of 1 MB. Shorten them.`,
+      `${subject}: its instructions and tool schemas are over the limit of 1 MB. Shorten them, or allow fewer MCP tools.`,
     );
   }
   const context = { prompt, messages: [] };
   return {
-    rules: { ...agent.rules, limits, searchable, tools: tools.map((tool) => tool.rules) },
+    rules: { ...agent.rules, limits, pool, searchable, tools: tools.map(({ rules }) => rules) },
     prompt,
     context: contexts.keep(context),
     size: freshSize(context),
+    warnings: warnings.slice(0, 50),
   };
+}
+
+/** In the order of their names, so that runs of one agent share a prompt cache. */
+async function toolsOf(
+  agent: CompiledAgent,
+  sessions: Sessions,
+): Promise<{ tools: Offered[]; warnings: string[] }> {
+  const listings = await Promise.all(
+    [...agent.mcpServers.values()].map((server) =>
+      listTools(sessions, currentRun(), server, agent.rules.retries),
+    ),
+  );
+  const warnings = listings.flatMap((listing) => listing.warnings);
+  const byName = new Map<string, Offered>();
+  for (const tool of [
+    ...agent.tools.values(),
+    ...agent.subagents,
+    ...listings.flatMap(({ tools }) => tools),
+  ]) {
+    if (byName.has(tool.rules.name)) warnings.push(`left out a second tool named "${tool.rules.name}"`);
+    else byName.set(tool.rules.name, tool);
+  }
+  return { tools: [...byName.keys()].sort().map((name) => byName.get(name)!), warnings };
 }

@@ -1,54 +1,108 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import { UsageError } from '../src/core/errors';
+import { messageOf, UsageError } from '../src/core/errors';
 import type { Activities } from '../src/core/protocol';
 import { failed } from '../src/core/report';
+import { cut, sizeOf } from '../src/core/text';
+import { isToolFailure } from '../src/define';
+import { requestLoan } from '../src/temporal/pools';
 import { readRun } from '../src/temporal/runs';
 import { makeSearchable } from '../src/temporal/search-attributes';
 import type { Agents } from './agents';
-import { beating, here, refuseReset } from './attempt';
+import { beating, currentRun, here, refuseReset } from './attempt';
 import { Contexts } from './contexts';
 import { freeze } from './freeze';
+import { Sessions } from './mcp/sessions';
 import { modelActivities, type ModelOptions } from './model';
+import { check } from './schemas';
 import { redactor } from './secrets';
 import { toolActivities } from './tool';
 
-export function buildActivities(
+/** The activities of one worker process, and what they hold. */
+export interface Runtime {
+  activities: Activities;
+  /** Called when a run needs the pools' task queue to be served. */
+  onPoolUse?: () => void;
+  close(): Promise<void>;
+}
+
+/** The report carries both the text and the output in one payload. */
+const MAX_OUTPUT_BYTES = 512 * 1024;
+
+export function buildRuntime(
   agents: Agents,
   { client, onText }: Pick<ModelOptions, 'client' | 'onText'>,
-): Activities {
+): Runtime {
   const contexts = new Contexts();
+  const sessions = new Sessions();
   const searchable = new LRUCache<string, boolean>({
     max: 10,
     ttl: 60_000,
     fetchMethod: () => makeSearchable(getClient()),
   });
   const redact = redactor([client.apiKey, client.authToken]);
-  return {
-    ...modelActivities({ client, contexts, redact, onText }),
-    ...toolActivities(agents, redact),
 
-    freezeAgent: async (input) => {
-      refuseReset(input.runId);
-      try {
-        return await beating(async () =>
-          freeze(agents, contexts, input, await searchable.forceFetch(activityInfo().namespace)),
-        );
-      } catch (error) {
-        if (error instanceof UsageError) return { ending: failed('validation', error.message) };
-        throw error;
-      }
-    },
+  const activities: Activities = {
+    ...modelActivities({ client, contexts, redact, onText }),
+    ...toolActivities({ agents, contexts, sessions, redact }),
+
+    freezeAgent: (input) =>
+      beating(async () => {
+        refuseReset(input.runId);
+        try {
+          return await freeze(
+            { agents, contexts, sessions, searchable: await searchable.forceFetch(activityInfo().namespace) },
+            input,
+          );
+        } catch (error) {
+          void sessions.close(currentRun());
+          if (error instanceof UsageError) return { ending: failed('validation', error.message) };
+          if (isToolFailure(error)) return { ending: failed(error.errorClass ?? 'unknown', error.message) };
+          throw error;
+        }
+      }),
+
+    checkOutput: ({ agent, text }) =>
+      beating(async () => {
+        const schema = agents.get(agent)?.output?.schema;
+        try {
+          const json: unknown = JSON.parse(text.replace(/^\s*```(json)?|```\s*$/g, ''));
+          const output = schema ? await check(schema, json) : json;
+          return sizeOf(output) > MAX_OUTPUT_BYTES ? { problem: 'It is over 512 KB.' } : { output };
+        } catch (error) {
+          return { problem: cut(messageOf(error), 2000) };
+        }
+      }),
 
     copyContext: (request) => contexts.copyPage(request),
 
     // Its input is the record, and Temporal has stored that already.
     recordMilestone: ({ checkpoint, state }) => {
-      if (state) contexts.forget(here().runId);
+      if (state) {
+        contexts.forget(here().runId);
+        void sessions.close(currentRun());
+      }
       refuseReset(checkpoint.runId);
       return Promise.resolve();
     },
 
     readReport: ({ id }) => beating(async () => (await readRun(getClient(), id)).report),
+
+    // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
+    borrow: ({ runId, pool, request }) =>
+      beating(() => {
+        refuseReset(runId);
+        runtime.onPoolUse?.();
+        return requestLoan(getClient(), pool, request);
+      }),
   };
+
+  const runtime: Runtime = {
+    activities,
+    async close() {
+      const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
+      await Promise.allSettled([sessions.close(), ...tools.map(async (tool) => tool.close?.())]);
+    },
+  };
+  return runtime;
 }

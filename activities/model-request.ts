@@ -11,16 +11,20 @@ const MAX_CALLS = 200;
 
 export function requestFor({ prompt, messages: earlier }: Context, request: Omit<ModelRequest, 'context'>) {
   const { route, effort, aside } = request;
+  const { system, tools } = prompt;
+  // A summary is prose, whatever the answer must be.
+  const format = aside?.purpose === 'summary' ? undefined : prompt.format;
   let messages = [...earlier, ...request.messages];
   if (aside?.excerptBytes) messages = [userMessage(cut(flatten(messages), aside.excerptBytes))];
   if (aside) messages.push(runnerNote(aside.instruction));
   return {
     model: route.model,
-    ...prompt,
+    system,
+    tools,
     messages,
     cache_control: { type: 'ephemeral' },
-    ...(effort && { output_config: { effort } }),
-    ...(aside?.forbidTools && prompt.tools && { tool_choice: { type: 'none' } }),
+    ...((effort ?? format) && { output_config: { effort, format } }),
+    ...(aside?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   } satisfies Anthropic.MessageCountTokensParams;
 }
 
@@ -42,7 +46,19 @@ export function replyOf(message: Anthropic.Message): Reply {
     return block as Block;
   });
   const oversized = sizeOf(content) > MAX_REPLY_BYTES || callsOf(content).length > MAX_CALLS;
-  return oversized ? { stopReason: 'oversized', content: [] } : { stopReason, content };
+  return oversized
+    ? { stopReason: 'oversized', content: [] }
+    : { stopReason, content, stopDetails: refusalIn(message) };
+}
+
+/** Beta fields there can hold tokens, and be far larger than the reply. */
+function refusalIn({ stop_details: details }: Anthropic.Message): Reply['stopDetails'] {
+  if (details?.type !== 'refusal') return undefined;
+  return {
+    type: details.type,
+    category: details.category,
+    explanation: details.explanation && cut(details.explanation, 2000),
+  };
 }
 
 function wellFormed(value: unknown): unknown {

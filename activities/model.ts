@@ -4,7 +4,7 @@ import { chargeFor, promptTokensOf, type Usage } from '../src/core/cost';
 import { modelFault } from '../src/core/model-faults';
 import type { Activities, LiveText, ModelAttempt, ModelFault, ModelReply } from '../src/core/protocol';
 import { cut } from '../src/core/text';
-import { attempt, beating, here, refuseReset } from './attempt';
+import { attempt, beating, currentRun, here, refuseReset } from './attempt';
 import type { Contexts } from './contexts';
 import { replyOf, requestFor } from './model-request';
 import type { Redact } from './secrets';
@@ -37,6 +37,7 @@ export function modelActivities({
     const { route, maxTokens, aside } = input;
     const { runId, activityId } = here();
     const live: LiveText = {
+      run: currentRun(),
       attempt: `${runId}/${activityId}`,
       turn: input.checkpoint.turns + 1,
       offset: 0,

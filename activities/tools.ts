@@ -1,29 +1,38 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import { messageOf, UsageError } from '../src/core/errors';
+import { UsageError } from '../src/core/errors';
 import type { ToolCall } from '../src/core/fingerprint';
 import { retryTable, type Retries } from '../src/core/retries';
 import type { ToolRules } from '../src/core/state';
 import type { ToolContext } from '../src/define';
-import { callback, parse, toolOptions } from '../src/options';
+import { callback, parse, toolOptions, zodSchema } from '../src/options';
+import { check, objectSchema, strictSchema } from './schemas';
+import type { Redact } from './secrets';
 
-/** The one shape that every kind of tool is given. */
-export interface Runnable {
+/** A tool as a run is told of it. */
+export interface Offered {
   definition: Anthropic.Tool;
   rules: ToolRules;
+}
+
+/** The one shape in which every kind of tool is called. */
+export interface Callable {
   /** Throws when the arguments are invalid. */
   parse(input: unknown): Promise<unknown>;
   needsApproval: (input: unknown) => unknown;
   run(input: unknown, context: ToolContext, call: ToolCall): unknown;
+  /** For secrets that only this tool could give away. */
+  redact?: Redact;
+}
+
+export interface OwnTool extends Offered, Callable {
+  close?: () => unknown;
 }
 
 const ownTool = z.strictObject({
   ...toolOptions,
   description: z.string('must be text that tells the model what the tool does'),
-  input: z.custom<z.ZodType>(
-    (value) => typeof value === 'object' && value !== null && '_zod' in value,
-    'must be a zod 4 schema, such as z.object({})',
-  ),
+  input: zodSchema,
   run: callback<(input: unknown, context: ToolContext) => unknown>(),
 });
 
@@ -31,6 +40,7 @@ const sdkTool = z.object({
   ...toolOptions,
   description: z.string().optional(),
   input_schema: z.looseObject({ type: z.literal('object') }),
+  close: callback<() => unknown>().optional(),
   parse: callback<(input: unknown) => unknown>(),
   run: callback<(input: unknown, context: object) => unknown>(),
 });
@@ -40,7 +50,7 @@ export function compileTool(
   tool: unknown,
   agentRetries: Retries | undefined,
   subject: string,
-): Runnable {
+): OwnTool {
   const where = `${subject}, tool "${name}"`;
   if (!/^[\w-]{1,128}$/.test(name)) {
     throw new UsageError(`${where}: a name must be 1 to 128 letters, digits, dashes or underscores.`);
@@ -50,7 +60,13 @@ export function compileTool(
     input_schema: Anthropic.Tool.InputSchema,
   ) => ({
     needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
-    definition: { name, description: given.description?.toWellFormed(), input_schema },
+    definition: {
+      name,
+      description: given.description?.toWellFormed(),
+      ...(given.strict
+        ? { strict: true, input_schema: strictSchema(input_schema, `${where}: a strict input`) }
+        : { input_schema }),
+    },
     rules: {
       name,
       effect: given.effect,
@@ -67,7 +83,11 @@ export function compileTool(
     const schema = z.fromJSONSchema(given.input_schema);
     return {
       ...described(given, given.input_schema),
-      parse: async (input) => (await check(schema, input), given.parse(input)),
+      close: given.close,
+      parse: async (input) => {
+        await check(schema, input);
+        return given.parse(input);
+      },
       run: (input, context, call) => {
         const toolUse = { type: 'tool_use', ...call };
         return given.run(input, { ...context, toolUse, toolUseBlock: toolUse });
@@ -84,22 +104,3 @@ export function compileTool(
 
 const approvalRule = (approval: unknown): ToolRules['approval'] =>
   approval === true ? 'always' : approval ? 'ask' : undefined;
-
-export async function check(schema: z.ZodType, input: unknown): Promise<unknown> {
-  const parsed = await schema.safeParseAsync(input);
-  if (parsed.success) return parsed.data;
-  throw new Error(z.prettifyError(parsed.error));
-}
-
-export function objectSchema(schema: z.ZodType, subject: string): Anthropic.Tool.InputSchema {
-  let json;
-  try {
-    json = z.toJSONSchema(schema, { io: 'input' });
-  } catch (error) {
-    throw new UsageError(`${subject} must be something that a model can write as JSON. ${messageOf(error)}.`);
-  }
-  const { $schema, type, ...rest } = json;
-  if (type !== 'object')
-    throw new UsageError(`${subject} must be an object, such as z.object({ query: z.string() }).`);
-  return { type, ...rest };
-}

@@ -1,13 +1,20 @@
-import { betaGlobTool, betaGrepTool, betaReadTool } from '@anthropic-ai/sdk/tools/agent-toolset/node';
+import {
+  betaBashTool,
+  betaEditTool,
+  betaGlobTool,
+  betaGrepTool,
+  betaReadTool,
+  betaWriteTool,
+} from '@anthropic-ai/sdk/tools/agent-toolset/node';
 import type { Agent } from '../src/define';
-
-export interface AssistantFlags {
-  model?: string;
-}
+import type { AgentFlags } from './flags';
 
 /** The agent that `run` uses when it is given none. */
-export function assistant({ model = 'claude-sonnet-5-6' }: AssistantFlags): Agent {
+export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags): Agent {
   const folder = { workdir: process.cwd() };
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|TEMPORAL)_/.test(name)),
+  );
   return {
     name: 'assistant',
     model,
@@ -18,6 +25,11 @@ export function assistant({ model = 'claude-sonnet-5-6' }: AssistantFlags): Agen
       read: { ...betaReadTool(folder), effect: 'read' },
       glob: { ...betaGlobTool(folder), effect: 'read' },
       grep: { ...betaGrepTool(folder), effect: 'read' },
+      ...(allowWrite && {
+        write: { ...betaWriteTool(folder), effect: 'idempotent' },
+        edit: betaEditTool(folder),
+      }),
+      ...(allowShell && { bash: { ...betaBashTool({ ...folder, env }), approval: !yes } }),
     },
   };
 }

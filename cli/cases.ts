@@ -1,10 +1,10 @@
 // Regression cases and baselines, as `eval` reads them.
-import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { messageOf, UsageError } from '../src/core/errors';
+import { UsageError } from '../src/core/errors';
 import { formatUsd } from '../src/core/money';
 import type { Report } from '../src/core/report';
 import { count, parse } from '../src/options';
+import { readJson } from './json-file';
 
 const caseSchema = z.strictObject({
   name: z.string().optional(),
@@ -32,14 +32,6 @@ const scoreSchema = z.object({
 
 /** Means over a case's runs. */
 export type Score = z.output<typeof scoreSchema>;
-
-function readJson(file: string): unknown {
-  try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
-  } catch (error) {
-    throw new UsageError(`Cannot read ${file} as UTF-8 JSON: ${messageOf(error)}.`);
-  }
-}
 
 export function readCases(files: string[]): Case[] {
   const cases = files.flatMap((file) =>

@@ -7,6 +7,16 @@ export interface CommonFlags {
   dataConverter?: string;
 }
 
+/** Which agents a command serves. */
+export interface AgentFlags {
+  agent?: string;
+  mcpConfig?: string;
+  model?: string;
+  allowWrite?: boolean;
+  allowShell?: boolean;
+  yes?: boolean;
+}
+
 export interface LimitFlags {
   maxUsd?: number;
   maxTurns?: number;

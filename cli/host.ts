@@ -1,16 +1,15 @@
 // Runs one run in this process, on its private task queue, with live progress.
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
-import { messageOf } from '../src/core/errors';
-import { privateQueue } from '../src/core/ids';
+import { privateQueue, runIdOf } from '../src/core/ids';
 import type { Report, Step } from '../src/core/report';
 import { newest } from '../src/temporal/executions';
-import { createActivities } from '../worker/activities';
+import { createRuntime } from '../worker/activities';
 import { serve } from '../worker/worker';
-import { askApproval, canAsk } from './ask';
-import type { CommonFlags } from './flags';
+import type { AgentFlags, CommonFlags } from './flags';
 import type { AgentFile } from './load';
 import { Progress } from './progress';
-import { finish, waitingText } from './render';
+import { Questions } from './questions';
+import { finish, stepLine } from './render';
 import { openSession, uiLink, type Session } from './session';
 import { colors, tell } from './terminal';
 
@@ -31,15 +30,22 @@ export function quietRuntime(onStep?: (step: Step, workflowId: string) => void):
 export async function host(
   id: string,
   file: AgentFile,
-  flags: CommonFlags & { agent?: string },
+  flags: CommonFlags & AgentFlags,
   begin: (session: Session) => Promise<string>,
 ): Promise<number> {
   let progress: Progress | undefined = undefined;
-  const activities = createActivities({ ...file, onText: (piece) => progress?.text(piece) });
-  quietRuntime((step) => progress?.step(step));
+  const runtime = createRuntime({ ...file, onText: (piece) => piece.run === id && progress?.text(piece) });
+  const subagents = new Set<string>();
+  quietRuntime((step, workflowId) => {
+    if (runIdOf(workflowId) === id) return progress?.step(step);
+    progress?.line(`  ${workflowId.slice(id.length + 1)}: ${stepLine(step)}`, colors.dim);
+    // A subagent can need an approval too.
+    if (!subagents.has(workflowId)) follow(workflowId).catch(() => undefined);
+    subagents.add(workflowId);
+  });
   const session = await openSession(flags);
   const { client, target, temporal } = session;
-  const worker = await serve(target, [privateQueue(id)], activities);
+  const worker = await serve(target, [privateQueue(id)], runtime);
 
   const leave = new AbortController();
   const begun = begin(session);
@@ -55,20 +61,14 @@ export async function host(
   const link = uiLink(target, (await newest(temporal, id)).workflowId);
   if (link) tell(link, colors.dim);
   const shown = (progress = new Progress());
-  let question = new AbortController();
-  const onWaiting = (report: Report) => {
-    // Someone may have answered the last question from elsewhere.
-    question.abort();
-    if (!report.pendingApprovals || !canAsk()) return shown.line(waitingText(report), colors.yellow);
-    const { signal } = (question = new AbortController());
-    shown
-      .hold(() => askApproval(client, report, signal))
-      .catch((error) => signal.aborted || shown.line(messageOf(error)));
-  };
+  const questions = new Questions(client, shown);
+  function follow(run: string): Promise<Report> {
+    return client
+      .wait(run, { signal: leave.signal, onWaiting: (report) => questions.raise(report) })
+      .finally(() => questions.withdraw(run));
+  }
   try {
-    const report = await worker
-      .runUntil(() => client.wait(id, { signal: leave.signal, onWaiting }))
-      .finally(() => shown.end());
+    const report = await worker.runUntil(() => follow(id)).finally(() => shown.end());
     return finish(report, flags);
   } catch (error) {
     if (!leave.signal.aborted) throw error;

@@ -6,7 +6,7 @@ import type { ModelClient } from '../activities/model';
 import { messageOf, UsageError } from '../src/core/errors';
 import { oneLine } from '../src/core/text';
 import type { Agent } from '../src/define';
-import type { AssistantFlags } from './assistant';
+import type { AgentFlags } from './flags';
 import { reserveStdout } from './terminal';
 
 export interface AgentFile {
@@ -33,7 +33,7 @@ export async function loadModule(file: string, what: string): Promise<Record<str
   }
 }
 
-export async function loadAgents(file: string): Promise<AgentFile> {
+async function loadAgents(file: string): Promise<AgentFile> {
   const module = await loadModule(file, 'agent file');
   const agents = [module.default].flat();
   if (
@@ -54,7 +54,14 @@ export function pickAgent({ agents }: AgentFile, name: string | undefined): Agen
 }
 
 /** The agents of `--agent`, or else the built-in assistant. */
-export async function agentsFor(flags: AssistantFlags & { agent?: string }): Promise<AgentFile> {
-  if (flags.agent !== undefined) return loadAgents(flags.agent);
-  return { agents: [(await import('./assistant.js')).assistant(flags)] };
+export async function agentsFor(flags: AgentFlags): Promise<AgentFile> {
+  const file =
+    flags.agent === undefined
+      ? { agents: [(await import('./assistant.js')).assistant(flags)] }
+      : await loadAgents(flags.agent);
+  if (flags.mcpConfig === undefined) return file;
+  const servers = (await import('./mcp-config.js')).readMcpConfig(flags.mcpConfig);
+  // In place, because one of them may also be another's subagent.
+  for (const agent of file.agents) agent.mcpServers = { ...servers, ...agent.mcpServers };
+  return file;
 }

@@ -42,6 +42,17 @@ const limits = [
   new Option('--max-tokens <count>', 'the most input, cache and output tokens').argParser(wholeNumber),
   new Option('--max-time <time>', 'the most working time, such as 90s or 10m').argParser(time),
 ];
+const pool = new Option('--pool <name>', 'a shared budget that must also cover the run');
+const mcpConfig = new Option('--mcp-config <file>', 'add the MCP servers of a .mcp.json');
+const assistant = [
+  new Option('--model <model>', "the built-in assistant's model"),
+  new Option('--allow-write', 'let the assistant write and edit files in the current folder'),
+  new Option(
+    '--allow-shell',
+    'let the assistant run commands, each after your approval; this is not a sandbox',
+  ),
+  new Option('--yes', "run the assistant's commands without asking"),
+].map((option) => option.conflicts('agent'));
 const agentFile = (description: string) => new Option('--agent <file>', description);
 
 command(
@@ -49,7 +60,9 @@ command(
   'run one task here, with live progress; "-" reads the task from stdin',
   agentFile('the agent file; without it, an assistant that can read the current folder'),
   new Option('--name <agent>', 'which agent of the file to run (default: the first)'),
-  new Option('--model <model>', "the built-in assistant's model").conflicts('agent'),
+  ...assistant,
+  mcpConfig,
+  pool,
   id,
   ...limits,
   ...common,
@@ -58,10 +71,11 @@ command(
   'worker',
   "serve a file's agents until stopped",
   agentFile('the agent file').makeOptionMandatory(),
+  mcpConfig,
   new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
   ...common,
 );
-command('submit <name> <task>', 'start a run for a worker, and print its id', id, ...limits, ...common);
+command('submit <name> <task>', 'start a run for a worker, and print its id', id, pool, ...limits, ...common);
 command('wait <id>', 'wait for a run to end, and print its answer', ...common);
 command(
   'list',
@@ -103,6 +117,8 @@ command(
   'go on with a run that has ended; the limits are new totals',
   agentFile('run it here, with live progress, instead of on a worker'),
   new Option('--message <text>', 'the same as the argument'),
+  ...assistant.slice(1),
+  mcpConfig,
   ...limits,
   ...common,
 );
@@ -126,11 +142,26 @@ command(
   new Option('--max-usd <dollars>', 'the most that all runs together may be billed')
     .argParser(dollars)
     .default(5),
+  mcpConfig,
   new Option('--repeat <count>', 'runs of each case').argParser(wholeNumber).default(1),
   new Option('--baseline <file>', 'fail if turns or tool calls rise above these saved results'),
   new Option('--save-baseline <file>', 'save the results'),
   ...common,
 );
+command(
+  'pool',
+  'set or show a shared budget',
+  new Option('--max-usd <dollars>', 'the most that its runs may be billed together').argParser(dollars),
+  new Option('--per <period>', 'renew the limit this often, in UTC').choices([
+    'hour',
+    'day',
+    'month',
+    'total',
+  ]),
+  ...common,
+)
+  .addArgument(new Argument('<action>').choices(['set', 'show']))
+  .argument('<name>');
 command('server', 'control the embedded Temporal server', json).addArgument(
   new Argument('<action>').choices(['start', 'stop', 'status']),
 );

@@ -2,7 +2,7 @@ import { formatUsd } from '../src/core/money';
 import { spendText } from '../src/core/operator';
 import type { PendingApproval, Report, Step } from '../src/core/report';
 import { formatDuration, plural } from '../src/core/text';
-import type { CommonFlags } from './flags';
+import type { AgentFlags, CommonFlags } from './flags';
 import { colors, EXIT, print, printJson, tell, toJson } from './terminal';
 
 export function headline({ status, reason, message }: Report): string {
@@ -31,7 +31,9 @@ export function stepLine(step: Step): string {
     : `${turn} ${decision === 'stop' ? 'end: ' : ''}${message}`;
 }
 
-export function diagnosisLines({ diagnosis }: Report): string[] {
+export function diagnosisLines({ diagnosis, reason, stopDetails }: Report): string[] {
+  if (stopDetails && reason === 'refusal')
+    return [`The API said: ${toJson(stopDetails)}`, `Fix: ${diagnosis?.fix}`];
   if (!diagnosis) return [];
   const { summary, turns, usdSinceProgress, fix, cause } = diagnosis;
   if (cause === 'none') return [summary, `Fix: ${fix}`];
@@ -46,7 +48,7 @@ export const approvalText = ({ id, tool, input }: PendingApproval): string =>
   `${id}: ${tool} ${toJson(input, 2)}`;
 
 /** The commands that a person is likely to want next. */
-export function nextActions(report: Report, agentFile?: string): string[] {
+export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   const { id, status, reason, spend, turns, workingMs, pendingApprovals = [] } = report;
   const asks = pendingApprovals.map(
     (approval) =>
@@ -60,8 +62,19 @@ export function nextActions(report: Report, agentFile?: string): string[] {
     time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
     loop: ' "what to do instead"',
   };
-  const file = agentFile ? ` --agent ${/^[\w./-]+$/.test(agentFile) ? agentFile : 'FILE'}` : '';
-  return [`Continue with: loopfuse resume ${id}${raise[reason ?? ''] ?? ''}${file}`];
+  const path = (file: string) => (/^[\w./-]+$/.test(file) ? file : 'FILE');
+  const { agent, mcpConfig, allowWrite, allowShell } = flags;
+  const again = [
+    agent && ` --agent ${path(agent)}`,
+    mcpConfig && ` --mcp-config ${path(mcpConfig)}`,
+    allowWrite && ' --allow-write',
+    allowShell && ' --allow-shell',
+  ];
+  const resume = `loopfuse resume ${id}`;
+  const rest = again.filter(Boolean).join('');
+  if (report.pool && report.message.startsWith('The pool'))
+    return [`When the pool has more, continue with: ${resume}${rest}`];
+  return [`Continue with: ${resume}${raise[reason ?? ''] ?? ''}${rest}`];
 }
 
 /** Why a run is waiting, and what to do about it. */
@@ -83,9 +96,9 @@ export function table(rows: string[][]): string {
 }
 
 /** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
-export function finish(report: Report, { json, agent }: CommonFlags & { agent?: string }): number {
+export function finish(report: Report, flags: CommonFlags & AgentFlags): number {
   const { status, text } = report;
-  if (json) printJson(report);
+  if (flags.json) printJson(report);
   else if (status === 'answered') print(text);
   if (status === 'answered') {
     tell(`Answered: ${totals(report)}`, colors.green);
@@ -95,6 +108,6 @@ export function finish(report: Report, { json, agent }: CommonFlags & { agent?: 
   for (const line of diagnosisLines(report)) tell(line);
   if (text) tell(`Last said: ${text}`);
   tell(totals(report), colors.dim);
-  for (const line of nextActions(report, agent)) tell(line);
+  for (const line of nextActions(report, flags)) tell(line);
   return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
 }

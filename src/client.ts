@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { agentQueue } from './core/ids';
+import type { PoolReport } from './core/pool';
 import type { Limits } from './core/protocol';
 import type { PendingApproval, Report, Step } from './core/report';
 import type { Agent } from './define';
@@ -7,6 +8,7 @@ import { connectClient, resolveTarget, type ConnectionOptions } from './temporal
 import { cancelRun, decide, resumeRun, steerRun, type ResumeOptions } from './temporal/control';
 import { exportRun, type RunExport } from './temporal/export';
 import { listRuns, type ListedRun, type ListOptions } from './temporal/list';
+import { setPool, showPool, type PoolOptions } from './temporal/pools';
 import { readRun } from './temporal/runs';
 import { newRunId, startRun } from './temporal/start';
 import { liveEvents, recordedEvents, type FollowOptions, type RunEvent } from './temporal/steps';
@@ -19,6 +21,8 @@ export interface SubmitOptions {
   id?: string;
   /** Each replaces the agent's own. */
   limits?: Limits;
+  /** A shared budget, made with `setPool`, that must also cover the run. */
+  pool?: string;
   /** For an agent that your own Temporal worker serves. Default `loopfuse.<agent>`. */
   taskQueue?: string;
 }
@@ -39,18 +43,22 @@ export class AgentClient {
   /** Starts a run and returns its id. */
   async submit(agent: string | Agent, task: string, options: SubmitOptions = {}): Promise<string> {
     const name = typeof agent === 'string' ? agent : agent.name;
-    const { id = newRunId(name), taskQueue = agentQueue(name), limits } = options;
-    await startRun(this.temporal, id, taskQueue, { agent: name, task, limits });
+    const { id = newRunId(name), taskQueue = agentQueue(name), limits, pool } = options;
+    await startRun(this.temporal, id, taskQueue, { agent: name, task, limits, pool });
     return id;
   }
 
   /** Starts a run and waits for it to end. */
-  async run(agent: string | Agent, task: string, options: SubmitOptions & WaitOptions = {}): Promise<Report> {
+  async run<Output = unknown>(
+    agent: string | Agent<Output>,
+    task: string,
+    options: SubmitOptions & WaitOptions = {},
+  ): Promise<Report<Output>> {
     return this.wait(await this.submit(agent, task, options), options);
   }
 
-  wait(id: string, options?: WaitOptions): Promise<Report> {
-    return waitForRun(this.temporal, id, options);
+  wait<Output = unknown>(id: string, options?: WaitOptions): Promise<Report<Output>> {
+    return waitForRun(this.temporal, id, options) as Promise<Report<Output>>;
   }
 
   /** The report as it stands. Needs no worker. */
@@ -100,6 +108,15 @@ export class AgentClient {
   /** Goes on with a run that has ended, under the same id and with its spend carried. */
   resume(id: string, options?: ResumeOptions): Promise<void> {
     return resumeRun(this.temporal, id, options);
+  }
+
+  /** Makes a shared budget, or changes its limit. What it has spent stays spent. */
+  setPool(name: string, options: PoolOptions): Promise<void> {
+    return setPool(this.temporal, name, options);
+  }
+
+  showPool(name: string): Promise<PoolReport> {
+    return showPool(this.temporal, name);
   }
 
   /** Closes the connection, if `connect` opened it. */

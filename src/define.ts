@@ -1,3 +1,4 @@
+import type Anthropic from '@anthropic-ai/sdk';
 import type { z } from 'zod';
 import type { Effect } from './core/effects';
 import type { ErrorClass } from './core/errors';
@@ -25,6 +26,8 @@ export interface ToolOptions<Input = unknown> {
   approval?: boolean | Predicate<Input>;
   /** Overrides the agent's retries, class by class. */
   retries?: Retries;
+  /** Has the API hold the model to the schema. At most 20 tools of an agent. */
+  strict?: boolean;
   /** Lets the model repeat a call while it waits: at most once in `every`, and unchanged for up to `for`. */
   poll?: { every: Duration; for: Duration };
 }
@@ -44,12 +47,45 @@ export interface SdkTool extends ToolOptions {
   run(input: never, context?: never): unknown;
 }
 
-export interface Agent {
+/** One server of a `.mcp.json`, and what loopfuse adds. Text may hold `${VAR}` or `${VAR:-default}`. */
+export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries'> {
+  type?: 'stdio' | 'http' | 'streamable-http';
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  disabled?: boolean;
+  /** Allow only these, by the server's own names. */
+  tools?: string[];
+  /** Overrides the server's hints, for all of its tools or for some. */
+  effect?: Effect | Record<string, Effect>;
+  approval?: boolean | string[];
+  /** For starting and for listing its tools. Default 30 s. */
+  connectTimeout?: Duration;
+  /** Default 10 minutes. */
+  idleTimeout?: Duration;
+}
+
+export interface Agent<Output = unknown> {
   name: string;
+  /** Tells a parent agent what this one is for. */
   description?: string;
   model: string;
   instructions?: string;
-  tools?: Record<string, Tool | SdkTool>;
+  tools?: Record<string, Tool | SdkTool> | SdkTool[];
+  mcpServers?: Record<string, McpServerOptions>;
+  /** Each is offered as a tool that takes `{ task }`, and is paid for from this agent's limits. */
+  subagents?: Agent[];
+  /** Tools that the API runs itself, such as web search. They need `softLimit`. */
+  serverTools?: Exclude<Anthropic.ToolUnion, Anthropic.Tool>[];
+  /** Accepts that one call with server tools may take the bill past the limit. */
+  softLimit?: boolean;
+  /** A zod object that the answer must fit. The report has it as `output`. */
+  output?: z.ZodType<Output>;
+  /** Takes over, once a run, after a refusal or when the retries for overload are used up. */
+  fallbackModel?: string | { model: string; prices?: Prices };
   limits?: Limits;
   /** How often a call is retried, by error class. */
   retries?: Retries;
@@ -80,7 +116,7 @@ export interface Agent {
   };
 }
 
-export function defineAgent(agent: Agent): Agent {
+export function defineAgent<Output = unknown>(agent: Agent<Output>): Agent<Output> {
   return agent;
 }
 

@@ -14,3 +14,5 @@ export type { RunExport } from './temporal/export';
 export type { ResumeOptions } from './temporal/control';
 export type { ListedRun, ListOptions } from './temporal/list';
 export type { RunEvent } from './temporal/steps';
+export type { PoolReport } from './core/pool';
+export type { McpServerOptions } from './define';

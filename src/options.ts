@@ -72,7 +72,13 @@ export const loop = z.strictObject({
   exempt: z.array(z.string()).default([]),
 });
 
+export const zodSchema = z.custom<z.ZodType>(
+  (value) => typeof value === 'object' && value !== null && '_zod' in value,
+  'must be a zod 4 schema, such as z.object({})',
+);
+
 export const toolOptions = {
+  strict: z.boolean().optional(),
   effect: z.enum(EFFECTS).default('write'),
   timeout: duration.prefault('300s'),
   approval: z
@@ -85,12 +91,36 @@ export const toolOptions = {
     .optional(),
 };
 
+/** The Anthropic SDK's tools come as a list, and carry their names. */
+const byName = (tools: unknown) =>
+  Array.isArray(tools)
+    ? Object.fromEntries(tools.map((tool: { name?: string }) => [tool?.name ?? '', tool]))
+    : tools;
+
 export const agentOptions = z.strictObject({
   name,
   description: z.string().optional(),
   model: z.string('must name a model, such as "claude-sonnet-5-6"').min(1),
   instructions: z.string().optional(),
-  tools: z.record(z.string(), z.unknown()).default({}),
+  tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
+  mcpServers: z.record(z.string(), z.unknown()).default({}),
+  subagents: z.array(z.unknown()).default([]),
+  serverTools: z
+    .array(
+      z.looseObject({
+        type: z.string().regex(/^(?!advisor)/, 'must not be the advisor, whose model has its own price'),
+        name: z.string(),
+      }),
+    )
+    .default([]),
+  softLimit: z.boolean().default(false),
+  output: zodSchema.optional(),
+  fallbackModel: z
+    .preprocess(
+      (given) => (typeof given === 'string' ? { model: given } : given),
+      z.strictObject({ model: z.string(), prices: prices.optional() }),
+    )
+    .optional(),
   limits: limits.prefault({}),
   retries: retries.optional(),
   prices: prices.optional(),

@@ -38,7 +38,8 @@ const HOSTILE =
     await page.getByRole('button', { name: 'More Actions' }).click();
     await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
     const dialog = page.locator('dialog[open]');
-    await dialog.getByLabel('Signal name').selectOption(name);
+    await dialog.locator('button:has(#signal-select)').click();
+    await dialog.getByRole('option', { name }).click();
     await type(dialog.locator('.cm-content'), input);
     await dialog.getByRole('button', { name: 'Submit' }).click();
     await dialog.waitFor({ state: 'detached' });

@@ -1,5 +1,5 @@
 import Anthropic from '@anthropic-ai/sdk';
-import { buildActivities } from '../activities';
+import { buildRuntime, type Runtime } from '../activities';
 import { compileAgents } from '../activities/agents';
 import type { ModelClient } from '../activities/model';
 import { UsageError } from '../src/core/errors';
@@ -16,23 +16,29 @@ export interface ActivityOptions {
 }
 
 /** The activities to add to a Temporal worker that you already have. Throws if an agent is invalid. */
-export function createActivities({ agents, anthropic, onText }: ActivityOptions): object {
+export function createActivities(options: ActivityOptions): object {
+  return registered(createRuntime(options).activities);
+}
+
+export function createRuntime({ agents, anthropic, onText }: ActivityOptions): Runtime {
   const compiled = compileAgents([agents].flat());
-  return registered(buildActivities(compiled, { client: anthropic ?? clientFromEnvironment(), onText }));
+  return buildRuntime(compiled, { client: anthropic ?? clientFromEnvironment(), onText });
 }
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */
-export function closingActivities(): object {
+export function closingRuntime(): Runtime {
+  const runtime = buildRuntime(new Map(), { client: {} as ModelClient });
   const fault = { errorClass: 'worker_lost', message: 'The run is being cancelled.' } as const;
-  return registered({
-    ...buildActivities(new Map(), { client: {} as ModelClient }),
+  runtime.activities = {
+    ...runtime.activities,
     callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
     countTokens: () => Promise.resolve(null),
     runTool: () => Promise.resolve({ result: NOT_REACHED, elapsedMs: 0 }),
-  });
+  };
+  return runtime;
 }
 
-function registered(activities: Activities): object {
+export function registered(activities: Activities): object {
   return Object.fromEntries(
     Object.entries(activities).map(([name, activity]) => [activityType(name), activity]),
   );

@@ -1,8 +1,10 @@
 import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import type { Runtime } from '../activities';
 import { HEARTBEAT_MS } from '../activities/attempt';
 import { agentQueue } from '../src/core/ids';
+import { POOL_QUEUE } from '../src/core/pool';
 import { resolveTarget, unreachable, type ConnectionOptions, type Target } from '../src/temporal/connection';
-import { createActivities, type ActivityOptions } from './activities';
+import { createRuntime, registered, type ActivityOptions } from './activities';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
   /** Passed to each Temporal worker, over the settings that loopfuse chooses. */
@@ -30,15 +32,15 @@ export const workerSettings = {
 
 /** A worker for the given agents, each on its task queue `loopfuse.<name>`. */
 export async function createWorker(options: WorkerOptions): Promise<AgentWorker> {
-  const activities = createActivities(options);
+  const runtime = createRuntime(options);
   const queues = [options.agents].flat().map(({ name }) => agentQueue(name));
-  return serve(await resolveTarget(options), queues, activities, options.temporal);
+  return serve(await resolveTarget(options), queues, runtime, options.temporal);
 }
 
 export async function serve(
   target: Target,
   queues: string[],
-  activities: object,
+  runtime: Runtime,
   overrides?: WorkerOptions['temporal'],
 ): Promise<AgentWorker> {
   const { address, apiKey, tls, namespace, dataConverter } = target;
@@ -46,28 +48,29 @@ export async function serve(
     throw unreachable(target, error);
   });
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
-  const workers = await Promise.all(
-    queues.map((taskQueue) =>
-      Worker.create({
-        connection,
-        namespace,
-        dataConverter,
-        workflowBundle,
-        ...workerSettings,
-        ...overrides,
-        taskQueue,
-        activities,
-      }),
-    ),
-  );
+  const settings = { connection, namespace, dataConverter, workflowBundle, ...workerSettings, ...overrides };
+  const create = (taskQueue: string) =>
+    Worker.create({ ...settings, taskQueue, activities: registered(runtime.activities) });
+  const workers = await Promise.all(queues.map(create));
+
+  // Most processes never meet a pool, so its worker starts when one does, and outlives the runs that may need it.
+  let pools: Promise<{ worker: Worker; running: Promise<void> }> | undefined;
+  runtime.onPoolUse = () => {
+    pools ??= create(POOL_QUEUE).then((worker) => ({ worker, running: worker.run().catch(shutdown) }));
+    pools.catch(() => (pools = undefined));
+  };
 
   function shutdown() {
-    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+    workers.forEach(stop);
   }
 
   async function run() {
     // When one of them ends, for whatever reason, so do the others.
     const ends = await Promise.allSettled(workers.map((worker) => worker.run().finally(shutdown)));
+    await Promise.allSettled([
+      runtime.close(),
+      pools?.then(({ worker, running }) => (stop(worker), running)),
+    ]);
     await connection.close();
     for (const end of ends) if (end.status === 'rejected') throw end.reason;
   }
@@ -80,4 +83,8 @@ export async function serve(
   }
 
   return { run, shutdown, runUntil };
+}
+
+function stop(worker: Worker): void {
+  if (worker.getState() === 'RUNNING') worker.shutdown();
 }

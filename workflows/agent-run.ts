@@ -39,7 +39,8 @@ export async function agentRun(input: WorkflowInput | undefined): Promise<Report
     const opened = await open(input);
     if ('ending' in opened) ending = opened.ending;
     else {
-      run = new Run(opened);
+      run = new Run(opened.state);
+      for (const message of opened.warnings ?? []) run.step({ kind: 'run', decision: 'warn', message });
       ending = await work(run);
     }
   } catch (error) {
@@ -59,22 +60,24 @@ export async function agentRun(input: WorkflowInput | undefined): Promise<Report
 // Temporal's default is to retry a bug for ever, in a run that can no longer even be cancelled.
 setWorkflowOptions({ failureExceptionTypes: [Error] }, agentRun);
 
-async function open(input: WorkflowInput | undefined): Promise<RunState | { ending: Ending }> {
+async function open(
+  input: WorkflowInput | undefined,
+): Promise<{ state: RunState; warnings?: string[] } | { ending: Ending }> {
   const { attempt, continuedFromExecutionRunId: previous, originalExecutionRunId: runId } = workflowInfo();
   if (attempt > 1) return { ending: RESET };
   if (typeof input?.agent !== 'string') {
     return { ending: failed('validation', 'The input must be like { "agent": "support", "task": "..." }.') };
   }
-  if ('state' in input) return previous && previous !== input.from.runId ? { ending: RESET } : input.state;
+  if ('state' in input) return previous && previous !== input.from.runId ? { ending: RESET } : input;
 
   const problem = textProblem('task', input.task, MAX_TASK_BYTES);
   if (problem) return { ending: failed('validation', problem) };
   const frozen = await chore(
     'freezeAgent',
-    { agent: input.agent, limits: input.limits, runId },
+    { agent: input.agent, limits: input.limits, pool: input.pool, runId },
     `freeze ${input.agent}`,
   );
-  return 'ending' in frozen ? frozen : initialState(input, frozen);
+  return 'ending' in frozen ? frozen : { state: initialState(input, frozen), warnings: frozen.warnings };
 }
 
 async function work(run: Run): Promise<Ending> {
@@ -111,6 +114,7 @@ function endingOf(error: unknown): Ending {
 
 async function close(run: Run, ending: Ending): Promise<void> {
   run.step({ kind: 'run', decision: 'stop', message: ending.message });
+  await run.loan?.giveBack();
   let recorded;
   while (recorded !== run.state.inbox) {
     recorded = run.state.inbox;

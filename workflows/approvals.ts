@@ -23,6 +23,7 @@ export class Approvals {
   /** Waits, at no cost, until every request is decided or has expired. Returns the results of those that must not run. */
   async ask(requests: Request[]): Promise<Map<string, ToolError | null>> {
     const { run } = this;
+    await run.loan?.giveBack();
     const { approvalMs } = run.state.rules.timeouts;
     const deadline = Date.now() + approvalMs;
     this.verdicts.clear();

@@ -1,10 +1,22 @@
-import { hold, quote, settle, spent, writeOff, type Reservation, type Shortfall } from '../src/core/budget';
+import {
+  hold,
+  quote,
+  roomFor,
+  settle,
+  spent,
+  USEFUL_OUTPUT_TOKENS,
+  writeOff,
+  type PlannedCall,
+  type Reservation,
+  type Shortfall,
+} from '../src/core/budget';
 import { NO_CHARGE } from '../src/core/cost';
 import { runnerNote, tokenBound } from '../src/core/messages';
 import { formatNano } from '../src/core/money';
 import type { Aside, ModelFault, ModelReply, ModelRequest } from '../src/core/protocol';
 import { failed, stopped, type Ending } from '../src/core/report';
 import { nextRetry, type Retries, type Retry } from '../src/core/retries';
+import { routeOf } from '../src/core/state';
 import { formatDuration } from '../src/core/text';
 import { attempt, chore } from './activities';
 import { count } from './display';
@@ -25,7 +37,10 @@ export async function askModel(
   messages = run.state.pending,
 ): Promise<Answer | { ending: Ending } | { tooLong: true }> {
   const { state } = run;
-  const { route, effort, timeouts, retries } = state.rules;
+  const { timeouts, retries } = state.rules;
+  const route = routeOf(state);
+  // The fallback may not take the same levels of effort.
+  const effort = state.onFallback ? undefined : state.rules.effort;
   const request = { messages, route, effort, aside };
   const turn = state.turns + (aside ? 0 : 1);
   const reserve = reserver(run, { ...request, context: state.context });
@@ -75,6 +90,7 @@ export async function askModel(
         message: fault.message,
         error_class: fault.errorClass,
       });
+      if (fault.overloaded && fallBack(run, 'overload')) return askModel(run, aside, messages);
       return fault.tooLong ? { tooLong: true } : { ending: giveUp(run, fault, tries, retry) };
     }
     used = retry.used;
@@ -102,25 +118,48 @@ function reserver(run: Run, request: ModelRequest): (atLeast: number) => Promise
   let counted = false;
 
   return async (atLeast) => {
-    const current = () =>
-      quote(run.room, {
-        price: route.price,
-        promptTokens: Math.max(promptTokens, atLeast),
-        maxTokens,
-        thenWrapUp: run.savingForWrapUp,
-      });
-    const loose = current();
+    const call = () => ({
+      price: route.price,
+      promptTokens: Math.max(promptTokens, atLeast),
+      maxTokens,
+      thenWrapUp: run.savingForWrapUp,
+    });
+    const loose = await funded(run, call());
     if (counted || !('limit' in loose || loose.loweredBy)) return loose;
     counted = true;
     const tokens = await chore('countTokens', request, 'count the prompt');
     if (tokens) promptTokens = Math.min(promptTokens, withMargin(tokens));
-    return current();
+    return funded(run, call());
   };
+}
+
+/** Quotes a call within the run's own limits, and then within what its pool will lend. */
+async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortfall> {
+  const own = quote(run.ownRoom, call);
+  if (!run.loan || 'limit' in own) return own;
+  const costAt = (maxTokens: number) => roomFor({ ...call, maxTokens }).nano;
+  await run.loan.borrow(costAt(own.maxTokens), costAt(Math.min(own.maxTokens, USEFUL_OUTPUT_TOKENS)));
+  return quote(run.room, call);
+}
+
+/** Hands the run to its fallback model, if it has one that has not taken over yet. */
+export function fallBack(run: Run, after: string): boolean {
+  const { state } = run;
+  if (!state.rules.fallback || state.onFallback) return false;
+  state.onFallback = true;
+  // Token counts do not carry over between models.
+  state.size = { ...state.size, bound: state.size.bound + state.size.bytes };
+  run.step({
+    kind: 'run',
+    decision: 'retry',
+    message: `${state.rules.fallback.model} takes over after ${after}`,
+  });
+  return true;
 }
 
 /** A reply that cost more than its worst case means that the next reservation cannot be trusted either. */
 export function overrun(run: Run, { reply, reservation }: Answer): Ending | undefined {
-  if (!reply.charge || reply.charge.nano <= reservation.nano) return undefined;
+  if (run.state.rules.soft || !reply.charge || reply.charge.nano <= reservation.nano) return undefined;
   run.overbilled = true;
   return stopped(
     'budget',

@@ -23,7 +23,11 @@ export interface Cleared {
 export async function clear({ state }: Run, call: ToolCall, tool: ToolRules): Promise<Cleared | ToolError> {
   const cleared = { call, tool, fingerprints: [callFingerprint(call)], needsApproval: false };
   if (tool.effect !== 'once' && !tool.approval) return cleared;
-  const inspection = await chore('inspectCall', { agent: state.agent, call }, `check ${call.name}`);
+  const inspection = await chore(
+    'inspectCall',
+    { agent: state.agent, call, mcp: tool.mcp, context: state.context },
+    `check ${call.name}`,
+  );
   if ('invalid' in inspection) return inspection.invalid;
   // Arguments that differ only in what the schema drops or fills in are the same call.
   const fingerprints = [...cleared.fingerprints, inspection.fingerprint];
@@ -51,12 +55,14 @@ export async function callTool(
   let used: Retries = {};
   for (let tries = 1; !run.interruption; tries++) {
     const timeoutMs = Math.min(tool.timeoutMs, run.timeLeftMs);
+    const mcp = tool.mcp && { ...tool.mcp, session: state.sessions[sessionKey(tool.mcp)] };
     const outcome = await attempt(
       'runTool',
       {
         checkpoint: run.checkpoint(),
         agent,
         call,
+        mcp,
         deed,
         timeoutMs,
         textBytes: rules.context.resultBytes,
@@ -66,6 +72,8 @@ export async function callTool(
       timeoutMs,
     );
     run.worked(outcome.elapsedMs);
+    const session = 'lost' in outcome ? 'lost' : outcome.session;
+    if (mcp && session) state.sessions = { ...state.sessions, [sessionKey(mcp)]: session };
     result = withDoubt(tool.effect, 'lost' in outcome ? errorResult(outcome.lost) : outcome.result, result);
     state.effects = remember(state.effects, deed, result);
     if (tries === 1 && ran(result)) state.toolCalls += 1;
@@ -79,3 +87,6 @@ export async function callTool(
   }
   return result;
 }
+
+/** The prefix keeps a server called "constructor" off the prototype. */
+export const sessionKey = ({ server }: { server: string }): string => `mcp:${server}`;

@@ -1,8 +1,9 @@
 import { compactionDue, grown } from '../src/core/context';
 import { outOfTurns } from '../src/core/limits';
 import { isKept, nextMove, saidIn, type Move } from '../src/core/replies';
-import { ANSWERED, type Ending } from '../src/core/report';
-import { askModel, overrun, type Answer } from './ask-model';
+import { stopped, type Ending } from '../src/core/report';
+import { acceptAnswer } from './answer';
+import { askModel, fallBack, overrun, type Answer } from './ask-model';
 import { compact } from './compact';
 import { readInbox } from './inbox';
 import { rollOver, rolloverWatch } from './rollover';
@@ -41,7 +42,9 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 
   switch (move.kind) {
     case 'answer':
-      return ANSWERED;
+      return acceptAnswer(run);
+    case 'refused':
+      return fallBack(run, 'a refusal') ? undefined : stopped('refusal', 'The model refused to go on.');
     case 'end':
       return move.ending;
     case 'short':
@@ -62,6 +65,7 @@ function takeReply(run: Run, { reply, reservation }: Answer, move: Move): void {
   const { state } = run;
   state.turns += 1;
   state.needed = undefined;
+  state.stopDetails = reply.stopDetails ?? state.stopDetails;
   state.text = saidIn(reply) || state.text;
   state.strikes = isKept(move) ? 0 : state.strikes + 1;
   if (isKept(move)) {

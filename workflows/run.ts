@@ -8,6 +8,7 @@ import {
   CANCELLED,
   RUNNING,
   spendOf,
+  stopped,
   type Ending,
   type Report,
   type Standing,
@@ -19,16 +20,20 @@ import { formatDuration, oneLine } from '../src/core/text';
 import { chore } from './activities';
 import { Approvals } from './approvals';
 import { count, Display } from './display';
+import { Loan } from './loan';
 
 type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
 
 /** Time between steps counts as work up to this much. More is a wait for a worker. */
 const OVERHEAD_MS = 1000;
+/** A wait that is worth returning a loan for. */
+const LONG_WAIT_MS = 10_000;
 
 /** One execution's hold on a run: its state, its clock and its step log. */
 export class Run {
   readonly id = runIdOf(workflowInfo().workflowId);
   readonly approvals: Approvals;
+  readonly loan?: Loan;
   private standing: Standing = RUNNING;
   private retrying?: string;
   private readonly display: Display;
@@ -48,14 +53,22 @@ export class Run {
     this.savingForWrapUp = state.rules.wrapUp;
     this.display = new Display(state.rules.searchable);
     this.approvals = new Approvals(this);
+    this.loan = state.rules.pool === undefined ? undefined : new Loan(this, state.rules.pool);
   }
 
   get report(): Report {
     return reportOf(this.id, this.state, this.standing);
   }
 
-  get room(): Amount {
+  /** What the run's own limits have left. */
+  get ownRoom(): Amount {
     return remaining(this.state.ledger, this.state.rules.limits);
+  }
+
+  /** What it may spend now, which a pool's loan can make less. */
+  get room(): Amount {
+    const { nano, tokens } = this.ownRoom;
+    return { nano: Math.min(nano, this.loan?.room ?? nano), tokens };
   }
 
   get timeLeftMs(): number {
@@ -113,6 +126,9 @@ export class Run {
   /** Stops on dollars or tokens, and keeps the sum for a resume to check. */
   stopShort(shortfall: Shortfall): Ending {
     if (this.savingForWrapUp || !this.state.rules.wrapUp) this.state.needed = shortfall.needed;
+    if (this.loan && shortfall.limit === 'budget' && shortfall.needed.nano <= this.ownRoom.nano) {
+      return stopped('budget', this.loan.refusal(shortfall.needed.nano));
+    }
     return outOfRoom(this.state.ledger, this.state.rules.limits, shortfall);
   }
 
@@ -154,6 +170,7 @@ export class Run {
   /** A durable wait that counts as working time. A cancel cuts it short. */
   async pause(ms: number, why: string): Promise<void> {
     const summary = `waiting ${formatDuration(ms)}: ${why}`;
+    if (ms >= LONG_WAIT_MS) await this.loan?.giveBack();
     await this.record({ status: 'running', message: summary });
     await sleep(ms, { summary }).catch((error) => {
       if (!isCancellation(error)) throw error;

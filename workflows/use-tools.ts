@@ -18,8 +18,9 @@ import {
 } from '../src/core/results';
 import type { ToolRules } from '../src/core/state';
 import { followed, footprint } from '../src/core/trail';
-import { callTool, clear, type Cleared } from './call-tool';
+import { callTool, clear, sessionKey, type Cleared } from './call-tool';
 import type { Run } from './run';
+import { delegate } from './subagents';
 
 /** One call on its way through a turn. */
 interface Job {
@@ -30,7 +31,8 @@ interface Job {
   plan?: Cleared | ToolError;
   result: ToolResult;
   seen?: Observation;
-  warning?: Alarm;
+  /** What the runner tells the model along with the result. */
+  notes: string[];
 }
 
 /** Answers every call of one turn, whether it ran or not, and leaves the results pending. With `ended`, none runs. */
@@ -43,15 +45,26 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
   if (!ending) {
     for (const job of admitted)
       job.plan = job.tool ? await clear(run, job.call, job.tool) : unknownTool(state.rules.tools);
-    for (const batch of batches(admitted, ({ tool }) => tool?.effect === 'read')) {
+    for (const batch of batches(admitted, ({ tool }) =>
+      tool?.subagent ? 'subagent' : tool?.effect === 'read' ? 'read' : undefined,
+    )) {
       if (batch.some(awaitsApproval)) await getApprovals(run, jobs);
       const imageRoom = TURN_IMAGE_BYTES - imageBytes(jobs.flatMap(({ result }) => imagesOf(result)));
-      await Promise.all(batch.map((job) => perform(run, job, imageRoom)));
+      if (batch[0]?.tool?.subagent) {
+        const results = await delegate(
+          run,
+          batch.map(({ call }) => call),
+          calls,
+        );
+        batch.forEach((job, at) => takeResult(run, job, results[at]!));
+      } else {
+        await Promise.all(batch.map((job) => perform(run, job, imageRoom)));
+      }
     }
     ending = review(run, jobs);
   }
 
-  const answers = jobs.map(({ call, result, warning }) => ({ id: call.id, result, warning }));
+  const answers = jobs.map(({ call, result, notes }) => ({ id: call.id, result, notes }));
   const { message, images } = resultsMessage(answers, state.rules.context.turnResultBytes, state.size.images);
   state.pending = [message];
   state.size = { ...state.size, images };
@@ -62,7 +75,13 @@ function jobFor({ state }: Run, call: ToolCall): Job {
   const tool = state.rules.tools.find(({ name }) => name === call.name);
   const { name, key } = guarded(call);
   const exempt = tool?.poll && patient(state.polls, key, tool.poll, Date.now());
-  return { call, tool, watched: { name, key, exempt, reads: tool?.effect === 'read' }, result: NOT_REACHED };
+  return {
+    call,
+    tool,
+    watched: { name, key, exempt, reads: tool?.effect === 'read' },
+    result: NOT_REACHED,
+    notes: [],
+  };
 }
 
 /** Shows the calls to the guard, and answers those that it refuses. */
@@ -104,7 +123,21 @@ async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
   if (waitMs > 0 && !run.interruption) await run.pause(Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
   if (run.interruption) return;
 
-  const result = (job.result = 'status' in plan ? plan : await callTool(run, plan, imageRoom));
+  const session = () => tool?.mcp && state.sessions[sessionKey(tool.mcp)];
+  const before = session();
+  const result = 'status' in plan ? plan : await callTool(run, plan, imageRoom);
+  if (before && before !== session()) {
+    job.notes.push(
+      `The session with the MCP server "${tool?.mcp?.server}" was lost, and with it any state from earlier calls.`,
+    );
+  }
+  takeResult(run, job, result);
+}
+
+function takeResult(run: Run, job: Job, result: ToolResult): void {
+  const { state } = run;
+  const { call, tool, watched } = job;
+  job.result = result;
   const seen = observation(
     watched,
     result.status,
@@ -145,8 +178,9 @@ function review(run: Run, jobs: Job[]): Ending | undefined {
     progress ? { turn: state.turns, nano: spent(state.ledger).nano } : undefined,
   );
   for (const [at, { job }] of done.entries()) {
-    job.warning = alarms[at];
-    if (job.warning?.action === 'warn') run.warn(job.call.name, job.warning.message);
+    const alarm = alarms[at];
+    if (alarm) job.notes.push(`Warning: ${alarm.message}. ${alarm.advice}`);
+    if (alarm?.action === 'warn') run.warn(job.call.name, alarm.message);
   }
   return stopFor(alarms);
 }

@@ -24,13 +24,13 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
     } = await readRun(temporal, id, { text: false });
     if (description.taskQueue === privateQueue(runId)) {
       // Its `run` process has died, and only a worker can close a workflow.
-      const [{ quietRuntime }, { closingActivities }, { serve }] = await Promise.all([
+      const [{ quietRuntime }, { closingRuntime }, { serve }] = await Promise.all([
         import('../host.js'),
         import('../../worker/activities.js'),
         import('../../worker/worker.js'),
       ]);
       quietRuntime();
-      const worker = await serve(target, [description.taskQueue], closingActivities());
+      const worker = await serve(target, [description.taskQueue], closingRuntime());
       report = await worker.runUntil(() => ended(PATIENT_MS));
     } else if (!noWorker) {
       report = await ended(PATIENT_MS);

@@ -2,13 +2,11 @@ import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { isOpen } from '../../src/core/report';
 import { readRun } from '../../src/temporal/runs';
-import type { AssistantFlags } from '../assistant';
-import { limitsOf, type CommonFlags, type LimitFlags } from '../flags';
+import { limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
 import { acknowledge, openSession } from '../session';
 import { readTask } from '../task';
 
-interface Flags extends CommonFlags, LimitFlags, AssistantFlags {
-  agent?: string;
+interface Flags extends CommonFlags, LimitFlags, AgentFlags {
   message?: string;
 }
 

@@ -1,7 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { formatUsd } from '../../src/core/money';
-import type { Spend, Step } from '../../src/core/report';
+import { spendText } from '../../src/core/operator';
+import type { Report, Spend, Step } from '../../src/core/report';
+import { plural } from '../../src/core/text';
+import type { ListedRun } from '../../src/temporal/list';
 import { readRun } from '../../src/temporal/runs';
 import { latestSteps } from '../../src/temporal/steps';
 import type { CommonFlags } from '../flags';
@@ -11,11 +14,12 @@ import { openSession, uiLink, type Session } from '../session';
 import { print, printJson, tell } from '../terminal';
 
 const CALLS_SHOWN = 15;
+const CHILDREN_SHOWN = 100;
 
 export default async function show(id: string, flags: CommonFlags & { html?: string }): Promise<void> {
   const session = await openSession(flags);
   const { temporal, target } = session;
-  const { report, description, history } = await readRun(temporal, id);
+  const { report, description, history, state } = await readRun(temporal, id);
   if (flags.html) await writePage(session, id, flags.html);
   if (flags.json) return printJson(report);
   if (flags.html) return;
@@ -31,6 +35,8 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   const sections = [
     [...summary, uiLink(target, description.workflowId)].filter(Boolean).join('\n'),
     costByCall(await latestSteps(temporal, history.execution, CALLS_SHOWN), report.spend),
+    state?.rules.tools.some(({ subagent }) => subagent) &&
+      tree(report, await session.client.list({ parent: report.id, limit: CHILDREN_SHOWN })),
     report.text,
     nextActions(report).join('\n'),
   ];
@@ -61,6 +67,31 @@ function costByCall(steps: Step[], total: Spend): string | undefined {
     ...rows,
     row('all', total, undefined, ''),
   ]);
+}
+
+/** A subagent's id is its parent's and one more segment. Each spend includes those below it. */
+function tree(root: Report, descendants: ListedRun[]): string {
+  const sorted = descendants.toSorted((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
+  const parentOf = ({ id }: ListedRun) => id.slice(0, id.lastIndexOf('/'));
+  const rows = (run: Omit<Report, 'text'>, label: string, indent: string): string[][] => [
+    [
+      label,
+      [run.status, run.reason].filter(Boolean).join(': '),
+      plural(run.turns, 'turn'),
+      spendText(run.spend),
+    ],
+    ...sorted
+      .filter((child) => parentOf(child) === run.id)
+      .flatMap((child, at, siblings) => {
+        const last = at === siblings.length - 1;
+        return rows(
+          child,
+          `${indent}${last ? '└─' : '├─'} ${child.id.slice(run.id.length + 1)}`,
+          indent + (last ? '   ' : '│  '),
+        );
+      }),
+  ];
+  return table(rows(root, root.id, ''));
 }
 
 async function writePage({ client }: Session, id: string, file: string): Promise<void> {

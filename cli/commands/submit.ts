@@ -7,11 +7,12 @@ import { colors, tell } from '../terminal';
 
 interface Flags extends CommonFlags, LimitFlags {
   id?: string;
+  pool?: string;
 }
 
 export default async function submit(agent: string, task: string, flags: Flags): Promise<void> {
   const id = flags.id ?? newRunId(agent);
-  const input = { agent, task: await readTask(task), limits: limitsOf(flags) };
+  const input = { agent, task: await readTask(task), limits: limitsOf(flags), pool: flags.pool };
   checkSubmission(id, input);
   const session = await openSession(flags);
   const started = await startRun(session.temporal, id, agentQueue(agent), input);

@@ -2,10 +2,10 @@ import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from
 import { messageOf, UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import type { Step } from '../../src/core/report';
-import { createActivities } from '../../worker/activities';
+import { createRuntime } from '../../worker/activities';
 import { serve } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
-import { loadAgents } from '../load';
+import { agentsFor } from '../load';
 import { stepLine } from '../render';
 import { openSession } from '../session';
 import { print, printJson } from '../terminal';
@@ -16,8 +16,8 @@ interface Flags extends CommonFlags {
 }
 
 export default async function worker(flags: Flags): Promise<void> {
-  const file = await loadAgents(flags.agent);
-  const activities = createActivities(file);
+  const file = await agentsFor(flags);
+  const runtime = createRuntime(file);
   const logger = new DefaultLogger('INFO', flags.json || !process.stdout.isTTY ? logJson : logText);
   const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' });
   if (flags.metrics !== undefined && !/^(\d+(\.\d+){3}|\[[\da-f:]+\]):\d+$/i.test(flags.metrics)) {
@@ -33,7 +33,7 @@ export default async function worker(flags: Flags): Promise<void> {
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));
-  const serving = await serve(target, queues, activities);
+  const serving = await serve(target, queues, runtime);
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
   process.once('SIGINT', () => {
     logger.info(

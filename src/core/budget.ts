@@ -61,18 +61,21 @@ export function worstAmount({ price, promptTokens, maxTokens }: PlannedCall): Am
   return { nano: worstCase(price, promptTokens, maxTokens), tokens: promptTokens + maxTokens };
 }
 
+/** The room that a call needs: its own worst case, and that of any wrap-up after it. */
+export function roomFor(call: PlannedCall): Amount {
+  const own = worstAmount(call);
+  if (!call.thenWrapUp) return own;
+  const next = worstAmount({
+    ...call,
+    promptTokens: own.tokens + WRAP_UP.newTokens,
+    maxTokens: WRAP_UP.outputTokens,
+  });
+  return { nano: own.nano + next.nano, tokens: own.tokens + next.tokens };
+}
+
 /** The reservation for a call, with `max_tokens` lowered as far as `room` demands. */
 export function quote(room: Amount, call: PlannedCall): Reservation | Shortfall {
-  const needed = (maxTokens: number): Amount => {
-    const own = worstAmount({ ...call, maxTokens });
-    if (!call.thenWrapUp) return own;
-    const next = worstAmount({
-      ...call,
-      promptTokens: own.tokens + WRAP_UP.newTokens,
-      maxTokens: WRAP_UP.outputTokens,
-    });
-    return { nano: own.nano + next.nano, tokens: own.tokens + next.tokens };
-  };
+  const needed = (maxTokens: number) => roomFor({ ...call, maxTokens });
   const exceeds = (maxTokens: number): Shortfall['limit'] | undefined => {
     const { nano, tokens } = needed(maxTokens);
     return nano > room.nano ? 'budget' : tokens > room.tokens ? 'tokens' : undefined;

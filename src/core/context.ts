@@ -6,7 +6,9 @@ import type { ImageCount } from './results';
 import { sizeOf } from './text';
 
 /** The part of a request that never changes within a run. */
-export type Prompt = Pick<Anthropic.MessageCreateParams, 'system' | 'tools'>;
+export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
+  format?: Anthropic.JSONOutputFormat;
+}
 
 export interface Context {
   prompt: Prompt;

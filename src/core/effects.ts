@@ -1,4 +1,4 @@
-import { hash, type ToolCall } from './fingerprint';
+import { hash } from './fingerprint';
 import { ran, type ToolResult } from './results';
 
 export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
@@ -63,12 +63,13 @@ export function remember(effects: Effects, deed: Deed, result: ToolResult): Effe
 
 const MOST_PARALLEL = 10;
 
-/** Groups a turn's calls, in order, so that only neighbouring reads share a group. */
-export function batches<T extends { call: ToolCall }>(jobs: T[], isRead: (job: T) => boolean): T[][] {
+/** Groups a turn's calls, in order. Only neighbours of one kind share a group, and a call of no kind is alone. */
+export function batches<T>(jobs: T[], kindOf: (job: T) => string | undefined): T[][] {
   const groups: T[][] = [];
   for (const job of jobs) {
     const last = groups.at(-1);
-    if (last && last.length < MOST_PARALLEL && isRead(job) && last.every(isRead)) last.push(job);
+    if (last && last.length < MOST_PARALLEL && kindOf(job) && kindOf(job) === kindOf(last[0]!))
+      last.push(job);
     else groups.push([job]);
   }
   return groups;

@@ -24,6 +24,7 @@ export function modelFault(error: unknown, now: number): ModelFault {
     unbilled:
       rejectedByApi(outer) ||
       causes.some(({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code))),
+    overloaded: statusOf(outer) === 529,
     tooLong:
       outer.status === 413 ||
       (outer.status === 400 && /prompt is too long|exceed context limit/i.test(message)),

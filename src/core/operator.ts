@@ -41,9 +41,11 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   updatedAt?: string;
 }
 
-export function spendText({ usd, limitUsd, unconfirmedUsd }: Spend): string {
+export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): string {
   const unconfirmed = unconfirmedUsd > 0 ? ` (${formatUsd(unconfirmedUsd)} unconfirmed)` : '';
-  return limitUsd > 0 ? `${formatUsd(usd)} of ${formatUsd(limitUsd)}${unconfirmed}` : 'nothing spent';
+  return limitUsd > 0
+    ? `${formatUsd(usd)} of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}${unconfirmed}`
+    : 'nothing spent';
 }
 
 export function memoOf(report: Report): Memo {
@@ -69,6 +71,16 @@ export function fenced(text: string, maxBytes: number): string {
   const short = cut(text, maxBytes);
   const fence = '`'.repeat(Math.max(2, ...(short.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return `${fence}\n${short}\n${fence}`;
+}
+
+/** How every execution is started: never twice under one id, and with its task on show. */
+export function startOptions(agent: string, task: string) {
+  const memo = { agent, task: oneLine(String(task), 200) } satisfies Memo;
+  return {
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    memo,
+    staticDetails: fenced(String(task), 4000),
+  } as const;
 }
 
 export function detailsOf(report: Report): string {

@@ -6,10 +6,11 @@ import type { Deed } from './effects';
 import type { Fault } from './errors';
 import type { ToolCall } from './fingerprint';
 import type { Message } from './messages';
+import type { LoanRequest } from './pool';
 import type { Reply } from './replies';
 import type { Ending, Report, Standing, Step } from './report';
 import type { ToolError, ToolResult } from './results';
-import type { ModelRoute, Progress, Rules, RunState } from './state';
+import type { ModelRoute, Progress, Rules, RunState, ToolRules } from './state';
 
 /** A number of milliseconds, or text such as `'90s'` or `'10m'`. */
 export type Duration = number | string;
@@ -33,6 +34,8 @@ export interface RunInput {
   task: string;
   /** Each replaces the agent's own. */
   limits?: Limits;
+  /** A shared budget that must also cover the run. */
+  pool?: string;
 }
 
 /** The input of an execution that goes on from another, after a rollover or a resume. */
@@ -61,6 +64,7 @@ export interface Frozen {
   prompt: Prompt;
   context: ContextRef;
   size: ContextSize;
+  warnings: string[];
 }
 
 export interface ModelRequest {
@@ -103,14 +107,30 @@ export interface ModelFault extends Fault {
   unbilled?: boolean;
   /** The prompt does not fit the model. */
   tooLong?: boolean;
+  overloaded?: boolean;
   /** The size of the prompt, if the stream reported it before it broke. */
   promptTokens?: number;
 }
 
-export interface ToolAttempt {
-  checkpoint: Checkpoint;
+export interface McpCall extends NonNullable<ToolRules['mcp']> {
+  /** The session that last served this run, if any has. */
+  session?: string;
+}
+
+export interface ToolTarget {
   agent: string;
   call: ToolCall;
+  mcp?: McpCall;
+}
+
+export interface ToolOutcome {
+  result: ToolResult;
+  /** The MCP session that served the call. */
+  session?: string;
+}
+
+export interface ToolAttempt extends ToolTarget {
+  checkpoint: Checkpoint;
   deed: Deed;
   timeoutMs: number;
   textBytes: number;
@@ -150,13 +170,14 @@ export type Timed<T> = T & { elapsedMs: number };
 export const RESET_FAILURE = 'loopfuse.reset';
 
 export interface Activities {
-  freezeAgent(
-    input: Pick<RunInput, 'agent' | 'limits'> & { runId: string },
-  ): Promise<Frozen | { ending: Ending }>;
+  freezeAgent(input: Omit<RunInput, 'task'> & { runId: string }): Promise<Frozen | { ending: Ending }>;
   callModel(input: ModelAttempt): Promise<Timed<{ reply: ModelReply } | { fault: ModelFault }>>;
   countTokens(input: ModelRequest): Promise<number | null>;
-  inspectCall(input: { agent: string; call: ToolCall }): Promise<Inspection>;
-  runTool(input: ToolAttempt): Promise<Timed<{ result: ToolResult }>>;
+  inspectCall(input: ToolTarget & { context: ContextRef }): Promise<Inspection>;
+  runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
+  checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;
+  /** False if there is no such pool. */
+  borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page>;
   recordMilestone(input: Milestone): Promise<void>;
   readReport(input: { id: string }): Promise<Report>;
@@ -164,6 +185,7 @@ export interface Activities {
 
 /** A stretch of the text that a model call is streaming. A new `attempt` replaces the text of the last. */
 export interface LiveText {
+  run: string;
   attempt: string;
   turn: number;
   /** Where `text` starts in the attempt's whole text. */

@@ -1,14 +1,15 @@
 import { worstAmount, type Reservation, type Shortfall } from './budget';
 import type { ToolCall } from './fingerprint';
 import { callsOf, runnerNote, textOf, type Block, type Message } from './messages';
-import { failed, stopped, type Ending } from './report';
-import type { RunState } from './state';
+import { failed, stopped, type Ending, type Report } from './report';
+import { routeOf, type RunState } from './state';
 
 /** A model's reply, reduced to what is safe to send back. */
 export interface Reply {
   /** The API's stop reason, or `oversized` for a reply too large for Temporal to carry. */
   stopReason: string;
   content: Block[];
+  stopDetails?: Report['stopDetails'];
 }
 
 /** What the loop does about a reply. */
@@ -17,6 +18,7 @@ export type Move =
   | { kind: 'tools'; calls: ToolCall[] }
   | { kind: 'go-on' }
   | { kind: 'compact' }
+  | { kind: 'refused' }
   | { kind: 'ask-again'; why: string; note?: Message; maxTokens?: number }
   | { kind: 'short'; shortfall: Shortfall }
   | { kind: 'end'; ending: Ending };
@@ -56,7 +58,7 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
     case 'model_context_window_exceeded':
       return { kind: 'compact' };
     case 'refusal':
-      return { kind: 'end', ending: stopped('refusal', 'The model refused to go on.') };
+      return { kind: 'refused' };
     case 'schema_enforcement_failed':
       return again(
         stopped('output', `The model could not fit its reply to the schema in ${STRIKES} tries.`),
@@ -79,11 +81,11 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
 }
 
 function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
-  const { limits, route } = state.rules;
+  const { limits } = state.rules;
   const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
   if (reservation.loweredBy) {
     const promptTokens = reservation.tokens - reservation.maxTokens;
-    const needed = worstAmount({ price: route.price, promptTokens, maxTokens: state.maxTokens });
+    const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: state.maxTokens });
     return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed } };
   }
   if (lastTry && maxTokens === state.maxTokens) {

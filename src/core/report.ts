@@ -25,7 +25,8 @@ export type FailureReason = (typeof FAILURE_REASONS)[number];
 
 /** How a run ended. */
 export type Ending =
-  | { status: 'answered' | 'cancelled'; reason?: undefined; message: string }
+  | { status: 'answered'; reason?: undefined; message: string; output?: unknown }
+  | { status: 'cancelled'; reason?: undefined; message: string }
   | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
   | { status: 'failed'; reason: FailureReason; message: string };
 
@@ -59,9 +60,11 @@ export interface Spend {
   outputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
+  /** The agent has server tools, so the bill can pass the limit by the last call. */
+  soft?: boolean;
 }
 
-export interface Report {
+export interface Report<Output = unknown> {
   id: string;
   agent: string;
   status: Status;
@@ -80,6 +83,13 @@ export interface Report {
   diagnosis?: Diagnosis;
   /** The loop guard's latest warning to the model. */
   lastWarning?: string;
+  /** The answer, parsed by the agent's `output` schema. */
+  output?: Output;
+  /** What the API said of the latest refusal. */
+  stopDetails?: { type: string; category?: string | null; explanation?: string | null };
+  /** Set once the fallback model has taken over. */
+  fallbackModel?: string;
+  pool?: string;
   pendingApprovals?: PendingApproval[];
 }
 

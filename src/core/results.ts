@@ -47,7 +47,7 @@ const ADVICE: Record<ErrorClass, string> = {
   unknown: 'Try different arguments or another tool, or say what is blocked.',
 };
 
-const WARNING = `\n\n${NOTE_PREFIX}Warning: `;
+const NOTE = `\n\n${NOTE_PREFIX}`;
 const UNSURE = 'The outcome is unknown: the call may have had its effect. Check before you repeat it.';
 
 export function errorResult({ message, ...fault }: Fault, outcome?: ToolError['outcome']): ToolError {
@@ -81,7 +81,7 @@ export function render(result: ToolResult): string {
 
 /** The inverse of `render`, for an exported transcript. Undefined where the guard saw no result. */
 export function parseRendered(rendered: string): Pick<ToolResult, 'status' | 'text'> | undefined {
-  const [first = '', ...lines] = rendered.split(WARNING)[0]!.split('\n');
+  const [first = '', ...lines] = rendered.split(NOTE)[0]!.split('\n');
   if (first === 'ok') return { status: 'ok', text: lines.join('\n') };
   const text = lines.slice(0, -1).join('\n');
   if (first === 'no_results') return { status: 'no_results', text };
@@ -91,7 +91,8 @@ export function parseRendered(rendered: string): Pick<ToolResult, 'status' | 'te
 export interface AnsweredCall {
   id: string;
   result: ToolResult;
-  warning?: { message: string; advice: string };
+  /** What the runner has to add, such as a warning. */
+  notes?: string[];
 }
 
 /** The message that answers one turn's calls, within the turn's caps on text and the API's on images. */
@@ -121,10 +122,8 @@ export function resultsMessage(
     return { type: 'image', source: { type: 'base64', media_type: mediaType, data } };
   };
 
-  const content = answers.map(({ id, result, warning }): Anthropic.ToolResultBlockParam => {
-    const text =
-      render({ ...result, text: cut(result.text, share) }) +
-      (warning ? `${WARNING}${warning.message}. ${warning.advice}` : '');
+  const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
+    const text = [render({ ...result, text: cut(result.text, share) }), ...notes].join(NOTE);
     const attached = imagesOf(result).map(imageBlock);
     return {
       type: 'tool_result',

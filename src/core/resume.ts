@@ -1,4 +1,4 @@
-import { remaining } from './budget';
+import { remaining, spent } from './budget';
 import { NEW_GUARD } from './guard';
 import { outOfRoom, timeLeftMs, turnsLeft, type RunLimits } from './limits';
 import { runnerNote, userMessage } from './messages';
@@ -24,6 +24,8 @@ export function resumed(
     rules: { ...state.rules, limits: { ...state.rules.limits, ...limits } },
     strikes: 0,
   };
+  // The pool has counted all of this, or will when it closes the last execution's loan.
+  next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   // Resuming a loop stop overrides the guard, as a person's message always does.
   if (reason === 'loop' || message !== undefined) next.guard = NEW_GUARD;
   if (!state.paused) next.pending = [...state.pending, note];

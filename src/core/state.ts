@@ -7,6 +7,7 @@ import { NEW_GUARD, type Guard } from './guard';
 import type { LoopRules } from './guard-rules';
 import type { RunLimits } from './limits';
 import { userMessage, type Message } from './messages';
+import type { Nano } from './money';
 import type { PollRules, Polls } from './polling';
 import type { Price } from './prices';
 import { spendOf, type Report, type Standing } from './report';
@@ -27,11 +28,16 @@ export interface ToolRules {
   poll?: PollRules;
   /** `ask` leaves it to the tool's predicate. */
   approval?: 'always' | 'ask';
+  /** `renamed` maps property names that had to be made legal back to the server's. */
+  mcp?: { server: string; tool: string; renamed: Record<string, string> };
+  /** The tool is a subagent, and these are its own limits. */
+  subagent?: RunLimits;
 }
 
 /** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
 export interface Rules {
   route: ModelRoute;
+  fallback?: ModelRoute;
   effort?: Anthropic.OutputConfig['effort'];
   limits: RunLimits;
   retries: Retries;
@@ -39,6 +45,11 @@ export interface Rules {
   context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
   loop: LoopRules;
   wrapUp: boolean;
+  /** Server tools are allowed, so a call may cost more than was reserved. */
+  soft: boolean;
+  /** The answer must fit a schema. */
+  typed: boolean;
+  pool?: string;
   tools: ToolRules[];
   /** The namespace has loopfuse's search attributes. */
   searchable: boolean;
@@ -53,6 +64,8 @@ export interface Progress {
   context: ContextRef;
   size: ContextSize;
   lastWarning?: string;
+  /** The fallback model has taken over. */
+  onFallback?: true;
 }
 
 /** All that a run knows. It crosses rollovers and resumes whole. */
@@ -68,6 +81,13 @@ export interface RunState extends Progress {
   trail: Trail;
   polls: Polls;
   effects: Effects;
+  /** For each MCP server, the session that last served a call. */
+  sessions: Record<string, string>;
+  /** The spend that the pool knows of, and the spend that its loan allows. */
+  loan: { base: Nano; upTo: Nano };
+  /** Answers in a row that did not fit the schema. */
+  repairs: number;
+  stopDetails?: Report['stopDetails'];
   maxTokens: number;
   /** Unusable replies since the last usable one. */
   strikes: number;
@@ -101,6 +121,9 @@ export function initialState(
     trail: NEW_TRAIL,
     polls: {},
     effects: {},
+    sessions: {},
+    loan: { base: 0, upTo: 0 },
+    repairs: 0,
     maxTokens: Math.min(FIRST_MAX_TOKENS, rules.limits.outputTokens),
     strikes: 0,
     paused: false,
@@ -109,15 +132,20 @@ export function initialState(
 }
 
 export function progressOf(progress: Progress): Progress {
-  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning } = progress;
-  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning };
+  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
 export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
 
+export const routeOf = ({ rules, onFallback }: RunState): ModelRoute =>
+  (onFallback && rules.fallback) || rules.route;
+
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
-  const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning } = state;
+  const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
+  const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
+  const fallbackModel = state.onFallback && rules.fallback?.model;
   return {
     id,
     agent,
@@ -126,8 +154,11 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
     turns,
     toolCalls,
     workingMs,
-    spend: spendOf(ledger, rules.limits.nano),
+    spend,
     lastWarning,
+    stopDetails,
+    fallbackModel,
+    pool: rules.pool,
   };
 }
 

@@ -3,11 +3,12 @@ import type { Prompt } from '../core/context';
 import { UsageError } from '../core/errors';
 import type { Message } from '../core/messages';
 import type { Report } from '../core/report';
+import { routeOf } from '../core/state';
 import { recover } from './recover';
 import { readRun } from './runs';
 
 /** `model`, `system`, `tools` and `messages` make a valid request to the Messages API. */
-export interface RunExport extends Prompt {
+export interface RunExport extends Omit<Prompt, 'format'> {
   version: 1;
   id: string;
   model: string;
@@ -25,8 +26,9 @@ export async function exportRun(client: Client, id: string): Promise<RunExport> 
   return {
     version: 1,
     id: report.id,
-    model: state.rules.route.model,
-    ...context.prompt,
+    model: routeOf(state).model,
+    system: context.prompt.system,
+    tools: context.prompt.tools,
     messages: [...context.messages, ...state.pending],
     report,
   };

@@ -11,6 +11,8 @@ export interface ListOptions {
   status?: Status;
   agent?: string;
   reason?: string;
+  /** Only the subagents of this run, at any depth. */
+  parent?: string;
   /** Only open runs that are warned, retrying, long silent or without a worker. */
   stuck?: boolean;
   /** Default 30. */
@@ -71,7 +73,10 @@ export async function listRuns(client: Client, options: ListOptions = {}): Promi
   return found;
 }
 
-async function queryFor(client: Client, { status, agent, reason, stuck }: ListOptions): Promise<string> {
+async function queryFor(
+  client: Client,
+  { status, agent, reason, stuck, parent }: ListOptions,
+): Promise<string> {
   const statuses = stuck
     ? IN_TEMPORAL.running
     : status
@@ -83,6 +88,7 @@ async function queryFor(client: Client, { status, agent, reason, stuck }: ListOp
     `WorkflowType = ${quoted(WORKFLOW_TYPE)}`,
     `(${[...new Set(statuses)].map((name) => `ExecutionStatus = '${name}'`).join(' OR ')})`,
   ];
+  if (parent) terms.push(`WorkflowId STARTS_WITH ${quoted(`${runIdOf(parent)}/`)}`);
   if ((agent || reason) && (await searchable(client))) {
     // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
     const is = ({ name }: { name: string }, value: string) =>

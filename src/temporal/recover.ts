@@ -32,7 +32,10 @@ export async function recover(
   if (sent || !advanced) return { state: { ...state, pending: sent ?? known.pending }, context };
   if (calls.length === 0) return { state: { ...state, pending: [] }, context };
 
-  const answers = calls.map(({ id }) => ({ id, result: results.get(id) ?? NOT_REACHED }));
+  // A subagent leaves no activity behind, and may have done any part of its task.
+  const untold = (tool: string) =>
+    known.rules.tools.find(({ name }) => name === tool)?.subagent ? withDoubt('write', LOST) : NOT_REACHED;
+  const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
   const { message, images } = resultsMessage(answers, known.rules.context.turnResultBytes, known.size.images);
   return { state: { ...state, pending: [message], size: { ...known.size, images } }, context };
 }

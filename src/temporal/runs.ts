@@ -98,7 +98,7 @@ async function standingOf(
 ): Promise<Standing> {
   switch (status.name) {
     case 'COMPLETED':
-      return ANSWERED;
+      return milestone?.standing ?? ANSWERED;
     case 'CANCELLED':
       return CANCELLED;
     case 'TERMINATED':

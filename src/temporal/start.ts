@@ -4,11 +4,11 @@ import { UsageError } from '../core/errors';
 import { hash } from '../core/fingerprint';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { MAX_TASK_BYTES, textProblem } from '../core/limits';
-import { fenced, type Memo } from '../core/operator';
+import { startOptions } from '../core/operator';
 import type { RunInput, WorkflowInput } from '../core/protocol';
-import { oneLine } from '../core/text';
 import * as options from '../options';
 import { genuine, newest } from './executions';
+import { showPool } from './pools';
 
 export function newRunId(agent: string): string {
   const day = new Date().toISOString().slice(0, 10).replaceAll('-', '');
@@ -40,9 +40,7 @@ export async function startExecution(
       workflowId,
       taskQueue,
       args: [input],
-      workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      memo: { agent: input.agent, task: oneLine(task, 200) } satisfies Memo,
-      staticDetails: fenced(task, 4000),
+      ...startOptions(input.agent, task),
     });
     return true;
   } catch (error) {
@@ -59,6 +57,8 @@ export async function startRun(
   input: RunInput,
 ): Promise<boolean> {
   checkSubmission(id, input);
+  // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
+  if (input.pool !== undefined) await showPool(client, input.pool);
   if (await startExecution(client, id, taskQueue, input, input.task)) return true;
   const first = (await genuine(client, await newest(client, id))).input;
   const taskHash = first && ('state' in first ? first.state.taskHash : hash(String(first.task)));

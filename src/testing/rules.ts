@@ -10,6 +10,8 @@ export function shapeProblem(request: ModelRequest, counting: boolean): string |
   if (!counting && !(Number.isInteger(max_tokens) && max_tokens >= 1 && max_tokens <= 128_000))
     return 'max_tokens: must be from 1 to 128000';
   if (!Array.isArray(messages) || messages.length === 0) return 'messages: at least one message is required';
+  if (counting && request.tools?.some((tool) => !('input_schema' in tool)))
+    return 'Server tools cannot be counted';
   return messages.length > 100_000 ? 'messages: at most 100000 are allowed' : undefined;
 }
 

@@ -46,7 +46,7 @@ const tools = {
 };
 createWorker({
   address,
-  agents: { ...agent, tools },
+  agents: { ...agent, tools, subagents: agent.subagents?.map((child) => ({ ...child, tools })) },
   onText: ({ offset }) => offset === 0 && at('mid-stream'),
   temporal: { interceptors: { activity: [boundaries] } },
 })

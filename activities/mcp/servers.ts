@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { EFFECTS } from '../../src/core/effects';
+import { UsageError } from '../../src/core/errors';
+import { duration, parse, retries } from '../../src/options';
+import { redactor, type Redact } from '../secrets';
+
+// People write ports and switches bare.
+const values = z
+  .record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String))
+  .default({});
+const effect = z.enum(EFFECTS);
+
+export const serverSchema = z.strictObject({
+  type: z
+    .enum(
+      ['stdio', 'http', 'streamable-http'],
+      'must be "stdio" or "http"; the old "sse" transport is not supported',
+    )
+    .optional(),
+  command: z.string().trim().min(1).optional(),
+  args: z.array(z.union([z.string(), z.number()]).transform(String)).default([]),
+  env: values,
+  cwd: z.string().optional(),
+  url: z.string().trim().optional(),
+  headers: values,
+  disabled: z.boolean().default(false),
+  tools: z.array(z.string()).optional(),
+  effect: z
+    .union([effect, z.record(z.string(), effect)], 'must be an effect, or one for each tool by name')
+    .optional(),
+  approval: z
+    .union([z.boolean(), z.array(z.string())], 'must be true, or a list of tool names')
+    .default(false),
+  retries: retries.optional(),
+  timeout: duration.prefault('300s'),
+  connectTimeout: duration.prefault('30s'),
+  idleTimeout: duration.prefault('10m'),
+});
+
+/** An MCP server with its variables filled in. It holds secrets, so it never leaves the worker. */
+export interface McpServer extends z.output<typeof serverSchema> {
+  name: string;
+  redact: Redact;
+}
+
+export function compileServer(name: string, given: unknown, subject: string): McpServer {
+  const where = `${subject}, MCP server "${name}"`;
+  const server = parse(serverSchema, given, where);
+  const substituted: string[] = [];
+  const expand = (text: string) =>
+    text.replace(/\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
+      const value = fallback === undefined ? process.env[variable] : process.env[variable] || fallback;
+      if (value === undefined && !server.disabled)
+        throw new UsageError(
+          `${where}: it needs \${${variable}}, which is not set. Set it, or write \${${variable}:-default}.`,
+        );
+      substituted.push(value ?? '');
+      return value ?? '';
+    });
+  const expandAll = (record: Record<string, string>) =>
+    Object.fromEntries(Object.entries(record).map(([key, value]) => [key, expand(value)]));
+  const [command, cwd, url] = [server.command, server.cwd, server.url].map((text) => text && expand(text));
+  const [args, env, headers] = [server.args.map(expand), expandAll(server.env), expandAll(server.headers)];
+
+  if (!server.disabled && !command === !url)
+    throw new UsageError(`${where}: give it either a command or a url.`);
+  if (url && !server.disabled && !(/^https?:/i.test(url) && URL.canParse(url)))
+    throw new UsageError(`${where}: its url must start with https:// or http://.`);
+  const secrets = [
+    // A folder, such as ${HOME}, is no secret, and a file server is useless without its paths.
+    ...substituted.filter((value) => !/^([/~.]|[a-z]:\\)/i.test(value)),
+    ...Object.values(env),
+    ...Object.values(headers).flatMap((value) => [value, value.split(' ').at(-1)]),
+    ...(url && URL.canParse(url) ? secretsIn(new URL(url)) : []),
+  ];
+  return { ...server, name, command, cwd, url, args, env, headers, redact: redactor(secrets) };
+}
+
+const secretsIn = ({ href, username, password, pathname, searchParams }: URL) => [
+  href,
+  username,
+  password,
+  ...pathname.split('/'),
+  ...searchParams.values(),
+];

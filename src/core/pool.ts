@@ -1,0 +1,170 @@
+// A shared budget that lends to runs and takes back. All that is spent or lent stays within its limit.
+import { toUsd, type Nano } from './money';
+
+export const PERIODS = ['hour', 'day', 'month'] as const;
+
+export type Period = (typeof PERIODS)[number];
+
+export interface PoolSettings {
+  limit: Nano;
+  /** The limit renews with each of these, in UTC. `null` makes it a total, and undefined leaves it as it is. */
+  per?: Period | null;
+}
+
+export interface LoanRequest {
+  run: string;
+  /** Where to send the answer. */
+  workflowId: string;
+  /** Rises with each request of a run, so that one which arrives twice or late does nothing. */
+  serial: number;
+  /** What the run had spent before it was last resumed, which the pool has counted already. */
+  base: Nano;
+  /** All that the run has spent. Whatever else it was lent is hereby returned. */
+  spent: Nano;
+  /** Zero only returns. */
+  want: Nano;
+  atLeast: Nano;
+}
+
+export interface LoanAnswer {
+  serial: number;
+  /** What the run may spend beyond what it reported. Zero is a refusal. */
+  granted: Nano;
+  /** What the pool has not yet spent, and its limit. */
+  left: Nano;
+  limit: Nano;
+}
+
+export interface Loan {
+  run: string;
+  serial: number;
+  spent: Nano;
+  granted: Nano;
+  /** Set while the run waits for money that is lent to others. */
+  waiting?: LoanRequest;
+}
+
+export interface Pool extends PoolSettings {
+  /** The period that `spent` belongs to. */
+  period: string;
+  spent: Nano;
+  /** Oldest request first. */
+  loans: Loan[];
+}
+
+export interface PoolReport {
+  name: string;
+  limitUsd: number;
+  per: Period | null;
+  spentUsd: number;
+  /** Held by runs, and perhaps spent since they last reported. */
+  lentUsd: number;
+  availableUsd: number;
+  runs: number;
+  waiting: number;
+}
+
+export const POOL_WORKFLOW_TYPE = 'budgetPool';
+export const POOL_QUEUE = 'loopfuse-pools';
+export const POOL_SIGNALS = { set: 'set', borrow: 'borrow', answer: 'loan' } as const;
+export const poolWorkflowId = (name: string): string => `loopfuse-pool.${name}`;
+
+export const EMPTY_POOL: Pool = { limit: 0, period: '', spent: 0, loans: [] };
+
+const periodOf = (per: Pool['per'], now: number) =>
+  new Date(now).toISOString().slice(0, per ? { hour: 13, day: 10, month: 7 }[per] : 0);
+
+/** Loans outlive a period and count against the next, since they may be spent in either. */
+export function renewed<T extends Omit<Pool, 'loans'>>(pool: T, now: number): T {
+  const period = periodOf(pool.per, now);
+  return period > pool.period ? { ...pool, period, spent: 0 } : pool;
+}
+
+export function configured<T extends Omit<Pool, 'loans'>>(
+  pool: T,
+  { limit, per = pool.per }: PoolSettings,
+  now: number,
+): T {
+  return { ...renewed(pool, now), limit, per, period: periodOf(per, now) };
+}
+
+const lent = ({ loans }: Pool) => loans.reduce((sum, { granted }) => sum + granted, 0);
+
+/** Books what a run has spent, takes back the rest of its loan, and queues its request. */
+export function requested(pool: Pool, request: LoanRequest): Pool {
+  const { run, serial, base, spent } = request;
+  const loan = pool.loans.find((each) => each.run === run);
+  if (loan && serial <= loan.serial) return pool;
+  const known = loan?.spent ?? base;
+  const loans = [
+    ...pool.loans.filter((each) => each !== loan),
+    { run, serial, spent: Math.max(known, spent), granted: 0, waiting: request },
+  ];
+  return { ...pool, spent: pool.spent + Math.max(0, spent - known), loans };
+}
+
+/** Closes the loan of a run that has ended without returning it. `spent` counts its calls in flight in full. */
+export function recovered(pool: Pool, { run, serial }: Loan, spent: Nano): Pool {
+  const loan = pool.loans.find((each) => each.run === run && each.serial === serial);
+  if (!loan) return pool;
+  return {
+    ...pool,
+    spent: pool.spent + Math.max(0, spent - loan.spent),
+    loans: pool.loans.filter((each) => each !== loan),
+  };
+}
+
+/** Answers the waiting requests in order. One waits as long as the money that it needs is only lent, not spent. */
+export function serve(pool: Pool): { pool: Pool; answers: [workflowId: string, LoanAnswer][] } {
+  const left = Math.max(0, pool.limit - pool.spent);
+  const alone = pool.loans.filter(({ waiting }) => waiting).length === 1;
+  let free = left - lent(pool);
+  let blocked = false;
+  const answers: [string, LoanAnswer][] = [];
+
+  const loans = pool.loans.flatMap(({ waiting, ...loan }): Loan | [] => {
+    if (!waiting) return loan;
+    let granted = left < waiting.atLeast ? 0 : Math.min(waiting.want, left);
+    if (granted > 0 && (blocked ||= granted > free)) return { ...loan, waiting };
+    // A little more than was asked saves the next few turns a request.
+    if (granted > 0 && alone) granted += Math.min(granted, Math.floor((free - granted) / 10));
+    free -= granted;
+    answers.push([waiting.workflowId, { serial: loan.serial, granted, left, limit: pool.limit }]);
+    return waiting.want > 0 ? { ...loan, granted } : [];
+  });
+  return { pool: { ...pool, loans }, answers };
+}
+
+/** A pool without its loans, as its memo shows it. */
+export interface PoolSummary extends Omit<Pool, 'loans'> {
+  lent: Nano;
+  runs: number;
+  waiting: number;
+}
+
+export function summaryOf(pool: Pool): PoolSummary {
+  const { loans, ...rest } = pool;
+  return {
+    ...rest,
+    lent: lent(pool),
+    runs: loans.filter(({ granted }) => granted > 0).length,
+    waiting: loans.filter(({ waiting }) => waiting).length,
+  };
+}
+
+export function poolReport(
+  name: string,
+  { limit, per = null, spent, lent, runs, waiting }: PoolSummary,
+): PoolReport {
+  const availableUsd = toUsd(Math.max(0, limit - spent - lent));
+  return {
+    name,
+    limitUsd: toUsd(limit),
+    per,
+    spentUsd: toUsd(spent),
+    lentUsd: toUsd(lent),
+    availableUsd,
+    runs,
+    waiting,
+  };
+}

@@ -1,0 +1,64 @@
+import { hold, settle, worstAmount, type Amount, type Ledger } from './budget';
+import type { RunLimits } from './limits';
+import { toNano } from './money';
+import type { Report } from './report';
+import type { ToolResult } from './results';
+import { routeOf, type RunState } from './state';
+import { cut } from './text';
+
+export const MAX_CHILDREN_A_TURN = 10;
+
+const RESULT_TOKENS = 2048;
+const ANSWER_TOKENS = 4096;
+
+/** What the parent keeps back, so that it can read the turn's results and answer. */
+export function keptByParent(state: RunState, calls: number): Amount {
+  return worstAmount({
+    price: routeOf(state).price,
+    promptTokens: state.size.bound + calls * RESULT_TOKENS,
+    maxTokens: ANSWER_TOKENS,
+  });
+}
+
+/** Children that run together share what there is equally, each up to its own limit. */
+export function shareOf(room: Amount, kept: Amount, siblings: number, own: RunLimits): Amount {
+  return {
+    nano: Math.min(own.nano, Math.floor((room.nano - kept.nano) / siblings)),
+    tokens: Math.min(own.tokens ?? Infinity, Math.floor((room.tokens - kept.tokens) / siblings)),
+  };
+}
+
+/** Swaps a child's reservation for what it spent. */
+export function settleChild(ledger: Ledger, held: Amount, { spend }: Report): Ledger {
+  const {
+    usd,
+    unconfirmedUsd,
+    inputTokens,
+    outputTokens: output,
+    cacheReadTokens: cacheRead,
+    cacheWriteTokens: cacheWrite,
+  } = spend;
+  const nano = toNano(usd) - toNano(unconfirmedUsd);
+  const settled = settle(ledger, held, {
+    nano,
+    input: inputTokens - cacheRead - cacheWrite,
+    cacheRead,
+    cacheWrite,
+    output,
+  });
+  // A report does not say how many tokens are unconfirmed, so all that the child had left may be.
+  const tokens = unconfirmedUsd > 0 ? Math.max(0, held.tokens - inputTokens - output) : 0;
+  return hold(settled, { nano: toNano(unconfirmedUsd), tokens });
+}
+
+export function childResult({ status, reason, message, text, output }: Report, maxBytes: number): ToolResult {
+  if (status === 'answered')
+    return { status: 'ok', text: cut(output === undefined ? text : JSON.stringify(output), maxBytes) };
+  return {
+    status: 'error',
+    errorClass: 'unknown',
+    text: cut(JSON.stringify({ status, reason, message, text: cut(text, RESULT_TOKENS) }), maxBytes),
+    advice:
+      'The subagent did not finish, and may have done part of the work. Use what it said, or say what is missing.',
+  };
+}

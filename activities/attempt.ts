@@ -1,7 +1,7 @@
 // What every activity needs from Temporal: where it runs, its heartbeat and its deadline.
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { ContextRef } from '../src/core/context';
-import type { Fault } from '../src/core/errors';
+import { stackless, type Fault } from '../src/core/errors';
 import { runIdOf } from '../src/core/ids';
 import { RESET_FAILURE, type Timed } from '../src/core/protocol';
 import { formatDuration } from '../src/core/text';
@@ -22,7 +22,7 @@ export const currentRun = (): string => runIdOf(here().workflowId);
 /** A reset replays under a new run id. The workflow cannot branch on that without breaking replay. */
 export function refuseReset(writtenBy: string): void {
   if (here().runId !== writtenBy)
-    throw ApplicationFailure.nonRetryable('The workflow was reset.', RESET_FAILURE);
+    throw stackless(ApplicationFailure.nonRetryable('The workflow was reset.', RESET_FAILURE));
 }
 
 /** Heartbeats for as long as `work` runs. */

@@ -29,6 +29,7 @@ const HOSTILE =
 
   async function type(editor, value) {
     await editor.click();
+    await page.keyboard.press('ControlOrMeta+A');
     await page.keyboard.insertText(JSON.stringify(value));
     // The editor lays its text out again when it loses focus, which moves the buttons.
     await editor.blur();

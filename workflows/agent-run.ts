@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { diagnose } from '../src/core/diagnosis';
-import { messageOf } from '../src/core/errors';
+import { messageOf, stackless } from '../src/core/errors';
 import { runIdOf } from '../src/core/ids';
 import { MAX_TASK_BYTES, textProblem } from '../src/core/limits';
 import type { RunInput, WorkflowInput } from '../src/core/protocol';
@@ -129,5 +129,7 @@ function conclude(report: Report): Report {
   // Payload codecs do not cover a failure's message, and a provider's error can quote the task.
   const message =
     report.status === 'stopped' ? report.message : `The run failed (${report.reason}). Its report says why.`;
-  throw ApplicationFailure.create({ message, type: report.reason, nonRetryable: true, details: [report] });
+  throw stackless(
+    ApplicationFailure.create({ message, type: report.reason, nonRetryable: true, details: [report] }),
+  );
 }

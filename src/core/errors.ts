@@ -113,6 +113,11 @@ function retryAfter(headers: unknown, now: number): number | undefined {
   return waits.find((ms) => Number.isFinite(ms) && ms >= 0);
 }
 
+/** For a failure that is an outcome, not a bug: a stack would only put the worker's paths in the history. */
+export function stackless<E extends Error>(error: E): E {
+  return Object.assign(error, { stack: '' });
+}
+
 /** A mistake of the caller's. Its message names the cause and the fix, so it is shown without a stack. */
 export class UsageError extends Error {
   override readonly name = 'UsageError';

@@ -36,6 +36,8 @@ const HOSTILE =
   }
 
   async function signal(name, input) {
+    // The dialog keeps its last input.
+    await page.reload();
     await page.getByRole('button', { name: 'More Actions' }).click();
     await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
     const dialog = page.locator('dialog[open]');

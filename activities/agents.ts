@@ -117,7 +117,19 @@ function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgen
   };
 }
 
-function asTool({ name, description, rules: { limits } }: CompiledAgent): Offered {
+function asTool({
+  name,
+  description,
+  rules: { limits },
+  tools,
+  subagents,
+  mcpServers,
+}: CompiledAgent): Offered {
+  const leavesEffects =
+    mcpServers.size > 0 ||
+    [...tools.values(), ...subagents].some(
+      ({ rules }) => rules.leavesEffects || rules.effect === 'once' || rules.effect === 'idempotent',
+    );
   const task = {
     type: 'string',
     description: 'The whole task. The agent sees nothing else of this conversation.',
@@ -128,6 +140,6 @@ function asTool({ name, description, rules: { limits } }: CompiledAgent): Offere
       description: description?.toWellFormed() ?? `Hand a task to the agent "${name}" and get its answer.`,
       input_schema: { type: 'object', properties: { task }, required: ['task'] },
     },
-    rules: { name, effect: 'write', timeoutMs: limits.timeMs, retries: {}, subagent: limits },
+    rules: { name, effect: 'write', timeoutMs: limits.timeMs, retries: {}, subagent: limits, leavesEffects },
   };
 }

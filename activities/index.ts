@@ -6,6 +6,7 @@ import { failed } from '../src/core/report';
 import { cut, sizeOf } from '../src/core/text';
 import { isToolFailure } from '../src/define';
 import { requestLoan } from '../src/temporal/pools';
+import { recover } from '../src/temporal/recover';
 import { readRun } from '../src/temporal/runs';
 import { makeSearchable } from '../src/temporal/search-attributes';
 import type { Agents } from './agents';
@@ -40,7 +41,8 @@ export function buildRuntime(
     ttl: 60_000,
     fetchMethod: () => makeSearchable(getClient()),
   });
-  const redact = redactor([client.apiKey, client.authToken]);
+  const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
+  const redact = redactor([client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)]);
 
   const activities: Activities = {
     ...modelActivities({ client, contexts, redact, onText }),
@@ -88,6 +90,12 @@ export function buildRuntime(
 
     readReport: ({ id }) => beating(async () => (await readRun(getClient(), id)).report),
 
+    readEffects: ({ id }) =>
+      beating(async () => {
+        const view = await readRun(getClient(), id, { text: false });
+        return view.state ? (await recover(getClient(), view, view.state)).state.effects : {};
+      }),
+
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
     borrow: ({ runId, pool, request }) =>
       beating(() => {
@@ -101,7 +109,10 @@ export function buildRuntime(
     activities,
     async close() {
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
-      await Promise.allSettled([sessions.close(), ...tools.map(async (tool) => tool.close?.())]);
+      await Promise.allSettled([
+        sessions.close(),
+        ...tools.map((tool) => Promise.resolve().then(tool.close)),
+      ]);
     },
   };
   return runtime;

@@ -2,7 +2,7 @@
 import { types } from 'node:util';
 import stringify from 'safe-stable-stringify';
 import { z } from 'zod';
-import { classify, ERROR_CLASSES, messageOf } from '../src/core/errors';
+import { classify, ERROR_CLASSES } from '../src/core/errors';
 import { errorResult, type Image, type ToolError, type ToolResult } from '../src/core/results';
 import { cut } from '../src/core/text';
 import { isNoResults, isToolFailure } from '../src/define';
@@ -106,6 +106,6 @@ export function fromThrown(error: unknown, caps: Pick<Caps, 'textBytes' | 'redac
   }
 }
 
-export function invalid(problem: unknown): ToolError {
-  return errorResult({ errorClass: 'validation', message: cut(messageOf(problem), 2000) }, 'invalid');
+export function invalid(problem: string): ToolError {
+  return errorResult({ errorClass: 'validation', message: cut(problem, 2000) }, 'invalid');
 }

@@ -1,5 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { ContextRef } from '../src/core/context';
+import { messageOf } from '../src/core/errors';
 import { callFingerprint } from '../src/core/fingerprint';
 import type { Activities, ToolOutcome, ToolTarget } from '../src/core/protocol';
 import { errorResult, type ToolError } from '../src/core/results';
@@ -49,7 +50,7 @@ export function toolActivities({
     try {
       return { tool, input: await tool.parse(target.call.input) };
     } catch (error) {
-      return { invalid: invalid(new Error('Invalid arguments', { cause: error })) };
+      return { invalid: invalid(redact(`Invalid arguments: ${messageOf(error)}`)) };
     }
   }
 
@@ -85,7 +86,7 @@ export function toolActivities({
           const caps = {
             textBytes,
             imageBytes,
-            redact: (text: string) => redact(tool.redact?.(text) ?? text),
+            redact,
           };
           try {
             signal.throwIfAborted();

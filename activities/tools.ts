@@ -7,7 +7,6 @@ import type { ToolRules } from '../src/core/state';
 import type { ToolContext } from '../src/define';
 import { callback, parse, toolOptions, zodSchema } from '../src/options';
 import { check, objectSchema, strictSchema } from './schemas';
-import type { Redact } from './secrets';
 
 /** A tool as a run is told of it. */
 export interface Offered {
@@ -21,8 +20,6 @@ export interface Callable {
   parse(input: unknown): Promise<unknown>;
   needsApproval: (input: unknown) => unknown;
   run(input: unknown, context: ToolContext, call: ToolCall): unknown;
-  /** For secrets that only this tool could give away. */
-  redact?: Redact;
 }
 
 export interface OwnTool extends Offered, Callable {

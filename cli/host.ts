@@ -45,7 +45,6 @@ export async function host(
   });
   const session = await openSession(flags);
   const { client, target, temporal } = session;
-  const worker = await serve(target, [privateQueue(id)], runtime);
 
   const leave = new AbortController();
   const begun = begin(session);
@@ -57,8 +56,13 @@ export async function host(
   // This is a deploy or a shutdown, not a person's decision, so the run stays open.
   process.once('SIGTERM', () => leave.abort());
 
-  tell(`${await begun} ${id}`, colors.bold);
-  const link = uiLink(target, (await newest(temporal, id)).workflowId);
+  const [worker, verb, { workflowId }] = await Promise.all([
+    serve(target, [privateQueue(id)], runtime),
+    begun,
+    begun.then(() => newest(temporal, id)),
+  ]);
+  tell(`${verb} ${id}`, colors.bold);
+  const link = uiLink(target, workflowId);
   if (link) tell(link, colors.dim);
   const shown = (progress = new Progress());
   const questions = new Questions(client, shown);

@@ -21,7 +21,7 @@ section { border-left: 3px solid #8886; padding: .2rem .8rem; margin: .6rem 0 } 
 const text = (value: unknown) => escape(plain(String(value)));
 
 export function htmlPage({ report, system, messages }: RunExport, steps: Step[]): string {
-  const instructions: Message[] = system ? [{ role: 'system', content: system } as Message] : [];
+  const instructions: Message[] = system ? [{ role: 'system', content: system }] : [];
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">

@@ -7,17 +7,26 @@ import { messageOf, UsageError } from '../src/core/errors';
 import { oneLine } from '../src/core/text';
 import type { Agent } from '../src/define';
 import type { AgentFlags } from './flags';
-import { reserveStdout } from './terminal';
+import { colors, reserveStdout, tell } from './terminal';
 
 export interface AgentFile {
   agents: Agent[];
   anthropic?: ModelClient;
 }
 
+/** A promise that one tool forgot must not end the process, and with it every other run's call in flight. */
+function survive(error: unknown): void {
+  // Its message could hold a secret that only the activities know to redact.
+  const place =
+    error instanceof Error ? (error.stack?.split('\n').find((line) => /^\s+at /.test(line)) ?? '') : '';
+  tell(`A promise was rejected and nothing handled it. ${place.trim()}`, colors.yellow);
+}
+
 export async function loadModule(file: string, what: string): Promise<Record<string, unknown>> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new UsageError(`There is no ${what} at ${resolve(file)}: check the path.`);
   reserveStdout();
+  if (process.listenerCount('unhandledRejection') === 0) process.on('unhandledRejection', survive);
   try {
     const jiti = createJiti(__filename, {
       interopDefault: false,

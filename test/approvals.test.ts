@@ -122,3 +122,14 @@ test('a predicate picks the calls, fails closed, and is not asked about invalid 
   });
   expect([asked, refund.runs.map(({ input }) => input.usd)]).toEqual([[500, -1], [5]]);
 });
+
+test('an approval given in time counts, though no worker hears of it until after the deadline', async () => {
+  const send = gated();
+  const options = { name: 'patient', tools: { send }, timeouts: { approval: '8s' } };
+  const id = await client.submit('patient', 'Go.');
+  const [{ expiresAt }] = await serving({ ...options, script: [call('send')] }, () => pendingOf(id));
+  await client.approve(id);
+  await sleep(Date.parse(expiresAt) - Date.now() + 500);
+  await serving({ ...options, script: ['Sent.'] }, () => client.wait(id));
+  expect(send.runs).toHaveLength(1);
+});

@@ -77,6 +77,18 @@ test('after kill -9 in a model call, the same command finishes the run, with the
     expect(other.stderr).toContain('belongs to a run with another task');
   }));
 
+test('a promise that a tool forgets does not end the worker', () =>
+  withModel([call('t'), { text: 'Done.', delayMs: 200 }], async (model) => {
+    const tool = `{ description: 'T.', input: z.object({}), run: () => void Promise.reject(new Error('Stray.')) }`;
+    const cwd = project({
+      'a.mjs': `import { z } from 'zod'; export default { name: 'a', model: 'claude-sonnet-5-6', tools: { t: ${tool} } };`,
+    });
+    expect(await loopfuse(['run', 'Go.', '--agent', 'a.mjs'], { model, cwd })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('nothing handled it'),
+    });
+  }));
+
 test('Ctrl-C cancels the run and closes the call', () =>
   withModel([{ text: 'Slow.', delayMs: 100_000 }], async (model) => {
     const { child, done } = start(['run', 'Why?', ...BILLING, '--json'], { model });

@@ -16,6 +16,7 @@ import {
   scratch,
   serving,
   testAgent,
+  tool,
   until,
 } from './support/harness';
 import { listen } from './support/mcp-server';
@@ -298,3 +299,13 @@ test('--mcp-config takes a file as people save it, and names a variable that is 
     expect((await loopfuse(args, { model, cwd, env: { FOLDER: cwd } })).code).toBe(0);
     expect(resultsIn(model.requests[1])[0]).toContain('.mcp.json');
   }));
+
+test("a server's secrets are redacted from other tools too, but plain words and folders are not", async () => {
+  const env = { MODE: 'production', ROOT: '/srv/project', PASSWORD: 'swordfish', OTHER: 'ghp_12345678' };
+  const { requests } = await run({
+    script: [call('read'), 'Done.'],
+    tools: { read: tool(() => Object.values(env).join(' ')) },
+    mcpServers: { s: local('plain', { env }) },
+  });
+  expect(resultsIn(requests[1])).toEqual(['ok\nproduction /srv/project [redacted] [redacted]']);
+});

@@ -167,3 +167,39 @@ test('a steer that comes as the model answers gets a reply, and resets the guard
     expect(await client.run(agent, 'Go.', { id })).toMatchObject({ text: 'Answer 7.', toolCalls: 4 });
   });
 });
+
+test('a terminated run resumes with the steers that it had not read, and only those', () => {
+  const id = randomUUID();
+  const script = async ({ call: n }) => {
+    if (n <= 2) await client.steer(id, `note-${n}.`);
+    if (n === 2) await temporal.workflow.getHandle(id).terminate();
+    return n === 1 ? call('work') : 'Done.';
+  };
+  return serving({ script, tools: { work: tool() } }, async ({ agent, model }) => {
+    await client.run(agent, 'Go.', { id });
+    await client.resume(id);
+    await client.wait(id);
+    expect(said(model.requests[2]).match(/note-\d\./g)).toEqual(['note-1.', 'note-2.']);
+  });
+});
+
+test('a reset that is still open does not hide the resume that follows it', () =>
+  serving(
+    { script: [call('send'), 'Done.'], tools: { send: tool(undefined, { approval: true }) } },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      const events = async () => (await temporal.workflow.getHandle(id).fetchHistory()).events;
+      const timer = await until(async () =>
+        (await events()).find((event) => event.timerStartedEventAttributes),
+      );
+      const workflowTaskFinishEventId = timer.timerStartedEventAttributes.workflowTaskCompletedEventId;
+      await temporal.workflowService.resetWorkflowExecution({
+        namespace: 'default',
+        workflowExecution: { workflowId: id },
+        workflowTaskFinishEventId,
+        requestId: randomUUID(),
+      });
+      await client.resume(id);
+      expect(await client.wait(id)).toMatchObject({ status: 'answered', spend: { usd: model.billedUsd } });
+    },
+  ));

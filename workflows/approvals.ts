@@ -51,7 +51,9 @@ export class Approvals {
   }
 
   private decide(approved: boolean, input: unknown): void {
-    const open = this.pending.filter(({ expiresAt }) => Date.now() < Date.parse(expiresAt));
+    // The client says when it decided, since a worker may come back to the signal only after the deadline.
+    const at = Number((input as { at?: unknown } | null)?.at ?? Date.now());
+    const open = this.pending.filter(({ expiresAt }) => at < Date.parse(expiresAt));
     const { call, reason } = decisionOf(input, open);
     const message = call
       ? `${call} ${approved ? 'approved' : 'denied'}`

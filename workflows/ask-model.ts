@@ -61,6 +61,7 @@ export async function askModel(
       {
         checkpoint: run.checkpoint(),
         ...request,
+        steersRead: run.steersRead,
         maxTokens: reservation.maxTokens,
         deadlineMs,
         idleMs: timeouts.idleMs,

@@ -11,6 +11,8 @@ import { toNano } from '../src/core/money';
 import {
   configured,
   EMPTY_POOL,
+  isRequest,
+  isSettings,
   POOL_SIGNALS,
   recovered,
   renewed,
@@ -37,11 +39,11 @@ export async function budgetPool(start: Pool = EMPTY_POOL): Promise<never> {
     changes += 1;
   };
   setHandler(defineSignal<[PoolSettings]>(POOL_SIGNALS.set), (settings) => {
-    if (Number.isSafeInteger(settings?.limit)) change((current) => configured(current, settings, Date.now()));
+    if (isSettings(settings)) change((current) => configured(current, settings, Date.now()));
   });
-  setHandler(defineSignal<[LoanRequest]>(POOL_SIGNALS.borrow), (request) =>
-    change((current) => requested(current, request)),
-  );
+  setHandler(defineSignal<[LoanRequest]>(POOL_SIGNALS.borrow), (request) => {
+    if (isRequest(request)) change((current) => requested(current, request));
+  });
 
   /** Takes back the loans of runs that ended without returning them, as a terminated run does. */
   let turn = 0;

@@ -1,6 +1,14 @@
 import { alreadyDone, deedOf, mayRetry, remember, withDoubt } from '../src/core/effects';
 import { callFingerprint, type ToolCall } from '../src/core/fingerprint';
-import { errorResult, NOT_REACHED, ran, refusal, type ToolError, type ToolResult } from '../src/core/results';
+import {
+  errorResult,
+  NOT_REACHED,
+  ran,
+  refusal,
+  type ResultRoom,
+  type ToolError,
+  type ToolResult,
+} from '../src/core/results';
 import { nextRetry, type Retries } from '../src/core/retries';
 import type { ToolRules } from '../src/core/state';
 import { attempt, chore } from './activities';
@@ -39,10 +47,10 @@ export async function clear({ state }: Run, call: ToolCall, tool: ToolRules): Pr
 export async function callTool(
   run: Run,
   { call, tool, fingerprints }: Cleared,
-  imageBytes: number,
+  room: ResultRoom,
 ): Promise<ToolResult> {
   const { state } = run;
-  const { agent, rules } = state;
+  const { agent } = state;
   const deed = deedOf(
     state.effects,
     tool.effect,
@@ -65,8 +73,7 @@ export async function callTool(
         mcp,
         deed,
         timeoutMs,
-        textBytes: rules.context.resultBytes,
-        imageBytes,
+        ...room,
       },
       tries > 1 ? `${call.name}, try ${tries}` : call.name,
       timeoutMs,

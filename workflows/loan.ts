@@ -1,7 +1,7 @@
 import { CancellationScope, condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { spent } from '../src/core/budget';
 import { formatNano, type Nano } from '../src/core/money';
-import { POOL_SIGNALS, type LoanAnswer } from '../src/core/pool';
+import { POOL_SIGNALS, type LoanAnswer, type LoanRequest } from '../src/core/pool';
 import { RUNNING } from '../src/core/report';
 import { chore } from './activities';
 import type { Run } from './run';
@@ -33,10 +33,10 @@ export class Loan {
   }
 
   /** Gets `want` if the pool has it, waiting while it is lent to others, or else what is left down to `atLeast`. */
-  async borrow(want: Nano, atLeast: Nano): Promise<void> {
+  async borrow(want: Nano, atLeast: Nano, terms: Pick<LoanRequest, 'forLong'> = {}): Promise<void> {
     const { run } = this;
-    if (this.room >= want) return;
-    const send = this.request(want, atLeast);
+    if (this.room >= want || this.problem) return;
+    const send = this.request({ want, atLeast, ...terms });
     let waited = false;
     for (const end = Date.now() + GIVE_UP_MS; !this.problem && !this.answer; waited = true) {
       if (Date.now() > end) this.problem = 'lent nothing within 15 minutes';
@@ -58,7 +58,8 @@ export class Loan {
     const { loan, ledger } = this.run.state;
     if (this.serial === 0 && loan.upTo === loan.base && spent(ledger).nano === loan.base) return;
     await CancellationScope.nonCancellable(async () => {
-      if (await this.request(0, 0)()) await condition(() => this.answer !== undefined, PROMPT_MS);
+      if (await this.request({ want: 0, atLeast: 0 })())
+        await condition(() => this.answer !== undefined, PROMPT_MS);
     });
   }
 
@@ -69,20 +70,21 @@ export class Loan {
     return `The pool "${this.pool}" ${this.problem ?? has}.`;
   }
 
-  private request(want: Nano, atLeast: Nano): () => Promise<boolean> {
+  private request(asked: Pick<LoanRequest, 'want' | 'atLeast' | 'forLong'>): () => Promise<boolean> {
     const { run, pool } = this;
     const { workflowId, originalExecutionRunId: runId } = workflowInfo();
     const { nano } = spent(run.state.ledger);
     // The pool forgets a run that returns its loan, so `base` tells it what has been counted.
     const { base } = run.state.loan;
     run.state.loan = { base: nano, upTo: nano };
-    [this.serial, this.answer, this.problem] = [Math.max(Date.now(), this.serial + 1), undefined, undefined];
-    const request = { run: run.id, workflowId, serial: this.serial, base, spent: nano, want, atLeast };
+    this.serial = Math.max(Date.now(), this.serial + 1);
+    this.answer = undefined;
+    const request = { run: run.id, workflowId, serial: this.serial, base, spent: nano, ...asked };
     return async () => {
       const exists = await chore(
         'borrow',
         { runId, pool, request },
-        want > 0 ? `borrow ${formatNano(want)} from ${pool}` : `repay ${pool}`,
+        asked.want > 0 ? `borrow ${formatNano(asked.want)} from ${pool}` : `repay ${pool}`,
       );
       if (!exists) this.problem = `does not exist. Make it with: loopfuse pool set ${pool} --max-usd DOLLARS`;
       return exists;

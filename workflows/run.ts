@@ -41,6 +41,7 @@ export class Run {
   savingForWrapUp: boolean;
   /** A call has cost more than its worst case, so no reservation can be trusted. */
   overbilled = false;
+  steersRead = 0;
   private readonly scope = CancellationScope.current();
   private steps: Step[] = [];
   private lastTool: Pick<Step, 'last_tool' | 'last_result_hash'> = {

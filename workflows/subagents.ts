@@ -1,11 +1,14 @@
+import { CancellationScope } from '@temporalio/workflow';
 import { hold, type Amount } from '../src/core/budget';
 import type { ToolCall } from '../src/core/fingerprint';
 import { MAX_TASK_BYTES, textProblem, type RunLimits } from '../src/core/limits';
 import { toUsd } from '../src/core/money';
+import type { Delegated } from '../src/core/protocol';
 import { RUNNING } from '../src/core/report';
 import { errorResult, NOT_REACHED, refusal, type ToolResult } from '../src/core/results';
 import { childResult, keptByParent, MAX_CHILDREN_A_TURN, settleChild, shareOf } from '../src/core/subagents';
 import { plural } from '../src/core/text';
+import { chore } from './activities';
 import { childReport } from './child';
 import type { Run } from './run';
 
@@ -21,13 +24,15 @@ const TOO_MANY = refusal(
 /** Runs neighbouring subagent calls together, each within a reservation from the parent. `turn` is all of the turn's calls. */
 export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): Promise<ToolResult[]> {
   const { state } = run;
-  const limitsOf = (call: ToolCall) => state.rules.tools.find(({ name }) => name === call.name)?.subagent;
+  const toolOf = (call: ToolCall) => state.rules.tools.find(({ name }) => name === call.name);
+  const limitsOf = (call: ToolCall) => toolOf(call)?.subagent;
   const allowed = turn.filter(limitsOf).slice(0, MAX_CHILDREN_A_TURN);
   const kept = keptByParent(state, turn.length);
   const sharesOf = (room: Amount) => calls.map((call) => shareOf(room, kept, calls.length, limitsOf(call)!));
   await run.loan?.borrow(
     sharesOf(run.ownRoom).reduce((sum, { nano }) => sum + Math.max(0, nano), kept.nano),
     kept.nano,
+    { forLong: true },
   );
   if (run.interruption) return calls.map(() => NOT_REACHED);
 
@@ -58,8 +63,21 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
       time: Math.min(own.timeMs, run.timeLeftMs),
     };
     const id = `${run.id}/${call.name}-${state.turns}.${turn.indexOf(call) + 1}`;
-    const report = await childReport({ agent: call.name, task, limits }, { id });
+    const input: Delegated = {
+      agent: call.name,
+      task,
+      limits,
+      parent: { id: run.id, effects: state.effects },
+    };
+    const report = await childReport(input, { id });
     state.ledger = settleChild(state.ledger, held, report);
+    if (report.turns > 0 && toolOf(call)?.leavesEffects) {
+      // So that a second subagent, sent after the first was stopped, cannot repeat a `once` call.
+      const effects = await CancellationScope.nonCancellable(() =>
+        chore('readEffects', { id }, `read the effects of ${call.name}`),
+      );
+      state.effects = { ...state.effects, ...effects };
+    }
     run.worked(report.workingMs);
     return childResult(report, state.rules.context.resultBytes);
   });

@@ -7,12 +7,12 @@ import { patient, polled, pollWait } from '../src/core/polling';
 import { stopped, type Ending } from '../src/core/report';
 import {
   errorResult,
-  imageBytes,
   imagesOf,
   NOT_REACHED,
   refusal,
   resultsMessage,
-  TURN_IMAGE_BYTES,
+  roomForResults,
+  type ResultRoom,
   type ToolError,
   type ToolResult,
 } from '../src/core/results';
@@ -49,7 +49,6 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
       tool?.subagent ? 'subagent' : tool?.effect === 'read' ? 'read' : undefined,
     )) {
       if (batch.some(awaitsApproval)) await getApprovals(run, jobs);
-      const imageRoom = TURN_IMAGE_BYTES - imageBytes(jobs.flatMap(({ result }) => imagesOf(result)));
       if (batch[0]?.tool?.subagent) {
         const results = await delegate(
           run,
@@ -58,7 +57,11 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
         );
         batch.forEach((job, at) => takeResult(run, job, results[at]!));
       } else {
-        await Promise.all(batch.map((job) => perform(run, job, imageRoom)));
+        const room = roomForResults(
+          jobs.map(({ result }) => result),
+          state.rules.context,
+        );
+        await Promise.all(batch.map((job) => perform(run, job, room)));
       }
     }
     ending = review(run, jobs);
@@ -116,7 +119,7 @@ async function getApprovals(run: Run, jobs: Job[]): Promise<void> {
     job.plan = verdicts.get(id) ?? { ...(job.plan as Cleared), needsApproval: false };
 }
 
-async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
+async function perform(run: Run, job: Job, room: ResultRoom): Promise<void> {
   const { state } = run;
   const { call, tool, watched, plan = NOT_REACHED } = job;
   const waitMs = tool?.poll ? pollWait(state.polls, watched.key, tool.poll, Date.now()) : 0;
@@ -125,7 +128,7 @@ async function perform(run: Run, job: Job, imageRoom: number): Promise<void> {
 
   const session = () => tool?.mcp && state.sessions[sessionKey(tool.mcp)];
   const before = session();
-  const result = 'status' in plan ? plan : await callTool(run, plan, imageRoom);
+  const result = 'status' in plan ? plan : await callTool(run, plan, room);
   if (before && before !== session()) {
     job.notes.push(
       `The session with the MCP server "${tool?.mcp?.server}" was lost, and with it any state from earlier calls.`,

@@ -40,13 +40,14 @@ export const serverSchema = z.strictObject({
 /** An MCP server with its variables filled in. It holds secrets, so it never leaves the worker. */
 export interface McpServer extends z.output<typeof serverSchema> {
   name: string;
+  secrets: string[];
   redact: Redact;
 }
 
 export function compileServer(name: string, given: unknown, subject: string): McpServer {
   const where = `${subject}, MCP server "${name}"`;
   const server = parse(serverSchema, given, where);
-  const substituted: string[] = [];
+  const substituted: Named[] = [];
   const expand = (text: string) =>
     text.replace(/\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
       const value = fallback === undefined ? process.env[variable] : process.env[variable] || fallback;
@@ -54,7 +55,7 @@ export function compileServer(name: string, given: unknown, subject: string): Mc
         throw new UsageError(
           `${where}: it needs \${${variable}}, which is not set. Set it, or write \${${variable}:-default}.`,
         );
-      substituted.push(value ?? '');
+      substituted.push([variable, value ?? '']);
       return value ?? '';
     });
   const expandAll = (record: Record<string, string>) =>
@@ -66,20 +67,34 @@ export function compileServer(name: string, given: unknown, subject: string): Mc
     throw new UsageError(`${where}: give it either a command or a url.`);
   if (url && !server.disabled && !(/^https?:/i.test(url) && URL.canParse(url)))
     throw new UsageError(`${where}: its url must start with https:// or http://.`);
-  const secrets = [
-    // A folder, such as ${HOME}, is no secret, and a file server is useless without its paths.
-    ...substituted.filter((value) => !/^([/~.]|[a-z]:\\)/i.test(value)),
-    ...Object.values(env),
-    ...Object.values(headers).flatMap((value) => [value, value.split(' ').at(-1)]),
-    ...(url && URL.canParse(url) ? secretsIn(new URL(url)) : []),
+  const named = [
+    ...substituted,
+    ...Object.entries(env),
+    ...Object.entries(headers),
+    ...(url && URL.canParse(url) ? partsOf(new URL(url)) : []),
   ];
-  return { ...server, name, command, cwd, url, args, env, headers, redact: redactor(secrets) };
+  const secrets = named
+    .filter(maySecret)
+    .flatMap(([, value]) => [value, value.replace(/^(Bearer|Basic|Token) /i, '')]);
+  return { ...server, name, command, cwd, url, args, env, headers, secrets, redact: redactor(secrets) };
 }
 
-const secretsIn = ({ href, username, password, pathname, searchParams }: URL) => [
-  href,
-  username,
-  password,
-  ...pathname.split('/'),
-  ...searchParams.values(),
-];
+type Named = [name: string, value: string];
+
+function partsOf({ href, username, password, pathname, searchParams }: URL): Named[] {
+  return [
+    ['url', href],
+    ['', username],
+    ['password', password],
+    ...pathname.split('/').map((part): Named => ['', part]),
+    ...searchParams,
+  ];
+}
+
+/** Redacting a folder or a plain word, such as "production", would damage results for nothing. */
+function maySecret([name, value]: Named): boolean {
+  return (
+    /key|token|secret|pass|auth|credential/i.test(name) ||
+    !/^([/~.]|[A-Za-z]:\\|application\/|[a-z]{1,15}$)/.test(value)
+  );
+}

@@ -68,8 +68,9 @@ async function allPages(connection: Connection, server: McpServer): Promise<unkn
     tools.push(...[result.tools ?? []].flat());
     cursor = result.nextCursor;
   }
-  const clean = (_: string, value: unknown) =>
-    typeof value === 'string' ? server.redact(value).toWellFormed() : value;
+  // A tool's name must stay as it is, or the tool could not be called.
+  const clean = (key: string, value: unknown) =>
+    typeof value === 'string' ? (key === 'name' ? value : server.redact(value)).toWellFormed() : value;
   return JSON.parse(JSON.stringify(tools, clean)) as unknown[];
 }
 
@@ -107,7 +108,6 @@ export function mcpTool(
 ): Callable {
   return {
     needsApproval: () => false,
-    redact: server.redact,
     async parse(input) {
       await check(validatorFor(definition), input);
       const renamed = new Map(Object.entries(target.renamed));

@@ -1,4 +1,5 @@
 // What a person sees of a run in Temporal, and what they can send it.
+import { textProblem } from './limits';
 import { formatUsd } from './money';
 import type { PendingApproval, Report, Spend } from './report';
 import { cut, oneLine, plural } from './text';
@@ -111,4 +112,11 @@ export function detailsOf(report: Report): string {
       ),
     );
   return [fenced(facts.filter(Boolean).join('\n'), 4000), ...asks].join('\n\n');
+}
+
+/** The text of a `steer` signal, which is text or `{ text }`, or what is wrong with it. */
+export function steerOf(input: unknown): { text: string } | { problem: string } {
+  const text = typeof input === 'object' ? (input as { text?: unknown } | null)?.text : input;
+  const problem = textProblem('message', text, MAX_MESSAGE_BYTES);
+  return problem ? { problem } : { text: text as string };
 }

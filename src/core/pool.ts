@@ -24,6 +24,8 @@ export interface LoanRequest {
   /** Zero only returns. */
   want: Nano;
   atLeast: Nano;
+  /** The loan is for subagents and will be held for long, so it gets at most half of what is left. */
+  forLong?: boolean;
 }
 
 export interface LoanAnswer {
@@ -68,6 +70,17 @@ export const POOL_WORKFLOW_TYPE = 'budgetPool';
 export const POOL_QUEUE = 'loopfuse-pools';
 export const POOL_SIGNALS = { set: 'set', borrow: 'borrow', answer: 'loan' } as const;
 export const poolWorkflowId = (name: string): string => `loopfuse-pool.${name}`;
+
+const isAmount = (value: unknown) => Number.isSafeInteger(value) && (value as number) >= 0;
+
+// Anyone can type a signal into the Temporal UI, and a bad one must neither stall the pool nor lift its limit.
+export const isSettings = (given?: PoolSettings): given is PoolSettings =>
+  isAmount(given?.limit) && (!given?.per || PERIODS.includes(given.per));
+
+export const isRequest = (given?: LoanRequest): given is LoanRequest =>
+  typeof given?.run === 'string' &&
+  typeof given.workflowId === 'string' &&
+  [given.serial, given.base, given.spent, given.want, given.atLeast].every(isAmount);
 
 export const EMPTY_POOL: Pool = { limit: 0, period: '', spent: 0, loans: [] };
 
@@ -124,7 +137,10 @@ export function serve(pool: Pool): { pool: Pool; answers: [workflowId: string, L
 
   const loans = pool.loans.flatMap(({ waiting, ...loan }): Loan | [] => {
     if (!waiting) return loan;
-    let granted = left < waiting.atLeast ? 0 : Math.min(waiting.want, left);
+    let granted =
+      left < waiting.atLeast
+        ? 0
+        : Math.min(waiting.want, waiting.forLong ? Math.max(waiting.atLeast, Math.floor(left / 2)) : left);
     if (granted > 0 && (blocked ||= granted > free)) return { ...loan, waiting };
     // A little more than was asked saves the next few turns a request.
     if (granted > 0 && alone) granted += Math.min(granted, Math.floor((free - granted) / 10));

@@ -2,7 +2,7 @@
 // readers in src/temporal depend on them: add fields, but never rename or repurpose one.
 import type { ContextRef, ContextSize, Prompt } from './context';
 import type { Charge } from './cost';
-import type { Deed } from './effects';
+import type { Deed, Effects } from './effects';
 import type { Fault } from './errors';
 import type { ToolCall } from './fingerprint';
 import type { Message } from './messages';
@@ -50,7 +50,12 @@ export interface Execution {
   runId: string;
 }
 
-export type WorkflowInput = RunInput | Carried;
+/** The input of a subagent. */
+export interface Delegated extends RunInput {
+  parent: { id: string; effects: Effects };
+}
+
+export type WorkflowInput = RunInput | Delegated | Carried;
 
 export interface Checkpoint extends Progress {
   /** The execution that wrote this. Any other that meets it is a reset. */
@@ -88,6 +93,8 @@ export interface Aside {
 
 export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
+  /** How many of this execution's steering messages the model has been sent. */
+  steersRead: number;
   maxTokens: number;
   deadlineMs: number;
   idleMs: number;
@@ -181,6 +188,7 @@ export interface Activities {
   copyContext(input: PageRequest): Promise<Page>;
   recordMilestone(input: Milestone): Promise<void>;
   readReport(input: { id: string }): Promise<Report>;
+  readEffects(input: { id: string }): Promise<Effects>;
 }
 
 /** A stretch of the text that a model call is streaming. A new `attempt` replaces the text of the last. */

@@ -30,7 +30,7 @@ export interface ImageCount {
 }
 
 /** With the cap on a turn's text, this keeps every payload under Temporal's 2 MiB. */
-export const TURN_IMAGE_BYTES = 1024 * 1024;
+const TURN_IMAGE_BYTES = 1024 * 1024;
 const MOST_IMAGES = 100;
 // A request with more than 20 images may hold none over 2,000 px.
 const MANY_IMAGES = 20;
@@ -66,7 +66,24 @@ export const ran = (result: ToolResult): boolean =>
 
 export const imagesOf = (result: ToolResult): Image[] => (result.status === 'ok' && result.images) || [];
 
-export const imageBytes = (images: Image[]): number => images.reduce((sum, { data }) => sum + data.length, 0);
+export interface ResultRoom {
+  textBytes: number;
+  imageBytes: number;
+}
+
+/** Results reach the history before the turn's cap is applied. Past this much, each gets only its even share. */
+const TURN_HISTORY_BYTES = 2 * 1024 * 1024;
+
+/** The most that the next results of a turn may take, given those of all its calls so far. */
+export function roomForResults(
+  results: ToolResult[],
+  caps: { resultBytes: number; turnResultBytes: number },
+): ResultRoom {
+  const text = results.reduce((sum, { text }) => sum + text.length, 0);
+  const images = results.flatMap(imagesOf).reduce((sum, { data }) => sum + data.length, 0);
+  const share = text > TURN_HISTORY_BYTES ? Math.floor(caps.turnResultBytes / results.length) : Infinity;
+  return { textBytes: Math.min(caps.resultBytes, share), imageBytes: TURN_IMAGE_BYTES - images };
+}
 
 /** A result as the model reads it, status first. */
 export function render(result: ToolResult): string {

@@ -10,6 +10,7 @@ import { userMessage, type Message } from './messages';
 import type { Nano } from './money';
 import type { PollRules, Polls } from './polling';
 import type { Price } from './prices';
+import type { Delegated, RunInput } from './protocol';
 import { spendOf, type Report, type Standing } from './report';
 import type { Retries } from './retries';
 import { cut } from './text';
@@ -32,6 +33,8 @@ export interface ToolRules {
   mcp?: { server: string; tool: string; renamed: Record<string, string> };
   /** The tool is a subagent, and these are its own limits. */
   subagent?: RunLimits;
+  /** That subagent, or one below it, may have effects that its successors must not repeat. */
+  leavesEffects?: boolean;
 }
 
 /** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
@@ -72,6 +75,8 @@ export interface Progress {
 export interface RunState extends Progress {
   agent: string;
   taskHash: string;
+  /** The run that this is a subagent of. */
+  parent?: string;
   rules: Rules;
   /** Messages that follow the context and have had no reply yet. */
   pending: Message[];
@@ -102,7 +107,7 @@ export interface RunState extends Progress {
 const FIRST_MAX_TOKENS = 8000;
 
 export function initialState(
-  { agent, task }: { agent: string; task: string },
+  { agent, task, parent }: RunInput & Partial<Delegated>,
   { rules, context, size }: Pick<RunState, 'rules' | 'context' | 'size'>,
 ): RunState {
   return {
@@ -120,7 +125,8 @@ export function initialState(
     guard: NEW_GUARD,
     trail: NEW_TRAIL,
     polls: {},
-    effects: {},
+    parent: parent?.id,
+    effects: parent?.effects ?? {},
     sessions: {},
     loan: { base: 0, upTo: 0 },
     repairs: 0,

@@ -48,7 +48,10 @@ export async function decide(
   const pending = report.pendingApprovals ?? [];
   const { call, reason } = decisionOf(decision, pending);
   const approval = pending.find((each) => each.id === call);
-  if (approval && (await signal(client, description.workflowId, SIGNALS[verdict], { call, reason })))
+  if (
+    approval &&
+    (await signal(client, description.workflowId, SIGNALS[verdict], { call, reason, at: Date.now() }))
+  )
     return approval;
 
   const choices = pending.map((each) => `${each.id} (${each.tool})`).join(', ');
@@ -83,6 +86,11 @@ export async function resumeRun(
   const view = await readRun(client, givenId);
   const { report, description } = view;
   const refuse = (why: string) => new UsageError(`Cannot resume "${report.id}": ${why}`);
+  const parent = view.state?.parent ?? (view.input && 'parent' in view.input && view.input.parent.id);
+  if (parent)
+    throw refuse(
+      `it is a subagent, and what it left of its limit has gone back to its parent. Resume or steer "${parent}" instead.`,
+    );
   if (isOpen(report)) throw refuse('it has not ended. Steer or cancel it instead.');
   if (report.status === 'answered' && message === undefined)
     throw refuse('it has answered. Add a message to go on from there.');

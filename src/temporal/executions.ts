@@ -44,8 +44,8 @@ export async function newest(client: Client, givenId: string): Promise<WorkflowE
     );
   }
   for (;;) {
-    const next: WorkflowExecutionDescription | undefined =
-      found.status.name === 'RUNNING' ? undefined : await describe(resumesOf(found.workflowId) + 1);
+    // Even after an open one, which may be a reset that has not yet found out.
+    const next: WorkflowExecutionDescription | undefined = await describe(resumesOf(found.workflowId) + 1);
     if (!next) return found;
     found = next;
   }

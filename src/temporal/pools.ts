@@ -4,6 +4,7 @@ import { UsageError } from '../core/errors';
 import {
   configured,
   EMPTY_POOL,
+  isSettings,
   PERIODS,
   POOL_QUEUE,
   POOL_SIGNALS,
@@ -62,10 +63,9 @@ export async function showPool(client: Client, name: string): Promise<PoolReport
   const now = Date.now();
   return poolReport(
     name,
-    unseen.reduce<PoolSummary>(
-      (current, settings) => configured(current, settings, now),
-      renewed(summary, now),
-    ),
+    unseen
+      .filter(isSettings)
+      .reduce<PoolSummary>((current, settings) => configured(current, settings, now), renewed(summary, now)),
   );
 }
 

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { Context } from '../core/context';
 import { remember, withDoubt } from '../core/effects';
 import { callsOf, type Message } from '../core/messages';
+import { SIGNALS, steerOf } from '../core/operator';
 import { errorResult, NOT_REACHED, resultsMessage, type ToolResult } from '../core/results';
 import type { RunState } from '../core/state';
 import type { History } from './history';
@@ -15,8 +16,11 @@ const LOST = errorResult({ errorClass: 'worker_lost', message: 'The run ended du
 export async function recover(
   client: Client,
   view: RunView,
-  known: RunState,
+  given: RunState,
 ): Promise<{ state: RunState; context: Context }> {
+  const known = view.closedItself
+    ? given
+    : { ...given, inbox: await unreadSteers(view.history, given.inbox) };
   const context = await readContext(client, known.context);
   const calls = callsOf(context.messages.at(-1)?.content ?? []);
   const stillAtStart = known.context.runId !== view.history.execution.runId;
@@ -65,4 +69,18 @@ async function scan(history: History, { context }: RunState) {
     }
   }
   return { attempts, sent, results, advanced };
+}
+
+/** What people have said, before this execution or in it, that no model call was sent. */
+async function unreadSteers(history: History, carried: string[]): Promise<string[]> {
+  const said: string[] = [];
+  let read: number | undefined;
+  for await (const event of history.eventsBackwards()) {
+    const signal = event.workflowExecutionSignaledEventAttributes;
+    const steer = signal?.signalName === SIGNALS.steer && steerOf(await history.decode(signal.input));
+    if (steer && 'text' in steer) said.unshift(steer.text);
+    const activity = history.activityOf(event);
+    if (activity?.name === 'callModel') read ??= (await activity.input()).steersRead;
+  }
+  return [...carried, ...said].slice(read);
 }

@@ -1,5 +1,14 @@
 import fc from 'fast-check';
-import { configured, EMPTY_POOL, renewed, requested, serve, summaryOf } from '../../src/core/pool';
+import {
+  configured,
+  EMPTY_POOL,
+  isRequest,
+  isSettings,
+  renewed,
+  requested,
+  serve,
+  summaryOf,
+} from '../../src/core/pool';
 
 const NOON = Date.parse('2026-12-25T12:00:00Z');
 const DAY = 86_400_000;
@@ -47,4 +56,25 @@ test('a new day renews the limit, and a loan counts against it too', () => {
   expect(summaryOf(renewed(pool, NOON + DAY))).toMatchObject({ spent: 0, lent: 40 });
   expect(configured(pool, { limit: 200 }, NOON)).toMatchObject({ per: 'day', spent: 60 });
   expect(renewed(configured(pool, { limit: 200, per: null }, NOON), NOON + 99 * DAY).spent).toBe(60);
+});
+
+test('subagents get at most half of what is left, so that others can still borrow', () => {
+  const pool = requested(configured(EMPTY_POOL, { limit: 1000 }, NOON), {
+    ...asking('a', 1, 0, 5000),
+    forLong: true,
+  });
+  expect(serve(requested(pool, asking('b', 1, 0, 100))).answers.map(([, { granted }]) => granted)).toEqual([
+    500, 100,
+  ]);
+});
+
+test('a signal typed by hand is checked', () => {
+  expect(
+    [{ limit: 5, per: 'day' }, { limit: 5, per: 'week' }, { limit: -1 }, undefined].map(isSettings),
+  ).toEqual([true, false, false, false]);
+  expect([asking('a', 1, 0, 5), asking('a', 1, -9, 5), undefined].map(isRequest)).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });

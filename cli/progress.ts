@@ -6,6 +6,7 @@ import { liveArea } from './live';
 import { stepLine } from './render';
 import { colors, plain, tell } from './terminal';
 
+const STARTING = 'starting';
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
 /** A run's progress on stderr: a line for each step and, in a terminal, the text as it streams. */
@@ -14,11 +15,12 @@ export class Progress {
   private readonly timer = this.area && setInterval(() => this.redraw(), 100).unref();
   /** By turn, because a step can be logged after the next turn has begun to stream. */
   private readonly streamed = new Map<number, string>();
-  private status = 'starting';
+  private status = STARTING;
   private frame = 0;
   private holds = 0;
 
   text({ turn, offset, text }: LiveText): void {
+    if (this.status === STARTING) this.status = `turn ${turn}`;
     this.streamed.set(turn, ((offset === 0 ? '' : (this.streamed.get(turn) ?? '')) + text).slice(-4000));
   }
 

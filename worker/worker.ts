@@ -22,10 +22,10 @@ export interface AgentWorker {
 
 /** What the promises of speed rest on. Spread it into the options of a Temporal worker of your own. */
 export const workerSettings = {
-  // A cancel arrives with a heartbeat, and by default those are sent only every 8 s.
+  // A cancel arrives with a heartbeat, and by default those are sent only every 6 s.
   maxHeartbeatThrottleInterval: HEARTBEAT_MS,
-  // After a crash, this is how long a run waits for the worker that had it.
-  stickyQueueScheduleToStartTimeout: 1000,
+  // How long a run waits for the worker that had it. More slows recovery; less makes a busy worker replay.
+  stickyQueueScheduleToStartTimeout: 2000,
   // A call that is cut short must be charged in full, so a deploy lets it finish.
   shutdownGraceTime: 30 * 60_000,
 };

@@ -13,7 +13,7 @@ type Input<N extends Name> = Parameters<Activities[N]>[0];
 type Output<N extends Name> = Awaited<ReturnType<Activities[N]>>;
 
 /** How long a dead worker goes unnoticed. */
-const HEARTBEAT_TIMEOUT_MS = 10_000;
+const HEARTBEAT_TIMEOUT_MS = 8000;
 
 function schedule<N extends Name>(name: N, input: Input<N>, summary: string, options: ActivityOptions) {
   return scheduleActivity<Output<N>>(activityType(name), [input], {

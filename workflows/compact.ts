@@ -20,7 +20,7 @@ const summary = (options: Partial<Aside>): Aside => ({
 const WHOLE = [summary({ forbidTools: false }), summary({})];
 const EXCERPTS = [200_000, 50_000, 12_000].map((excerptBytes) => summary({ excerptBytes }));
 
-export const OUT_OF_CONTEXT = stopped(
+const OUT_OF_CONTEXT = stopped(
   'context',
   "The conversation does not fit the model's context, even when compacted. Shorten the task or the tools' results.",
 );

@@ -17,8 +17,11 @@ export default async function list(flags: CommonFlags & ListOptions): Promise<vo
     `${turns}`,
     spendText({ ...spend, unconfirmedUsd: 0 }),
     `${formatDuration(Math.max(0, Date.now() - Date.parse(startedAt)))} ago`,
-    oneLine(stuck ?? (status === 'waiting' || reason ? message : ''), 60),
+    oneLine(stuck ?? (status === 'waiting' || reason ? message : ''), 120),
   ]);
-  print(table([['ID', 'STATUS', 'TURNS', 'SPEND', 'STARTED', 'NOTE'], ...rows]));
+  const lines = table([['ID', 'STATUS', 'TURNS', 'SPEND', 'STARTED', 'NOTE'], ...rows]).split('\n');
+  // A note that wrapped would break the columns. The width is never less than the rest of a row needs.
+  const width = Math.max(process.stdout.columns ?? Infinity, lines[0]!.length + 20);
+  for (const line of lines) print(line.length > width ? `${line.slice(0, width - 1)}…` : line);
   if (runs.length === flags.limit) tell(`These are the first ${runs.length}. For more, use --limit.`);
 }

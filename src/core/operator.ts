@@ -68,7 +68,7 @@ export function memoOf(report: Report): Memo {
 }
 
 /** The UI renders details as Markdown. Only a fence longer than any run of backticks keeps text as text. */
-export function fenced(text: string, maxBytes: number): string {
+function fenced(text: string, maxBytes: number): string {
   const short = cut(text, maxBytes);
   const fence = '`'.repeat(Math.max(2, ...(short.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return `${fence}\n${short}\n${fence}`;

@@ -15,8 +15,6 @@ export interface Price extends Rates {
 /** A price as users give it. Cache rates that are left out follow from `input`. */
 export type Prices = Pick<Rates, 'input' | 'output'> & Partial<Rates>;
 
-export const PRICES_AS_OF = '2026-12-25';
-
 export function completePrice({ input, output, cacheWrite, cacheWrite1h, cacheRead }: Prices): Price {
   return {
     input,
@@ -30,7 +28,7 @@ export function completePrice({ input, output, cacheWrite, cacheWrite1h, cacheRe
 const rates = (input: number, output: number, cacheRead?: number) =>
   completePrice({ input, output, cacheRead });
 
-/** Where sources disagree the higher figure stands. docs/budgets.md lists the unconfirmed rates. */
+/** As of 2026-12-25. Where sources disagree the higher figure stands. docs/budgets.md lists the unconfirmed rates. */
 const TABLE = new Map<string, Price>([
   ['claude-opus-5-6', rates(4, 20, 0.2)],
   ['claude-sonnet-5-6', rates(2, 10, 0.1)],

@@ -51,7 +51,7 @@ const DYNAMIC_CONFIG = [
   'frontend.enableServerVersionCheck=false',
 ];
 
-export const defaultHome = (): string => resolve(process.env.LOOPFUSE_HOME || join(homedir(), '.loopfuse'));
+const defaultHome = (): string => resolve(process.env.LOOPFUSE_HOME || join(homedir(), '.loopfuse'));
 
 export async function serverStatus(home = defaultHome()): Promise<EmbeddedServer | undefined> {
   const launch = lastLaunch(home);

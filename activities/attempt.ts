@@ -3,7 +3,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { ContextRef } from '../src/core/context';
 import { stackless, type Fault } from '../src/core/errors';
 import { runIdOf } from '../src/core/ids';
-import { RESET_FAILURE, type Timed } from '../src/core/protocol';
+import { RESET_FAILURE, type Checkpoint, type Timed } from '../src/core/protocol';
 import { formatDuration } from '../src/core/text';
 
 /** Cancellation arrives in the answer to a heartbeat, so this sets how soon a cancel takes hold. */
@@ -20,7 +20,8 @@ export function here(): ContextRef {
 export const currentRun = (): string => runIdOf(here().workflowId);
 
 /** A reset replays under a new run id. The workflow cannot branch on that without breaking replay. */
-export function refuseReset(writtenBy: string): void {
+export function refuseReset(input: Checkpoint | { runId: string }): void {
+  const writtenBy = input.runId ?? (input as Checkpoint).context.runId;
   if (here().runId !== writtenBy)
     throw stackless(ApplicationFailure.nonRetryable('The workflow was reset.', RESET_FAILURE));
 }

@@ -41,7 +41,7 @@ export class Contexts {
 
   /** Copies the next page of another execution's context. Returning it is what puts it in this history. */
   copyPage({ runId, source, offset, onto }: PageRequest): Promise<Page> {
-    refuseReset(runId);
+    refuseReset({ runId });
     return beating(async () => {
       const { prompt, messages } = await this.load(source);
       let bytes = onto ? 0 : this.measure(prompt);

@@ -50,7 +50,7 @@ export function buildRuntime(
 
     freezeAgent: (input) =>
       beating(async () => {
-        refuseReset(input.runId);
+        refuseReset(input);
         try {
           return await freeze(
             { agents, contexts, sessions, searchable: await searchable.forceFetch(activityInfo().namespace) },
@@ -84,7 +84,7 @@ export function buildRuntime(
         contexts.forget(here().runId);
         void sessions.close(currentRun());
       }
-      refuseReset(checkpoint.runId);
+      refuseReset(checkpoint);
       return Promise.resolve();
     },
 
@@ -99,7 +99,7 @@ export function buildRuntime(
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
     borrow: ({ runId, pool, request }) =>
       beating(() => {
-        refuseReset(runId);
+        refuseReset({ runId });
         runtime.onPoolUse?.();
         return requestLoan(getClient(), pool, request);
       }),

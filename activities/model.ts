@@ -33,7 +33,7 @@ export function modelActivities({
   onText,
 }: ModelOptions): Pick<Activities, 'callModel' | 'countTokens'> {
   function callModel(input: ModelAttempt) {
-    refuseReset(input.checkpoint.runId);
+    refuseReset(input.checkpoint);
     const { route, maxTokens, aside } = input;
     const { runId, activityId } = here();
     const live: LiveText = {

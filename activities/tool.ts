@@ -69,7 +69,7 @@ export function toolActivities({
 
     runTool: async (request) => {
       const { checkpoint, call, deed, mcp, timeoutMs, textBytes, imageBytes } = request;
-      refuseReset(checkpoint.runId);
+      refuseReset(checkpoint);
       let session: string | undefined;
       const outcome = await attempt<ToolOutcome>({
         deadlineMs: timeoutMs,

@@ -5,16 +5,19 @@ import type { Report } from '../src/core/report';
 
 /** Each refresh is two history events and a write to the visibility store. */
 const REFRESH_MS = 5000;
+/** A leap in spend is shown sooner, in case the next call is a long one. */
+const LEAP = 0.1;
 
 export class Display {
   private shown = { at: 0, usd: 0 };
 
   constructor(private readonly searchable: boolean) {}
 
-  /** Refreshes when the last look is stale by the clock, or the spend has grown several times over. */
+  /** Refreshes when the last look is stale by the clock, or by a tenth of the limit. */
   update(report: Report, retrying?: string): void {
-    if (Date.now() - this.shown.at >= REFRESH_MS || report.spend.usd > this.shown.usd * 4)
-      this.refresh(report, retrying);
+    const { usd, limitUsd } = report.spend;
+    const leapt = usd - this.shown.usd > (this.shown.usd === 0 ? 0 : limitUsd * LEAP);
+    if (leapt || Date.now() - this.shown.at >= REFRESH_MS) this.refresh(report, retrying);
     else setCurrentDetails(detailsOf(report));
   }
 

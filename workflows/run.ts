@@ -16,6 +16,7 @@ import {
 } from '../src/core/report';
 import type { Retry } from '../src/core/retries';
 import { progressOf, reportOf, type RunState } from '../src/core/state';
+import { pack } from '../src/core/step-log';
 import { formatDuration, oneLine } from '../src/core/text';
 import { chore } from './activities';
 import { Approvals } from './approvals';
@@ -146,11 +147,9 @@ export class Run {
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */
   checkpoint(): Checkpoint {
-    return {
-      runId: workflowInfo().originalExecutionRunId,
-      ...progressOf(this.state),
-      steps: this.steps.splice(0),
-    };
+    const writer = workflowInfo().originalExecutionRunId;
+    const runId = writer === this.state.context.runId ? undefined : writer;
+    return { runId, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
   }
 
   /** Writes how the run stands into the history, where it can be read without a worker. */

@@ -8,9 +8,10 @@ import type { ToolCall } from './fingerprint';
 import type { Message } from './messages';
 import type { LoanRequest } from './pool';
 import type { Reply } from './replies';
-import type { Ending, Report, Standing, Step } from './report';
+import type { Ending, Report, Standing } from './report';
 import type { ToolError, ToolResult } from './results';
 import type { ModelRoute, Progress, Rules, RunState, ToolRules } from './state';
+import type { PackedStep } from './step-log';
 
 /** A number of milliseconds, or text such as `'90s'` or `'10m'`. */
 export type Duration = number | string;
@@ -58,10 +59,10 @@ export interface Delegated extends RunInput {
 export type WorkflowInput = RunInput | Delegated | Carried;
 
 export interface Checkpoint extends Progress {
-  /** The execution that wrote this. Any other that meets it is a reset. */
-  runId: string;
+  /** The execution that wrote this, where it is not the context's. Any other that meets it is a reset. */
+  runId?: string;
   /** The steps since the previous checkpoint. */
-  steps: Step[];
+  steps: PackedStep[];
 }
 
 export interface Frozen {

@@ -1,6 +1,8 @@
 /** The bytes that a value takes as JSON, which is how it travels to Temporal and to the API. */
 export function sizeOf(value: unknown): number {
-  return new TextEncoder().encode(JSON.stringify(value)).length;
+  const json = JSON.stringify(value);
+  // Most text is ASCII, and need not be copied to be measured.
+  return /[\u0080-\uffff]/.test(json) ? new TextEncoder().encode(json).length : json.length;
 }
 
 /** Shortens text to `maxBytes` of JSON. Both ends are kept, since logs tend to end with the error. */

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { Execution, LiveText } from '../core/protocol';
 import { saidIn } from '../core/replies';
 import { isOpen, type Report, type Step } from '../core/report';
+import { unpack } from '../core/step-log';
 import { genuine, lineage, newest } from './executions';
 import { checkpointOf, History, type HistoryEvent } from './history';
 import { readRun } from './runs';
@@ -38,7 +39,8 @@ export async function* recordedEvents(
     for await (const event of history.events(options)) {
       const activity = history.activityOf(event);
       if (activity?.name === 'callModel') scheduled.set(String(event.eventId), event);
-      for (last of (activity && (await checkpointOf(activity))?.steps) ?? []) yield { step: last };
+      for (last of (activity && (await checkpointOf(activity))?.steps.map(unpack)) ?? [])
+        yield { step: last };
 
       const call = scheduled.get(String(event.activityTaskCompletedEventAttributes?.scheduledEventId));
       const text = call && (await textOf(history, call, event));
@@ -88,7 +90,7 @@ function closingStep({ turns, toolCalls, message, spend }: Report, last?: Step):
 export async function latestSteps(client: Client, execution: Execution, count: number): Promise<Step[]> {
   const steps: Step[] = [];
   for await (const activity of new History(client, execution).activitiesBackwards()) {
-    steps.unshift(...((await checkpointOf(activity))?.steps ?? []));
+    steps.unshift(...((await checkpointOf(activity))?.steps.map(unpack) ?? []));
     if (steps.filter(({ kind }) => kind === 'model').length > count) break;
   }
   return steps;

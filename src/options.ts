@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { EFFECTS } from './core/effects';
 import { ERROR_CLASSES, UsageError } from './core/errors';
 import { DEFAULT_LOOP_RULES, STALE_WINDOW } from './core/guard-rules';
+import { withoutUndefined } from './core/json';
 import type { RunLimits } from './core/limits';
 import { toNano } from './core/money';
 
@@ -26,9 +27,6 @@ export const duration = z
 
 const NOT_USD = 'must be an amount of dollars above zero and up to a million, such as 0.50';
 export const usd = z.number(NOT_USD).min(1e-9, NOT_USD).max(1e6, NOT_USD).transform(toNano);
-
-export const withoutUndefined = <T extends object>(value: T) =>
-  Object.fromEntries(Object.entries(value).filter(([, given]) => given !== undefined)) as T;
 
 export const limits = z
   .strictObject({ usd, turns: count(), tokens: count(), time: duration, outputTokens: count(1, 128_000) })

@@ -113,13 +113,18 @@ test('a model that calls tools instead of summarising is asked again without the
   ]);
 });
 
-test('a run of 2,000 turns finishes', async () => {
-  const { report, model } = await run({
-    script: worker(2000),
-    tools: { work: work(200) },
-    mock: { keepBodies: false },
-    limits: { usd: 100, turns: 2000 },
-    context: { compactAtTokens: 10_000 },
-  });
-  expect(report).toMatchObject({ status: 'answered', turns: 2000, spend: { usd: model.billedUsd } });
-}, 720_000);
+// It takes minutes, so it runs only with LOOPFUSE_SLOW=1.
+(process.env.LOOPFUSE_SLOW ? test : test.skip)(
+  'a run of 2,000 turns finishes',
+  async () => {
+    const { report, model } = await run({
+      script: worker(2000),
+      tools: { work: work(200) },
+      mock: { keepBodies: false },
+      limits: { usd: 100, turns: 2000 },
+      context: { compactAtTokens: 10_000 },
+    });
+    expect(report).toMatchObject({ status: 'answered', turns: 2000, spend: { usd: model.billedUsd } });
+  },
+  720_000,
+);

@@ -52,7 +52,8 @@ export class Approvals {
 
   private decide(approved: boolean, input: unknown): void {
     // The client says when it decided, since a worker may come back to the signal only after the deadline.
-    const at = Number((input as { at?: unknown } | null)?.at ?? Date.now());
+    const stated = (input as { at?: unknown } | null)?.at;
+    const at = typeof stated === 'number' ? stated : Date.now();
     const open = this.pending.filter(({ expiresAt }) => at < Date.parse(expiresAt));
     const { call, reason } = decisionOf(input, open);
     const message = call

@@ -1,34 +1,20 @@
-import {
-  hold,
-  quote,
-  roomFor,
-  settle,
-  spent,
-  USEFUL_OUTPUT_TOKENS,
-  writeOff,
-  type PlannedCall,
-  type Reservation,
-  type Shortfall,
-} from '../src/core/budget';
+import { hold, settle, spent, writeOff, type Reservation } from '../src/core/budget';
 import { NO_CHARGE } from '../src/core/cost';
-import { runnerNote, tokenBound } from '../src/core/messages';
 import { formatNano } from '../src/core/money';
-import type { Aside, ModelFault, ModelReply, ModelRequest } from '../src/core/protocol';
+import type { Aside, ModelFault, ModelReply } from '../src/core/protocol';
 import { failed, stopped, type Ending } from '../src/core/report';
 import { nextRetry, type Retries, type Retry } from '../src/core/retries';
 import { routeOf } from '../src/core/state';
 import { formatDuration } from '../src/core/text';
-import { attempt, chore } from './activities';
+import { attempt } from './activities';
 import { count } from './display';
+import { reserver } from './reserve';
 import type { Run } from './run';
 
 export interface Answer {
   reply: ModelReply;
   reservation: Reservation;
 }
-
-/** `count_tokens` is officially an estimate. */
-const withMargin = (counted: number) => Math.ceil(counted * 1.03) + 64;
 
 /** Gets one reply from the model, reserving before every attempt and settling after it. */
 export async function askModel(
@@ -106,41 +92,6 @@ function giveUp(run: Run, { errorClass, message }: ModelFault, tries: number, re
     'time',
     `The next try needs a wait of ${wait} (${errorClass}), and ${left} of working time is left.`,
   );
-}
-
-/** Quotes the attempts at one request. The prompt is counted only when its loose bound gets in the way. */
-function reserver(run: Run, request: ModelRequest): (atLeast: number) => Promise<Reservation | Shortfall> {
-  const { size, maxTokens } = run.state;
-  const { messages, aside, route } = request;
-  let promptTokens = aside?.excerptBytes
-    ? size.promptBound + aside.excerptBytes
-    : size.bound + tokenBound(messages);
-  if (aside) promptTokens += tokenBound([runnerNote(aside.instruction)]);
-  let counted = false;
-
-  return async (atLeast) => {
-    const call = () => ({
-      price: route.price,
-      promptTokens: Math.max(promptTokens, atLeast),
-      maxTokens,
-      thenWrapUp: run.savingForWrapUp,
-    });
-    const loose = await funded(run, call());
-    if (counted || !('limit' in loose || loose.loweredBy)) return loose;
-    counted = true;
-    const tokens = await chore('countTokens', request, 'count the prompt');
-    if (tokens) promptTokens = Math.min(promptTokens, withMargin(tokens));
-    return funded(run, call());
-  };
-}
-
-/** Quotes a call within the run's own limits, and then within what its pool will lend. */
-async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortfall> {
-  const own = quote(run.ownRoom, call);
-  if (!run.loan || 'limit' in own) return own;
-  const costAt = (maxTokens: number) => roomFor({ ...call, maxTokens }).nano;
-  await run.loan.borrow(costAt(own.maxTokens), costAt(Math.min(own.maxTokens, USEFUL_OUTPUT_TOKENS)));
-  return quote(run.room, call);
 }
 
 /** Hands the run to its fallback model, if it has one that has not taken over yet. */

@@ -5,6 +5,7 @@ import type { Effect, Effects } from './effects';
 import { hash } from './fingerprint';
 import { NEW_GUARD, type Guard } from './guard';
 import type { LoopRules } from './guard-rules';
+import { withoutUndefined } from './json';
 import type { RunLimits } from './limits';
 import { userMessage, type Message } from './messages';
 import type { Nano } from './money';
@@ -152,20 +153,8 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
   const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
   const fallbackModel = state.onFallback && rules.fallback?.model;
-  return {
-    id,
-    agent,
-    ...standing,
-    text,
-    turns,
-    toolCalls,
-    workingMs,
-    spend,
-    lastWarning,
-    stopDetails,
-    fallbackModel,
-    pool: rules.pool,
-  };
+  const extras = { lastWarning, stopDetails, fallbackModel, pool: rules.pool };
+  return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
 }
 
 /** The report of a run whose agent has not been frozen, and which has therefore done nothing. */

@@ -2,6 +2,7 @@
 import type { Client } from '@temporalio/client';
 import { UsageError } from '../core/errors';
 import { resumesOf, workflowIdOf } from '../core/ids';
+import { withoutUndefined } from '../core/json';
 import { textProblem } from '../core/limits';
 import { decisionOf, MAX_MESSAGE_BYTES, SIGNALS, type Decision } from '../core/operator';
 import type { Limits, RunInput, WorkflowInput } from '../core/protocol';
@@ -115,5 +116,5 @@ export async function resumeRun(
 function afresh({ input }: RunView, limits: Limits, message?: string): RunInput {
   const first = input as RunInput;
   const task = message === undefined ? first.task : `${first.task}\n\n${message}`;
-  return { ...first, task, limits: { ...first.limits, ...options.withoutUndefined(limits) } };
+  return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
 }

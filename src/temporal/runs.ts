@@ -44,7 +44,7 @@ export async function readRun(client: Client, givenId: string, want = { text: tr
     replaced && description.status.name !== 'COMPLETED'
       ? RESET
       : await standingOf(description, history, milestone);
-  if ('pendingApprovals' in standing) standing = await stillPending(history, standing);
+  if ('pendingApprovals' in standing) standing = await stillPending(history, standing, milestone?.activityId);
   const idle = isOpen(standing) && (await missingWorker(client, description, agent));
   if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
   const report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
@@ -66,7 +66,8 @@ async function readTail(history: History, wantText: boolean) {
     if (!progress) {
       const checkpoint = await checkpointOf(activity);
       progress = checkpoint && progressOf(checkpoint);
-      if (activity.name === 'recordMilestone') milestone = await activity.input();
+      if (activity.name === 'recordMilestone')
+        milestone = { ...(await activity.input()), activityId: activity.activityId };
       if (progress && (!wantText || milestone?.state?.text === '')) break;
     }
     if (activity.name !== 'callModel') continue;
@@ -125,10 +126,12 @@ async function standingOf(
 async function stillPending(
   history: History,
   standing: Extract<Standing, { pendingApprovals?: unknown }>,
+  recordedBy?: string,
 ): Promise<Standing> {
   const signals = [];
   for await (const event of history.eventsBackwards()) {
-    if (event.activityTaskScheduledEventAttributes) break;
+    // The run may have moved on since that record was read.
+    if (event.activityTaskScheduledEventAttributes?.activityId === recordedBy) break;
     const signal = event.workflowExecutionSignaledEventAttributes;
     if (signal?.signalName === SIGNALS.approve || signal?.signalName === SIGNALS.deny)
       signals.unshift(await history.decode(signal.input));

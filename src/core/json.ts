@@ -1,0 +1,4 @@
+/** The value as it would come back from JSON, where an undefined field is no field. */
+export function withoutUndefined<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
+}

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ScriptedModel } from '../src/testing';
-import { createWorker } from '../worker';
+import { createActivities, createWorker } from '../worker';
 import { loopfuse, withModel } from './support/cli';
 import {
   address,
@@ -308,4 +308,9 @@ test("a server's secrets are redacted from other tools too, but plain words and 
     mcpServers: { s: local('plain', { env }) },
   });
   expect(resultsIn(requests[1])).toEqual(['ok\nproduction /srv/project [redacted] [redacted]']);
+});
+
+test('a header that was pasted with a no-break space is refused by name', () => {
+  const mcpServers = { web: { url: http.url, headers: { authorization: 'Bearer\u00a0abc' } } };
+  expect(() => createActivities({ agents: testAgent({ mcpServers }) })).toThrow('its header authorization');
 });

@@ -26,14 +26,16 @@ test('it stays within its budget', async () => {
   expect(model.billedUsd).toBeLessThanOrEqual(0.5);
 });
 
+const command = (...args) => `process.argv.push(...${JSON.stringify(args)}); require('./dist/cli/main.js')`;
+
 test.each([
-  ['loopfuse/guards', "require('loopfuse/guards')"],
-  ['--help', "process.argv.push('x', '--help'); require('./dist/cli/main.js')"],
-  ['audit', "process.argv.push('x', 'audit', 'package.json'); require('./dist/cli/main.js')"],
-])('%s loads nothing of Temporal', (_, code) => {
-  const report =
-    "process.on('exit', () => { process.exitCode = 0; console.log('loaded', Object.keys(require.cache).filter((f) => f.includes('@temporalio')).length) });";
-  expect(
-    execFileSync(process.execPath, ['-e', report + code], { cwd: ROOT, encoding: 'utf8', stdio: 'pipe' }),
-  ).toMatch(/loaded 0\n$/);
+  ['loopfuse/guards', "console.log(Object.keys(require('loopfuse/guards')))", 'newBudget'],
+  ['--help', command('--help'), 'Usage: loopfuse'],
+  ['audit', command('audit', 'test/releases/0.1.0/exports.json.gz'), '17 runs'],
+])('%s loads nothing of Temporal', (_, code, output) => {
+  const count = "Object.keys(require.cache).filter((file) => file.includes('@temporalio')).length";
+  const script = `process.on('exit', () => console.log('loaded', ${count})); ${code}`;
+  const printed = execFileSync(process.execPath, ['-e', script], { cwd: ROOT, encoding: 'utf8' });
+  expect(printed).toContain(output);
+  expect(printed).toMatch(/loaded 0\n$/);
 });

@@ -67,6 +67,12 @@ export function compileServer(name: string, given: unknown, subject: string): Mc
     throw new UsageError(`${where}: give it either a command or a url.`);
   if (url && !server.disabled && !(/^https?:/i.test(url) && URL.canParse(url)))
     throw new UsageError(`${where}: its url must start with https:// or http://.`);
+  const mangled = Object.keys(headers).find((key) => /[^ -~]/.test(headers[key]!.trim()));
+  if (mangled && !server.disabled) {
+    throw new UsageError(
+      `${where}: its header ${mangled} holds a character that HTTP does not allow, such as a no-break space. Type it again.`,
+    );
+  }
   const named = [
     ...substituted,
     ...Object.entries(env),

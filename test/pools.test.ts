@@ -11,26 +11,32 @@ async function newPool(usd) {
 const fifty = (client, agent, pool) =>
   Promise.all(Array.from({ length: 50 }, (_, n) => client.run(agent, `Task ${n}.`, { pool })));
 
-test('fifty runs at once use at least 80% of a $2 pool and never more', () =>
-  // Each would spend about $0.07, so the pool is used well only if runs wait for what others return.
-  serving(
-    {
-      script: ({ turn }) =>
-        turn > 2 ? { text: 'Done.', outputTokens: 1500 } : call('work', { turn }, { outputTokens: 1500 }),
-      tools: { work: tool() },
-    },
-    async ({ agent, model }) => {
-      const pool = await newPool(2);
-      const reports = await fifty(client, agent, pool);
-      expect(model.billedUsd).toBeGreaterThanOrEqual(1.6);
-      expect(model.billedUsd).toBeLessThanOrEqual(2);
-      expect(reports.find(({ reason }) => reason === 'budget').message).toMatch(
-        new RegExp(`^The pool "${pool}" has \\$[\\d.]+ of \\$2.00 left`),
-      );
-      await until(async () => (await client.showPool(pool)).lentUsd === 0);
-      expect((await client.showPool(pool)).spentUsd).toBe(model.billedUsd);
-    },
-  ));
+test(
+  'fifty runs at once use at least 80% of a $2 pool and never more',
+  () =>
+    // Each would spend about $0.07, so the pool is used well only if runs wait for what others return.
+    serving(
+      {
+        script: ({ turn }) =>
+          turn > 2 ? { text: 'Done.', outputTokens: 1500 } : call('work', { turn }, { outputTokens: 1500 }),
+        tools: { work: tool() },
+      },
+      async ({ agent, model }) => {
+        const pool = await newPool(2);
+        const reports = await fifty(client, agent, pool);
+        expect(model.billedUsd).toBeGreaterThanOrEqual(1.6);
+        expect(model.billedUsd).toBeLessThanOrEqual(2);
+        // Money shared out evenly would finish none of them.
+        expect(reports.filter(({ status }) => status === 'answered').length).toBeGreaterThanOrEqual(20);
+        expect(reports.find(({ reason }) => reason === 'budget').message).toMatch(
+          new RegExp(`^The pool "${pool}" has \\$[\\d.]+ of \\$2.00 left`),
+        );
+        await until(async () => (await client.showPool(pool)).lentUsd === 0);
+        expect((await client.showPool(pool)).spentUsd).toBe(model.billedUsd);
+      },
+    ),
+  240_000,
+);
 
 test('fifty runs with kills among them are billed at most the $2 of their pool', async () => {
   const rig = await Rig.start({

@@ -14,6 +14,7 @@ const GIVE_UP_MS = 15 * 60_000;
 /** A run's dealings with its pool. */
 export class Loan {
   private answer?: LoanAnswer;
+  private answeredAt = 0;
   private serial = 0;
   private problem?: string;
 
@@ -22,7 +23,7 @@ export class Loan {
     private readonly pool: string,
   ) {
     setHandler(defineSignal<[LoanAnswer]>(POOL_SIGNALS.answer), (answer) => {
-      if (answer.serial === this.serial) this.answer = answer;
+      if (answer.serial === this.serial) [this.answer, this.answeredAt] = [answer, Date.now()];
     });
   }
 
@@ -35,20 +36,17 @@ export class Loan {
   /** Gets `want` if the pool has it, waiting while it is lent to others, or else what is left down to `atLeast`. */
   async borrow(want: Nano, atLeast: Nano, terms: Pick<LoanRequest, 'forLong'> = {}): Promise<void> {
     const { run } = this;
-    if (this.room >= want || this.problem) return;
+    if (this.room >= want || this.problem || this.justRefused(atLeast)) return;
     const send = this.request({ want, atLeast, ...terms });
-    let waited = false;
-    for (const end = Date.now() + GIVE_UP_MS; !this.problem && !this.answer; waited = true) {
-      if (Date.now() > end) this.problem = 'lent nothing within 15 minutes';
-      else if (
-        (await send()) &&
-        !(await condition(() => this.answer !== undefined, waited ? ASK_AGAIN_MS : PROMPT_MS)) &&
-        !waited
-      ) {
-        await run.record({ status: 'waiting', message: `waiting for money from the pool "${this.pool}"` });
+    const end = Date.now() + GIVE_UP_MS;
+    if ((await send()) && !(await this.answered(PROMPT_MS))) {
+      await run.record({ status: 'waiting', message: `waiting for money from the pool "${this.pool}"` });
+      while (!this.problem && !(await this.answered(ASK_AGAIN_MS))) {
+        if (Date.now() < end) await send();
+        else this.problem = 'lent nothing within 15 minutes';
       }
+      run.show(RUNNING);
     }
-    if (run.report.status === 'waiting') run.show(RUNNING);
     run.worked(0);
     run.state.loan = { ...run.state.loan, upTo: run.state.loan.upTo + (this.answer?.granted ?? 0) };
   }
@@ -58,8 +56,7 @@ export class Loan {
     const { loan, ledger } = this.run.state;
     if (this.serial === 0 && loan.upTo === loan.base && spent(ledger).nano === loan.base) return;
     await CancellationScope.nonCancellable(async () => {
-      if (await this.request({ want: 0, atLeast: 0 })())
-        await condition(() => this.answer !== undefined, PROMPT_MS);
+      if (await this.request({ want: 0, atLeast: 0 })()) await this.answered(PROMPT_MS);
     });
   }
 
@@ -68,6 +65,17 @@ export class Loan {
     const { left = 0, limit = 0 } = this.answer ?? {};
     const has = `has ${formatNano(left)} of ${formatNano(limit)} left, and the next call could cost ${formatNano(needed)}`;
     return `The pool "${this.pool}" ${this.problem ?? has}.`;
+  }
+
+  private answered(withinMs: number): Promise<boolean> {
+    return condition(() => this.answer !== undefined, withinMs);
+  }
+
+  /** Spares a busy pool a request that its last answer has settled. */
+  private justRefused(atLeast: Nano): boolean {
+    return (
+      this.answer?.granted === 0 && this.answer.left < atLeast && Date.now() - this.answeredAt < PROMPT_MS
+    );
   }
 
   private request(asked: Pick<LoanRequest, 'want' | 'atLeast' | 'forLong'>): () => Promise<boolean> {

@@ -50,7 +50,7 @@ export interface Pool extends PoolSettings {
   /** The period that `spent` belongs to. */
   period: string;
   spent: Nano;
-  /** Oldest request first. */
+  /** Oldest run first, so that a short pool finishes some runs instead of half-finishing all. */
   loans: Loan[];
 }
 
@@ -109,10 +109,8 @@ export function requested(pool: Pool, request: LoanRequest): Pool {
   const loan = pool.loans.find((each) => each.run === run);
   if (loan && serial <= loan.serial) return pool;
   const known = loan?.spent ?? base;
-  const loans = [
-    ...pool.loans.filter((each) => each !== loan),
-    { run, serial, spent: Math.max(known, spent), granted: 0, waiting: request },
-  ];
+  const next = { run, serial, spent: Math.max(known, spent), granted: 0, waiting: request };
+  const loans = loan ? pool.loans.map((each) => (each === loan ? next : each)) : [...pool.loans, next];
   return { ...pool, spent: pool.spent + Math.max(0, spent - known), loans };
 }
 

@@ -68,6 +68,13 @@ test('subagents get at most half of what is left, so that others can still borro
   ]);
 });
 
+test('a run that is under way is served before those that came after it', () => {
+  let pool = configured(EMPTY_POOL, { limit: 100 }, NOON);
+  for (const run of ['first', 'second']) pool = serve(requested(pool, asking(run, 1, 0, 60))).pool;
+  const { answers } = serve(requested(pool, asking('first', 2, 5, 60)));
+  expect(answers.map(([id]) => id)).toEqual(['first']);
+});
+
 test('a signal typed by hand is checked', () => {
   expect(
     [{ limit: 5, per: 'day' }, { limit: 5, per: 'week' }, { limit: -1 }, undefined].map(isSettings),

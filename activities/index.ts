@@ -24,6 +24,8 @@ export interface Runtime {
   activities: Activities;
   /** Called when a run needs the pools' task queue to be served. */
   onPoolUse?: () => void;
+  /** Loads what the first model call would otherwise have to. */
+  warmUp(): void;
   close(): Promise<void>;
 }
 
@@ -107,6 +109,8 @@ export function buildRuntime(
 
   const runtime: Runtime = {
     activities,
+    // Both the SDK and Node's fetch load when they are first touched.
+    warmUp: () => void [client.messages, Response],
     async close() {
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
       await Promise.allSettled([

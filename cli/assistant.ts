@@ -7,14 +7,12 @@ import {
   betaWriteTool,
 } from '@anthropic-ai/sdk/tools/agent-toolset/node';
 import type { Agent } from '../src/define';
+import { withoutCredentials } from '../src/environment';
 import type { AgentFlags } from './flags';
 
 /** The agent that `run` uses when it is given none. */
 export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags): Agent {
   const folder = { workdir: process.cwd() };
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|TEMPORAL)_/.test(name)),
-  );
   return {
     name: 'assistant',
     model,
@@ -29,7 +27,9 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
         write: { ...betaWriteTool(folder), effect: 'idempotent' },
         edit: betaEditTool(folder),
       }),
-      ...(allowShell && { bash: { ...betaBashTool({ ...folder, env }), approval: !yes } }),
+      ...(allowShell && {
+        bash: { ...betaBashTool({ ...folder, env: withoutCredentials() }), approval: !yes },
+      }),
     },
   };
 }

@@ -1,4 +1,5 @@
 // Runs one run in this process, on its private task queue, with live progress.
+import { once } from 'node:events';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { privateQueue, runIdOf } from '../src/core/ids';
 import type { Report, Step } from '../src/core/report';
@@ -10,7 +11,7 @@ import type { AgentFile } from './load';
 import { Progress } from './progress';
 import { Questions } from './questions';
 import { finish, stepLine } from './render';
-import { openSession, uiLink, type Session } from './session';
+import { connectTo, targetOf, uiLink, type Session } from './session';
 import { colors, tell } from './terminal';
 
 const SIGINT_EXIT = 130;
@@ -43,8 +44,12 @@ export async function host(
     if (!subagents.has(workflowId)) follow(workflowId).catch(() => undefined);
     subagents.add(workflowId);
   });
-  const session = await openSession(flags);
-  const { client, target, temporal } = session;
+  const target = await targetOf(flags);
+  // A worker boots in a thread of its own, and all that follows fits in that half second.
+  const serving = serve(target, [privateQueue(id)], runtime);
+  await Promise.race([serving, once(process, 'worker')]);
+  const session = await connectTo(target);
+  const { client, temporal } = session;
 
   const leave = new AbortController();
   const begun = begin(session);
@@ -56,11 +61,10 @@ export async function host(
   // This is a deploy or a shutdown, not a person's decision, so the run stays open.
   process.once('SIGTERM', () => leave.abort());
 
-  const [worker, verb, { workflowId }] = await Promise.all([
-    serve(target, [privateQueue(id)], runtime),
-    begun,
-    begun.then(() => newest(temporal, id)),
-  ]);
+  const verb = await begun;
+  const { workflowId } = await newest(temporal, id);
+  runtime.warmUp();
+  const worker = await serving;
   tell(`${verb} ${id}`, colors.bold);
   const link = uiLink(target, workflowId);
   if (link) tell(link, colors.dim);

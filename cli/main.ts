@@ -1,8 +1,12 @@
 #!/usr/bin/env node
+import Module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf } from '../src/core/errors';
 import { program } from './program';
 import { EXIT, flush, tell } from './terminal';
+
+// From Node 22, this saves compiling Temporal's SDK again at every start.
+(Module as { enableCompileCache?: () => unknown }).enableCompileCache?.();
 
 async function main(): Promise<void> {
   try {

@@ -14,13 +14,16 @@ export interface Session {
   client: AgentClient;
 }
 
-export async function openSession(flags: CommonFlags): Promise<Session> {
-  const target = await resolveTarget({
-    dataConverter: flags.dataConverter ? await loadConverter(flags.dataConverter) : undefined,
-  });
+export async function targetOf({ dataConverter }: CommonFlags): Promise<Target> {
+  return resolveTarget({ dataConverter: dataConverter ? await loadConverter(dataConverter) : undefined });
+}
+
+export async function connectTo(target: Target): Promise<Session> {
   const temporal = await connectClient(target);
   return { target, temporal, client: new AgentClient(temporal) };
 }
+
+export const openSession = (flags: CommonFlags): Promise<Session> => targetOf(flags).then(connectTo);
 
 async function loadConverter(file: string): Promise<DataConverter> {
   const { loadModule } = await import('./load.js');

@@ -1,11 +1,10 @@
-import Anthropic from '@anthropic-ai/sdk';
 import { buildRuntime, type Runtime } from '../activities';
 import { compileAgents } from '../activities/agents';
 import type { ModelClient } from '../activities/model';
-import { UsageError } from '../src/core/errors';
 import { activityType, type Activities, type LiveText } from '../src/core/protocol';
 import { NOT_REACHED } from '../src/core/results';
 import type { Agent } from '../src/define';
+import { clientFromEnvironment } from './model-client';
 
 export interface ActivityOptions {
   agents: Agent | Agent[];
@@ -42,19 +41,4 @@ export function registered(activities: Activities): object {
   return Object.fromEntries(
     Object.entries(activities).map(([name, activity]) => [activityType(name), activity]),
   );
-}
-
-function clientFromEnvironment(): Anthropic {
-  const client = new Anthropic({ maxRetries: 0 });
-  const key = client.apiKey || client.authToken;
-  if (!key) throw new UsageError('No Anthropic API key is set: put yours in ANTHROPIC_API_KEY.');
-  if (!/^[!-~]+$/.test(key)) {
-    throw new UsageError(
-      'The Anthropic API key holds a space or a character that no key has: copy it into ANTHROPIC_API_KEY again.',
-    );
-  }
-  if (!/^https?:\/\//i.test(client.baseURL) || !URL.canParse(client.baseURL)) {
-    throw new UsageError('ANTHROPIC_BASE_URL is not a URL: start it with https://, or unset it.');
-  }
-  return client;
 }

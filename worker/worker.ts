@@ -52,6 +52,7 @@ export async function serve(
   const create = (taskQueue: string) =>
     Worker.create({ ...settings, taskQueue, activities: registered(runtime.activities) });
   const workers = await Promise.all(queues.map(create));
+  runtime.warmUp();
 
   // Most processes never meet a pool, so its worker starts when one does, and outlives the runs that may need it.
   let pools: Promise<{ worker: Worker; running: Promise<void> }> | undefined;

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Client, Connection, type TLSConfig } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { messageOf, UsageError } from '../core/errors';
+import { setting } from '../environment';
 import { ensureServer } from './embedded-server';
 
 /** Each falls back to its `TEMPORAL_*` variable. With no address at all, the embedded server is started. */
@@ -18,8 +19,6 @@ export interface Target extends ConnectionOptions {
   namespace: string;
   uiUrl?: string;
 }
-
-const setting = (name: string) => process.env[name]?.trim() || undefined;
 
 export async function resolveTarget(options: ConnectionOptions = {}): Promise<Target> {
   const { dataConverter } = options;

@@ -19,6 +19,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { messageOf, UsageError } from '../core/errors';
+import { setting, withoutCredentials } from '../environment';
 import { temporalBinary } from './binary';
 import { withLock } from './lock';
 import { registerAttributes } from './search-attributes';
@@ -51,7 +52,7 @@ const DYNAMIC_CONFIG = [
   'frontend.enableServerVersionCheck=false',
 ];
 
-const defaultHome = (): string => resolve(process.env.LOOPFUSE_HOME || join(homedir(), '.loopfuse'));
+const defaultHome = (): string => resolve(setting('LOOPFUSE_HOME') ?? join(homedir(), '.loopfuse'));
 
 export async function serverStatus(home = defaultHome()): Promise<EmbeddedServer | undefined> {
   const launch = lastLaunch(home);
@@ -132,13 +133,10 @@ async function start(home: string): Promise<EmbeddedServer> {
     ...['--db-filename', database, '--sqlite-pragma', 'journal_mode=WAL', '--log-level', 'error'],
     ...DYNAMIC_CONFIG.flatMap((value) => ['--dynamic-config-value', value]),
   ];
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|TEMPORAL)_/.test(name)),
-  );
   const log = openSync(logFile, 'w', 0o600);
   const child = spawn(binary, args, {
     cwd: home,
-    env,
+    env: withoutCredentials(),
     detached: true,
     stdio: ['ignore', log, log],
     windowsHide: true,

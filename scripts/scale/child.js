@@ -1,0 +1,66 @@
+// The processes that the measures start. Each loads only what its role needs, since one of them is timed.
+const work = ({ n }) => `${n} ${'x'.repeat(2048)}`;
+
+function temporal() {
+  const sdk = require('@temporalio/worker');
+  sdk.Runtime.install({ logger: new sdk.DefaultLogger('ERROR') });
+  return sdk;
+}
+
+const ROLES = {
+  /** A loopfuse worker that reports its memory when asked. */
+  async worker() {
+    temporal();
+    const { z } = require('zod');
+    const { createWorker } = require('loopfuse/worker');
+    const agent = {
+      model: 'claude-sonnet-5-6',
+      tools: {
+        work: { description: 'Work.', input: z.object({ n: z.number() }), effect: 'read', run: work },
+      },
+      limits: { usd: 1000, turns: 5000 },
+    };
+    const worker = await createWorker({
+      agents: [
+        { ...agent, name: 'scale', context: { compactAtTokens: 900_000 } },
+        { ...agent, name: 'compacting' },
+      ],
+    });
+    process.on('message', () => {
+      global.gc();
+      process.send({ ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 });
+    });
+    process.send('ready');
+    await worker.run();
+  },
+
+  async bare() {
+    const { NativeConnection, Worker } = temporal();
+    await Worker.create({
+      connection: await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS }),
+      taskQueue: 'bare',
+      workflowBundle: { codePath: require.resolve('../../dist/workflow-bundle.js') },
+    });
+    process.send('ready');
+  },
+
+  async plain(task) {
+    const { Anthropic } = require('@anthropic-ai/sdk');
+    const anthropic = new Anthropic({ maxRetries: 0 });
+    const tools = [{ name: 'work', input_schema: { type: 'object' } }];
+    const messages = [{ role: 'user', content: task }];
+    process.send('ready');
+    for (;;) {
+      const request = { model: 'claude-sonnet-5-6', max_tokens: 8000, tools, messages };
+      const { content } = await anthropic.messages.stream(request).finalMessage();
+      const results = content.map(({ id, input }) => ({
+        type: 'tool_result',
+        tool_use_id: id,
+        content: work(input),
+      }));
+      messages.push({ role: 'assistant', content }, { role: 'user', content: results });
+    }
+  },
+};
+
+void ROLES[process.argv[2]](process.argv[3]);

@@ -125,11 +125,19 @@ function asTool({
   subagents,
   mcpServers,
 }: CompiledAgent): Offered {
+  const below = [...tools.values(), ...subagents].map(({ rules }) => rules);
+  const effects = [
+    ...below.map(({ effect }) => effect),
+    ...[...mcpServers.values()].flatMap(({ effect }) =>
+      typeof effect === 'object' ? Object.values(effect) : effect,
+    ),
+  ];
+  const runsAlone = effects.includes('once') || below.some((rules) => rules.runsAlone);
   const leavesEffects =
+    runsAlone ||
     mcpServers.size > 0 ||
-    [...tools.values(), ...subagents].some(
-      ({ rules }) => rules.leavesEffects || rules.effect === 'once' || rules.effect === 'idempotent',
-    );
+    effects.includes('idempotent') ||
+    below.some((rules) => rules.leavesEffects);
   const task = {
     type: 'string',
     description: 'The whole task. The agent sees nothing else of this conversation.',
@@ -140,6 +148,14 @@ function asTool({
       description: description?.toWellFormed() ?? `Hand a task to the agent "${name}" and get its answer.`,
       input_schema: { type: 'object', properties: { task }, required: ['task'] },
     },
-    rules: { name, effect: 'write', timeoutMs: limits.timeMs, retries: {}, subagent: limits, leavesEffects },
+    rules: {
+      name,
+      effect: 'write',
+      timeoutMs: limits.timeMs,
+      retries: {},
+      subagent: limits,
+      leavesEffects,
+      runsAlone,
+    },
   };
 }

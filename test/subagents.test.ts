@@ -140,3 +140,17 @@ test("a second subagent cannot repeat the first one's once call, and neither can
     },
   );
 });
+
+test('subagents that are called together make a once call only once, at any depth', async () => {
+  const pay = tool(undefined, { effect: 'once' });
+  const middle = testAgent({
+    name: 'middle',
+    instructions: 'Pass it on.',
+    subagents: [helper({ tools: { pay } })],
+  });
+  const script = ({ request, turn }) =>
+    turn > 1 ? 'Done.' : request.system === 'Help.' ? call('pay') : ask(2, request.tools[0].name);
+  const { report, requests } = await run({ script, subagents: [middle] });
+  const paying = requests.filter(({ body }) => body.system === 'Help.' && body.messages.length > 1);
+  expect([report.status, paying.length, pay.runs.length]).toEqual(['answered', 4, 1]);
+});

@@ -63,8 +63,11 @@ function jobFor({ state }: Run, call: ToolCall): Job {
   };
 }
 
-const kindOf = ({ tool }: Job) =>
-  tool?.subagent ? 'subagent' : tool?.effect === 'read' ? 'read' : undefined;
+/** Calls of one kind may run together. */
+function kindOf({ tool }: Job): string | undefined {
+  if (tool?.subagent) return tool.runsAlone ? undefined : 'subagent';
+  return tool?.effect === 'read' ? 'read' : undefined;
+}
 
 async function performAll(run: Run, admitted: Job[], turn: Job[]): Promise<void> {
   const { tools, context } = run.state.rules;

@@ -1,4 +1,4 @@
-// The rules that judge results. docs/loops.md explains each, and `npm run bench:guards` scores them.
+// The rules that judge calls and results. docs/loops.md explains each, and `npm run bench:guards` scores them.
 import type { Observation } from './observation';
 
 /** Each number is the count at which a rule stops the run. It warns one before. `false` turns it off. */
@@ -54,15 +54,19 @@ export interface Sighting extends Observation {
 /** What one rule counts, by whatever it counts. */
 export type Counts = Record<string, number>;
 
-interface ResultRule {
+/** What a rule tells the model, and a person. */
+export interface Wording {
+  message(tool: string, count: number): string;
+  advice: string;
+}
+
+interface ResultRule extends Wording {
   /** The counts after a result, and which of them it raised. */
   count(counts: Counts, seen: Sighting): { counts: Counts; raised?: string };
   /** Calls made together could not learn from each other, so they raise a count once. */
   perTurn?: true;
   /** Whether a raised count is left to another rule to speak of. */
   quiet?(seen: Sighting): boolean;
-  message(tool: string, count: number): string;
-  advice: string;
 }
 
 export const STALE_WINDOW = 10;
@@ -79,7 +83,15 @@ export function raise(counts: Counts, key: string): { counts: Counts; raised: st
 const fade = (counts: Counts): Counts =>
   Object.fromEntries(Object.entries(counts).flatMap(([key, count]) => (count > 1 ? [[key, count - 1]] : [])));
 
-export const RESULT_RULES: Record<Exclude<RuleName, 'repeat' | 'sameCall'>, ResultRule> = {
+const REPEATED: Wording = {
+  message: (tool, count) => `${tool} repeated ${count} times`,
+  advice: 'Use the result that you have, try something different, or say what blocks you.',
+};
+
+/** Both count each call by its fingerprint. The guard clears the counts of `repeat` whenever it sees news. */
+export const CALL_RULES = { repeat: REPEATED, sameCall: REPEATED };
+
+export const RESULT_RULES: Record<Exclude<RuleName, keyof typeof CALL_RULES>, ResultRule> = {
   sameError: {
     count: (counts, { error, progress }) =>
       error ? raise(counts, error) : { counts: progress ? fade(counts) : counts },

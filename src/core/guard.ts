@@ -1,12 +1,14 @@
 // The loop guard. `admit` judges a turn's calls before they run, and `observe` judges their results.
 import { hash } from './fingerprint';
 import {
+  CALL_RULES,
   raise,
   RESULT_RULES,
   type Counts,
   type LoopRules,
   type RuleName,
   type Sighting,
+  type Wording,
 } from './guard-rules';
 import type { GuardedCall, Observation } from './observation';
 
@@ -30,7 +32,8 @@ export interface Alarm {
 export const NEW_GUARD: Guard = { memory: [], counts: {}, warned: [] };
 
 const MEMORY = 1000;
-const REPEAT_ADVICE = 'Use the result that you have, try something different, or say what blocks you.';
+
+const rulesOf = <Rule>(table: Partial<Record<RuleName, Rule>>) => Object.entries(table) as [RuleName, Rule][];
 
 /** A call with an alarm must not run. */
 export function admit(
@@ -42,10 +45,10 @@ export function admit(
   const alarms = calls.map((call) => {
     if (!turn.recall(call.key)) turn.counts.repeat = {};
     if (turn.exempts(call)) return undefined;
-    const alarms = (['repeat', 'sameCall'] as const).map((rule) => {
-      if (rules[rule] === false) return undefined;
-      turn.counts[rule] = raise(turn.counts[rule] ?? {}, call.key).counts;
-      return turn.alarm(rule, call.key, (count) => `${call.name} repeated ${count} times`, REPEAT_ADVICE);
+    const alarms = rulesOf(CALL_RULES).map(([name, rule]) => {
+      if (rules[name] === false) return undefined;
+      turn.counts[name] = raise(turn.counts[name] ?? {}, call.key).counts;
+      return turn.alarm(name, call.key, call.name, rule);
     });
     return gravest(alarms);
   });
@@ -64,15 +67,14 @@ export function observe(
 
   const alarms = sightings.map((seen) => {
     if (turn.exempts(seen) && !seen.progress) return undefined;
-    const alarms = Object.entries(RESULT_RULES).map(([name, rule]) => {
-      const ruleName = name as RuleName;
-      if (rules[ruleName] === false) return undefined;
-      const { counts, raised } = rule.count(turn.counts[ruleName] ?? {}, seen);
+    const alarms = rulesOf(RESULT_RULES).map(([name, rule]) => {
+      if (rules[name] === false) return undefined;
+      const { counts, raised } = rule.count(turn.counts[name] ?? {}, seen);
       if (raised && rule.perTurn && raisedThisTurn.has(`${name} ${raised}`)) return undefined;
       raisedThisTurn.add(`${name} ${raised}`);
-      turn.counts[ruleName] = counts;
+      turn.counts[name] = counts;
       if (!raised || turn.exempts(seen) || rule.quiet?.(seen)) return undefined;
-      return turn.alarm(ruleName, raised, (count) => rule.message(seen.name, count), rule.advice);
+      return turn.alarm(name, raised, seen.name, rule);
     });
     return gravest(alarms);
   });
@@ -135,20 +137,15 @@ class Turn {
   }
 
   /** A count stops the run only if the model has had a turn to act on the warning. */
-  alarm(rule: RuleName, key: string, describe: (count: number) => string, advice: string): Alarm | undefined {
+  alarm(rule: RuleName, key: string, tool: string, wording: Wording): Alarm | undefined {
     const [count, limit] = [this.counts[rule]?.[key] ?? 0, Number(this.rules[rule])];
     if (count < limit - 1) return undefined;
     const id = `${rule} ${key}`;
     this.warned.add(id);
-    if (count >= limit && this.before.warned.includes(id)) {
-      return { action: 'stop', rule, message: `${describe(count)} after a warning`, advice };
-    }
-    return {
-      action: 'warn',
-      rule,
-      message: describe(count),
-      advice: `${advice} If this goes on, the run will be stopped.`,
-    };
+    const [message, { advice }] = [wording.message(tool, count), wording];
+    return count >= limit && this.before.warned.includes(id)
+      ? { action: 'stop', rule, message: `${message} after a warning`, advice }
+      : { action: 'warn', rule, message, advice: `${advice} If this goes on, the run will be stopped.` };
   }
 
   end(): Guard {

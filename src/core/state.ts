@@ -36,6 +36,8 @@ export interface ToolRules {
   subagent?: RunLimits;
   /** That subagent, or one below it, may have effects that its successors must not repeat. */
   leavesEffects?: boolean;
+  /** One of those is a `once` tool, so it must not run beside another subagent that could make the same call. */
+  runsAlone?: boolean;
 }
 
 /** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */

@@ -6,7 +6,7 @@ import { failed } from '../src/core/report';
 import { cut, sizeOf } from '../src/core/text';
 import { isToolFailure } from '../src/define';
 import { requestLoan } from '../src/temporal/pools';
-import { recover } from '../src/temporal/recover';
+import { effectsOf } from '../src/temporal/recover';
 import { readRun } from '../src/temporal/runs';
 import { makeSearchable } from '../src/temporal/search-attributes';
 import type { Agents } from './agents';
@@ -92,11 +92,7 @@ export function buildRuntime(
 
     readReport: ({ id }) => beating(async () => (await readRun(getClient(), id)).report),
 
-    readEffects: ({ id }) =>
-      beating(async () => {
-        const view = await readRun(getClient(), id, { text: false });
-        return view.state ? (await recover(getClient(), view, view.state)).state.effects : {};
-      }),
+    readEffects: ({ id }) => beating(() => effectsOf(getClient(), id)),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
     borrow: ({ runId, pool, request }) =>

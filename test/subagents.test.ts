@@ -154,3 +154,22 @@ test('subagents that are called together make a once call only once, at any dept
   const paying = requests.filter(({ body }) => body.system === 'Help.' && body.messages.length > 1);
   expect([report.status, paying.length, pay.runs.length]).toEqual(['answered', 4, 1]);
 });
+
+test.each(['has ended', 'is still running'])(
+  'a parent that is terminated and resumed remembers the once call of a subagent that %s',
+  (when) => {
+    const pay = tool(undefined, { effect: 'once' });
+    const stall = { delayMs: 100_000 };
+    const [delegate, last] = [call('helper', { task: 'Pay.' }), when === 'has ended' ? 4 : 3];
+    const before = when === 'has ended' ? ['Paid.', stall] : [stall];
+    const script = [delegate, call('pay'), ...before, delegate, call('pay'), 'Refused.', 'Joined.'];
+    const options = { script, subagents: [helper({ tools: { pay } })], limits: { usd: 5 } };
+    return serving(options, async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(() => model.requests.length === last);
+      await temporal.workflow.getHandle(id).terminate();
+      await client.resume(id);
+      expect([(await client.wait(id)).text, pay.runs.length]).toEqual(['Joined.', 1]);
+    });
+  },
+);

@@ -1,6 +1,7 @@
 import { CancellationScope } from '@temporalio/workflow';
 import { hold, type Amount } from '../src/core/budget';
 import type { ToolCall } from '../src/core/fingerprint';
+import { childIdOf } from '../src/core/ids';
 import { MAX_TASK_BYTES, textProblem, type RunLimits } from '../src/core/limits';
 import { toUsd } from '../src/core/money';
 import type { Delegated } from '../src/core/protocol';
@@ -62,7 +63,7 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
       tokens: share.tokens === Infinity ? undefined : share.tokens,
       time: Math.min(own.timeMs, run.timeLeftMs),
     };
-    const id = `${run.id}/${call.name}-${state.turns}.${turn.indexOf(call) + 1}`;
+    const id = childIdOf(run.id, call.name, state.turns, turn.indexOf(call));
     const input: Delegated = {
       agent: call.name,
       task,

@@ -12,3 +12,7 @@ export const agentQueue = (agent: string): string => `loopfuse.${agent}`;
 export const privateQueue = (id: string): string => `loopfuse.run.${id}`;
 
 export const resumesOf = (workflowId: string): number => Number(/~(\d+)$/.exec(workflowId)?.[1] ?? 0);
+
+/** A subagent's id, by the turn and the place in it, from 0, of the call that started it. */
+export const childIdOf = (parent: string, agent: string, turn: number, at: number): string =>
+  `${parent}/${agent}-${turn}.${at + 1}`;

@@ -1,13 +1,15 @@
 // Makes a run's state whole again when its execution ended, or is read, in the middle of a turn.
 import type { Client } from '@temporalio/client';
 import type { Context } from '../core/context';
-import { remember, withDoubt } from '../core/effects';
+import { remember, withDoubt, type Effects } from '../core/effects';
+import { childIdOf } from '../core/ids';
 import { callsOf, type Message } from '../core/messages';
 import { SIGNALS, steerOf } from '../core/operator';
 import { errorResult, NOT_REACHED, resultsMessage, type ToolResult } from '../core/results';
 import type { RunState } from '../core/state';
+import { absent } from './executions';
 import type { History } from './history';
-import type { RunView } from './runs';
+import { readRun, type RunView } from './runs';
 import { readContext } from './transcript';
 
 const LOST = errorResult({ errorClass: 'worker_lost', message: 'The run ended during this call.' });
@@ -27,26 +29,39 @@ export async function recover(
   if (stillAtStart || (view.closedItself && (known.pending.length > 0 || calls.length === 0)))
     return { state: known, context };
 
-  const { attempts, sent, results, advanced } = await scan(view.history, known);
+  const { attempts, handedBack, sent, results, advanced } = await scan(view.history, known);
+  const toolOf = (tool: string) => known.rules.tools.find(({ name }) => name === tool);
+  // The last turn's subagents may have been cut off before they could hand theirs back.
+  const children = calls.flatMap(({ name }, at) =>
+    toolOf(name)?.leavesEffects ? childIdOf(view.report.id, name, known.turns, at) : [],
+  );
+  const theirs = [...handedBack, ...(await Promise.all(children.map((id) => effectsOf(client, id))))];
   const effects = attempts.reduceRight(
     (effects, { deed, result }) => remember(effects, deed, result),
-    known.effects,
+    Object.assign({}, known.effects, ...theirs) as Effects,
   );
   const state = { ...known, effects };
   if (sent || !advanced) return { state: { ...state, pending: sent ?? known.pending }, context };
   if (calls.length === 0) return { state: { ...state, pending: [] }, context };
 
   // A subagent leaves no activity behind, and may have done any part of its task.
-  const untold = (tool: string) =>
-    known.rules.tools.find(({ name }) => name === tool)?.subagent ? withDoubt('write', LOST) : NOT_REACHED;
+  const untold = (tool: string) => (toolOf(tool)?.subagent ? withDoubt('write', LOST) : NOT_REACHED);
   const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
   const { message, images } = resultsMessage(answers, known.rules.context.turnResultBytes, known.size.images);
   return { state: { ...state, pending: [message], size: { ...known.size, images } }, context };
 }
 
+/** The calls that a run has made and that must not simply run again. One that never started has made none. */
+export async function effectsOf(client: Client, id: string): Promise<Effects> {
+  if (!(await client.workflow.getHandle(id).describe().catch(absent))) return {};
+  const view = await readRun(client, id, { text: false });
+  return view.state ? (await recover(client, view, view.state)).state.effects : {};
+}
+
 /** Reads every tool attempt of the execution, newest first, and what became of the last turn. */
 async function scan(history: History, { context }: RunState) {
   const attempts = [];
+  const handedBack: (Effects | undefined)[] = [];
   const results = new Map<string, ToolResult>();
   /** What the last model call was sent, if no reply to it was accepted. */
   let sent: Message[] | undefined;
@@ -61,6 +76,7 @@ async function scan(history: History, { context }: RunState) {
           .input()
           .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
     }
+    if (activity.name === 'readEffects') handedBack.push(await activity.output());
     if (activity.name === 'runTool') {
       const { call, deed } = await activity.input();
       const result = withDoubt(deed.effect, (await activity.output())?.result ?? LOST);
@@ -68,7 +84,7 @@ async function scan(history: History, { context }: RunState) {
       if (!advanced && !results.has(call.id)) results.set(call.id, result);
     }
   }
-  return { attempts, sent, results, advanced };
+  return { attempts, handedBack, sent, results, advanced };
 }
 
 /** What people have said, before this execution or in it, that no model call was sent. */

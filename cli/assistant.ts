@@ -27,8 +27,9 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
         write: { ...betaWriteTool(folder), effect: 'idempotent' },
         edit: betaEditTool(folder),
       }),
+      // A function is asked at each call, so a resume is not bound by whether the run began with --yes.
       ...(allowShell && {
-        bash: { ...betaBashTool({ ...folder, env: withoutCredentials() }), approval: !yes },
+        bash: { ...betaBashTool({ ...folder, env: withoutCredentials() }), approval: () => !yes },
       }),
     },
   };

@@ -1,5 +1,5 @@
 import { Argument, Command, Option } from 'commander';
-import { FAILURE_REASONS, STOP_REASONS } from '../src/core/report';
+import { FAILURE_REASONS, STATUSES, STOP_REASONS } from '../src/core/report';
 import { dollars, time, wholeNumber } from './flags';
 
 export const program = new Command('loopfuse')
@@ -80,14 +80,7 @@ command('wait <id>', 'wait for a run to end, and print its answer', ...common);
 command(
   'list',
   'list runs: the open ones, then the newest',
-  new Option('--status <status>', 'only this status').choices([
-    'running',
-    'waiting',
-    'answered',
-    'stopped',
-    'failed',
-    'cancelled',
-  ]),
+  new Option('--status <status>', 'only this status').choices(STATUSES),
   new Option('--agent <name>', 'only this agent'),
   new Option('--reason <reason>', 'only this reason for stopping or failing').choices([
     ...STOP_REASONS,

@@ -107,17 +107,21 @@ export function checkResults(
   return { guard: { rules, state: guard }, alarms };
 }
 
+interface RetryOptions {
+  /** Whose error it is. A model's error with no status is a broken stream, and a tool's is a bug. Default `model`. */
+  from?: 'model' | 'tool';
+  retries?: Retries;
+  now?: number;
+  jitter?: number;
+}
+
 /** How long to wait before trying again, or no `waitMs` to give up. Pass `used` back with the call's next error. */
 export function retryFor(
   error: unknown,
   used: Retries = {},
-  {
-    retries,
-    now = Date.now(),
-    jitter = Math.random(),
-  }: { retries?: Retries; now?: number; jitter?: number } = {},
+  { from = 'model', retries, now = Date.now(), jitter = Math.random() }: RetryOptions = {},
 ): { errorClass: ErrorClass; waitMs?: number; used: Retries } {
-  const fault = classify(error, now);
+  const fault = from === 'model' ? modelFault(error, now) : classify(error, now);
   const retry = nextRetry(retryTable(retries), used, fault, jitter);
   return { errorClass: fault.errorClass, waitMs: retry?.waitMs, used: retry?.used ?? used };
 }

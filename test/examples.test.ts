@@ -107,3 +107,20 @@ test.concurrent(
     );
   },
 );
+
+test.concurrent('the assistant asks before a command on a resume without --yes', () =>
+  withModel(
+    ({ turn }) => (turn <= 2 ? { calls: [{ name: 'bash', input: { command: `echo ${turn}` } }] } : 'Done.'),
+    async (model) => {
+      const where = { model, cwd: scratch() };
+      const { json } = await loopfuse(
+        ['run', 'Go.', '--allow-shell', '--yes', '--max-turns', '1', '--json'],
+        where,
+      );
+      const resuming = start(['resume', json.id, '--allow-shell', '--max-turns', '5'], where);
+      await loopfuse(['deny', ...(await asked(resuming, 0))]);
+      await resuming.done;
+      expect(resultsIn(model.requests.at(-1))).toEqual([expect.stringMatching(/^error: permission/)]);
+    },
+  ),
+);

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { ask } from '../examples/own-loop';
+import { retryFor } from '../src/guards';
 import { call, endless, ROOT } from './support/basics';
 import { withModel } from './support/cli';
 
@@ -24,6 +25,12 @@ test('it stays within its budget', async () => {
   const { outcome, model } = await asked(endless('look', { outputTokens: 1000 }));
   expect(outcome.stopped).toContain('of $0.50 is spent');
   expect(model.billedUsd).toBeLessThanOrEqual(0.5);
+});
+
+test("an error with no status is retried if it is the model's, and not if it is a tool's", () => {
+  const error = new Error('request ended without sending any chunks');
+  expect(retryFor(error)).toMatchObject({ errorClass: 'transient', waitMs: expect.any(Number) });
+  expect(retryFor(error, {}, { from: 'tool' })).toMatchObject({ errorClass: 'unknown', waitMs: undefined });
 });
 
 const command = (...args) => `process.argv.push(...${JSON.stringify(args)}); require('./dist/cli/main.js')`;

@@ -129,15 +129,53 @@ test('a reset run resumes from the execution that was replaced', () =>
     expect(model.requests[3].body.messages).toHaveLength(8);
   }));
 
-test('a run that was terminated before it began starts afresh', async () => {
+test('a run that was terminated before it began starts afresh, with what people have said', async () => {
   const id = await client.submit('unbegun', 'Go.');
+  await client.steer(id, 'Be brief.');
   await temporal.workflow.getHandle(id).terminate();
-  await client.resume(id, { limits: { usd: 0.3 } });
-  expect(await serving({ name: 'unbegun', script: ['Done.'] }, () => client.wait(id))).toMatchObject({
-    status: 'answered',
-    spend: { limitUsd: 0.3 },
+  await client.resume(id, { limits: { usd: 0.3 }, message: 'Now.' });
+  await serving({ name: 'unbegun', script: ['Done.'] }, async ({ model }) => {
+    expect(await client.wait(id)).toMatchObject({ status: 'answered', spend: { limitUsd: 0.3 } });
+    expect(model.requests[0].body.messages[0].content).toBe('Go.\n\nBe brief.\n\nNow.');
   });
 });
+
+test("a resume's message comes after older steers, outlives a compaction, and has its new output limit", () => {
+  const id = randomUUID();
+  const script = async ({ call: n }) => {
+    if (n === 2) await client.steer(id, 'note-1.');
+    return n <= 2 ? call('work', { n }, { outputTokens: n * 2000 }) : 'Done.';
+  };
+  const options = {
+    script,
+    tools: { work: tool() },
+    limits: { turns: 2 },
+    context: { compactAtTokens: 1000 },
+  };
+  return serving(options, async ({ agent, model }) => {
+    await client.run(agent, 'Go.', { id });
+    await client.resume(id, { message: 'note-2.', limits: { turns: 3, outputTokens: 2000 } });
+    await client.wait(id);
+    const last = model.requests.at(-1);
+    expect(said(last).match(/summarised|note-\d\./g)).toEqual(['summarised', 'note-1.', 'note-2.']);
+    expect(last.body.max_tokens).toBe(2000);
+  });
+});
+
+test('an id is not billed again while only its resume is retained', () =>
+  serving({ script: ['One.', 'Two.'] }, async ({ agent, model }) => {
+    // Temporal takes a minute to delete an execution, so this starts with the one that would be left.
+    const id = randomUUID();
+    const args = [{ agent: agent.name, task: 'Go.' }];
+    await temporal.workflow.execute('agentRun', {
+      workflowId: `${id}~1`,
+      taskQueue: `loopfuse.${agent.name}`,
+      args,
+    });
+    await until(() => client.show(id).catch(() => false));
+    expect(await client.run(agent, 'Go.', { id })).toMatchObject({ text: 'One.' });
+    expect(model.requests).toHaveLength(1);
+  }));
 
 test('no steer is lost or doubled, across rollovers', () => {
   let finish = false;

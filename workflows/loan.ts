@@ -9,7 +9,8 @@ import type { Run } from './run';
 const PROMPT_MS = 3000;
 /** Asking again also starts a worker for the pool, should the last one have died. */
 const ASK_AGAIN_MS = 15_000;
-const GIVE_UP_MS = 15 * 60_000;
+/** Counted in requests and not by the clock, so that an outage does not use it up. */
+const MOST_ASKS = 60;
 
 /** A run's dealings with its pool. */
 export class Loan {
@@ -38,11 +39,10 @@ export class Loan {
     const { run } = this;
     if (this.room >= want || this.problem || this.justRefused(atLeast)) return;
     const send = this.request({ want, atLeast, ...terms });
-    const end = Date.now() + GIVE_UP_MS;
     if ((await send()) && !(await this.answered(PROMPT_MS))) {
       await run.record({ status: 'waiting', message: `waiting for money from the pool "${this.pool}"` });
-      while (!this.problem && !(await this.answered(ASK_AGAIN_MS))) {
-        if (Date.now() < end) await send();
+      for (let asks = 1; !this.problem && !(await this.answered(ASK_AGAIN_MS)); asks++) {
+        if (asks < MOST_ASKS) await send();
         else this.problem = 'lent nothing within 15 minutes';
       }
       run.show(RUNNING);

@@ -17,14 +17,14 @@ export interface LoanRequest {
   workflowId: string;
   /** Rises with each request of a run, so that one which arrives twice or late does nothing. */
   serial: number;
-  /** What the run had spent before it was last resumed, which the pool has counted already. */
+  /** The part of `spent` that earlier requests have reported. */
   base: Nano;
   /** All that the run has spent. Whatever else it was lent is hereby returned. */
   spent: Nano;
   /** Zero only returns. */
   want: Nano;
   atLeast: Nano;
-  /** The loan is for subagents and will be held for long, so it gets at most half of what is left. */
+  /** The loan is for subagents and will be held for long, so it gets at most half of what other such loans leave. */
   forLong?: boolean;
 }
 
@@ -42,6 +42,7 @@ export interface Loan {
   serial: number;
   spent: Nano;
   granted: Nano;
+  forLong?: boolean;
   /** Set while the run waits for money that is lent to others. */
   waiting?: LoanRequest;
 }
@@ -52,6 +53,8 @@ export interface Pool extends PoolSettings {
   spent: Nano;
   /** Oldest run first, so that a short pool finishes some runs instead of half-finishing all. */
   loans: Loan[];
+  /** The latest loans that were returned, so that a repayment which arrives twice is booked once. */
+  repaid?: Pick<Loan, 'run' | 'serial'>[];
 }
 
 export interface PoolReport {
@@ -101,13 +104,16 @@ export function configured<T extends Omit<Pool, 'loans'>>(
   return { ...renewed(pool, now), limit, per, period: periodOf(per, now) };
 }
 
-const lent = ({ loans }: Pool) => loans.reduce((sum, { granted }) => sum + granted, 0);
+const MOST_REPAID = 500;
+
+const lent = (loans: Loan[]) => loans.reduce((sum, { granted }) => sum + granted, 0);
 
 /** Books what a run has spent, takes back the rest of its loan, and queues its request. */
 export function requested(pool: Pool, request: LoanRequest): Pool {
   const { run, serial, base, spent } = request;
   const loan = pool.loans.find((each) => each.run === run);
-  if (loan && serial <= loan.serial) return pool;
+  const last = loan ?? pool.repaid?.findLast((each) => each.run === run);
+  if (last && serial <= last.serial) return pool;
   const known = loan?.spent ?? base;
   const next = { run, serial, spent: Math.max(known, spent), granted: 0, waiting: request };
   const loans = loan ? pool.loans.map((each) => (each === loan ? next : each)) : [...pool.loans, next];
@@ -129,38 +135,42 @@ export function recovered(pool: Pool, { run, serial }: Loan, spent: Nano): Pool 
 export function serve(pool: Pool): { pool: Pool; answers: [workflowId: string, LoanAnswer][] } {
   const left = Math.max(0, pool.limit - pool.spent);
   const alone = pool.loans.filter(({ waiting }) => waiting).length === 1;
-  let free = left - lent(pool);
+  let free = left - lent(pool.loans);
+  let heldLong = lent(pool.loans.filter(({ forLong }) => forLong));
   let blocked = false;
   const answers: [string, LoanAnswer][] = [];
+  const repaid = [...(pool.repaid ?? [])];
 
   const loans = pool.loans.flatMap(({ waiting, ...loan }): Loan | [] => {
     if (!waiting) return loan;
-    let granted =
-      left < waiting.atLeast
-        ? 0
-        : Math.min(waiting.want, waiting.forLong ? Math.max(waiting.atLeast, Math.floor(left / 2)) : left);
+    const { want, atLeast, forLong } = waiting;
+    const most = forLong ? Math.max(atLeast, Math.floor((left - heldLong) / 2)) : left;
+    let granted = left < atLeast ? 0 : Math.min(want, most);
     if (granted > 0 && (blocked ||= granted > free)) return { ...loan, waiting };
     // A little more than was asked saves the next few turns a request.
     if (granted > 0 && alone) granted += Math.min(granted, Math.floor((free - granted) / 10));
     free -= granted;
+    if (forLong) heldLong += granted;
     answers.push([waiting.workflowId, { serial: loan.serial, granted, left, limit: pool.limit }]);
-    return waiting.want > 0 ? { ...loan, granted } : [];
+    if (want > 0) return { ...loan, granted, forLong };
+    repaid.push({ run: loan.run, serial: loan.serial });
+    return [];
   });
-  return { pool: { ...pool, loans }, answers };
+  return { pool: { ...pool, loans, repaid: repaid.slice(-MOST_REPAID) }, answers };
 }
 
 /** A pool without its loans, as its memo shows it. */
-export interface PoolSummary extends Omit<Pool, 'loans'> {
+export interface PoolSummary extends Omit<Pool, 'loans' | 'repaid'> {
   lent: Nano;
   runs: number;
   waiting: number;
 }
 
 export function summaryOf(pool: Pool): PoolSummary {
-  const { loans, ...rest } = pool;
+  const { loans, repaid, ...rest } = pool;
   return {
     ...rest,
-    lent: lent(pool),
+    lent: lent(loans),
     runs: loans.filter(({ granted }) => granted > 0).length,
     waiting: loans.filter(({ waiting }) => waiting).length,
   };

@@ -47,7 +47,9 @@ export type Standing =
       pendingApprovals?: PendingApproval[];
     };
 
-export type Status = Standing['status'];
+export const STATUSES = ['running', 'waiting', 'answered', 'stopped', 'failed', 'cancelled'] as const;
+
+export type Status = (typeof STATUSES)[number];
 
 export interface Spend {
   /** Never below the bill. Includes `unconfirmedUsd`. */

@@ -1,7 +1,7 @@
 import { remaining, spent } from './budget';
 import { NEW_GUARD } from './guard';
 import { outOfRoom, timeLeftMs, turnsLeft, type RunLimits } from './limits';
-import { runnerNote, userMessage } from './messages';
+import { runnerNote } from './messages';
 import type { Report } from './report';
 import { carriedState, type RunState } from './state';
 import { formatDuration } from './text';
@@ -13,23 +13,20 @@ export function resumed(
   limits: Partial<RunLimits>,
   message?: string,
 ): RunState {
-  const note =
-    message === undefined
-      ? runnerNote(
-          `The run ${status === 'failed' ? 'failed' : `was ${status}`}, and a person has resumed it. Go on with the task.`,
-        )
-      : userMessage(message);
-  const next = {
-    ...carriedState(state),
-    rules: { ...state.rules, limits: { ...state.rules.limits, ...limits } },
-    strikes: 0,
-  };
+  const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
+  const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
+  const next = { ...carriedState(state), rules, maxTokens, strikes: 0 };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   // Resuming a loop stop overrides the guard, as a person's message always does.
-  if (reason === 'loop' || message !== undefined) next.guard = NEW_GUARD;
-  if (!state.paused) next.pending = [...state.pending, note];
-  else if (message !== undefined) next.inbox = [...state.inbox, message];
+  if (reason === 'loop') next.guard = NEW_GUARD;
+  // In the inbox, a message comes after older ones, and a compaction cannot summarise it away unread.
+  if (message !== undefined) next.inbox = [...state.inbox, message];
+  else if (!state.paused) {
+    const ended = status === 'failed' ? 'failed' : `was ${status}`;
+    const note = runnerNote(`The run ${ended}, and a person has resumed it. Go on with the task.`);
+    next.pending = [...state.pending, note];
+  }
   return next;
 }
 

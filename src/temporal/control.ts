@@ -10,7 +10,7 @@ import { isOpen, type PendingApproval } from '../core/report';
 import { resumed, wouldStopAgain } from '../core/resume';
 import * as options from '../options';
 import { absent, newest } from './executions';
-import { recover } from './recover';
+import { recover, unreadSteers } from './recover';
 import { readRun, type RunView } from './runs';
 import { startExecution } from './start';
 
@@ -45,7 +45,7 @@ export async function decide(
   verdict: 'approve' | 'deny',
   decision: Decision,
 ): Promise<PendingApproval> {
-  const { report, description } = await readRun(client, id, { text: false });
+  const { report, description, state } = await readRun(client, id, { text: false });
   const pending = report.pendingApprovals ?? [];
   const { call, reason } = decisionOf(decision, pending);
   const approval = pending.find((each) => each.id === call);
@@ -56,6 +56,11 @@ export async function decide(
     return approval;
 
   const choices = pending.map((each) => `${each.id} (${each.tool})`).join(', ');
+  if (pending.length === 0 && isOpen(report) && state?.rules.tools.some(({ subagent }) => subagent)) {
+    throw new UsageError(
+      `Nothing in "${id}" itself is waiting for approval. A subagent's call is decided under its own id: see loopfuse list --status waiting.`,
+    );
+  }
   if (approval || pending.length === 0) {
     throw new UsageError(
       `Nothing in "${id}" is waiting for approval: any request has been decided or has expired, or the run has ended.`,
@@ -103,7 +108,7 @@ export async function resumeRun(
     if (again) throw refuse(again);
     input = { agent: state.agent, state, from: view.history.execution };
   } else {
-    input = afresh(view, limits, message);
+    input = await afresh(view, limits, message);
   }
   // Of two that race, Temporal lets only one have this id.
   const workflowId = workflowIdOf(report.id, resumesOf(description.workflowId) + 1);
@@ -112,9 +117,9 @@ export async function resumeRun(
     throw refuse('someone else has just done so.');
 }
 
-/** A run that ended before it began has nothing to carry. */
-function afresh({ input }: RunView, limits: Limits, message?: string): RunInput {
+/** A run that ended before it began has nothing to carry but what people have said. */
+async function afresh({ input, history }: RunView, limits: Limits, message?: string): Promise<RunInput> {
   const first = input as RunInput;
-  const task = message === undefined ? first.task : `${first.task}\n\n${message}`;
+  const task = [first.task, ...(await unreadSteers(history, [])), message].filter(Boolean).join('\n\n');
   return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
 }

@@ -88,7 +88,7 @@ async function scan(history: History, { context }: RunState) {
 }
 
 /** What people have said, before this execution or in it, that no model call was sent. */
-async function unreadSteers(history: History, carried: string[]): Promise<string[]> {
+export async function unreadSteers(history: History, carried: string[]): Promise<string[]> {
   const said: string[] = [];
   let read: number | undefined;
   for await (const event of history.eventsBackwards()) {

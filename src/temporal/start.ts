@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
 import { UsageError } from '../core/errors';
 import { hash } from '../core/fingerprint';
-import { WORKFLOW_TYPE } from '../core/ids';
+import { WORKFLOW_TYPE, workflowIdOf } from '../core/ids';
 import { MAX_TASK_BYTES, textProblem } from '../core/limits';
 import { startOptions } from '../core/operator';
 import type { RunInput, WorkflowInput } from '../core/protocol';
 import * as options from '../options';
-import { genuine, newest } from './executions';
+import { absent, genuine, newest } from './executions';
 import { showPool } from './pools';
 
 export function newRunId(agent: string): string {
@@ -59,7 +59,9 @@ export async function startRun(
   checkSubmission(id, input);
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(client, input.pool);
-  if (await startExecution(client, id, taskQueue, input, input.task)) return true;
+  // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
+  const resumed = await client.workflow.getHandle(workflowIdOf(id, 1)).describe().catch(absent);
+  if (!resumed && (await startExecution(client, id, taskQueue, input, input.task))) return true;
   const first = (await genuine(client, await newest(client, id))).input;
   const taskHash = first && ('state' in first ? first.state.taskHash : hash(String(first.task)));
   if (first?.agent === input.agent && taskHash === hash(input.task)) return false;

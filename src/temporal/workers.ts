@@ -1,6 +1,6 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
-import { privateQueue, runIdOf } from '../core/ids';
+import { privateQueue } from '../core/ids';
 
 const SCHEDULED = 1;
 /** A live worker renews its poll every minute, and Temporal lists a dead one for five. */
@@ -31,9 +31,9 @@ export async function missingWorker(
   );
   if (polled && Date.now() - Math.min(...readySince) < PATIENCE_MS) return undefined;
 
-  const id = runIdOf(run.workflowId);
-  if (run.taskQueue === privateQueue(id))
-    return `No worker is serving this run. Repeat its loopfuse run command with --id ${id}`;
+  // A subagent shares the queue of the run at the top.
+  const [, top] = run.taskQueue.split(privateQueue(''));
+  if (top) return `No worker is serving this run. Repeat its loopfuse run command with --id ${top}`;
   const problem = polled
     ? `The workers for agent "${agent}" are stopped or busy.`
     : `No worker is serving agent "${agent}".`;

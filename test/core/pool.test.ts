@@ -12,11 +12,11 @@ import {
 
 const NOON = Date.parse('2026-12-25T12:00:00Z');
 const DAY = 86_400_000;
-const asking = (run, serial, spent, want) => ({
+const asking = (run, serial, spent, want, base = spent) => ({
   run,
   workflowId: run,
   serial,
-  base: spent,
+  base,
   spent,
   want,
   atLeast: Math.min(want, 10),
@@ -27,7 +27,7 @@ test('what runs can spend never passes the limit, whatever the order and however
     fc.record({
       run: fc.nat(5),
       use: fc.double({ min: 0, max: 1, noNaN: true }),
-      want: fc.nat(300),
+      want: fc.oneof(fc.constant(0), fc.nat(300)),
       twice: fc.boolean(),
     }),
     { size: 'max', maxLength: 80 },
@@ -36,9 +36,10 @@ test('what runs can spend never passes the limit, whatever the order and however
     let pool = configured(EMPTY_POOL, { limit: 1000 }, NOON);
     const runs = Array.from({ length: 6 }, () => ({ spent: 0, room: 0 }));
     for (const [serial, { run, use, want, twice }] of moves.entries()) {
-      runs[run] = { spent: runs[run].spent + Math.floor(runs[run].room * use), room: 0 };
+      const base = runs[run].spent;
+      runs[run] = { spent: base + Math.floor(runs[run].room * use), room: 0 };
       for (let copies = twice ? 2 : 1; copies > 0; copies--) {
-        const served = serve(requested(pool, asking(`${run}`, serial, runs[run].spent, want)));
+        const served = serve(requested(pool, asking(`${run}`, serial, runs[run].spent, want, base)));
         pool = served.pool;
         for (const [id, { granted }] of served.answers) runs[id].room = granted;
       }
@@ -66,6 +67,12 @@ test('subagents get at most half of what is left, so that others can still borro
   expect(serve(requested(pool, asking('b', 1, 0, 100))).answers.map(([, { granted }]) => granted)).toEqual([
     500, 100,
   ]);
+});
+
+test('however many parents wait on subagents, something is left for others', () => {
+  let pool = configured(EMPTY_POOL, { limit: 1000 }, NOON);
+  for (const run of 'abc') pool = serve(requested(pool, { ...asking(run, 1, 0, 5000), forLong: true })).pool;
+  expect(serve(requested(pool, asking('d', 1, 0, 50))).answers[0][1].granted).toBeGreaterThanOrEqual(50);
 });
 
 test('a run that is under way is served before those that came after it', () => {

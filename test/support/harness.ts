@@ -27,7 +27,7 @@ beforeAll(async () => {
   temporal = await connectClient({ address, namespace: 'default' });
   client = new AgentClient(temporal);
 });
-afterAll(() => temporal.connection.close());
+afterAll(() => Promise.all([temporal.connection.close(), runtime.shutdown()]));
 
 /** A tool that takes any arguments and keeps a list of its runs. */
 export function tool(run = () => 'done', options = {}) {

@@ -35,6 +35,7 @@ test('four endless children under a $1 parent, with a worker killed among them, 
       model: 'claude-sonnet-5-6',
       prices: TEST_PRICES,
       instructions: 'Help.',
+      tool: 'look',
       limits: { usd: 0.8 },
     },
   ];

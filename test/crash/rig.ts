@@ -33,6 +33,20 @@ export const KINDS = {
     reply: (turn) =>
       turn > 6 ? 'Done.' : call(turn % 2 ? 'pay' : 'send', { n: turn % 2 ? 0 : turn }, SAYING),
   },
+  approved: { reply: (turn) => (turn > 2 ? 'Done.' : call('refund', { n: turn }, SAYING)) },
+  pooled: { pool: 'sweep', reply: (turn) => (turn > 3 ? 'Done.' : call('send', { n: turn }, SAYING)) },
+  delegating: {
+    limits: { usd: 1 },
+    reply(turn, id) {
+      const [name, kind] = turn === 1 ? ['reader', 'reading'] : ['payer', 'paying'];
+      return turn > 2 ? 'Done.' : { calls: Array(2).fill({ name, input: { task: `${kind} ${id}` } }) };
+    },
+  },
+};
+
+const SUBAGENT_KINDS = {
+  reading: { reply: (turn) => call('look', { n: turn }, { ...SAYING, outputTokens: 6000 }) },
+  paying: { reply: (turn) => (turn > 1 ? 'Done.' : call('pay', { n: 0 }, SAYING)) },
 };
 
 export class Rig extends EventEmitter {
@@ -45,7 +59,8 @@ export class Rig extends EventEmitter {
     const limited = new Set();
     const byKind = ({ request, turn }) => {
       const task = request.messages[0].content;
-      if (turn !== 2 || limited.has(task)) return KINDS[task.split(' ')[0]].reply(turn);
+      const [kind, id] = task.split(' ');
+      if (turn !== 2 || limited.has(task)) return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
       limited.add(task);
       return { error: { status: 429, headers: { 'retry-after': '2' } } };
     };
@@ -108,7 +123,7 @@ export class Rig extends EventEmitter {
 
   submit(kind, limits = KINDS[kind]?.limits) {
     const id = `${kind}-${randomUUID()}`;
-    return this.client.submit(this.agent.name, `${kind} ${id}`, { id, limits });
+    return this.client.submit(this.agent.name, `${kind} ${id}`, { id, limits, pool: KINDS[kind]?.pool });
   }
 
   billOf(id) {
@@ -121,7 +136,7 @@ export class Rig extends EventEmitter {
   breaches({ id, spend }) {
     const bill = this.billOf(id) - 1e-9;
     // The looping model itself asks for `knock` twice before it is refused.
-    const allowed = { look: Infinity, knock: 2, send: 1, pay: 1 };
+    const allowed = { look: Infinity, knock: 2, send: 1, pay: 1, refund: 1 };
     return [
       ...(bill > spend.limitUsd ? ['billed over the limit'] : []),
       ...(bill > spend.usd ? ['reported below the bill'] : []),

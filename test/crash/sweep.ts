@@ -5,12 +5,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
-import { sleep, until } from '../support/basics';
+import { sleep, TEST_PRICES, until } from '../support/basics';
 import { BOUNDARIES, KINDS, Rig } from './rig';
 
 const [seed = '1', total = '200'] = process.argv.slice(2);
 const FAULTS = [...BOUNDARIES, ...BOUNDARIES, 'freeze', 'sigterm', 'sigterm', 'server'];
 const RUNS_AT_ONCE = 24;
+const POOL_USD = 5;
 const STUCK_MS = 600_000;
 const STOPS = {
   loop: '4 knock repeated 4 times after a warning',
@@ -26,20 +27,45 @@ async function main() {
   const home = mkdtempSync(join(tmpdir(), 'loopfuse-chaos-'));
   let server = await ensureServer(home);
   // Faults come faster than in life, so one call can meet many of them.
-  const rig = await Rig.start({ address: server.address, agent: { retries: { worker_lost: 20 } } });
+  const retries = { worker_lost: 20 };
+  const subagents = Object.entries({ reader: 'look', payer: 'pay' }).map(([name, tool]) => ({
+    name,
+    tool,
+    model: 'claude-sonnet-5-6',
+    prices: TEST_PRICES,
+    retries,
+  }));
+  const rig = await Rig.start({ address: server.address, agent: { retries, subagents } });
+  await rig.client.setPool(KINDS.pooled.pool, { usd: POOL_USD });
+  const pooled = { billedUsd: 0, reportedUsd: 0 };
   const [faults, endings, breaches] = [{}, {}, {}];
   const ready = new Set();
   rig.on('ready', (worker) => ready.add(worker));
   const healthy = () => [...rig.workers].filter((worker) => ready.has(worker));
   let injecting = true;
 
+  /** Tries again while the server is down. */
+  const approve = (id, call) =>
+    rig.client
+      .approve(id, call)
+      .catch((error) => error.name === 'UsageError' || sleep(1000).then(() => approve(id, call)));
+
+  async function checkPool() {
+    const show = () => rig.client.showPool(KINDS.pooled.pool);
+    await until(async () => (await show()).lentUsd === 0).catch(() => count(breaches, 'leaked a loan'));
+    pooled.bookedUsd = (await show()).spentUsd;
+    if (pooled.billedUsd > POOL_USD) count(breaches, 'billed over the pool');
+    if (Math.abs(pooled.bookedUsd - pooled.reportedUsd) > 1e-6) count(breaches, "the pool's books are off");
+  }
+
   async function keepRunning(lane) {
     for (let n = lane; injecting; n++) {
-      const kind = Object.keys(KINDS)[n % 4];
+      const kind = Object.keys(KINDS).at(n % Object.keys(KINDS).length);
       const id = await rig.submit(kind).catch(() => sleep(1000));
       if (!id) continue;
+      const onWaiting = ({ pendingApprovals }) => pendingApprovals && approve(id, pendingApprovals[0].id);
       const ended = () =>
-        rig.client.wait(id, { signal: AbortSignal.timeout(STUCK_MS) }).catch(() => undefined);
+        rig.client.wait(id, { onWaiting, signal: AbortSignal.timeout(STUCK_MS) }).catch(() => undefined);
       const report = await until(ended, STUCK_MS).catch(() => undefined);
       if (!report) {
         count(breaches, 'stuck');
@@ -47,6 +73,10 @@ async function main() {
       }
       count(endings, `${kind}: ${report.reason ?? report.status}`);
       for (const breach of rig.breaches(report)) count(breaches, breach);
+      if (report.pool) {
+        pooled.billedUsd += rig.billOf(id);
+        pooled.reportedUsd += report.spend.usd;
+      }
       if (report.reason in STOPS && `${report.turns} ${report.message}` !== STOPS[report.reason])
         count(breaches, 'stopped differently');
     }
@@ -85,6 +115,7 @@ async function main() {
     }
     injecting = false;
     await Promise.all(lanes);
+    await checkPool();
     for (const { rejected } of rig.model.requests)
       if (rejected) count(breaches, `invalid request: ${rejected}`);
     console.log({
@@ -93,6 +124,7 @@ async function main() {
       endings,
       requests: rig.model.requests.length,
       effects: rig.effects.size,
+      pooled,
       breaches,
     });
   } finally {

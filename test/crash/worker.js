@@ -9,14 +9,16 @@ const { rig, address, agent } = JSON.parse(process.argv[2]);
 const tell = (event) => fetch(rig, { method: 'POST', body: JSON.stringify({ pid: process.pid, ...event }) });
 const at = (boundary) => tell({ boundary });
 
-const tool = (name, effect) =>
+const tool = (name, effect, approval) =>
   defineTool({
     description: name,
     input: z.object({ n: z.number() }),
     effect,
+    approval,
     run: async ({ n }) => {
       await at('before-effect');
-      await tell({ effect: `${activityInfo().workflowExecution.workflowId} ${name} ${n}` });
+      const [top] = activityInfo().workflowExecution.workflowId.split('/');
+      await tell({ effect: `${top} ${name} ${n}` });
       await at('after-effect');
       return `${name} ${n} done`;
     },
@@ -43,10 +45,15 @@ const tools = {
   knock: tool('knock', 'write'),
   send: tool('send', 'write'),
   pay: tool('pay', 'once'),
+  refund: tool('refund', 'write', true),
 };
+const subagents = agent.subagents?.map(({ tool, ...child }) => ({
+  ...child,
+  tools: { [tool]: tools[tool] },
+}));
 createWorker({
   address,
-  agents: { ...agent, tools, subagents: agent.subagents?.map((child) => ({ ...child, tools })) },
+  agents: { ...agent, tools, subagents },
   onText: ({ offset }) => offset === 0 && at('mid-stream'),
   temporal: { interceptors: { activity: [boundaries] } },
 })

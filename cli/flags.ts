@@ -24,6 +24,9 @@ export interface LimitFlags {
   maxTime?: number;
 }
 
+/** For telling a file that was given in the wrong place. */
+export const AGENT_FILE = /^\S+\.[cm]?[jt]s$/;
+
 export function limitsOf({ maxUsd, maxTurns, maxTokens, maxTime }: LimitFlags): Limits {
   return { usd: maxUsd, turns: maxTurns, tokens: maxTokens, time: maxTime };
 }

@@ -30,7 +30,7 @@ export function htmlPage({ report, system, messages }: RunExport, steps: Step[])
 <p><b>${text(headline(report))}</b><br>${[totals(report), ...diagnosisLines(report)].map(text).join('<br>')}</p>
 ${report.text ? `<pre>${text(report.text)}</pre>` : ''}
 <h2>Spend</h2>${plot(steps, report.spend.limitUsd)}
-<h2>Turns</h2><table><tr><th>Turn<th>Tool<th>What happened<th>Spent${rows(steps)}</table>
+<h2>Turns</h2><table><tr><th>Turn<th>Tool<th>What happened<th>Spent${rows(steps, report.status === 'answered')}</table>
 <h2>Transcript</h2>${[...instructions, ...messages].map(section).join('\n')}
 </html>\n`;
 }
@@ -56,26 +56,30 @@ function plot(steps: Step[], limitUsd: number): string {
 <text x="${right}" y="${bottom + 18}">turn ${turns}</text></g></svg>`;
 }
 
-function rows(steps: Step[]): string {
+function rows(steps: Step[], answered: boolean): string {
   const firstSeen = new Map<string | null, number>();
   return steps
     .map(
-      ({
-        kind,
-        decision,
-        loop_iteration: turn,
-        last_tool,
-        last_result_hash: hash,
-        error_class,
-        message,
-        spend,
-      }) => {
+      (
+        {
+          kind,
+          decision,
+          loop_iteration: turn,
+          last_tool,
+          last_result_hash: hash,
+          error_class,
+          message,
+          spend,
+        },
+        at,
+      ) => {
         const isResult = kind === 'tool' && (decision === 'continue' || decision === 'escalate');
         const earlier = isResult ? firstSeen.get(hash) : undefined;
         if (isResult && earlier === undefined) firstSeen.set(hash, turn);
-        const what = [decision !== 'continue' && decision, error_class, message].filter(Boolean).join(': ');
+        const mark = answered && at === steps.length - 1 ? 'continue' : decision;
+        const what = [mark !== 'continue' && mark, error_class, message].filter(Boolean).join(': ');
         const repeat = earlier === undefined ? '' : ` <i>(same result as turn ${earlier})</i>`;
-        return `\n<tr class="${repeat ? 'repeat' : text(decision)}"><td>${text(turn)}<td>${kind === 'tool' ? text(last_tool) : ''}<td>${text(what)}${repeat}<td>${formatUsd(spend.usd)}`;
+        return `\n<tr class="${repeat ? 'repeat' : text(mark)}"><td>${text(turn)}<td>${kind === 'tool' ? text(last_tool) : ''}<td>${text(what)}${repeat}<td>${formatUsd(spend.usd)}`;
       },
     )
     .join('');

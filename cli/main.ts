@@ -3,7 +3,7 @@ import Module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf } from '../src/core/errors';
 import { program } from './program';
-import { EXIT, flush, tell } from './terminal';
+import { EXIT, flush, tell, typable } from './terminal';
 
 // From Node 22, this saves compiling Temporal's SDK again at every start.
 (Module as { enableCompileCache?: () => unknown }).enableCompileCache?.();
@@ -15,7 +15,7 @@ async function main(): Promise<void> {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
     } else if (error instanceof Error && error.name === 'UsageError') {
-      tell(error.message);
+      tell(typable(error.message));
       process.exitCode = EXIT.usage;
     } else if (/Unknown encoding/.test(messageOf(error))) {
       tell('That run was written through a payload codec: pass the same one with --data-converter FILE.');

@@ -7,6 +7,10 @@ export const program = new Command('loopfuse')
     'Run Claude agents as Temporal workflows: crash-safe, under a hard budget, stopped when they loop.',
   )
   .version(load<{ version: string }>('loopfuse/package.json').version)
+  .configureOutput({
+    outputError: (message, write) =>
+      write(message.replace(/too many arguments.*/, '$& Put a task or a message in quotes.')),
+  })
   .exitOverride();
 
 function load<T>(path: string): T {

@@ -3,13 +3,16 @@ import { spendText } from '../src/core/operator';
 import type { PendingApproval, Report, Step } from '../src/core/report';
 import { formatDuration, plural } from '../src/core/text';
 import type { AgentFlags, CommonFlags } from './flags';
-import { colors, EXIT, print, printJson, tell, toJson } from './terminal';
+import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
 
 export function headline({ status, reason, message }: Report): string {
-  const word = status[0]!.toUpperCase() + status.slice(1);
-  if (status === 'answered' || status === 'cancelled') return `${word}.`;
-  return reason ? `${word}: ${reason}. ${message}` : `${word}: ${message}`;
+  const capital = (text: string) => text[0]!.toUpperCase() + text.slice(1);
+  if (status === 'answered' || status === 'cancelled') return `${capital(status)}.`;
+  if (message.startsWith(`${status} `)) return capital(message);
+  return typable(`${capital(status)}: ${reason ? `${reason}. ` : ''}${message}`);
 }
+
+export const UNCONFIRMED = 'Unconfirmed is the worst case of calls that are in flight or were cut off.';
 
 export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
   return [
@@ -23,7 +26,8 @@ export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
 export function stepLine(step: Step): string {
   const { kind, decision, error_class, message } = step;
   const flag = decision === 'warn' || decision === 'retry' ? `${decision}: ` : '';
-  const what = `${flag}${error_class ? `${error_class}: ` : ''}${message}`;
+  const label = error_class === 'unknown' ? 'error' : error_class;
+  const what = `${flag}${label ? `${label}: ` : ''}${message}`;
   const turn = `turn ${step.loop_iteration}`.padEnd(8);
   if (kind === 'tool') return `${turn}   ${step.last_tool}: ${what}`;
   return kind === 'model'
@@ -49,14 +53,16 @@ export const approvalText = ({ id, tool, input }: PendingApproval): string =>
 
 /** The commands that a person is likely to want next. */
 export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
-  const { id, status, reason, spend, turns, workingMs, pendingApprovals = [] } = report;
-  const asks = pendingApprovals.map(
-    (approval) =>
-      `${approvalText(approval)}\nDecide before ${approval.expiresAt} with: loopfuse approve|deny ${id} ${approval.id}`,
-  );
+  const { id, status, reason, spend, turns, workingMs, neededUsd = 0, pendingApprovals = [] } = report;
+  const asks = pendingApprovals.flatMap((approval) => [
+    approvalText(approval),
+    typable(`Run it with: loopfuse approve ${id} ${approval.id}`),
+    typable(`Refuse it with: loopfuse deny ${id} ${approval.id}`),
+    `It expires at ${approval.expiresAt}.`,
+  ]);
   if (status !== 'stopped' && status !== 'failed') return asks;
   const raise: Partial<Record<string, string>> = {
-    budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd) * 2).toPrecision(2))}`,
+    budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd, 2 * neededUsd) * 2).toPrecision(2))}`,
     turns: ` --max-turns ${Math.max(turns, 1) * 2}`,
     tokens: ' --max-tokens TOTAL',
     time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
@@ -73,8 +79,8 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   const resume = `loopfuse resume ${id}`;
   const rest = again.filter(Boolean).join('');
   if (report.pool && report.message.startsWith('The pool'))
-    return [`When the pool has more, continue with: ${resume}${rest}`];
-  return [`Continue with: ${resume}${raise[reason ?? ''] ?? ''}${rest}`];
+    return [typable(`When the pool has more, continue with: ${resume}${rest}`)];
+  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? ''}${rest}`)];
 }
 
 /** Why a run is waiting, and what to do about it. */
@@ -108,6 +114,7 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
   for (const line of diagnosisLines(report)) tell(line);
   if (text) tell(`Last said: ${text}`);
   tell(totals(report), colors.dim);
+  if (report.spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
   for (const line of nextActions(report, flags)) tell(line);
   return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
 }

@@ -5,7 +5,7 @@ import { UsageError } from '../src/core/errors';
 import { connectClient, resolveTarget, type Target } from '../src/temporal/connection';
 import { readRun } from '../src/temporal/runs';
 import type { CommonFlags } from './flags';
-import { colors, print, printJson, tell } from './terminal';
+import { colors, print, printJson, tell, typable } from './terminal';
 
 /** A command's connection to Temporal. It ends with the process. */
 export interface Session {
@@ -52,6 +52,6 @@ export async function acknowledge(
 ): Promise<void> {
   const { report, noWorker } = await readRun(temporal, id, { text: Boolean(json) });
   if (json) printJson(report);
-  else print(done);
-  if (noWorker) tell(report.message, colors.yellow);
+  else print(typable(done));
+  if (noWorker) tell(typable(report.message), colors.yellow);
 }

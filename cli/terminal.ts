@@ -16,6 +16,12 @@ export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
+/** Writes the commands in one of our own messages as they must be typed: with `npx`, if that started this one. */
+export function typable(message: string): string {
+  const throughNpx = /^['"]?loopfuse\b/.test(process.env.npm_lifecycle_script ?? '');
+  return throughNpx ? message.replace(/(?<=: |\b(use|with|see) )loopfuse (?=[a-z])/g, 'npx $&') : message;
+}
+
 export function printPart(text: string): void {
   stdout(plain(text));
 }

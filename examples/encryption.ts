@@ -1,4 +1,4 @@
-// A data converter that encrypts every payload: loopfuse --data-converter encryption.ts, with PAYLOAD_KEY in hex.
+// A data converter that encrypts every payload: add --data-converter encryption.ts, with PAYLOAD_KEY in hex.
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { Payload, PayloadCodec } from '@temporalio/common';
 import { temporal } from '@temporalio/proto';

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { AgentClient } from 'loopfuse';
 import { ScriptedModel } from 'loopfuse/testing';
 import { createWorker } from 'loopfuse/worker';
@@ -9,9 +10,11 @@ async function main() {
     script: [{ calls: [{ name: 'local_time', input: { zone: 'Asia/Tokyo' } }] }, 'It is late.'],
   });
   const client = await AgentClient.connect();
-  const worker = await createWorker({ agents: clock, anthropic: model.client() });
+  // Under its real name, this worker would take real runs and answer them from the script.
+  const agent = { ...clock, name: `clock-${randomUUID()}` };
+  const worker = await createWorker({ agents: agent, anthropic: model.client() });
 
-  const report = await worker.runUntil(() => client.run(clock, 'What time is it in Tokyo?'));
+  const report = await worker.runUntil(() => client.run(agent, 'What time is it in Tokyo?'));
   assert.equal(report.text, 'It is late.');
   assert.equal(report.spend.usd, model.billedUsd);
   await Promise.all([client.close(), model.close()]);

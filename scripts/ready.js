@@ -11,6 +11,6 @@ const sources = include.flatMap((dir) =>
 const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
-  run('npm ci --include=dev --ignore-scripts --no-audit --no-fund');
+  run('npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error');
 }
 if (sources.some((file) => changedAt(file) > changedAt('dist/workflow-bundle.js'))) run('npm run build');

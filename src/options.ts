@@ -1,4 +1,5 @@
 // The schemas of the options that users write, with messages that say what to write instead.
+import { distance } from 'fastest-levenshtein';
 import ms from 'ms';
 import { z } from 'zod';
 import { EFFECTS } from './core/effects';
@@ -142,14 +143,26 @@ export const agentOptions = z.strictObject({
     .prefault({}),
 });
 
+/** The option that a misspelt one is likely to mean, as a hint. */
+function likelyMeant(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'unrecognized_keys') return undefined;
+  const known = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
+  const given = issue.keys[0]!.toLowerCase();
+  const meant = known.find(
+    (key) => distance(given, key.toLowerCase()) <= 2 || given.endsWith(key.toLowerCase()),
+  );
+  return meant ? ` (did you mean "${meant}"?)` : ` (there are ${known.join(', ')})`;
+}
+
 /** Parses what a user gave, or throws one sentence that starts with `subject`. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value, { error: likelyMeant });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map((issue) => {
     const path = z.core.toDotPath(issue.path);
     if (issue.code === 'unrecognized_keys') {
-      return `there is no option ${issue.keys.map((key) => `"${path ? `${path}.` : ''}${key}"`).join(' or ')}`;
+      const names = issue.keys.map((key) => `"${path ? `${path}.` : ''}${key}"`);
+      return `there is no option ${names.join(' or ')}${issue.message}`;
     }
     return issue.message.startsWith('must')
       ? `${path || 'it'} ${issue.message}`

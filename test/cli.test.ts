@@ -141,6 +141,7 @@ describe('bad input gets one line, exit 2 and no request', () => {
     'syntax.ts': 'export default {',
     'throws.js': 'throw new Error("No DATABASE_URL")',
     'empty.mjs': 'export const other = 1;',
+    'typo.mjs': "export default { name: 'a', model: 'claude-sonnet-5-6', instruction: 'Help.' };",
     'imports.ts': 'import x from "not-installed"; export default x;',
   };
   test.concurrent.each([
@@ -151,6 +152,11 @@ describe('bad input gets one line, exit 2 and no request', () => {
     [['run', 'Go.', '--agent', 'throws.js'], 'No DATABASE_URL'],
     [['run', 'Go.', '--agent', 'empty.mjs'], 'exports no agent'],
     [['run', 'Go.', '--agent', 'imports.ts'], "Cannot find module 'not-installed'"],
+    [['run', 'Go.', '--agent', 'typo.mjs'], 'no option "instruction" (did you mean "instructions"?)'],
+    [['run', 'agent.ts'], 'looks like an agent file'],
+    [['run', 'What', 'now?'], 'in quotes'],
+    [['list', '--agent', 'a.ts'], 'not its file'],
+    [['show', 'nope'], ': npx loopfuse list shows', { env: { npm_lifecycle_script: "'loopfuse'" } }],
     [['run', ' \n'], 'The task is blank'],
     [['submit', 'a', '-'], 'over the limit of 1024 KB', { input: 'x'.repeat(20e6) }],
     [['submit', 'a', '-'], 'save it as UTF-8', { input: Buffer.from('\ufeffGo.', 'utf16le') }],

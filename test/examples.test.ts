@@ -8,7 +8,7 @@ const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json
 
 /** Without a terminal, `run` prints the command that approves. */
 const asked = ({ output }, n) =>
-  until(() => [...output.stderr.matchAll(/loopfuse approve\|deny (\S+) (\S+)/g)][n]?.slice(1));
+  until(() => [...output.stderr.matchAll(/loopfuse approve (\S+) (\S+)/g)][n]?.slice(1));
 
 test.concurrent('the demo runs its three scenes with no key', async () => {
   const { code, stdout, stderr } = await loopfuse([], { bin: join(ROOT, 'scripts/start.js') });

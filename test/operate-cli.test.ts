@@ -14,12 +14,14 @@ const agentFile = (name, tool = '') => ({
     export default { name: '${name}', model: 'claude-sonnet-5-6', tools: { send: { description: 'Send.', input: z.looseObject({}), run: () => 'sent', ${tool} } } };`,
 });
 
-test.concurrent('cancel closes a run whose process was killed', () =>
+test.concurrent('a run whose process was killed is pointed out to a second one, and cancel closes it', () =>
   withModel([{ delayMs: 100_000 }], async (model) => {
     const id = randomUUID();
-    const { child } = start(['run', 'Go.', '--id', id], { model });
+    const { child } = start(['run', id, '--id', id], { model });
     await until(() => model.requests.length);
     child.kill('SIGKILL');
+    const again = await withModel(['Done.'], (model) => loopfuse(['run', id], { model }));
+    expect(again.stderr).toContain(`press Ctrl-C and add --id ${id}`);
     const { code, json } = await loopfuse(['cancel', id, '--json']);
     expect([code, json.status, model.requests.length]).toEqual([0, 'cancelled', 1]);
     expect(json.spend.usd).toBeGreaterThan(model.billedUsd);
@@ -43,6 +45,16 @@ test.concurrent('a stop prints the command that continues it, and that command w
     expect((await loopfuse(['show', json.id])).stdout).toMatch(
       /TURN +COST +UNCACHED +CACHE READ +CACHE WRITE +OUTPUT\n.*\nall +\$0\.\d+/s,
     );
+  }),
+);
+
+test.concurrent('the budget that a stop suggests covers the next call, however small the first was', () =>
+  withModel(['Done.'], async (model) => {
+    const options = { model, env: { npm_lifecycle_script: 'loopfuse' } };
+    const { stderr } = await loopfuse(['run', 'Go.', '--max-usd', '0.001'], options);
+    expect(stderr).toContain('no room for even one call');
+    const args = /Continue with: npx loopfuse (.*)/.exec(stderr)[1].split(' ');
+    expect(await loopfuse(args, options)).toMatchObject({ code: 0, stdout: 'Done.\n' });
   }),
 );
 
@@ -93,9 +105,15 @@ test.concurrent('with a payload codec no text is readable in the history, and ev
       worker.child.kill('SIGKILL');
     }
     for (const id of ['s', 's~1', 'r']) expect(await rawHistory(id, namespace)).not.toContain(secret);
-    expect(await loopfuse(['show', 's'], { env: { TEMPORAL_NAMESPACE: namespace } })).toMatchObject({
+    const keyless = { env: { TEMPORAL_NAMESPACE: namespace } };
+    expect(await loopfuse(['show', 's'], keyless)).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('--data-converter'),
+    });
+    await loopfuse(['submit', 'other', 'Go.', '--id', 'clear'], keyless);
+    expect(await loopfuse(['list', '--json'], keyless)).toMatchObject({
+      json: [{ id: 'clear' }],
+      stderr: expect.stringContaining('Left out 2 runs'),
     });
   });
 });

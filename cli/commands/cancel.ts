@@ -39,7 +39,10 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
 
   const shown = report ?? (await client.show(id));
   if (flags.json) return printJson(shown);
-  if (!report) print('The cancel is recorded, and takes effect as soon as a worker serves the run.');
+  if (!report)
+    print(
+      'The cancel takes effect as soon as a worker serves the run. If none ever will, terminate it in the Temporal UI.',
+    );
   else if (report.status !== 'cancelled') print('The run had already ended.');
   print(`${headline(shown)}\n${totals(shown)}`);
 }

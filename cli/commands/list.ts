@@ -1,14 +1,22 @@
+import { UsageError } from '../../src/core/errors';
 import { spendText } from '../../src/core/operator';
-import { formatDuration, oneLine } from '../../src/core/text';
+import { formatDuration, oneLine, plural } from '../../src/core/text';
 import type { ListOptions } from '../../src/temporal/list';
-import type { CommonFlags } from '../flags';
+import { AGENT_FILE, type CommonFlags } from '../flags';
 import { table } from '../render';
 import { openSession } from '../session';
 import { print, printJson, tell } from '../terminal';
 
 export default async function list(flags: CommonFlags & ListOptions): Promise<void> {
+  if (flags.agent && AGENT_FILE.test(flags.agent))
+    throw new UsageError("Here --agent takes an agent's name, not its file.");
   const { client } = await openSession(flags);
-  const runs = await client.list(flags);
+  let unreadable = 0;
+  const runs = await client.list({ ...flags, onUnreadable: () => (unreadable += 1) });
+  if (unreadable > 0)
+    tell(
+      `Left out ${plural(unreadable, 'run')} that another payload codec wrote: pass it with --data-converter FILE.`,
+    );
   if (flags.json) return printJson(runs);
   if (runs.length === 0) return tell('No run matches.');
   const rows = runs.map(({ id, status, reason, turns, spend, startedAt, stuck, message }) => [

@@ -1,9 +1,12 @@
+import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { checkSubmission, newRunId, startRun } from '../../src/temporal/start';
-import { limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
+import { openTwin } from '../../src/temporal/visibility';
+import { AGENT_FILE, limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
 import { host } from '../host';
 import { agentsFor, pickAgent } from '../load';
 import { readTask } from '../task';
+import { colors, tell } from '../terminal';
 
 interface Flags extends CommonFlags, LimitFlags, AgentFlags {
   name?: string;
@@ -12,13 +15,26 @@ interface Flags extends CommonFlags, LimitFlags, AgentFlags {
 }
 
 export default async function run(given: string, flags: Flags): Promise<number> {
+  if (flags.agent === undefined && AGENT_FILE.test(given)) {
+    throw new UsageError(
+      `"${given}" looks like an agent file, not a task: use loopfuse run "TASK" --agent ${given}`,
+    );
+  }
   const task = await readTask(given);
   const file = await agentsFor(flags);
   const agent = pickAgent(file, flags.name).name;
   const id = flags.id ?? newRunId(agent);
   const input = { agent, task, limits: limitsOf(flags), pool: flags.pool };
   checkSubmission(id, input);
-  return host(id, file, flags, async ({ temporal }) =>
-    (await startRun(temporal, id, privateQueue(id), input)) ? 'Started' : 'Attached to',
-  );
+  return host(id, file, flags, async ({ temporal }) => {
+    const twin = flags.id === undefined && (await openTwin(temporal, input).catch(() => undefined));
+    if (twin) {
+      tell(
+        `${twin} has this agent and task, and is still open. This is a second run, which repeats its work and its side effects. ` +
+          `To finish the first instead, press Ctrl-C and add --id ${twin}`,
+        colors.yellow,
+      );
+    }
+    return (await startRun(temporal, id, privateQueue(id), input)) ? 'Started' : 'Attached to';
+  });
 }

@@ -9,7 +9,7 @@ import { readRun } from '../../src/temporal/runs';
 import { latestSteps } from '../../src/temporal/steps';
 import type { CommonFlags } from '../flags';
 import { htmlPage } from '../html';
-import { diagnosisLines, headline, nextActions, table, totals } from '../render';
+import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../render';
 import { openSession, uiLink, type Session } from '../session';
 import { print, printJson, tell } from '../terminal';
 
@@ -31,6 +31,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
     warning,
     ...diagnosisLines(report),
     totals(report),
+    report.spend.unconfirmedUsd > 0 && UNCONFIRMED,
   ];
   const sections = [
     [...summary, uiLink(target, description.workflowId)].filter(Boolean).join('\n'),

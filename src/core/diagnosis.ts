@@ -153,6 +153,8 @@ export function diagnose({ trail, ledger, size, turns }: RunState, reason: StopR
   }
 
   const onSize = reason === 'budget' || reason === 'tokens' || reason === 'context';
+  if (turns === 0 && spent(ledger).nano === 0 && (reason === 'budget' || reason === 'tokens'))
+    return found('none', 'There was no room for even one call.', [], 'Resume it with a higher limit.');
   const cut = trail.calls.filter(showing('cut'));
   if (onSize && cut.length >= 2) {
     const tool = cut.at(-1)!.name;

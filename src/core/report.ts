@@ -83,6 +83,8 @@ export interface Report<Output = unknown> {
   spend: Spend;
   /** Set when the run is stopped. */
   diagnosis?: Diagnosis;
+  /** After a stop on `budget`: what the next call could cost. */
+  neededUsd?: number;
   /** The loop guard's latest warning to the model. */
   lastWarning?: string;
   /** The answer, parsed by the agent's `output` schema. */

@@ -8,7 +8,7 @@ import type { LoopRules } from './guard-rules';
 import { withoutUndefined } from './json';
 import type { RunLimits } from './limits';
 import { userMessage, type Message } from './messages';
-import type { Nano } from './money';
+import { toUsd, type Nano } from './money';
 import type { PollRules, Polls } from './polling';
 import type { Price } from './prices';
 import type { Delegated, RunInput } from './protocol';
@@ -155,7 +155,8 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
   const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
   const fallbackModel = state.onFallback && rules.fallback?.model;
-  const extras = { lastWarning, stopDetails, fallbackModel, pool: rules.pool };
+  const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
+  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool };
   return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
 }
 

@@ -1,11 +1,12 @@
-import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { runIdOf, WORKFLOW_TYPE } from '../core/ids';
+import type { Client } from '@temporalio/client';
+import { runIdOf } from '../core/ids';
 import { SEARCH_ATTRIBUTES, type Memo } from '../core/operator';
 import { isOpen, type Report, type Status } from '../core/report';
 import { formatDuration } from '../core/text';
 import { quoted } from './executions';
 import { readRun, type RunView } from './runs';
 import { searchable } from './search-attributes';
+import { indexed, type Indexed } from './visibility';
 
 export interface ListOptions {
   status?: Status;
@@ -17,6 +18,8 @@ export interface ListOptions {
   stuck?: boolean;
   /** Default 30. */
   limit?: number;
+  /** Hears of each run that is left out because it was written through another payload codec. */
+  onUnreadable?: (id: string) => void;
 }
 
 export interface ListedRun extends Omit<Report, 'text'> {
@@ -59,13 +62,11 @@ export async function listRuns(client: Client, options: ListOptions = {}): Promi
     batch = [];
   };
 
-  for await (const execution of client.workflow.list({
-    query: await queryFor(client, options),
-    pageSize: 200,
-  })) {
-    const id = runIdOf(execution.workflowId);
-    if (!seen.has(id) && mayFit(execution, options)) batch.push(id);
+  for await (const { id, failed, memo } of indexed(client, await termsFor(client, options))) {
+    if (seen.has(id)) continue;
     seen.add(id);
+    if (!memo) options.onUnreadable?.(id);
+    else if (mayFit({ failed, memo }, options)) batch.push(id);
     if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
     if (found.length >= limit || seen.size >= MOST_SCANNED) break;
   }
@@ -73,10 +74,10 @@ export async function listRuns(client: Client, options: ListOptions = {}): Promi
   return found;
 }
 
-async function queryFor(
+async function termsFor(
   client: Client,
   { status, agent, reason, stuck, parent }: ListOptions,
-): Promise<string> {
+): Promise<string[]> {
   const statuses = stuck
     ? IN_TEMPORAL.running
     : status
@@ -84,10 +85,7 @@ async function queryFor(
       : reason
         ? IN_TEMPORAL.failed
         : Object.values(IN_TEMPORAL).flat();
-  const terms = [
-    `WorkflowType = ${quoted(WORKFLOW_TYPE)}`,
-    `(${[...new Set(statuses)].map((name) => `ExecutionStatus = '${name}'`).join(' OR ')})`,
-  ];
+  const terms = [`(${[...new Set(statuses)].map((name) => `ExecutionStatus = '${name}'`).join(' OR ')})`];
   if (parent) terms.push(`WorkflowId STARTS_WITH ${quoted(`${runIdOf(parent)}/`)}`);
   if ((agent || reason) && (await searchable(client))) {
     // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
@@ -96,13 +94,15 @@ async function queryFor(
     if (agent) terms.push(is(SEARCH_ATTRIBUTES.agent, agent));
     if (reason) terms.push(is(SEARCH_ATTRIBUTES.reason, reason));
   }
-  return terms.join(' AND ');
+  return terms;
 }
 
 /** False only when the memo rules the run out. */
-function mayFit(execution: WorkflowExecutionInfo, { status, agent, reason, stuck }: ListOptions): boolean {
-  const memo: Memo = execution.memo ?? {};
-  const ended = execution.status.name === 'FAILED' && memo.reason;
+function mayFit(
+  { failed, memo }: Required<Omit<Indexed, 'id'>>,
+  { status, agent, reason, stuck }: ListOptions,
+): boolean {
+  const ended = failed && memo.reason;
   const quiet = !(Date.now() - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
   if (agent && memo.agent && memo.agent !== agent) return false;
   if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;

@@ -33,9 +33,11 @@ export async function missingWorker(
 
   // A subagent shares the queue of the run at the top.
   const [, top] = run.taskQueue.split(privateQueue(''));
-  if (top) return `No worker is serving this run. Repeat its loopfuse run command with --id ${top}`;
+  const cancelling = run.raw.workflowExtendedInfo?.cancelRequested ? 'A cancel awaits a worker. ' : '';
+  if (top)
+    return `${cancelling}No worker is serving this run. Repeat its loopfuse run command with --id ${top}`;
   const problem = polled
     ? `The workers for agent "${agent}" are stopped or busy.`
     : `No worker is serving agent "${agent}".`;
-  return `${problem} Start one with: loopfuse worker --agent FILE`;
+  return `${cancelling}${problem} Start one with: loopfuse worker --agent FILE`;
 }

@@ -51,6 +51,7 @@ const SUBAGENT_KINDS = {
 
 export class Rig extends EventEmitter {
   workers = new Set();
+  signalled = new WeakSet();
   effects = new Map();
 
   /** Without a script, each run plays its kind and meets one rate limit, at its second turn. */
@@ -107,15 +108,21 @@ export class Rig extends EventEmitter {
     };
     const child = spawn(process.execPath, [join(__dirname, 'worker.js'), JSON.stringify(settings)], {
       env,
-      stdio: 'ignore',
+      stdio: ['ignore', 'ignore', 'pipe'],
     });
     this.workers.add(child);
-    child.once('exit', () => this.workers.delete(child));
+    let said = '';
+    child.stderr.on('data', (chunk) => (said = (said + chunk).slice(-4000)));
+    child.once('close', () => {
+      this.workers.delete(child);
+      if (!this.signalled.has(child)) this.emit('died', said);
+    });
     return child;
   }
 
   /** Signals a worker and starts another at once. */
   replace(worker, signal = 'SIGKILL') {
+    this.signalled.add(worker);
     worker.kill(signal);
     if (signal === 'SIGKILL') this.workers.delete(worker);
     return this.spawn();

@@ -41,6 +41,11 @@ async function main() {
   const [faults, endings, breaches] = [{}, {}, {}];
   const ready = new Set();
   rig.on('ready', (worker) => ready.add(worker));
+  rig.on('died', (said) => {
+    console.error(said);
+    count(breaches, 'a worker ended by itself');
+    rig.spawn();
+  });
   const healthy = () => [...rig.workers].filter((worker) => ready.has(worker));
   let injecting = true;
 
@@ -127,6 +132,9 @@ async function main() {
       pooled,
       breaches,
     });
+  } catch (error) {
+    console.error(error);
+    count(breaches, 'the sweep failed');
   } finally {
     await rig.close();
     await stopServer(home);

@@ -1,24 +1,16 @@
 // What each release stored, opened by today's code. A failure here means that a change needs `patched()`.
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { Worker } from '@temporalio/worker';
-import { AgentClient } from '../src';
 import { audit } from '../src/audit/audit';
 import { turnsOf } from '../src/audit/turns';
-import { connectClient } from '../src/temporal/connection';
-import { ensureServer, stopServer } from '../src/temporal/embedded-server';
-import { ROOT, scratch, serving, tool } from './support/harness';
-
-const RELEASES = join(__dirname, 'releases');
-const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
+import { ROOT, serving, tool } from './support/harness';
+import { homeOf, kept, versions, withServer } from './support/releases';
 
 describe.each(versions)('release %s', (version) => {
-  const kept = (name) => gunzipSync(readFileSync(join(RELEASES, version, name)));
-  const exports = JSON.parse(kept('exports.json.gz'));
+  const exports = JSON.parse(kept(version, 'exports.json.gz'));
 
   test('its histories replay', async () => {
-    const histories = JSON.parse(kept('histories.json.gz'));
+    const histories = JSON.parse(kept(version, 'histories.json.gz'));
     const results = [];
     for await (const { workflowId, error } of Worker.runReplayHistories(
       { workflowBundle: { codePath: join(ROOT, 'dist/workflow-bundle.js') } },
@@ -33,14 +25,9 @@ describe.each(versions)('release %s', (version) => {
     expect(exports.filter((run) => audit(turnsOf(run)).stoppedAtTurn).map(({ id }) => id)).toEqual(['loop']);
   });
 
-  test('its database opens whole, and its runs go on under a worker with other prices, limits and tools', async () => {
-    const files = readdirSync(join(RELEASES, version)).filter((name) => name.startsWith('temporal.db'));
-    const home = scratch(Object.fromEntries(files.map((name) => [name.replace('.gz', ''), kept(name)])));
-    const { address } = await ensureServer(home);
-    const temporal = await connectClient({ address, namespace: 'default' });
-    const client = new AgentClient(temporal);
-    const open = exports.filter(({ id }) => id.startsWith('in-'));
-    try {
+  test('its database opens whole, and its runs go on under a worker with other prices, limits and tools', () =>
+    withServer(homeOf(version), async ({ address, temporal, client }) => {
+      const open = exports.filter(({ id }) => id.startsWith('in-'));
       for (const run of exports.filter((run) => !open.includes(run)))
         expect(await client.export(run.id)).toMatchObject(run);
       expect((await client.showPool('team')).spentUsd).toBe(
@@ -69,9 +56,5 @@ describe.each(versions)('release %s', (version) => {
           }
         },
       );
-    } finally {
-      await temporal.connection.close();
-      await stopServer(home);
-    }
-  });
+    }));
 });

@@ -48,7 +48,17 @@ export async function serve(
     throw unreachable(target, error);
   });
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
-  const settings = { connection, namespace, dataConverter, workflowBundle, ...workerSettings, ...overrides };
+  // Temporal takes 5 s in workflow code for a deadlock, even if the process was paused, and Node can crash when that fires.
+  const patience = { isolateExecutionTimeout: '10m' };
+  const settings = {
+    connection,
+    namespace,
+    dataConverter,
+    workflowBundle,
+    ...patience,
+    ...workerSettings,
+    ...overrides,
+  };
   const create = (taskQueue: string) =>
     Worker.create({ ...settings, taskQueue, activities: registered(runtime.activities) });
   const workers = await Promise.all(queues.map(create));

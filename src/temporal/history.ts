@@ -23,6 +23,9 @@ export type Recorded = {
   };
 }[keyof Activities];
 
+/** In batches of events, up to the server's most. Pages start small, since most readers stop within a few. */
+const PAGE_SIZES = [8, 48, 256];
+
 export class History {
   constructor(
     private readonly client: Client,
@@ -35,22 +38,40 @@ export class History {
     signal,
   }: { follow?: boolean; signal?: AbortSignal } = {}): AsyncGenerator<HistoryEvent> {
     const { client } = this;
-    yield* paged((page) => {
-      const read = () =>
-        client.workflowService.getWorkflowExecutionHistory({
-          ...this.request,
-          ...page,
-          waitNewEvent: follow,
-        });
+    let nextPageToken: Uint8Array | undefined;
+    for (let pages = 0; pages === 0 || nextPageToken?.length; pages++) {
+      const maximumPageSize = PAGE_SIZES[pages] ?? PAGE_SIZES.at(-1);
+      const request = { ...this.request, nextPageToken, maximumPageSize, waitNewEvent: follow };
+      const read = () => client.workflowService.getWorkflowExecutionHistory(request);
       // The client never takes its listener off a signal, so each call gets one of its own.
-      return signal ? client.withAbortSignal(AbortSignal.any([signal]), read) : read();
-    });
+      const page = await (signal ? client.withAbortSignal(AbortSignal.any([signal]), read) : read());
+      yield* page.history?.events ?? [];
+      nextPageToken = page.nextPageToken;
+    }
   }
 
-  eventsBackwards(): AsyncGenerator<HistoryEvent> {
-    return paged((page) =>
-      this.client.workflowService.getWorkflowExecutionHistoryReverse({ ...this.request, ...page }),
-    );
+  /**
+   * Never asks for a second page backwards. After a crash the server's database can hold events that were never
+   * committed, and if a page ends on one of those, every request for the next page fails.
+   */
+  async *eventsBackwards(): AsyncGenerator<HistoryEvent> {
+    let oldest = Infinity;
+    for (const maximumPageSize of PAGE_SIZES) {
+      const request = { ...this.request, maximumPageSize };
+      const { history } = await this.client.workflowService.getWorkflowExecutionHistoryReverse(request);
+      for (const event of history?.events ?? []) {
+        if (Number(event.eventId) >= oldest) continue;
+        oldest = Number(event.eventId);
+        yield event;
+      }
+      if (oldest === 1) return;
+    }
+    const earlier: HistoryEvent[] = [];
+    for await (const event of this.events()) {
+      if (Number(event.eventId) >= oldest) break;
+      earlier.push(event);
+    }
+    yield* earlier.reverse();
   }
 
   /** The activities, newest first, so that a reader who needs little reads little. */
@@ -122,22 +143,4 @@ export async function checkpointOf(activity: Recorded): Promise<Checkpoint | und
   return name === 'callModel' || name === 'runTool' || name === 'recordMilestone'
     ? (await activity.input()).checkpoint
     : undefined;
-}
-
-interface HistoryPage {
-  history?: temporal.api.history.v1.IHistory | null;
-  nextPageToken?: Uint8Array | null;
-}
-
-/** Pages start small and grow, since most readers stop within a few events. */
-async function* paged(
-  read: (page: { nextPageToken?: Uint8Array | null; maximumPageSize: number }) => Promise<HistoryPage>,
-) {
-  let page: HistoryPage = {};
-  let maximumPageSize = 4;
-  do {
-    page = await read({ nextPageToken: page.nextPageToken, maximumPageSize });
-    yield* page.history?.events ?? [];
-    maximumPageSize = Math.min(maximumPageSize * 4, 256);
-  } while (page.nextPageToken?.length);
 }

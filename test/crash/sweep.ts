@@ -13,9 +13,15 @@ const FAULTS = [...BOUNDARIES, ...BOUNDARIES, 'freeze', 'sigterm', 'sigterm', 's
 const RUNS_AT_ONCE = 24;
 const POOL_USD = 5;
 const STUCK_MS = 600_000;
-const STOPS = {
-  loop: '4 knock repeated 4 times after a warning',
-  turns: '5 The limit of 5 turns is used up.',
+/** How each kind of run must end, wherever the faults land. Lost calls can use up a budget early. */
+const ENDINGS = {
+  loop: /^loop 4 knock repeated 4 times after a warning$/,
+  turns: /^turns 5 The limit of 5 turns is used up\.$/,
+  budget: /^budget /,
+  answer: /^answered 7 /,
+  approved: /^answered 3 /,
+  pooled: /^(answered 4|budget) /,
+  delegating: /^(answered 3|budget) /,
 };
 
 let draws = 0;
@@ -82,8 +88,10 @@ async function main() {
         pooled.billedUsd += rig.billOf(id);
         pooled.reportedUsd += report.spend.usd;
       }
-      if (report.reason in STOPS && `${report.turns} ${report.message}` !== STOPS[report.reason])
-        count(breaches, 'stopped differently');
+      const ending = `${report.reason ?? report.status} ${report.turns} ${report.message}`;
+      if (ENDINGS[kind].test(ending)) continue;
+      console.error(`${id} ended as: ${ending}`);
+      count(breaches, 'ended differently');
     }
   }
 
@@ -138,7 +146,8 @@ async function main() {
   } finally {
     await rig.close();
     await stopServer(home);
-    rmSync(home, { recursive: true });
+    if (Object.keys(breaches).length === 0) rmSync(home, { recursive: true });
+    else console.error(`To look at the runs, set LOOPFUSE_HOME=${home}`);
   }
   process.exit(Object.keys(breaches).length > 0 ? 1 : 0);
 }

@@ -1,0 +1,30 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { AgentClient } from '../../src';
+import { connectClient } from '../../src/temporal/connection';
+import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
+import { scratch } from './basics';
+
+const RELEASES = join(__dirname, '..', 'releases');
+
+export const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
+
+export const kept = (version, name) => gunzipSync(readFileSync(join(RELEASES, version, name)));
+
+/** A LOOPFUSE_HOME with a copy of the database that a release left. */
+export function homeOf(version) {
+  const files = readdirSync(join(RELEASES, version)).filter((name) => name.startsWith('temporal.db'));
+  return scratch(Object.fromEntries(files.map((name) => [name.replace('.gz', ''), kept(version, name)])));
+}
+
+export async function withServer(home, work) {
+  const { address } = await ensureServer(home);
+  const temporal = await connectClient({ address, namespace: 'default' });
+  try {
+    await work({ address, temporal, client: new AgentClient(temporal) });
+  } finally {
+    await temporal.connection.close();
+    await stopServer(home);
+  }
+}

@@ -5,7 +5,8 @@ const { homedir, tmpdir } = require('node:os');
 const { delimiter, join, resolve } = require('node:path');
 
 const BENCH = join(__dirname, '..');
-const CACHE = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+// For root, PostgreSQL runs as "nobody", who cannot read root's home.
+const CACHE = process.getuid() === 0 ? '/var/cache' : process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
 const TOOLS = resolve(process.env.BENCH_TOOLS || join(CACHE, 'loopfuse', 'bench-tools'));
 const PATH = [join(TOOLS, 'bin'), process.env.PATH].join(delimiter);
 

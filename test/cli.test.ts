@@ -170,6 +170,7 @@ describe('bad input gets one line, exit 2 and no request', () => {
     [['show', 'nope'], 'There is no run "nope"'],
     [['wait', "no'pe"], `There is no run "no'pe"`],
     [['show', 'x'], 'Cannot use namespace "nope"', { env: { TEMPORAL_NAMESPACE: 'nope' } }],
+    [['run', 'Go.'], 'Cannot use namespace "nope"', { env: { TEMPORAL_NAMESPACE: 'nope' } }],
   ])('%j: %s', (args, message, options = {}) =>
     withModel(['Hi.'], async (model) => {
       const { code, stdout, stderr } = await loopfuse(args, { model, cwd: project(files), ...options });

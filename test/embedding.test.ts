@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { taskService } from '../examples/http-service';
-import { loopfuse, withModel } from './support/cli';
+import { loopfuse, project, withModel } from './support/cli';
 import { call, client, ROOT, serving, tool } from './support/harness';
 
 const JITI = { bin: join(ROOT, 'node_modules/.bin/jiti') };
@@ -27,3 +27,17 @@ test("an agent runs as a child of the user's own workflow, and its stop is a val
       'reply: A colleague will get back to you.',
     ]);
   }));
+
+test.concurrent.each([
+  [{ namespace: 'nope' }, 'Cannot use namespace "nope"'],
+  [{ temporal: { workflowBundle: { codePath: 'missing.js' } } }, "open 'missing.js'"],
+])('createWorker with %j names the cause, and lets the process end', (options, message) =>
+  withModel([], async (model) => {
+    const settings = JSON.stringify({ agents: { name: 'a', model: 'claude-sonnet-5-6' }, ...options });
+    const cwd = project({
+      'main.js': `require('loopfuse/worker').createWorker(${settings}).catch((error) => console.log(error.message));`,
+    });
+    const { code, stdout, stderr } = await loopfuse([], { bin: 'main.js', cwd, model });
+    expect([code, stdout, stderr]).toEqual([0, expect.stringContaining(message), '']);
+  }),
+);

@@ -3,7 +3,13 @@ import type { Runtime } from '../activities';
 import { HEARTBEAT_MS } from '../activities/attempt';
 import { agentQueue } from '../src/core/ids';
 import { POOL_QUEUE } from '../src/core/pool';
-import { resolveTarget, unreachable, type ConnectionOptions, type Target } from '../src/temporal/connection';
+import {
+  connectClient,
+  resolveTarget,
+  unreachable,
+  type ConnectionOptions,
+  type Target,
+} from '../src/temporal/connection';
 import { createRuntime, registered, type ActivityOptions } from './activities';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
@@ -34,7 +40,10 @@ export const workerSettings = {
 export async function createWorker(options: WorkerOptions): Promise<AgentWorker> {
   const runtime = createRuntime(options);
   const queues = [options.agents].flat().map(({ name }) => agentQueue(name));
-  return serve(await resolveTarget(options), queues, runtime, options.temporal);
+  const target = await resolveTarget(options);
+  // Temporal's worker reports a wrong namespace as a gRPC dump, and then keeps the process alive.
+  await (await connectClient(target)).connection.close();
+  return serve(target, queues, runtime, options.temporal);
 }
 
 export async function serve(
@@ -61,7 +70,10 @@ export async function serve(
   };
   const create = (taskQueue: string) =>
     Worker.create({ ...settings, taskQueue, activities: registered(runtime.activities) });
-  const workers = await Promise.all(queues.map(create));
+  const workers = await Promise.all(queues.map(create)).catch(async (error) => {
+    await connection.close().catch(() => undefined);
+    throw error;
+  });
   runtime.warmUp();
 
   // Most processes never meet a pool, so its worker starts when one does, and outlives the runs that may need it.

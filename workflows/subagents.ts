@@ -7,6 +7,7 @@ import { toUsd } from '../src/core/money';
 import type { Delegated } from '../src/core/protocol';
 import { RUNNING } from '../src/core/report';
 import { errorResult, NOT_REACHED, refusal, type ToolResult } from '../src/core/results';
+import { toolOf } from '../src/core/state';
 import { childResult, keptByParent, MAX_CHILDREN_A_TURN, settleChild, shareOf } from '../src/core/subagents';
 import { plural } from '../src/core/text';
 import { chore } from './activities';
@@ -25,8 +26,7 @@ const TOO_MANY = refusal(
 /** Runs neighbouring subagent calls together, each within a reservation from the parent. `turn` is all of the turn's calls. */
 export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): Promise<ToolResult[]> {
   const { state } = run;
-  const toolOf = (call: ToolCall) => state.rules.tools.find(({ name }) => name === call.name);
-  const limitsOf = (call: ToolCall) => toolOf(call)?.subagent;
+  const limitsOf = (call: ToolCall) => toolOf(state, call.name)?.subagent;
   const allowed = turn.filter(limitsOf).slice(0, MAX_CHILDREN_A_TURN);
   const kept = keptByParent(state, turn.length);
   const sharesOf = (room: Amount) => calls.map((call) => shareOf(room, kept, calls.length, limitsOf(call)!));
@@ -72,7 +72,7 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
     };
     const report = await childReport(input, { id });
     state.ledger = settleChild(state.ledger, held, report);
-    if (report.turns > 0 && toolOf(call)?.leavesEffects) {
+    if (report.turns > 0 && toolOf(state, call.name)?.leavesEffects) {
       // So that a second subagent, sent after the first was stopped, cannot repeat a `once` call.
       const effects = await CancellationScope.nonCancellable(() =>
         chore('readEffects', { id }, `read the effects of ${call.name}`),

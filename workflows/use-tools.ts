@@ -12,7 +12,7 @@ import {
   type ToolError,
   type ToolResult,
 } from '../src/core/results';
-import type { ToolRules } from '../src/core/state';
+import { toolOf, type ToolRules } from '../src/core/state';
 import { callTool, clear, sessionKey, type Cleared } from './call-tool';
 import { review, screen, takeResult } from './guard-turn';
 import type { Run } from './run';
@@ -51,7 +51,7 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
 }
 
 function jobFor({ state }: Run, call: ToolCall): Job {
-  const tool = state.rules.tools.find(({ name }) => name === call.name);
+  const tool = toolOf(state, call.name);
   const { name, key } = guarded(call);
   const exempt = tool?.poll && patient(state.polls, key, tool.poll, Date.now());
   return {

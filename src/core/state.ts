@@ -151,6 +151,9 @@ export const carriedState = (state: RunState): RunState => ({ ...state, text: cu
 export const routeOf = ({ rules, onFallback }: RunState): ModelRoute =>
   (onFallback && rules.fallback) || rules.route;
 
+export const toolOf = ({ rules }: RunState, name: string): ToolRules | undefined =>
+  rules.tools.find((tool) => tool.name === name);
+
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
   const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };

@@ -19,14 +19,20 @@ export function absent(error: unknown): undefined {
   throw error;
 }
 
+/** The latest execution with this workflow id, if Temporal has one. */
+export const described = (
+  client: Client,
+  workflowId: string,
+): Promise<WorkflowExecutionDescription | undefined> =>
+  client.workflow.getHandle(workflowId).describe().catch(absent);
+
 /** A string in Temporal's list filters. */
 export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 /** The newest execution of a run. */
 export async function newest(client: Client, givenId: string): Promise<WorkflowExecutionDescription> {
   const id = runIdOf(givenId);
-  const describe = (resumes: number) =>
-    client.workflow.getHandle(workflowIdOf(id, resumes)).describe().catch(absent);
+  const describe = (resumes: number) => described(client, workflowIdOf(id, resumes));
   let found = id === '' ? undefined : await describe(0);
   if (!found && id !== '') {
     // Retention deletes the older executions first.

@@ -20,7 +20,7 @@ import {
   type PoolSummary,
 } from '../core/pool';
 import * as options from '../options';
-import { absent } from './executions';
+import { absent, described } from './executions';
 import { History } from './history';
 
 export interface PoolOptions {
@@ -45,7 +45,7 @@ export async function setPool(client: Client, name: string, given: PoolOptions):
 
 /** Needs no worker: the memo has the figures, and settings that no worker has seen yet follow it in the history. */
 export async function showPool(client: Client, name: string): Promise<PoolReport> {
-  const pool = await client.workflow.getHandle(poolWorkflowId(name)).describe().catch(absent);
+  const pool = await described(client, poolWorkflowId(name));
   if (pool?.status.name !== 'RUNNING')
     throw new UsageError(
       `There is no pool "${name}": make it with loopfuse pool set ${name} --max-usd DOLLARS.`,

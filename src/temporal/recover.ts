@@ -6,8 +6,8 @@ import { childIdOf } from '../core/ids';
 import { callsOf, type Message } from '../core/messages';
 import { SIGNALS, steerOf } from '../core/operator';
 import { errorResult, NOT_REACHED, resultsMessage, type ToolResult } from '../core/results';
-import type { RunState } from '../core/state';
-import { absent } from './executions';
+import { toolOf, type RunState } from '../core/state';
+import { described } from './executions';
 import type { History } from './history';
 import { readRun, type RunView } from './runs';
 import { readContext } from './transcript';
@@ -30,10 +30,9 @@ export async function recover(
     return { state: known, context };
 
   const { attempts, handedBack, sent, results, advanced } = await scan(view.history, known);
-  const toolOf = (tool: string) => known.rules.tools.find(({ name }) => name === tool);
   // The last turn's subagents may have been cut off before they could hand theirs back.
   const children = calls.flatMap(({ name }, at) =>
-    toolOf(name)?.leavesEffects ? childIdOf(view.report.id, name, known.turns, at) : [],
+    toolOf(known, name)?.leavesEffects ? childIdOf(view.report.id, name, known.turns, at) : [],
   );
   const theirs = [...handedBack, ...(await Promise.all(children.map((id) => effectsOf(client, id))))];
   const effects = attempts.reduceRight(
@@ -45,7 +44,7 @@ export async function recover(
   if (calls.length === 0) return { state: { ...state, pending: [] }, context };
 
   // A subagent leaves no activity behind, and may have done any part of its task.
-  const untold = (tool: string) => (toolOf(tool)?.subagent ? withDoubt('write', LOST) : NOT_REACHED);
+  const untold = (tool: string) => (toolOf(known, tool)?.subagent ? withDoubt('write', LOST) : NOT_REACHED);
   const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
   const { message, images } = resultsMessage(answers, known.rules.context.turnResultBytes, known.size.images);
   return { state: { ...state, pending: [message], size: { ...known.size, images } }, context };
@@ -53,7 +52,7 @@ export async function recover(
 
 /** The calls that a run has made and that must not simply run again. One that never started has made none. */
 export async function effectsOf(client: Client, id: string): Promise<Effects> {
-  if (!(await client.workflow.getHandle(id).describe().catch(absent))) return {};
+  if (!(await described(client, id))) return {};
   const view = await readRun(client, id, { text: false });
   return view.state ? (await recover(client, view, view.state)).state.effects : {};
 }

@@ -7,7 +7,7 @@ import { MAX_TASK_BYTES, textProblem } from '../core/limits';
 import { startOptions } from '../core/operator';
 import type { RunInput, WorkflowInput } from '../core/protocol';
 import * as options from '../options';
-import { absent, genuine, newest } from './executions';
+import { described, genuine, newest } from './executions';
 import { showPool } from './pools';
 
 export function newRunId(agent: string): string {
@@ -60,7 +60,7 @@ export async function startRun(
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(client, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
-  const resumed = await client.workflow.getHandle(workflowIdOf(id, 1)).describe().catch(absent);
+  const resumed = await described(client, workflowIdOf(id, 1));
   if (!resumed && (await startExecution(client, id, taskQueue, input, input.task))) return true;
   const first = (await genuine(client, await newest(client, id))).input;
   const taskHash = first && ('state' in first ? first.state.taskHash : hash(String(first.task)));

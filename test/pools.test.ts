@@ -45,14 +45,15 @@ test('fifty runs with kills among them are billed at most the $2 of their pool',
     agent: { limits: { outputTokens: 2000 } },
   });
   try {
-    const kills = [5, 25];
+    // The first kill may cost every run its call, so the second cannot wait for many more requests.
+    let kills = 0;
     rig.spawn();
     rig.on(
       'mid-stream',
-      (worker) => rig.model.requests.length >= kills[0] && kills.shift() && rig.replace(worker),
+      (worker) => rig.model.requests.length >= 5 && kills < 2 && ++kills && rig.replace(worker),
     );
     const reports = await fifty(rig.client, rig.agent.name, await newPool(2));
-    expect([kills, new Set(reports.map(({ reason }) => reason))]).toEqual([[], new Set(['budget'])]);
+    expect([kills, new Set(reports.map(({ reason }) => reason))]).toEqual([2, new Set(['budget'])]);
     expect(rig.model.billedUsd).toBeLessThanOrEqual(2);
   } finally {
     await rig.close();

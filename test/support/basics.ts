@@ -27,9 +27,12 @@ export function resultsIn({ body }) {
 }
 
 export async function until(check, timeoutMs = 60_000) {
-  for (const end = Date.now() + timeoutMs; Date.now() < end; await sleep(25)) {
+  for (const end = Date.now() + timeoutMs; Date.now() < end;) {
+    const began = Date.now();
     const value = await check();
     if (value) return value;
+    // A costly check, such as reading a run, must leave the processor to what it waits for.
+    await sleep(Math.min(1000, 25 + 3 * (Date.now() - began)));
   }
   throw new Error(`Gave up waiting for: ${check}`);
 }

@@ -1,15 +1,17 @@
-import { freshSize, type Prompt } from '../src/core/context';
+import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
+import type { Offered } from '../src/agent/compile-tool';
+import * as options from '../src/agent/options';
+import { checkUnknownKeys } from '../src/agent/slips';
+import { freshSize, type Prompt } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
-import { MAX_PROMPT_BYTES } from '../src/core/limits';
-import type { Frozen, RunInput } from '../src/core/protocol';
+import { INPUT_KEYS } from '../src/core/run/input';
+import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
+import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { sizeOf } from '../src/core/text';
-import * as options from '../src/options';
-import type { Agents, CompiledAgent } from './agents';
-import { currentRun } from './attempt';
-import type { Contexts } from './contexts';
+import { currentRun, type Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import { listTools } from './mcp/tools';
-import type { Offered } from './tools';
+import type { Contexts } from './model/contexts';
 
 interface Options {
   agents: Agents;
@@ -21,18 +23,30 @@ interface Options {
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
 export async function freeze(
   { agents, contexts, sessions, searchable }: Options,
-  input: Omit<RunInput, 'task'>,
+  input: FreezeRequest,
+  host: Host,
 ): Promise<Frozen> {
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
   if (!agent) throw new UsageError(`${subject}: this worker serves only ${[...agents.keys()].join(', ')}.`);
+  const given = {
+    agent: input.agent,
+    task: '',
+    limits: input.limits,
+    pool: input.pool,
+    ...input.unknownKeys,
+  };
+  const ignored = checkUnknownKeys(given, INPUT_KEYS, subject);
   const limits = {
-    ...agent.rules.limits,
+    ...lowerLimits(
+      agent.rules.limits,
+      options.parse(options.limits, input.agentLimits ?? {}, `${subject}, agentLimits`),
+    ),
     ...options.parse(options.limits, input.limits ?? {}, `${subject}, limits`),
   };
   const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
 
-  const { tools, warnings } = await toolsOf(agent, sessions);
+  const { tools, warnings } = await toolsOf(agent, sessions, currentRun(host));
   const definitions = [...tools.map(({ definition }) => definition), ...agent.serverTools];
   const prompt: Prompt = {
     system: agent.system,
@@ -48,9 +62,9 @@ export async function freeze(
   return {
     rules: { ...agent.rules, limits, pool, searchable, tools: tools.map(({ rules }) => rules) },
     prompt,
-    context: contexts.keep(context),
+    context: contexts.keep(host, context),
     size: freshSize(context),
-    warnings: warnings.slice(0, 50),
+    warnings: [...ignored, ...warnings].slice(0, 50),
   };
 }
 
@@ -58,11 +72,10 @@ export async function freeze(
 async function toolsOf(
   agent: CompiledAgent,
   sessions: Sessions,
+  run: string,
 ): Promise<{ tools: Offered[]; warnings: string[] }> {
   const listings = await Promise.all(
-    [...agent.mcpServers.values()].map((server) =>
-      listTools(sessions, currentRun(), server, agent.rules.retries),
-    ),
+    [...agent.mcpServers.values()].map((server) => listTools(sessions, run, server, agent.rules.retries)),
   );
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered>();

@@ -1,27 +1,34 @@
-import { activityInfo, getClient } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import { messageOf, UsageError } from '../src/core/errors';
-import type { Activities } from '../src/core/protocol';
-import { failed } from '../src/core/report';
-import { cut, sizeOf } from '../src/core/text';
-import { isToolFailure } from '../src/define';
-import { requestLoan } from '../src/temporal/pools';
-import { effectsOf } from '../src/temporal/recover';
-import { readRun } from '../src/temporal/runs';
-import { makeSearchable } from '../src/temporal/search-attributes';
-import type { Agents } from './agents';
-import { beating, currentRun, here, refuseReset } from './attempt';
-import { Contexts } from './contexts';
+import type { Agents } from '../src/agent/compile-agent';
+import { isToolFailure } from '../src/agent/define';
+import { redactor } from '../src/agent/secrets';
+import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
+import { UsageError } from '../src/core/errors';
+import type { Checkpoint } from '../src/core/run/protocol';
+import { failed, type Step } from '../src/core/run/report';
+import { unpack } from '../src/core/run/step-log';
+import { effectsOf } from '../src/history/recover';
+import { readRun } from '../src/history/runs';
+import type { Store } from '../src/history/store';
 import { freeze } from './freeze';
+import { currentRun, refuseReset, type Host, type Implementations } from './host';
 import { Sessions } from './mcp/sessions';
-import { modelActivities, type ModelOptions } from './model';
-import { check } from './schemas';
-import { redactor } from './secrets';
-import { toolActivities } from './tool';
+import { modelActivities, type ModelOptions } from './model/call-model';
+import { checkOutput } from './model/check-output';
+import { Contexts } from './model/contexts';
+import { inspectCall } from './tools/inspect-call';
+import { runTool, type AroundTool } from './tools/run-tool';
+import { refuseUsedId } from './used-id';
+
+export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
+  /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
+  onStep?: (step: Step, run: string) => void;
+  aroundTool?: AroundTool;
+}
 
 /** The activities of one worker process, and what they hold. */
-export interface Runtime {
-  activities: Activities;
+export interface ActivitySet {
+  implementations: Implementations;
   /** Called when a run needs the pools' task queue to be served. */
   onPoolUse?: () => void;
   /** Loads what the first model call would otherwise have to. */
@@ -29,82 +36,84 @@ export interface Runtime {
   close(): Promise<void>;
 }
 
-/** The report carries both the text and the output in one payload. */
-const MAX_OUTPUT_BYTES = 512 * 1024;
-
-export function buildRuntime(
+export function buildActivities(
   agents: Agents,
-  { client, onText }: Pick<ModelOptions, 'client' | 'onText'>,
-): Runtime {
+  { client, onText, onStep, aroundTool }: ActivityHooks,
+): ActivitySet {
   const contexts = new Contexts();
   const sessions = new Sessions();
-  const searchable = new LRUCache<string, boolean>({
+  const searchable = new LRUCache<string, boolean, Store>({
     max: 10,
     ttl: 60_000,
-    fetchMethod: () => makeSearchable(getClient()),
+    fetchMethod: (_namespace, _stale, { context: store }) => store.makeSearchable(),
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor([client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)]);
+  const toolbox = { agents, contexts, sessions, redact, aroundTool };
+  const { callModel, countTokens } = modelActivities({ client, contexts, redact, onText });
 
-  const activities: Activities = {
-    ...modelActivities({ client, contexts, redact, onText }),
-    ...toolActivities({ agents, contexts, sessions, redact }),
+  const tellingSteps =
+    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Output) =>
+    (input: Input, host: Host) => {
+      if (onStep) for (const step of input.checkpoint.steps) onStep(unpack(step), currentRun(host));
+      return activity(input, host);
+    };
 
-    freezeAgent: (input) =>
-      beating(async () => {
-        refuseReset(input);
-        try {
-          return await freeze(
-            { agents, contexts, sessions, searchable: await searchable.forceFetch(activityInfo().namespace) },
-            input,
-          );
-        } catch (error) {
-          void sessions.close(currentRun());
-          if (error instanceof UsageError) return { ending: failed('validation', error.message) };
-          if (isToolFailure(error)) return { ending: failed(error.errorClass ?? 'unknown', error.message) };
-          throw error;
-        }
-      }),
+  const implementations: Implementations = {
+    callModel: tellingSteps(callModel),
+    countTokens,
+    checkOutput: (input, host) => checkOutput(agents, input, host),
+    inspectCall: (input, host) => inspectCall(toolbox, input, host),
+    runTool: tellingSteps((input, host) => runTool(toolbox, input, host)),
 
-    checkOutput: ({ agent, text }) =>
-      beating(async () => {
-        const schema = agents.get(agent)?.output?.schema;
-        try {
-          const json: unknown = JSON.parse(text.replace(/^\s*```(json)?|```\s*$/g, ''));
-          const output = schema ? await check(schema, json) : json;
-          return sizeOf(output) > MAX_OUTPUT_BYTES ? { problem: 'It is over 512 KB.' } : { output };
-        } catch (error) {
-          return { problem: cut(messageOf(error), 2000) };
-        }
-      }),
-
-    copyContext: (request) => contexts.copyPage(request),
-
-    // Its input is the record, and Temporal has stored that already.
-    recordMilestone: ({ checkpoint, state }) => {
-      if (state) {
-        contexts.forget(here().runId);
-        void sessions.close(currentRun());
+    async freezeAgent(input, host) {
+      refuseReset(host, input);
+      const [refused, isSearchable] = await Promise.all([
+        input.checkId && refuseUsedId(host, { carried: false }),
+        searchable.forceFetch(host.store.namespace, { context: host.store }),
+      ]);
+      try {
+        return (
+          refused || (await freeze({ agents, contexts, sessions, searchable: isSearchable }, input, host))
+        );
+      } catch (error) {
+        void sessions.close(currentRun(host));
+        if (error instanceof UsageError) return { ending: failed('validation', error.message) };
+        if (isToolFailure(error)) return { ending: failed(error.errorClass ?? 'unknown', error.message) };
+        throw error;
       }
-      refuseReset(checkpoint);
-      return Promise.resolve();
     },
 
-    readReport: ({ id }) => beating(async () => (await readRun(getClient(), id)).report),
+    async copyContext(input, host) {
+      refuseReset(host, input);
+      return (
+        (input.checkId && (await refuseUsedId(host, { carried: true }))) || contexts.copyPage(host, input)
+      );
+    },
 
-    readEffects: ({ id }) => beating(() => effectsOf(getClient(), id)),
+    // Its input is the record, and Temporal has stored that already.
+    recordMilestone: tellingSteps(({ checkpoint, state }, host) => {
+      if (state) {
+        contexts.forget(host.here.runId);
+        void sessions.close(currentRun(host));
+      }
+      refuseReset(host, checkpoint);
+      return Promise.resolve();
+    }),
+
+    readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
+    readEffects: ({ id }, { store }) => effectsOf(store, id),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
-    borrow: ({ runId, pool, request }) =>
-      beating(() => {
-        refuseReset({ runId });
-        runtime.onPoolUse?.();
-        return requestLoan(getClient(), pool, request);
-      }),
+    borrow(input, host) {
+      refuseReset(host, input);
+      set.onPoolUse?.();
+      return host.store.signal(poolWorkflowId(input.pool), POOL_SIGNALS.borrow, input.request);
+    },
   };
 
-  const runtime: Runtime = {
-    activities,
+  const set: ActivitySet = {
+    implementations,
     // Both the SDK and Node's fetch load when they are first touched.
     warmUp: () => void [client.messages, Response],
     async close() {
@@ -115,5 +124,5 @@ export function buildRuntime(
       ]);
     },
   };
-  return runtime;
+  return set;
 }

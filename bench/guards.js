@@ -4,8 +4,8 @@ const { join } = require('node:path');
 const { audit } = require('../dist/src/audit/audit');
 const { readRecords } = require('../dist/src/audit/records');
 const { turnsOf } = require('../dist/src/audit/turns');
-const { callFingerprint } = require('../dist/src/core/fingerprint');
-const { DEFAULT_LOOP_RULES } = require('../dist/src/core/guard-rules');
+const { callFingerprint } = require('../dist/src/core/tools/calls');
+const { DEFAULT_LOOP_RULES } = require('../dist/src/core/guard/rules');
 
 const OFF = {
   ...Object.fromEntries(Object.keys(DEFAULT_LOOP_RULES).map((rule) => [rule, false])),

@@ -6,7 +6,7 @@ import {
   betaReadTool,
   betaWriteTool,
 } from '@anthropic-ai/sdk/tools/agent-toolset/node';
-import type { Agent } from '../src/define';
+import type { Agent } from '../src/agent/define';
 import { withoutCredentials } from '../src/environment';
 import type { AgentFlags } from './flags';
 

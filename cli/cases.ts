@@ -1,9 +1,9 @@
 // Regression cases and baselines, as `eval` reads them.
 import { z } from 'zod';
+import { count, parse } from '../src/agent/options';
+import { formatUsd } from '../src/core/budget/money';
 import { UsageError } from '../src/core/errors';
-import { formatUsd } from '../src/core/money';
-import type { Report } from '../src/core/report';
-import { count, parse } from '../src/options';
+import type { Report } from '../src/core/run/report';
 import { readJson } from './json-file';
 
 const caseSchema = z.strictObject({

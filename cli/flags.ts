@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
-import type { Limits } from '../src/core/protocol';
+import type { Limits } from '../src/core/run/input';
 
 export interface CommonFlags {
   json?: boolean;

@@ -1,10 +1,10 @@
 // Runs one run in this process, on its private task queue, with live progress.
 import { once } from 'node:events';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
-import { privateQueue, runIdOf } from '../src/core/ids';
-import type { Report, Step } from '../src/core/report';
-import { newest } from '../src/temporal/executions';
-import { createRuntime } from '../worker/activities';
+import { privateQueue } from '../src/core/ids';
+import type { Report, Step } from '../src/core/run/report';
+import { newest } from '../src/history/executions';
+import { activitiesFor } from '../worker/activities';
 import { serve } from '../worker/worker';
 import type { AgentFlags, CommonFlags } from './flags';
 import type { AgentFile } from './load';
@@ -18,10 +18,9 @@ const SIGINT_EXIT = 130;
 const SIGTERM_EXIT = 143;
 
 /** Keeps Temporal's logs off the screen, and leaves signals to the command. */
-export function quietRuntime(onStep?: (step: Step, workflowId: string) => void): void {
+export function quietTemporal(): void {
   const logger = new DefaultLogger('INFO', ({ message, meta }) => {
-    if (message === 'step') onStep?.(meta?.step as Step, String(meta?.workflowId));
-    else if (process.env.LOOPFUSE_DEBUG) console.error(message, meta);
+    if (process.env.LOOPFUSE_DEBUG) console.error(message, meta);
   });
   const filter = makeTelemetryFilterString({ core: 'ERROR' });
   Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
@@ -35,21 +34,26 @@ export async function host(
   begin: (session: Session) => Promise<string>,
 ): Promise<number> {
   let progress: Progress | undefined = undefined;
-  const runtime = createRuntime({ ...file, onText: (piece) => piece.run === id && progress?.text(piece) });
   const subagents = new Set<string>();
-  quietRuntime((step, workflowId) => {
-    if (runIdOf(workflowId) === id) return progress?.step(step);
-    progress?.line(`  ${workflowId.slice(id.length + 1)}: ${stepLine(step)}`, colors.dim);
+  function onStep(step: Step, run: string) {
+    if (run === id) return progress?.step(step);
+    progress?.line(`  ${run.slice(id.length + 1)}: ${stepLine(step)}`, colors.dim);
     // A subagent can need an approval too.
-    if (!subagents.has(workflowId)) follow(workflowId).catch(() => undefined);
-    subagents.add(workflowId);
+    if (!subagents.has(run)) follow(run).catch(() => undefined);
+    subagents.add(run);
+  }
+  const activities = activitiesFor({
+    ...file,
+    onStep,
+    onText: (piece) => piece.run === id && progress?.text(piece),
   });
+  quietTemporal();
   const target = await targetOf(flags);
   // A worker boots in a thread of its own, and all that follows fits in that half second.
-  const serving = serve(target, [privateQueue(id)], runtime);
+  const serving = serve(target, [privateQueue(id)], activities);
   await Promise.race([serving, once(process, 'worker')]);
   const session = await connectTo(target);
-  const { client, temporal } = session;
+  const { client, store } = session;
 
   const leave = new AbortController();
   const begun = begin(session);
@@ -62,8 +66,8 @@ export async function host(
   process.once('SIGTERM', () => leave.abort());
 
   const verb = await begun;
-  const { workflowId } = await newest(temporal, id);
-  runtime.warmUp();
+  const { workflowId } = await newest(store, id);
+  activities.warmUp();
   const worker = await serving;
   tell(`${verb} ${id}`, colors.bold);
   const link = uiLink(target, workflowId);

@@ -1,9 +1,9 @@
 // One self-contained page for a run. It has no script, and its policy forbids any request.
 import escape from 'escape-html';
-import { blocksOf, type Block, type Message } from '../src/core/messages';
-import { formatUsd } from '../src/core/money';
-import type { Step } from '../src/core/report';
-import type { RunExport } from '../src/temporal/export';
+import { formatUsd } from '../src/core/budget/money';
+import { blocksOf, type Block, type Message } from '../src/core/conversation/messages';
+import type { Step } from '../src/core/run/report';
+import type { RunExport } from '../src/history/export';
 import { diagnosisLines, headline, totals } from './render';
 import { plain } from './terminal';
 

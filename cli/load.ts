@@ -2,10 +2,10 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
-import type { ModelClient } from '../activities/model';
+import type { ModelClient } from '../activities/model/call-model';
+import type { Agent } from '../src/agent/define';
 import { messageOf, UsageError } from '../src/core/errors';
 import { oneLine } from '../src/core/text';
-import type { Agent } from '../src/define';
 import type { AgentFlags } from './flags';
 import { colors, reserveStdout, tell } from './terminal';
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import Module from 'node:module';
 import { CommanderError } from 'commander';
-import { messageOf } from '../src/core/errors';
+import { messageOf, UsageError } from '../src/core/errors';
 import { program } from './program';
 import { EXIT, flush, tell, typable } from './terminal';
 
@@ -14,8 +14,8 @@ async function main(): Promise<void> {
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
-    } else if (error instanceof Error && error.name === 'UsageError') {
-      tell(typable(error.message));
+    } else if (error instanceof UsageError) {
+      tell(typable(error.cliMessage ?? error.message));
       process.exitCode = EXIT.usage;
     } else if (/Unknown encoding/.test(messageOf(error))) {
       tell('That run was written through a payload codec: pass the same one with --data-converter FILE.');

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { serverSchema } from '../activities/mcp/servers';
+import { serverSchema } from '../src/agent/compile-mcp-server';
+import type { Agent } from '../src/agent/define';
+import { parse } from '../src/agent/options';
 import { UsageError } from '../src/core/errors';
-import type { Agent } from '../src/define';
-import { parse } from '../src/options';
 import { readJson } from './json-file';
 import { colors, tell } from './terminal';
 

@@ -1,5 +1,6 @@
 import { Argument, Command, Option } from 'commander';
-import { FAILURE_REASONS, STATUSES, STOP_REASONS } from '../src/core/report';
+import { STOP_REASONS } from '../src/core/guard/diagnosis';
+import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
 import { dollars, time, wholeNumber } from './flags';
 
 export const program = new Command('loopfuse')

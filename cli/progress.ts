@@ -1,6 +1,6 @@
-import { spendText } from '../src/core/operator';
-import type { LiveText } from '../src/core/protocol';
-import type { Step } from '../src/core/report';
+import { spendText } from '../src/core/run/display';
+import type { LiveText } from '../src/core/run/protocol';
+import type { Step } from '../src/core/run/report';
 import { oneLine } from '../src/core/text';
 import { liveArea } from './live';
 import { stepLine } from './render';

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { AgentClient } from '../src/client';
+import type { AgentClient } from '../src/client/agent-client';
 import { messageOf } from '../src/core/errors';
-import type { PendingApproval, Report } from '../src/core/report';
+import type { PendingApproval, Report } from '../src/core/run/report';
 import type { Progress } from './progress';
 import { approvalText, waitingText } from './render';
 import { colors, tell } from './terminal';

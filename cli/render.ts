@@ -1,6 +1,6 @@
-import { formatUsd } from '../src/core/money';
-import { spendText } from '../src/core/operator';
-import type { PendingApproval, Report, Step } from '../src/core/report';
+import { formatUsd } from '../src/core/budget/money';
+import { spendText } from '../src/core/run/display';
+import type { PendingApproval, Report, Step } from '../src/core/run/report';
 import { formatDuration, plural } from '../src/core/text';
 import type { AgentFlags, CommonFlags } from './flags';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';

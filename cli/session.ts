@@ -1,16 +1,17 @@
-import type { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
-import { AgentClient } from '../src/client';
+import { AgentClient } from '../src/client/agent-client';
+import { connectClient, resolveTarget, type Target } from '../src/client/temporal/connection';
+import { temporalStore } from '../src/client/temporal/store';
 import { UsageError } from '../src/core/errors';
-import { connectClient, resolveTarget, type Target } from '../src/temporal/connection';
-import { readRun } from '../src/temporal/runs';
+import { readRun } from '../src/history/runs';
+import type { Store } from '../src/history/store';
 import type { CommonFlags } from './flags';
 import { colors, print, printJson, tell, typable } from './terminal';
 
 /** A command's connection to Temporal. It ends with the process. */
 export interface Session {
   target: Target;
-  temporal: Client;
+  store: Store;
   client: AgentClient;
 }
 
@@ -20,7 +21,7 @@ export async function targetOf({ dataConverter }: CommonFlags): Promise<Target> 
 
 export async function connectTo(target: Target): Promise<Session> {
   const temporal = await connectClient(target);
-  return { target, temporal, client: new AgentClient(temporal) };
+  return { target, store: temporalStore(temporal), client: new AgentClient(temporal) };
 }
 
 export const openSession = (flags: CommonFlags): Promise<Session> => targetOf(flags).then(connectTo);
@@ -45,12 +46,12 @@ export function uiLink({ uiUrl, namespace }: Target, workflowId: string): string
 
 /** How a command that acts on a run ends: it says what it did, and whether the run lacks a worker to hear of it. */
 export async function acknowledge(
-  { temporal }: Session,
+  { store }: Session,
   id: string,
   done: string,
   { json }: CommonFlags,
 ): Promise<void> {
-  const { report, noWorker } = await readRun(temporal, id, { text: Boolean(json) });
+  const { report, noWorker } = await readRun(store, id, { text: Boolean(json) });
   if (json) printJson(report);
   else print(typable(done));
   if (noWorker) tell(typable(report.message), colors.yellow);

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
-import { MAX_TASK_BYTES } from '../src/core/limits';
 import { UsageError } from '../src/core/errors';
+import { MAX_TASK_BYTES } from '../src/core/run/limits';
 
 /** The task as given, or stdin for `-`. */
 export async function readTask(given: string): Promise<string> {

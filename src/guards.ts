@@ -1,21 +1,23 @@
 // The budget, the loop guard and the retry table for a hand-written loop. Every state is plain JSON, and
 // every function returns a new one. Nothing here loads Temporal.
 import type Anthropic from '@anthropic-ai/sdk';
-import * as ledgers from './core/budget';
-import { freshSize } from './core/context';
-import { chargeFor, NO_CHARGE } from './core/cost';
-import { classify, type ErrorClass } from './core/errors';
-import { admit, NEW_GUARD, observe, type Alarm, type Guard } from './core/guard';
-import type { LoopOptions, LoopRules } from './core/guard-rules';
-import { DEFAULT_LIMITS, outOfRoom } from './core/limits';
-import { modelFault } from './core/model-faults';
-import { guarded, observation } from './core/observation';
-import type { Prices } from './core/prices';
-import { spendOf, type Spend } from './core/report';
-import { nextRetry, retryTable, type Retries } from './core/retries';
-import type { ModelRoute } from './core/state';
-import { routeTo } from './model-price';
-import * as options from './options';
+import { routeTo } from './agent/model-price';
+import * as options from './agent/options';
+import { chargeFor, NO_CHARGE } from './core/budget/cost';
+import * as ledgers from './core/budget/ledger';
+import { listedPrice, mapRates, sameModel, scaled, type Price, type Prices } from './core/budget/prices';
+import { freshSize } from './core/conversation/context';
+import { hasUncountable } from './core/conversation/messages';
+import { modelFault } from './core/conversation/model-faults';
+import { judgeCalls, judgeResults, NEW_GUARD, type Alarm, type Guard } from './core/guard/guard';
+import { guarded, observation } from './core/guard/observation';
+import type { LoopOptions, LoopRules } from './core/guard/rules';
+import { latestRulebook, latestVersion, rulebook } from './core/rulebook';
+import { outOfRoom } from './core/run/limits';
+import { spendOf, type Spend } from './core/run/report';
+import { DEFAULT_LIMITS, type ModelRoute } from './core/run/rules';
+import { classify, type ErrorClass } from './core/tools/error-classes';
+import { nextRetry, retryTable, type Retries } from './core/tools/retries';
 
 export type { Alarm };
 
@@ -33,20 +35,46 @@ export function newBudget({ usd, model, prices }: { usd: number; model: string; 
   return { route, limit: options.parse(options.usd, usd, subject), ledger: ledgers.EMPTY_LEDGER };
 }
 
+/** The parts of a request that change what its tokens cost. */
+interface RateOptions extends Pick<Anthropic.MessageCreateParams, 'cache_control' | 'output_config'> {
+  model?: string;
+  speed?: string | null;
+}
+
+/** A request can ask for dearer rates than the budget's own: another model, fast mode, or the one-hour cache. */
+function dearestPrice({ model, price }: ModelRoute, request: RateOptions): Price {
+  const base = (request.model && !sameModel(request.model, model) && listedPrice(request.model)) || price;
+  const forAnHour = /"ttl":"1h"/.test(JSON.stringify(request));
+  const factor = request.speed === 'fast' ? 2 : 1;
+  return mapRates(base, (rates) => ({
+    ...scaled(rates, factor),
+    cacheWrite: (forAnHour ? Math.max(rates.cacheWrite, rates.cacheWrite1h) : rates.cacheWrite) * factor,
+  }));
+}
+
 /**
  * Reserves the worst case of a request, which must then be sent with the `maxTokens` returned. Without
- * `promptTokens`, such as from `countTokens` with a margin, the prompt is taken at one token a byte.
+ * `promptTokens`, such as from `countTokens` with a margin, the prompt is taken at one token a byte. That says
+ * nothing of a PDF or an uploaded file, so a request with one stops unless it comes with `promptTokens`.
  */
 export function reserve(
   budget: Budget,
-  request: Pick<Anthropic.MessageCreateParams, 'system' | 'tools' | 'messages' | 'max_tokens'>,
+  request: Pick<Anthropic.MessageCreateParams, 'system' | 'tools' | 'messages' | 'max_tokens'> & RateOptions,
   promptTokens?: number,
 ): { budget: Budget; maxTokens: number } | { stop: string } {
   const { system, tools, messages, max_tokens: maxTokens } = request;
   const limits = { ...DEFAULT_LIMITS, nano: budget.limit };
-  promptTokens ??= freshSize({ prompt: { system, tools }, messages }).bound;
+  if (promptTokens === undefined && hasUncountable(messages))
+    return {
+      stop: 'The request has a PDF or a file, whose tokens cannot be told from its size. Count them with countTokens, and pass promptTokens.',
+    };
+  promptTokens ??= freshSize({
+    prompt: { system, tools, format: request.output_config?.format ?? undefined },
+    messages,
+  }).bound;
   const held = ledgers.quote(ledgers.remaining(budget.ledger, limits), {
-    price: budget.route.price,
+    price: dearestPrice(budget.route, request),
+    leastTokens: latestRulebook().budget.usefulOutputTokens,
     promptTokens,
     maxTokens,
   });
@@ -74,6 +102,8 @@ export const spend = ({ ledger, limit }: Budget): Spend => spendOf(ledger, limit
 export interface LoopGuard {
   rules: LoopRules;
   state: Guard;
+  /** Keeps a stored guard on the thresholds that it began with. */
+  version?: number;
 }
 
 interface Call {
@@ -82,29 +112,36 @@ interface Call {
 }
 
 export function newLoopGuard(rules: LoopOptions = {}): LoopGuard {
-  return { rules: options.parse(options.loop, rules, 'Cannot make the loop guard'), state: NEW_GUARD };
+  return {
+    rules: options.parse(options.loop, rules, 'Cannot make the loop guard'),
+    state: NEW_GUARD,
+    version: latestVersion(),
+  };
 }
 
 /** Judges one turn's calls. A call with an alarm must not run: send the model its message and advice instead. */
 export function checkCalls(
-  { rules, state }: LoopGuard,
+  { rules, state, version }: LoopGuard,
   calls: Call[],
 ): { guard: LoopGuard; alarms: (Alarm | undefined)[] } {
-  const { guard, alarms } = admit(state, rules, calls.map(guarded));
-  return { guard: { rules, state: guard }, alarms };
+  const { guard, alarms } = judgeCalls(state, rules, rulebook(version), calls.map(guarded));
+  return { guard: { rules, state: guard, version }, alarms };
 }
 
 /** Judges the results of the calls that ran. Add a warning's message and advice to its result. */
 export function checkResults(
-  { rules, state }: LoopGuard,
+  { rules, state, version }: LoopGuard,
   results: (Call & { text: string; status?: 'ok' | 'no_results' | 'error' })[],
 ): { guard: LoopGuard; alarms: (Alarm | undefined)[] } {
-  const { guard, alarms } = observe(
+  const { guard, alarms } = judgeResults(
     state,
     rules,
-    results.map((each) => observation(guarded(each), each.status ?? 'ok', each.text)),
+    rulebook(version),
+    results.map((each) =>
+      observation(rulebook(version).guard, guarded(each), each.status ?? 'ok', each.text),
+    ),
   );
-  return { guard: { rules, state: guard }, alarms };
+  return { guard: { rules, state: guard, version }, alarms };
 }
 
 interface RetryOptions {

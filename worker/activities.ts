@@ -1,9 +1,11 @@
-import { buildRuntime, type Runtime } from '../activities';
-import { compileAgents } from '../activities/agents';
-import type { ModelClient } from '../activities/model';
-import { activityType, type Activities, type LiveText } from '../src/core/protocol';
-import { NOT_REACHED } from '../src/core/results';
-import type { Agent } from '../src/define';
+import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
+import type { ModelClient } from '../activities/model/call-model';
+import { compileAgents } from '../src/agent/compile-agent';
+import type { Agent } from '../src/agent/define';
+import { latestRulebook } from '../src/core/rulebook';
+import type { LiveText } from '../src/core/run/protocol';
+import { notReached } from '../src/core/tools/results';
+import { registered } from './host';
 import { clientFromEnvironment } from './model-client';
 
 export interface ActivityOptions {
@@ -16,29 +18,28 @@ export interface ActivityOptions {
 
 /** The activities to add to a Temporal worker that you already have. Throws if an agent is invalid. */
 export function createActivities(options: ActivityOptions): object {
-  return registered(createRuntime(options).activities);
+  return registered(activitiesFor(options).implementations);
 }
 
-export function createRuntime({ agents, anthropic, onText }: ActivityOptions): Runtime {
+export function activitiesFor({
+  agents,
+  anthropic,
+  onText,
+  onStep,
+}: ActivityOptions & Pick<ActivityHooks, 'onStep'>): ActivitySet {
   const compiled = compileAgents([agents].flat());
-  return buildRuntime(compiled, { client: anthropic ?? clientFromEnvironment(), onText });
+  return buildActivities(compiled, { client: anthropic ?? clientFromEnvironment(), onText, onStep });
 }
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */
-export function closingRuntime(): Runtime {
-  const runtime = buildRuntime(new Map(), { client: {} as ModelClient });
+export function closingActivities(): ActivitySet {
+  const set = buildActivities(new Map(), { client: {} as ModelClient });
   const fault = { errorClass: 'worker_lost', message: 'The run is being cancelled.' } as const;
-  runtime.activities = {
-    ...runtime.activities,
+  set.implementations = {
+    ...set.implementations,
     callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
     countTokens: () => Promise.resolve(null),
-    runTool: () => Promise.resolve({ result: NOT_REACHED, elapsedMs: 0 }),
+    runTool: () => Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 }),
   };
-  return runtime;
-}
-
-export function registered(activities: Activities): object {
-  return Object.fromEntries(
-    Object.entries(activities).map(([name, activity]) => [activityType(name), activity]),
-  );
+  return set;
 }

@@ -1,16 +1,17 @@
 import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
-import type { Runtime } from '../activities';
-import { HEARTBEAT_MS } from '../activities/attempt';
-import { agentQueue } from '../src/core/ids';
-import { POOL_QUEUE } from '../src/core/pool';
+import type { ActivitySet } from '../activities';
 import {
   connectClient,
   resolveTarget,
   unreachable,
   type ConnectionOptions,
   type Target,
-} from '../src/temporal/connection';
-import { createRuntime, registered, type ActivityOptions } from './activities';
+} from '../src/client/temporal/connection';
+import { POOL_QUEUE } from '../src/core/budget/pool';
+import { agentQueue } from '../src/core/ids';
+import { activitiesFor, type ActivityOptions } from './activities';
+import { HEARTBEAT_MS, registered } from './host';
+import { OUTLIVE_A_PAUSE } from './unpublished';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
   /** Passed to each Temporal worker, over the settings that loopfuse chooses. */
@@ -38,18 +39,18 @@ export const workerSettings = {
 
 /** A worker for the given agents, each on its task queue `loopfuse.<name>`. */
 export async function createWorker(options: WorkerOptions): Promise<AgentWorker> {
-  const runtime = createRuntime(options);
+  const activities = activitiesFor(options);
   const queues = [options.agents].flat().map(({ name }) => agentQueue(name));
   const target = await resolveTarget(options);
   // Temporal's worker reports a wrong namespace as a gRPC dump, and then keeps the process alive.
   await (await connectClient(target)).connection.close();
-  return serve(target, queues, runtime, options.temporal);
+  return serve(target, queues, activities, options.temporal);
 }
 
 export async function serve(
   target: Target,
   queues: string[],
-  runtime: Runtime,
+  activities: ActivitySet,
   overrides?: WorkerOptions['temporal'],
 ): Promise<AgentWorker> {
   const { address, apiKey, tls, namespace, dataConverter } = target;
@@ -57,28 +58,26 @@ export async function serve(
     throw unreachable(target, error);
   });
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
-  // Temporal takes 5 s in workflow code for a deadlock, even if the process was paused, and Node can crash when that fires.
-  const patience = { isolateExecutionTimeout: '10m' };
   const settings = {
     connection,
     namespace,
     dataConverter,
     workflowBundle,
-    ...patience,
+    ...OUTLIVE_A_PAUSE,
     ...workerSettings,
     ...overrides,
   };
   const create = (taskQueue: string) =>
-    Worker.create({ ...settings, taskQueue, activities: registered(runtime.activities) });
+    Worker.create({ ...settings, taskQueue, activities: registered(activities.implementations) });
   const workers = await Promise.all(queues.map(create)).catch(async (error) => {
     await connection.close().catch(() => undefined);
     throw error;
   });
-  runtime.warmUp();
+  activities.warmUp();
 
   // Most processes never meet a pool, so its worker starts when one does, and outlives the runs that may need it.
   let pools: Promise<{ worker: Worker; running: Promise<void> }> | undefined;
-  runtime.onPoolUse = () => {
+  activities.onPoolUse = () => {
     pools ??= create(POOL_QUEUE).then((worker) => ({ worker, running: worker.run().catch(shutdown) }));
     pools.catch(() => (pools = undefined));
   };
@@ -91,7 +90,7 @@ export async function serve(
     // When one of them ends, for whatever reason, so do the others.
     const ends = await Promise.allSettled(workers.map((worker) => worker.run().finally(shutdown)));
     await Promise.allSettled([
-      runtime.close(),
+      activities.close(),
       pools?.then(({ worker, running }) => (stop(worker), running)),
     ]);
     await connection.close();

@@ -1,4 +1,2 @@
-export { agentRun } from './agent-run';
-export { budgetPool } from './budget-pool';
-export { runAgent } from './child';
-export type { ChildOptions } from './child';
+export { agentRun, budgetPool, runAgent } from './runtime/workflows';
+export type { ChildOptions } from './runtime/workflows';

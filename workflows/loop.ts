@@ -1,41 +1,43 @@
-import { compactionDue, grown } from '../src/core/context';
-import { outOfTurns } from '../src/core/limits';
-import { isKept, nextMove, saidIn, type Move } from '../src/core/replies';
-import { stopped, type Ending } from '../src/core/report';
-import { acceptAnswer } from './answer';
-import { askModel, fallBack, overrun, type Answer } from './ask-model';
-import { compact } from './compact';
-import { readInbox } from './inbox';
-import { rollOver, rolloverWatch } from './rollover';
-import type { Run } from './run';
-import { useTools } from './use-tools';
+import { compactionDue } from '../src/core/conversation/context';
+import type { Reply } from '../src/core/conversation/replies';
+import { outOfTurns } from '../src/core/run/limits';
+import { nextMove, type Move } from '../src/core/run/moves';
+import { stopped, type Ending } from '../src/core/run/report';
+import { askedAgain, replied } from '../src/core/run/transitions/replies';
+import { acceptAnswer } from './model/answer';
+import { askModel, fallBack, overrun } from './model/ask-model';
+import { compact } from './model/compact';
+import { stopShort } from './model/reserve';
+import { rollOver, rolloverWatch, type Rollover } from './rollover';
+import type { Run, StepFacts } from './run';
+import { readInbox } from './signals';
+import { useTools } from './tools/use-tools';
 
-/** The agent: takes turns until one of them ends the run. */
-export async function loop(run: Run): Promise<Ending> {
-  const rolloverDue = rolloverWatch(run);
+/** The agent: takes turns until one of them ends the run, or its history is long enough to start another. */
+export async function loop(run: Run): Promise<Ending | Rollover> {
+  const rolloverDue = rolloverWatch(run.runtime, run.state.rules.context.rolloverEvents);
   for (;;) {
-    const ending = await takeTurn(run);
-    if (ending) return ending;
-    if (rolloverDue()) await rollOver(run);
+    const outcome = (await takeTurn(run)) ?? (rolloverDue() && (await rollOver(run)));
+    if (outcome) return outcome;
   }
 }
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
-  const { state } = run;
-  const { limits, context } = state.rules;
+  const { paused, size, rules } = run.state;
   if (run.interruption) return run.interruption;
-  if (run.turnsLeft <= 0) return outOfTurns(limits);
-  if (!state.paused && compactionDue(state.size, context.compactAtTokens)) return compact(run, false);
+  if (run.turnsLeft <= 0) return outOfTurns(rules.limits);
+  if (!paused && compactionDue(size, rules.context.compactAtTokens, run.book.compaction)) return compact(run);
 
   readInbox(run);
 
   // Dollars and tokens are checked in here, before every attempt.
   const answer = await askModel(run);
   if ('ending' in answer) return answer.ending;
-  if ('tooLong' in answer) return compact(run, true);
+  if ('tooLong' in answer) return compact(run, { overflowed: true });
 
-  const move = nextMove(state, answer.reply, answer.reservation);
-  takeReply(run, answer, move);
+  const move = nextMove(run.state, answer.reply, answer.reservation);
+  run.apply(replied, answer.reply, answer.reservation, move);
+  run.step(stepFor(move, answer.reply));
   const overspent = overrun(run, answer);
   if (move.kind === 'tools') return useTools(run, move.calls, overspent);
   if (overspent) return overspent;
@@ -48,38 +50,20 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
     case 'end':
       return move.ending;
     case 'short':
-      return run.stopShort(move.shortfall);
+      return stopShort(run, move.shortfall);
     case 'compact':
-      return compact(run, true);
+      return compact(run, { overflowed: true });
     case 'ask-again':
-      if (move.note) state.pending = [...state.pending, move.note];
-      state.maxTokens = move.maxTokens ?? state.maxTokens;
+      run.apply(askedAgain, move);
       return undefined;
     case 'go-on':
       return undefined;
   }
 }
 
-/** Counts the turn and, if the reply is usable, makes it part of the context. */
-function takeReply(run: Run, { reply, reservation }: Answer, move: Move): void {
-  const { state } = run;
-  state.turns += 1;
-  state.needed = undefined;
-  state.stopDetails = reply.stopDetails ?? state.stopDetails;
-  state.text = saidIn(reply) || state.text;
-  state.strikes = isKept(move) ? 0 : state.strikes + 1;
-  if (isKept(move)) {
-    state.size = grown(state.size, state.pending, reply.content, reply.charge, reservation.tokens);
-    state.context = reply.context;
-    state.pending = [];
-    state.paused = move.kind === 'go-on';
-  }
-  if (move.kind === 'ask-again') run.step({ kind: 'model', decision: 'retry', message: move.why });
-  else
-    run.step({
-      kind: 'model',
-      decision: 'continue',
-      message:
-        move.kind === 'tools' ? `calls ${move.calls.map(({ name }) => name).join(', ')}` : reply.stopReason,
-    });
+function stepFor(move: Move, { stopReason }: Reply): StepFacts {
+  if (move.kind === 'ask-again') return { kind: 'model', decision: 'retry', message: move.why };
+  const message =
+    move.kind === 'tools' ? `calls ${move.calls.map(({ name }) => name).join(', ')}` : stopReason;
+  return { kind: 'model', decision: 'continue', message };
 }

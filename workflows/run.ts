@@ -1,76 +1,83 @@
-import { CancellationScope, isCancellation, log, sleep, workflowInfo } from '@temporalio/workflow';
-import { remaining, type Amount, type Shortfall } from '../src/core/budget';
-import type { Fault } from '../src/core/errors';
-import { runIdOf } from '../src/core/ids';
-import { outOfRoom, outOfTime, timeLeftMs, turnsLeft } from '../src/core/limits';
-import type { Checkpoint } from '../src/core/protocol';
+import { runOf } from '../src/core/ids';
+import type { Rulebook } from '../src/core/rulebook';
+import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
+import type { Checkpoint } from '../src/core/run/protocol';
 import {
   CANCELLED,
   RUNNING,
   spendOf,
-  stopped,
   type Ending,
   type Report,
   type Standing,
   type Step,
-} from '../src/core/report';
-import type { Retry } from '../src/core/retries';
-import { progressOf, reportOf, type RunState } from '../src/core/state';
-import { pack } from '../src/core/step-log';
-import { formatDuration, oneLine } from '../src/core/text';
-import { chore } from './activities';
-import { Approvals } from './approvals';
-import { count, Display } from './display';
-import { Loan } from './loan';
+} from '../src/core/run/report';
+import { bookOf, progressOf, reportOf, type RunState } from '../src/core/run/state';
+import { pack } from '../src/core/run/step-log';
+import { worked } from '../src/core/run/transitions/lifecycle';
+import { warned } from '../src/core/run/transitions/tools';
+import { oneLine } from '../src/core/text';
+import { Display } from './display';
+import { PoolExchange } from './pool/exchange';
+import type { Runtime } from './runtime/runtime';
+import { Approvals } from './tools/approvals';
 
-type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
+export type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
 
 /** Time between steps counts as work up to this much. More is a wait for a worker. */
 const OVERHEAD_MS = 1000;
-/** A wait that is worth returning a loan for. */
-const LONG_WAIT_MS = 10_000;
 
 /** One execution's hold on a run: its state, its clock and its step log. */
 export class Run {
-  readonly id = runIdOf(workflowInfo().workflowId);
-  readonly approvals: Approvals;
-  readonly loan?: Loan;
-  private standing: Standing = RUNNING;
-  private retrying?: string;
-  private readonly display: Display;
+  readonly id: string;
+  readonly book: Rulebook;
+  readonly approvals = new Approvals();
+  readonly pool = new PoolExchange();
   /** While true, every limit keeps back enough for one last call. */
   savingForWrapUp: boolean;
   /** A call has cost more than its worst case, so no reservation can be trusted. */
   overbilled = false;
+  /** How many of this execution's steering messages the model has been sent. */
   steersRead = 0;
-  private readonly scope = CancellationScope.current();
-  private steps: Step[] = [];
+  /** The retry that is under way, as people see it. */
+  retrying?: string;
+
+  private current: RunState;
+  private standing: Standing = RUNNING;
+  private readonly display: Display;
+  private readonly steps: Step[] = [];
   private lastTool: Pick<Step, 'last_tool' | 'last_result_hash'> = {
     last_tool: null,
     last_result_hash: null,
   };
-  private clock = Date.now();
+  private countedTo: number;
 
-  constructor(readonly state: RunState) {
+  constructor(
+    readonly runtime: Runtime,
+    state: RunState,
+  ) {
+    this.id = runOf(runtime.execution.workflowId);
+    this.book = bookOf(state);
+    this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
-    this.display = new Display(state.rules.searchable);
-    this.approvals = new Approvals(this);
-    this.loan = state.rules.pool === undefined ? undefined : new Loan(this, state.rules.pool);
+    this.display = new Display(runtime, state.rules.searchable);
+    this.countedTo = runtime.now();
+  }
+
+  /** As it is now. A copy that is kept across an `await` or an `apply` is stale. */
+  get state(): RunState {
+    return this.current;
+  }
+
+  /** The only way in which the state changes. Each transition is in src/core/run/transitions. */
+  apply<Facts extends unknown[]>(
+    transition: (state: RunState, ...facts: Facts) => RunState,
+    ...facts: Facts
+  ): void {
+    this.current = transition(this.current, ...facts);
   }
 
   get report(): Report {
     return reportOf(this.id, this.state, this.standing);
-  }
-
-  /** What the run's own limits have left. */
-  get ownRoom(): Amount {
-    return remaining(this.state.ledger, this.state.rules.limits);
-  }
-
-  /** What it may spend now, which a pool's loan can make less. */
-  get room(): Amount {
-    const { nano, tokens } = this.ownRoom;
-    return { nano: Math.min(nano, this.loan?.room ?? nano), tokens };
   }
 
   get timeLeftMs(): number {
@@ -83,14 +90,15 @@ export class Run {
 
   /** Why nothing new may start, if that is so. */
   get interruption(): Ending | undefined {
-    if (this.scope.consideredCancelled) return CANCELLED;
+    if (this.runtime.cancelled) return CANCELLED;
     return this.timeLeftMs <= 0 ? outOfTime(this.state.rules.limits) : undefined;
   }
 
-  /** Counts the time since the last call, as far as `ms` of work explains it. Parallel work counts once. */
-  worked(ms: number): void {
-    this.state.workingMs += Math.min(Date.now() - this.clock, ms + OVERHEAD_MS);
-    this.clock = Date.now();
+  /** Counts the time since the last count, as far as `ms` of work explains it. Parallel work counts once. */
+  countWork(ms: number): void {
+    const now = this.runtime.now();
+    this.apply(worked, Math.min(now - this.countedTo, ms + OVERHEAD_MS));
+    this.countedTo = now;
   }
 
   step({ kind, decision, message, ...facts }: StepFacts): void {
@@ -98,7 +106,7 @@ export class Run {
     if (facts.last_tool)
       this.lastTool = { last_tool: facts.last_tool, last_result_hash: facts.last_result_hash ?? null };
     const step: Step = {
-      time: new Date().toISOString(),
+      time: new Date(this.runtime.now()).toISOString(),
       kind,
       loop_iteration: turns,
       ...this.lastTool,
@@ -110,8 +118,7 @@ export class Run {
       ...facts,
     };
     this.steps.push(step);
-    // Temporal drops a workflow's logs during replay, so each step is logged once.
-    log.info('step', { step });
+    this.runtime.log(step);
     if (this.retrying && decision !== 'retry' && kind !== 'run') {
       this.retrying = undefined;
       this.show(this.standing);
@@ -120,18 +127,9 @@ export class Run {
 
   warn(tool: string, message: string): void {
     const known = this.lastTool.last_tool === tool ? this.lastTool : { last_tool: tool };
-    this.state.lastWarning = oneLine(message, 200);
+    this.apply(warned, message);
     this.step({ kind: 'tool', decision: 'warn', message, ...known });
     this.show(this.standing);
-  }
-
-  /** Stops on dollars or tokens, and keeps the sum for a resume to check. */
-  stopShort(shortfall: Shortfall): Ending {
-    if (this.savingForWrapUp || !this.state.rules.wrapUp) this.state.needed = shortfall.needed;
-    if (this.loan && shortfall.limit === 'budget' && shortfall.needed.nano <= this.ownRoom.nano) {
-      return stopped('budget', this.loan.refusal(shortfall.needed.nano));
-    }
-    return outOfRoom(this.state.ledger, this.state.rules.limits, shortfall);
   }
 
   /** Shows a change in the Temporal UI at once. */
@@ -147,7 +145,7 @@ export class Run {
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */
   checkpoint(): Checkpoint {
-    const writer = workflowInfo().originalExecutionRunId;
+    const writer = this.runtime.execution.id;
     const runId = writer === this.state.context.runId ? undefined : writer;
     return { runId, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
   }
@@ -155,39 +153,11 @@ export class Run {
   /** Writes how the run stands into the history, where it can be read without a worker. */
   async record(standing: Standing, state?: RunState): Promise<void> {
     this.show(standing);
+    const summary =
+      standing.status === 'running'
+        ? 'checkpoint'
+        : [standing.status, standing.reason].filter(Boolean).join(': ');
     const milestone = { checkpoint: this.checkpoint(), standing, state };
-    await CancellationScope.nonCancellable(() =>
-      chore(
-        'recordMilestone',
-        milestone,
-        standing.status === 'running'
-          ? 'checkpoint'
-          : [standing.status, standing.reason].filter(Boolean).join(': '),
-      ),
-    );
-  }
-
-  /** A durable wait that counts as working time. A cancel cuts it short. */
-  async pause(ms: number, why: string): Promise<void> {
-    const summary = `waiting ${formatDuration(ms)}: ${why}`;
-    if (ms >= LONG_WAIT_MS) await this.loan?.giveBack();
-    await this.record({ status: 'running', message: summary });
-    await sleep(ms, { summary }).catch((error) => {
-      if (!isCancellation(error)) throw error;
-    });
-    this.show(RUNNING);
-    this.worked(ms);
-  }
-
-  /** Logs a failed attempt, and waits before the next. */
-  backOff(
-    { waitMs, label }: Retry,
-    { errorClass, message }: Fault,
-    facts: Pick<StepFacts, 'kind'> & Partial<Step>,
-  ): Promise<void> {
-    this.step({ decision: 'retry', message, error_class: errorClass, ...facts });
-    count('retries', 1, { agent: this.state.agent, kind: facts.kind, error_class: errorClass });
-    this.retrying = label;
-    return this.pause(waitMs, label);
+    await this.runtime.runFree('recordMilestone', milestone, summary, { evenIfCancelled: true });
   }
 }

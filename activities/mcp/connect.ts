@@ -7,10 +7,11 @@ import {
 } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { classify, messageOf, type ErrorClass } from '../../src/core/errors';
+import type { McpServer } from '../../src/agent/compile-mcp-server';
+import { ToolFailure } from '../../src/agent/define';
+import { messageOf } from '../../src/core/errors';
 import { oneLine } from '../../src/core/text';
-import { ToolFailure } from '../../src/define';
-import type { McpServer } from './servers';
+import { classify, type ErrorClass } from '../../src/core/tools/error-classes';
 
 export interface Connection {
   /** Throws a `ToolFailure` that names the server. */

@@ -1,7 +1,7 @@
 // Makes an MCP tool's name and schema legal for the Messages API.
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
-import { hash } from '../../src/core/fingerprint';
+import { hash } from '../../src/core/hash';
 
 const LONGEST = 64;
 

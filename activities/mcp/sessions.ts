@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import type { McpServer } from '../../src/agent/compile-mcp-server';
+import { LONGEST_TIMER_MS } from '../../src/clock';
 import type { Connection } from './connect';
-import type { McpServer } from './servers';
 
 export interface Session {
   /** The workflow remembers this, which is how a new session is known to have lost the old one's state. */
@@ -12,6 +13,10 @@ export interface Session {
   users: number;
   idle?: NodeJS.Timeout;
 }
+
+/** By `require`, since Jest allows `import()` only behind a flag. */
+// eslint-disable-next-line @typescript-eslint/no-require-imports
+const loadConnect = () => (require('./connect') as typeof import('./connect.js')).connect;
 
 /** This worker's MCP sessions. Each belongs to one run, and ends with it or when it idles. */
 export class Sessions {
@@ -32,7 +37,7 @@ export class Sessions {
       if (--session.users === 0)
         session.idle = setTimeout(
           () => void this.drop(run, server.name, session),
-          Math.min(server.idleTimeout, 2 ** 31 - 1),
+          Math.min(server.idleTimeout, LONGEST_TIMER_MS),
         ).unref();
     }
   }
@@ -59,7 +64,7 @@ export class Sessions {
     if (held) void this.drop(run, server.name, held);
 
     let isDead = () => false;
-    const connection = import('./connect.js').then(({ connect }) => connect(server));
+    const connection = loadConnect()(server);
     connection.then(
       (open) => (isDead = () => open.dead),
       () => (isDead = () => true),

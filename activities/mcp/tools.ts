@@ -1,17 +1,18 @@
 // An MCP server's tools, listed when a run starts and called through the same path as any other tool.
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
+import type { McpServer } from '../../src/agent/compile-mcp-server';
+import type { Callable, Offered } from '../../src/agent/compile-tool';
+import { isToolFailure, ToolFailure } from '../../src/agent/define';
+import { check } from '../../src/agent/schemas';
+import { LONGEST_TIMER_MS } from '../../src/clock';
 import { messageOf, UsageError } from '../../src/core/errors';
-import type { McpCall } from '../../src/core/protocol';
-import { retryTable, type Retries } from '../../src/core/retries';
-import type { ToolRules } from '../../src/core/state';
+import type { McpCall } from '../../src/core/run/protocol';
+import type { ToolRules } from '../../src/core/run/rules';
 import { sizeOf } from '../../src/core/text';
-import { isToolFailure, ToolFailure } from '../../src/define';
-import { check } from '../schemas';
-import { type Callable, type Offered } from '../tools';
+import { retryTable, type Retries } from '../../src/core/tools/retries';
 import type { Connection } from './connect';
 import { legalName, legalSchema } from './schemas';
-import type { McpServer } from './servers';
 import type { Sessions } from './sessions';
 
 const MOST_PAGES = 50;
@@ -123,7 +124,7 @@ export function mcpTool(
           const params = { name: target.tool, arguments: input };
           // The activity keeps the deadline.
           return connection
-            .request('tools/call', params, 2 ** 31 - 1, signal)
+            .request('tools/call', params, LONGEST_TIMER_MS, signal)
             .finally(() => (forgotten = connection.dead));
         });
       // A server that has forgotten the session did not run the call, so it is safe to send again.

@@ -1,7 +1,7 @@
 // Markdown for the results. A measurement is a value or the Error that took its place.
 const { execFileSync } = require('node:child_process');
 const os = require('node:os');
-const { temporalBinary } = require('../../dist/src/temporal/binary');
+const { temporalBinary } = require('../../dist/src/server/binary');
 const { ours } = require('../contenders/ours');
 const { dependencies } = require('../package.json');
 const { env, tool } = require('./tools');

@@ -6,8 +6,8 @@ const { createServer } = require('node:net');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { promisify } = require('node:util');
-const { temporalBinary } = require('../../dist/src/temporal/binary');
-const { ensureServer, stopServer } = require('../../dist/src/temporal/embedded-server');
+const { temporalBinary } = require('../../dist/src/server/binary');
+const { ensureServer, stopServer } = require('../../dist/src/server/embedded-server');
 const { defer, owned, tempFolder } = require('./cleanup');
 const { env, tool } = require('./tools');
 

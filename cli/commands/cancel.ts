@@ -1,5 +1,5 @@
 import { privateQueue } from '../../src/core/ids';
-import { readRun } from '../../src/temporal/runs';
+import { readRun } from '../../src/history/runs';
 import type { CommonFlags } from '../flags';
 import { headline, totals } from '../render';
 import { openSession } from '../session';
@@ -11,7 +11,7 @@ const PROMPT_MS = 4000;
 const PATIENT_MS = 30_000;
 
 export default async function cancel(id: string, flags: CommonFlags): Promise<void> {
-  const { client, temporal, target } = await openSession(flags);
+  const { client, store, target } = await openSession(flags);
   const ended = (ms: number) => client.wait(id, { signal: AbortSignal.timeout(ms) }).catch(() => undefined);
   await client.cancel(id);
 
@@ -21,16 +21,16 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
       description,
       noWorker,
       report: { id: runId },
-    } = await readRun(temporal, id, { text: false });
+    } = await readRun(store, id, { text: false });
     if (description.taskQueue === privateQueue(runId)) {
       // Its `run` process has died, and only a worker can close a workflow.
-      const [{ quietRuntime }, { closingRuntime }, { serve }] = await Promise.all([
+      const [{ quietTemporal }, { closingActivities }, { serve }] = await Promise.all([
         import('../host.js'),
         import('../../worker/activities.js'),
         import('../../worker/worker.js'),
       ]);
-      quietRuntime();
-      const worker = await serve(target, [description.taskQueue], closingRuntime());
+      quietTemporal();
+      const worker = await serve(target, [description.taskQueue], closingActivities());
       report = await worker.runUntil(() => ended(PATIENT_MS));
     } else if (!noWorker) {
       report = await ended(PATIENT_MS);

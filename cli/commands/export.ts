@@ -1,5 +1,5 @@
-import { textOf } from '../../src/core/messages';
-import type { RunExport } from '../../src/temporal/export';
+import { textOf } from '../../src/core/conversation/messages';
+import type { RunExport } from '../../src/history/export';
 import type { Case } from '../cases';
 import type { CommonFlags } from '../flags';
 import { openSession } from '../session';

@@ -1,7 +1,7 @@
+import type { ListOptions } from '../../src/client/list';
 import { UsageError } from '../../src/core/errors';
-import { spendText } from '../../src/core/operator';
+import { spendText } from '../../src/core/run/display';
 import { formatDuration, oneLine, plural } from '../../src/core/text';
-import type { ListOptions } from '../../src/temporal/list';
 import { AGENT_FILE, type CommonFlags } from '../flags';
 import { table } from '../render';
 import { openSession } from '../session';

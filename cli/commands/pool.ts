@@ -1,6 +1,6 @@
+import { formatUsd } from '../../src/core/budget/money';
+import type { Period } from '../../src/core/budget/pool';
 import { UsageError } from '../../src/core/errors';
-import { formatUsd } from '../../src/core/money';
-import type { Period } from '../../src/core/pool';
 import { plural } from '../../src/core/text';
 import type { CommonFlags } from '../flags';
 import { openSession } from '../session';
@@ -16,7 +16,7 @@ export default async function pool(action: 'set' | 'show', name: string, flags: 
   if (action === 'set' && usd === undefined)
     throw new UsageError('Give the pool a limit, such as --max-usd 50 --per day.');
   const { client } = await openSession(flags);
-  if (action === 'set') await client.setPool(name, { usd: usd!, per: per === 'total' ? null : per });
+  if (action === 'set') await client.setPool(name, { usd: usd!, per });
   const report = await client.showPool(name);
   if (flags.json) return printJson(report);
   const [limit, spent, lent, available] = [

@@ -1,7 +1,7 @@
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { isOpen } from '../../src/core/report';
-import { readRun } from '../../src/temporal/runs';
+import { isOpen } from '../../src/core/run/report';
+import { readRun } from '../../src/history/runs';
 import { limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
 import { acknowledge, openSession } from '../session';
 import { readTask } from '../task';
@@ -18,7 +18,7 @@ export default async function resume(
   const text = given ?? flags.message;
   const options = { limits: limitsOf(flags), message: text === undefined ? undefined : await readTask(text) };
   const session = await openSession(flags);
-  const { report, description } = await readRun(session.temporal, givenId, { text: false });
+  const { report, description } = await readRun(session.store, givenId, { text: false });
   const { id } = report;
   const taskQueue = privateQueue(id);
   const isPrivate = description.taskQueue === taskQueue;

@@ -1,7 +1,7 @@
+import { openTwin } from '../../src/client/list';
+import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { checkSubmission, newRunId, startRun } from '../../src/temporal/start';
-import { openTwin } from '../../src/temporal/visibility';
 import { AGENT_FILE, limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
 import { host } from '../host';
 import { agentsFor, pickAgent } from '../load';
@@ -23,11 +23,11 @@ export default async function run(given: string, flags: Flags): Promise<number> 
   const task = await readTask(given);
   const file = await agentsFor(flags);
   const agent = pickAgent(file, flags.name).name;
-  const id = flags.id ?? newRunId(agent);
+  const id = flags.id ?? newId(agent);
   const input = { agent, task, limits: limitsOf(flags), pool: flags.pool };
   checkSubmission(id, input);
-  return host(id, file, flags, async ({ temporal }) => {
-    const twin = flags.id === undefined && (await openTwin(temporal, input).catch(() => undefined));
+  return host(id, file, flags, async ({ store }) => {
+    const twin = flags.id === undefined && (await openTwin(store, input).catch(() => undefined));
     if (twin) {
       tell(
         `${twin} has this agent and task, and is still open. This is a second run, which repeats its work and its side effects. ` +
@@ -35,6 +35,6 @@ export default async function run(given: string, flags: Flags): Promise<number> 
         colors.yellow,
       );
     }
-    return (await startRun(temporal, id, privateQueue(id), input)) ? 'Started' : 'Attached to';
+    return (await startRun(store, id, privateQueue(id), input)) ? 'Started' : 'Attached to';
   });
 }

@@ -1,4 +1,4 @@
-import { ensureServer, serverStatus, stopServer } from '../../src/temporal/embedded-server';
+import { ensureServer, serverStatus, stopServer } from '../../src/server/embedded-server';
 import type { CommonFlags } from '../flags';
 import { EXIT, print, printJson } from '../terminal';
 

@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
+import type { ListedRun } from '../../src/client/list';
+import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
-import { formatUsd } from '../../src/core/money';
-import { spendText } from '../../src/core/operator';
-import type { Report, Spend, Step } from '../../src/core/report';
+import { spendText } from '../../src/core/run/display';
+import type { Report, Spend, Step } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
-import type { ListedRun } from '../../src/temporal/list';
-import { readRun } from '../../src/temporal/runs';
-import { latestSteps } from '../../src/temporal/steps';
+import { readRun } from '../../src/history/runs';
+import { latestSteps } from '../../src/history/steps';
 import type { CommonFlags } from '../flags';
 import { htmlPage } from '../html';
 import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../render';
@@ -18,8 +18,8 @@ const CHILDREN_SHOWN = 100;
 
 export default async function show(id: string, flags: CommonFlags & { html?: string }): Promise<void> {
   const session = await openSession(flags);
-  const { temporal, target } = session;
-  const { report, description, history, state } = await readRun(temporal, id);
+  const { store, target } = session;
+  const { report, description, journal, state } = await readRun(store, id);
   if (flags.html) await writePage(session, id, flags.html);
   if (flags.json) return printJson(report);
   if (flags.html) return;
@@ -35,7 +35,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   ];
   const sections = [
     [...summary, uiLink(target, description.workflowId)].filter(Boolean).join('\n'),
-    costByCall(await latestSteps(temporal, history.execution, CALLS_SHOWN), report.spend),
+    costByCall(await latestSteps(journal, CALLS_SHOWN), report.spend),
     state?.rules.tools.some(({ subagent }) => subagent) &&
       tree(report, await session.client.list({ parent: report.id, limit: CHILDREN_SHOWN })),
     report.text,

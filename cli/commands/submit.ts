@@ -1,5 +1,5 @@
+import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { agentQueue } from '../../src/core/ids';
-import { checkSubmission, newRunId, startRun } from '../../src/temporal/start';
 import { limitsOf, type CommonFlags, type LimitFlags } from '../flags';
 import { acknowledge, openSession, uiLink } from '../session';
 import { readTask } from '../task';
@@ -11,11 +11,11 @@ interface Flags extends CommonFlags, LimitFlags {
 }
 
 export default async function submit(agent: string, task: string, flags: Flags): Promise<void> {
-  const id = flags.id ?? newRunId(agent);
+  const id = flags.id ?? newId(agent);
   const input = { agent, task: await readTask(task), limits: limitsOf(flags), pool: flags.pool };
   checkSubmission(id, input);
   const session = await openSession(flags);
-  const started = await startRun(session.temporal, id, agentQueue(agent), input);
+  const started = await startRun(session.store, id, agentQueue(agent), input);
   if (!started) tell('That run exists already, so nothing new was started.');
   const link = uiLink(session.target, id);
   if (link) tell(link, colors.dim);

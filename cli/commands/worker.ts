@@ -1,8 +1,8 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
-import type { Step } from '../../src/core/report';
-import { createRuntime } from '../../worker/activities';
+import type { Step } from '../../src/core/run/report';
+import { activitiesFor } from '../../worker/activities';
 import { serve } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
 import { agentsFor } from '../load';
@@ -17,7 +17,7 @@ interface Flags extends CommonFlags {
 
 export default async function worker(flags: Flags): Promise<void> {
   const file = await agentsFor(flags);
-  const runtime = createRuntime(file);
+  const activities = activitiesFor(file);
   const logger = new DefaultLogger('INFO', flags.json || !process.stdout.isTTY ? logJson : logText);
   const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' });
   if (flags.metrics !== undefined && !/^(\d+(\.\d+){3}|\[[\da-f:]+\]):\d+$/i.test(flags.metrics)) {
@@ -33,7 +33,7 @@ export default async function worker(flags: Flags): Promise<void> {
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));
-  const serving = await serve(target, queues, runtime);
+  const serving = await serve(target, queues, activities);
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
   process.once('SIGINT', () => {
     logger.info(

@@ -1,6 +1,7 @@
-import { admit, gravest, NEW_GUARD, observe, type Alarm } from '../core/guard';
-import { DEFAULT_LOOP_RULES, type RuleName } from '../core/guard-rules';
-import { guarded, observation } from '../core/observation';
+import { gravest, judgeCalls, judgeResults, NEW_GUARD, type Alarm } from '../core/guard/guard';
+import { guarded, observation } from '../core/guard/observation';
+import { DEFAULT_LOOP_RULES, type RuleName } from '../core/guard/rules';
+import { latestRulebook } from '../core/rulebook';
 import type { RecordedTurn } from './turns';
 
 export interface Audit {
@@ -13,7 +14,7 @@ export interface Audit {
 }
 
 /** Runs the guard over a recording as it would have run live: a call that it refuses has no result. */
-export function audit(turns: RecordedTurn[], rules = DEFAULT_LOOP_RULES): Audit {
+export function audit(turns: RecordedTurn[], rules = DEFAULT_LOOP_RULES, book = latestRulebook()): Audit {
   const outcome: Audit = {
     turns: turns.length,
     warnedAtTurn: null,
@@ -25,11 +26,11 @@ export function audit(turns: RecordedTurn[], rules = DEFAULT_LOOP_RULES): Audit 
 
   for (const [at, { calls, afterPerson }] of turns.entries()) {
     const watched = calls.map(guarded);
-    const admitted = admit(afterPerson ? NEW_GUARD : guard, rules, watched);
+    const admitted = judgeCalls(afterPerson ? NEW_GUARD : guard, rules, book, watched);
     const results = calls.flatMap(({ result }, n) =>
-      result && !admitted.alarms[n] ? observation(watched[n]!, result.status, result.text) : [],
+      result && !admitted.alarms[n] ? observation(book.guard, watched[n]!, result.status, result.text) : [],
     );
-    const observed = observe(admitted.guard, rules, results);
+    const observed = judgeResults(admitted.guard, rules, book, results);
     guard = observed.guard;
 
     const alarm: Alarm | undefined = gravest([...admitted.alarms, ...observed.alarms]);

@@ -1,7 +1,7 @@
 // Reads a transcript, in Anthropic's shape or OpenAI's, as the turns that the guard would have seen.
-import type { Observation } from '../core/observation';
-import { NOTE_PREFIX } from '../core/messages';
-import { parseRendered } from '../core/results';
+import { NOTE_PREFIX } from '../core/conversation/messages';
+import { parseRendered } from '../core/conversation/results-message';
+import type { Observation } from '../core/guard/observation';
 
 export interface RecordedCall {
   name: string;

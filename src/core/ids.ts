@@ -2,7 +2,8 @@
 export const workflowIdOf = (id: string, resumes: number): string =>
   resumes === 0 ? id : `${id}~${resumes}`;
 
-export const runIdOf = (workflowId: string): string => workflowId.replace(/~\d+$/, '');
+/** The id of the run that a workflow belongs to. */
+export const runOf = (workflowId: string): string => workflowId.replace(/~\d+$/, '');
 
 export const WORKFLOW_TYPE = 'agentRun';
 

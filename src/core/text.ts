@@ -28,6 +28,12 @@ export function oneLine(text: string, length: number): string {
   return (line.length > length ? `${line.slice(0, length - 1)}…` : line).toWellFormed();
 }
 
+/** Why a task or a message cannot be sent, if it cannot. */
+export function textFault(text: unknown, maxBytes: number): 'blank' | 'too-large' | undefined {
+  if (typeof text !== 'string' || text.trim() === '') return 'blank';
+  return text.length <= maxBytes && sizeOf(text) <= maxBytes ? undefined : 'too-large';
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -1,3 +1,7 @@
-export type { Cue, Script, ScriptedReply } from './script';
-export { ScriptedModel } from './scripted-model';
-export type { LoggedRequest, ScriptedModelOptions } from './scripted-model';
+export { ScriptedModel } from './model/scripted-model';
+export { testAgent } from './test-agent';
+
+export type { Cue, Script, ScriptedReply } from './model/script';
+export type { LoggedRequest, ScriptedModelOptions } from './model/scripted-api';
+export type { TestCall } from './stand-ins';
+export type { TestOptions, TestResult } from './test-agent';

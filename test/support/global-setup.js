@@ -1,7 +1,7 @@
 const { mkdtempSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
-const { ensureServer } = require('../../dist/src/temporal/embedded-server');
+const { ensureServer } = require('../../dist/src/server/embedded-server');
 
 // One real Temporal server for the whole suite, and nothing of the user's: no key, no cluster, no database.
 module.exports = async () => {

@@ -1,5 +1,5 @@
 const { rmSync } = require('node:fs');
-const { stopServer } = require('../../dist/src/temporal/embedded-server');
+const { stopServer } = require('../../dist/src/server/embedded-server');
 
 module.exports = async () => {
   await stopServer();

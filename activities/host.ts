@@ -1,0 +1,32 @@
+// All that a running activity needs from whatever runs it: a Temporal worker or, in tests, the test's process.
+import type { Clock } from '../src/clock';
+import type { ContextRef } from '../src/core/conversation/context';
+import { runOf } from '../src/core/ids';
+import type { ActivityName, Checkpoint, InputOf, OutputOf } from '../src/core/run/protocol';
+import type { Store } from '../src/history/store';
+
+export interface Host {
+  /** Names the running activity, and with it any context that it produces. */
+  readonly here: ContextRef;
+  readonly store: Store;
+  readonly clock: Clock;
+  /** Aborts when the run is cancelled or the worker gives the activity up. Its reason is a sentence that says which. */
+  readonly cancelled: AbortSignal;
+  /** Sets what each heartbeat carries from now on. */
+  heartbeatWith(details: () => unknown): void;
+}
+
+export type Implementations = {
+  [Name in ActivityName]: (input: InputOf<Name>, host: Host) => Promise<OutputOf<Name>>;
+};
+
+/** The id of the run, which outlasts rollovers and resumes. */
+export const currentRun = ({ here }: Host): string => runOf(here.workflowId);
+
+export class WasReset extends Error {}
+
+/** A reset replays under a new execution id. The workflow cannot branch on that without breaking replay. */
+export function refuseReset({ here }: Host, input: Checkpoint | { runId: string }): void {
+  const writtenBy = input.runId ?? (input as Checkpoint).context.runId;
+  if (here.runId !== writtenBy) throw new WasReset('The workflow was reset.');
+}

@@ -1,0 +1,65 @@
+import { LRUCache } from 'lru-cache';
+import type { Context, ContextRef } from '../../src/core/conversation/context';
+import type { Page, PageRequest } from '../../src/core/run/protocol';
+import { sizeOf } from '../../src/core/text';
+import { readContext } from '../../src/history/transcript';
+import type { Host } from '../host';
+
+const CACHE_BYTES = 256 * 1024 * 1024;
+/** Temporal warns of payloads over 512 KiB. */
+const PAGE_BYTES = 480 * 1024;
+
+/** The contexts that this worker has seen lately. Any other is rebuilt from the run's history. */
+export class Contexts {
+  // Successive contexts share their messages, so each is measured once.
+  private readonly sizes = new WeakMap<object, number>();
+
+  // For each execution: the context last asked for, and the one built on it, which the workflow may yet reject.
+  private readonly cache = new LRUCache<string, [activityId: string, Context][]>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (entries) => Math.max(...entries.map(([, context]) => this.bytesOf(context))),
+  });
+
+  async load({ store }: Host, ref: ContextRef): Promise<Context> {
+    const known = new Map(this.cache.get(ref.runId));
+    const context = known.get(ref.activityId) ?? (await readContext(store, ref, known));
+    this.cache.set(ref.runId, [[ref.activityId, context]]);
+    return context;
+  }
+
+  /** Keeps a context that the running activity has produced, and names it. */
+  keep({ here: ref }: Host, context: Context): ContextRef {
+    this.cache.set(ref.runId, [...(this.cache.get(ref.runId) ?? []).slice(-1), [ref.activityId, context]]);
+    return ref;
+  }
+
+  forget(executionId: string): void {
+    this.cache.delete(executionId);
+  }
+
+  /** Copies the next page of another execution's context. Returning it is what puts it in this history. */
+  async copyPage(host: Host, { source, offset, onto }: PageRequest): Promise<Page> {
+    const { prompt, messages } = await this.load(host, source);
+    let bytes = onto ? 0 : this.measure(prompt);
+    let end = offset;
+    for (const message of messages.slice(offset)) {
+      if (bytes > 0 && bytes + this.measure(message) > PAGE_BYTES) break;
+      bytes += this.measure(message);
+      end += 1;
+    }
+    const last = end === messages.length;
+    if (last) this.forget(source.runId);
+    const context = this.keep(host, { prompt, messages: messages.slice(0, end) });
+    return { prompt: onto ? undefined : prompt, messages: messages.slice(offset, end), context, last };
+  }
+
+  private bytesOf({ prompt, messages }: Context): number {
+    return messages.reduce((sum, message) => sum + this.measure(message), this.measure(prompt));
+  }
+
+  private measure(part: object): number {
+    const size = this.sizes.get(part) ?? sizeOf(part);
+    this.sizes.set(part, size);
+    return size;
+  }
+}

@@ -1,0 +1,71 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Context } from '../../src/core/conversation/context';
+import { callsOf, flatten, runnerNote, userMessage, type Block } from '../../src/core/conversation/messages';
+import type { Reply } from '../../src/core/conversation/replies';
+import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
+import type { ModelRequest } from '../../src/core/run/protocol';
+import { cut, sizeOf } from '../../src/core/text';
+
+/** Each call adds events to the history and a result to the next payload. */
+const MAX_CALLS = 200;
+
+export function requestFor({ prompt, messages: earlier }: Context, request: Omit<ModelRequest, 'context'>) {
+  const { route, effort, aside: side } = request;
+  const { system, tools } = prompt;
+  // A summary is prose, whatever the answer must be.
+  const format = side?.purpose === 'summary' ? undefined : prompt.format;
+  let messages = [...earlier, ...request.messages];
+  if (side?.excerptBytes) messages = [userMessage(cut(flatten(messages), side.excerptBytes))];
+  if (side) messages.push(runnerNote(side.instruction));
+  return {
+    model: route.model,
+    system,
+    tools,
+    messages,
+    cache_control: { type: 'ephemeral' },
+    ...((effort ?? format) && { output_config: { effort, format } }),
+    ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
+  } satisfies Anthropic.MessageCountTokensParams;
+}
+
+/** Leaves out what the API would reject if it came back. Thinking is never touched. */
+export function replyOf(message: Anthropic.Message): Reply {
+  const stopReason = String(message.stop_reason);
+  const content = message.content.flatMap((block): Block | [] => {
+    if (block.type === 'text') {
+      if (block.text.trim() === '') return [];
+      return {
+        type: 'text',
+        text: block.text.toWellFormed(),
+        ...(block.citations?.length && { citations: block.citations }),
+      };
+    }
+    // A cut-off call can look whole, so only a reply that stopped for its tools keeps them.
+    if (block.type === 'tool_use')
+      return stopReason === 'tool_use' ? { ...block, input: wellFormed(block.input) } : [];
+    return block as Block;
+  });
+  const oversized = sizeOf(content) > MAX_REPLY_BYTES || callsOf(content).length > MAX_CALLS;
+  return oversized
+    ? { stopReason: 'oversized', content: [] }
+    : { stopReason, content, stopDetails: refusalIn(message) };
+}
+
+/** Beta fields there can hold tokens, and be far larger than the reply. */
+function refusalIn({ stop_details: details }: Anthropic.Message): Reply['stopDetails'] {
+  if (details?.type !== 'refusal') return undefined;
+  return {
+    type: details.type,
+    category: details.category,
+    explanation: details.explanation && cut(details.explanation, 2000),
+  };
+}
+
+function wellFormed(value: unknown): unknown {
+  if (typeof value === 'string') return value.toWellFormed();
+  if (Array.isArray(value)) return value.map(wellFormed);
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key.toWellFormed(), wellFormed(item)]),
+  );
+}

@@ -1,0 +1,162 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { z } from 'zod';
+import type { Prompt } from '../core/conversation/context';
+import { UsageError } from '../core/errors';
+import { latestVersion } from '../core/rulebook';
+import { DEFAULT_LIMITS, type Rules } from '../core/run/rules';
+import { retryTable } from '../core/tools/retries';
+import { compileServer, type McpServer } from './compile-mcp-server';
+import { compileTool, type Offered, type OwnTool } from './compile-tool';
+import type { Agent } from './define';
+import { routeTo } from './model-price';
+import { agentOptions, parse } from './options';
+import { objectSchema, strictSchema } from './schemas';
+
+/** An agent that has been checked, with its defaults filled in. */
+export interface CompiledAgent {
+  name: string;
+  description?: string;
+  system: Prompt['system'];
+  rules: Omit<Rules, 'tools' | 'searchable'>;
+  tools: Map<string, OwnTool>;
+  subagents: Offered[];
+  mcpServers: Map<string, McpServer>;
+  serverTools: Anthropic.ToolUnion[];
+  output?: { schema: z.ZodType; format: Prompt['format'] };
+}
+
+export type Agents = Map<string, CompiledAgent>;
+
+const MAX_DEPTH = 3;
+const MAX_STRICT_TOOLS = 20;
+
+/** The agents and all of their subagents, by name. */
+export function compileAgents(agents: Agent[]): Agents {
+  const compiled: Agents = new Map();
+  const sources = new Map<string, Agent>();
+  const add = (agent: Agent, depth: number): CompiledAgent => {
+    const result = compileAgent(agent, (child) => {
+      if (depth < MAX_DEPTH) return add(child, depth + 1);
+      throw new UsageError(
+        `Cannot run "${agent.name}": subagents may go ${MAX_DEPTH} levels deep at most, and an agent cannot be its own subagent.`,
+      );
+    });
+    if ((sources.get(result.name) ?? agent) !== agent)
+      throw new UsageError(`Two agents are named "${result.name}": rename one.`);
+    sources.set(result.name, agent);
+    compiled.set(result.name, result);
+    return result;
+  };
+  for (const agent of agents) add(agent, 0);
+  return compiled;
+}
+
+function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgent): CompiledAgent {
+  const subject = typeof agent?.name === 'string' ? `Cannot run "${agent.name}"` : 'Cannot run the agent';
+  const given = parse(agentOptions, agent, subject);
+  const tools = Object.entries(given.tools).map(([name, tool]) =>
+    compileTool(name, tool, given.retries, subject),
+  );
+  const children = given.subagents.map((child) => compileChild(child as Agent));
+  const servers = Object.entries(given.mcpServers).map(([name, server]) =>
+    compileServer(name, server, subject),
+  );
+  const { fallbackModel: fallback, output } = given;
+
+  const names = [
+    ...Object.keys(given.tools),
+    ...children.map(({ name }) => name),
+    ...given.serverTools.map(({ name }) => name),
+  ];
+  const twice = names.find((name, at) => names.indexOf(name) < at);
+  if (twice)
+    throw new UsageError(`${subject}: two of its tools or subagents are named "${twice}". Rename one.`);
+  if (tools.filter(({ definition }) => definition.strict).length > MAX_STRICT_TOOLS) {
+    throw new UsageError(
+      `${subject}: the API allows ${MAX_STRICT_TOOLS} strict tools. Keep strict for those that need it.`,
+    );
+  }
+  if (!given.softLimit && (given.serverTools.length > 0 || children.some(({ rules }) => rules.soft))) {
+    throw new UsageError(
+      `${subject}: what server tools cost cannot be known beforehand, so a call could pass the limit. To accept that, set softLimit: true.`,
+    );
+  }
+
+  return {
+    name: given.name,
+    description: given.description,
+    system: given.instructions?.trim() ? given.instructions.toWellFormed() : undefined,
+    rules: {
+      version: latestVersion(),
+      route: routeTo(given.model, given.prices, subject),
+      fallback: fallback && routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`),
+      effort: given.effort,
+      limits: { ...DEFAULT_LIMITS, ...given.limits },
+      soft: given.softLimit,
+      retries: retryTable(given.retries),
+      timeouts: {
+        callMs: given.timeouts.call,
+        idleMs: given.timeouts.idle,
+        approvalMs: given.timeouts.approval,
+      },
+      context: given.context,
+      loop: given.loop,
+      wrapUp: given.wrapUp,
+      typed: output !== undefined,
+    },
+    tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
+    subagents: children.map(asTool),
+    mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
+    serverTools: given.serverTools as Anthropic.ToolUnion[],
+    output: output && {
+      schema: output,
+      format: {
+        type: 'json_schema',
+        schema: strictSchema(objectSchema(output, `${subject}: output`), `${subject}: output`),
+      },
+    },
+  };
+}
+
+function asTool({
+  name,
+  description,
+  rules: { limits },
+  tools,
+  subagents,
+  mcpServers,
+}: CompiledAgent): Offered {
+  const below = [...tools.values(), ...subagents].map(({ rules }) => rules);
+  const effects = [
+    ...below.map(({ effect }) => effect),
+    ...[...mcpServers.values()].flatMap(({ effect }) =>
+      typeof effect === 'object' ? Object.values(effect) : effect,
+    ),
+  ];
+  const runsAlone = effects.includes('once') || below.some((rules) => rules.runsAlone);
+  const leavesEffects =
+    runsAlone ||
+    mcpServers.size > 0 ||
+    effects.includes('idempotent') ||
+    below.some((rules) => rules.leavesEffects);
+  const task = {
+    type: 'string',
+    description: 'The whole task. The agent sees nothing else of this conversation.',
+  };
+  return {
+    definition: {
+      name,
+      description: description?.toWellFormed() ?? `Hand a task to the agent "${name}" and get its answer.`,
+      input_schema: { type: 'object', properties: { task }, required: ['task'] },
+    },
+    rules: {
+      name,
+      effect: 'write',
+      timeoutMs: limits.timeMs,
+      retries: {},
+      subagent: limits,
+      leavesEffects,
+      runsAlone,
+    },
+  };
+}

@@ -1,0 +1,174 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { z } from 'zod';
+import type { Prices } from '../core/budget/prices';
+import type { LoopOptions } from '../core/guard/rules';
+import type { Duration, Limits } from '../core/run/input';
+import type { Effect } from '../core/tools/effects';
+import type { ErrorClass } from '../core/tools/error-classes';
+import type { Retries } from '../core/tools/retries';
+
+export interface ToolContext {
+  /** Aborts on a timeout or a cancel. */
+  signal: AbortSignal;
+  /** The same for every attempt at one call. Pass it on to services that take one. */
+  idempotencyKey: string;
+}
+
+// Written as a method, so that tools with different inputs fit in one record.
+type Predicate<Input> = { test(input: Input): boolean | Promise<boolean> }['test'];
+
+export interface ToolOptions<Input = unknown> {
+  /** What may be repeated. Default `write`. */
+  effect?: Effect;
+  /** For each attempt. Default 300 s. */
+  timeout?: Duration;
+  /** Makes every call, or those that the function picks, wait for a person. */
+  approval?: boolean | Predicate<Input>;
+  /** Overrides the agent's retries, class by class. */
+  retries?: Retries;
+  /** Has the API hold the model to the schema. At most 20 tools of an agent. */
+  strict?: boolean;
+  /** Lets the model repeat a call while it waits: at most once in `every`, and unchanged for up to `for`. */
+  poll?: { every: Duration; for: Duration };
+}
+
+export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions<z.output<Schema>> {
+  description: string;
+  /** A zod object. Arguments that fail it go back to the model, and the tool does not run. */
+  input: Schema;
+  /** May return text, anything that JSON can hold, image blocks or `noResults()`. */
+  run(input: z.output<Schema>, context: ToolContext): unknown;
+}
+
+/** A tool made by the Anthropic SDK, such as by `betaZodTool`. Spread it to add options. */
+export interface SdkTool extends ToolOptions {
+  name: string;
+  parse(input: unknown): unknown;
+  run(input: never, context?: never): unknown;
+}
+
+/** One server of a `.mcp.json`, and what loopfuse adds. Text may hold `${VAR}` or `${VAR:-default}`. */
+export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries'> {
+  type?: 'stdio' | 'http' | 'streamable-http';
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  disabled?: boolean;
+  /** Allow only these, by the server's own names. */
+  tools?: string[];
+  /** Overrides the server's hints, for all of its tools or for some. */
+  effect?: Effect | Record<string, Effect>;
+  approval?: boolean | string[];
+  /** For starting and for listing its tools. Default 30 s. */
+  connectTimeout?: Duration;
+  /** Default 10 minutes. */
+  idleTimeout?: Duration;
+}
+
+export interface Agent<Output = unknown> {
+  name: string;
+  /** Tells a parent agent what this one is for. */
+  description?: string;
+  model: string;
+  instructions?: string;
+  tools?: Record<string, Tool | SdkTool> | SdkTool[];
+  mcpServers?: Record<string, McpServerOptions>;
+  /** Each is offered as a tool that takes `{ task }`, and is paid for from this agent's limits. */
+  subagents?: Agent[];
+  /** Tools that the API runs itself, such as web search. They need `softLimit`. */
+  serverTools?: Exclude<Anthropic.ToolUnion, Anthropic.Tool>[];
+  /** Accepts that one call with server tools may take the bill past the limit. */
+  softLimit?: boolean;
+  /** A zod object that the answer must fit. The report has it as `output`. */
+  output?: z.ZodType<Output>;
+  /** Takes over, once a run, after a refusal or when the retries for overload are used up. */
+  fallbackModel?: string | { model: string; prices?: Prices };
+  limits?: Limits;
+  /** How often a call is retried, by error class. */
+  retries?: Retries;
+  /** For a model that the built-in table lacks, or to override it. USD per million tokens. */
+  prices?: Prices;
+  /** Adjusts the loop guard. */
+  loop?: LoopOptions;
+  /** Sets aside one last call, which asks a stopped run for its best answer. */
+  wrapUp?: boolean;
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+  timeouts?: {
+    /** The longest that one model call may take. Default 30 minutes. */
+    call?: Duration;
+    /** The longest that its stream may be silent. Default 90 s. */
+    idle?: Duration;
+    /** How long a call may wait for approval. Default 24 hours. */
+    approval?: Duration;
+  };
+  context?: {
+    /** Summarise the conversation once it is this long. Default 150,000. */
+    compactAtTokens?: number;
+    /** The most text in one tool result. Default 32 KB. */
+    resultBytes?: number;
+    /** The most text in one turn's results together. Default 256 KB. */
+    turnResultBytes?: number;
+    /** Continue as a new workflow execution after this many history events. Default 4,000. */
+    rolloverEvents?: number;
+  };
+}
+
+export function defineAgent<Output = unknown>(agent: Agent<Output>): Agent<Output> {
+  return agent;
+}
+
+export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> {
+  return tool;
+}
+
+// An agent file may load another copy of this package than its worker does, so `instanceof` will not do.
+const NO_RESULTS = Symbol.for('loopfuse.noResults');
+const TOOL_FAILURE = Symbol.for('loopfuse.ToolFailure');
+
+export interface NoResults {
+  message: string;
+}
+
+/** Tells the model that there is nothing to find, and that this is final. */
+export function noResults(message = 'Nothing was found.'): NoResults {
+  return Object.assign({ message }, { [NO_RESULTS]: true });
+}
+
+export interface ToolFailureOptions {
+  /** Decides the retries. Without it, `cause` is classed like any thrown error. */
+  errorClass?: ErrorClass;
+  /** What the model should try next. */
+  advice?: string;
+  /** The tool is sure that it had no effect, so even a `write` or `once` call may be made again. */
+  nothingHappened?: boolean;
+  retryAfterMs?: number;
+  cause?: unknown;
+}
+
+/** An error that tells the runner and the model what to do about it. */
+export class ToolFailure extends Error {
+  override readonly name = 'ToolFailure';
+  readonly errorClass?: ErrorClass;
+  readonly advice?: string;
+  readonly nothingHappened: boolean;
+  readonly retryAfterMs?: number;
+
+  constructor(message: string, options: ToolFailureOptions = {}) {
+    super(message, options);
+    this.errorClass = options.errorClass;
+    this.advice = options.advice;
+    this.nothingHappened = options.nothingHappened ?? false;
+    this.retryAfterMs = options.retryAfterMs;
+    Object.defineProperty(this, TOOL_FAILURE, { value: true });
+  }
+}
+
+const branded = (value: unknown, brand: symbol) =>
+  typeof value === 'object' && value !== null && brand in value;
+
+export const isNoResults = (value: unknown): value is NoResults => branded(value, NO_RESULTS);
+
+export const isToolFailure = (value: unknown): value is ToolFailure => branded(value, TOOL_FAILURE);

@@ -1,0 +1,174 @@
+// The schemas of the options that users write, with messages that say what to write instead.
+import { distance } from 'fastest-levenshtein';
+import ms from 'ms';
+import { z } from 'zod';
+import { toNano } from '../core/budget/money';
+import { UsageError } from '../core/errors';
+import { DEFAULT_LOOP_RULES } from '../core/guard/rules';
+import { withoutUndefined } from '../core/json';
+import { latestRulebook } from '../core/rulebook';
+import type { RunLimits } from '../core/run/rules';
+import { EFFECTS } from '../core/tools/effects';
+import { ERROR_CLASSES } from '../core/tools/error-classes';
+
+const KB = 1024;
+const YEAR_MS = 365 * 86_400_000;
+
+export const count = (min = 1, max = 1e12) => {
+  const error = `must be a whole number ${max === 1e12 ? `of ${min} or more` : `from ${min} to ${max}`}`;
+  return z.int(error).min(min, error).max(max, error);
+};
+
+const NOT_DURATION = 'must be a time above zero and up to a year, such as "90s", "10m" or "2h"';
+export const duration = z
+  .union([z.number(), z.string().min(1).max(50)], NOT_DURATION)
+  .transform((value) =>
+    typeof value === 'number' ? value : /[a-z]/i.test(value) ? ms(value as ms.StringValue) : NaN,
+  )
+  .refine((value) => value >= 1 && value <= YEAR_MS, NOT_DURATION)
+  .transform(Math.round);
+
+const NOT_USD = 'must be an amount of dollars above zero and up to a million, such as 0.50';
+export const usd = z.number(NOT_USD).min(1e-9, NOT_USD).max(1e6, NOT_USD).transform(toNano);
+
+export const limits = z
+  .strictObject({ usd, turns: count(), tokens: count(), time: duration, outputTokens: count(1, 128_000) })
+  .partial()
+  .transform(({ usd, time, ...rest }): Partial<RunLimits> =>
+    withoutUndefined({ nano: usd, timeMs: time, ...rest }),
+  );
+
+export const retries = z.partialRecord(z.enum(ERROR_CLASSES), count(0, 100));
+
+const NOT_RATE = 'must be a price in USD per million tokens, zero or more';
+const rate = z.number(NOT_RATE).min(0, NOT_RATE);
+export const prices = z.strictObject({
+  input: rate,
+  output: rate,
+  cacheWrite: rate.optional(),
+  cacheWrite1h: rate.optional(),
+  cacheRead: rate.optional(),
+});
+
+const NOT_NAME = 'must be 1 to 64 letters, digits, dashes or underscores';
+export const name = z.string(NOT_NAME).regex(/^[\w-]{1,64}$/, NOT_NAME);
+
+export const callback = <T>() => z.custom<T>((value) => typeof value === 'function', 'must be a function');
+
+/** `true` is the textbook setting: a warning at the third time, and a stop at the fourth. */
+const threshold = (fallback: number | false, max?: number) =>
+  z
+    .union([z.boolean(), count(3, max)], 'must be a count of 3 or more, true or false')
+    .transform((given) => (given === true ? fallback || 4 : given))
+    .prefault(fallback);
+
+export const loop = z.strictObject({
+  repeat: threshold(DEFAULT_LOOP_RULES.repeat),
+  stale: threshold(DEFAULT_LOOP_RULES.stale, latestRulebook().guard.staleWindow),
+  sameError: threshold(DEFAULT_LOOP_RULES.sameError),
+  errorStreak: threshold(DEFAULT_LOOP_RULES.errorStreak),
+  deadEnd: threshold(DEFAULT_LOOP_RULES.deadEnd),
+  sameCall: threshold(DEFAULT_LOOP_RULES.sameCall),
+  sameResult: threshold(DEFAULT_LOOP_RULES.sameResult),
+  exempt: z.array(z.string()).default([]),
+});
+
+export const zodSchema = z.custom<z.ZodType>(
+  (value) => typeof value === 'object' && value !== null && '_zod' in value,
+  'must be a zod 4 schema, such as z.object({})',
+);
+
+export const toolOptions = {
+  strict: z.boolean().optional(),
+  effect: z.enum(EFFECTS).default('write'),
+  timeout: duration.prefault('300s'),
+  approval: z
+    .union([z.boolean(), callback<(input: unknown) => unknown>()], 'must be true, or a function of the input')
+    .optional(),
+  retries: retries.optional(),
+  poll: z
+    .strictObject({ every: duration, for: duration })
+    .transform((given) => ({ everyMs: given.every, forMs: given.for }))
+    .optional(),
+};
+
+/** The Anthropic SDK's tools come as a list, and carry their names. */
+const byName = (tools: unknown) =>
+  Array.isArray(tools)
+    ? Object.fromEntries(tools.map((tool: { name?: string }) => [tool?.name ?? '', tool]))
+    : tools;
+
+export const agentOptions = z.strictObject({
+  name,
+  description: z.string().optional(),
+  model: z.string('must name a model, such as "claude-sonnet-5-6"').min(1),
+  instructions: z.string().optional(),
+  tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
+  mcpServers: z.record(z.string(), z.unknown()).default({}),
+  subagents: z.array(z.unknown()).default([]),
+  serverTools: z
+    .array(
+      z.looseObject({
+        type: z.string().regex(/^(?!advisor)/, 'must not be the advisor, whose model has its own price'),
+        name: z.string(),
+      }),
+    )
+    .default([]),
+  softLimit: z.boolean().default(false),
+  output: zodSchema.optional(),
+  fallbackModel: z
+    .preprocess(
+      (given) => (typeof given === 'string' ? { model: given } : given),
+      z.strictObject({ model: z.string(), prices: prices.optional() }),
+    )
+    .optional(),
+  limits: limits.prefault({}),
+  retries: retries.optional(),
+  prices: prices.optional(),
+  loop: loop.prefault({}),
+  wrapUp: z.boolean().default(false),
+  effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  timeouts: z
+    .strictObject({
+      call: duration.prefault('30m'),
+      idle: duration.prefault('90s'),
+      approval: duration.prefault('24h'),
+    })
+    .prefault({}),
+  context: z
+    .strictObject({
+      compactAtTokens: count(1000).default(150_000),
+      resultBytes: count(256, 512 * KB).default(32 * KB),
+      turnResultBytes: count(KB, 512 * KB).default(256 * KB),
+      rolloverEvents: count(20, 20_000).default(4000),
+    })
+    .prefault({}),
+});
+
+/** The option that a misspelt one is likely to mean, as a hint. */
+function likelyMeant(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'unrecognized_keys') return undefined;
+  const known = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
+  const given = issue.keys[0]!.toLowerCase();
+  const meant = known.find(
+    (key) => distance(given, key.toLowerCase()) <= 2 || given.endsWith(key.toLowerCase()),
+  );
+  return meant ? ` (did you mean "${meant}"?)` : ` (there are ${known.join(', ')})`;
+}
+
+/** Parses what a user gave, or throws one sentence that starts with `subject`. */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
+  const parsed = schema.safeParse(value, { error: likelyMeant });
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map((issue) => {
+    const path = z.core.toDotPath(issue.path);
+    if (issue.code === 'unrecognized_keys') {
+      const names = issue.keys.map((key) => `"${path ? `${path}.` : ''}${key}"`);
+      return `there is no option ${names.join(' or ')}${issue.message}`;
+    }
+    return issue.message.startsWith('must')
+      ? `${path || 'it'} ${issue.message}`
+      : `${path || 'it'}: ${issue.message}`;
+  });
+  throw new UsageError(`${subject}: ${[...new Set(problems)].join('; ')}.`);
+}

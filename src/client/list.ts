@@ -1,0 +1,126 @@
+import { privateQueue, runOf } from '../core/ids';
+import { startOptions, type Memo } from '../core/run/display';
+import type { RunInput } from '../core/run/input';
+import { isOpen, type Report, type Status } from '../core/run/report';
+import { formatDuration } from '../core/text';
+import { readRun, type RunView } from '../history/runs';
+import type { ExecutionStatus, IndexFilter, Store } from '../history/store';
+
+export interface ListOptions {
+  status?: Status;
+  agent?: string;
+  reason?: string;
+  /** Only the subagents of this run, at any depth. */
+  parent?: string;
+  /** Only open runs that are warned, retrying, long silent or without a worker. */
+  stuck?: boolean;
+  /** Default 30. */
+  limit?: number;
+  /** Hears of each run that is left out because it was written through another payload codec. */
+  onUnreadable?: (id: string) => void;
+}
+
+export interface ListedRun extends Omit<Report, 'text'> {
+  startedAt: string;
+  /** Why the run may need a person, if it may. */
+  stuck?: string;
+}
+
+/** How many executions a filter may look through, which keeps a list quick when little matches. */
+const MOST_SCANNED = 5000;
+const AT_ONCE = 10;
+const SILENT_MS = 5 * 60_000;
+/** A run that has refreshed its memo this lately has a worker. */
+const FRESH_MS = 15_000;
+
+const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
+  running: ['RUNNING'],
+  waiting: ['RUNNING'],
+  answered: ['COMPLETED'],
+  stopped: ['FAILED'],
+  failed: ['FAILED', 'TERMINATED', 'TIMED_OUT'],
+  cancelled: ['CANCELLED'],
+};
+
+/** Open runs first, then the newest. Temporal's index finds candidates, and each one's history has the last word. */
+export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
+  const { limit = 30, status, agent, reason, stuck } = options;
+  const found: ListedRun[] = [];
+  const seen = new Set<string>();
+  let batch: string[] = [];
+  const confirm = async () => {
+    for (const view of await Promise.all(batch.map((id) => readRun(store, id, { text: false })))) {
+      const run = listed(view, store.clock.now());
+      const fits =
+        (!status || run.status === status) &&
+        (!agent || run.agent === agent) &&
+        (!reason || run.reason === reason);
+      if (fits && (!stuck || run.stuck)) found.push(run);
+    }
+    batch = [];
+  };
+
+  for await (const indexed of store.search(filterFor(options))) {
+    const id = runOf(indexed.workflowId);
+    if (seen.has(id)) continue;
+    seen.add(id);
+    const memo = await indexed.memo();
+    if (!memo) options.onUnreadable?.(id);
+    else if (mayFit(indexed.failed, memo, options, store.clock.now())) batch.push(id);
+    if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
+    if (found.length >= limit || seen.size >= MOST_SCANNED) break;
+  }
+  await confirm();
+  return found;
+}
+
+function filterFor({ status, agent, reason, stuck, parent }: ListOptions): IndexFilter {
+  const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));
+  const statuses = only ? IN_TEMPORAL[only] : [...new Set(Object.values(IN_TEMPORAL).flat())];
+  return { statuses, agent, reason, idPrefix: parent && `${runOf(parent)}/` };
+}
+
+/** False only when the memo rules the run out. */
+function mayFit(
+  failed: boolean,
+  memo: Memo,
+  { status, agent, reason, stuck }: ListOptions,
+  now: number,
+): boolean {
+  const ended = failed && memo.reason;
+  const quiet = !(now - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
+  if (agent && memo.agent && memo.agent !== agent) return false;
+  if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
+  if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
+  return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
+}
+
+function listed(view: RunView, now: number): ListedRun {
+  const { text, ...report } = view.report;
+  return {
+    ...report,
+    startedAt: view.description.startTime.toISOString(),
+    stuck: isOpen(report) ? trouble(view, now) : undefined,
+  };
+}
+
+function trouble({ report, description, noWorker }: RunView, now: number): string | undefined {
+  const { retrying, updatedAt }: Memo = description.memo;
+  const silentMs = now - Date.parse(updatedAt ?? '');
+  if (noWorker) return 'no worker';
+  if (retrying) return `retrying: ${retrying}`;
+  if (report.lastWarning) return `warned: ${report.lastWarning}`;
+  return silentMs > SILENT_MS && !report.message.startsWith('waiting')
+    ? `silent for ${formatDuration(silentMs)}`
+    : undefined;
+}
+
+/** An open run that the `run` command began with this agent and task, such as one whose process has died. */
+export async function openTwin(store: Store, { agent, task }: RunInput): Promise<string | undefined> {
+  const wanted = startOptions(agent, task).memo;
+  for await (const indexed of store.search({ statuses: ['RUNNING'], queuePrefix: privateQueue('') })) {
+    const memo = await indexed.memo();
+    if (memo?.agent === agent && memo.task === wanted.task) return runOf(indexed.workflowId);
+  }
+  return undefined;
+}

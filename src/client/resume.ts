@@ -1,0 +1,77 @@
+import * as options from '../agent/options';
+import { mistake, UsageError } from '../core/errors';
+import { withoutUndefined } from '../core/json';
+import type { Memo } from '../core/run/display';
+import { isDelegated, type Limits, type RunInput, type WorkflowInput } from '../core/run/input';
+import { isOpen } from '../core/run/report';
+import { wouldStopAgain } from '../core/run/resume';
+import { resumed } from '../core/run/transitions/lifecycle';
+import { recover, unreadSteers } from '../history/recover';
+import { readRun, type RunView } from '../history/runs';
+import type { Store } from '../history/store';
+import { checkMessage } from './control';
+
+export interface ResumeOptions {
+  /** These cover the whole run, including what it has used. */
+  limits?: Limits;
+  /** Tells the agent something. An answered run needs one to go on. */
+  message?: string;
+  /** Default: the queue that the run was on. */
+  taskQueue?: string;
+}
+
+const FLAGS: Partial<Record<keyof Limits, string>> = {
+  usd: '--max-usd',
+  tokens: '--max-tokens',
+  turns: '--max-turns',
+  time: '--max-time',
+};
+
+export async function resumeRun(
+  store: Store,
+  givenId: string,
+  { limits = {}, message, taskQueue }: ResumeOptions = {},
+): Promise<void> {
+  if (message !== undefined) checkMessage(message);
+  const totals = options.parse(options.limits, limits, 'Cannot use those limits');
+  const view = await readRun(store, givenId);
+  const { report, description } = view;
+  const cannot = `Cannot resume "${report.id}":`;
+  const parent = view.state?.parent ?? (isDelegated(view.input) && view.input.parent.id);
+  if (parent) {
+    throw new UsageError(
+      `${cannot} it is a subagent, and its unspent budget was returned to its parent. Resume or steer "${parent}" instead.`,
+    );
+  }
+  if (isOpen(report)) throw new UsageError(`${cannot} it has not ended. Steer or cancel it instead.`);
+  if (report.status === 'answered' && message === undefined)
+    throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
+
+  let input: WorkflowInput;
+  if (view.state) {
+    const state = resumed((await recover(store, view, view.state)).state, report, totals, message);
+    const again = wouldStopAgain(state);
+    if (again) {
+      const raise = (limit?: string) =>
+        `Raise ${limit}. It covers the whole run, including what is already used.`;
+      throw mistake(`${cannot} ${again.why}`, {
+        code: raise(`limits.${again.limit}`),
+        cli: raise(FLAGS[again.limit]),
+      });
+    }
+    input = { agent: state.agent, state, from: view.journal.execution };
+  } else {
+    input = await afresh(view, limits, message);
+  }
+  const task = (description.memo as Memo).task ?? '';
+  // Of two that race, Temporal lets only one have this id.
+  if (!(await store.start(view.nextWorkflowId, taskQueue ?? description.taskQueue, input, task)))
+    throw new UsageError(`${cannot} someone else has just resumed it.`);
+}
+
+/** A run that ended before it began has nothing to carry but what people have said. */
+async function afresh({ input, journal }: RunView, limits: Limits, message?: string): Promise<RunInput> {
+  const first = input as RunInput;
+  const task = [first.task, ...(await unreadSteers(journal, [])), message].filter(Boolean).join('\n\n');
+  return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto';
+import * as options from '../agent/options';
+import { UsageError } from '../core/errors';
+import { hash } from '../core/hash';
+import { isCarried, type RunInput } from '../core/run/input';
+import { MAX_TASK_BYTES, textProblem } from '../core/run/limits';
+import { findNewest, genuine, newest } from '../history/executions';
+import type { Store } from '../history/store';
+import { showPool } from './pools';
+
+export function newId(agent: string): string {
+  const day = new Date().toISOString().slice(0, 10).replaceAll('-', '');
+  return `${agent}-${day}-${randomBytes(4).toString('hex')}`;
+}
+
+export function checkSubmission(id: string, { agent, task, limits, agentLimits }: RunInput): void {
+  options.parse(options.name, agent, 'Cannot use that agent name');
+  options.parse(options.limits, limits ?? {}, 'Cannot use those limits');
+  options.parse(options.limits, agentLimits ?? {}, `Cannot use the limits of "${agent}"`);
+  const problem = textProblem('task', task, MAX_TASK_BYTES);
+  if (problem) throw new UsageError(problem);
+  if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+=/-]{0,199}$/u.test(id)) {
+    throw new UsageError(
+      'Cannot use that id: it must be up to 200 letters, digits and _ . : @ + = / -, starting with a letter or digit.',
+    );
+  }
+}
+
+/** Starts a run, or attaches to the one that has this id, agent and task. True if it started one. */
+export async function startRun(
+  store: Store,
+  id: string,
+  taskQueue: string,
+  input: RunInput,
+): Promise<boolean> {
+  checkSubmission(id, input);
+  // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
+  if (input.pool !== undefined) await showPool(store, input.pool);
+  // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
+  if (!(await findNewest(store, id)) && (await store.start(id, taskQueue, input, input.task))) return true;
+  const first = (await genuine(store, await newest(store, id))).input;
+  const taskHash = first && (isCarried(first) ? first.state.taskHash : hash(String(first.task)));
+  if (first?.agent === input.agent && taskHash === hash(input.task)) return false;
+  const difference = first?.agent === input.agent ? 'another task' : `agent "${first?.agent}"`;
+  throw new UsageError(`The id "${id}" belongs to a run with ${difference}: choose another id.`);
+}

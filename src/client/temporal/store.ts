@@ -1,0 +1,116 @@
+import {
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+  type Client,
+} from '@temporalio/client';
+import { realClock, sleep } from '../../clock';
+import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
+import { causesOf } from '../../core/errors';
+import { WORKFLOW_TYPE } from '../../core/ids';
+import { startOptions } from '../../core/run/display';
+import { activityType, type LiveText } from '../../core/run/protocol';
+import { TemporalEntries } from '../../history/events';
+import type { Described, ExecutionStatus, Store } from '../../history/store';
+import { makeSearchable } from '../../server/search-attributes';
+import { search } from './visibility';
+import { missingWorker } from './workers';
+
+const GRPC_NOT_FOUND = 5;
+const GRPC_UNAVAILABLE = 14;
+
+const isGone = (error: unknown) =>
+  error instanceof WorkflowNotFoundError ||
+  (isGrpcServiceError(error) && Number(error.code) === GRPC_NOT_FOUND);
+
+/** For `catch`: turns "not found" into undefined. */
+function absent(error: unknown): undefined {
+  if (isGone(error)) return undefined;
+  throw error;
+}
+
+export function temporalStore(client: Client): Store {
+  return {
+    namespace: client.options.namespace,
+    clock: realClock,
+    isGone,
+    describe: (workflowId, executionId) => describe(client, workflowId, executionId).catch(absent),
+    entries: (execution) => new TemporalEntries(client, execution),
+    search: (filter) => search(client, filter),
+    makeSearchable: () => makeSearchable(client),
+    closed: (workflowId, signal) => closed(client, workflowId, signal),
+
+    async start(workflowId, taskQueue, input, task) {
+      try {
+        await client.workflow.start(WORKFLOW_TYPE, {
+          workflowId,
+          taskQueue,
+          args: [input],
+          ...startOptions(input.agent, task),
+        });
+        return true;
+      } catch (error) {
+        if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+        throw error;
+      }
+    },
+    signal: async (workflowId, name, input) =>
+      (await client.workflow
+        .getHandle(workflowId)
+        .signal(name, input)
+        .then(() => true, absent)) ?? false,
+    async cancel(workflowId) {
+      await client.workflow.getHandle(workflowId).cancel().catch(absent);
+    },
+    async setPool(workflowId, settings) {
+      await client.workflow.signalWithStart(POOL_WORKFLOW_TYPE, {
+        workflowId,
+        taskQueue: POOL_QUEUE,
+        signal: POOL_SIGNALS.set,
+        signalArgs: [settings],
+      });
+    },
+  };
+}
+
+async function describe(client: Client, workflowId: string, executionId?: string): Promise<Described> {
+  const description = await client.workflow.getHandle(workflowId, executionId).describe();
+  const { runId, type, status, taskQueue, startTime, memo = {}, raw } = description;
+  return {
+    workflowId,
+    runId,
+    type,
+    taskQueue,
+    startTime,
+    memo,
+    status: status.name as ExecutionStatus,
+    missingWorker: (agent) => missingWorker(client, description, agent),
+    async liveText() {
+      const call = raw.pendingActivities?.find(
+        (pending) => pending.activityType?.name === activityType('callModel'),
+      );
+      return (
+        call &&
+        new TemporalEntries(client, description).decode<LiveText>(
+          call.heartbeatDetails,
+          String(call.activityId),
+        )
+      );
+    },
+  };
+}
+
+/** Outlasts a restart of the server, as the run does. */
+async function closed(client: Client, workflowId: string, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      await client.withAbortSignal(signal, () => client.workflow.getHandle(workflowId).result());
+      return;
+    } catch (error) {
+      if (error instanceof WorkflowFailedError || signal.aborted) return;
+      if (!causesOf(error).some(({ code }) => code === GRPC_UNAVAILABLE)) throw error;
+      await sleep(realClock, 1000, signal);
+    }
+  }
+}

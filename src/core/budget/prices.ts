@@ -1,0 +1,79 @@
+/** USD per million tokens. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheWrite: number;
+  cacheWrite1h: number;
+  cacheRead: number;
+}
+
+export interface Price extends Rates {
+  /** Rates for the whole request, output included, once the prompt passes `overTokens`. */
+  longPrompt?: Rates & { overTokens: number };
+}
+
+/** A price as users give it. Cache rates that are left out follow from `input`. */
+export type Prices = Pick<Rates, 'input' | 'output'> & Partial<Rates>;
+
+export function completePrice({ input, output, cacheWrite, cacheWrite1h, cacheRead }: Prices): Price {
+  return {
+    input,
+    output,
+    cacheWrite: cacheWrite ?? input * 1.25,
+    cacheWrite1h: cacheWrite1h ?? input * 2,
+    cacheRead: cacheRead ?? input / 10,
+  };
+}
+
+const rates = (input: number, output: number, cacheRead?: number) =>
+  completePrice({ input, output, cacheRead });
+
+/** As of 2026-12-25. Where sources disagree the higher figure stands. docs/budgets.md lists the unconfirmed rates. */
+const TABLE = new Map<string, Price>([
+  ['claude-opus-5-6', rates(4, 20, 0.2)],
+  ['claude-sonnet-5-6', rates(2, 10, 0.1)],
+  ['claude-fable-5-2', rates(8, 40, 0.2)],
+  ['claude-mythos-5-2', rates(8, 40, 0.2)],
+  ['claude-haiku-5-5', { ...rates(0.1, 0.5), longPrompt: { ...rates(0.5, 2.5), overTokens: 100_000 } }],
+  ['claude-opus-5-5', rates(4, 20, 0.2)],
+  ['claude-sonnet-5-5', rates(2, 10, 0.2)], // cache reads are also quoted at 0.10
+  ['claude-fable-5-1', rates(10, 50, 0.25)],
+  ['claude-mythos-5-1', rates(10, 50, 0.25)],
+  ['claude-fable-5', rates(10, 50)],
+  ['claude-mythos-5', rates(10, 50)],
+  ['claude-opus-5', rates(5, 25)],
+  ['claude-opus-4-8', rates(5, 25)],
+  ['claude-opus-4-7', rates(5, 25)],
+  ['claude-opus-4-6', rates(5, 25)],
+  ['claude-sonnet-5', rates(2, 10)],
+  ['claude-sonnet-4-6', rates(3, 15)],
+  ['claude-haiku-4-5', rates(1, 5)],
+  ['claude-haiku-4-5-20251001', rates(1, 5)],
+]);
+
+export const PRICED_MODELS = [...TABLE.keys()];
+
+export const listedPrice = (model: string): Price | undefined => TABLE.get(model);
+
+/** Whether two ids name one model, whatever date or cloud provider's prefix they carry. */
+export function sameModel(a: string, b: string): boolean {
+  const name = (id: string) => /claude-[a-z]+-\d+(-\d\d?(?!\d))?/.exec(id)?.[0] ?? id;
+  return name(a) === name(b);
+}
+
+export const scaled = (
+  { input, output, cacheWrite, cacheWrite1h, cacheRead }: Rates,
+  factor: number,
+): Rates => ({
+  input: input * factor,
+  output: output * factor,
+  cacheWrite: cacheWrite * factor,
+  cacheWrite1h: cacheWrite1h * factor,
+  cacheRead: cacheRead * factor,
+});
+
+/** Changes the rates of both tiers of a price. */
+export const mapRates = ({ longPrompt, ...rates }: Price, change: (rates: Rates) => Rates): Price => ({
+  ...change(rates),
+  ...(longPrompt && { longPrompt: { ...change(longPrompt), overTokens: longPrompt.overTokens } }),
+});

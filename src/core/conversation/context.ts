@@ -1,0 +1,111 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { promptTokensOf, type Charge } from '../budget/cost';
+import type { Rulebook } from '../rulebook';
+import { sizeOf } from '../text';
+import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
+import type { ImageCount } from './results-message';
+
+/** The part of a request that never changes within a run. */
+export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
+  format?: Anthropic.JSONOutputFormat;
+}
+
+export interface Context {
+  prompt: Prompt;
+  messages: Message[];
+}
+
+/**
+ * Names a context by the activity that produced it. Each such activity names the context that it built on,
+ * so contexts form a tree in the history, and the workflow holds only the tip of the branch that it accepted.
+ */
+export interface ContextRef {
+  workflowId: string;
+  runId: string;
+  activityId: string;
+}
+
+/** A request beside the conversation, for a summary or a last answer. */
+export interface SideRequest {
+  purpose: 'summary' | 'wrap-up';
+  instruction: string;
+  /** Forbidding tools costs the prompt cache, so it is not always done. */
+  forbidTools: boolean;
+  /** Send this much of the transcript as plain text, because the whole is too long. */
+  excerptBytes?: number;
+}
+
+/** What the workflow knows of a context that it never sees. */
+export interface ContextSize {
+  /** An upper bound on the tokens of the context. */
+  bound: number;
+  /** The part of that which is instructions and tools. */
+  promptBound: number;
+  /** The tokens as last reported, or 0 before the first reply. */
+  tokens: number;
+  /** The tokens at the first reply: what compaction cannot remove. */
+  floor: number;
+  bytes: number;
+  images: ImageCount;
+}
+
+/** For the API's own prompt about tools and output formats; the largest known is 804 tokens. */
+const PROMPT_OVERHEAD_TOKENS = 2000;
+
+export function freshSize({ prompt, messages }: Context): ContextSize {
+  const promptBound = PROMPT_OVERHEAD_TOKENS + sizeOf(prompt);
+  return {
+    bound: promptBound + tokenBound(messages),
+    promptBound,
+    tokens: 0,
+    floor: 0,
+    bytes: sizeOf(prompt) + sizeOf(messages),
+    images: { count: 0, anyLarge: false },
+  };
+}
+
+/** The size once `sent` and their reply have joined the context. `reserved` stands in for an unknown charge. */
+export function grown(
+  size: ContextSize,
+  sent: Message[],
+  reply: Block[],
+  charge: Charge | undefined,
+  reserved: number,
+): ContextSize {
+  const replyBytes = sizeOf(reply);
+  const tokens = charge
+    ? promptTokensOf(charge) + charge.output
+    : size.tokens + Math.ceil((sizeOf(sent) + replyBytes) / 4);
+  return {
+    ...size,
+    // Hidden thinking comes back as input, and a reply can take more tokens to read than it took to write.
+    bound: charge ? promptTokensOf(charge) + Math.max(charge.output, replyBytes) : reserved,
+    tokens,
+    floor: size.floor || tokens,
+    bytes: size.bytes + sizeOf(sent) + replyBytes,
+  };
+}
+
+export function compactionDue(
+  { tokens, floor, bytes }: ContextSize,
+  compactAtTokens: number,
+  { growth, maxBytes }: Rulebook['compaction'],
+): boolean {
+  return tokens >= Math.max(compactAtTokens, floor * growth) || bytes >= maxBytes;
+}
+
+/** The context after an accepted reply. A summary replaces everything but the prompt and the task. */
+export function extend(
+  { prompt, messages }: Context,
+  sent: Message[],
+  reply: Block[],
+  side?: SideRequest,
+): Context {
+  const all = [...messages, ...sent];
+  if (side?.purpose !== 'summary')
+    return { prompt, messages: [...all, { role: 'assistant', content: reply }] };
+  const note = runnerNote(
+    `Your work so far was summarised to save space. Go on from here.\n\n${textOf(reply)}`,
+  );
+  return { prompt, messages: [...all.slice(0, 1), note] };
+}

@@ -1,0 +1,68 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { sizeOf } from '../text';
+import type { ToolCall } from '../tools/calls';
+
+export type Message = Anthropic.MessageParam;
+export type Block = Anthropic.ContentBlockParam;
+
+export const userMessage = (text: string): Message => ({ role: 'user', content: text.toWellFormed() });
+
+export const NOTE_PREFIX = '[loopfuse] ';
+
+/** Something that the runner, not a person, tells the model. */
+export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
+
+export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);
+}
+
+export function textOf(content: Parameters<typeof blocksOf>[0]): string {
+  return blocksOf(content)
+    .map((block) => (block.type === 'text' ? block.text : ''))
+    .join('');
+}
+
+export function callsOf(content: Message['content']): ToolCall[] {
+  return blocksOf(content).flatMap((block) =>
+    block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],
+  );
+}
+
+/** Above the cost of the largest image that any current model accepts. */
+const IMAGE_TOKENS = 6000;
+const MESSAGE_FRAMING_TOKENS = 64;
+
+/** An upper bound on the tokens of messages: no token is shorter than a byte. */
+export function tokenBound(messages: Message[]): number {
+  const images = messages
+    .flatMap(({ content }) => blocksOf(content))
+    .flatMap((block) => (block.type === 'tool_result' ? blocksOf(block.content) : block))
+    .filter((block) => block.type === 'image');
+  const text = sizeOf(messages) - sizeOf(images);
+  return text + images.length * IMAGE_TOKENS + messages.length * MESSAGE_FRAMING_TOKENS;
+}
+
+/** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */
+export function hasUncountable(messages: Message[]): boolean {
+  const isUncountable = (block: Block): boolean =>
+    block.type === 'tool_result'
+      ? blocksOf(block.content).some(isUncountable)
+      : block.type === 'container_upload' ||
+        (block.type === 'document' &&
+          block.source.type !== 'text' &&
+          (block.source.type !== 'content' ||
+            blocksOf(block.source.content).some(({ type }) => type === 'image')));
+  return messages.some(({ content }) => blocksOf(content).some(isUncountable));
+}
+
+/** Messages as prose, without thinking or images. */
+export function flatten(messages: Message[]): string {
+  const line = (block: Block): string => {
+    if (block.type === 'tool_use') return `called ${block.name}(${JSON.stringify(block.input)})`;
+    if (block.type === 'tool_result') return `result: ${textOf(block.content)}`;
+    return block.type === 'text' ? block.text : '';
+  };
+  return messages
+    .map(({ role, content }) => `${role}: ${blocksOf(content).map(line).join('\n')}`)
+    .join('\n\n');
+}

@@ -1,0 +1,213 @@
+import { spent, type Ledger } from '../budget/ledger';
+import { toUsd } from '../budget/money';
+import type { ContextSize } from '../conversation/context';
+import type { Footprint, Trail } from './trail';
+
+export const STOP_REASONS = [
+  'budget',
+  'tokens',
+  'turns',
+  'time',
+  'loop',
+  'refusal',
+  'truncated',
+  'context',
+  'empty',
+  'output',
+] as const;
+
+export type StopReason = (typeof STOP_REASONS)[number];
+
+export type Cause =
+  | 'no_clear_finish'
+  | 'unclear_error'
+  | 'malformed_arguments'
+  | 'permanent_error'
+  | 'stacked_retries'
+  | 'repeated_side_effect'
+  | 'result_too_large'
+  | 'long_context'
+  | 'no_finish_line'
+  | 'none';
+
+/** Why a run is likely to have stopped, worked out without a model. */
+export interface Diagnosis {
+  cause: Cause;
+  summary: string;
+  /** The turns that show it. */
+  turns: number[];
+  /** Spent since the last turn that brought something new. */
+  usdSinceProgress: number;
+  fix: string;
+}
+
+interface Pattern {
+  cause: Cause;
+  /** The calls that show the cause, out of those that made no progress. Two are enough. */
+  evidence(calls: Footprint[]): Footprint[];
+  summary(tool: string): string;
+  fix(tool: string): string;
+}
+
+const showing = (sign: Footprint['signs'][number]) => (call: Footprint) => call.signs.includes(sign);
+const failing = (call: Footprint) => call.status === 'error' && !call.signs.includes('refused');
+const succeeding = (call: Footprint) => call.status === 'ok';
+
+/** The calls that share a field with another. */
+function alike(calls: Footprint[], field: 'key' | 'result'): Footprint[] {
+  return calls.filter((call) => calls.some((other) => other !== call && other[field] === call[field]));
+}
+
+/** The more telling come first. */
+const PATTERNS: Pattern[] = [
+  {
+    cause: 'malformed_arguments',
+    evidence: (calls) => calls.filter(showing('invalid')),
+    summary: (tool) => `The model kept calling ${tool} in a way that its schema rejects.`,
+    fix: (tool) => `Set strict: true on ${tool}, and describe its fields with an example.`,
+  },
+  {
+    cause: 'stacked_retries',
+    evidence: (calls) => calls.filter(failing).filter(showing('retried-inside')),
+    summary: (tool) => `${tool} retries by itself, so its tries multiply with the runner's and the model's.`,
+    fix: (tool) => `Turn off the retries inside ${tool}, and set its retries option instead.`,
+  },
+  {
+    cause: 'permanent_error',
+    evidence: (calls) =>
+      calls
+        .filter(failing)
+        .filter(
+          ({ errorClass }) =>
+            errorClass === 'auth' || errorClass === 'permission' || errorClass === 'billing',
+        ),
+    summary: (tool) => `The model kept calling ${tool} after an error that no retry can mend.`,
+    fix: (tool) =>
+      `Mend the credentials, rights or billing that ${tool} needs, and tell the agent to report such errors and stop.`,
+  },
+  {
+    cause: 'unclear_error',
+    evidence: (calls) => calls.filter(failing),
+    summary: (tool) => `${tool} kept failing with an error that the model could not act on.`,
+    fix: (tool) => `Have ${tool} throw a ToolFailure whose advice says what to try next, or to give up.`,
+  },
+  {
+    cause: 'result_too_large',
+    evidence: (calls) => calls.filter(showing('cut')),
+    summary: (tool) =>
+      `The results of ${tool} were cut to size, so the model kept asking for what it could not see.`,
+    fix: (tool) => `Give ${tool} a filter or pages, or raise context.resultBytes.`,
+  },
+  {
+    cause: 'repeated_side_effect',
+    evidence: (calls) =>
+      alike(
+        calls.filter(
+          (call) =>
+            call.effect !== 'read' &&
+            !showing('hints-at-more')(call) &&
+            (succeeding(call) || call.effect === 'once'),
+        ),
+        'key',
+      ),
+    summary: (tool) => `The model asked for the same ${tool} call again after it had been done.`,
+    fix: (tool) =>
+      `Give ${tool} effect: 'once', and a result that says plainly that it is done. If it only reads, give it effect: 'read'.`,
+  },
+  {
+    cause: 'no_clear_finish',
+    evidence: (calls) => alike(calls.filter(succeeding), 'result'),
+    summary: (tool) =>
+      `${tool} kept giving the same result, which does not tell the model that there is no more.`,
+    fix: (tool) =>
+      `Have ${tool} say that its result is complete, or return noResults(). If the model is meant to wait, give it poll.`,
+  },
+  {
+    cause: 'no_finish_line',
+    evidence: (calls) => calls.filter(({ status }) => status === 'no_results'),
+    summary: (tool) =>
+      `${tool} said that there was nothing to find, and the model did not take that as an end.`,
+    fix: () => 'Say in the instructions when the task is done, and what to answer when nothing is found.',
+  },
+];
+
+const RAISE = 'Resume it with a higher limit, or split the task.';
+const FIXES: Record<StopReason, string> = {
+  budget: RAISE,
+  tokens: RAISE,
+  turns: RAISE,
+  time: RAISE,
+  loop: 'Read the last turns. If the repeats were intended, exempt the tool or raise the rule under loop.',
+  refusal: 'Reword the task, or set a fallbackModel.',
+  truncated: 'Raise limits.outputTokens, or ask for the work in smaller pieces.',
+  context: 'Lower context.compactAtTokens, and shorten the task and the results.',
+  empty: 'Say in the instructions what the final answer must hold.',
+  output: 'Simplify the schema, or describe its fields.',
+};
+
+const LONG_CONTEXT_TOKENS = 50_000;
+
+interface Evidence {
+  trail: Trail;
+  ledger: Ledger;
+  size: ContextSize;
+  turns: number;
+}
+
+export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopReason): Diagnosis {
+  const usdSinceProgress = toUsd(spent(ledger).nano - trail.progress.nano);
+  const found = (cause: Cause, summary: string, shown: number[], fix: string) => ({
+    cause,
+    summary,
+    turns: [...new Set(shown)],
+    usdSinceProgress,
+    fix,
+  });
+  const turnsOf = (calls: Footprint[]) => calls.map(({ turn }) => turn);
+
+  const stuck = trail.calls.filter(({ turn }) => turn >= trail.progress.turn);
+  for (const pattern of turns > trail.progress.turn ? PATTERNS : []) {
+    const calls = pattern.evidence(stuck);
+    const tool = calls.at(-1)?.name;
+    if (tool && new Set(turnsOf(calls)).size >= 2)
+      return found(pattern.cause, pattern.summary(tool), turnsOf(calls), pattern.fix(tool));
+  }
+
+  const onSize = reason === 'budget' || reason === 'tokens' || reason === 'context';
+  if (turns === 0 && spent(ledger).nano === 0 && (reason === 'budget' || reason === 'tokens'))
+    return found('none', 'There was no room for even one call.', [], 'Resume it with a higher limit.');
+  const cut = trail.calls.filter(showing('cut'));
+  if (onSize && cut.length >= 2) {
+    const tool = cut.at(-1)!.name;
+    return found(
+      'result_too_large',
+      `The results of ${tool} were too large to use whole, and filled the context.`,
+      turnsOf(cut),
+      `Give ${tool} a filter or pages.`,
+    );
+  }
+  if (reason === 'context' || (onSize && size.tokens >= LONG_CONTEXT_TOKENS)) {
+    return found(
+      'long_context',
+      'The context grew so long that it no longer fitted, or made every call dear.',
+      turns > 0 ? [turns] : [],
+      FIXES.context,
+    );
+  }
+  const revisits = alike(trail.calls.filter(succeeding), 'result').filter(({ effect }) => effect === 'read');
+  if (revisits.length >= 4 && revisits.length >= trail.calls.length / 2) {
+    const summary =
+      'The model kept going back to what it had seen, as it does when it cannot tell that it is done.';
+    return found(
+      'no_finish_line',
+      summary,
+      turnsOf(revisits),
+      'Say in the instructions when the task is done.',
+    );
+  }
+  const honest = trail.progress.turn > 0 && turns - trail.progress.turn <= 1;
+  const summary = honest
+    ? 'No fault shows: the run was still making progress when it stopped.'
+    : 'The evidence fits no known cause.';
+  return found('none', summary, [], FIXES[reason]);
+}

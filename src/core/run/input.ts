@@ -1,0 +1,78 @@
+// The three inputs of `agentRun`. Histories keep these shapes for good.
+import { isRecord } from '../json';
+import { sizeOf } from '../text';
+import type { Effects } from '../tools/effects';
+import type { RunState } from './state';
+
+/** A number of milliseconds, or text such as `'90s'` or `'10m'`. */
+export type Duration = number | string;
+
+export interface Limits {
+  /** The most that the provider may bill. Default 1. */
+  usd?: number;
+  /** Model replies. Default 50. */
+  turns?: number;
+  /** Input, cache and output tokens together. No default. */
+  tokens?: number;
+  /** Working time. Default one hour. */
+  time?: Duration;
+  /** The most for one reply. Default 32,000. */
+  outputTokens?: number;
+}
+
+/** The input of `agentRun`. */
+export interface RunInput {
+  agent: string;
+  task: string;
+  /** Each replaces the agent's own. */
+  limits?: Limits;
+  /** The limits of the caller's copy of the agent. Where the worker's differ, the lower applies. */
+  agentLimits?: Limits;
+  /** A shared budget that must also cover the run. */
+  pool?: string;
+}
+
+/** The input of an execution that goes on from another, after a rollover or a resume. */
+export interface Carried {
+  agent: string;
+  state: RunState;
+  from: Execution;
+}
+
+/** One of the workflow executions that make up a run. */
+export interface Execution {
+  workflowId: string;
+  /** Temporal's name for the execution's id. It is not the id of the run. */
+  runId: string;
+}
+
+/** The input of a subagent. */
+export interface Delegated extends RunInput {
+  parent: { id: string; effects: Effects };
+}
+
+export type WorkflowInput = RunInput | Delegated | Carried;
+
+// A caller's input may have any other keys, so these go by the shape of a field and not by its presence.
+export const isCarried = (input: unknown): input is Carried =>
+  isRecord(input) && isRecord(input.state) && isRecord(input.state.ledger) && isRecord(input.from);
+
+export const isDelegated = (input: unknown): input is Delegated =>
+  isRecord(input) &&
+  isRecord(input.parent) &&
+  typeof input.parent.id === 'string' &&
+  isRecord(input.parent.effects);
+
+export const INPUT_KEYS = ['agent', 'task', 'limits', 'agentLimits', 'pool'] satisfies (keyof RunInput)[];
+
+const MOST_UNKNOWN_KEYS = 100;
+
+/** The keys of an input that mean nothing, each with its value if that is small. */
+export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefined {
+  const known: string[] = isDelegated(input) ? [...INPUT_KEYS, 'parent'] : INPUT_KEYS;
+  const unknown = Object.entries(input)
+    .filter(([key, value]) => !known.includes(key) && value !== undefined)
+    .slice(0, MOST_UNKNOWN_KEYS)
+    .map(([key, value]) => [key.slice(0, 100), sizeOf(value) <= 1000 ? value : '…'] as const);
+  return unknown.length > 0 ? Object.fromEntries(unknown) : undefined;
+}

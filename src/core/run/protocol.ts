@@ -1,0 +1,188 @@
+// What the workflow and the activities say to each other. Histories keep these shapes for good, and the
+// readers in src/history depend on them: add fields, but never rename or repurpose one.
+import type { Charge } from '../budget/cost';
+import type { LoanRequest } from '../budget/pool';
+import type { ContextRef, ContextSize, Prompt, SideRequest } from '../conversation/context';
+import type { Message } from '../conversation/messages';
+import type { ModelFault } from '../conversation/model-faults';
+import type { Reply } from '../conversation/replies';
+import type { ToolCall } from '../tools/calls';
+import type { Effects, SideEffect } from '../tools/effects';
+import type { ToolError, ToolResult } from '../tools/results';
+import type { Execution, RunInput } from './input';
+import type { Ending, Report, Standing } from './report';
+import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { Progress, RunState } from './state';
+import type { PackedStep } from './step-log';
+
+export interface Checkpoint extends Progress {
+  /** The execution that wrote this, where it is not the context's. Any other that meets it is a reset. */
+  runId?: string;
+  /** The steps since the previous checkpoint. */
+  steps: PackedStep[];
+}
+
+export interface FreezeRequest extends Omit<RunInput, 'task'> {
+  /** The execution that asks. Any other that meets this is a reset. */
+  runId: string;
+  unknownKeys?: Record<string, unknown>;
+  /** A caller chose the id, and may have used it before. */
+  checkId?: boolean;
+}
+
+/** Why an execution may not begin. */
+export interface Refused {
+  ending: Ending;
+  /** It was started under the id of a run that has begun, and this is that run's latest execution. */
+  duplicates?: Execution;
+}
+
+export interface Frozen {
+  rules: Rules;
+  prompt: Prompt;
+  context: ContextRef;
+  size: ContextSize;
+  warnings: string[];
+}
+
+export interface ModelRequest {
+  context: ContextRef;
+  /** Only what is new since `context`. */
+  messages: Message[];
+  route: ModelRoute;
+  effort?: Rules['effort'];
+  aside?: SideRequest;
+}
+
+export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
+  checkpoint: Checkpoint;
+  /** How many of this execution's steering messages the model has been sent. */
+  steersRead: number;
+  maxTokens: number;
+  deadlineMs: number;
+  idleMs: number;
+}
+
+export interface ModelReply extends Reply {
+  /** Undefined when the bill is unknown. */
+  charge?: Charge;
+  /** The context that this reply makes, should the workflow accept it. */
+  context: ContextRef;
+  /** After a summary: the size of that context. */
+  size?: ContextSize;
+}
+
+export interface McpCall extends NonNullable<ToolRules['mcp']> {
+  /** The session that last served this run, if any has. */
+  session?: string;
+}
+
+export interface ToolTarget {
+  agent: string;
+  call: ToolCall;
+  mcp?: McpCall;
+}
+
+export interface ToolOutcome {
+  result: ToolResult;
+  /** The MCP session that served the call. */
+  session?: string;
+}
+
+export interface ToolAttempt extends ToolTarget {
+  checkpoint: Checkpoint;
+  deed: SideEffect;
+  approved?: Approved;
+  timeoutMs: number;
+  textBytes: number;
+  imageBytes: number;
+}
+
+/**
+ * The arguments that a person approved: `input`, or the model's own where that is left out. Where JSON cannot
+ * carry them they are parsed again, and must have this `fingerprint`.
+ */
+export interface Approved {
+  input?: unknown;
+  fingerprint?: string;
+}
+
+export interface InspectRequest extends ToolTarget {
+  context: ContextRef;
+  approval?: ToolRules['approval'];
+  timeoutMs?: number;
+}
+
+/** What a call is, once its schema has parsed it. */
+export interface Inspected {
+  fingerprint: string;
+  needsApproval: boolean;
+  /** For a person to read. `input` is left out where it is the model's own, and can be run as it is where `exact`. */
+  shown?: { input?: unknown; exact: boolean };
+}
+
+/** Histories of version 1 lack `elapsedMs`. */
+export type Inspection = ({ invalid: ToolError } | Inspected) & { elapsedMs?: number };
+
+export interface Page {
+  prompt?: Prompt;
+  messages: Message[];
+  context: ContextRef;
+  last: boolean;
+}
+
+export interface PageRequest {
+  runId: string;
+  source: ContextRef;
+  offset: number;
+  /** The pages copied so far. */
+  onto?: ContextRef;
+  /** A caller started this execution, and may have done so before. */
+  checkId?: boolean;
+}
+
+/** Written before a wait and at the end, so that the history tells how the run stands without a worker. */
+export interface Milestone {
+  checkpoint: Checkpoint;
+  standing: Standing;
+  /** At the end: all that a resume needs, less the text, which is in the history already. */
+  state?: RunState;
+}
+
+/** The outcome of an activity that is never retried by Temporal, and how long it worked. */
+export type Timed<T> = T & { elapsedMs: number };
+
+/** The failure type of an activity that finds itself in a reset execution. */
+export const RESET_FAILURE = 'loopfuse.reset';
+
+export interface Activities {
+  freezeAgent(input: FreezeRequest): Promise<Frozen | Refused>;
+  callModel(input: ModelAttempt): Promise<Timed<{ reply: ModelReply } | { fault: ModelFault }>>;
+  countTokens(input: ModelRequest): Promise<number | null>;
+  inspectCall(input: InspectRequest): Promise<Inspection>;
+  runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
+  checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;
+  /** False if there is no such pool. */
+  borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
+  copyContext(input: PageRequest): Promise<Page | Refused>;
+  recordMilestone(input: Milestone): Promise<void>;
+  readReport(input: { id: string }): Promise<Report>;
+  readEffects(input: { id: string }): Promise<Effects>;
+}
+
+export type ActivityName = keyof Activities;
+export type InputOf<Name extends ActivityName> = Parameters<Activities[Name]>[0];
+export type OutputOf<Name extends ActivityName> = Awaited<ReturnType<Activities[Name]>>;
+
+/** A stretch of the text that a model call is streaming. A new `attempt` replaces the text of the last. */
+export interface LiveText {
+  run: string;
+  attempt: string;
+  turn: number;
+  /** Where `text` starts in the attempt's whole text. */
+  offset: number;
+  text: string;
+}
+
+/** The prefix keeps these apart from a user's own activities on the same worker. */
+export const activityType = (name: string): string => `loopfuse.${name}`;

@@ -1,0 +1,138 @@
+import { promptTokensOf } from '../budget/cost';
+import { spent, type Ledger } from '../budget/ledger';
+import { toUsd, type Nano } from '../budget/money';
+import type { StopDetails } from '../conversation/replies';
+import type { Diagnosis, StopReason } from '../guard/diagnosis';
+import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
+
+export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;
+
+export type FailureReason = (typeof FAILURE_REASONS)[number];
+
+/** How a run ended. */
+export type Ending =
+  | { status: 'answered'; reason?: undefined; message: string; output?: unknown }
+  | { status: 'cancelled'; reason?: undefined; message: string }
+  | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
+  | { status: 'failed'; reason: FailureReason; message: string };
+
+/** A call that waits for a person. `input` is what will run: the arguments as the tool's schema parsed them. */
+export interface PendingApproval {
+  id: string;
+  tool: string;
+  input: unknown;
+  expiresAt: string;
+}
+
+export type Standing =
+  | Ending
+  | {
+      status: 'running' | 'waiting';
+      reason?: undefined;
+      message: string;
+      pendingApprovals?: PendingApproval[];
+    };
+
+export const STATUSES = ['running', 'waiting', 'answered', 'stopped', 'failed', 'cancelled'] as const;
+
+export type Status = (typeof STATUSES)[number];
+
+export interface Spend {
+  /** Never below the bill. Includes `unconfirmedUsd`. */
+  usd: number;
+  /** Reserved for calls that are in flight, or whose bill will never be known. */
+  unconfirmedUsd: number;
+  limitUsd: number;
+  /** Includes the cache reads and writes. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /** The agent has server tools, so the bill can pass the limit by the last call. */
+  soft?: boolean;
+}
+
+export interface Report<Output = unknown> {
+  id: string;
+  agent: string;
+  status: Status;
+  /** Set when the run is stopped or failed. */
+  reason?: StopReason | FailureReason;
+  message: string;
+  /** The answer, or the last thing that the model said. */
+  text: string;
+  turns: number;
+  /** Calls that ran. */
+  toolCalls: number;
+  /** Leaves out waits for a person or a worker. */
+  workingMs: number;
+  spend: Spend;
+  /** Set when the run is stopped. */
+  diagnosis?: Diagnosis;
+  /** After a stop on `budget`: what the next call could cost. */
+  neededUsd?: number;
+  /** The loop guard's latest warning to the model. */
+  lastWarning?: string;
+  /** The answer, parsed by the agent's `output` schema. */
+  output?: Output;
+  /** What the API said of the latest refusal. */
+  stopDetails?: StopDetails;
+  /** Set once the fallback model has taken over. */
+  fallbackModel?: string;
+  pool?: string;
+  pendingApprovals?: PendingApproval[];
+}
+
+/** One line of the step log. */
+export interface Step {
+  time: string;
+  kind: 'model' | 'tool' | 'run';
+  loop_iteration: number;
+  last_tool: string | null;
+  last_result_hash: string | null;
+  tool_calls_count: number;
+  error_class: ErrorClass | null;
+  decision: 'continue' | 'retry' | 'warn' | 'escalate' | 'stop';
+  message: string;
+  /** The run's totals after this step. */
+  spend: Spend;
+}
+
+export const stopped = (reason: StopReason, message: string): Ending => ({
+  status: 'stopped',
+  reason,
+  message,
+});
+
+export const failed = (reason: FailureReason, message: string): Ending => ({
+  status: 'failed',
+  reason,
+  message,
+});
+
+export const RUNNING: Standing = { status: 'running', message: 'The agent is working.' };
+
+export const ANSWERED: Ending = { status: 'answered', message: 'The agent answered.' };
+
+export const CANCELLED: Ending = { status: 'cancelled', message: 'The run was cancelled.' };
+
+export const RESET = failed(
+  'reset',
+  'The workflow was reset or retried, which would rewind its spend, so it made no call. Resume the run instead.',
+);
+
+export const isOpen = ({ status }: { status: Status }): boolean =>
+  status === 'running' || status === 'waiting';
+
+export function spendOf(ledger: Ledger, limit: Nano): Spend {
+  const { billed, unconfirmed } = ledger;
+  return {
+    usd: toUsd(spent(ledger).nano),
+    unconfirmedUsd: toUsd(unconfirmed.nano),
+    limitUsd: toUsd(limit),
+    inputTokens: promptTokensOf(billed),
+    outputTokens: billed.output,
+    cacheReadTokens: billed.cacheRead,
+    cacheWriteTokens: billed.cacheWrite,
+  };
+}

@@ -1,0 +1,19 @@
+import { formatDuration } from '../text';
+import type { Limits } from './input';
+import { outOfRoom, ownRoom, timeLeftMs, turnsLeft } from './limits';
+import type { RunState } from './state';
+
+/** Why a resume would only stop again, and the limit to raise. */
+export function wouldStopAgain(state: RunState): { why: string; limit: keyof Limits } | undefined {
+  const { ledger, rules, turns, workingMs, needed = { nano: 0, tokens: 1 } } = state;
+  const { limits, wrapUp } = rules;
+  const room = ownRoom(state);
+  if (room.nano < needed.nano)
+    return { why: outOfRoom(ledger, limits, { limit: 'budget', needed }).message, limit: 'usd' };
+  if (room.tokens < needed.tokens)
+    return { why: outOfRoom(ledger, limits, { limit: 'tokens', needed }).message, limit: 'tokens' };
+  if (turnsLeft(state, wrapUp) <= 0)
+    return { why: `${turns} of ${limits.turns} turns are used.`, limit: 'turns' };
+  if (timeLeftMs(state, wrapUp) > 0) return undefined;
+  return { why: `${formatDuration(workingMs)} of ${formatDuration(limits.timeMs)} are used.`, limit: 'time' };
+}

@@ -1,0 +1,96 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Nano } from '../budget/money';
+import type { Price } from '../budget/prices';
+import type { LoopRules } from '../guard/rules';
+import type { Effect } from '../tools/effects';
+import type { PollRules } from '../tools/polling';
+import type { Retries } from '../tools/retries';
+
+/** A run's limits, in the units that it counts in. */
+export interface RunLimits {
+  nano: Nano;
+  turns: number;
+  tokens?: number;
+  timeMs: number;
+  outputTokens: number;
+}
+
+export const DEFAULT_LIMITS: RunLimits = { nano: 1e9, turns: 50, timeMs: 3_600_000, outputTokens: 32_000 };
+
+export interface ModelRoute {
+  model: string;
+  price: Price;
+}
+
+export interface ToolRules {
+  name: string;
+  effect: Effect;
+  timeoutMs: number;
+  retries: Retries;
+  poll?: PollRules;
+  /** `ask` leaves it to the tool's predicate. */
+  approval?: 'always' | 'ask';
+  /** `renamed` maps property names that had to be made legal back to the server's. */
+  mcp?: { server: string; tool: string; renamed: Record<string, string> };
+  /** The tool is a subagent, and these are its own limits. */
+  subagent?: RunLimits;
+  /** That subagent, or one below it, may have effects that its successors must not repeat. */
+  leavesEffects?: boolean;
+  /** One of those is a `once` tool, so it must not run beside another subagent that could make the same call. */
+  runsAlone?: boolean;
+}
+
+/** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
+export interface Rules {
+  /** Names the rulebook, which has the thresholds and wording that users do not set. */
+  version: number;
+  route: ModelRoute;
+  fallback?: ModelRoute;
+  effort?: Anthropic.OutputConfig['effort'];
+  limits: RunLimits;
+  retries: Retries;
+  timeouts: { callMs: number; idleMs: number; approvalMs: number };
+  context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
+  loop: LoopRules;
+  wrapUp: boolean;
+  /** Server tools are allowed, so a call may cost more than was reserved. */
+  soft: boolean;
+  /** The answer must fit a schema. */
+  typed: boolean;
+  pool?: string;
+  tools: ToolRules[];
+  /** The namespace has loopfuse's search attributes. */
+  searchable: boolean;
+}
+
+type Group = 'limits' | 'timeouts' | 'context' | 'loop';
+
+/** Every rule that version 1 did not have. */
+type AddedRules = Omit<
+  Rules,
+  Group | 'route' | 'retries' | 'wrapUp' | 'soft' | 'typed' | 'tools' | 'searchable'
+> & {
+  limits: Omit<Rules['limits'], 'nano' | 'turns' | 'timeMs' | 'outputTokens'>;
+  timeouts: Omit<Rules['timeouts'], 'callMs' | 'idleMs' | 'approvalMs'>;
+  context: Omit<Rules['context'], 'compactAtTokens' | 'resultBytes' | 'turnResultBytes' | 'rolloverEvents'>;
+  loop: Omit<
+    Rules['loop'],
+    'repeat' | 'stale' | 'sameError' | 'errorStreak' | 'deadEnd' | 'sameCall' | 'sameResult' | 'exempt'
+  >;
+};
+
+/** What a rule is for a run that began without it. A new rule does not compile until it is here, or is optional. */
+const OFF: AddedRules = { version: 1, limits: {}, timeouts: {}, context: {}, loop: {} };
+
+/** Rules as any release stored them, with each that they lack turned off. */
+export function completeRules(stored: Rules): Rules {
+  const group = <Name extends Group>(name: Name) => ({ ...OFF[name], ...stored[name] });
+  return {
+    ...OFF,
+    ...stored,
+    limits: group('limits'),
+    timeouts: group('timeouts'),
+    context: group('context'),
+    loop: group('loop'),
+  };
+}

@@ -1,0 +1,97 @@
+import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
+import { toUsd, type Nano } from '../budget/money';
+import type { ContextRef, ContextSize } from '../conversation/context';
+import type { Message } from '../conversation/messages';
+import type { StopDetails } from '../conversation/replies';
+import type { Guard } from '../guard/guard';
+import type { Trail } from '../guard/trail';
+import { withoutUndefined } from '../json';
+import { rulebook, type Rulebook } from '../rulebook';
+import { cut } from '../text';
+import type { Effects } from '../tools/effects';
+import type { Polls } from '../tools/polling';
+import { spendOf, type Report, type Standing } from './report';
+import type { ModelRoute, Rules, ToolRules } from './rules';
+
+interface ProgressFields {
+  ledger: Ledger;
+  turns: number;
+  toolCalls: number;
+  workingMs: number;
+  context: ContextRef;
+  size: ContextSize;
+  lastWarning?: string;
+  /** The fallback model has taken over. */
+  onFallback?: true;
+}
+
+interface StateFields extends ProgressFields {
+  agent: string;
+  taskHash: string;
+  /** The run that this is a subagent of. */
+  parent?: string;
+  rules: Rules;
+  /** Messages that follow the context and have had no reply yet. */
+  pending: Message[];
+  /** What people have said, for the next turn. */
+  inbox: string[];
+  guard: Guard;
+  trail: Trail;
+  polls: Polls;
+  effects: Effects;
+  /** For each MCP server, the session that last served a call. */
+  sessions: Record<string, string>;
+  /** The spend that the pool knows of, and the spend that its loan allows. */
+  loan: { base: Nano; upTo: Nano };
+  /** Answers in a row that did not fit the schema. */
+  repairs: number;
+  stopDetails?: StopDetails;
+  maxTokens: number;
+  /** Unusable replies since the last usable one. */
+  strikes: number;
+  /** The model is in the middle of a turn, so nothing may be added before it goes on. */
+  paused: boolean;
+  text: string;
+  /** After a stop on dollars or tokens: what the next call would have needed. */
+  needed?: Amount;
+}
+
+/** The part of the state that goes with every activity, so that even a terminated run has it. */
+export type Progress = Readonly<ProgressFields>;
+
+/** All that a run knows. It crosses rollovers and resumes whole, and changes only through `./transitions`. */
+export type RunState = Readonly<StateFields>;
+
+export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version);
+
+export function progressOf(progress: Progress): Progress {
+  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback };
+}
+
+/** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
+export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
+
+export const routeOf = ({ rules, onFallback }: RunState): ModelRoute =>
+  (onFallback && rules.fallback) || rules.route;
+
+export const toolOf = ({ rules }: RunState, name: string): ToolRules | undefined =>
+  rules.tools.find((tool) => tool.name === name);
+
+export function reportOf(id: string, state: RunState, standing: Standing): Report {
+  const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
+  const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
+  const fallbackModel = state.onFallback && rules.fallback?.model;
+  const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
+  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool };
+  return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
+}
+
+/** The report of a run whose agent has not been frozen, and which has therefore done nothing. */
+export function blankReport(id: string, agent: string, standing: Standing, limit = 0): Report {
+  const spend = spendOf(EMPTY_LEDGER, limit);
+  return { id, agent, ...standing, text: '', turns: 0, toolCalls: 0, workingMs: 0, spend };
+}
+
+/** The prefix keeps a server called "constructor" off the prototype. */
+export const sessionKey = (server: string): string => `mcp:${server}`;

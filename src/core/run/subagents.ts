@@ -1,0 +1,61 @@
+import { hold, settle, worstAmount, type Amount, type Ledger } from '../budget/ledger';
+import { toNano } from '../budget/money';
+import { cut } from '../text';
+import type { ToolResult } from '../tools/results';
+import type { Report } from './report';
+import type { RunLimits } from './rules';
+import { bookOf, routeOf, type RunState } from './state';
+
+/** What the parent keeps back, so that it can read the turn's results and answer. */
+export function keptByParent(state: RunState, calls: number): Amount {
+  const { resultTokens, answerTokens } = bookOf(state).subagents;
+  return worstAmount({
+    price: routeOf(state).price,
+    promptTokens: state.size.bound + calls * resultTokens,
+    maxTokens: answerTokens,
+  });
+}
+
+/** Children that run together share what there is equally, each up to its own limit. */
+export function shareOf(room: Amount, kept: Amount, siblings: number, own: RunLimits): Amount {
+  return {
+    nano: Math.min(own.nano, Math.floor((room.nano - kept.nano) / siblings)),
+    tokens: Math.min(own.tokens ?? Infinity, Math.floor((room.tokens - kept.tokens) / siblings)),
+  };
+}
+
+/** Swaps a child's reservation for what it spent. */
+export function settleChild(ledger: Ledger, held: Amount, { spend }: Report): Ledger {
+  const {
+    usd,
+    unconfirmedUsd,
+    inputTokens,
+    outputTokens: output,
+    cacheReadTokens: cacheRead,
+    cacheWriteTokens: cacheWrite,
+  } = spend;
+  const nano = toNano(usd) - toNano(unconfirmedUsd);
+  const settled = settle(ledger, held, {
+    nano,
+    input: inputTokens - cacheRead - cacheWrite,
+    cacheRead,
+    cacheWrite,
+    output,
+  });
+  // A report does not say how many tokens are unconfirmed, so all that the child had left may be.
+  const tokens = unconfirmedUsd > 0 ? Math.max(0, held.tokens - inputTokens - output) : 0;
+  return hold(settled, { nano: toNano(unconfirmedUsd), tokens });
+}
+
+export function childResult(parent: RunState, { status, reason, message, text, output }: Report): ToolResult {
+  const { says, subagents } = bookOf(parent);
+  const maxBytes = parent.rules.context.resultBytes;
+  if (status === 'answered')
+    return { status: 'ok', text: cut(output === undefined ? text : JSON.stringify(output), maxBytes) };
+  return {
+    status: 'error',
+    errorClass: 'unknown',
+    text: cut(JSON.stringify({ status, reason, message, text: cut(text, subagents.resultTokens) }), maxBytes),
+    advice: says.subagentUnfinished,
+  };
+}

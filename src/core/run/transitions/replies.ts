@@ -1,0 +1,76 @@
+// What the model's replies do to a run's state.
+import type { Reservation } from '../../budget/ledger';
+import { grown, type ContextRef, type ContextSize } from '../../conversation/context';
+import { runnerNote, type Message } from '../../conversation/messages';
+import { saidIn, type Reply } from '../../conversation/replies';
+import { NEW_GUARD } from '../../guard/guard';
+import { isKept, type Move } from '../moves';
+import type { ModelReply } from '../protocol';
+import { bookOf, type RunState } from '../state';
+
+/** Counts the turn and, if the reply is usable, makes it part of the context. */
+export function replied(state: RunState, reply: ModelReply, reservation: Reservation, move: Move): RunState {
+  const counted = {
+    ...state,
+    turns: state.turns + 1,
+    needed: undefined,
+    stopDetails: reply.stopDetails ?? state.stopDetails,
+    text: saidIn(reply) || state.text,
+  };
+  if (!isKept(move)) return { ...counted, strikes: state.strikes + 1 };
+  return {
+    ...counted,
+    strikes: 0,
+    size: grown(state.size, state.pending, reply.content, reply.charge, reservation.tokens),
+    context: reply.context,
+    pending: [],
+    paused: move.kind === 'go-on',
+  };
+}
+
+export const askedAgain = (
+  state: RunState,
+  { note, maxTokens }: { note?: Message; maxTokens?: number },
+): RunState => ({
+  ...state,
+  pending: note ? [...state.pending, note] : state.pending,
+  maxTokens: maxTokens ?? state.maxTokens,
+});
+
+/** For a reader: these messages follow the context, and no reply to them was accepted. */
+export const leftUnanswered = (state: RunState, pending: Message[]): RunState => ({ ...state, pending });
+
+/** Token counts do not carry over between models, so the bound is loosened. */
+export const fellBack = (state: RunState): RunState => ({
+  ...state,
+  onFallback: true,
+  size: { ...state.size, bound: state.size.bound + state.size.bytes },
+});
+
+/** The model will have to read things again, and that is no loop. */
+export const compacted = (state: RunState, context: ContextRef, size: ContextSize): RunState => ({
+  ...state,
+  context,
+  size,
+  pending: [],
+  guard: NEW_GUARD,
+  paused: false,
+});
+
+/** The transcript is left as it was, for a resume. */
+export const wrappedUp = (state: RunState, reply: Reply): RunState => ({
+  ...state,
+  turns: state.turns + 1,
+  text: saidIn(reply) || state.text,
+});
+
+export const answerAccepted = (state: RunState): RunState => ({ ...state, repairs: 0 });
+
+export const outOfRepairs = (state: RunState): boolean => state.repairs >= bookOf(state).replies.repairs;
+
+/** When the repairs are used up, the count starts again for a resume. */
+export const answerRejected = (state: RunState, problem: string): RunState => ({
+  ...state,
+  repairs: outOfRepairs(state) ? 0 : state.repairs + 1,
+  pending: [runnerNote(bookOf(state).says.repairAnswer(problem))],
+});

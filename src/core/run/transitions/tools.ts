@@ -1,0 +1,71 @@
+// What a turn's tool calls do to a run's state.
+import { spent, type Amount } from '../../budget/ledger';
+import { resultsMessage, type AnsweredCall } from '../../conversation/results-message';
+import type { Guard } from '../../guard/guard';
+import type { Observation } from '../../guard/observation';
+import { followed, type Footprint } from '../../guard/trail';
+import { oneLine } from '../../text';
+import { remember, type Effects, type SideEffect } from '../../tools/effects';
+import { polled } from '../../tools/polling';
+import { notReached, type ToolResult } from '../../tools/results';
+import type { Report } from '../report';
+import { bookOf, sessionKey, type RunState } from '../state';
+import { settleChild } from '../subagents';
+import { reserved } from './money';
+
+export const callsGuarded = (state: RunState, guard: Guard): RunState => ({ ...state, guard });
+
+export const warned = (state: RunState, warning: string): RunState => ({
+  ...state,
+  lastWarning: oneLine(warning, 200),
+});
+
+export const callCounted = (state: RunState): RunState => ({ ...state, toolCalls: state.toolCalls + 1 });
+
+export const callAttempted = (state: RunState, sideEffect: SideEffect, result: ToolResult): RunState => ({
+  ...state,
+  effects: remember(state.effects, sideEffect, result),
+});
+
+export const sessionUsed = (state: RunState, server: string, session: string): RunState => ({
+  ...state,
+  sessions: { ...state.sessions, [sessionKey(server)]: session },
+});
+
+export const pollAnswered = (state: RunState, { key, result }: Observation, now: number): RunState => ({
+  ...state,
+  polls: polled(state.polls, key, result, now),
+});
+
+export const subagentStarted = (state: RunState, share: Amount): RunState =>
+  callCounted(reserved(state, share));
+
+export const subagentEnded = (state: RunState, share: Amount, report: Report): RunState => ({
+  ...state,
+  ledger: settleChild(state.ledger, share, report),
+});
+
+/** So that a second subagent, sent after the first was stopped, cannot repeat a `once` call. */
+export const effectsInherited = (state: RunState, effects: Effects): RunState => ({
+  ...state,
+  effects: { ...state.effects, ...effects },
+});
+
+export function resultsObserved(
+  state: RunState,
+  guard: Guard,
+  calls: Footprint[],
+  progress: boolean,
+): RunState {
+  const reached = progress ? { turn: state.turns, nano: spent(state.ledger).nano } : undefined;
+  return { ...state, guard, trail: followed(state.trail, calls, reached) };
+}
+
+/** Ends the turn with exactly one result for each call. A call that has none was never reached. */
+export function callsAnswered(state: RunState, calls: (Partial<AnsweredCall> & { id: string })[]): RunState {
+  const { says } = bookOf(state);
+  const answers = calls.map(({ id, result = notReached(says), notes }) => ({ id, result, notes }));
+  const { turnResultBytes } = state.rules.context;
+  const { message, images } = resultsMessage(answers, turnResultBytes, state.size.images, says);
+  return { ...state, pending: [message], size: { ...state.size, images } };
+}

@@ -1,0 +1,70 @@
+import { hash } from '../hash';
+import { ran, type ToolResult } from './results';
+
+export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
+
+/** What may be repeated. See docs/agents.md. */
+export type Effect = (typeof EFFECTS)[number];
+
+/**
+ * Calls that must not simply run again, by fingerprint, each with the idempotency key that it used: every
+ * `once` call that may have happened, and every `idempotent` call whose outcome is unknown.
+ */
+export type Effects = Record<string, string>;
+
+/** One call's identity as a side effect. */
+export interface SideEffect {
+  effect: Effect;
+  /** Of the arguments as the model wrote them and, for `once`, as the schema parsed them. */
+  fingerprints: string[];
+  idempotencyKey: string;
+}
+
+export function sideEffectOf(
+  effects: Effects,
+  effect: Effect,
+  fingerprints: string[],
+  place: string,
+): SideEffect {
+  return { effect, fingerprints, idempotencyKey: earlierKey(effects, fingerprints) ?? hash(place, 32) };
+}
+
+export function alreadyDone(
+  effects: Effects,
+  { effect, fingerprints }: Omit<SideEffect, 'idempotencyKey'>,
+): boolean {
+  return effect === 'once' && earlierKey(effects, fingerprints) !== undefined;
+}
+
+const earlierKey = (effects: Effects, fingerprints: string[]) =>
+  fingerprints.map((fingerprint) => effects[fingerprint]).find(Boolean);
+
+const didNothing = (result: ToolResult) =>
+  !ran(result) || (result.status === 'error' && result.outcome === 'harmless');
+
+export function mayRetry(effect: Effect, result: ToolResult): boolean {
+  return ran(result) && (effect === 'read' || effect === 'idempotent' || didNothing(result));
+}
+
+/** Marks a failure that leaves it open whether the effect happened. An earlier attempt's doubt stays. */
+export function withDoubt(effect: Effect, result: ToolResult, earlier?: ToolResult): ToolResult {
+  if (effect === 'read' || result.status !== 'error') return result;
+  const interrupted = result.errorClass === 'transient' || result.errorClass === 'worker_lost';
+  return isUnsure(earlier) || (interrupted && !didNothing(result))
+    ? { ...result, outcome: 'unsure' }
+    : result;
+}
+
+const isUnsure = (result?: ToolResult) => result?.status === 'error' && result.outcome === 'unsure';
+
+export function remember(effects: Effects, sideEffect: SideEffect, result: ToolResult): Effects {
+  const { effect, fingerprints, idempotencyKey } = sideEffect;
+  if (effect === 'once' ? !didNothing(result) : effect === 'idempotent' && isUnsure(result)) {
+    return { ...effects, ...Object.fromEntries(fingerprints.map((key) => [key, idempotencyKey])) };
+  }
+  if (effect !== 'idempotent' || result.status === 'error') return effects;
+  return Object.fromEntries(Object.entries(effects).filter(([key]) => !fingerprints.includes(key)));
+}
+
+/** One call can be remembered under two fingerprints, and has one key. */
+export const countRemembered = (effects: Effects): number => new Set(Object.values(effects)).size;

@@ -1,0 +1,65 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Wording } from '../rulebook';
+import type { ErrorClass, Fault } from './error-classes';
+
+export interface Image {
+  mediaType: Anthropic.Base64ImageSource['media_type'];
+  data: string;
+  longestSide: number;
+}
+
+/** What a tool call came to, already cut to size and safe to send. */
+export type ToolResult =
+  { status: 'ok'; text: string; images?: Image[] } | { status: 'no_results'; text: string } | ToolError;
+
+export interface ToolError {
+  status: 'error';
+  text: string;
+  errorClass: ErrorClass;
+  advice?: string;
+  retryAfterMs?: number;
+  /** `invalid` and `refused` calls never reached the tool. `harmless` ones did, and it says that nothing happened. */
+  outcome?: 'invalid' | 'refused' | 'harmless' | 'unsure';
+}
+
+/** With the cap on a turn's text, this keeps every payload under Temporal's 2 MiB. */
+export const TURN_IMAGE_BYTES = 1024 * 1024;
+export function errorResult({ message, ...fault }: Fault, outcome?: ToolError['outcome']): ToolError {
+  return { status: 'error', text: message, ...fault, outcome };
+}
+
+/** The result of a call that the runner did not let through. */
+export function refusal(says: Wording, { why, advice }: { why: string; advice: string }): ToolError {
+  return { status: 'error', errorClass: 'permission', text: says.notRun(why), advice, outcome: 'refused' };
+}
+
+export const notReached = (says: Wording): ToolError => refusal(says, says.notReached);
+
+export const invalidCall = (message: string): ToolError =>
+  errorResult({ errorClass: 'validation', message }, 'invalid');
+
+export const lostCall = (message: string): ToolError => errorResult({ errorClass: 'worker_lost', message });
+
+export const ran = (result: ToolResult): boolean =>
+  result.status !== 'error' || (result.outcome !== 'invalid' && result.outcome !== 'refused');
+
+export const imagesOf = (result: ToolResult): Image[] => (result.status === 'ok' && result.images) || [];
+
+export interface ResultRoom {
+  textBytes: number;
+  imageBytes: number;
+}
+
+/** Results reach the history before the turn's cap is applied. Past this much, each gets only its even share. */
+const TURN_HISTORY_BYTES = 2 * 1024 * 1024;
+
+/** The most that the next results of a turn may take, given those of all its calls so far. */
+export function roomForResults(
+  results: ToolResult[],
+  caps: { resultBytes: number; turnResultBytes: number },
+): ResultRoom {
+  const text = results.reduce((sum, { text }) => sum + text.length, 0);
+  const images = results.flatMap(imagesOf).reduce((sum, { data }) => sum + data.length, 0);
+  const share = text > TURN_HISTORY_BYTES ? Math.floor(caps.turnResultBytes / results.length) : Infinity;
+  return { textBytes: Math.min(caps.resultBytes, share), imageBytes: TURN_IMAGE_BYTES - images };
+}

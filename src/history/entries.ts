@@ -1,0 +1,39 @@
+// What an execution's history holds, in loopfuse's terms. A payload is decoded only when it is asked for.
+
+type Lazy<T = unknown> = () => Promise<T>;
+
+export interface StartEntry {
+  kind: 'start';
+  input: Lazy;
+  /** Differs from the execution's own id after a reset. */
+  originalId?: string;
+  previousId?: string;
+  attempt: number;
+}
+
+export interface EndEntry {
+  kind: 'end';
+  /** The execution that a rollover began. */
+  nextId?: string;
+  failure?: { message: string; report: Lazy };
+}
+
+export type Entry =
+  | StartEntry
+  | { kind: 'activity'; key: number; name: string; activityId: string; input: Lazy }
+  | { kind: 'result'; key: number; output: (activityId: string) => Promise<unknown> }
+  | { kind: 'signal'; name: string; input: Lazy }
+  | { kind: 'memo'; fields: Record<string, Lazy | undefined> }
+  | EndEntry;
+
+export interface FollowOptions {
+  /** Go on until the run ends. */
+  follow?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Entries {
+  /** With `follow`, it waits for more until the execution closes. */
+  forwards(options?: FollowOptions): AsyncIterable<Entry>;
+  backwards(): AsyncIterable<Entry>;
+}

@@ -1,0 +1,35 @@
+import type { Prompt } from '../core/conversation/context';
+import type { Message } from '../core/conversation/messages';
+import { UsageError } from '../core/errors';
+import type { Report } from '../core/run/report';
+import { routeOf } from '../core/run/state';
+import { recover } from './recover';
+import { readRun } from './runs';
+import type { Store } from './store';
+
+/** `model`, `system`, `tools` and `messages` make a valid request to the Messages API. */
+export interface RunExport extends Omit<Prompt, 'format'> {
+  version: 1;
+  id: string;
+  model: string;
+  /** The live context: after a compaction, the task, the summary and what followed. */
+  messages: Message[];
+  report: Report;
+}
+
+export async function exportRun(store: Store, id: string): Promise<RunExport> {
+  const view = await readRun(store, id);
+  const { report } = view;
+  if (!view.state)
+    throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
+  const { state, context } = await recover(store, view, view.state);
+  return {
+    version: 1,
+    id: report.id,
+    model: routeOf(state).model,
+    system: context.prompt.system,
+    tools: context.prompt.tools,
+    messages: [...context.messages, ...state.pending],
+    report,
+  };
+}

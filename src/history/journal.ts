@@ -1,0 +1,113 @@
+// One execution's journal: its input, its activities with their results, and its signals. Every reader goes
+// through this, so `show`, `logs`, `watch`, `export` and `resume` cannot disagree about what happened.
+import type { Execution, WorkflowInput } from '../core/run/input';
+import type {
+  ActivityName,
+  Checkpoint,
+  Frozen,
+  InputOf,
+  OutputOf,
+  Page,
+  Refused,
+} from '../core/run/protocol';
+import type { EndEntry, Entries, Entry, FollowOptions, StartEntry } from './entries';
+import type { Store } from './store';
+
+export type Recorded = {
+  [Name in ActivityName]: {
+    kind: 'activity';
+    name: Name;
+    activityId: string;
+    input(): Promise<InputOf<Name>>;
+    /** Undefined when the activity is in flight or was lost. */
+    output(): Promise<OutputOf<Name> | undefined>;
+  };
+}[ActivityName];
+
+export type JournalEntry = Recorded | Exclude<Entry, { kind: 'activity' | 'result' }>;
+
+/** Read forwards, an activity comes twice: when it is scheduled, and when it has its result. */
+export type Finished = { kind: 'finished'; activity: Recorded };
+
+type Scheduled = Extract<Entry, { kind: 'activity' }>;
+type Result = Extract<Entry, { kind: 'result' }>;
+
+const recorded = ({ name, activityId, input }: Scheduled, result?: Result) =>
+  ({
+    kind: 'activity',
+    name,
+    activityId,
+    input,
+    output: () => result?.output(activityId) ?? Promise.resolve(undefined),
+  }) as Recorded;
+
+export class Journal {
+  readonly execution: Execution;
+  private readonly entries: Entries;
+
+  constructor(store: Store, { workflowId, runId }: Execution) {
+    this.execution = { workflowId, runId };
+    this.entries = store.entries(this.execution);
+  }
+
+  async *forwards(options?: FollowOptions): AsyncGenerator<JournalEntry | Finished> {
+    const open = new Map<number, Scheduled>();
+    for await (const entry of this.entries.forwards(options)) {
+      if (entry.kind === 'result') {
+        yield { kind: 'finished', activity: recorded(open.get(entry.key)!, entry) };
+        open.delete(entry.key);
+      } else if (entry.kind === 'activity') {
+        open.set(entry.key, entry);
+        yield recorded(entry);
+      } else yield entry;
+    }
+  }
+
+  /** Newest first, so that a reader who needs little reads little. */
+  async *backwards(): AsyncGenerator<JournalEntry> {
+    const results = new Map<number, Result>();
+    for await (const entry of this.entries.backwards()) {
+      if (entry.kind === 'result') results.set(entry.key, entry);
+      else if (entry.kind === 'activity') {
+        yield recorded(entry, results.get(entry.key));
+        results.delete(entry.key);
+      } else yield entry;
+    }
+  }
+
+  async *activitiesBackwards(): AsyncGenerator<Recorded> {
+    for await (const entry of this.backwards()) if (entry.kind === 'activity') yield entry;
+  }
+
+  async start(): Promise<Omit<StartEntry, 'input'> & { input?: WorkflowInput }> {
+    for await (const entry of this.entries.forwards())
+      if (entry.kind === 'start')
+        return { ...entry, input: (await entry.input()) as WorkflowInput | undefined };
+    throw new Error(`The history of ${this.execution.workflowId} is empty.`);
+  }
+
+  /** What its first activity said: the frozen agent, a page of the carried context, or a refusal to begin. */
+  async opening(): Promise<Frozen | Page | Refused | undefined> {
+    for await (const entry of this.forwards()) {
+      if (entry.kind !== 'finished') continue;
+      const { activity } = entry;
+      return activity.name === 'freezeAgent' || activity.name === 'copyContext'
+        ? activity.output()
+        : undefined;
+    }
+    return undefined;
+  }
+
+  /** Undefined unless it failed or rolled over. */
+  async end(): Promise<EndEntry | undefined> {
+    for await (const entry of this.entries.backwards()) return entry.kind === 'end' ? entry : undefined;
+    return undefined;
+  }
+}
+
+export async function checkpointOf(activity: Recorded): Promise<Checkpoint | undefined> {
+  const { name } = activity;
+  return name === 'callModel' || name === 'runTool' || name === 'recordMilestone'
+    ? (await activity.input()).checkpoint
+    : undefined;
+}

@@ -1,0 +1,95 @@
+// Makes a run's state whole again when its execution ended, or is read, in the middle of a turn. It applies the
+// transitions that the workflow would have applied, to the facts that the journal has.
+import type { Context, ContextRef } from '../core/conversation/context';
+import { callsOf, type Message } from '../core/conversation/messages';
+import { childIdOf } from '../core/ids';
+import { SIGNALS, steerOf } from '../core/run/signals';
+import { bookOf, toolOf, type RunState } from '../core/run/state';
+import { inboxRecovered } from '../core/run/transitions/lifecycle';
+import { leftUnanswered } from '../core/run/transitions/replies';
+import { callAttempted, callsAnswered, effectsInherited } from '../core/run/transitions/tools';
+import { withDoubt, type Effects } from '../core/tools/effects';
+import { lostCall, type ToolError, type ToolResult } from '../core/tools/results';
+import type { Journal } from './journal';
+import { readRun, type RunView } from './runs';
+import type { Store } from './store';
+import { readContext } from './transcript';
+
+/** The state and the context, with exactly one result for every call that the model has made. */
+export async function recover(
+  store: Store,
+  { journal, closedItself, report }: RunView,
+  given: RunState,
+): Promise<{ state: RunState; context: Context }> {
+  let state = closedItself ? given : inboxRecovered(given, await unreadSteers(journal, given.inbox));
+  const context = await readContext(store, state.context);
+  const calls = callsOf(context.messages.at(-1)?.content ?? []);
+  const stillAtStart = state.context.runId !== journal.execution.runId;
+  if (stillAtStart || (closedItself && (state.pending.length > 0 || calls.length === 0)))
+    return { state, context };
+
+  const lost = lostCall(bookOf(state).says.endedDuringCall);
+  const { attempts, handedBack, sent, results, advanced } = await scan(journal, state.context, lost);
+  // The last turn's subagents may have been cut off before they could hand their effects back.
+  const children = calls.flatMap(({ name }, at) =>
+    toolOf(given, name)?.leavesEffects ? childIdOf(report.id, name, given.turns, at) : [],
+  );
+  for (const effects of [...handedBack, ...(await Promise.all(children.map((id) => effectsOf(store, id))))])
+    state = effectsInherited(state, effects);
+  for (const { sideEffect, result } of attempts) state = callAttempted(state, sideEffect, result);
+
+  if (sent || !advanced) return { state: leftUnanswered(state, sent ?? state.pending), context };
+  if (calls.length === 0) return { state: leftUnanswered(state, []), context };
+  // A subagent leaves no activity behind, and may have done any part of its task.
+  const untold = (tool: string) => (toolOf(given, tool)?.subagent ? withDoubt('write', lost) : undefined);
+  const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
+  return { state: callsAnswered(state, answers), context };
+}
+
+/** The calls that a run has made and that must not simply run again. One that never started has made none. */
+export async function effectsOf(store: Store, id: string): Promise<Effects> {
+  if (!(await store.describe(id))) return {};
+  const view = await readRun(store, id, { text: false });
+  return view.state ? (await recover(store, view, view.state)).state.effects : {};
+}
+
+/** Reads every tool attempt of the execution, and what became of the last turn. */
+async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
+  const attempts = [];
+  const handedBack: Effects[] = [];
+  const results = new Map<string, ToolResult>();
+  /** What the last model call was sent, if no reply to it was accepted. */
+  let sent: Message[] | undefined;
+  /** Whether a reply made the context, which leaves the messages that the execution began with behind. */
+  let advanced = false;
+
+  for await (const activity of journal.activitiesBackwards()) {
+    if (activity.name === 'callModel' && !advanced) {
+      advanced = activity.activityId === context.activityId;
+      if (!advanced)
+        sent ??= await activity
+          .input()
+          .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
+    }
+    if (activity.name === 'readEffects') handedBack.push((await activity.output()) ?? {});
+    if (activity.name === 'runTool') {
+      const { call, deed: sideEffect } = await activity.input();
+      const result = withDoubt(sideEffect.effect, (await activity.output())?.result ?? lost);
+      attempts.push({ sideEffect, result });
+      if (!advanced && !results.has(call.id)) results.set(call.id, result);
+    }
+  }
+  return { attempts: attempts.reverse(), handedBack, sent, results, advanced };
+}
+
+/** What people have said, before this execution or in it, that no model call was sent. */
+export async function unreadSteers(journal: Journal, carried: string[]): Promise<string[]> {
+  const said: string[] = [];
+  let read: number | undefined;
+  for await (const entry of journal.backwards()) {
+    const steer = entry.kind === 'signal' && entry.name === SIGNALS.steer && steerOf(await entry.input());
+    if (steer && 'text' in steer) said.unshift(steer.text);
+    if (entry.kind === 'activity' && entry.name === 'callModel') read ??= (await entry.input()).steersRead;
+  }
+  return [...carried, ...said].slice(read);
+}

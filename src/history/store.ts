@@ -1,0 +1,64 @@
+// All that clients, readers and activities need from wherever runs are kept: Temporal or, in tests, memory.
+import type { Clock } from '../clock';
+import type { PoolSettings } from '../core/budget/pool';
+import type { Memo } from '../core/run/display';
+import type { Execution, WorkflowInput } from '../core/run/input';
+import type { LiveText } from '../core/run/protocol';
+import type { Entries } from './entries';
+
+export type ExecutionStatus =
+  'RUNNING' | 'COMPLETED' | 'FAILED' | 'CANCELLED' | 'TERMINATED' | 'TIMED_OUT' | 'CONTINUED_AS_NEW';
+
+export interface Described extends Execution {
+  type: string;
+  status: ExecutionStatus;
+  taskQueue: string;
+  startTime: Date;
+  memo: Record<string, unknown>;
+  /** The text of the model call in flight, as its last heartbeat had it. */
+  liveText(): Promise<LiveText | undefined>;
+  /** Says so when the execution has a task ready and no worker takes it. */
+  missingWorker(agent: string): Promise<string | undefined>;
+}
+
+/** Each part narrows a search of the executions of `agentRun`. */
+export interface IndexFilter {
+  statuses?: ExecutionStatus[];
+  /** The executions of this run, its resumes included. */
+  run?: string;
+  idPrefix?: string;
+  queuePrefix?: string;
+  /** These two are hints, which an index that lacks them may ignore. */
+  agent?: string;
+  reason?: string;
+}
+
+export interface Indexed extends Execution {
+  failed: boolean;
+  /** Undefined when it was written through another payload codec. */
+  memo(): Promise<Memo | undefined>;
+}
+
+export interface Store {
+  readonly namespace: string;
+  readonly clock: Clock;
+  /** The latest execution with this workflow id, or the one named. Undefined if there is none. */
+  describe(workflowId: string, executionId?: string): Promise<Described | undefined>;
+  /** Reading those of an execution that is gone throws an error for which `isGone` is true. */
+  entries(execution: Execution): Entries;
+  isGone(error: unknown): boolean;
+  /** Open executions first, then the newest. The index lags a little, so it finds candidates and decides nothing. */
+  search(filter: IndexFilter): AsyncIterable<Indexed>;
+  /** Whether runs may set loopfuse's search attributes, which this registers if it can. */
+  makeSearchable(): Promise<boolean>;
+  /** Resolves when the workflow has closed, rollovers aside, or when `signal` aborts. */
+  closed(workflowId: string, signal: AbortSignal): Promise<void>;
+
+  /** False when the workflow id is taken, even by an execution that has closed. */
+  start(workflowId: string, taskQueue: string, input: WorkflowInput, task: string): Promise<boolean>;
+  /** False when there is no such open workflow. */
+  signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
+  cancel(workflowId: string): Promise<void>;
+  /** Sends a pool its settings, and starts it if need be. */
+  setPool(workflowId: string, settings: PoolSettings): Promise<void>;
+}

@@ -1,0 +1,126 @@
+import { once } from 'node:events';
+import type { Clock } from '../../clock';
+import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
+import { runOf, WORKFLOW_TYPE } from '../../core/ids';
+import { startOptions } from '../../core/run/display';
+import type { LiveText } from '../../core/run/protocol';
+import type { Described, IndexFilter, Store } from '../../history/store';
+import { asReceived, type Launch, type MemoryExecution } from './execution';
+
+class Gone extends Error {}
+
+/** Where executions are started and reached. */
+export interface Server {
+  readonly clock: Clock;
+  /** Oldest first. */
+  readonly executions: MemoryExecution[];
+  latest(workflowId: string): MemoryExecution | undefined;
+  launch(launch: Launch): MemoryExecution;
+  serves(taskQueue: string): boolean;
+  /** Resolves when a message has had time to arrive, at a moment when no workflow is in the middle of a step. */
+  travel(): Promise<unknown>;
+}
+
+export function memoryStore(server: Server): Store {
+  const find = (workflowId: string, executionId?: string) =>
+    executionId
+      ? server.executions.findLast(({ runId }) => runId === executionId)
+      : server.latest(workflowId);
+
+  async function signal(workflowId: string, name: string, input: unknown): Promise<boolean> {
+    await server.travel();
+    const execution = server.latest(workflowId);
+    if (execution?.isOpen) execution.receive(name, input);
+    return execution?.isOpen ?? false;
+  }
+
+  return {
+    namespace: 'default',
+    clock: server.clock,
+    signal,
+    isGone: (error) => error instanceof Gone,
+    makeSearchable: () => Promise.resolve(true),
+
+    describe(workflowId, executionId) {
+      const execution = find(workflowId, executionId);
+      return Promise.resolve(execution && described(server, execution));
+    },
+    entries({ workflowId, runId }) {
+      const read = () => {
+        const execution = find(workflowId, runId);
+        if (execution) return execution;
+        throw new Gone(`The execution ${runId} of ${workflowId} has been deleted.`);
+      };
+      return { forwards: (options) => read().forwards(options), backwards: () => read().backwards() };
+    },
+    // eslint-disable-next-line @typescript-eslint/require-await
+    async *search(filter) {
+      const found = server.executions.filter((execution) => fits(execution, filter)).reverse();
+      for (const { launch, runId, status, memo } of found.sort((a, b) => Number(b.isOpen) - Number(a.isOpen)))
+        yield {
+          workflowId: launch.workflowId,
+          runId,
+          failed: status === 'FAILED',
+          memo: () => Promise.resolve(memo),
+        };
+    },
+    async closed(workflowId, abort) {
+      for (let execution; (execution = server.latest(workflowId))?.isOpen && !abort.aborted;)
+        await once(execution.news, 'close', { signal: abort }).catch(() => undefined);
+    },
+
+    async start(workflowId, taskQueue, input, task) {
+      await server.travel();
+      if (server.latest(workflowId)) return false;
+      server.launch({
+        workflowId,
+        type: WORKFLOW_TYPE,
+        taskQueue,
+        input,
+        memo: startOptions(input.agent, task).memo,
+      });
+      return true;
+    },
+    async cancel(workflowId) {
+      await server.travel();
+      server.latest(workflowId)?.cancel();
+    },
+    async setPool(workflowId, settings) {
+      if (!server.latest(workflowId)?.isOpen)
+        server.launch({ workflowId, type: POOL_WORKFLOW_TYPE, taskQueue: POOL_QUEUE, input: undefined });
+      await signal(workflowId, POOL_SIGNALS.set, settings);
+    },
+  };
+}
+
+function described(
+  server: Server,
+  { launch, runId, status, startTime, memo, liveText }: MemoryExecution,
+): Described {
+  const { workflowId, type, taskQueue } = launch;
+  return {
+    workflowId,
+    runId,
+    type,
+    status,
+    taskQueue,
+    startTime,
+    memo,
+    liveText: () => Promise.resolve(asReceived(liveText?.()) as LiveText | undefined),
+    missingWorker: (agent) =>
+      Promise.resolve(server.serves(taskQueue) ? undefined : `No worker is serving agent "${agent}".`),
+  };
+}
+
+function fits(
+  { launch, status }: MemoryExecution,
+  { statuses, run, idPrefix = '', queuePrefix = '' }: IndexFilter,
+) {
+  return (
+    launch.type === WORKFLOW_TYPE &&
+    (statuses?.includes(status) ?? true) &&
+    (run === undefined || runOf(launch.workflowId) === run) &&
+    launch.workflowId.startsWith(idPrefix) &&
+    launch.taskQueue.startsWith(queuePrefix)
+  );
+}

@@ -1,0 +1,116 @@
+// What the real API rejects with a 400.
+import { imageSize } from 'image-size';
+import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
+import { signature, type Prefix } from './prompt';
+import type { ModelRequest } from './script';
+
+export function shapeProblem(request: ModelRequest, counting: boolean): string | undefined {
+  const { model, max_tokens, messages } = request;
+  if (typeof model !== 'string') return 'model: Field required';
+  if (!counting && !(Number.isInteger(max_tokens) && max_tokens >= 1 && max_tokens <= 128_000))
+    return 'max_tokens: must be from 1 to 128000';
+  if (!Array.isArray(messages) || messages.length === 0) return 'messages: at least one message is required';
+  if (counting && request.tools?.some((tool) => !('input_schema' in tool)))
+    return 'Server tools cannot be counted';
+  return messages.length > 100_000 ? 'messages: at most 100000 are allowed' : undefined;
+}
+
+export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set<string>): Generator<string> {
+  for (const name of ['temperature', 'top_p', 'top_k']) if (name in request) yield `${name} is not supported`;
+  if (request.thinking && request.thinking.type !== 'adaptive')
+    yield `thinking.type.${request.thinking.type} is not supported`;
+  if (request.tool_choice?.type === 'any' || request.tool_choice?.type === 'tool')
+    yield 'tool_choice: forced tool use is not supported';
+  // JSON.stringify escapes a surrogate only when it is alone.
+  const json = JSON.stringify(request);
+  if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(json)) yield 'The request body is not valid JSON: lone surrogate';
+  if ((json.match(/"cache_control":\{/g)?.length ?? 0) > 4)
+    yield 'A maximum of 4 blocks with cache_control may be provided';
+  if (request.system && blocksOf(request.system).some(isBlank))
+    yield 'system: text content blocks must contain non-whitespace text';
+  yield* toolProblems(request);
+  for (const at of request.messages.keys()) yield* messageProblems(request.messages, at);
+  if (request.messages.at(-1)?.role === 'assistant' && !paused.has(prefixes.at(-1)!.hash))
+    yield 'This model does not support assistant message prefill';
+  yield* imageProblems(
+    prefixes.flatMap(({ block }) =>
+      block?.type === 'tool_result' ? blocksOf(block.content) : (block ?? []),
+    ),
+  );
+  for (const [at, { block }] of prefixes.entries()) {
+    if (block?.type === 'thinking' && block.signature !== signature(prefixes[at - 1]!, block.thinking)) {
+      yield 'Invalid `signature` in `thinking` block: the block or something before it has changed';
+    }
+  }
+}
+
+const isBlank = (block: Block) => block.type === 'text' && block.text.trim() === '';
+
+function* toolProblems({ tools = [] }: ModelRequest): Generator<string> {
+  const custom = tools.filter((tool) => 'input_schema' in tool);
+  if (new Set(custom.map(({ name }) => name)).size < custom.length) yield 'tools: Tool names must be unique';
+  if (custom.filter(({ strict }) => strict).length > 20) yield 'Too many strict tools. The maximum is 20';
+  for (const { name, input_schema: schema, strict } of custom) {
+    if (!/^[\w-]{1,128}$/.test(name)) yield `tools: the name ${name} should match ^[a-zA-Z0-9_-]{1,128}$`;
+    if (schema.type !== 'object') yield `tools.${name}.input_schema.type: Input should be 'object'`;
+    if (schema.anyOf || schema.oneOf || schema.allOf)
+      yield `tools.${name}.input_schema does not support oneOf, allOf, or anyOf at the top level`;
+    if (Object.keys(schema.properties ?? {}).some((key) => !/^[\w.-]{1,64}$/.test(key)))
+      yield `tools.${name}: property keys should match ^[a-zA-Z0-9_.-]{1,64}$`;
+    if (
+      strict &&
+      (schema.additionalProperties !== false ||
+        /"(minimum|maximum|minLength|maxLength)":\d/.test(JSON.stringify(schema)))
+    ) {
+      yield `tools.${name}: a strict schema needs additionalProperties: false and no bounds`;
+    }
+  }
+}
+
+function* messageProblems(messages: Message[], at: number): Generator<string> {
+  const { role, content } = messages[at]!;
+  const blocks = blocksOf(content);
+  const where = `messages.${at}`;
+  if (role === 'system' && messages[at - 1]?.role !== 'user')
+    yield `${where}: a system message must follow a user turn`;
+  if (blocks.length === 0) yield `${where}: all messages must have non-empty content`;
+  if (blocks.some(isBlank)) yield `${where}: text content blocks must contain non-whitespace text`;
+  if (role === 'assistant' && blocks.some(({ type }) => type === 'document'))
+    yield `${where}: an assistant turn cannot hold a document`;
+  if (role === 'user' && blocks.some((block) => block.type === 'text' && block.citations))
+    yield `${where}: user text cannot have citations`;
+
+  const results = blocks.filter((block) => block.type === 'tool_result');
+  const asked = callsOf(messages[at - 1]?.content ?? []).map(({ id }) => id);
+  if (String(results.map((result) => result.tool_use_id).sort()) !== String(asked.sort())) {
+    yield `${where}: each \`tool_use\` needs exactly one \`tool_result\` in the next message, and no other may be there`;
+  }
+  if (at === messages.length - 1 && callsOf(content).length > 0)
+    yield `${where}: \`tool_use\` blocks have no results`;
+  if (blocks.slice(0, results.length).some(({ type }) => type !== 'tool_result'))
+    yield `${where}: tool results must come first`;
+  for (const result of results) {
+    if (result.status && result.is_error !== undefined) yield `${where}: status and is_error are exclusive`;
+    if (Array.isArray(result.content) && blocksOf(result.content).some(isBlank))
+      yield `${where}: text content blocks must be non-empty`;
+  }
+}
+
+function* imageProblems(blocks: Block[]): Generator<string> {
+  const sources = blocks.flatMap((block) =>
+    block.type === 'image' && block.source.type === 'base64' ? block.source : [],
+  );
+  if (sources.length > 100) yield 'Too many images: the maximum is 100';
+  for (const { data, media_type } of sources) {
+    if (data.length > 5 * 1024 * 1024) yield 'image exceeds 5 MB maximum';
+    try {
+      const { type, width, height } = imageSize(Buffer.from(data, 'base64'));
+      if (`image/${type?.replace('jpg', 'jpeg')}` !== media_type)
+        yield 'Image does not match the provided media type';
+      if (Math.max(width, height) > (sources.length > 20 ? 2000 : 8000))
+        yield 'image dimensions exceed the maximum';
+    } catch {
+      yield 'Could not process image';
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import { z } from 'zod';
+import { buildActivities } from '../../activities';
+import { currentRun } from '../../activities/host';
+import { compileAgents, type Agents } from '../agent/compile-agent';
+import type { Agent } from '../agent/define';
+import { callback, parse } from '../agent/options';
+import type { AsJson, ChangedByJson, Ended } from '../agent/output-types';
+import type { Price } from '../core/budget/prices';
+import type { Message } from '../core/conversation/messages';
+import { agentQueue } from '../core/ids';
+import type { Limits } from '../core/run/input';
+import type { PendingApproval } from '../core/run/report';
+import { readRun } from '../history/runs';
+import { inProcessClient } from './in-process/model-client';
+import { World } from './in-process/world';
+import { play, type Script } from './model/script';
+import { ScriptedApi, type LoggedRequest } from './model/scripted-api';
+import { StandIns, type StandIn, type TestCall } from './stand-ins';
+
+export interface TestOptions {
+  task: string;
+  /** The model's replies, as for `ScriptedModel`. Subagents play from the same script. */
+  script: Script;
+  /** Stand-ins by name, for tools, MCP tools and subagents. They get the parsed input. Other tools are the agent's own. */
+  tools?: Record<string, StandIn>;
+  /** Decides each call that waits for a person: `true` approves, and `false` or a reason denies. Without it, they expire. */
+  approve?: (call: PendingApproval) => boolean | string | Promise<boolean | string>;
+  /** Each replaces the agent's own. */
+  limits?: Limits;
+}
+
+export interface TestResult<Output = unknown> {
+  report: Ended<Output>;
+  /** The calls that ran, those of subagents too, in the order that they began. */
+  calls: TestCall[];
+  /** Every request to the model, as in `ScriptedModel`. */
+  requests: LoggedRequest[];
+  /** The transcript. */
+  messages: Message[];
+}
+
+const ID = 'test';
+
+/**
+ * Runs an agent in this process, with the real loop, guard, budget and tools, against a scripted model. It needs no
+ * server, prints nothing and leaves nothing running. Time is virtual, and stands still while a tool is at work.
+ */
+export function testAgent<Output>(
+  agent: Agent<Output> & ChangedByJson<Output>,
+  options: TestOptions,
+): Promise<TestResult<AsJson<Output>>>;
+export function testAgent<Output = unknown>(
+  agent: Agent<Output>,
+  options: TestOptions,
+): Promise<TestResult<Output>>;
+export async function testAgent(agent: Agent, given: TestOptions): Promise<TestResult> {
+  parse(testOptions, given, 'Cannot test the agent');
+  const { task, script, tools = {}, approve, limits } = given;
+  const agents = compileAgents([agent]);
+  const standIns = new StandIns(tools, agents);
+  const world = new World();
+  // A mistake in the test's own code fails the test, and does not become an error for the agent to work around.
+  let fail!: (error: unknown) => void;
+  const failure = new Promise<never>((_, reject) => (fail = reject));
+  const failing = (error: unknown) => (fail(error), new Promise<never>(() => {}));
+
+  const api = new ScriptedApi({ script: (cue) => play(script, cue).catch(failing) }, world.clock, (model) =>
+    priceIn(agents, model),
+  );
+  const activities = buildActivities(agents, {
+    client: inProcessClient(api, world.clock),
+    aroundTool: standIns.around,
+  });
+  const { freezeAgent, recordMilestone } = activities.implementations;
+  activities.implementations.freezeAgent = async (input, host) => {
+    const frozen = await freezeAgent(input, host);
+    return Promise.resolve()
+      .then(() => standIns.checkOffered(input.agent, frozen))
+      .then(() => frozen, failing);
+  };
+  activities.implementations.recordMilestone = async (milestone, host) => {
+    const asked = ('pendingApprovals' in milestone.standing && milestone.standing.pendingApprovals) || [];
+    if (approve)
+      for (const call of asked) await decideOn(world, currentRun(host), call, approve).catch(failing);
+    return recordMilestone(milestone, host);
+  };
+  world.addWorker(activities, [agentQueue(agent.name)]);
+
+  try {
+    const report = await Promise.race([world.client.run(agent.name, task, { id: ID, limits }), failure]);
+    const began = (await readRun(world.store, ID, { text: false })).state !== undefined;
+    const messages = began ? (await world.client.export(ID)).messages : [];
+    return { report, calls: standIns.calls, requests: api.requests, messages };
+  } finally {
+    await world.close();
+  }
+}
+
+const testOptions = z.strictObject({
+  task: z.string('must be the text of a task'),
+  script: z.union(
+    [z.array(z.unknown()).min(1), callback()],
+    'must be a list of replies, or a function that gives one',
+  ),
+  tools: z.record(z.string(), callback()).optional(),
+  approve: callback().optional(),
+  limits: z.unknown().optional(),
+});
+
+async function decideOn(
+  { client }: World,
+  run: string,
+  call: PendingApproval,
+  approve: NonNullable<TestOptions['approve']>,
+) {
+  const verdict = await approve(call);
+  if (verdict === true) await client.approve(run, call.id);
+  else await client.deny(run, call.id, verdict || undefined);
+}
+
+/** The model bills what the agent expects, so an agent with prices of its own needs no more set-up. */
+function priceIn(agents: Agents, model: string): Price | undefined {
+  const routes = [...agents.values()].flatMap(({ rules }) => [rules.route, rules.fallback]);
+  return routes.find((route) => route?.model === model)?.price;
+}

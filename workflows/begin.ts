@@ -1,0 +1,77 @@
+import type { ContextRef } from '../src/core/conversation/context';
+import { runOf } from '../src/core/ids';
+import { isCarried, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
+import { MAX_TASK_BYTES, textProblem } from '../src/core/run/limits';
+import type { Refused } from '../src/core/run/protocol';
+import { failed, RESET } from '../src/core/run/report';
+import type { RunState } from '../src/core/run/state';
+import { contextCopied, restored, started } from '../src/core/run/transitions/lifecycle';
+import type { Run } from './run';
+import type { Runtime } from './runtime/runtime';
+
+const MISSHAPEN = failed('validation', 'The input must be like { "agent": "support", "task": "..." }.');
+
+const COPIED = failed(
+  'validation',
+  'This input is the saved state of another run, and starting from it would repeat paid work. Resume that run, or start a new one with { "agent": "...", "task": "..." }.',
+);
+
+/** The state that an execution starts from: its agent as frozen now, or what the execution before it carried. */
+export async function begin(
+  runtime: Runtime,
+  input: WorkflowInput | undefined,
+): Promise<{ state: RunState; warnings: string[] } | Refused> {
+  const { id, workflowId, attempt, previousId } = runtime.execution;
+  if (attempt > 1) return { ending: RESET };
+  if (typeof input?.agent !== 'string') return { ending: MISSHAPEN };
+  if (isCarried(input)) {
+    if (previousId && previousId !== input.from.runId) return { ending: RESET };
+    if (runOf(input.from.workflowId) !== runOf(workflowId) && runtime.patched('refuse-copied-state'))
+      return { ending: COPIED };
+    return { state: restored(input.state), warnings: [] };
+  }
+  // Version 0.1.0 failed at once on such an input.
+  if ('state' in input && !runtime.patched('allow-state-key')) return { ending: MISSHAPEN };
+
+  const problem = textProblem('task', input.task, MAX_TASK_BYTES);
+  if (problem) return { ending: failed('validation', problem) };
+  const { agent, limits, agentLimits, pool } = input;
+  const frozen = await runtime.runFree(
+    'freezeAgent',
+    {
+      agent,
+      limits,
+      agentLimits,
+      pool,
+      runId: id,
+      unknownKeys: unknownKeysOf(input),
+      checkId: startedByCaller(runtime),
+    },
+    `freeze ${agent}`,
+  );
+  return 'ending' in frozen ? frozen : { state: started(input, frozen), warnings: frozen.warnings };
+}
+
+/** Copies a context into this history, so that the run depends on none that retention may delete. */
+export async function adoptContext(run: Run): Promise<Refused | undefined> {
+  const { runtime } = run;
+  const runId = runtime.execution.id;
+  let onto: ContextRef | undefined;
+  for (let offset = 0, pages = 1; run.state.context.runId !== runId; pages++) {
+    const checkId = pages === 1 && startedByCaller(runtime);
+    const page = await runtime.runFree(
+      'copyContext',
+      { runId, source: run.state.context, offset, onto, checkId: checkId || undefined },
+      `copy the context, page ${pages}`,
+    );
+    if ('ending' in page) return page;
+    offset += page.messages.length;
+    onto = page.context;
+    // Until the copy is whole, its source counts.
+    if (page.last) run.apply(contextCopied, page.context);
+  }
+  return undefined;
+}
+
+/** Only a caller can start an execution under an id that has been used. */
+const startedByCaller = ({ execution }: Runtime) => !execution.isChild && execution.previousId === undefined;

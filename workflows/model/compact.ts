@@ -1,0 +1,46 @@
+import type { SideRequest } from '../../src/core/conversation/context';
+import { textOf } from '../../src/core/conversation/messages';
+import type { Rulebook } from '../../src/core/rulebook';
+import { stopped, type Ending } from '../../src/core/run/report';
+import { compacted } from '../../src/core/run/transitions/replies';
+import type { Run } from '../run';
+import { askModel, overrun } from './ask-model';
+
+const OUT_OF_CONTEXT = stopped(
+  'context',
+  "The conversation does not fit the model's context, even when compacted. Shorten the task or the tools' results.",
+);
+
+/** Replaces the conversation with the task and a summary. `overflowed` says that the whole no longer fits. */
+export async function compact(run: Run, { overflowed = false } = {}): Promise<Ending | undefined> {
+  // With no reply since the context was fresh, there is nothing left to take out.
+  if (run.state.size.tokens === 0) return OUT_OF_CONTEXT;
+  let tooLong = overflowed;
+  for (const side of summaryRequests(run.book)) {
+    if (tooLong && !side.excerptBytes) continue;
+    const answer = await askModel(run, side);
+    if ('ending' in answer) return answer.ending;
+    if ('tooLong' in answer) {
+      tooLong = true;
+      continue;
+    }
+    const { stopReason, content, context, size } = answer.reply;
+    const usable = size && stopReason === 'end_turn' && textOf(content) !== '';
+    if (usable) run.apply(compacted, context, size);
+    run.step({
+      kind: 'model',
+      decision: usable ? 'continue' : 'retry',
+      message: usable ? 'compacted the context' : `no summary (${stopReason})`,
+    });
+    const overspent = overrun(run, answer);
+    if (usable || overspent) return overspent;
+  }
+  return OUT_OF_CONTEXT;
+}
+
+/** The ways to ask, from the cheapest to the surest. */
+function summaryRequests({ says, compaction }: Rulebook): SideRequest[] {
+  const summary: SideRequest = { purpose: 'summary', instruction: says.summarise, forbidTools: true };
+  const excerpts = compaction.excerptBytes.map((excerptBytes) => ({ ...summary, excerptBytes }));
+  return [{ ...summary, forbidTools: false }, summary, ...excerpts];
+}

@@ -1,0 +1,31 @@
+import type { SideRequest } from '../../src/core/conversation/context';
+import { tokenBound } from '../../src/core/conversation/messages';
+import { shrinkResults } from '../../src/core/conversation/results-message';
+import type { StopReason } from '../../src/core/guard/diagnosis';
+import { wrappedUp } from '../../src/core/run/transitions/replies';
+import type { Run } from '../run';
+import { askModel } from './ask-model';
+
+/** After any other stop, the model has already shown that it cannot answer. */
+const WORTH_ASKING: StopReason[] = ['budget', 'tokens', 'turns', 'time', 'loop'];
+
+/** Asks for a best-effort answer, with what was set aside for it. */
+export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
+  if (!run.savingForWrapUp || run.overbilled || !WORTH_ASKING.includes(reason)) return;
+  run.savingForWrapUp = false;
+  if (run.turnsLeft <= 0) return;
+  const { pending } = run.state;
+  const side: SideRequest = {
+    purpose: 'wrap-up',
+    forbidTools: true,
+    instruction: run.book.says.wrapUp(reason),
+  };
+  const resultRoom = run.book.budget.wrapUp.newTokens / 2;
+  let answer = await askModel(run, side);
+  // The last results can be far larger than what was set aside for them.
+  if ('ending' in answer && answer.ending.status === 'stopped' && tokenBound(pending) > resultRoom)
+    answer = await askModel(run, side, shrinkResults(pending, resultRoom));
+  if (!('reply' in answer)) return;
+  run.apply(wrappedUp, answer.reply);
+  run.step({ kind: 'model', decision: 'continue', message: 'wrapped up' });
+}

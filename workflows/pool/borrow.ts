@@ -1,0 +1,86 @@
+// A run's dealings with its pool. For a run that has none, these do nothing.
+import { spent } from '../../src/core/budget/ledger';
+import { formatNano, type Nano } from '../../src/core/budget/money';
+import type { LoanRequest } from '../../src/core/budget/pool';
+import { loanRoom } from '../../src/core/run/limits';
+import { loanGranted, spendReported } from '../../src/core/run/transitions/money';
+import type { Run } from '../run';
+import type { Shielding } from '../runtime/runtime';
+import { waitFor } from '../wait-for';
+
+const PROMPT_MS = 3000;
+/** Asking again also starts a worker for the pool, should the last one have died. */
+const ASK_AGAIN_MS = 15_000;
+/** Counted in requests and not by the clock, so that an outage does not use it up. */
+const MOST_ASKS = 60;
+
+type Terms = Pick<LoanRequest, 'want' | 'atLeast' | 'forLong'>;
+
+/** Gets `want` if the pool has it, waiting while it is lent to others, or else what is left down to `atLeast`. */
+export async function borrow(run: Run, terms: Terms): Promise<void> {
+  const { pool, runtime } = run;
+  const name = run.state.rules.pool;
+  if (
+    name === undefined ||
+    loanRoom(run.state) >= terms.want ||
+    pool.problem ||
+    justRefused(run, terms.atLeast)
+  )
+    return;
+  const send = request(run, name, terms);
+  let asks = 1;
+  if ((await send()) && !(await runtime.until(pool.isAnswered, PROMPT_MS))) {
+    await waitFor(run, {
+      standing: { status: 'waiting', message: `waiting for money from the pool "${name}"` },
+      isOver: pool.isAnswered,
+      stretchMs: () => ASK_AGAIN_MS,
+      async goOn() {
+        if (pool.answer) return false;
+        if (asks++ < MOST_ASKS) return send();
+        pool.problem = 'lent nothing within 15 minutes';
+        return false;
+      },
+    });
+  }
+  run.countWork(0);
+  run.apply(loanGranted, pool.answer?.granted ?? 0);
+}
+
+/** Reports the spend and returns the rest, before a long wait or at the end. */
+export async function repay(run: Run): Promise<void> {
+  const { loan, ledger, rules } = run.state;
+  const owesNothing = run.pool.serial === 0 && loan.upTo === loan.base && spent(ledger).nano === loan.base;
+  if (rules.pool === undefined || owesNothing) return;
+  const shielding = { evenIfCancelled: true };
+  if (await request(run, rules.pool, { want: 0, atLeast: 0 })(shielding))
+    await run.runtime.until(run.pool.isAnswered, PROMPT_MS, shielding);
+}
+
+/** Why the pool could not pay for a call. */
+export function poolRefusal({ pool, state }: Run, needed: Nano): string {
+  const { left = 0, limit = 0 } = pool.answer ?? {};
+  const has = `has ${formatNano(left)} of ${formatNano(limit)} left, and the next call could cost ${formatNano(needed)}`;
+  return `The pool "${state.rules.pool}" ${pool.problem ?? has}.`;
+}
+
+/** Spares a busy pool a request that its last answer has settled. */
+function justRefused({ pool: { answer, answeredAt }, runtime }: Run, atLeast: Nano): boolean {
+  return answer?.granted === 0 && answer.left < atLeast && runtime.now() - answeredAt < PROMPT_MS;
+}
+
+/** Gives a function that sends the request, as often as needed, and tells whether the pool exists. */
+function request(run: Run, pool: string, terms: Terms): (shielding?: Shielding) => Promise<boolean> {
+  const { workflowId, id: runId } = run.runtime.execution;
+  // The pool forgets a run that returns its loan, so `base` tells it what has been counted.
+  const { base } = run.state.loan;
+  run.apply(spendReported);
+  const serial = run.pool.begin(run.runtime.now());
+  const request = { run: run.id, workflowId, serial, base, spent: run.state.loan.base, ...terms };
+  const summary = terms.want > 0 ? `borrow ${formatNano(terms.want)} from ${pool}` : `repay ${pool}`;
+  return async (shielding) => {
+    const exists = await run.runtime.runFree('borrow', { runId, pool, request }, summary, shielding);
+    if (!exists)
+      run.pool.problem = `does not exist. Make it with: loopfuse pool set ${pool} --max-usd DOLLARS`;
+    return exists;
+  };
+}

@@ -1,0 +1,23 @@
+import type { LoanAnswer } from '../../src/core/budget/pool';
+
+/** A run's latest request to its pool, and the answer to it. */
+export class PoolExchange {
+  /** Zero until this execution has asked. */
+  serial = 0;
+  answer?: LoanAnswer;
+  answeredAt = 0;
+  /** Why it is no use asking again. */
+  problem?: string;
+
+  begin(now: number): number {
+    this.answer = undefined;
+    return (this.serial = Math.max(now, this.serial + 1));
+  }
+
+  hear(input: unknown, now: number): void {
+    const answer = input as LoanAnswer | undefined;
+    if (answer?.serial === this.serial) [this.answer, this.answeredAt] = [answer, now];
+  }
+
+  readonly isAnswered = (): boolean => this.answer !== undefined;
+}

@@ -1,0 +1,168 @@
+// Calls that finish in one workflow task go on in the order of their promise hops, which a replay must repeat.
+// So an `await` or a `then` that is added to one method here, and not to the others, can break old histories.
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  ChildWorkflowFailure,
+  condition,
+  defineQuery,
+  defineSignal,
+  executeChild,
+  getExternalWorkflowHandle,
+  isCancellation,
+  log,
+  metricMeter,
+  patched,
+  scheduleActivity,
+  setCurrentDetails,
+  setHandler,
+  sleep,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+  type ActivityOptions,
+} from '@temporalio/workflow';
+import { WORKFLOW_TYPE } from '../../src/core/ids';
+import { SEARCH_ATTRIBUTES, startOptions } from '../../src/core/run/display';
+import type { RunInput } from '../../src/core/run/input';
+import {
+  activityType,
+  RESET_FAILURE,
+  type ActivityName,
+  type InputOf,
+  type OutputOf,
+  type Timed,
+} from '../../src/core/run/protocol';
+import { CANCELLED, RESET, type Report } from '../../src/core/run/report';
+import { oneLine } from '../../src/core/text';
+import {
+  COUNTERS,
+  FREE_RETRIES,
+  HEARTBEAT_TIMEOUT_MS,
+  type PaidActivity,
+  type Runtime,
+  type Shielding,
+  type View,
+} from './runtime';
+
+/** The runtime of the current workflow, cancelled with the current scope. */
+export function temporalRuntime(): Runtime {
+  const scope = CancellationScope.current();
+  const info = workflowInfo();
+  return {
+    execution: {
+      workflowId: info.workflowId,
+      id: info.originalExecutionRunId,
+      previousId: info.continuedFromExecutionRunId,
+      attempt: info.attempt,
+      isChild: info.parent !== undefined,
+    },
+    get cancelled() {
+      return scope.consideredCancelled;
+    },
+    now: () => Date.now(),
+    random: () => Math.random(),
+    patched,
+    historySize() {
+      const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
+      return { events: historyLength, bytes: historySize, nearlyFull: continueAsNewSuggested };
+    },
+
+    runFree: (name, input, summary, { taskQueue, ...shielding } = {}) =>
+      shielded(shielding, () =>
+        schedule(name, input, summary, { taskQueue, startToCloseTimeout: '10m', retry: FREE_RETRIES }),
+      ),
+    runAtMostOnce,
+    runChild,
+
+    sleep: (ms, summary) =>
+      sleep(ms, { summary }).catch((error) => {
+        if (!isCancellation(error)) throw error;
+      }),
+    until: (done, ms, { summary, ...shielding } = {}) =>
+      shielded(shielding, () =>
+        ms === undefined ? condition(done).then(done) : condition(done, ms, { summary }),
+      ),
+    endingIn: (error) =>
+      isReset(error) ? RESET : isCancellation(error) && scope.consideredCancelled ? CANCELLED : undefined,
+
+    onSignal: (name, handler) => setHandler(defineSignal<[unknown]>(name), handler),
+    signal: (workflowId, name, input) => getExternalWorkflowHandle(workflowId).signal(name, input),
+    onReportQuery: (handler) => setHandler(defineQuery<Report>('report'), handler),
+
+    show,
+    log: (step) => log.info('step', { step }),
+    count: (counter, value, tags) =>
+      metricMeter.createCounter(`loopfuse_${counter}`, undefined, COUNTERS[counter]).add(value, tags),
+  };
+}
+
+const shielded = <T>({ evenIfCancelled }: Shielding, work: () => Promise<T>) =>
+  evenIfCancelled ? CancellationScope.nonCancellable(work) : work();
+
+function schedule<Name extends ActivityName>(
+  name: Name,
+  input: InputOf<Name>,
+  summary: string,
+  options: ActivityOptions,
+) {
+  return scheduleActivity<OutputOf<Name>>(activityType(name), [input], {
+    heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,
+    summary: oneLine(summary, 120),
+    ...options,
+  });
+}
+
+async function runAtMostOnce<Name extends PaidActivity>(
+  name: Name,
+  input: InputOf<Name>,
+  summary: string,
+  deadlineMs: number,
+): Promise<OutputOf<Name> | Timed<{ lost: string }>> {
+  try {
+    return (await schedule(name, input, summary, {
+      // The activity keeps the deadline itself, so that it can say what happened.
+      startToCloseTimeout: deadlineMs + HEARTBEAT_TIMEOUT_MS,
+      retry: { maximumAttempts: 1 },
+      cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+    })) as OutputOf<Name>;
+  } catch (error) {
+    if (!(error instanceof ActivityFailure) || isReset(error)) throw error;
+    return { lost: String(error.cause?.message), elapsedMs: 0 };
+  }
+}
+
+const runChild: Runtime['runChild'] = async (id, input, taskQueue) => {
+  try {
+    return await executeChild<(input: RunInput) => Promise<Report>>(WORKFLOW_TYPE, {
+      ...startOptions(input.agent, input.task),
+      workflowId: id,
+      taskQueue,
+      args: [input],
+      // A cancel lets the child record its spend, which a termination would not.
+      parentClosePolicy: 'REQUEST_CANCEL',
+    });
+  } catch (error) {
+    if (!(error instanceof ChildWorkflowFailure) && !isCancellation(error)) throw error;
+    const { cause } = error as ChildWorkflowFailure;
+    return cause instanceof ApplicationFailure ? (cause.details?.[0] as Report | undefined) : undefined;
+  }
+};
+
+const isReset = (error: unknown) =>
+  error instanceof ActivityFailure &&
+  error.cause instanceof ApplicationFailure &&
+  error.cause.type === RESET_FAILURE;
+
+function show({ details, memo, attributes }: View): void {
+  if (details !== undefined) setCurrentDetails(details);
+  if (memo) upsertMemo(memo);
+  if (!attributes) return;
+  upsertSearchAttributes([
+    { key: SEARCH_ATTRIBUTES.agent, value: attributes.agent },
+    { key: SEARCH_ATTRIBUTES.warned, value: attributes.warned },
+    { key: SEARCH_ATTRIBUTES.spend, value: attributes.spend },
+    { key: SEARCH_ATTRIBUTES.reason, value: attributes.reason },
+  ]);
+}

@@ -1,0 +1,38 @@
+// What can be told of a call before it runs.
+import { guarded } from '../../src/core/guard/observation';
+import { failed, type Ending } from '../../src/core/run/report';
+import { bookOf, toolOf, type RunState } from '../../src/core/run/state';
+import type { ToolCall } from '../../src/core/tools/calls';
+import { countRemembered } from '../../src/core/tools/effects';
+import { withinPollWindow } from '../../src/core/tools/polling';
+import { invalidCall } from '../../src/core/tools/results';
+import type { TurnCall } from './turn-call';
+
+export function check(state: RunState, call: ToolCall, now: number): TurnCall {
+  const tool = toolOf(state, call.name);
+  const { name, key } = guarded(call);
+  const exempt = tool?.poll && withinPollWindow(state.polls, key, tool.poll, now);
+  const known = () => state.rules.tools.map(({ name }) => name);
+  return {
+    call,
+    tool,
+    guarded: { name, key, exempt, reads: tool?.effect === 'read' },
+    fingerprints: [key],
+    blocked: tool ? undefined : invalidCall(bookOf(state).says.noSuchTool(known())),
+    notes: [],
+  };
+}
+
+/** Whether the record of side effects has room for these calls. Nothing is ever dropped from it. */
+export function canRemember(state: RunState, calls: TurnCall[]): boolean {
+  const adds = calls.some(
+    ({ tool, blocked }) => !blocked && (tool?.effect === 'once' || tool?.effect === 'idempotent'),
+  );
+  return !adds || countRemembered(state.effects) < bookOf(state).tools.mostRemembered;
+}
+
+export const tooMuchToRemember = (most: number): Ending =>
+  failed(
+    'validation',
+    `The run has made ${most} calls that must not be repeated, which is the most that it can keep track of. Give the rest of the work to a new run.`,
+  );

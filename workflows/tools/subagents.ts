@@ -1,0 +1,86 @@
+import type { Amount } from '../../src/core/budget/ledger';
+import { toUsd } from '../../src/core/budget/money';
+import { childIdOf } from '../../src/core/ids';
+import type { Delegated } from '../../src/core/run/input';
+import { MAX_TASK_BYTES, ownRoom, roomOf } from '../../src/core/run/limits';
+import { RUNNING } from '../../src/core/run/report';
+import { toolOf } from '../../src/core/run/state';
+import { childResult, keptByParent, shareOf } from '../../src/core/run/subagents';
+import { effectsInherited, subagentEnded, subagentStarted } from '../../src/core/run/transitions/tools';
+import { plural, textFault } from '../../src/core/text';
+import type { ToolCall } from '../../src/core/tools/calls';
+import { invalidCall, refusal, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import { childReport } from '../child';
+import { borrow } from '../pool/borrow';
+import type { Run } from '../run';
+
+interface Delegation {
+  call: ToolCall;
+  task: string;
+  share: Amount;
+  /** The part of the share that the parent's ledger holds. Tokens count only under a limit. */
+  held: Amount;
+}
+
+/** Runs neighbouring subagent calls together, each within a reservation from the parent. `turn` is all of the turn's calls. */
+export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): Promise<ToolResult[]> {
+  const { says, subagents } = run.book;
+  const limitsOf = (call: ToolCall) => toolOf(run.state, call.name)?.subagent;
+  const allowed = turn.filter(limitsOf).slice(0, subagents.mostInTurn);
+  const kept = keptByParent(run.state, turn.length);
+  const sharesOf = (room: Amount) => calls.map((call) => shareOf(room, kept, calls.length, limitsOf(call)!));
+  const want = sharesOf(ownRoom(run.state)).reduce((sum, { nano }) => sum + Math.max(0, nano), kept.nano);
+  await borrow(run, { want, atLeast: kept.nano, forLong: true });
+  if (run.interruption) return [];
+
+  const plans = sharesOf(roomOf(run.state)).map((share, at): Delegation | ToolError => {
+    const call = calls[at]!;
+    const task = (call.input as { task?: unknown } | null)?.task;
+    const fault = textFault(task, MAX_TASK_BYTES);
+    if (fault) return invalidCall(says.badTask[fault]);
+    if (!allowed.includes(call)) return refusal(says, says.tooManySubagents(subagents.mostInTurn));
+    if (share.nano < 1 || share.tokens < 1) return refusal(says, says.noRoomForSubagent);
+    const held = { nano: share.nano, tokens: run.state.rules.limits.tokens === undefined ? 0 : share.tokens };
+    run.apply(subagentStarted, held);
+    return { call, task: task as string, share, held };
+  });
+  // The reservations are in the history before any child can spend.
+  const starting = plans.filter((plan) => 'held' in plan).length;
+  await run.record({ status: 'running', message: `waiting for ${plural(starting, 'subagent')}` });
+
+  const results = plans.map((plan) =>
+    'held' in plan ? runSubagent(run, plan, turn.indexOf(plan.call)) : Promise.resolve(plan),
+  );
+  return Promise.all(results).finally(() => run.show(RUNNING));
+}
+
+async function runSubagent(
+  run: Run,
+  { call, task, share, held }: Delegation,
+  at: number,
+): Promise<ToolResult> {
+  const { subagent: own, leavesEffects } = toolOf(run.state, call.name)!;
+  const limits = {
+    usd: toUsd(share.nano),
+    tokens: share.tokens === Infinity ? undefined : share.tokens,
+    time: Math.min(own!.timeMs, run.timeLeftMs),
+  };
+  const id = childIdOf(run.id, call.name, run.state.turns, at);
+  const input: Delegated = {
+    agent: call.name,
+    task,
+    limits,
+    parent: { id: run.id, effects: run.state.effects },
+  };
+  const report = await childReport(run.runtime, id, input);
+  run.apply(subagentEnded, held, report);
+  if (report.turns > 0 && leavesEffects) {
+    const summary = `read the effects of ${call.name}`;
+    run.apply(
+      effectsInherited,
+      await run.runtime.runFree('readEffects', { id }, summary, { evenIfCancelled: true }),
+    );
+  }
+  run.countWork(report.workingMs);
+  return childResult(run.state, report);
+}

@@ -1,0 +1,26 @@
+import type { GuardedCall, Observation } from '../../src/core/guard/observation';
+import type { Approved } from '../../src/core/run/protocol';
+import type { ToolRules } from '../../src/core/run/rules';
+import type { ToolCall } from '../../src/core/tools/calls';
+import type { ToolError, ToolResult } from '../../src/core/tools/results';
+
+/** One call on its way through a turn. Each stage fills in its part. */
+export interface TurnCall {
+  call: ToolCall;
+  /** Undefined when the agent has no such tool. */
+  tool?: ToolRules;
+  /** What the guard knows it by. */
+  guarded: GuardedCall;
+  /** What the record of side effects knows it by. */
+  fingerprints: string[];
+  /** Set until a person has decided. `input` is what they are shown. */
+  awaitsApproval?: { input: unknown };
+  approved?: Approved;
+  /** Set by a stage that will not let it run: the result that it gets instead. */
+  blocked?: ToolError;
+  /** Undefined while the call has not been reached. */
+  result?: ToolResult;
+  observation?: Observation;
+  /** What the runner tells the model along with the result. */
+  notes: string[];
+}

@@ -1,0 +1,80 @@
+import type { Ending } from '../../src/core/run/report';
+import { sessionKey } from '../../src/core/run/state';
+import { callsAnswered } from '../../src/core/run/transitions/tools';
+import { batches } from '../../src/core/tools/batches';
+import type { ToolCall } from '../../src/core/tools/calls';
+import { pollWait } from '../../src/core/tools/polling';
+import { notReached, roomForResults, type ResultRoom } from '../../src/core/tools/results';
+import { pause } from '../pause';
+import type { Run } from '../run';
+import { approve, inspect } from './approve';
+import { canRemember, check, tooMuchToRemember } from './check';
+import { guard, observe } from './guard';
+import { runCall } from './run-call';
+import { shape } from './shape';
+import { delegate } from './subagents';
+import type { TurnCall } from './turn-call';
+
+/**
+ * Takes a turn's calls through their stages: check, guard, approve, run, shape, observe. Every call gets one
+ * result, whether it ran or not. With `ended`, none runs.
+ */
+export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Promise<Ending | undefined> {
+  const turn = calls.map((call) => check(run.state, call, run.runtime.now()));
+  const { admitted, stop } = guard(run, turn);
+  let ending = ended ?? stop;
+
+  if (!ending) {
+    for (const call of admitted) await inspect(run, call);
+    for (const batch of batches(admitted, run.book.tools.mostParallel, kindOf)) {
+      if (!canRemember(run.state, batch)) {
+        ending = tooMuchToRemember(run.book.tools.mostRemembered);
+        break;
+      }
+      if (batch.some(({ awaitsApproval }) => awaitsApproval)) await approve(run, turn);
+      await runBatch(run, batch, turn);
+    }
+    ending = observe(run, turn) ?? ending;
+  }
+
+  run.apply(
+    callsAnswered,
+    turn.map(({ call, result, notes }) => ({ id: call.id, result, notes })),
+  );
+  return ending;
+}
+
+/** Calls of one kind may run together. */
+function kindOf({ tool }: TurnCall): string | undefined {
+  if (tool?.subagent) return tool.runsAlone ? undefined : 'subagent';
+  return tool?.effect === 'read' ? 'read' : undefined;
+}
+
+async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<void> {
+  if (batch[0]?.tool?.subagent) {
+    const results = await delegate(
+      run,
+      batch.map(({ call }) => call),
+      turn.map(({ call }) => call),
+    );
+    batch.forEach((call, at) => shape(run, call, results[at]));
+    return;
+  }
+  const soFar = turn.map(({ result }) => result ?? notReached(run.book.says));
+  const room = roomForResults(soFar, run.state.rules.context);
+  await Promise.all(batch.map((call) => runAndShape(run, call, room)));
+}
+
+async function runAndShape(run: Run, turnCall: TurnCall, room: ResultRoom): Promise<void> {
+  const { call, tool, guarded, blocked, notes } = turnCall;
+  const waitMs = tool?.poll ? pollWait(run.state.polls, guarded.key, tool.poll, run.runtime.now()) : 0;
+  if (waitMs > 0 && !run.interruption)
+    await pause(run, Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
+  if (run.interruption) return;
+
+  const session = () => tool?.mcp && run.state.sessions[sessionKey(tool.mcp.server)];
+  const before = session();
+  const result = blocked ?? (await runCall(run, turnCall, tool!, room));
+  if (before && before !== session()) notes.push(run.book.says.sessionLost(tool!.mcp!.server));
+  shape(run, turnCall, result);
+}

@@ -1,0 +1,24 @@
+import { RUNNING, type Standing } from '../src/core/run/report';
+import { oneLine } from '../src/core/text';
+import type { Run } from './run';
+
+export interface Wait {
+  /** What the run shows meanwhile. */
+  standing: Standing;
+  /** Looked at after each signal. */
+  isOver: () => boolean;
+  /** The longest that the next stretch of waiting lasts. */
+  stretchMs: () => number;
+  /** Called after each stretch. True begins another. */
+  goOn: () => Promise<boolean>;
+}
+
+/** Waits for a person or a pool. It costs nothing and is not working time. A cancel makes it throw. */
+export async function waitFor(run: Run, { standing, isOver, stretchMs, goOn }: Wait): Promise<void> {
+  const summary = oneLine(standing.message, 120);
+  await run.record(standing);
+  do await run.runtime.until(isOver, stretchMs(), { summary });
+  while (await goOn());
+  run.countWork(0);
+  run.show(RUNNING);
+}

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { AgentClient } from '../../src';
@@ -8,7 +8,10 @@ import { scratch } from './basics';
 
 const RELEASES = join(__dirname, '..', 'releases');
 
-export const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
+/** The folders that hold a recording. */
+export const versions = readdirSync(RELEASES).filter((name) =>
+  existsSync(join(RELEASES, name, 'histories.json.gz')),
+);
 
 export const kept = (version, name) => gunzipSync(readFileSync(join(RELEASES, version, name)));
 

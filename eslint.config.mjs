@@ -3,19 +3,6 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** Bans every import in `files` that matches one of the patterns. */
-const imports = (files, ...patterns) => ({
-  files,
-  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
-});
-
-const folders = (...names) => ({
-  regex: `^(\\.\\./)+(${names.join('|')})(/|$)`,
-  message: 'Imports point inwards: cli, worker, workflows and activities, src, src/core.',
-});
-
-const only = (allowed, message) => ({ regex: `^(?!${allowed.join('|')})`, allowTypeImports: true, message });
-
 export default defineConfig(
   { ignores: ['dist', '**/node_modules'] },
   js.configs.recommended,
@@ -32,23 +19,39 @@ export default defineConfig(
   { files: ['**/*.js'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['test/**'], languageOptions: { globals: globals.jest } },
 
-  imports(['src/**'], folders('workflows', 'activities', 'worker', 'cli')),
-  imports(
-    ['src/core/**'],
-    { regex: '^\\.\\./', message: 'src/core imports nothing outside itself.' },
-    only(
-      ['\\./', '\\.\\./', '@noble/hashes', 'safe-stable-stringify'],
-      'src/core is pure: no I/O, no Temporal.',
-    ),
-  ),
-  imports(
-    ['workflows/**'],
-    folders('worker', 'cli'),
-    only(
-      ['\\./', '\\.\\./src/core/', '@temporalio/(workflow|common)$'],
-      'Workflows import src/core and types.',
-    ),
-  ),
-  imports(['activities/**'], folders('workflows', 'worker', 'cli')),
-  imports(['worker/**'], folders('cli')),
+  // Which file may import which is in .dependency-cruiser.js.
+  {
+    files: ['{src,workflows,activities,worker,cli}/**/*.ts'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^@(temporalio|anthropic-ai)/[^/]+/(lib|internal|src)(/|$)',
+              message: 'Use a published entry point.',
+            },
+          ],
+        },
+      ],
+    },
+  },
+  {
+    files: ['{src/core,workflows}/**/*.ts'],
+    ignores: ['workflows/runtime/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "MemberExpression[object.name=/^(Date|Math)$/][property.name=/^(now|random)$/], NewExpression[callee.name='Date'][arguments.length=0]",
+          message: 'Take the time and random numbers from the runtime, so that tests can set them.',
+        },
+        {
+          selector: "CallExpression[callee.property.name='apply'] > :function:first-child",
+          message: 'Name the transition, in src/core/run/transitions.',
+        },
+      ],
+    },
+  },
 );

@@ -1,11 +1,18 @@
+const transform = { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] };
+
 module.exports = {
-  roots: ['test'],
-  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
-  // A dynamic import names the compiled file.
-  moduleNameMapper: { '^\\./connect\\.js$': './connect' },
-  globalSetup: './test/support/global-setup.js',
-  globalTeardown: './test/support/global-teardown.js',
+  projects: [
+    // The pure core, and the whole loop in process. Neither needs a server or a build.
+    { displayName: 'fast', roots: ['test/core', 'test/loop'], transform },
+    {
+      displayName: 'server',
+      roots: ['test/server'],
+      transform,
+      globalSetup: './test/support/global-setup.js',
+      globalTeardown: './test/support/global-teardown.js',
+    },
+  ],
   testTimeout: 120_000,
-  // Most tests wait on timers and child processes, so two files at a time suit even two cores.
+  // Most tests on the server wait on timers and child processes, so two files at a time suit even two cores.
   maxWorkers: 2,
 };

@@ -84,7 +84,9 @@ export async function host(
     return finish(report, flags);
   } catch (error) {
     if (!leave.signal.aborted) throw error;
-    tell(`The run is still open. To go on, repeat this command with --id ${id}`);
+    tell(
+      `The run is still open. To go on, ${verb === 'Resumed' ? 'repeat this command without its message and limits' : `repeat this command with --id ${id}`}`,
+    );
     return SIGTERM_EXIT;
   }
 }

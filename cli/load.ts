@@ -38,7 +38,7 @@ export async function loadModule(file: string, what: string): Promise<Record<str
     return inner?.default ? inner : inner ? module! : { default: module };
   } catch (error) {
     const problem = oneLine(messageOf(error).split('Require stack:')[0]!, 400);
-    throw new UsageError(`Cannot load ${file} until this is mended: ${problem}`, { cause: error });
+    throw new UsageError(`Cannot load ${file}: ${problem}`, { cause: error });
   }
 }
 

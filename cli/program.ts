@@ -39,7 +39,7 @@ const converter = new Option(
 const common = [json, converter];
 const id = new Option(
   '--id <id>',
-  'the same id, agent and task attach to the run instead of starting another',
+  'the id of the run; use it again with the same agent and task to continue that run',
 );
 const limits = [
   new Option('--max-usd <dollars>', 'the most that the run may be billed').argParser(dollars),
@@ -112,7 +112,7 @@ command(
 );
 command(
   'resume <id> [message]',
-  'go on with a run that has ended; the limits are new totals',
+  'go on with a run that has ended; limits cover the whole run, including what it has used',
   agentFile('run it here, with live progress, instead of on a worker'),
   new Option('--message <text>', 'the same as the argument'),
   ...assistant.slice(1),
@@ -122,7 +122,7 @@ command(
 );
 command(
   'show <id>',
-  'print how a run stands, and its cost by turn',
+  'print the status of a run, and its cost by turn',
   new Option('--html <file>', 'write a self-contained page instead'),
   ...common,
 );

@@ -12,7 +12,8 @@ export function headline({ status, reason, message }: Report): string {
   return typable(`${capital(status)}: ${reason ? `${reason}. ` : ''}${message}`);
 }
 
-export const UNCONFIRMED = 'Unconfirmed is the worst case of calls that are in flight or were cut off.';
+export const UNCONFIRMED =
+  'Unconfirmed spend is the most that unfinished or interrupted calls could have cost.';
 
 export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
   return [

@@ -15,7 +15,7 @@ export default async function list(flags: CommonFlags & ListOptions): Promise<vo
   const runs = await client.list({ ...flags, onUnreadable: () => (unreadable += 1) });
   if (unreadable > 0)
     tell(
-      `Left out ${plural(unreadable, 'run')} that another payload codec wrote: pass it with --data-converter FILE.`,
+      `Left out ${plural(unreadable, 'run')} that cannot be decoded: pass their payload codec with --data-converter FILE.`,
     );
   if (flags.json) return printJson(runs);
   if (runs.length === 0) return tell('No run matches.');

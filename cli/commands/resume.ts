@@ -29,7 +29,7 @@ export default async function resume(
   }
   if (flags.agent === undefined && report.agent !== 'assistant') {
     throw new UsageError(
-      `The run "${id}" has no worker of its own: add --agent FILE, with the file that defines "${report.agent}".`,
+      `The run "${id}" was started with loopfuse run, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
     );
   }
   const [{ host }, { agentsFor, pickAgent }] = await Promise.all([

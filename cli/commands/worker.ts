@@ -37,7 +37,7 @@ export default async function worker(flags: Flags): Promise<void> {
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
   process.once('SIGINT', () => {
     logger.info(
-      'Finishing the calls in flight. Press Ctrl-C again to abandon them, which charges them in full.',
+      'Finishing the calls in flight. Press Ctrl-C again to abandon them; each model call is then charged the most that it could cost.',
     );
     process.once('SIGINT', () => process.exit(130));
   });

@@ -1,5 +1,5 @@
-import { classify } from '../../src/core/errors';
-import { nextRetry, retryTable } from '../../src/core/retries';
+import { classify } from '../../src/core/tools/error-classes';
+import { nextRetry, retryTable } from '../../src/core/tools/retries';
 
 const NOW = Date.parse('2026-12-25T12:00:00Z');
 

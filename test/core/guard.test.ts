@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { audit } from '../../src/audit/audit';
-import { admit, NEW_GUARD, observe } from '../../src/core/guard';
-import { DEFAULT_LOOP_RULES } from '../../src/core/guard-rules';
-import { guarded, observation } from '../../src/core/observation';
+import { NEW_GUARD } from '../../src/core/guard/guard';
+import { guarded, observation } from '../../src/core/guard/observation';
+import { DEFAULT_LOOP_RULES } from '../../src/core/guard/rules';
 import { sizeOf } from '../../src/core/text';
+import { observe } from '../../workflows/tools/guard';
 
 const c = (name, input, text = 'same', status = 'ok') => ({ name, input, result: { status, text } });
 const play = (count, turn, rules) =>

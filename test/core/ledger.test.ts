@@ -1,8 +1,16 @@
 import fc from 'fast-check';
-import { EMPTY_LEDGER, hold, quote, remaining, settle, spent, worstAmount } from '../../src/core/budget';
-import { chargeFor, NO_CHARGE } from '../../src/core/cost';
-import { formatUsd } from '../../src/core/money';
-import { completePrice, listedPrice, PRICED_MODELS } from '../../src/core/prices';
+import { chargeFor, NO_CHARGE } from '../../src/core/budget/cost';
+import {
+  EMPTY_LEDGER,
+  hold,
+  quote,
+  remaining,
+  settle,
+  spent,
+  worstAmount,
+} from '../../src/core/budget/ledger';
+import { formatUsd } from '../../src/core/budget/money';
+import { completePrice, listedPrice, PRICED_MODELS } from '../../src/core/budget/prices';
 import { TEST_PRICES } from '../support/basics';
 
 const price = completePrice(TEST_PRICES);

@@ -8,7 +8,7 @@ import {
   requested,
   serve,
   summaryOf,
-} from '../../src/core/pool';
+} from '../../src/core/budget/pool';
 
 const NOON = Date.parse('2026-12-25T12:00:00Z');
 const DAY = 86_400_000;

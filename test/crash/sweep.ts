@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
+import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { sleep, TEST_PRICES, until } from '../support/basics';
 import { BOUNDARIES, KINDS, Rig } from './rig';
 

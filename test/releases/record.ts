@@ -15,7 +15,7 @@ import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { version } from '../../package.json';
-import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
+import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { sleep } from '../support/basics';
 import { GROUPS } from './kinds';
 import { startRig } from './rig';

@@ -4,8 +4,8 @@ import { msToNumber, msToTs } from '@temporalio/common';
 import { AgentClient } from 'loopfuse';
 import { ScriptedModel } from 'loopfuse/testing';
 import { createWorker } from 'loopfuse/worker';
-import { activityType } from '../../src/core/protocol';
-import { connectClient } from '../../src/temporal/connection';
+import { connectClient } from '../../src/client/temporal/connection';
+import { activityType } from '../../src/core/run/protocol';
 import { sleep, TEST_PRICES, until } from '../support/basics';
 
 const CENTURY = '36500d';

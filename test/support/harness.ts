@@ -1,14 +1,14 @@
 // A real worker in this process, on the suite's Temporal server, with the scripted model behind the real SDK.
-import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
-import { z } from 'zod';
-import { AgentClient, defineTool } from '../../src';
-import { connectClient } from '../../src/temporal/connection';
+import { AgentClient } from '../../src';
+import { connectClient } from '../../src/client/temporal/connection';
 import { ScriptedModel } from '../../src/testing';
 import { createWorker } from '../../worker';
-import { TEST_PRICES, until } from './basics';
+import { anAgent, expectValid } from './agents';
+import { until } from './basics';
 
+export * from './agents';
 export * from './basics';
 
 export const logs = [];
@@ -29,30 +29,9 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([temporal.connection.close(), runtime.shutdown()]));
 
-/** A tool that takes any arguments and keeps a list of its runs. */
-export function tool(run = () => 'done', options = {}) {
-  const runs = [];
-  const defined = defineTool({
-    description: 'A tool for a test.',
-    input: z.looseObject({}),
-    effect: 'read',
-    ...options,
-    run: (input, context) => run(input, context, runs.push({ input, at: Date.now(), ...context })),
-  });
-  return Object.defineProperty(defined, 'runs', { value: runs });
-}
-
-export const testAgent = (options = {}) => ({
-  name: `agent-${randomUUID().slice(0, 8)}`,
-  model: 'claude-sonnet-5-6',
-  instructions: 'Do the task.',
-  prices: TEST_PRICES,
-  ...options,
-});
-
-/** Serves an agent while `work` runs. Any request that the real API would have rejected fails the test. */
+/** Serves an agent while `work` runs. */
 export async function serving({ script, mock: modelOptions, worker: workerOptions, ...options }, work) {
-  const agent = testAgent(options);
+  const agent = anAgent(options);
   const model = await ScriptedModel.start({ script, prices: agent.prices, ...modelOptions });
   const worker = await createWorker({
     agents: agent,
@@ -63,8 +42,7 @@ export async function serving({ script, mock: modelOptions, worker: workerOption
   });
   try {
     const outcome = await worker.runUntil(() => work({ agent, model }));
-    const rejections = model.requests.flatMap(({ rejected }) => rejected ?? []);
-    expect(rejections.filter((why) => !why.startsWith('prompt is too long'))).toEqual([]);
+    expectValid(model.requests);
     return outcome;
   } finally {
     await model.close();

@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { AgentClient } from '../../src';
-import { connectClient } from '../../src/temporal/connection';
-import { ensureServer, stopServer } from '../../src/temporal/embedded-server';
+import { connectClient } from '../../src/client/temporal/connection';
+import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { scratch } from './basics';
 
 const RELEASES = join(__dirname, '..', 'releases');

@@ -23,6 +23,6 @@ export async function acceptAnswer(run: Run): Promise<Ending | undefined> {
   if (!lastTry) return undefined;
   return stopped(
     'output',
-    `The answer did not fit the output schema, even after ${run.book.replies.repairs} repairs.`,
+    `The answer did not fit the output schema, even after the model was asked ${run.book.replies.repairs} times to correct it.`,
   );
 }

@@ -106,7 +106,7 @@ function giveUp(run: Run, { errorClass, message }: ModelFault, tries: number, re
   const [wait, left] = [formatDuration(retry.waitMs), formatDuration(run.timeLeftMs)];
   return stopped(
     'time',
-    `The next try needs a wait of ${wait} (${errorClass}), and ${left} of working time is left.`,
+    `Trying again needs a wait of ${wait} (${errorClass}), but only ${left} of the time limit is left.`,
   );
 }
 

@@ -37,7 +37,7 @@ export async function borrow(run: Run, terms: Terms): Promise<void> {
       async goOn() {
         if (pool.answer) return false;
         if (asks++ < MOST_ASKS) return send();
-        pool.problem = 'lent nothing within 15 minutes';
+        pool.problem = 'still had no money free after 15 minutes';
         return false;
       },
     });

@@ -121,12 +121,12 @@ async function runAtMostOnce<Name extends PaidActivity>(
   deadlineMs: number,
 ): Promise<OutputOf<Name> | Timed<{ lost: string }>> {
   try {
-    return (await schedule(name, input, summary, {
+    return await schedule(name, input, summary, {
       // The activity keeps the deadline itself, so that it can say what happened.
       startToCloseTimeout: deadlineMs + HEARTBEAT_TIMEOUT_MS,
       retry: { maximumAttempts: 1 },
       cancellationType: 'WAIT_CANCELLATION_COMPLETED',
-    })) as OutputOf<Name>;
+    });
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isReset(error)) throw error;
     return { lost: String(error.cause?.message), elapsedMs: 0 };

@@ -33,7 +33,9 @@ export async function missingWorker(
 
   // A subagent shares the queue of the run at the top.
   const [, top] = run.taskQueue.split(privateQueue(''));
-  const cancelling = run.raw.workflowExtendedInfo?.cancelRequested ? 'A cancel awaits a worker. ' : '';
+  const cancelling = run.raw.workflowExtendedInfo?.cancelRequested
+    ? 'The run will be cancelled once a worker picks it up. '
+    : '';
   if (top)
     return `${cancelling}No worker is serving this run. Repeat its loopfuse run command with --id ${top}`;
   const problem = polled

@@ -69,7 +69,7 @@ const PATTERNS: Pattern[] = [
   {
     cause: 'stacked_retries',
     evidence: (calls) => calls.filter(failing).filter(showing('retried-inside')),
-    summary: (tool) => `${tool} retries by itself, so its tries multiply with the runner's and the model's.`,
+    summary: (tool) => `${tool} retries internally, on top of loopfuse's retries and the model's.`,
     fix: (tool) => `Turn off the retries inside ${tool}, and set its retries option instead.`,
   },
   {
@@ -81,9 +81,9 @@ const PATTERNS: Pattern[] = [
           ({ errorClass }) =>
             errorClass === 'auth' || errorClass === 'permission' || errorClass === 'billing',
         ),
-    summary: (tool) => `The model kept calling ${tool} after an error that no retry can mend.`,
+    summary: (tool) => `The model kept calling ${tool} after an error that retrying cannot fix.`,
     fix: (tool) =>
-      `Mend the credentials, rights or billing that ${tool} needs, and tell the agent to report such errors and stop.`,
+      `Fix the credentials, permissions or billing that ${tool} needs, and tell the agent to report such errors and stop.`,
   },
   {
     cause: 'unclear_error',
@@ -118,9 +118,9 @@ const PATTERNS: Pattern[] = [
     cause: 'no_clear_finish',
     evidence: (calls) => alike(calls.filter(succeeding), 'result'),
     summary: (tool) =>
-      `${tool} kept giving the same result, which does not tell the model that there is no more.`,
+      `${tool} kept giving the same result, and that result does not say that it is complete.`,
     fix: (tool) =>
-      `Have ${tool} say that its result is complete, or return noResults(). If the model is meant to wait, give it poll.`,
+      `Have ${tool} say that its result is complete, or return noResults(). If the model is meant to wait for a change, set the tool's poll option.`,
   },
   {
     cause: 'no_finish_line',
@@ -137,7 +137,7 @@ const FIXES: Record<StopReason, string> = {
   tokens: RAISE,
   turns: RAISE,
   time: RAISE,
-  loop: 'Read the last turns. If the repeats were intended, exempt the tool or raise the rule under loop.',
+  loop: 'Read the last turns. If the repeats were intended, add the tool to loop.exempt, or raise the threshold of that rule.',
   refusal: 'Reword the task, or set a fallbackModel.',
   truncated: 'Raise limits.outputTokens, or ask for the work in smaller pieces.',
   context: 'Lower context.compactAtTokens, and shorten the task and the results.',
@@ -175,7 +175,12 @@ export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopR
 
   const onSize = reason === 'budget' || reason === 'tokens' || reason === 'context';
   if (turns === 0 && spent(ledger).nano === 0 && (reason === 'budget' || reason === 'tokens'))
-    return found('none', 'There was no room for even one call.', [], 'Resume it with a higher limit.');
+    return found(
+      'none',
+      'The limit is too low for even one model call.',
+      [],
+      'Resume it with a higher limit.',
+    );
   const cut = trail.calls.filter(showing('cut'));
   if (onSize && cut.length >= 2) {
     const tool = cut.at(-1)!.name;
@@ -189,7 +194,7 @@ export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopR
   if (reason === 'context' || (onSize && size.tokens >= LONG_CONTEXT_TOKENS)) {
     return found(
       'long_context',
-      'The context grew so long that it no longer fitted, or made every call dear.',
+      'The conversation grew too long to fit, or made every call expensive.',
       turns > 0 ? [turns] : [],
       FIXES.context,
     );
@@ -207,7 +212,7 @@ export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopR
   }
   const honest = trail.progress.turn > 0 && turns - trail.progress.turn <= 1;
   const summary = honest
-    ? 'No fault shows: the run was still making progress when it stopped.'
+    ? 'Nothing looks wrong: the run was still making progress when it stopped.'
     : 'The evidence fits no known cause.';
   return found('none', summary, [], FIXES[reason]);
 }

@@ -18,7 +18,7 @@ export function inProcessClient(api: ScriptedApi, clock: VirtualClock): ModelCli
     fetch: (url, init) =>
       new Promise((resolve, reject) => {
         const incoming = {
-          path: new URL(url as string).pathname,
+          path: new URL(url).pathname,
           authorized: true,
           body: init?.body as string,
         };

@@ -1,6 +1,6 @@
 // Closed runs whose replay a harmless-looking change can break.
 import { noResults, ToolFailure } from 'loopfuse';
-import { ERROR_CLASSES } from '../../../src/core/errors';
+import { ERROR_CLASSES } from '../../../src/core/tools/error-classes';
 import { call, sleep, until } from '../../support/basics';
 import { base, calls, HANGS, tool, tools } from './parts';
 

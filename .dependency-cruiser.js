@@ -1,0 +1,77 @@
+const rule = (name, comment, from, to, more) => ({ name, comment, severity: 'error', from, to, ...more });
+
+// Each folder of the core may import those before it.
+const CORE = ['rulebook', 'budget', 'tools', 'conversation', 'guard', 'run'];
+
+module.exports = {
+  forbidden: [
+    rule('no-cycle', 'No file imports itself, even through types.', {}, { circular: true }),
+    ...CORE.slice(0, -1).map((folder, at) =>
+      rule(
+        'core-order',
+        `The folders of the core import in this order: ${CORE.join(', ')}.`,
+        { path: `^src/core/(${folder}/|[^/]+$)` },
+        { path: `^src/core/(${CORE.slice(at + 1).join('|')})/` },
+      ),
+    ),
+    rule(
+      'pure-core',
+      'The core has no I/O and no Temporal.',
+      { path: '^src/core/' },
+      {
+        pathNot: ['^src/core/', '@noble/hashes', 'safe-stable-stringify'],
+        dependencyTypesNot: ['type-only'],
+      },
+    ),
+    rule(
+      'core-alone',
+      'The core imports nothing else of the project.',
+      { path: '^src/core/' },
+      {
+        path: '^(src|workflows|activities|worker|cli)/',
+        pathNot: '^src/core/',
+      },
+    ),
+    rule(
+      'workflows',
+      'Workflow code imports only the core.',
+      { path: '^workflows/' },
+      {
+        pathNot: ['^workflows/', '^src/core/', '@temporalio/workflow'],
+      },
+    ),
+    rule(
+      'one-runtime',
+      'The loop, its activities and the readers reach Temporal only through Runtime, Host and Store.',
+      {
+        path: '^(workflows|activities|src/(agent|history|testing))/',
+        pathNot: ['^workflows/runtime/', '^src/history/events'],
+      },
+      { path: ['@temporalio/', '^src/client/temporal/', '^src/history/events'] },
+    ),
+    rule(
+      'inwards',
+      'Imports point inwards.',
+      { path: '^src/', pathNot: '^src/testing/' },
+      { path: '^(workflows|activities|worker|cli|src/testing)/' },
+    ),
+    rule(
+      'inwards',
+      'Imports point inwards.',
+      { path: '^(activities|worker)/' },
+      { path: '^(workflows|cli|src/testing)/' },
+    ),
+    rule(
+      'inwards',
+      'Imports point inwards.',
+      { path: '^(activities|src/testing)/' },
+      { path: '^(worker|cli)/' },
+    ),
+  ],
+  options: {
+    doNotFollow: 'node_modules',
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['require', 'node', 'default'] },
+  },
+};

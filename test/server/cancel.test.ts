@@ -1,0 +1,87 @@
+import { ScriptedModel } from '../../src/testing';
+import { createWorker } from '../../worker';
+import {
+  address,
+  anAgent,
+  call,
+  client,
+  resultsIn,
+  run,
+  serving,
+  temporal,
+  tool,
+  until,
+} from '../support/harness';
+
+test('cancel closes the stream, starts nothing and reports the spend', () => {
+  const look = tool();
+  return serving(
+    { script: [call('look', {}, { text: 'x'.repeat(2400), chunkMs: 600 })], tools: { look } },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(() => model.requests.length);
+      await client.cancel(id);
+      const report = await client.wait(id);
+      await until(() => model.requests[0].abortedAt);
+      expect(report).toMatchObject({ status: 'cancelled', text: '', turns: 0 });
+      expect(report.spend.unconfirmedUsd).toBeGreaterThan(model.billedUsd);
+      expect([look.runs, model.requests.length]).toEqual([[], 1]);
+      expect((await temporal.workflow.getHandle(id).describe()).status.name).toBe('CANCELLED');
+    },
+  );
+});
+
+test('cancel aborts a tool, even one that never returns, and the next call does not start', () => {
+  const tools = { slow: tool(() => new Promise(() => {}), { effect: 'write' }), next: tool() };
+  return serving(
+    { script: [{ calls: [{ name: 'slow' }, { name: 'next' }] }], tools },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(() => tools.slow.runs.length);
+      await client.cancel(id);
+      expect(await client.wait(id)).toMatchObject({
+        status: 'cancelled',
+        toolCalls: 1,
+        spend: { usd: model.billedUsd },
+      });
+      expect([tools.slow.runs[0].signal.aborted, tools.next.runs]).toEqual([true, []]);
+    },
+  );
+});
+
+test('cancel cuts a backoff short', () =>
+  serving(
+    { script: [{ error: { status: 429, headers: { 'retry-after': '600' } } }] },
+    async ({ agent, model }) => {
+      const id = await client.submit(agent, 'Go.');
+      await until(async () => (await client.show(id)).message === 'waiting 10 min: rate_limit 1/3');
+      await client.cancel(id);
+      expect(await client.wait(id)).toMatchObject({ status: 'cancelled', spend: { usd: 0 } });
+      expect(model.requests).toHaveLength(1);
+    },
+  ));
+
+test('a shutdown that outlasts its grace is a lost worker, not a cancel, and its partial text is no answer', async () => {
+  const agent = anAgent();
+  const model = await ScriptedModel.start({
+    script: [{ text: 'Partial '.repeat(300), chunkMs: 500 }, 'Whole.'],
+    prices: agent.prices,
+  });
+  const worker = () =>
+    createWorker({ agents: agent, anthropic: model.client(), address, temporal: { shutdownGraceTime: 100 } });
+  const id = await client.submit(agent, 'Go.');
+  await (await worker()).runUntil(() => until(() => model.requests.length));
+  const report = await (await worker()).runUntil(() => client.wait(id));
+  await model.close();
+  expect(report).toMatchObject({ status: 'answered', text: 'Whole.', turns: 1 });
+  expect(report.spend.usd).toBeGreaterThan(model.billedUsd);
+});
+
+test('a write that blocks the event loop past its heartbeat starts once and gets one result', async () => {
+  const block = tool(() => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 13_000), {
+    effect: 'write',
+  });
+  const { report, requests } = await run({ script: [call('block'), 'Done.'], tools: { block } });
+  expect([report.status, block.runs.length]).toEqual(['answered', 1]);
+  expect(resultsIn(requests[1])).toEqual([expect.stringContaining('may have had its effect')]);
+});

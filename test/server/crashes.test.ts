@@ -1,0 +1,114 @@
+import { once } from 'node:events';
+import { ensureServer, stopServer } from '../../src/server/embedded-server';
+import { BOUNDARIES, Rig } from '../crash/rig';
+import { call, resultsIn, scratch, sleep, until } from '../support/basics';
+
+async function withRig(options, work) {
+  const rig = await Rig.start({ address: process.env.TEST_ADDRESS, ...options });
+  try {
+    await work(rig, rig.spawn());
+    expect(rig.model.requests.filter(({ rejected }) => rejected)).toEqual([]);
+  } finally {
+    await rig.close();
+  }
+}
+
+const STOPS = {
+  loop: { reason: 'loop', turns: 4, message: 'knock repeated 4 times after a warning' },
+  turns: { reason: 'turns', turns: 5, message: 'The limit of 5 turns is used up.' },
+};
+
+test.concurrent.each(BOUNDARIES)(
+  'after kill -9 at %s, runs stop at the same turn with the same message',
+  (boundary) =>
+    withRig({}, async (rig) => {
+      for (const [kind, stop] of Object.entries(STOPS)) {
+        rig.once(boundary, (worker) => rig.replace(worker));
+        const report = await rig.client.wait(await rig.submit(kind));
+        expect(rig.listenerCount(boundary)).toBe(0);
+        expect(report).toMatchObject(stop);
+        expect(rig.breaches(report)).toEqual([]);
+      }
+    }),
+);
+
+test.concurrent(
+  'five kills inside model calls leave a $0.50 budget whole',
+  () =>
+    withRig(
+      {
+        script: ({ call: n }) =>
+          call('look', { n }, { text: 'x'.repeat(100), chunkMs: 100, outputTokens: 500 }),
+        agent: { limits: { usd: 0.5, outputTokens: 4000 } },
+      },
+      async (rig) => {
+        let kills = 0;
+        rig.on('mid-stream', (worker) => kills < 5 && ++kills && rig.replace(worker));
+        const report = await rig.client.wait(await rig.submit('any'));
+        expect([kills, report.reason, rig.breaches(report)]).toEqual([5, 'budget', []]);
+        expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.33);
+        expect(rig.model.billedUsd).toBeLessThanOrEqual(0.5);
+      },
+    ),
+  240_000,
+);
+
+test.concurrent(
+  'a payment whose worker dies is made once, and the model is told that it may have happened',
+  () =>
+    withRig({ script: [call('pay', { n: 1 }), call('pay', { n: 1 }), 'Done.'] }, async (rig) => {
+      rig.once('after-effect', (worker) => rig.replace(worker));
+      await rig.client.wait(await rig.submit('any'));
+      expect([...rig.effects.values()]).toEqual([1]);
+      expect(resultsIn(rig.model.requests[1])[0]).toMatch(/^error: worker_lost\n.*may have had its effect/s);
+      expect(resultsIn(rig.model.requests[2])[0]).toContain('only once');
+    }),
+);
+
+test.concurrent('a frozen worker that thaws after its call was given up repeats nothing', () =>
+  withRig({}, async (rig) => {
+    const id = await rig.submit('answer');
+    const frozen = await new Promise((resolve) =>
+      rig.once('before-effect', (worker) => worker.kill('SIGSTOP') && resolve(worker)),
+    );
+    rig.spawn();
+    await until(() => rig.model.requests.length >= 3);
+    frozen.kill('SIGCONT');
+    const report = await rig.client.wait(id);
+    await until(() => rig.effects.has(`${id} pay 0`));
+    expect([report.status, rig.breaches(report)]).toEqual(['answered', []]);
+  }),
+);
+
+test.concurrent('SIGTERM lets the call in flight finish, so a deploy loses and charges nothing', () =>
+  withRig(
+    { script: [call('look', { n: 1 }, { text: 'x'.repeat(240), chunkMs: 300 }), 'Done.'] },
+    async (rig, first) => {
+      rig.once('mid-stream', (worker) => rig.replace(worker, 'SIGTERM'));
+      const [report, [code]] = await Promise.all([
+        rig.submit('any').then((id) => rig.client.wait(id)),
+        once(first, 'exit'),
+      ]);
+      expect(report).toMatchObject({
+        status: 'answered',
+        spend: { usd: rig.model.billedUsd, unconfirmedUsd: 0 },
+      });
+      expect([code, rig.model.requests.length]).toEqual([0, 2]);
+    },
+  ),
+);
+
+test.concurrent('a run and its waiter outlive kill -9 of the Temporal server', async () => {
+  const home = scratch();
+  const { address, pid } = await ensureServer(home);
+  await withRig({ address }, async (rig) => {
+    const struck = once(rig, 'after-effect');
+    const ended = rig.client.wait(await rig.submit('answer'));
+    await struck;
+    process.kill(pid, 'SIGKILL');
+    await sleep(1000);
+    await ensureServer(home);
+    const report = await ended;
+    expect([report.status, rig.breaches(report)]).toEqual(['answered', []]);
+  }).finally(() => stopServer(home));
+});

@@ -1,0 +1,95 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { connectClient } from '../../src/client/temporal/connection';
+import { temporalBinary } from '../../src/server/binary';
+import { ensureServer, serverStatus, stopServer } from '../../src/server/embedded-server';
+import { scratch, until } from '../support/basics';
+import { loopfuse } from '../support/cli';
+
+test('racing commands start one server, which keeps its runs for 30 days and through kill -9', async () => {
+  const env = { LOOPFUSE_HOME: join(scratch(), 'new home') };
+  const server = (action) => loopfuse(['server', action, '--json'], { env });
+  expect(await server('status')).toMatchObject({ code: 1, json: { running: false } });
+  try {
+    const [first, second] = await Promise.all([server('start'), server('start')]);
+    expect(second.json).toEqual(first.json);
+    expect(statSync(first.json.database).mode & 0o077).toBe(0);
+    const { connection } = await connectClient({ address: first.json.address, namespace: 'default' });
+    const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
+    await connection.close();
+    expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(30 * 86_400);
+
+    await loopfuse(['submit', 'a', 'Go.', '--id', 'kept'], { env });
+    process.kill(first.json.pid, 'SIGKILL');
+    await until(async () => (await server('status')).code === 1);
+    expect((await loopfuse(['show', 'kept', '--json'], { env })).json.id).toBe('kept');
+    expect((await server('status')).json.address).toBe(first.json.address);
+  } finally {
+    expect((await server('stop')).json).toEqual({ running: false });
+  }
+});
+
+test('another Temporal server on its port is neither used nor stopped', async () => {
+  const stranger = await serverStatus();
+  const port = Number(stranger.address.split(':')[1]);
+  const home = scratch({
+    'server.json': JSON.stringify({ pid: stranger.pid, port, uiPort: port, mark: 'loopfuse-mine' }),
+  });
+  expect(await stopServer(home)).toBe(false);
+  const mine = await ensureServer(home);
+  await stopServer(home);
+  expect(mine.address).not.toBe(stranger.address);
+  expect(await serverStatus()).toEqual(stranger);
+});
+
+describe('finding the program', () => {
+  function programs(files) {
+    const folder = scratch(files);
+    for (const name of Object.keys(files)) chmodSync(join(folder, name), 0o755);
+    return folder;
+  }
+
+  async function downloads(respond, work) {
+    const server = createServer(respond);
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    await work(`http://127.0.0.1:${server.address().port}`).finally(() => server.close());
+  }
+
+  test('the setting comes before PATH', async () => {
+    const PATH = programs({ temporal: '', other: '' });
+    expect(await temporalBinary({ PATH })).toBe(join(PATH, 'temporal'));
+    expect(await temporalBinary({ PATH, LOOPFUSE_TEMPORAL_BIN: join(PATH, 'other') })).toBe(
+      join(PATH, 'other'),
+    );
+    await expect(temporalBinary({ PATH, LOOPFUSE_TEMPORAL_BIN: join(PATH, 'gone') })).rejects.toThrow(
+      'is not a program',
+    );
+  });
+
+  test('without conda it is downloaded, once', async () => {
+    const archive = join(scratch(), 'cli.tar.gz');
+    execFileSync('tar', ['-czf', archive, '-C', programs({ temporal: 'the program' }), 'temporal']);
+    const asked = [];
+    const env = { PATH: scratch(), XDG_CACHE_HOME: scratch() };
+    await downloads(
+      (request, response) => (asked.push(request.url), response.end(readFileSync(archive))),
+      async (url) => {
+        expect(readFileSync(await temporalBinary(env, url), 'utf8')).toBe('the program');
+        await temporalBinary(env, url);
+      },
+    );
+    expect(asked).toEqual([expect.stringMatching(/^\/cli\/archive\/v1\.7\.0\?platform=\w+&arch=\w+$/)]);
+  });
+
+  test('a failed install says how to install it by hand', () =>
+    downloads(
+      (_, response) => response.writeHead(503).end(),
+      (url) =>
+        expect(temporalBinary({ PATH: scratch(), XDG_CACHE_HOME: scratch() }, url)).rejects.toThrow(
+          /answered 503.*brew install temporal/,
+        ),
+    ));
+});

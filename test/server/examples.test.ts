@@ -1,0 +1,126 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { call, resultsIn, ROOT, scratch, until } from '../support/basics';
+import { loopfuse, start, withModel } from '../support/cli';
+
+const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json'];
+
+/** Without a terminal, `run` prints the command that approves. */
+const asked = ({ output }, n) =>
+  until(() => [...output.stderr.matchAll(/loopfuse approve (\S+) (\S+)/g)][n]?.slice(1));
+
+test.concurrent('the demo runs its three scenes with no key', async () => {
+  const { code, stdout, stderr } = await loopfuse([], { bin: join(ROOT, 'scripts/start.js') });
+  expect([code, stdout]).toEqual([0, expect.stringContaining('SCRIPTED model')]);
+  expect(stderr.match(/^(Answered|Stopped: \w+)/gm)).toEqual([
+    'Answered',
+    'Stopped: loop',
+    'Stopped: budget',
+  ]);
+});
+
+test.concurrent('the coder mends a failing test', () => {
+  const cwd = scratch({
+    'add.js': 'exports.add = (a, b) => a - b;',
+    'add.test.js': "require('node:assert').equal(require('./add').add(2, 2), 4);",
+  });
+  execFileSync('git', ['init', '--quiet'], { cwd });
+  const edit = call('edit', { file_path: 'add.js', old_string: 'a - b', new_string: 'a + b' });
+  return withModel(
+    [call('run_tests'), call('read', { file_path: 'add.js' }), edit, call('run_tests'), 'It subtracted.'],
+    async (model) => {
+      expect((await loopfuse(['run', 'Mend it.', ...example('coder')], { model, cwd })).code).toBe(0);
+      expect([1, 4].map((n) => JSON.parse(resultsIn(model.requests[n])[0].slice(3)).passed)).toEqual([
+        false,
+        true,
+      ]);
+    },
+  );
+});
+
+test.concurrent('support refunds once, after approval, and gives a typed answer', () => {
+  const refund = call('refund', { email: 'ada@example.com', order: 'A-1002' });
+  return withModel([refund, refund, '{"refunded": true, "reply": "Done."}'], async (model) => {
+    const cwd = scratch();
+    const running = start(['run', 'Refund it.', ...example('support')], { model, cwd });
+    const ids = await asked(running, 0);
+    expect(existsSync(join(cwd, 'refunds.jsonl'))).toBe(false);
+    await loopfuse(['approve', ...ids]);
+    expect((await running.done).json.output).toEqual({ refunded: true, reply: 'Done.' });
+    expect(JSON.parse(readFileSync(join(cwd, 'refunds.jsonl'), 'utf8'))).toMatchObject({
+      order: 'A-1002',
+      usd: 12,
+    });
+  });
+});
+
+test.concurrent('the researcher joins what its readers find', () => {
+  const script = ({ request: { model, messages }, turn }) => {
+    const results = turn > 1 && messages.at(-1).content.map(({ content }) => content.slice(3));
+    if (!model.includes('haiku'))
+      return results
+        ? results.join()
+        : { calls: ['a.md', 'b.md'].map((task) => ({ name: 'reader', input: { task } })) };
+    return results
+      ? JSON.stringify({ finding: results[0], file: messages[0].content })
+      : call('read', { file_path: messages[0].content });
+  };
+  return withModel(script, async (model) => {
+    const { json, stderr } = await loopfuse(['run', 'Compare.', ...example('researcher')], {
+      model,
+      cwd: scratch({ 'a.md': 'apples', 'b.md': 'pears' }),
+    });
+    expect(json.text).toBe('{"finding":"apples","file":"a.md"},{"finding":"pears","file":"b.md"}');
+    expect([json.spend.usd, stderr]).toEqual([
+      model.billedUsd,
+      expect.stringMatching(/reader-1.2: turn 1 +read: ok/),
+    ]);
+  });
+});
+
+test.concurrent(
+  'the assistant writes and runs commands only when allowed, and asks unless told not to',
+  () => {
+    const calls = [
+      { name: 'write', input: { file_path: 'a.txt', content: 'hi' } },
+      { name: 'write', input: { file_path: 'b.txt' } },
+      { name: 'bash', input: { command: 'cat a.txt; env | grep -c ANTHROPIC || true' } },
+    ];
+    return withModel(
+      ({ turn }) => (turn === 1 ? { calls } : 'Done.'),
+      async (model) => {
+        const outcome = async (running) => (
+          await running.done,
+          resultsIn(model.requests.at(-1)).map((text) => text.split('\n')[0])
+        );
+        const begin = (...flags) => start(['run', 'Go.', ...flags], { model, cwd: scratch() });
+        expect(await outcome(begin())).toEqual(Array(3).fill('error: validation'));
+
+        const asking = begin('--allow-write', '--allow-shell');
+        await loopfuse(['deny', ...(await asked(asking, 0))]);
+        expect(await outcome(asking)).toEqual(['ok', 'error: validation', 'error: permission']);
+
+        await outcome(begin('--allow-write', '--allow-shell', '--yes'));
+        expect(resultsIn(model.requests.at(-1))[2]).toMatch(/^ok\nhi0\s*$/);
+      },
+    );
+  },
+);
+
+test.concurrent('the assistant asks before a command on a resume without --yes', () =>
+  withModel(
+    ({ turn }) => (turn <= 2 ? { calls: [{ name: 'bash', input: { command: `echo ${turn}` } }] } : 'Done.'),
+    async (model) => {
+      const where = { model, cwd: scratch() };
+      const { json } = await loopfuse(
+        ['run', 'Go.', '--allow-shell', '--yes', '--max-turns', '1', '--json'],
+        where,
+      );
+      const resuming = start(['resume', json.id, '--allow-shell', '--max-turns', '5'], where);
+      await loopfuse(['deny', ...(await asked(resuming, 0))]);
+      await resuming.done;
+      expect(resultsIn(model.requests.at(-1))).toEqual([expect.stringMatching(/^error: permission/)]);
+    },
+  ),
+);

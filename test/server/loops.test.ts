@@ -1,0 +1,221 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { noResults, ToolFailure } from '../../src';
+import { audit } from '../../src/audit/audit';
+import { turnsOf } from '../../src/audit/turns';
+import { call, client, endless, loggedSteps, resultsIn, run, sleep, tool } from '../support/harness';
+
+const throws = (error, options) =>
+  tool(() => Promise.reject(typeof error === 'function' ? error() : error), options);
+const cycle =
+  (...replies) =>
+  ({ turn }) =>
+    replies[(turn - 1) % replies.length];
+const [A, B, C] = ['a', 'b', 'c'].map((key) => ({ name: 'look', input: { key } }));
+
+describe('loops are stopped', () => {
+  test('one failing command gets one warning, then a stop that names it', async () => {
+    const install = tool(() => sleep(5000), { effect: 'write', timeout: 50 });
+    const { report, requests } = await run({ script: [call('install', { pkg: 'x' })], tools: { install } });
+    expect(report.message).toBe('install repeated 4 times after a warning');
+    expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toHaveLength(1);
+    expect(resultsIn(requests[3])[0]).toMatch(
+      /Not run: install repeated 3 times.*say what blocks you.*will be stopped/s,
+    );
+  });
+
+  test.each([
+    ['A, B', cycle({ calls: [A] }, { calls: [B] }), 8],
+    ['A, B, C', cycle({ calls: [A] }, { calls: [B] }, { calls: [C] }), 12],
+    ['one batch, reordered', cycle({ calls: [A, B, C] }, { calls: [C, A, B] }), 4],
+    ['A with talk between', ({ turn }) => ({ calls: [A], text: `Try ${turn}.`, thinking: `Hmm ${turn}` }), 4],
+  ])('%s', async (_, script, turns) => {
+    const { report } = await run({ script, tools: { look: tool() } });
+    expect(report).toMatchObject({ reason: 'loop', turns });
+  });
+
+  test.each([
+    ['fresh ids', [call('send')], tool(() => ({ id: randomUUID() }), { effect: 'write' }), 4],
+    ['fresh timestamps', [call('send')], throws(() => new Error(`Failed at ${new Date().toISOString()}`)), 4],
+    ['an irrelevant argument', endless('send'), throws(new Error('Mailbox is full')), 3],
+  ])('%s do not hide a loop, and an audit of the export agrees', async (_, script, send, turns) => {
+    const { report, requests } = await run({ script, tools: { send } });
+    expect(report).toMatchObject({ reason: 'loop', turns });
+    expect(resultsIn(requests.at(-1))[0]).toContain('the run will be stopped');
+    expect(audit(turnsOf(await client.export(report.id)))).toMatchObject({
+      warnedAtTurn: turns - 1,
+      stoppedAtTurn: turns,
+      message: report.message,
+    });
+  });
+});
+
+describe('good runs finish', () => {
+  const untilDone = ({ request }) =>
+    JSON.stringify(request.messages.at(-1)).includes('done') ? 'Finished.' : call('status');
+
+  test('a job whose progress rises', async () => {
+    const { report } = await run({
+      script: untilDone,
+      tools: { status: tool((_, __, n) => (n > 12 ? 'done' : `${n * 8}%`)) },
+    });
+    expect(report).toMatchObject({ status: 'answered', toolCalls: 13 });
+  });
+
+  test('a polled job that stays pending, with its calls spaced', async () => {
+    const status = tool((_, __, n) => (n > 8 ? 'done' : 'pending'), { poll: { every: '500ms', for: '10m' } });
+    const { report } = await run({ script: untilDone, tools: { status } });
+    expect(report).toMatchObject({ status: 'answered', toolCalls: 9 });
+    expect(
+      Math.min(...status.runs.slice(1).map(({ at }, n) => at - status.runs[n].at)),
+    ).toBeGreaterThanOrEqual(500);
+  });
+
+  test('but not one that is pending for longer than its poll allows', async () => {
+    const status = tool(() => 'pending', { poll: { every: '300ms', for: '3s' } });
+    const { report } = await run({ script: untilDone, tools: { status } });
+    expect(report).toMatchObject({ reason: 'loop', diagnosis: { cause: 'no_clear_finish' } });
+    expect(status.runs.at(-1).at - status.runs[0].at).toBeGreaterThanOrEqual(3000);
+  });
+
+  test('batch work over 30 files', async () => {
+    const script = ({ turn }) =>
+      turn > 30
+        ? 'Moved.'
+        : { calls: ['search', 'move', 'edit'].map((name) => ({ name, input: { file: turn } })) };
+    const tools = {
+      search: tool(() => '1 match'),
+      move: tool(undefined, { effect: 'write' }),
+      edit: tool(undefined, { effect: 'write' }),
+    };
+    expect((await run({ script, tools })).report).toMatchObject({ status: 'answered', toolCalls: 90 });
+  });
+
+  test('ten real fixes, with the same test failing between them', async () => {
+    const script = ({ turn }) =>
+      turn > 20 ? 'Fixed.' : turn % 2 ? call('edit', { turn }) : call('run_tests');
+    const tools = {
+      edit: tool(undefined, { effect: 'write' }),
+      run_tests: throws(new Error('1 test failed')),
+    };
+    const { report } = await run({ script, tools });
+    expect(report.status).toBe('answered');
+    expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toEqual([]);
+  });
+
+  test('re-reading after a compaction', async () => {
+    let reads = 0;
+    const script = ({ request }) =>
+      String(request.messages.at(-1).content).includes('Write that summary')
+        ? 'Read it.'
+        : ++reads > 8
+          ? 'Done.'
+          : call('read');
+    const { report } = await run({
+      script,
+      tools: { read: tool(() => 'x'.repeat(8000)) },
+      context: { compactAtTokens: 2000 },
+    });
+    expect(report).toMatchObject({ status: 'answered', toolCalls: 8 });
+  });
+});
+
+describe('a stop is diagnosed', () => {
+  const big = 'x'.repeat(30_000);
+  test.each([
+    [
+      'no_clear_finish',
+      [call('t')],
+      tool(() => 'More results may be available.', { effect: 'write' }),
+      'noResults()',
+    ],
+    ['unclear_error', endless('t'), throws(new Error('Something went wrong')), 'advice'],
+    [
+      'malformed_arguments',
+      endless('t'),
+      tool(undefined, { input: z.object({ id: z.string() }) }),
+      'strict: true',
+    ],
+    [
+      'permanent_error',
+      [call('t')],
+      throws(new ToolFailure('Bad token', { errorClass: 'auth' })),
+      'credentials',
+    ],
+    ['stacked_retries', [call('t')], throws(new Error('Gave up after 5 attempts')), 'Turn off the retries'],
+    ['repeated_side_effect', [call('t')], tool(() => 'sent', { effect: 'write' }), "effect: 'once'"],
+    ['result_too_large', [call('t')], tool(() => big + big), 'filter'],
+    ['no_finish_line', endless('t'), tool(() => noResults()), 'when the task is done'],
+  ])('as %s', async (cause, script, t, fix) => {
+    const { report } = await run({ script, tools: { t } });
+    expect(report.diagnosis).toMatchObject({
+      cause,
+      turns: expect.arrayContaining([1, 2]),
+      fix: expect.stringContaining(fix),
+    });
+  });
+
+  test('as long_context', async () => {
+    const { report } = await run({
+      script: endless('t'),
+      tools: { t: tool(({ n }) => n + big) },
+      limits: { usd: 0.6 },
+    });
+    expect(report).toMatchObject({ reason: 'budget', diagnosis: { cause: 'long_context' } });
+  });
+
+  test('as nothing, when honest work meets a limit', async () => {
+    const { report } = await run({
+      script: endless('t'),
+      tools: { t: tool(({ n }) => `row ${n}`) },
+      limits: { turns: 5 },
+    });
+    expect(report.diagnosis).toMatchObject({
+      cause: 'none',
+      summary: expect.stringContaining('still making progress'),
+      usdSinceProgress: 0,
+    });
+  });
+
+  test('with the dollars since the last progress', async () => {
+    const { report, requests } = await run({ script: [call('t')], tools: { t: tool() } });
+    expect(report.diagnosis.usdSinceProgress).toBeCloseTo(
+      requests[1].usd + requests[2].usd + requests[3].usd,
+      9,
+    );
+  });
+});
+
+describe('a wrap-up', () => {
+  const working = (reply) => (cue) =>
+    cue.request.tool_choice?.type === 'none' ? { text: 'Best effort.', outputTokens: 2000 } : reply(cue);
+  const busy = endless('t', { thinking: 'so', outputTokens: 1000 });
+
+  test.each([
+    ['budget', { usd: 0.3 }, busy, 2000],
+    [
+      'budget',
+      { usd: 0.2 },
+      (cue) => ({ calls: [1, 2, 3, 4, 5, 6, 7, 8].map((k) => ({ name: 't', input: { n: cue.call, k } })) }),
+      32_000,
+    ],
+    ['tokens', { tokens: 40_000 }, busy, 2000],
+    ['turns', { turns: 4 }, busy, 10],
+    ['time', { time: '12s' }, endless('t', { delayMs: 100_000 }), 10],
+    ['loop', {}, () => call('t'), 10],
+  ])('follows a stop on %s, within %j', async (reason, limits, reply, bytes) => {
+    const { report, requests, model } = await run({
+      wrapUp: true,
+      limits,
+      script: working(reply),
+      tools: { t: tool((input) => JSON.stringify(input) + 'x'.repeat(bytes)) },
+    });
+    expect(report).toMatchObject({ status: 'stopped', reason, text: 'Best effort.' });
+    expect(requests.filter(({ body }) => body.tool_choice)).toEqual([requests.at(-1)]);
+    expect(model.billedUsd).toBeLessThanOrEqual(limits.usd ?? 1);
+    expect(requests.length).toBeLessThanOrEqual(limits.turns ?? 50);
+    expect(report.spend.inputTokens + report.spend.outputTokens).toBeLessThanOrEqual(
+      limits.tokens ?? Infinity,
+    );
+  });
+});

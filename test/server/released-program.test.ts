@@ -1,0 +1,68 @@
+// A user's program from release 0.1.0, against today's build. A failure here means that a change breaks users.
+import { join } from 'node:path';
+import { ROOT } from '../support/basics';
+import { start } from '../support/cli';
+
+const PROGRAM = join(ROOT, 'test/releases/0.1.0-program');
+
+async function run(command, args, env) {
+  const { child, done } = start(args, { bin: join(ROOT, 'node_modules/.bin', command), env });
+  const timer = setTimeout(() => child.kill('SIGKILL'), 110_000);
+  return done.finally(() => clearTimeout(timer));
+}
+
+test.concurrent('a program written against 0.1.0 still compiles', async () => {
+  expect(await run('tsc', ['-p', PROGRAM])).toMatchObject({ code: 0, stdout: '' });
+});
+
+test.concurrent('a program written against 0.1.0 still gets the same results', async () => {
+  const env = { MCP_SERVER: join(ROOT, 'test/support/mcp-server.js') };
+  const { code, stdout, stderr } = await run(
+    'jiti',
+    [join(PROGRAM, 'main.ts'), process.env.TEST_ADDRESS],
+    env,
+  );
+  expect(code === 0 || stderr).toBe(true);
+  expect(JSON.parse(stdout)).toEqual({
+    tools: {
+      found: [12, 30],
+      nothing: 'None.',
+      failure: ['ToolFailure', 'transient', 'Try later.', true, 10],
+      harmlessByDefault: false,
+    },
+    values: ['good nobody', 'good nobody', 'bad limits', 'bad operator'],
+    model: {
+      reply: ['other', 'refusal', 'thinking', 'text', 'text'],
+      billedUsd: 0.018,
+      statuses: [429, 502, 400],
+    },
+    ownLoop: {
+      waits: [['rate_limit', 2000]],
+      alarms: ['warn repeat', 'stop repeat'],
+      toolWaits: [1000, 'gives up'],
+      hugePromptStops: true,
+    },
+    service: {
+      approvals: {
+        ending: ['answered', true, 3, 1.5],
+        results: ['[12,30]', 'no_results', '2', 'It is 42.', '{"usd":12}', 'error: permission', 'Sent.'],
+        child: ['42', '1'],
+        steered: true,
+        refunds: [12],
+        notifyTriesAndKeys: [3, 1],
+        pool: [10, null],
+      },
+      resumes: {
+        stop: ['stopped', 'turns', 'limits', 'string', true],
+        watched: true,
+        last: 'stop',
+        text: 'Found again.',
+      },
+      cancels: 'cancelled',
+      typed: [3, 3, 3],
+      children: ['adder answered'],
+      streamed: '{"n": 3}',
+    },
+    ownWorker: { children: [7, 'budget', 'answered'], outputs: Array(4).fill({ n: 7 }) },
+  });
+});

@@ -1,0 +1,150 @@
+// The real Temporal UI, in Chromium. Set SCREENSHOTS to a folder to keep pictures of what is tested.
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+import which from 'which';
+import { loopfuse } from '../support/cli';
+import { call, client, run, scratch, serving, temporal, tool, until } from '../support/harness';
+
+const executablePath =
+  process.env.CHROMIUM ??
+  ['chromium', 'chromium-browser', 'google-chrome']
+    .map((name) => which.sync(name, { nothrow: true }))
+    .find(Boolean);
+const HOSTILE =
+  '``` <img id="evil" src="x"> [evil link](http://127.0.0.1/evil) <script>document.title="evil"</script>';
+
+(executablePath || process.env.CI ? describe : describe.skip)('in a browser', () => {
+  let browser, page;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath, args: ['--disable-background-networking'] });
+    page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
+  });
+  afterAll(() => browser.close());
+
+  const open = (path) => page.goto(`${process.env.TEST_UI}/namespaces/default/workflows${path}`);
+  const shot = (name) =>
+    process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+  const sees = (text) => page.getByText(text).first().waitFor();
+
+  async function type(editor, value) {
+    await editor.click();
+    await page.keyboard.press('ControlOrMeta+A');
+    await page.keyboard.insertText(JSON.stringify(value));
+    // The editor lays its text out again when it loses focus, which moves the buttons.
+    await editor.blur();
+  }
+
+  async function signal(name, input) {
+    // The dialog keeps its last input.
+    await page.reload();
+    await page.getByRole('button', { name: 'More Actions' }).click();
+    await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
+    const dialog = page.locator('dialog[open]');
+    await dialog.locator('button:has(#signal-select)').click();
+    await dialog.getByRole('option', { name }).click();
+    await type(dialog.locator('.cm-content'), input);
+    await dialog.getByRole('button', { name: 'Submit' }).click();
+    await dialog.waitFor({ state: 'detached' });
+  }
+
+  test('the timeline reads like a log, and the cancel button closes the call', () => {
+    const search_orders = tool((_, __, n) =>
+      n === 1 ? Promise.reject(Object.assign(new Error('Busy.'), { status: 503 })) : 'A-1002',
+    );
+    const script = [
+      call('search_orders', {}, { delayMs: 1200 }),
+      { error: { status: 429, headers: { 'retry-after': '2' } } },
+      call('search_orders', { page: 2 }, { delayMs: 1500 }),
+      { delayMs: 100_000 },
+    ];
+    return serving(
+      { name: 'support', script, tools: { search_orders }, limits: { usd: 0.5 } },
+      async ({ agent, model }) => {
+        const id = await client.submit(agent, 'Why was I charged?');
+        await until(() => model.requests.length === 4);
+        await open(`/${id}`);
+        for (const line of [
+          /turn 1, reserved \$0\.1\d/,
+          'search_orders, try 2',
+          'waiting 2 s: rate_limit 1/3',
+        ])
+          await sees(line);
+        await shot('timeline');
+
+        await page.getByRole('button', { name: 'Request Cancellation' }).click();
+        await page.locator('dialog[open]').getByRole('button', { name: 'Confirm' }).click();
+        await until(() => model.requests[3].abortedAt);
+        const { spend } = await client.wait(id);
+        await open(`/${id}`);
+        await page.getByRole('tab', { name: 'Memo' }).click();
+        await sees('Canceled');
+        await sees(`$${spend.usd.toFixed(2)} of $0.50`);
+        await shot('cancelled');
+      },
+    );
+  });
+
+  test("its own buttons start, steer and approve a run, and users' text stays text", () => {
+    const send = tool(undefined, { effect: 'write', approval: true });
+    return serving(
+      { script: [call('send', { note: HOSTILE }), 'Sent.'], tools: { send } },
+      async ({ agent: { name }, model }) => {
+        await open(`/start-workflow?workflowId=${name}&taskQueue=loopfuse.${name}&workflowType=agentRun`);
+        await type(page.locator('.cm-content').first(), { agent: name, task: 'Send it.' });
+        await page.getByTestId('start-workflow-button').click();
+        await until(async () => (await client.show(name).catch(() => ({}))).pendingApprovals);
+
+        await open(`/${name}`);
+        await page.getByRole('tab', { name: 'User Metadata' }).click();
+        await expectOnlyText('Signal approve or deny with "call-1-1"');
+        await shot('approval');
+        await signal('steer', 'Be brief.');
+        await signal('approve', 'call-1-1');
+        expect((await client.wait(name)).text).toBe('Sent.');
+        expect([send.runs.length, model.requests[1].body.messages.at(-1).content]).toEqual([1, 'Be brief.']);
+        expect(await temporal.workflow.getHandle(name).query('report')).toMatchObject({ status: 'answered' });
+
+        await open(`/${(await client.run(name, HOSTILE)).id}`);
+        await page.getByRole('tab', { name: 'User Metadata' }).click();
+        await expectOnlyText('[evil link]');
+      },
+    );
+  });
+
+  async function expectOnlyText(text) {
+    const frame = await until(async () => {
+      for (const frame of page.frames())
+        if (
+          await frame
+            .getByText(text)
+            .count()
+            .catch(() => 0)
+        )
+          return frame;
+    }, 20_000);
+    expect(await frame.locator('img[src="x"], a[href*="evil"]').count()).toBe(0);
+  }
+
+  test('show --html writes one page that asks for nothing else, marks the repeats and keeps text as text', async () => {
+    const { report } = await run({
+      task: HOSTILE,
+      script: [call('look', { q: HOSTILE }, { text: HOSTILE, outputTokens: 2000 })],
+      tools: { look: tool(() => HOSTILE) },
+      limits: { usd: 0.3 },
+    });
+    const file = join(scratch(), 'run.html');
+    await loopfuse(['show', report.id, '--html', file]);
+    const requests = [];
+    page.on('request', (request) => requests.push(request.url()));
+    await page.goto(pathToFileURL(file).href);
+    await shot('page');
+    await expectOnlyText('<img id="evil"');
+    await sees('same result as turn 1');
+    expect([
+      await page.title(),
+      await page.locator('svg polyline').count(),
+      requests.filter((url) => !url.startsWith(process.env.TEST_UI)),
+    ]).toEqual([report.id, 1, [page.url()]]);
+  });
+});

@@ -1,0 +1,148 @@
+// What each release stored, opened by today's code. A failure here means that a change needs `patched()`.
+import { join } from 'node:path';
+import { Worker } from '@temporalio/worker';
+import { audit } from '../../src/audit/audit';
+import { turnsOf } from '../../src/audit/turns';
+import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
+import { homeOf, kept, versions, withServer } from '../support/releases';
+
+const exportsOf = (version) => JSON.parse(kept(version, 'exports.json.gz'));
+/** A recording may hold only some groups of kinds. */
+const holding = (kind) => versions.filter((version) => exportsOf(version).some(({ id }) => id === kind));
+
+async function expectClosedRunsUnchanged(client, exports) {
+  for (const run of exports.filter(({ id }) => !id.startsWith('in-')))
+    expect(await client.export(run.id)).toMatchObject(run);
+}
+
+const OTHER_RULES = {
+  instructions: 'Other.',
+  prices: { input: 90, output: 90 },
+  limits: { usd: 0.01, turns: 1 },
+};
+const RECORDED_PRICES = { prices: { input: 3, output: 15 } };
+
+describe.each(versions)('release %s', (version) => {
+  const exports = exportsOf(version);
+
+  test('its histories replay', async () => {
+    const histories = JSON.parse(kept(version, 'histories.json.gz'));
+    const results = [];
+    for await (const { workflowId, error } of Worker.runReplayHistories(
+      { workflowBundle: { codePath: join(ROOT, 'dist/workflow-bundle.js') } },
+      histories,
+    )) {
+      results.push([workflowId, error]);
+    }
+    expect(results).toEqual(histories.map(({ workflowId }) => [workflowId, undefined]));
+  });
+
+  test('its exports can be audited', () => {
+    const loops = exports.filter((run) => audit(turnsOf(run)).stoppedAtTurn).map(({ id }) => id);
+    expect(loops).toEqual(holding('loop').includes(version) ? ['loop'] : []);
+  });
+});
+
+describe.each(holding('in-call'))('release %s', (version) => {
+  const exports = exportsOf(version);
+
+  test('its database opens whole, and its runs go on under a worker with other prices, limits and tools', () =>
+    withServer(homeOf(version), async ({ address, temporal, client }) => {
+      const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
+      await expectClosedRunsUnchanged(client, exports);
+      expect((await client.showPool('team')).spentUsd).toBe(
+        exports.find(({ id }) => id === 'pooled').report.spend.usd,
+      );
+
+      const other = { ...OTHER_RULES, name: 'plain', tools: { other: tool() } };
+      await serving(
+        { ...other, script: ['Upgraded.'], mock: RECORDED_PRICES, worker: { address } },
+        async ({ model }) => {
+          const { id, report } = exports.find(({ id }) => id === 'answered');
+          expect(await temporal.workflow.getHandle(id).query('report')).toMatchObject(report);
+          await client.resume('terminated');
+          const ids = ['terminated', ...open.map(({ id }) => id)];
+          for (const { id, text, spend } of await Promise.all(ids.map((id) => client.wait(id)))) {
+            const before = exports.find((run) => run.id === id);
+            const { body, usd } = model.requests.find(({ body }) => body.messages[0].content === id);
+            expect([text, spend.limitUsd, body.tools]).toEqual(['Upgraded.', 1, before.tools]);
+            expect(spend.usd).toBeCloseTo(before.report.spend.usd + usd, 9);
+          }
+        },
+      );
+    }));
+});
+
+describe.each(holding('in-approval'))('release %s', (version) => {
+  const exports = exportsOf(version);
+  const before = (id) => exports.find((run) => run.id === id);
+  const [PARENT, CHILD] = ['in-subagent', 'in-subagent/payer-1.1'];
+  const POOLED = ['in-loan', 'in-pool-wait'];
+  const OPEN = ['in-approval', 'in-approvals', ...POOLED, PARENT, CHILD];
+  const total = (reports) => reports.reduce((sum, { spend }) => sum + spend.usd, 0);
+
+  test('its runs that wait for a person, a pool or a subagent finish under a new worker', () =>
+    withServer(homeOf(version), async ({ address, client }) => {
+      await expectClosedRunsUnchanged(client, exports);
+      const contested = await client.showPool('contested');
+      const cancelled = exports.map(({ report }) => report).filter(({ pool }) => pool === 'contested');
+      expect([contested.spentUsd, contested.lentUsd]).toEqual([expect.closeTo(total(cancelled), 9), 0]);
+      expect(await client.showPool('short')).toMatchObject({ runs: 1, waiting: 1 });
+      for (const [id, pending] of [
+        ['in-approval', ['call-2-1']],
+        ['in-approvals', ['call-2-1', 'call-2-3']],
+      ]) {
+        const { pendingApprovals } = await client.show(id);
+        expect(pendingApprovals).toEqual(before(id).report.pendingApprovals);
+        expect(pendingApprovals.map((each) => each.id)).toEqual(pending);
+      }
+
+      const tools = { pay: tool(), send: tool(), slow: tool() };
+      const subagents = [anAgent({ ...OTHER_RULES, name: 'payer', tools })];
+      // Each run tries its `once` call again, and then answers.
+      const tried = new Set();
+      const script = ({ request: { messages } }) =>
+        tried.has(messages[0].content) ? 'Upgraded.' : (tried.add(messages[0].content), call('pay'));
+      await serving(
+        {
+          ...OTHER_RULES,
+          name: 'clerk',
+          tools,
+          subagents,
+          script,
+          mock: RECORDED_PRICES,
+          worker: { address },
+        },
+        async ({ model }) => {
+          await client.approve('in-approval');
+          await client.approve('in-approvals', 'call-2-1');
+          await client.deny('in-approvals', 'call-2-3');
+          const reports = await Promise.all(OPEN.map((id) => client.wait(id)));
+          const among = (ids) => reports.filter(({ id }) => ids.includes(id));
+
+          for (const { id, text, spend } of reports) {
+            const requests = model.requests.filter(({ body }) => body.messages[0].content === id);
+            expect([id, text, requests.length]).toEqual([id, 'Upgraded.', 2]);
+            expect(resultsIn(requests[1])).toEqual([expect.stringContaining('only once')]);
+            const { usd, unconfirmedUsd } = before(id).report.spend;
+            // What the parent had reserved for its child gives way to what the child spent.
+            const carried = id === PARENT ? usd - unconfirmedUsd + total(among([CHILD])) : usd;
+            expect([id, spend.usd]).toEqual([
+              id,
+              expect.closeTo(carried + requests[0].usd + requests[1].usd, 9),
+            ]);
+          }
+          expect([tools.pay.runs, tools.slow.runs]).toEqual([[], []]);
+          expect(tools.send.runs.map(({ input }) => input.n).sort()).toEqual([0, 1, 2]);
+
+          await until(async () => (await client.showPool('short')).runs === 0);
+          expect(await client.showPool('short')).toMatchObject({
+            limitUsd: 0.32,
+            spentUsd: expect.closeTo(total(among(POOLED)), 9),
+            lentUsd: 0,
+            waiting: 0,
+          });
+        },
+      );
+    }));
+});

@@ -1,0 +1,61 @@
+// The real loop, activities, client and SDK in this process, on virtual time, with no server.
+import { setTimeout as reallySleep } from 'node:timers/promises';
+import { buildActivities } from '../../activities';
+import { compileAgents } from '../../src/agent/compile-agent';
+import { sleep } from '../../src/clock';
+import { agentQueue } from '../../src/core/ids';
+import { inProcessClient } from '../../src/testing/in-process/model-client';
+import { World } from '../../src/testing/in-process/world';
+import { ScriptedApi } from '../../src/testing/model/scripted-api';
+import { anAgent, expectValid } from './agents';
+
+export * from './agents';
+export { call, endless, resultsIn, TEST_PRICES } from './basics';
+
+/**
+ * Serves an agent while `work` runs. Time jumps ahead whenever nothing is at work, so `work` must wait with the
+ * `sleep` and `until` that it is given. A tool that is at work holds the clock, and its timeout runs in real time.
+ */
+export async function serving({ script, mock, ...options }, work) {
+  const agent = anAgent(options);
+  const world = new World();
+  const { clock, client } = world;
+  const model = new ScriptedApi({ script, prices: agent.prices, ...mock }, clock);
+  const addWorker = (served = agent) =>
+    world.addWorker(buildActivities(compileAgents([served]), { client: inProcessClient(model, clock) }), [
+      agentQueue(served.name),
+    ]);
+
+  async function until(check) {
+    for (const end = Date.now() + 10_000; Date.now() < end;) {
+      const value = await check();
+      if (value) return value;
+      await Promise.race([sleep(clock, 100), reallySleep(5)]);
+    }
+    throw new Error(`Gave up waiting for: ${check}`);
+  }
+
+  async function stepsOf(id) {
+    const steps = [];
+    for await (const step of client.steps(id)) steps.push(step);
+    return steps;
+  }
+
+  try {
+    const worker = addWorker();
+    const tools = { until, stepsOf, addWorker, sleep: (ms) => sleep(clock, ms) };
+    const outcome = await work({ agent, model, world, client, worker, ...tools });
+    expectValid(model.requests);
+    return outcome;
+  } finally {
+    await world.close();
+  }
+}
+
+export function run({ task = 'Do it.', submit, ...options }) {
+  return serving(options, async ({ agent, model, client, stepsOf }) => {
+    const report = await client.run(agent, task, submit);
+    const exported = await client.export(report.id).catch(() => undefined);
+    return { report, model, agent, requests: model.requests, steps: await stepsOf(report.id), exported };
+  });
+}

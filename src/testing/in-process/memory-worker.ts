@@ -24,7 +24,7 @@ export class MemoryWorker {
   private readonly running = new Set<(thawMs: number) => void>();
 
   constructor(
-    private readonly activities: ActivitySet,
+    readonly activities: ActivitySet,
     readonly queues: string[],
     private readonly store: Store,
     private readonly clock: VirtualClock,
@@ -35,7 +35,8 @@ export class MemoryWorker {
     const cancelled = new AbortController();
     const host: Host = {
       here,
-      store,
+      // A signal may take time to arrive.
+      store: { ...store, signal: (...sent) => store.signal(...sent).finally(clock.letPass()) },
       // The scripted model waits on the virtual clock alone. A tool may really never return.
       clock: name === 'callModel' ? clock : clock.withRealDeadlines,
       cancelled: cancelled.signal,

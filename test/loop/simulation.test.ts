@@ -1,0 +1,23 @@
+// A slice of `npm run simulate`.
+import { readFileSync } from 'node:fs';
+import { Episode, simulate } from '../simulation/episode';
+import { PLANTS } from '../simulation/plants';
+
+test('600 faults break no promise', async () => {
+  const { breaches, resumes, effects } = await simulate('slice', 600);
+  expect(breaches).toEqual([]);
+  expect(Math.min(resumes, effects)).toBeGreaterThan(50);
+});
+
+test('a seed plays the same episode again, to the millisecond, and another seed does not', async () => {
+  const [first, again, other] = await Promise.all(
+    ['1.1', '1.1', '1.2'].map((seed) => new Episode(seed).play()),
+  );
+  expect(first.faults).toBeGreaterThan(0);
+  expect([again.trace, again.api.requests]).toEqual([first.trace, first.api.requests]);
+  expect(other.trace).not.toEqual(first.trace);
+});
+
+test.each(PLANTS)('the bug in which $bug can still be planted', ({ file, from }) => {
+  expect(readFileSync(file, 'utf8')).toContain(from);
+});

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { compileAgents } from '../../src/agent/compile-agent';
+import { TEST_PRICES } from '../support/basics';
+
+const tool = (effect, approval) => ({
+  description: 'A tool.',
+  input: z.object({ n: z.number() }),
+  effect,
+  approval,
+  // The episode stands between the runner and each tool, and does its work.
+  run: () => undefined,
+});
+
+const tools = {
+  look: tool('read'),
+  put: tool('idempotent'),
+  knock: tool('write'),
+  send: tool('write'),
+  refund: tool('write', true),
+  pay: tool('once'),
+};
+
+const shared = {
+  model: 'claude-sonnet-5-6',
+  prices: TEST_PRICES,
+  // Faults come far faster than in life, so one call can meet many of them.
+  retries: { worker_lost: 20 },
+  limits: { usd: 2, outputTokens: 1500 },
+  context: { rolloverEvents: 40, compactAtTokens: 2000 },
+};
+
+export const AGENTS = compileAgents([
+  {
+    ...shared,
+    name: 'simulated',
+    tools,
+    subagents: [
+      { ...shared, name: 'reader', tools: { look: tools.look }, output: z.object({ read: z.number() }) },
+      { ...shared, name: 'payer', tools: { pay: tools.pay } },
+    ],
+  },
+]);

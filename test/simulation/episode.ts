@@ -1,0 +1,196 @@
+// One small world: a few runs, two workers, a pool, a person, and faults. Its seed decides everything.
+import { buildActivities } from '../../activities';
+import { sleep } from '../../src/clock';
+import { agentQueue, runOf } from '../../src/core/ids';
+import { newest } from '../../src/history/executions';
+import { inProcessClient } from '../../src/testing/in-process/model-client';
+import { World } from '../../src/testing/in-process/world';
+import { ScriptedApi } from '../../src/testing/model/scripted-api';
+import { TEST_PRICES } from '../support/basics';
+import { AGENTS } from './agent';
+import { FAULT_DRAW, FAULTS, MODEL_FAULTS } from './faults';
+import { KINDS, LONG_RESULT, replyTo, taskOf } from './kinds';
+import { attend } from './person';
+import { brokenAtEnd, brokenNow, brokenPool } from './promises';
+
+const RUNS = 3;
+/** After this many the world is calm, so that every run can end. */
+const MOST_FAULTS = 30;
+const POOL_AUDIT_MS = 700_000;
+
+export class Episode {
+  faults = 0;
+  requestsChecked = 0;
+  /** Lines of "seconds what", enough to follow a failure by. */
+  trace = [];
+  breaches = new Set();
+  /** How often each fault struck each boundary. */
+  struck = new Map();
+
+  constructor(seed) {
+    this.world = new World({ seed, latencyMs: 30 });
+    this.began = this.world.clock.now();
+    this.chance = this.pick([0.05, 0.15, 0.3]);
+    this.poolUsd = this.pick([0.06, 0.15, 0.5, 5]);
+    this.api = new ScriptedApi({ script: (cue) => this.reply(cue), prices: TEST_PRICES }, this.world.clock);
+    this.model = inProcessClient(this.api, this.world.clock);
+    // Some episodes have only runs that compete for the pool.
+    const kinds = this.world.random() < 0.15 ? ['pooled', 'pooled', 'delegating'] : Object.keys(KINDS);
+    this.runs = Array.from({ length: RUNS }, (_, n) => {
+      const kind = this.pick(kinds);
+      const limitUsd = KINDS[kind].limits?.usd ?? 2;
+      return { id: `${kind}-${n}`, kind, limitUsd, effects: new Map(), approved: new Set(), said: [] };
+    });
+  }
+
+  async play() {
+    const { client, clock } = this.world;
+    this.addWorker();
+    this.addWorker();
+    await client.setPool('shared', { usd: this.poolUsd });
+    await Promise.all(this.runs.map((run) => this.submit(run).then(() => attend(this, run))));
+    await sleep(clock, POOL_AUDIT_MS);
+    for (const run of this.runs) await this.check(brokenAtEnd(this, run));
+    await this.check(brokenPool(this));
+    await this.world.close();
+    return this;
+  }
+
+  pick(items) {
+    return items[Math.floor(this.world.random() * items.length)];
+  }
+
+  note(text) {
+    this.trace.push(`${((this.world.clock.now() - this.began) / 1000).toFixed(3)} ${text}`);
+  }
+
+  submit({ id, kind }) {
+    const { limits, pool } = KINDS[kind];
+    return this.world.client.submit('simulated', `${kind} ${id}`, { id, limits, pool });
+  }
+
+  async newestId(id) {
+    return (await newest(this.world.store, id)).workflowId;
+  }
+
+  replaceWorker() {
+    this.world.clock.after(this.world.random() * 3000, () => this.addWorker());
+  }
+
+  addWorker() {
+    const at = (boundary, workflowId) => this.reach(boundary, worker, workflowId);
+    const activities = buildActivities(AGENTS, {
+      client: this.model,
+      onText: ({ run, offset }) => offset === 0 && at('mid-stream', run).catch(() => undefined),
+      aroundTool: (call, context) => this.useTool(call, context, at),
+    });
+    for (const [name, activity] of Object.entries(activities.implementations)) {
+      activities.implementations[name] = async (input, host) => {
+        this.note(`${host.here.workflowId} ${name} ${input.call?.name ?? input.standing?.message ?? ''}`);
+        await at(`before ${name}`, host.here.workflowId);
+        const output = await activity(input, host);
+        await at(`after ${name}`, host.here.workflowId);
+        return output;
+      };
+    }
+    const worker = this.world.addWorker(activities, [agentQueue('simulated')]);
+  }
+
+  /** A tool here ignores its signal once it has begun, which is the worst that a real one can do. */
+  async useTool({ run: id, name, input }, { idempotencyKey }, at) {
+    const { effects } = this.runAtTop(id);
+    const call = `${name} ${input.n}`;
+    await at('before effect', id);
+    effects.set(call, [...(effects.get(call) ?? []), idempotencyKey]);
+    this.note(`${id} EFFECT ${call}`);
+    await this.world.clock.sleepHeld(this.world.random() * 200);
+    await at('after effect', id);
+    // These two must give their results, or the model would be on another course.
+    if (name === 'knock' || input.n === LONG_RESULT || !this.strikes())
+      return `${call} done${'.'.repeat(input.n === LONG_RESULT ? 6000 : 0)}`;
+    this.count('connection reset', 'after effect', this.runAtTop(id));
+    throw Object.assign(new Error(`Connection reset in ${call}.`), { code: 'ECONNRESET' });
+  }
+
+  reply(cue) {
+    const scripted = replyTo(cue);
+    const reply = {
+      text: 'Working.',
+      chunkMs: 100,
+      ...(typeof scripted === 'string' ? { text: scripted } : scripted),
+    };
+    if (!this.strikes()) return reply;
+    const fault = this.pick(Object.keys(MODEL_FAULTS));
+    this.count(fault, 'request', this.runAtTop(taskOf(cue.request)[1]));
+    return MODEL_FAULTS[fault](reply);
+  }
+
+  async reach(boundary, worker, workflowId) {
+    if (!worker.available || !this.strikes()) return;
+    const id = runOf(workflowId);
+    // The pool's own activities belong to no run.
+    const run = this.runAtTop(id) ?? this.runs[0];
+    const fault = this.pick(FAULT_DRAW);
+    this.count(fault, boundary, run);
+    await FAULTS[fault]({
+      episode: this,
+      worker,
+      run,
+      target: id.includes('/') ? this.pick([id, run.id]) : run.id,
+    });
+  }
+
+  strikes() {
+    return this.faults < MOST_FAULTS && this.world.random() < this.chance;
+  }
+
+  /** Every promise is checked again once the fault has had time to land. */
+  count(fault, boundary, run) {
+    this.faults += 1;
+    this.note(`${run.id} FAULT ${fault} at ${boundary}`);
+    const key = `${fault} at ${boundary}`;
+    this.struck.set(key, (this.struck.get(key) ?? 0) + 1);
+    this.world.clock.after(100, async () => {
+      for (const each of this.runs) await this.check(brokenNow(this, each));
+    });
+  }
+
+  async check(broken) {
+    for await (const breach of broken) {
+      if (!this.breaches.has(breach)) this.note(`BREACH ${breach}`);
+      this.breaches.add(breach);
+    }
+  }
+
+  runAtTop(id) {
+    return this.runs.find((run) => run.id === id.split('/')[0]);
+  }
+}
+
+/** Plays the episodes SEED.1, SEED.2 and so on, until they have met this many faults or `enough` says so. */
+export async function simulate(seed, faults, enough = () => false) {
+  const total = {
+    episodes: 0,
+    runs: 0,
+    faults: 0,
+    requests: 0,
+    effects: 0,
+    resumes: 0,
+    struck: new Map(),
+    breaches: [],
+  };
+  while (total.faults < faults && !enough(total)) {
+    const name = `${seed}.${++total.episodes}`;
+    const episode = await new Episode(name).play();
+    total.runs += episode.runs.length;
+    total.faults += episode.faults;
+    total.requests += episode.api.requests.length;
+    for (const run of episode.runs) {
+      total.effects += [...run.effects.values()].flat().length;
+      total.resumes += run.resumes ?? 0;
+    }
+    for (const [key, count] of episode.struck) total.struck.set(key, (total.struck.get(key) ?? 0) + count);
+    for (const breach of episode.breaches) total.breaches.push(`${name}: ${breach}`);
+  }
+  return total;
+}

@@ -1,0 +1,61 @@
+// What can go wrong. Each fault may strike at any boundary that it applies to.
+
+/** Played in place of the scripted reply. */
+export const MODEL_FAULTS = {
+  429: () => ({ error: { status: 429, headers: { 'retry-after': '12' } } }),
+  500: () => ({ error: { status: 500 } }),
+  529: () => ({ error: { status: 529 } }),
+  ...Object.fromEntries(
+    ['drop', 'close', 'stall', 'overloaded', 'garbled', 'gateway'].map((fault) => [
+      fault,
+      (reply) => ({ ...reply, fault }),
+    ]),
+  ),
+};
+
+const FREEZE_MS = 20_000;
+
+/** Each is given the place where it strikes. It resolves when the activity there may go on. */
+export const FAULTS = {
+  kill({ episode, worker }) {
+    worker.crash();
+    episode.replaceWorker();
+    throw new Error('Killed.');
+  },
+  async freeze({ episode, worker }) {
+    // It thaws a moment before it hears that its work was given up.
+    worker.freeze(FREEZE_MS + 500);
+    episode.replaceWorker();
+    await episode.world.clock.sleepHeld(FREEZE_MS);
+  },
+  cancel: ({ episode, run, target }) => interfere(episode, run, () => episode.world.client.cancel(target)),
+  terminate: ({ episode, run, target }) =>
+    interfere(episode, run, async () => episode.world.terminate(await episode.newestId(target))),
+  steer: ({ episode, run }) =>
+    interfere(episode, run, async () => {
+      const text = `Note ${episode.faults}.`;
+      await episode.world.client.steer(run.id, text);
+      run.said.push(text);
+    }),
+  'stray approval': ({ episode, run }) =>
+    meanwhile(episode, async () =>
+      episode.world.store.signal(await episode.newestId(run.id), 'approve', { id: 'call-9-9' }),
+    ),
+  'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
+};
+
+/** Kills are drawn more often, since they are what the promises are most about. */
+export const FAULT_DRAW = ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS)];
+
+function interfere(episode, run, act) {
+  run.interfered = true;
+  return meanwhile(episode, act);
+}
+
+/** Half of the time, the act has landed before the activity goes on. */
+async function meanwhile({ world }, act) {
+  const acted = act().catch((error) => {
+    if (error.name !== 'UsageError') throw error;
+  });
+  if (world.random() < 0.5) await acted.finally(world.clock.letPass());
+}

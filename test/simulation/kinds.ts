@@ -1,0 +1,88 @@
+// The runs that a simulation mixes. Each reply depends on the turn alone, so no fault changes what the model asks for.
+import { call } from '../support/basics';
+
+const together = (...calls) => ({ calls: calls.map(([name, input]) => ({ name, input })) });
+const thenDone =
+  (...replies) =>
+  (turn) =>
+    replies[turn - 1] ?? 'Done.';
+
+/** A tool that is called with this gives a result that is long enough to be compacted. */
+export const LONG_RESULT = 99;
+
+/** `ends` is how it must end, if it has the money. `exactly` holds too, unless a person has interfered. */
+export const KINDS = {
+  loop: {
+    reply: () => call('knock', { n: 0 }),
+    ends: 'loop',
+    exactly: { turns: 4, message: 'knock repeated 4 times after a warning' },
+  },
+  turns: {
+    limits: { turns: 3 },
+    reply: (turn) => call(turn % 2 ? 'send' : 'look', { n: turn }),
+    ends: 'turns',
+    exactly: { turns: 3, message: 'The limit of 3 turns is used up.' },
+  },
+  budget: {
+    limits: { usd: 0.08 },
+    reply: (turn) => call('send', { n: turn }, { outputTokens: 1400 }),
+    ends: 'budget',
+  },
+  paying: {
+    reply: thenDone(
+      call('pay', { n: 0 }),
+      together(['put', { n: 1 }], ['send', { n: 1 }]),
+      call('pay', { n: 0, again: true }),
+    ),
+    ends: 'answered',
+    exactly: { turns: 4 },
+  },
+  approved: {
+    reply: thenDone(together(['look', { n: 1 }], ['refund', { n: 1 }], ['refund', { n: 2 }])),
+    ends: 'answered',
+    exactly: { turns: 2 },
+  },
+  pooled: {
+    pool: 'shared',
+    reply: thenDone(
+      call('send', { n: 1 }, { outputTokens: 1400 }),
+      call('refund', { n: 2 }, { outputTokens: 1400 }),
+    ),
+    ends: 'answered',
+    exactly: { turns: 3 },
+  },
+  compacting: {
+    reply: (turn, _, transcript) =>
+      transcript.includes('Write that summary')
+        ? 'Paid and read.'
+        : transcript.includes('Paid and read.')
+          ? thenDone(call('pay', { n: 0 }))(turn)
+          : together(['pay', { n: 0 }], ['look', { n: LONG_RESULT }]),
+    ends: 'answered',
+    exactly: { turns: 4 },
+  },
+  delegating: {
+    pool: 'shared',
+    reply: (turn, id) =>
+      thenDone(
+        together(['reader', { task: `reading ${id}` }], ['reader', { task: `reading ${id}` }]),
+        call('payer', { task: `charging ${id}` }),
+        call('payer', { task: `charging ${id}` }),
+      )(turn),
+    ends: 'answered',
+    exactly: { turns: 4 },
+  },
+};
+
+export const SUBAGENT_KINDS = {
+  reading: { reply: thenDone(together(['look', { n: 1 }], ['look', { n: 2 }]), '{"read":2}') },
+  charging: { reply: thenDone(call('pay', { n: 0 })) },
+};
+
+/** Every task is "KIND ID", where ID is that of the run at the top. */
+export const taskOf = ({ messages }) => messages[0].content.split(/\s/);
+
+export function replyTo({ request, turn }) {
+  const [kind, id] = taskOf(request);
+  return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id, JSON.stringify(request.messages));
+}

@@ -1,0 +1,88 @@
+// Each promise, checked against what the model billed and the tools did, and never against the runner's own books.
+import { isOpen } from '../../src/core/run/report';
+import { KINDS, taskOf } from './kinds';
+
+const ROUNDING = 1e-9;
+
+const billOf = ({ api }, ids) =>
+  api.requests.reduce((sum, { body, usd }) => sum + (ids.includes(taskOf(body)[1]) ? usd : 0), 0) - ROUNDING;
+
+const pooled = ({ runs }) => runs.filter(({ kind }) => KINDS[kind].pool);
+
+/** What must hold at every moment. */
+export async function* brokenNow(episode, run) {
+  const { id, effects, approved, said, interfered } = run;
+  // The bill is read first, since it can only grow while the report is read.
+  const bill = billOf(episode, [id]);
+  const { spend } = await episode.world.client.show(id);
+  if (bill > run.limitUsd) yield 'budget: billed over the limit';
+  if (bill > spend.usd) yield 'budget: reported less than the bill';
+  if (
+    billOf(
+      episode,
+      pooled(episode).map(({ id }) => id),
+    ) > episode.poolUsd
+  )
+    yield 'budget: billed over the pool';
+
+  for (const [call, keys] of effects) {
+    const [tool] = call.split(' ');
+    if (['send', 'refund', 'pay'].includes(tool) && keys.length > 1) yield `effects: ${tool} was repeated`;
+    // The looping model itself asks twice before it is refused, and again each time that a person overrides the guard.
+    if (tool === 'knock' && keys.length > 2 && !interfered) yield 'effects: knock was repeated';
+    if (tool === 'put' && new Set(keys).size > 1) yield 'effects: an idempotent call changed its key';
+    if (tool === 'refund' && !approved.has(call)) yield 'effects: a call ran without approval';
+  }
+
+  for (const { body, rejected } of episode.api.requests.slice(episode.requestsChecked)) {
+    if (rejected) yield `crashes: an invalid request (${rejected})`;
+    const messages = body.messages.map(({ content }) => content);
+    if (said.some((text) => messages.indexOf(text) !== messages.lastIndexOf(text)))
+      yield 'crashes: a message was doubled';
+  }
+  episode.requestsChecked = episode.api.requests.length;
+}
+
+/** What must hold once a run has had its last resume. */
+export async function* brokenAtEnd(episode, run) {
+  yield* brokenNow(episode, run);
+  const report = await episode.world.client.show(run.id);
+  const { ends, exactly = {} } = KINDS[run.kind];
+  const ending = report.reason ?? report.status;
+  const promise = ends === 'loop' ? 'loops' : 'crashes';
+  if (isOpen(report)) return yield `${promise}: the run is stuck`;
+  if (report.status === 'stopped' && !report.diagnosis) yield 'loops: a stop has no diagnosis';
+  if (ending === 'budget' && (ends === 'budget' || report.pool || report.spend.unconfirmedUsd > 1)) return;
+  // A run that a fault ended just as it reached its limit has nothing left to resume with.
+  if (/Raise limits/.test(run.refusal)) return;
+  if (ending !== ends) return yield `${promise}: ${run.kind} ended as ${ending} (${report.message})`;
+
+  if (!run.interfered && Object.entries(exactly).some(([field, value]) => report[field] !== value))
+    yield `${promise}: ${run.kind} ended at turn ${report.turns} (${report.message})`;
+  if (ending !== 'answered') return;
+  // A summary takes the place of messages that the model has read.
+  const summarised = run.kind === 'compacting' ? episode.api.requests : [];
+  const transcript = JSON.stringify([(await episode.world.client.export(run.id)).messages, summarised]);
+  if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
+}
+
+/** What must hold once every run has ended and the pool has had time to look for lost loans. */
+export async function* brokenPool(episode) {
+  const { client } = episode.world;
+  const { lentUsd, spentUsd } = await client.showPool('shared');
+  const reports = await Promise.all(pooled(episode).map(({ id }) => client.show(id)));
+  const reported = reports.reduce((sum, { spend }) => sum + spend.usd, 0);
+  if (lentUsd > 0) yield 'budget: a loan was never returned';
+  if (
+    spentUsd <
+    billOf(
+      episode,
+      reports.map(({ id }) => id),
+    )
+  )
+    yield 'budget: the pool booked less than the bill';
+  // A run that is terminated just after it has told the pool what a call cost still reports that call's worst case.
+  const terminated = episode.world.executions.some(({ status }) => status === 'TERMINATED');
+  if ((terminated ? spentUsd - reported : Math.abs(spentUsd - reported)) > 1e-6)
+    yield `budget: the pool booked ${spentUsd}, and its runs report ${reported}`;
+}

@@ -13,9 +13,9 @@ import {
   type Report,
   type Standing,
 } from '../core/run/report';
-import { callMeant, SIGNALS, waitingForApproval, type Verdict } from '../core/run/signals';
+import { callMeant, isVerdict, SIGNALS, steerOf, waitingForApproval } from '../core/run/signals';
 import { blankReport, reportOf, type RunState } from '../core/run/state';
-import { caughtUp, restored, started } from '../core/run/transitions/lifecycle';
+import { caughtUp, restored, started, steered } from '../core/run/transitions/lifecycle';
 import { genuine, newest, type Genuine } from './executions';
 import { checkpointOf, type Journal } from './journal';
 import type { Described, Store } from './store';
@@ -37,8 +37,8 @@ export async function readRun(store: Store, givenId: string, want = { text: true
   const latest = await newest(store, id);
   const found = await genuine(store, latest);
   const { description, journal, input, replaced } = found;
-  const { checkpoint, milestone, decisions, text } = await readTail(journal, want.text);
-  const first = milestone?.state ? restored(milestone.state) : await firstState(journal, input);
+  const { checkpoint, milestone, signals, text } = await readTail(journal, want.text);
+  const first = milestone?.state ? lastState(milestone.state, signals) : await firstState(journal, input);
   const state = first && caughtUp(first, checkpoint, text);
   const agent = String(input?.agent);
 
@@ -47,7 +47,7 @@ export async function readRun(store: Store, givenId: string, want = { text: true
       ? RESET
       : await standingOf(description, journal, milestone);
   if ('pendingApprovals' in standing)
-    standing = stillPending(standing.pendingApprovals ?? [], decisions, store.clock.now());
+    standing = stillPending(standing.pendingApprovals ?? [], signals, store.clock.now());
   const idle = isOpen(standing) && (await description.missingWorker(agent));
   if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
   return {
@@ -60,19 +60,15 @@ export async function readRun(store: Store, givenId: string, want = { text: true
   };
 }
 
-type Decisions = [Verdict, input: unknown][];
+type Signals = { name: string; input: unknown }[];
 
-/** The last checkpoint, the decisions that have been sent since, and the last thing that the model said. */
+/** The last checkpoint, the signals that have come since, and the last thing that the model said. */
 async function readTail(journal: Journal, wantText: boolean) {
   let checkpoint, milestone, text;
-  const decisions: Decisions = [];
+  const signals: Signals = [];
   for await (const entry of journal.backwards()) {
-    if (
-      !checkpoint &&
-      entry.kind === 'signal' &&
-      (entry.name === SIGNALS.approve || entry.name === SIGNALS.deny)
-    )
-      decisions.unshift([entry.name, await entry.input()]);
+    if (!checkpoint && entry.kind === 'signal')
+      signals.unshift({ name: entry.name, input: await entry.input() });
     if (entry.kind !== 'activity') continue;
     if (!checkpoint) {
       if (entry.name === 'recordMilestone') milestone = await entry.input();
@@ -85,7 +81,16 @@ async function readTail(journal: Journal, wantText: boolean) {
     text = (outcome && 'reply' in outcome && !outcome.reply.size && saidIn(outcome.reply)) || undefined;
     if (text) break;
   }
-  return { checkpoint, milestone, decisions, text };
+  return { checkpoint, milestone, signals, text };
+}
+
+/** A run that is terminated as it closes has not recorded the messages that came at the last moment. */
+function lastState(recorded: RunState, signals: Signals): RunState {
+  const said = signals.flatMap(({ name, input }) => (name === SIGNALS.steer ? steerOf(input) : []));
+  return said.reduce<RunState>(
+    (state, steer) => ('text' in steer ? steered(state, steer.text) : state),
+    restored(recorded),
+  );
 }
 
 async function firstState(journal: Journal, input: WorkflowInput | undefined): Promise<RunState | undefined> {
@@ -121,10 +126,10 @@ async function standingOf({ status }: Described, journal: Journal, milestone?: M
 }
 
 /** Leaves out what has expired, or has been decided since the request was recorded. */
-function stillPending(asked: PendingApproval[], decisions: Decisions, now: number): Standing {
+function stillPending(asked: PendingApproval[], signals: Signals, now: number): Standing {
   let pending = asked.filter(({ expiresAt }) => now < Date.parse(expiresAt));
-  for (const [verdict, input] of decisions) {
-    const call = callMeant(input, pending, verdict);
+  for (const { name, input } of signals) {
+    const call = isVerdict(name) && callMeant(input, pending, name);
     pending = pending.filter(({ id }) => id !== call);
   }
   return pending.length > 0 ? waitingForApproval(pending) : RUNNING;

@@ -8,6 +8,9 @@ export const SIGNALS = { steer: 'steer', approve: 'approve', deny: 'deny' } as c
 
 export type Verdict = 'approve' | 'deny';
 
+export const isVerdict = (signal: string): signal is Verdict =>
+  signal === SIGNALS.approve || signal === SIGNALS.deny;
+
 export const MAX_MESSAGE_BYTES = 32 * 1024;
 
 /** The input of `approve` and `deny`. `call` may be left out while only one is pending. */

@@ -7,12 +7,14 @@ interface Work<T> {
   deadlineMs: number;
   run: (signal: AbortSignal) => Promise<T>;
   interrupted: (fault: Fault) => T;
+  /** A reply that has been paid for is worth having even a little late, so only tools set this. */
+  dropsLate?: boolean;
 }
 
 /** Ends at the deadline or on cancellation, even if `run` ignores its signal. A late result is dropped. */
 export async function withDeadline<T>(
   { clock, cancelled }: Host,
-  { deadlineMs, run, interrupted }: Work<T>,
+  { deadlineMs, run, interrupted, dropsLate }: Work<T>,
 ): Promise<Timed<T>> {
   const started = clock.now();
   const abort = new AbortController();
@@ -24,14 +26,17 @@ export async function withDeadline<T>(
     };
   });
 
-  const stopTimer = clock.after(deadlineMs, () =>
-    end({ errorClass: 'transient', message: `Timed out after ${formatDuration(deadlineMs)}.` }),
-  );
+  const timeOut = () =>
+    end({ errorClass: 'transient', message: `Timed out after ${formatDuration(deadlineMs)}.` });
+  const stopTimer = clock.after(deadlineMs, timeOut);
   const onCancel = () => end({ errorClass: 'worker_lost', message: String(cancelled.reason) });
   cancelled.addEventListener('abort', onCancel);
   try {
     if (cancelled.aborted) onCancel();
-    const outcome = await (abort.signal.aborted ? ended : Promise.race([ended, run(abort.signal)]));
+    let outcome = await (abort.signal.aborted ? ended : Promise.race([ended, run(abort.signal)]));
+    // Work that blocks the thread keeps the timer from firing.
+    if (dropsLate && clock.now() - started > deadlineMs && !abort.signal.aborted)
+      outcome = await (timeOut(), ended);
     return { ...outcome, elapsedMs: clock.now() - started };
   } finally {
     stopTimer();

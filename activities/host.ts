@@ -12,6 +12,12 @@ export interface Host {
   readonly clock: Clock;
   /** Aborts when the run is cancelled or the worker gives the activity up. Its reason is a sentence that says which. */
   readonly cancelled: AbortSignal;
+  /** Aborts when the worker begins to shut down, which work that only waits should not hold up. */
+  readonly draining: AbortSignal;
+  /** A sleep in which nothing real is at work, so that virtual time may pass. */
+  idle(ms: number): Promise<unknown>;
+  /** Asks the server whether the attempt is still wanted. False too when the server cannot be reached. */
+  stillWanted(): Promise<boolean>;
   /** Sets what each heartbeat carries from now on. */
   heartbeatWith(details: () => unknown): void;
 }

@@ -10,12 +10,14 @@ import { unpack } from '../src/core/run/step-log';
 import { effectsOf } from '../src/history/recover';
 import { readRun } from '../src/history/runs';
 import type { Store } from '../src/history/store';
+import { Attempts } from './attempts';
 import { freeze } from './freeze';
 import { currentRun, refuseReset, type Host, type Implementations } from './host';
 import { Sessions } from './mcp/sessions';
-import { modelActivities, type ModelOptions } from './model/call-model';
+import { callModel, countTokens, waitAtGate, type ModelOptions } from './model/call-model';
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
+import { Gates } from './model/gate';
 import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { refuseUsedId } from './used-id';
@@ -49,8 +51,9 @@ export function buildActivities(
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor([client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)]);
-  const toolbox = { agents, contexts, sessions, redact, aroundTool };
-  const { callModel, countTokens } = modelActivities({ client, contexts, redact, onText });
+  const toolbox = { agents, contexts, sessions, redact, aroundTool, suspects: new Set<Host>() };
+  const model = { client, contexts, redact, onText, gates: new Gates(client) };
+  const attempts = new Attempts();
 
   const tellingSteps =
     <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Output) =>
@@ -60,11 +63,13 @@ export function buildActivities(
     };
 
   const implementations: Implementations = {
-    callModel: tellingSteps(callModel),
-    countTokens,
+    callModel: tellingSteps((input, host) => attempts.keep(host, callModel(model, input, host))),
+    countTokens: (input, host) => countTokens(model, input, host),
+    waitAtGate: (input, host) => waitAtGate(model, input, host),
+    recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
-    runTool: tellingSteps((input, host) => runTool(toolbox, input, host)),
+    runTool: tellingSteps((input, host) => attempts.keep(host, runTool(toolbox, input, host))),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);

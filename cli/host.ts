@@ -5,6 +5,7 @@ import { privateQueue } from '../src/core/ids';
 import type { Report, Step } from '../src/core/run/report';
 import { newest } from '../src/history/executions';
 import { activitiesFor } from '../worker/activities';
+import { lateErrorText } from '../worker/stray-errors';
 import { serve } from '../worker/worker';
 import type { AgentFlags, CommonFlags } from './flags';
 import type { AgentFile } from './load';
@@ -50,7 +51,9 @@ export async function host(
   quietTemporal();
   const target = await targetOf(flags);
   // A worker boots in a thread of its own, and all that follows fits in that half second.
-  const serving = serve(target, [privateQueue(id)], activities);
+  const serving = serve(target, [privateQueue(id)], activities, {
+    onLateError: (late) => (progress ? progress.line(lateErrorText(late), colors.yellow) : undefined),
+  });
   await Promise.race([serving, once(process, 'worker')]);
   const session = await connectTo(target);
   const { client, store } = session;

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
-import type { ModelClient } from '../activities/model/call-model';
+import type { ModelClient } from '../activities/model/client';
 import type { Agent } from '../src/agent/define';
 import { messageOf, UsageError } from '../src/core/errors';
 import { oneLine } from '../src/core/text';

@@ -1,5 +1,5 @@
 import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
-import type { ModelClient } from '../activities/model/call-model';
+import type { ModelClient } from '../activities/model/client';
 import { compileAgents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
 import { latestRulebook } from '../src/core/rulebook';
@@ -39,6 +39,7 @@ export function closingActivities(): ActivitySet {
     ...set.implementations,
     callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
     countTokens: () => Promise.resolve(null),
+    waitAtGate: () => Promise.resolve({ ready: true, elapsedMs: 0 }),
     runTool: () => Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 }),
   };
   return set;

@@ -1,56 +1,74 @@
 // Runs loopfuse's activities as Temporal's.
-import { ApplicationFailure, Context } from '@temporalio/activity';
+import { ApplicationFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import { WasReset, type Host, type Implementations } from '../activities/host';
 import { temporalStore } from '../src/client/temporal/store';
-import { realClock } from '../src/clock';
+import { realClock, sleep } from '../src/clock';
 import { stackless } from '../src/core/errors';
-import { activityType, RESET_FAILURE } from '../src/core/run/protocol';
-
-/** Cancellation arrives in the answer to a heartbeat, so this sets how soon a cancel takes hold. */
-export const HEARTBEAT_MS = 1000;
+import { activityType, RESET_FAILURE, type ActivityName, type ToolAttempt } from '../src/core/run/protocol';
+import type { HeartbeatBackstop } from './backstop';
+import { Heartbeats } from './heartbeats';
 
 type Implementation = (input: never, host: Host) => Promise<unknown>;
 
+/** What the worker that serves the activities can add. A user's own worker has neither. */
+export interface Surroundings {
+  backstop?: HeartbeatBackstop;
+  draining?: AbortSignal;
+}
+
+/** An activity that is picked up this long after it was scheduled may have been given up meanwhile. */
+const LATE_MS = 1000;
+
 /** The activities under their Temporal names. */
-export function registered(implementations: Implementations): object {
+export function registered(implementations: Implementations, surroundings: Surroundings = {}): object {
   return Object.fromEntries(
     Object.entries(implementations).map(([name, activity]: [string, Implementation]) => [
       activityType(name),
-      (input: never) => hosted((host) => activity(input, host)),
+      (input: never) => hosted(name as ActivityName, input, activity, surroundings),
     ]),
   );
 }
 
-/** Heartbeats for as long as the activity runs. */
-async function hosted<T>(activity: (host: Host) => Promise<T>): Promise<T> {
+async function hosted(
+  name: ActivityName,
+  input: never,
+  activity: Implementation,
+  { backstop, draining }: Surroundings,
+) {
   const context = Context.current();
-  const { workflowExecution, activityId } = context.info;
+  const {
+    workflowExecution,
+    activityId,
+    taskToken,
+    currentAttemptScheduledTimestampMs: scheduledAt,
+  } = context.info;
   if (!workflowExecution) throw ApplicationFailure.nonRetryable('This activity runs only inside agentRun.');
 
-  const cancelled = new AbortController();
-  const onCancel = () =>
-    cancelled.abort(
-      context.cancellationDetails?.cancelRequested ? 'The run was cancelled.' : 'The worker was shut down.',
-    );
-  if (context.cancellationSignal.aborted) onCancel();
-  context.cancellationSignal.addEventListener('abort', onCancel);
-  let details: (() => unknown) | undefined;
-  const heartbeats = setInterval(() => context.heartbeat(details?.()), HEARTBEAT_MS);
+  const heartbeats = new Heartbeats(context);
+  const uncover = backstop?.cover(taskToken, name === 'runTool' ? (input as ToolAttempt).timeoutMs : 0);
   try {
-    return await activity({
+    if ((name === 'callModel' || name === 'runTool') && Date.now() - scheduledAt > LATE_MS)
+      await heartbeats.stillWanted();
+    const output = await activity(input, {
       here: { ...workflowExecution, activityId },
       get store() {
         return temporalStore(context.client);
       },
       clock: realClock,
-      cancelled: cancelled.signal,
-      heartbeatWith: (given) => (details = given),
+      cancelled: heartbeats.cancelled,
+      draining: draining ?? heartbeats.cancelled,
+      idle: (ms) => sleep(realClock, ms),
+      stillWanted: () => heartbeats.stillWanted(),
+      heartbeatWith: (details) => (heartbeats.details = details),
     });
+    if (await heartbeats.completeDirectly(output)) throw new CompleteAsyncError();
+    return output;
   } catch (error) {
     throw error instanceof WasReset
       ? stackless(ApplicationFailure.nonRetryable(error.message, RESET_FAILURE))
       : error;
   } finally {
-    clearInterval(heartbeats);
+    heartbeats.stop();
+    uncover?.();
   }
 }

@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { ModelClient } from '../activities/model/call-model';
+import type { ModelClient } from '../activities/model/client';
 import { UsageError } from '../src/core/errors';
 import { setting } from '../src/environment';
 

@@ -1,4 +1,4 @@
-import { NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
 import type { ActivitySet } from '../activities';
 import {
   connectClient,
@@ -9,11 +9,16 @@ import {
 } from '../src/client/temporal/connection';
 import { POOL_QUEUE } from '../src/core/budget/pool';
 import { agentQueue } from '../src/core/ids';
+import { HEARTBEAT_MS } from '../src/core/run/protocol';
 import { activitiesFor, type ActivityOptions } from './activities';
-import { HEARTBEAT_MS, registered } from './host';
+import { HeartbeatBackstop } from './backstop';
+import { registered, type Surroundings } from './host';
+import { catchToolErrors, lateErrorText, type OnLateError } from './stray-errors';
 import { OUTLIVE_A_PAUSE } from './unpublished';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
+  /** An error that a tool throws from a timer or a callback fails its call, and does not end your process. */
+  catchToolErrors?: boolean;
   /** Passed to each Temporal worker, over the settings that loopfuse chooses. */
   temporal?: Partial<Omit<TemporalOptions, 'taskQueue' | 'activities'>>;
 }
@@ -44,14 +49,23 @@ export async function createWorker(options: WorkerOptions): Promise<AgentWorker>
   const target = await resolveTarget(options);
   // Temporal's worker reports a wrong namespace as a gRPC dump, and then keeps the process alive.
   await (await connectClient(target)).connection.close();
-  return serve(target, queues, activities, options.temporal);
+  const onLateError = options.catchToolErrors ? logLateError : undefined;
+  return serve(target, queues, activities, { temporal: options.temporal, onLateError });
+}
+
+export const logLateError: OnLateError = (late) =>
+  Runtime.instance().logger.warn(lateErrorText(late), { workflowId: late.run });
+
+export interface ServeOptions extends Pick<WorkerOptions, 'temporal'> {
+  /** With this, errors that tools throw from timers are caught. */
+  onLateError?: OnLateError;
 }
 
 export async function serve(
   target: Target,
   queues: string[],
   activities: ActivitySet,
-  overrides?: WorkerOptions['temporal'],
+  { temporal: overrides, onLateError }: ServeOptions = {},
 ): Promise<AgentWorker> {
   const { address, apiKey, tls, namespace, dataConverter } = target;
   const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error) => {
@@ -67,8 +81,14 @@ export async function serve(
     ...workerSettings,
     ...overrides,
   };
+  const draining = new AbortController();
+  const surroundings: Surroundings = { draining: draining.signal };
   const create = (taskQueue: string) =>
-    Worker.create({ ...settings, taskQueue, activities: registered(activities.implementations) });
+    Worker.create({
+      ...settings,
+      taskQueue,
+      activities: registered(activities.implementations, surroundings),
+    });
   const workers = await Promise.all(queues.map(create)).catch(async (error) => {
     await connection.close().catch(() => undefined);
     throw error;
@@ -83,14 +103,25 @@ export async function serve(
   };
 
   function shutdown() {
+    draining.abort();
     workers.forEach(stop);
   }
 
   async function run() {
+    const backstop = (surroundings.backstop = new HeartbeatBackstop(target));
+    const stopCatching = onLateError && catchToolErrors(onLateError);
+    // Temporal's runtime shuts its workers down on a signal, and tells nobody.
+    const watch = setInterval(
+      () => workers.some((worker) => worker.getState() !== 'RUNNING') && shutdown(),
+      500,
+    );
     // When one of them ends, for whatever reason, so do the others.
     const ends = await Promise.allSettled(workers.map((worker) => worker.run().finally(shutdown)));
+    clearInterval(watch);
+    stopCatching?.();
     await Promise.allSettled([
       activities.close(),
+      backstop.close(),
       pools?.then(({ worker, running }) => (stop(worker), running)),
     ]);
     await connection.close();

@@ -1,12 +1,14 @@
 import { compactionDue } from '../src/core/conversation/context';
 import type { Reply } from '../src/core/conversation/replies';
+import { compactToFitDue } from '../src/core/run/compact-to-fit';
 import { outOfTurns } from '../src/core/run/limits';
 import { nextMove, type Move } from '../src/core/run/moves';
 import { stopped, type Ending } from '../src/core/run/report';
 import { askedAgain, replied } from '../src/core/run/transitions/replies';
 import { acceptAnswer } from './model/answer';
 import { askModel, fallBack, overrun } from './model/ask-model';
-import { compact } from './model/compact';
+import { compact, compactToFit } from './model/compact';
+import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
 import { rollOver, rolloverWatch, type Rollover } from './rollover';
 import type { Run, StepFacts } from './run';
@@ -23,16 +25,21 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 }
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
-  const { paused, size, rules } = run.state;
+  const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;
   if (run.turnsLeft <= 0) return outOfTurns(rules.limits);
+  const waited = outage ? await waitOutOutage(run, outage) : 'ready';
+  if (waited !== 'ready') return waited;
   if (!paused && compactionDue(size, rules.context.compactAtTokens, run.book.compaction)) return compact(run);
+
+  if (!paused && compactToFitDue(run.state, run.savingForWrapUp)) return compactToFit(run);
 
   readInbox(run);
 
   // Dollars and tokens are checked in here, before every attempt.
   const answer = await askModel(run);
   if ('ending' in answer) return answer.ending;
+  if ('later' in answer) return undefined;
   if ('tooLong' in answer) return compact(run, { overflowed: true });
 
   const move = nextMove(run.state, answer.reply, answer.reservation);

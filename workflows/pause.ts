@@ -24,9 +24,11 @@ export function backOff(
   { waitMs, label }: Retry,
   { errorClass, message }: Fault,
   facts: Pick<Step, 'kind'> & Partial<Step>,
+  { atOnce = false } = {},
 ): Promise<void> {
   run.step({ decision: 'retry', message, error_class: errorClass, ...facts });
   run.runtime.count('retries', 1, { agent: run.state.agent, kind: facts.kind, error_class: errorClass });
+  if (atOnce) return Promise.resolve();
   run.retrying = label;
   return pause(run, waitMs, label);
 }

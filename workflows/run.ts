@@ -61,6 +61,7 @@ export class Run {
     this.savingForWrapUp = state.rules.wrapUp;
     this.display = new Display(runtime, state.rules.searchable);
     this.countedTo = runtime.now();
+    runtime.expectHeartbeats(state.rules.timeouts.heartbeatMs);
   }
 
   /** As it is now. A copy that is kept across an `await` or an `apply` is stale. */
@@ -92,6 +93,15 @@ export class Run {
   get interruption(): Ending | undefined {
     if (this.runtime.cancelled) return CANCELLED;
     return this.timeLeftMs <= 0 ? outOfTime(this.state.rules.limits) : undefined;
+  }
+
+  get isWaiting(): boolean {
+    return this.standing.status === 'waiting';
+  }
+
+  /** Leaves the time since the last count out of the working time. */
+  skipTime(): void {
+    this.countedTo = this.runtime.now();
   }
 
   /** Counts the time since the last count, as far as `ms` of work explains it. Parallel work counts once. */

@@ -1,112 +1,160 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { Redact } from '../../src/agent/secrets';
-import { chargeFor, promptTokensOf, type Usage } from '../../src/core/budget/cost';
-import { extend, freshSize } from '../../src/core/conversation/context';
+import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
+import { extend, freshSize, type Context } from '../../src/core/conversation/context';
 import { modelFault, type ModelFault } from '../../src/core/conversation/model-faults';
-import type { LiveText, ModelAttempt, ModelReply } from '../../src/core/run/protocol';
+import type {
+  GateAnswer,
+  GateRequest,
+  LiveText,
+  ModelAttempt,
+  ModelOutcome,
+  ModelReply,
+  ModelRequest,
+  OutputOf,
+  Timed,
+} from '../../src/core/run/protocol';
 import { cut } from '../../src/core/text';
 import { withDeadline } from '../deadline';
-import { currentRun, refuseReset, type Host, type Implementations } from '../host';
+import { currentRun, refuseReset, type Host } from '../host';
+import type { ModelClient } from './client';
 import type { Contexts } from './contexts';
+import type { Gates } from './gate';
+import type { Pass } from './gate/gate';
 import { replyOf, requestFor } from './request';
-
-/** What is needed of a client, so that those for Bedrock and Vertex fit too. */
-export interface ModelClient {
-  messages: Pick<Anthropic['messages'], 'stream'> & Partial<Pick<Anthropic['messages'], 'countTokens'>>;
-  apiKey?: string | null;
-  authToken?: string | null;
-}
+import { streamMessage } from './stream';
 
 export interface ModelOptions {
   client: ModelClient;
   contexts: Contexts;
+  gates: Gates;
   redact: Redact;
   onText?: (live: LiveText) => void;
 }
 
 /** A heartbeat carries the end of the text so far, for anyone who follows the run. */
 const LIVE_CHARACTERS = 8000;
+/** A stream that has lasted this long shows that the provider is working, however it ends. */
+const HEALTHY_STREAM_MS = 3000;
 
-export function modelActivities({
-  client,
-  contexts,
-  redact,
-  onText,
-}: ModelOptions): Pick<Implementations, 'callModel' | 'countTokens'> {
-  function callModel(input: ModelAttempt, host: Host) {
-    refuseReset(host, input.checkpoint);
-    const { route, maxTokens, aside: side } = input;
-    const { runId, activityId } = host.here;
-    const live: LiveText = {
-      run: currentRun(host),
-      attempt: `${runId}/${activityId}`,
-      turn: input.checkpoint.turns + 1,
-      offset: 0,
-      text: '',
-    };
-    let sent = false;
-    let usage: Usage | undefined;
+export function callModel(
+  { client, contexts, gates, redact, onText }: ModelOptions,
+  input: ModelAttempt,
+  host: Host,
+): Promise<Timed<ModelOutcome>> {
+  refuseReset(host, input.checkpoint);
+  const { clock, here } = host;
+  const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
+  const gate = gates.for(route.model, clock);
+  const live: LiveText = {
+    run: currentRun(host),
+    attempt: `${here.runId}/${here.activityId}`,
+    turn: input.checkpoint.turns + 1,
+    offset: 0,
+    text: '',
+  };
+  let place: 'not sent' | 'at the gate' | 'sent' = 'not sent';
+  let begun: Pick<ModelFault, 'promptTokens' | 'atMost'> = {};
+  host.heartbeatWith(() => ({ ...live, atMost: begun.atMost }));
 
-    const faulted = (fault: ModelFault) => {
-      const seen = chargeFor({ usage }, route);
-      const promptTokens = seen && promptTokensOf(seen);
-      return {
-        fault: {
-          ...fault,
-          message: cut(redact(fault.message), 2000),
-          unbilled: !sent || fault.unbilled,
-          promptTokens,
-        },
-      };
-    };
+  const described = (fault: ModelFault): ModelFault => ({
+    ...fault,
+    ...begun,
+    message: cut(redact(fault.message), 2000),
+    unbilled: place !== 'sent' || fault.unbilled,
+  });
 
-    async function stream(signal: AbortSignal): Promise<{ reply: ModelReply }> {
-      const context = await contexts.load(host, input.checkpoint.context);
-      signal.throwIfAborted();
-      sent = true;
-      const events = client.messages.stream(
-        { ...requestFor(context, input), max_tokens: maxTokens },
-        { signal, maxRetries: 0, timeout: input.idleMs, streamIdleTimeout: input.idleMs },
-      );
-      let iterations: Usage['iterations'];
-      events.on('streamEvent', (event) => {
-        if (event.type === 'message_start') usage = event.message.usage;
-        // The SDK's accumulator drops these.
-        if (event.type === 'message_delta') iterations = (event.usage as Usage | undefined)?.iterations;
-      });
-      events.on('text', (text) => {
-        if (side?.purpose === 'summary') return;
-        onText?.({ ...live, offset: live.offset + live.text.length, text });
-        const all = live.text + text;
-        live.text = all.slice(-LIVE_CHARACTERS);
-        live.offset += all.length - live.text.length;
-      });
-      const message = await events.finalMessage();
-
-      const reply = replyOf(message);
-      const charge = chargeFor({ model: message.model, usage: { iterations, ...message.usage } }, route);
-      const next = extend(context, input.messages, reply.content, side);
-      const size = side?.purpose === 'summary' ? freshSize(next) : undefined;
-      return { reply: { ...reply, charge, context: contexts.keep(host, next), size } };
-    }
-
-    host.heartbeatWith(() => live);
-    return withDeadline<{ reply: ModelReply } | { fault: ModelFault }>(host, {
-      deadlineMs: input.deadlineMs,
-      run: (signal) => stream(signal).catch((error) => faulted(modelFault(error, host.clock.now()))),
-      interrupted: faulted,
-    });
+  function hear(text: string) {
+    if (side?.purpose === 'summary') return;
+    onText?.({ ...live, offset: live.offset + live.text.length, text });
+    const all = live.text + text;
+    live.text = all.slice(-LIVE_CHARACTERS);
+    live.offset += all.length - live.text.length;
   }
 
-  return {
-    callModel,
-    async countTokens(request, host) {
-      const params = requestFor(await contexts.load(host, request.context), request);
-      // Without a count the looser bound stands, which is safe.
-      const counted = await client.messages
-        .countTokens?.(params, { maxRetries: 0, timeout: 20_000 })
-        .catch(() => undefined);
-      return counted?.input_tokens || null;
-    },
-  };
+  async function send(context: Context, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
+    let stopTimer: (() => void) | undefined;
+    const message = await streamMessage(
+      client,
+      { ...requestFor(context, input), max_tokens: maxTokens },
+      { signal, idleMs },
+      {
+        onText: hear,
+        onStart(start, headers) {
+          const seen = chargeFor({ usage: start.usage }, route);
+          begun = {
+            promptTokens: seen && promptTokensOf(seen),
+            atMost: input.soft ? undefined : atMostFor(start, route, maxTokens),
+          };
+          pass.accepted(headers);
+          stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());
+        },
+      },
+    ).finally(() => stopTimer?.());
+    pass.succeeded();
+
+    const reply = replyOf(message);
+    const next = extend(context, input.messages, reply.content, side);
+    const size = side?.purpose === 'summary' ? freshSize(next) : undefined;
+    return { ...reply, charge: chargeFor(message, route), context: contexts.keep(host, next), size };
+  }
+
+  async function throughGate(signal: AbortSignal): Promise<ModelOutcome> {
+    const context = await contexts.load(host, input.checkpoint.context);
+    for (;;) {
+      place = 'at the gate';
+      const pass = await gate.enter(here.workflowId, ticket, signal);
+      if ('errorClass' in pass) return { fault: pass };
+      try {
+        signal.throwIfAborted();
+        place = 'sent';
+        return { reply: await send(context, pass, signal) };
+      } catch (error) {
+        const fault = described(modelFault(error, clock.now()));
+        if (signal.aborted || !pass.failed(fault)) return { fault };
+      } finally {
+        pass.end();
+      }
+    }
+  }
+
+  return withDeadline<ModelOutcome>(host, {
+    deadlineMs: input.deadlineMs,
+    run: (signal) =>
+      throughGate(signal).catch((error) => ({
+        fault: { ...described(modelFault(error, clock.now())), outage: false },
+      })),
+    interrupted: (fault) => ({ fault: { ...described(fault), held: place === 'at the gate' || undefined } }),
+  });
+}
+
+export async function countTokens(
+  { client, contexts, redact }: ModelOptions,
+  request: ModelRequest,
+  host: Host,
+): Promise<OutputOf<'countTokens'>> {
+  const params = requestFor(await contexts.load(host, request.context), request);
+  try {
+    return (
+      (await client.messages.countTokens?.(params, { maxRetries: 0, timeout: 20_000 }))?.input_tokens || null
+    );
+  } catch (error) {
+    // Without a count the looser bound stands, which is safe.
+    const fault = modelFault(error, host.clock.now());
+    return fault.outage
+      ? { fault: { ...fault, message: cut(redact(fault.message), 2000), unbilled: true } }
+      : null;
+  }
+}
+
+export async function waitAtGate(
+  { gates }: ModelOptions,
+  request: GateRequest,
+  host: Host,
+): Promise<GateAnswer> {
+  const { clock, here, cancelled, draining } = host;
+  const started = clock.now();
+  const answer = await gates
+    .for(request.model, clock)
+    .waitOutside(here.workflowId, request, AbortSignal.any([cancelled, draining]));
+  return { ...answer, elapsedMs: clock.now() - started };
 }

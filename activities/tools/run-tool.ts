@@ -1,9 +1,11 @@
+import type { Callable } from '../../src/agent/compile-tool';
 import type { ToolContext } from '../../src/agent/define';
 import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { parsedFingerprint, type ToolCall } from '../../src/core/tools/calls';
 import { errorResult, invalidCall, type ToolError, type ToolResult } from '../../src/core/tools/results';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
+import { callScope } from './call-scope';
 import { prepare, type Toolbox } from './find-tool';
 import { fromReturned, fromThrown } from './results';
 
@@ -19,29 +21,43 @@ const NOT_AS_APPROVED: ToolError = {
   advice: 'Give every argument explicitly, and ask again.',
 };
 
+/** Time for the other suspects to be told to wait, before this one can take the worker down. */
+const HEAD_START_MS = 300;
+
+interface Options extends Toolbox {
+  aroundTool?: AroundTool;
+  /** The call that must run apart from other suspects, if one is running. */
+  suspects: Set<Host>;
+}
+
 export async function runTool(
-  toolbox: Toolbox & { aroundTool?: AroundTool },
+  options: Options,
   request: ToolAttempt,
   host: Host,
 ): Promise<Timed<ToolOutcome>> {
-  const {
-    checkpoint,
-    agent,
-    call,
-    deed: sideEffect,
-    approved,
-    mcp,
-    timeoutMs,
-    textBytes,
-    imageBytes,
-  } = request;
-  const { redact, aroundTool = (_call, _context, proceed) => proceed() } = toolbox;
-  refuseReset(host, checkpoint);
+  refuseReset(host, request.checkpoint);
+  if (!request.alone) return attempt(options, request, host);
+  const { suspects } = options;
+  if (suspects.size > 0) return { result: notBegun('Another call went first.'), crowded: true, elapsedMs: 0 };
+  suspects.add(host);
+  try {
+    await host.idle(HEAD_START_MS);
+    return await attempt(options, request, host);
+  } finally {
+    suspects.delete(host);
+  }
+}
+
+const notBegun = (message: string) => errorResult({ errorClass: 'worker_lost', message }, 'harmless');
+
+async function attempt(options: Options, request: ToolAttempt, host: Host): Promise<Timed<ToolOutcome>> {
+  const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs } = request;
   let session: string | undefined;
+  let begun = false;
 
   async function run(signal: AbortSignal): Promise<ToolResult> {
     const prepared = await prepare(
-      toolbox,
+      options,
       host,
       { ...request, context: checkpoint.context },
       (token) => (session = token),
@@ -51,29 +67,61 @@ export async function runTool(
       return NOT_AS_APPROVED;
     // A default such as a random id would differ from the one that the person saw.
     const input = approved && !approved.fingerprint ? (approved.input ?? call.input) : prepared.input;
-    const context = { signal, idempotencyKey: sideEffect.idempotencyKey };
-    const caps = { textBytes, imageBytes, redact };
-    try {
-      signal.throwIfAborted();
-      const proceed = () => prepared.tool.run(input, context, call);
-      return fromReturned(
-        await aroundTool({ ...call, input, agent, run: currentRun(host) }, context, proceed),
-        caps,
-      );
-    } catch (error) {
-      return fromThrown(error, caps, host.clock.now());
-    }
+    // A worker that has stalled may hold a call that the run has long since given up.
+    const wanted = sideEffect.effect === 'read' || (await host.stillWanted());
+    if (!wanted || signal.aborted)
+      return notBegun('The call was not started: Temporal did not confirm that it was still wanted.');
+    begun = true;
+    return invoke(options, request, host, { tool: prepared.tool, input, signal });
   }
 
   const outcome = await withDeadline<ToolOutcome>(host, {
     deadlineMs: timeoutMs,
+    dropsLate: true,
     run: async (signal) => ({ result: await run(signal) }),
-    interrupted: ({ errorClass, message }) => ({
-      result: errorResult({
-        errorClass,
-        message: mcp ? `The MCP server "${mcp.server}" gave no answer. ${message}` : message,
-      }),
-    }),
+    interrupted({ errorClass, message }) {
+      const said = mcp && begun ? `The MCP server "${mcp.server}" gave no answer. ${message}` : message;
+      return { result: errorResult({ errorClass, message: said }, begun ? undefined : 'harmless') };
+    },
   });
   return { ...outcome, session };
+}
+
+/** Runs the tool's own code. An error that it throws from a timer or a callback can end the call too. */
+async function invoke(
+  { redact, aroundTool = (_call, _context, proceed) => proceed() }: Options,
+  { agent, call, deed: sideEffect, textBytes, imageBytes }: ToolAttempt,
+  host: Host,
+  { tool, input, signal }: { tool: Callable; input: unknown; signal: AbortSignal },
+): Promise<ToolResult> {
+  const caps = { textBytes, imageBytes, redact };
+  const run = currentRun(host);
+  const stop = new AbortController();
+  const context = { signal: stop.signal, idempotencyKey: sideEffect.idempotencyKey };
+  signal.addEventListener('abort', () => stop.abort(signal.reason));
+  let ended = false;
+
+  return new Promise<ToolResult>((resolve) => {
+    const end = (result: ToolResult) => ((ended = true), resolve(result));
+    function fail(error: unknown): boolean {
+      if (ended || signal.aborted) return false;
+      // The rest of the tool's work may go on.
+      end({
+        ...fromThrown(error, caps, host.clock.now()),
+        outcome: sideEffect.effect === 'read' ? undefined : 'unsure',
+      });
+      stop.abort(error);
+      return true;
+    }
+    callScope
+      .run(
+        { run, tool: call.name, redact, fail },
+        async () =>
+          await aroundTool({ ...call, input, agent, run }, context, () => tool.run(input, context, call)),
+      )
+      .then(
+        (value) => end(fromReturned(value, caps)),
+        (error) => end(fromThrown(error, caps, host.clock.now())),
+      );
+  });
 }

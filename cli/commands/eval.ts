@@ -5,6 +5,7 @@ import { privateQueue } from '../../src/core/ids';
 import type { Report } from '../../src/core/run/report';
 import { DEFAULT_LIMITS } from '../../src/core/run/rules';
 import { activitiesFor } from '../../worker/activities';
+import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
 import { misses, readBaseline, readCases, regressions, type Case } from '../cases';
 import type { CommonFlags } from '../flags';
@@ -31,7 +32,9 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
   quietTemporal();
   const { client, target } = await openSession(flags);
   const taskQueue = privateQueue(newId('eval'));
-  const worker = await serve(target, [taskQueue], activities);
+  const worker = await serve(target, [taskQueue], activities, {
+    onLateError: (late) => tell(lateErrorText(late)),
+  });
   let left = toNano(flags.maxUsd);
   let current: string | undefined;
   let interrupted = false;

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import type { Step } from '../../src/core/run/report';
 import { activitiesFor } from '../../worker/activities';
-import { serve } from '../../worker/worker';
+import { logLateError, serve } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
 import { agentsFor } from '../load';
 import { stepLine } from '../render';
@@ -33,7 +33,7 @@ export default async function worker(flags: Flags): Promise<void> {
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));
-  const serving = await serve(target, queues, activities);
+  const serving = await serve(target, queues, activities, { onLateError: logLateError });
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
   process.once('SIGINT', () => {
     logger.info(

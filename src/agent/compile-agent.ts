@@ -98,6 +98,8 @@ function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgen
         callMs: given.timeouts.call,
         idleMs: given.timeouts.idle,
         approvalMs: given.timeouts.approval,
+        outageMs: given.timeouts.outage,
+        heartbeatMs: given.timeouts.heartbeat,
       },
       context: given.context,
       loop: given.loop,

@@ -103,10 +103,16 @@ export interface Agent<Output = unknown> {
     idle?: Duration;
     /** How long a call may wait for approval. Default 24 hours. */
     approval?: Duration;
+    /** When the model's provider is down and the retries are used up, wait this long for it instead of failing. */
+    outage?: Duration;
+    /** How often a call in flight tells Temporal that it is alive. More costs less, and is slower to notice things. Default 1 s. */
+    heartbeat?: Duration;
   };
   context?: {
     /** Summarise the conversation once it is this long. Default 150,000. */
     compactAtTokens?: number;
+    /** Also summarise it when the budget would soon be too small for so long a prompt. Default true. */
+    compactToFitBudget?: boolean;
     /** The most text in one tool result. Default 32 KB. */
     resultBytes?: number;
     /** The most text in one turn's results together. Default 256 KB. */

@@ -133,11 +133,14 @@ export const agentOptions = z.strictObject({
       call: duration.prefault('30m'),
       idle: duration.prefault('90s'),
       approval: duration.prefault('24h'),
+      outage: duration.optional(),
+      heartbeat: duration.refine((ms) => ms >= 1000 && ms <= 300_000, 'must be from "1s" to "5m"').optional(),
     })
     .prefault({}),
   context: z
     .strictObject({
       compactAtTokens: count(1000).default(150_000),
+      compactToFitBudget: z.boolean().default(true),
       resultBytes: count(256, 512 * KB).default(32 * KB),
       turnResultBytes: count(KB, 512 * KB).default(256 * KB),
       rolloverEvents: count(20, 20_000).default(4000),

@@ -34,6 +34,9 @@ export function textFault(text: unknown, maxBytes: number): 'blank' | 'too-large
   return text.length <= maxBytes && sizeOf(text) <= maxBytes ? undefined : 'too-large';
 }
 
+/** Text of unknown origin, ended so that another sentence can follow. */
+export const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -41,6 +41,14 @@ const recorded = ({ name, activityId, input }: Scheduled, result?: Result) =>
     output: () => result?.output(activityId) ?? Promise.resolve(undefined),
   }) as Recorded;
 
+/** If this activity found the outcome of a lost attempt: that attempt's id, and the outcome as its result. */
+async function recallIn(scheduled: Scheduled, result: Result) {
+  const outcome = scheduled.name === 'recallAttempt' && (await result.output(scheduled.activityId));
+  if (!outcome) return undefined;
+  const { activityId } = (await scheduled.input()) as InputOf<'recallAttempt'>;
+  return { activityId, result: { ...result, output: () => Promise.resolve(outcome) } };
+}
+
 export class Journal {
   readonly execution: Execution;
   private readonly entries: Entries;
@@ -54,8 +62,14 @@ export class Journal {
     const open = new Map<number, Scheduled>();
     for await (const entry of this.entries.forwards(options)) {
       if (entry.kind === 'result') {
-        yield { kind: 'finished', activity: recorded(open.get(entry.key)!, entry) };
+        const scheduled = open.get(entry.key)!;
         open.delete(entry.key);
+        const recall = await recallIn(scheduled, entry);
+        const lost = recall && [...open.values()].find(({ activityId }) => activityId === recall.activityId);
+        yield {
+          kind: 'finished',
+          activity: lost ? recorded(lost, recall.result) : recorded(scheduled, entry),
+        };
       } else if (entry.kind === 'activity') {
         open.set(entry.key, entry);
         yield recorded(entry);
@@ -66,11 +80,15 @@ export class Journal {
   /** Newest first, so that a reader who needs little reads little. */
   async *backwards(): AsyncGenerator<JournalEntry> {
     const results = new Map<number, Result>();
+    const recalled = new Map<string, Result>();
     for await (const entry of this.entries.backwards()) {
       if (entry.kind === 'result') results.set(entry.key, entry);
       else if (entry.kind === 'activity') {
-        yield recorded(entry, results.get(entry.key));
+        const result = results.get(entry.key) ?? recalled.get(entry.activityId);
         results.delete(entry.key);
+        const recall = result && (await recallIn(entry, result));
+        if (recall) recalled.set(recall.activityId, recall.result);
+        yield recorded(entry, result);
       } else yield entry;
     }
   }

@@ -1,112 +1,68 @@
-import { NO_CHARGE, type Charge } from '../../src/core/budget/cost';
-import { spent, type Reservation } from '../../src/core/budget/ledger';
 import { formatNano } from '../../src/core/budget/money';
 import type { SideRequest } from '../../src/core/conversation/context';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
-import type { ModelReply, ModelRequest } from '../../src/core/run/protocol';
 import { failed, stopped, type Ending } from '../../src/core/run/report';
-import { routeOf } from '../../src/core/run/state';
-import { reserved, settled, writtenOff } from '../../src/core/run/transitions/money';
-import { fellBack } from '../../src/core/run/transitions/replies';
-import { formatDuration } from '../../src/core/text';
+import { fellBack, providerFailed } from '../../src/core/run/transitions/replies';
+import { formatDuration, sentence } from '../../src/core/text';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
 import { backOff } from '../pause';
 import type { Run } from '../run';
-import { reserver, stopShort } from './reserve';
+import { attempter, type Answer } from './attempt';
+import { endOutage } from './gate';
 
-export interface Answer {
-  reply: ModelReply;
-  reservation: Reservation;
-}
+/** `later` means that the run now waits out an outage, and asks again at the start of a turn. */
+export type Asked = Answer | { ending: Ending } | { tooLong: true } | { later: true };
 
-type Request = Omit<ModelRequest, 'context'>;
-
-/** Gets one reply from the model, reserving before every attempt and settling after it. */
-export async function askModel(
-  run: Run,
-  side?: SideRequest,
-  messages = run.state.pending,
-): Promise<Answer | { ending: Ending } | { tooLong: true }> {
-  const { rules, onFallback, context, turns } = run.state;
-  // The fallback may not take the same levels of effort.
-  const request = {
-    messages,
-    route: routeOf(run.state),
-    effort: onFallback ? undefined : rules.effort,
-    aside: side,
-  };
+/** Gets one reply from the model, with the retries that its errors allow. */
+export async function askModel(run: Run, side?: SideRequest, messages = run.state.pending): Promise<Asked> {
+  const { rules, turns } = run.state;
   const step = { kind: 'model', loop_iteration: side ? turns : turns + 1 } as const;
   const name = side?.purpose ?? `turn ${turns + 1}`;
-  const reserve = reserver(run, { ...request, context });
+  const attempt = attempter(run, messages, side);
   let used: Retries = {};
-  let seenTokens = 0;
 
   for (let tries = 1; ; tries++) {
-    const reservation = await reserve(seenTokens);
-    if (run.interruption) return { ending: run.interruption };
-    if ('limit' in reservation) return { ending: stopShort(run, reservation) };
-
-    const outcome = await attempt(run, request, reservation, tries > 1 ? `${name}, try ${tries}` : name);
-    if ('fault' in outcome) seenTokens = outcome.fault.promptTokens ?? seenTokens;
-    charge(
-      run,
-      reservation,
-      'reply' in outcome ? outcome.reply.charge : outcome.fault.unbilled ? NO_CHARGE : undefined,
-      seenTokens,
-    );
-    if ('reply' in outcome) return { reply: outcome.reply, reservation };
+    const outcome = await attempt(tries > 1 ? `${name}, try ${tries}` : name);
+    if ('reply' in outcome) endOutage(run);
+    if (!('fault' in outcome)) return outcome;
     if (run.interruption) return { ending: run.interruption };
 
-    const { fault } = outcome;
-    const retry = nextRetry(rules.retries, used, fault, run.runtime.random());
-    if (!retry || fault.tooLong || retry.waitMs >= run.timeLeftMs) {
-      const decision = fault.tooLong ? 'retry' : 'escalate';
-      run.step({ ...step, decision, message: fault.message, error_class: fault.errorClass });
-      if (fault.overloaded && fallBack(run, 'overload')) return askModel(run, side, messages);
-      return fault.tooLong ? { tooLong: true } : { ending: giveUp(run, fault, tries, retry) };
+    const { fault, certain } = outcome;
+    // A run that waits out an outage has used its retries for that.
+    const retry =
+      run.state.outage && fault.outage
+        ? undefined
+        : nextRetry(rules.retries, used, fault, run.runtime.random());
+    if (retry && !fault.tooLong && retry.waitMs < run.timeLeftMs) {
+      used = retry.used;
+      await backOff(run, retry, fault, step, { atOnce: certain });
+      continue;
     }
-    used = retry.used;
-    await backOff(run, retry, fault, step);
+
+    const waits = fault.outage && rules.timeouts.outageMs !== undefined;
+    const decision = fault.tooLong || waits ? 'retry' : 'escalate';
+    run.step({ ...step, decision, message: fault.message, error_class: fault.errorClass });
+    if (fault.overloaded && fallBack(run, 'overload')) return askModel(run, side, messages);
+    if (fault.tooLong) return { tooLong: true };
+    if (!waits) return { ending: giveUp(run, fault, tries, retry) };
+    run.apply(providerFailed, fault, run.runtime.now());
+    return { later: true };
   }
 }
 
-async function attempt(
-  run: Run,
-  request: Request,
-  reservation: Reservation,
-  name: string,
-): Promise<{ reply: ModelReply } | { fault: ModelFault }> {
-  const { callMs, idleMs } = run.state.rules.timeouts;
-  const { maxTokens, nano } = reservation;
-  run.showProgress();
-  run.apply(reserved, reservation);
-  const deadlineMs = Math.min(callMs, run.timeLeftMs);
-  const outcome = await run.runtime.runAtMostOnce(
-    'callModel',
-    { checkpoint: run.checkpoint(), ...request, steersRead: run.steersRead, maxTokens, deadlineMs, idleMs },
-    `${name}, reserved ${formatNano(nano)}`,
-    deadlineMs,
-  );
-  run.countWork(outcome.elapsedMs);
-  if (!('lost' in outcome)) return outcome;
-  return { fault: { errorClass: 'worker_lost', message: run.book.says.workerLost(outcome.lost) } };
-}
-
-/** Swaps a reservation for its charge or, where the bill is unknown, keeps it as spent. */
-function charge(run: Run, reservation: Reservation, billed: Charge | undefined, promptTokens: number): void {
-  const before = spent(run.state.ledger).nano - reservation.nano;
-  if (billed) run.apply(settled, reservation, billed);
-  else run.apply(writtenOff, reservation, promptTokens);
-  const tags = { agent: run.state.agent, model: routeOf(run.state).model };
-  run.runtime.count('spend_nanodollars', spent(run.state.ledger).nano - before, tags);
-}
-
-function giveUp(run: Run, { errorClass, message }: ModelFault, tries: number, retry?: Retry): Ending {
-  if (!retry) return failed(errorClass, `The model call failed on try ${tries}: ${message}`);
+function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {
+  const fix = outage
+    ? ' To wait for the provider instead, set timeouts.outage or pass --outage, such as "1h".'
+    : '';
+  if (!retry)
+    return failed(
+      errorClass,
+      `The model call failed on try ${tries}: ${fix ? sentence(message) : message}${fix}`,
+    );
   const [wait, left] = [formatDuration(retry.waitMs), formatDuration(run.timeLeftMs)];
   return stopped(
     'time',
-    `Trying again needs a wait of ${wait} (${errorClass}), but only ${left} of the time limit is left.`,
+    `Trying again needs a wait of ${wait} (${errorClass}), but only ${left} of the time limit is left.${fix}`,
   );
 }
 

@@ -1,8 +1,9 @@
 import type { SideRequest } from '../../src/core/conversation/context';
 import { textOf } from '../../src/core/conversation/messages';
 import type { Rulebook } from '../../src/core/rulebook';
+import type { ModelReply } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
-import { compacted } from '../../src/core/run/transitions/replies';
+import { compacted, summaryFailed } from '../../src/core/run/transitions/replies';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
 
@@ -20,22 +21,37 @@ export async function compact(run: Run, { overflowed = false } = {}): Promise<En
     if (tooLong && !side.excerptBytes) continue;
     const answer = await askModel(run, side);
     if ('ending' in answer) return answer.ending;
+    if ('later' in answer) return undefined;
     if ('tooLong' in answer) {
       tooLong = true;
       continue;
     }
-    const { stopReason, content, context, size } = answer.reply;
-    const usable = size && stopReason === 'end_turn' && textOf(content) !== '';
-    if (usable) run.apply(compacted, context, size);
-    run.step({
-      kind: 'model',
-      decision: usable ? 'continue' : 'retry',
-      message: usable ? 'compacted the context' : `no summary (${stopReason})`,
-    });
+    const usable = takeSummary(run, answer.reply, 'compacted the context');
     const overspent = overrun(run, answer);
     if (usable || overspent) return overspent;
   }
   return OUT_OF_CONTEXT;
+}
+
+/** The same, to make the next calls cheaper. Only the way that reads the cache is tried, and a failure changes nothing. */
+export async function compactToFit(run: Run): Promise<Ending | undefined> {
+  const answer = await askModel(run, summaryRequests(run.book)[0]);
+  if ('later' in answer) return undefined;
+  const usable =
+    'reply' in answer && takeSummary(run, answer.reply, 'compacted the context to fit the budget');
+  if (!usable) run.apply(summaryFailed);
+  return 'reply' in answer ? overrun(run, answer) : undefined;
+}
+
+function takeSummary(run: Run, { stopReason, content, context, size }: ModelReply, message: string): boolean {
+  const usable = size !== undefined && stopReason === 'end_turn' && textOf(content) !== '';
+  if (usable) run.apply(compacted, context, size);
+  run.step({
+    kind: 'model',
+    decision: usable ? 'continue' : 'retry',
+    message: usable ? message : `no summary (${stopReason})`,
+  });
+  return usable;
 }
 
 /** The ways to ask, from the cheapest to the surest. */

@@ -6,6 +6,8 @@ import {
   type Shortfall,
 } from '../../src/core/budget/ledger';
 import { runnerNote, tokenBound } from '../../src/core/conversation/messages';
+import type { ModelFault } from '../../src/core/conversation/model-faults';
+import { isRecord } from '../../src/core/json';
 import { outOfRoom, ownRoom, roomOf } from '../../src/core/run/limits';
 import type { ModelRequest } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
@@ -17,7 +19,7 @@ import type { Run } from '../run';
 export function reserver(
   run: Run,
   request: ModelRequest,
-): (atLeast: number) => Promise<Reservation | Shortfall> {
+): (atLeast: number) => Promise<Reservation | Shortfall | { fault: ModelFault }> {
   const { size, maxTokens } = run.state;
   const { messages, aside: side, route } = request;
   const { usefulOutputTokens, wrapUp, countMargin } = run.book.budget;
@@ -37,8 +39,12 @@ export function reserver(
     });
     const loose = await funded(run, call());
     if (counted || !('limit' in loose || loose.loweredBy)) return loose;
-    counted = true;
     const tokens = await run.runtime.runFree('countTokens', request, 'count the prompt');
+    if (isRecord(tokens)) {
+      // A prompt that cannot be counted in an outage may well fit once it can.
+      return 'limit' in loose && run.state.rules.timeouts.outageMs !== undefined ? tokens : loose;
+    }
+    counted = true;
     if (tokens)
       promptTokens = Math.min(promptTokens, Math.ceil(tokens * countMargin.factor) + countMargin.tokens);
     return funded(run, call());

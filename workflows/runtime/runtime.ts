@@ -1,7 +1,7 @@
 // All that the loop needs from whatever runs it. Runs use ./temporal.ts, and tests may use one in process.
 import type { Attributes } from '../../src/core/run/display';
 import type { RunInput } from '../../src/core/run/input';
-import type { ActivityName, InputOf, OutputOf, Timed } from '../../src/core/run/protocol';
+import type { ActivityName, InputOf, OutputOf } from '../../src/core/run/protocol';
 import type { Ending, Report, Step } from '../../src/core/run/report';
 
 export interface ExecutionInfo {
@@ -22,6 +22,17 @@ export interface Shielding {
 /** The activities that cost money or have an effect. */
 export type PaidActivity = 'callModel' | 'runTool';
 
+/** An attempt whose outcome never reached Temporal. */
+export interface Lost {
+  lost: string;
+  activityId: string;
+  /** What its last heartbeat carried. */
+  details?: unknown;
+  /** Its worker is known to be dead, and not just silent. */
+  certain?: boolean;
+  elapsedMs: 0;
+}
+
 /** What a person sees of a workflow in Temporal. Each part is left as it was unless it is given. */
 export interface View {
   details?: string;
@@ -35,9 +46,6 @@ export const COUNTERS = {
   retries: 'Retries of model and tool calls, by error class',
 };
 
-/** How long a dead worker goes unnoticed. */
-export const HEARTBEAT_TIMEOUT_MS = 8000;
-
 export const FREE_RETRIES = { initialInterval: 200, maximumInterval: 10_000, maximumAttempts: 10 };
 
 export interface Runtime {
@@ -49,6 +57,8 @@ export interface Runtime {
   /** False only while replaying a history that was written before this change. */
   patched(change: string): boolean;
 
+  /** Sets how often the activities that follow must show that they are alive. */
+  expectHeartbeats(everyMs: number | undefined): void;
   /** Runs an activity that is free and has no side effect, and which may therefore be retried unseen. */
   runFree<Name extends Exclude<ActivityName, PaidActivity>>(
     name: Name,
@@ -62,7 +72,7 @@ export interface Runtime {
     input: InputOf<Name>,
     summary: string,
     deadlineMs: number,
-  ): Promise<OutputOf<Name> | Timed<{ lost: string }>>;
+  ): Promise<OutputOf<Name> | Lost>;
   /** Undefined when the child ended without handing back a report. */
   runChild(id: string, input: RunInput, taskQueue?: string): Promise<Report | undefined>;
 

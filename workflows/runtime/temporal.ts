@@ -18,6 +18,7 @@ import {
   setCurrentDetails,
   setHandler,
   sleep,
+  TimeoutFailure,
   upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
@@ -28,18 +29,19 @@ import { SEARCH_ATTRIBUTES, startOptions } from '../../src/core/run/display';
 import type { RunInput } from '../../src/core/run/input';
 import {
   activityType,
+  DEAD_WORKER_FAILURE,
+  heartbeatTimeoutFor,
   RESET_FAILURE,
   type ActivityName,
   type InputOf,
   type OutputOf,
-  type Timed,
 } from '../../src/core/run/protocol';
 import { CANCELLED, RESET, type Report } from '../../src/core/run/report';
 import { oneLine } from '../../src/core/text';
 import {
   COUNTERS,
   FREE_RETRIES,
-  HEARTBEAT_TIMEOUT_MS,
+  type Lost,
   type PaidActivity,
   type Runtime,
   type Shielding,
@@ -50,6 +52,7 @@ import {
 export function temporalRuntime(): Runtime {
   const scope = CancellationScope.current();
   const info = workflowInfo();
+  let heartbeatTimeout = heartbeatTimeoutFor();
   return {
     execution: {
       workflowId: info.workflowId,
@@ -69,11 +72,18 @@ export function temporalRuntime(): Runtime {
       return { events: historyLength, bytes: historySize, nearlyFull: continueAsNewSuggested };
     },
 
+    expectHeartbeats: (everyMs) => (heartbeatTimeout = heartbeatTimeoutFor(everyMs)),
     runFree: (name, input, summary, { taskQueue, ...shielding } = {}) =>
       shielded(shielding, () =>
-        schedule(name, input, summary, { taskQueue, startToCloseTimeout: '10m', retry: FREE_RETRIES }),
+        schedule(name, input, summary, {
+          taskQueue,
+          heartbeatTimeout,
+          startToCloseTimeout: '10m',
+          retry: FREE_RETRIES,
+        }),
       ),
-    runAtMostOnce,
+    runAtMostOnce: (name, input, summary, deadlineMs) =>
+      runAtMostOnce(name, input, summary, { deadlineMs, heartbeatTimeout }),
     runChild,
 
     sleep: (ms, summary) =>
@@ -108,7 +118,6 @@ function schedule<Name extends ActivityName>(
   options: ActivityOptions,
 ) {
   return scheduleActivity<OutputOf<Name>>(activityType(name), [input], {
-    heartbeatTimeout: HEARTBEAT_TIMEOUT_MS,
     summary: oneLine(summary, 120),
     ...options,
   });
@@ -118,18 +127,23 @@ async function runAtMostOnce<Name extends PaidActivity>(
   name: Name,
   input: InputOf<Name>,
   summary: string,
-  deadlineMs: number,
-): Promise<OutputOf<Name> | Timed<{ lost: string }>> {
+  { deadlineMs, heartbeatTimeout }: { deadlineMs: number; heartbeatTimeout: number },
+): Promise<OutputOf<Name> | Lost> {
   try {
     return await schedule(name, input, summary, {
       // The activity keeps the deadline itself, so that it can say what happened.
-      startToCloseTimeout: deadlineMs + HEARTBEAT_TIMEOUT_MS,
+      startToCloseTimeout: deadlineMs + heartbeatTimeout,
+      heartbeatTimeout,
       retry: { maximumAttempts: 1 },
       cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     });
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isReset(error)) throw error;
-    return { lost: String(error.cause?.message), elapsedMs: 0 };
+    const { cause, activityId } = error;
+    const certain = cause instanceof ApplicationFailure && cause.type === DEAD_WORKER_FAILURE;
+    const details: unknown =
+      cause instanceof TimeoutFailure ? cause.lastHeartbeatDetails : certain ? cause.details?.[0] : undefined;
+    return { lost: String(cause?.message), activityId: String(activityId), details, certain, elapsedMs: 0 };
   }
 }
 

@@ -70,7 +70,7 @@ async function runSubagent(
     agent: call.name,
     task,
     limits,
-    parent: { id: run.id, effects: run.state.effects },
+    parent: { id: run.id, effects: run.state.effects, outageMs: run.state.rules.timeouts.outageMs },
   };
   const report = await childReport(run.runtime, id, input);
   run.apply(subagentEnded, held, report);

@@ -49,6 +49,16 @@ export function worstCase(price: Price, promptTokens: number, outputTokens: numb
   ]);
 }
 
+/** What a call costs if the cache holds. */
+export function likelyCost(price: Price, tokens: { cached: number; fresh: number; output: number }): Nano {
+  const { cacheRead, cacheWrite, output } = ratesFor(price, tokens.cached + tokens.fresh);
+  return total(100, [
+    [tokens.cached, cacheRead],
+    [tokens.fresh, cacheWrite],
+    [tokens.output, output],
+  ]);
+}
+
 /** Prices a reply. Undefined when its bill is unknown: it has no usage, or names a model with no price. */
 export function chargeFor(
   reply: { model?: string; usage?: Usage | null },
@@ -70,6 +80,23 @@ export function chargeFor(
   }
   // No prompt is empty, so zeros are a gateway's way of not saying.
   return promptTokensOf(sum) > 0 ? sum : undefined;
+}
+
+/** The most that a broken call can be billed, given how its stream began. Undefined if that does not tell. */
+export function atMostFor(
+  begun: { model?: string; usage?: Usage | null },
+  asked: { model: string; price: Price },
+  maxTokens: number,
+): { nano: Nano; tokens: number } | undefined {
+  // A premium that is not ruled out may still be named at the end.
+  const usage = {
+    ...begun.usage,
+    output_tokens: maxTokens,
+    inference_geo: begun.usage?.inference_geo ?? 'us',
+    iterations: null,
+  };
+  const charge = chargeFor({ model: begun.model, usage }, asked);
+  return charge && { nano: charge.nano, tokens: promptTokensOf(charge) + maxTokens };
 }
 
 function chargeAt(price: Price, usage: Usage, percent: number): Charge | undefined {

@@ -1,3 +1,4 @@
+import type { Amount } from '../budget/ledger';
 import { causesOf, type ErrorLike } from '../errors';
 import { classify, statusOf, type Fault } from '../tools/error-classes';
 
@@ -9,6 +10,12 @@ export interface ModelFault extends Fault {
   overloaded?: boolean;
   /** The size of the prompt, if the stream reported it before it broke. */
   promptTokens?: number;
+  /** The most that it can have been billed, if the stream reported its real input. */
+  atMost?: Amount;
+  /** The provider is failing or refusing, which waiting may mend. */
+  outage?: boolean;
+  /** No attempt was made: the worker's gate has others ahead of this run. */
+  held?: boolean;
 }
 
 /** Failures of DNS, connecting and TLS, all of which come before the first byte of a request. */
@@ -25,12 +32,14 @@ export function modelFault(error: unknown, now: number): ModelFault {
     typeof outer.apiMessage === 'string'
       ? `${statusOf(outer) ?? ''} ${outer.apiMessage}`.trim()
       : fault.message;
+  // The SDK throws a bare error for a stream that ends early or holds bad JSON.
+  const errorClass =
+    fault.errorClass === 'unknown' && typeof outer.status !== 'number' ? 'transient' : fault.errorClass;
   return {
     ...fault,
     message,
-    // The SDK throws a bare error for a stream that ends early or holds bad JSON.
-    errorClass:
-      fault.errorClass === 'unknown' && typeof outer.status !== 'number' ? 'transient' : fault.errorClass,
+    errorClass,
+    outage: errorClass === 'transient' || errorClass === 'rate_limit',
     unbilled:
       rejectedByApi(outer) ||
       causes.some(({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code))),

@@ -2,12 +2,28 @@
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
 import { VERSION_1 } from './version-1';
 
-export type Rulebook = typeof VERSION_1;
+/** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
+interface Added {
+  /** After a lost attempt, the worker is asked what became of it. */
+  recallsAttempts?: true;
+  /** A call that has been running at this many deaths of its worker is not run again. */
+  deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
+}
+
+export type Rulebook = typeof VERSION_1 & Added;
 
 export type Wording = Rulebook['says'];
 
 const VERSION_2: Rulebook = {
   ...VERSION_1,
+  recallsAttempts: true,
+  deaths: {
+    most: 2,
+    says: (tool, count) => ({
+      why: `the worker process died ${count} times while it ran this call of ${tool}, so the call may be what kills it.`,
+      advice: 'Do not make this call again. Find another way, or say what is blocked.',
+    }),
+  },
   tools: {
     ...VERSION_1.tools,
     // The record of these calls travels in one payload, with the turn's results.

@@ -48,7 +48,8 @@ export interface Execution {
 
 /** The input of a subagent. */
 export interface Delegated extends RunInput {
-  parent: { id: string; effects: Effects };
+  /** A subagent that sets no `timeouts.outage` has its parent's. */
+  parent: { id: string; effects: Effects; outageMs?: number };
 }
 
 export type WorkflowInput = RunInput | Delegated | Carried;

@@ -12,7 +12,7 @@ import type { ToolError, ToolResult } from '../tools/results';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
-import type { Progress, RunState } from './state';
+import type { Outage, Progress, RunState } from './state';
 import type { PackedStep } from './step-log';
 
 export interface Checkpoint extends Progress {
@@ -54,6 +54,27 @@ export interface ModelRequest {
   aside?: SideRequest;
 }
 
+/** A run's place at the gate of its model. */
+export interface Ticket {
+  /** When it first came with this request. The earliest goes first. */
+  since: number;
+  /** It has `timeouts.outage`, and either still has retries or is already waiting an outage out. */
+  outage?: 'on' | 'waiting';
+}
+
+export interface GateRequest {
+  model: string;
+  ticket: Ticket;
+  waitMs: number;
+  /** What the run is waiting out, for a worker that has not met it. */
+  outage?: Outage;
+}
+
+/** `ready` is false when the time was up first. A `fault` is another run's, which this one would have met too. */
+export type GateAnswer = Timed<{ ready: boolean; fault?: ModelFault }>;
+
+export type ModelOutcome = { reply: ModelReply } | { fault: ModelFault };
+
 export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
   /** How many of this execution's steering messages the model has been sent. */
@@ -61,6 +82,9 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   maxTokens: number;
   deadlineMs: number;
   idleMs: number;
+  ticket?: Ticket;
+  /** Server tools add to the input while a call runs. */
+  soft?: true;
 }
 
 export interface ModelReply extends Reply {
@@ -87,12 +111,16 @@ export interface ToolOutcome {
   result: ToolResult;
   /** The MCP session that served the call. */
   session?: string;
+  /** Nothing was tried, because another call that must run alone is running. */
+  crowded?: true;
 }
 
 export interface ToolAttempt extends ToolTarget {
   checkpoint: Checkpoint;
   deed: SideEffect;
   approved?: Approved;
+  /** It was running when a worker died, so it runs apart from other such calls, to show which is to blame. */
+  alone?: true;
   timeoutMs: number;
   textBytes: number;
   imageBytes: number;
@@ -152,13 +180,28 @@ export interface Milestone {
 /** The outcome of an activity that is never retried by Temporal, and how long it worked. */
 export type Timed<T> = T & { elapsedMs: number };
 
+/** The failure type with which a worker gives up the attempts of one that it knows to be dead. */
+export const DEAD_WORKER_FAILURE = 'loopfuse.deadWorker';
+
+/** A dead worker is noticed after two missed heartbeats and this much more. */
+export const HEARTBEAT_SLACK_MS = 6000;
+
+/** Cancellation arrives in the answer to a heartbeat, so this sets how soon a cancel takes hold. */
+export const HEARTBEAT_MS = 1000;
+
+export const heartbeatTimeoutFor = (everyMs = HEARTBEAT_MS): number => 2 * everyMs + HEARTBEAT_SLACK_MS;
+
 /** The failure type of an activity that finds itself in a reset execution. */
 export const RESET_FAILURE = 'loopfuse.reset';
 
 export interface Activities {
   freezeAgent(input: FreezeRequest): Promise<Frozen | Refused>;
-  callModel(input: ModelAttempt): Promise<Timed<{ reply: ModelReply } | { fault: ModelFault }>>;
-  countTokens(input: ModelRequest): Promise<number | null>;
+  callModel(input: ModelAttempt): Promise<Timed<ModelOutcome>>;
+  /** Waits for a run's turn, with nothing reserved. */
+  waitAtGate(input: GateRequest): Promise<GateAnswer>;
+  /** The outcome of an attempt that Temporal lost, if this worker has it. The journal takes it for that attempt's own. */
+  recallAttempt(input: { activityId: string }): Promise<Timed<ModelOutcome | ToolOutcome> | null>;
+  countTokens(input: ModelRequest): Promise<number | null | { fault: ModelFault }>;
   inspectCall(input: InspectRequest): Promise<Inspection>;
   runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
   checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;

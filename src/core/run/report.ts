@@ -31,6 +31,7 @@ export type Standing =
       reason?: undefined;
       message: string;
       pendingApprovals?: PendingApproval[];
+      waitingSince?: string;
     };
 
 export const STATUSES = ['running', 'waiting', 'answered', 'stopped', 'failed', 'cancelled'] as const;
@@ -80,6 +81,8 @@ export interface Report<Output = unknown> {
   /** Set once the fallback model has taken over. */
   fallbackModel?: string;
   pool?: string;
+  /** While the run waits out an outage: when that wait began. */
+  waitingSince?: string;
   pendingApprovals?: PendingApproval[];
 }
 

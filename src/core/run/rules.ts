@@ -49,8 +49,14 @@ export interface Rules {
   effort?: Anthropic.OutputConfig['effort'];
   limits: RunLimits;
   retries: Retries;
-  timeouts: { callMs: number; idleMs: number; approvalMs: number };
-  context: { compactAtTokens: number; resultBytes: number; turnResultBytes: number; rolloverEvents: number };
+  timeouts: { callMs: number; idleMs: number; approvalMs: number; outageMs?: number; heartbeatMs?: number };
+  context: {
+    compactAtTokens: number;
+    resultBytes: number;
+    turnResultBytes: number;
+    rolloverEvents: number;
+    compactToFitBudget?: boolean;
+  };
   loop: LoopRules;
   wrapUp: boolean;
   /** Server tools are allowed, so a call may cost more than was reserved. */

@@ -2,6 +2,7 @@ import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { ContextRef, ContextSize } from '../conversation/context';
 import type { Message } from '../conversation/messages';
+import type { ModelFault } from '../conversation/model-faults';
 import type { StopDetails } from '../conversation/replies';
 import type { Guard } from '../guard/guard';
 import type { Trail } from '../guard/trail';
@@ -12,6 +13,12 @@ import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
 import { spendOf, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
+
+export interface Outage {
+  since: number;
+  /** The latest failure. */
+  fault: ModelFault;
+}
 
 interface ProgressFields {
   ledger: Ledger;
@@ -54,6 +61,12 @@ interface StateFields extends ProgressFields {
   text: string;
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
+  /** Set from when the retries were used up until the provider answers again. */
+  outage?: Outage;
+  /** For each call that was running when its worker died, how often that has happened. */
+  deaths?: Record<string, number>;
+  /** A summary that was meant to save money has failed for this context, and is not paid for again. */
+  summaryFailed?: true;
 }
 
 /** The part of the state that goes with every activity, so that even a terminated run has it. */

@@ -4,7 +4,7 @@ import { FREE_RETRIES, type Runtime, type Shielding } from '../../../workflows/r
 import { messageOf } from '../../core/errors';
 import { WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
-import type { ActivityName } from '../../core/run/protocol';
+import { heartbeatTimeoutFor, type ActivityName } from '../../core/run/protocol';
 import { CANCELLED } from '../../core/run/report';
 import type { Store } from '../../history/store';
 import { asReceived, type MemoryExecution } from './execution';
@@ -30,6 +30,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
   const { clock } = cluster;
   const { workflowId, taskQueue: ownQueue, previousId, parent } = execution.launch;
   let activities = 0;
+  let heartbeatTimeoutMs = heartbeatTimeoutFor();
 
   /** Hands a value to the workflow. One that has been terminated hears nothing more. */
   const deliver = <T>(value: T) => (execution.isOpen ? Promise.resolve(value) : never);
@@ -52,7 +53,14 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       const onHeartbeat = (details: () => unknown) => (execution.liveText = details);
       const outcome = unwanted.signal.aborted
         ? { error: new Cancelled('Activity cancelled') }
-        : await worker.run({ name, input: decoded, here, unwanted: unwanted.signal, onHeartbeat });
+        : await worker.run({
+            name,
+            input: decoded,
+            here,
+            unwanted: unwanted.signal,
+            onHeartbeat,
+            heartbeatTimeoutMs,
+          });
       for (const stop of listeners) stop();
       await cluster.travel();
       execution.liveText = undefined;
@@ -91,6 +99,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     patched: () => true,
     historySize: () => ({ ...execution.size, nearlyFull: execution.size.events >= NEARLY_FULL_EVENTS }),
 
+    expectHeartbeats: (everyMs) => (heartbeatTimeoutMs = heartbeatTimeoutFor(everyMs)),
     async runFree(name, input, _summary, { taskQueue, evenIfCancelled } = {}): Promise<never> {
       const throwIfCancelled = () => {
         if (execution.cancelled && !evenIfCancelled) throw new Cancelled();
@@ -107,10 +116,12 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       }
     },
     async runAtMostOnce(name, input) {
-      const outcome = await schedule(name, input)(true);
+      const attempt = schedule(name, input);
+      const activityId = String(activities);
+      const outcome = await attempt(true);
       return 'output' in outcome
         ? (outcome.output as never)
-        : { lost: messageOf(outcome.error), elapsedMs: 0 };
+        : { lost: messageOf(outcome.error), activityId, elapsedMs: 0 };
     },
     async runChild(id, input, taskQueue = ownQueue) {
       if (cluster.latest(id)) throw new Error(`Workflow execution already started: ${id}`);

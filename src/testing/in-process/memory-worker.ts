@@ -1,6 +1,5 @@
 import type { ActivitySet } from '../../../activities';
 import type { Host } from '../../../activities/host';
-import { HEARTBEAT_TIMEOUT_MS } from '../../../workflows/runtime/runtime';
 import type { ContextRef } from '../../core/conversation/context';
 import type { ActivityName } from '../../core/run/protocol';
 import type { Store } from '../../history/store';
@@ -12,12 +11,13 @@ export interface ActivityTask {
   here: ContextRef;
   /** Aborts when the workflow no longer wants it, with a sentence that says why. */
   unwanted: AbortSignal;
+  heartbeatTimeoutMs: number;
   onHeartbeat: (details: () => unknown) => void;
 }
 
 export type TaskOutcome = { output: unknown } | { error: unknown };
 
-/** Runs activities in this process. The clock stands still while one is at work. */
+/** Runs activities in this process. The clock stands still while one is at work that may run the user's code. */
 export class MemoryWorker {
   /** False once it has crashed, and while it is frozen. */
   available = true;
@@ -30,16 +30,21 @@ export class MemoryWorker {
     private readonly clock: VirtualClock,
   ) {}
 
-  run({ name, input, here, unwanted, onHeartbeat }: ActivityTask): Promise<TaskOutcome> {
+  run({ name, input, here, unwanted, onHeartbeat, heartbeatTimeoutMs }: ActivityTask): Promise<TaskOutcome> {
     const { clock, store } = this;
     const cancelled = new AbortController();
+    let givenUp = false;
+    // These wait on the virtual clock alone. Any other runs the user's code, which may really never return.
+    const isVirtual = name === 'callModel' || name === 'waitAtGate' || name === 'recallAttempt';
     const host: Host = {
       here,
       // A signal may take time to arrive.
       store: { ...store, signal: (...sent) => store.signal(...sent).finally(clock.letPass()) },
-      // The scripted model waits on the virtual clock alone. A tool may really never return.
-      clock: name === 'callModel' ? clock : clock.withRealDeadlines,
+      clock: isVirtual ? clock : clock.withRealDeadlines,
       cancelled: cancelled.signal,
+      draining: cancelled.signal,
+      idle: (ms) => clock.sleepHeld(ms),
+      stillWanted: () => Promise.resolve(!givenUp && !unwanted.aborted),
       heartbeatWith: onHeartbeat,
     };
     const activity = this.activities.implementations[name] as (
@@ -48,19 +53,22 @@ export class MemoryWorker {
     ) => Promise<unknown>;
     const onUnwanted = () => cancelled.abort(unwanted.reason);
     unwanted.addEventListener('abort', onUnwanted);
-    const release = clock.hold();
+    const release = isVirtual ? undefined : clock.hold();
 
     return new Promise((resolve) => {
       const lose = (thawMs: number) => {
         this.running.delete(lose);
         unwanted.removeEventListener('abort', onUnwanted);
-        clock.after(HEARTBEAT_TIMEOUT_MS, () => resolve({ error: new Error('Activity task timed out') }));
+        clock.after(heartbeatTimeoutMs, () => {
+          givenUp = true;
+          resolve({ error: new Error('Activity task timed out') });
+        });
         const stop = () => cancelled.abort('The worker was shut down.');
         if (thawMs > 0) clock.after(thawMs, stop);
         else stop();
       };
       const finish = (outcome: TaskOutcome) => {
-        release();
+        release?.();
         if (this.running.delete(lose)) resolve(outcome);
       };
       this.running.add(lose);
@@ -82,6 +90,11 @@ export class MemoryWorker {
   freeze(ms: number): void {
     this.available = false;
     for (const lose of [...this.running]) lose(ms);
+  }
+
+  /** Takes work again, after a freeze. */
+  thaw(): void {
+    this.available = true;
   }
 
   close(): Promise<void> {

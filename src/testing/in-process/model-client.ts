@@ -1,7 +1,7 @@
 // The real Anthropic SDK, talking to a scripted API in this process on the virtual clock.
 import Anthropic from '@anthropic-ai/sdk';
-import type { ModelClient } from '../../../activities/model/call-model';
-import { LONGEST_TIMER_MS } from '../../clock';
+import type { ModelClient } from '../../../activities/model/client';
+import { LONGEST_TIMER_MS, sleep } from '../../clock';
 import type { Wire } from '../model/respond';
 import type { ScriptedApi } from '../model/scripted-api';
 import type { VirtualClock } from './virtual-clock';
@@ -22,7 +22,9 @@ export function inProcessClient(api: ScriptedApi, clock: VirtualClock): ModelCli
           authorized: true,
           body: init?.body as string,
         };
-        void api.serve(incoming, wireFor(clock, init ?? {}, resolve, reject));
+        // A script may take real time, in which virtual time must not pass.
+        const release = clock.hold();
+        void api.serve(incoming, wireFor(clock, init ?? {}, resolve, reject, release)).finally(release);
       }),
   });
   return {
@@ -44,6 +46,7 @@ function wireFor(
   { signal, headers }: RequestInit,
   resolve: (response: Response) => void,
   reject: (error: unknown) => void,
+  onWait: () => void,
 ): Wire {
   const idleMs = Number(new Headers(headers).get(IDLE_HEADER)) || Infinity;
   const broken = new AbortController();
@@ -63,7 +66,8 @@ function wireFor(
   }
   const write = (text: string) => closed || body.enqueue(Buffer.from(text));
   async function keepSilent(ms: number) {
-    const passed = await clock.sleepHeld(Math.min(ms, idleMs), broken.signal);
+    onWait();
+    const passed = await sleep(clock, Math.min(ms, idleMs), broken.signal);
     if (passed && ms >= idleMs) fail(new Anthropic.APIConnectionTimeoutError());
   }
   signal?.addEventListener('abort', () => fail(new DOMException('This operation was aborted', 'AbortError')));

@@ -13,8 +13,12 @@ import { completeRules, type RunLimits } from '../rules';
 import { carriedState, progressOf, type Progress, type RunState } from '../state';
 
 export function started(input: RunInput, frozen: Frozen): RunState {
-  const rules = completeRules(frozen.rules);
   const parent = isDelegated(input) ? input.parent : undefined;
+  const own = completeRules(frozen.rules);
+  const rules = {
+    ...own,
+    timeouts: { ...own.timeouts, outageMs: own.timeouts.outageMs ?? parent?.outageMs },
+  };
   return {
     agent: input.agent,
     taskHash: hash(input.task),
@@ -84,7 +88,7 @@ export function resumed(
 ): RunState {
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
-  const next = { ...carriedState(state), rules, maxTokens, strikes: 0 };
+  const next = { ...carriedState(state), rules, maxTokens, strikes: 0, outage: undefined, deaths: undefined };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   // Resuming a loop stop overrides the guard, as a person's message always does.

@@ -1,5 +1,5 @@
 // How a run's ledger and its loan from a pool change.
-import type { Charge } from '../../budget/cost';
+import { NO_CHARGE, type Charge } from '../../budget/cost';
 import { hold, settle, spent, writeOff, type Amount, type Reservation } from '../../budget/ledger';
 import type { Nano } from '../../budget/money';
 import { routeOf, type RunState } from '../state';
@@ -32,4 +32,10 @@ export function spendReported(state: RunState): RunState {
 export const loanGranted = (state: RunState, granted: Nano): RunState => ({
   ...state,
   loan: { ...state.loan, upTo: state.loan.upTo + granted },
+});
+
+/** The bill will never be known, but it is no more than this. */
+export const capped = (state: RunState, reservation: Reservation, atMost: Amount): RunState => ({
+  ...state,
+  ledger: hold(settle(state.ledger, reservation, NO_CHARGE), atMost),
 });

@@ -2,6 +2,7 @@
 import type { Reservation } from '../../budget/ledger';
 import { grown, type ContextRef, type ContextSize } from '../../conversation/context';
 import { runnerNote, type Message } from '../../conversation/messages';
+import type { ModelFault } from '../../conversation/model-faults';
 import { saidIn, type Reply } from '../../conversation/replies';
 import { NEW_GUARD } from '../../guard/guard';
 import { isKept, type Move } from '../moves';
@@ -44,6 +45,7 @@ export const leftUnanswered = (state: RunState, pending: Message[]): RunState =>
 export const fellBack = (state: RunState): RunState => ({
   ...state,
   onFallback: true,
+  outage: undefined,
   size: { ...state.size, bound: state.size.bound + state.size.bytes },
 });
 
@@ -54,6 +56,7 @@ export const compacted = (state: RunState, context: ContextRef, size: ContextSiz
   size,
   pending: [],
   guard: NEW_GUARD,
+  summaryFailed: undefined,
   paused: false,
 });
 
@@ -74,3 +77,12 @@ export const answerRejected = (state: RunState, problem: string): RunState => ({
   repairs: outOfRepairs(state) ? 0 : state.repairs + 1,
   pending: [runnerNote(bookOf(state).says.repairAnswer(problem))],
 });
+
+export const summaryFailed = (state: RunState): RunState => ({ ...state, summaryFailed: true });
+
+export const providerFailed = (state: RunState, fault: ModelFault, now: number): RunState => ({
+  ...state,
+  outage: { since: state.outage?.since ?? now, fault },
+});
+
+export const providerAnswered = (state: RunState): RunState => ({ ...state, outage: undefined });

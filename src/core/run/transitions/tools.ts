@@ -69,3 +69,13 @@ export function callsAnswered(state: RunState, calls: (Partial<AnsweredCall> & {
   const { message, images } = resultsMessage(answers, turnResultBytes, state.size.images, says);
   return { ...state, pending: [message], size: { ...state.size, images } };
 }
+
+const MOST_SUSPECTS = 100;
+
+/** With a count of 0, the call has been seen to end, and is no longer suspected. */
+export function deathsCounted(state: RunState, call: string, count: number): RunState {
+  const others = Object.entries(state.deaths ?? {})
+    .filter(([key]) => key !== call)
+    .slice(-MOST_SUSPECTS);
+  return { ...state, deaths: Object.fromEntries(count > 0 ? [...others, [call, count]] : others) };
+}

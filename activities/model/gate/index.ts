@@ -1,0 +1,36 @@
+import type { Clock } from '../../../src/clock';
+import { userMessage } from '../../../src/core/conversation/messages';
+import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
+import type { ErrorLike } from '../../../src/core/errors';
+import type { ModelClient } from '../client';
+import { Gate } from './gate';
+
+const PROBE_TIMEOUT_MS = 5000;
+const NOT_IMPLEMENTED = 501;
+
+/** A worker's gates, one for each model. */
+export class Gates {
+  private readonly byModel = new Map<string, Gate>();
+
+  constructor(private readonly client: ModelClient) {}
+
+  for(model: string, clock: Clock): Gate {
+    const gate = this.byModel.get(model) ?? new Gate(clock, () => this.probe(model, clock));
+    this.byModel.set(model, gate);
+    return gate;
+  }
+
+  /** Counting tokens is free. A client or a gateway that lacks it says nothing either way. */
+  private async probe(model: string, clock: Clock): Promise<ModelFault | undefined> {
+    const request = { model, messages: [userMessage('.')] };
+    try {
+      await this.client.messages.countTokens?.(request, { maxRetries: 0, timeout: PROBE_TIMEOUT_MS });
+      return undefined;
+    } catch (error) {
+      const fault = modelFault(error, clock.now());
+      return fault.errorClass === 'transient' && (error as ErrorLike).status !== NOT_IMPLEMENTED
+        ? fault
+        : undefined;
+    }
+  }
+}

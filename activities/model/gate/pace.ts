@@ -1,0 +1,90 @@
+const LONGEST_GAP_MS = 10_000;
+const FIRST_GAP_MS = 1000;
+/** Below this, requests are no longer spaced. */
+const SHORTEST_GAP_MS = 5;
+/** With no request accepted for this long, a 429 is not about pace. */
+const WORKING_MS = 10_000;
+const ALLOWANCES = ['requests', 'tokens', 'input-tokens', 'output-tokens'];
+
+/**
+ * Learns how fast a model takes requests. A 429 closes the gate for as long as it asks, and widens the gap between
+ * requests. Each accepted request narrows it again: slowly near a rate that was refused, and quickly otherwise.
+ */
+export class Pace {
+  closedUntil = 0;
+  private gapMs = 0;
+  private gapFromHeaders = 0;
+  private last = { at: 0, run: '' };
+  private closedAt = -Infinity;
+  private lastAccepted = -Infinity;
+  private acceptedSinceClosed = 0;
+  private emptyRounds = 0;
+  private nearLimit = false;
+
+  get gap(): number {
+    return Math.max(this.gapMs, this.gapFromHeaders);
+  }
+
+  /** A run that follows itself is spaced enough by its own work. */
+  nextAt(lone?: string): number {
+    return Math.max(
+      this.closedUntil,
+      this.last.at + (lone === this.last.run ? this.gapFromHeaders : this.gap),
+    );
+  }
+
+  /** Whether the provider is taking some requests, so that waiting in line will get a run through. */
+  isWorking(now: number): boolean {
+    return this.emptyRounds <= 1
+      ? this.lastAccepted > -Infinity && this.closedAt - this.lastAccepted < 60_000
+      : now - this.lastAccepted < WORKING_MS;
+  }
+
+  sent(run: string, now: number): void {
+    this.last = { at: now, run };
+  }
+
+  accepted(now: number, headers?: Headers): void {
+    this.lastAccepted = now;
+    this.acceptedSinceClosed += 1;
+    this.emptyRounds = 0;
+    this.gapFromHeaders = headers ? gapFor(headers, now) : 0;
+    this.gapMs /= this.nearLimit && this.acceptedSinceClosed < 20 ? 1.01 : 1.15;
+    if (this.gapMs < SHORTEST_GAP_MS) this.gapMs = 0;
+  }
+
+  refused(now: number, sentAt: number, retryAfterMs?: number): void {
+    // Requests that left together are refused together, which is one piece of news.
+    if (sentAt > this.closedAt) {
+      const taken = this.acceptedSinceClosed;
+      this.nearLimit = this.gapMs > 0 && taken > 0 && now - this.closedUntil < 60_000;
+      const measured = (now - this.closedAt) / taken;
+      if (this.nearLimit)
+        this.gapMs = Math.min(Math.max(this.gapMs / 0.85, measured / 1.5), this.gapMs * 4, LONGEST_GAP_MS);
+      else this.gapMs = Math.min(this.gapMs || FIRST_GAP_MS / 4, FIRST_GAP_MS);
+      this.closedAt = now;
+      this.acceptedSinceClosed = 0;
+      this.emptyRounds += 1;
+    }
+    // Never longer than a run's own backoff would be.
+    const waitMs = retryAfterMs ?? Math.min(250 * 2 ** this.emptyRounds, 8000);
+    this.closedUntil = Math.max(this.closedUntil, now + waitMs);
+  }
+}
+
+/** When an allowance is nearly gone: how long it takes to refill enough for one more request. */
+function gapFor(headers: Headers, now: number): number {
+  const gaps = ALLOWANCES.map((name) => {
+    const read = (field: string) => headers.get(`anthropic-ratelimit-${name}-${field}`) ?? 'absent';
+    const [limit, left, fullMs] = [
+      Number(read('limit')),
+      Number(read('remaining')),
+      Date.parse(read('reset')) - now,
+    ];
+    const needed = name === 'requests' ? 1 : limit / 50;
+    return left < Math.max(needed, limit / 10) && left < limit && fullMs > 0
+      ? (fullMs / (limit - left)) * needed
+      : 0;
+  });
+  return Math.min(Math.max(...gaps), LONGEST_GAP_MS);
+}

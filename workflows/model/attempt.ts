@@ -1,0 +1,107 @@
+import { NO_CHARGE } from '../../src/core/budget/cost';
+import { spent, type Reservation } from '../../src/core/budget/ledger';
+import { formatNano } from '../../src/core/budget/money';
+import type { SideRequest } from '../../src/core/conversation/context';
+import type { Message } from '../../src/core/conversation/messages';
+import type { ModelFault } from '../../src/core/conversation/model-faults';
+import type { ModelOutcome, ModelReply, ModelRequest, Ticket } from '../../src/core/run/protocol';
+import type { Ending } from '../../src/core/run/report';
+import { routeOf } from '../../src/core/run/state';
+import { capped, reserved, settled, writtenOff } from '../../src/core/run/transitions/money';
+import { recall } from '../recall';
+import type { Run } from '../run';
+import { ticketFor, waitForTurn } from './gate';
+import { reserver, stopShort } from './reserve';
+
+export interface Answer {
+  reply: ModelReply;
+  reservation: Reservation;
+}
+
+type Failure = { fault: ModelFault; certain?: boolean };
+
+export type Attempted = Answer | Failure | { ending: Ending } | { later: true };
+
+/** Gives a function that makes one attempt at a request: it reserves before the call, and settles after it. */
+export function attempter(
+  run: Run,
+  messages: Message[],
+  side?: SideRequest,
+): (name: string) => Promise<Attempted> {
+  const { rules, onFallback, context } = run.state;
+  // The fallback may not take the same levels of effort.
+  const request = {
+    messages,
+    route: routeOf(run.state),
+    effort: onFallback ? undefined : rules.effort,
+    aside: side,
+  };
+  const reserve = reserver(run, { ...request, context });
+  const ticket = ticketFor(run);
+  let seenTokens = 0;
+
+  return async (name) => {
+    for (;;) {
+      const reservation = await reserve(seenTokens);
+      if (run.interruption) return { ending: run.interruption };
+      if ('fault' in reservation) return reservation;
+      if ('limit' in reservation) return { ending: stopShort(run, reservation) };
+
+      const outcome = await call(run, { ...request, ticket }, reservation, name);
+      if ('fault' in outcome) seenTokens = outcome.fault.promptTokens ?? seenTokens;
+      charge(run, reservation, outcome, seenTokens);
+      if ('reply' in outcome) return { reply: outcome.reply, reservation };
+      if (!outcome.fault.held) return outcome;
+      if (run.state.outage) return { later: true };
+      const fault = await waitForTurn(run, ticket);
+      if (fault) return { fault };
+    }
+  };
+}
+
+async function call(
+  run: Run,
+  request: Omit<ModelRequest, 'context'> & { ticket: Ticket },
+  reservation: Reservation,
+  name: string,
+): Promise<{ reply: ModelReply } | Failure> {
+  const { timeouts, soft } = run.state.rules;
+  const { maxTokens, nano } = reservation;
+  run.showProgress();
+  run.apply(reserved, reservation);
+  const deadlineMs = Math.min(timeouts.callMs, run.timeLeftMs);
+  const { steersRead } = run;
+  let outcome = await run.runtime.runAtMostOnce(
+    'callModel',
+    {
+      checkpoint: run.checkpoint(),
+      ...request,
+      steersRead,
+      maxTokens,
+      deadlineMs,
+      idleMs: timeouts.idleMs,
+      soft: soft || undefined,
+    },
+    `${name}, reserved ${formatNano(nano)}`,
+    deadlineMs,
+  );
+  if ('lost' in outcome) outcome = await recall<'callModel'>(run, outcome);
+  if (run.state.outage && 'fault' in outcome && (outcome.fault.outage || outcome.fault.held)) run.skipTime();
+  else run.countWork(outcome.elapsedMs);
+  if (!('lost' in outcome)) return outcome;
+  const { atMost } = (outcome.details ?? {}) as Pick<ModelFault, 'atMost'>;
+  const message = run.book.says.workerLost(outcome.lost);
+  return { fault: { errorClass: 'worker_lost', message, atMost }, certain: outcome.certain };
+}
+
+/** Swaps a reservation for its charge or, where the bill is unknown, for the most that it can be. */
+function charge(run: Run, reservation: Reservation, outcome: ModelOutcome, promptTokens: number): void {
+  const before = spent(run.state.ledger).nano - reservation.nano;
+  const billed = 'reply' in outcome ? outcome.reply.charge : outcome.fault.unbilled && NO_CHARGE;
+  const atMost = 'fault' in outcome && outcome.fault.atMost;
+  if (billed) run.apply(settled, reservation, billed);
+  else if (atMost) run.apply(capped, reservation, atMost);
+  else run.apply(writtenOff, reservation, promptTokens);
+  const tags = { agent: run.state.agent, model: routeOf(run.state).model };
+  run.runtime.count('spend_nanodollars', spent(run.state.ledger).nano - before, tags);
+}

@@ -1,0 +1,75 @@
+// A run's waits at its model's gate: for its turn under a rate limit, and for the end of an outage.
+import type { ModelFault } from '../../src/core/conversation/model-faults';
+import type { Ticket } from '../../src/core/run/protocol';
+import { failed, RUNNING, type Ending } from '../../src/core/run/report';
+import { routeOf, type Outage } from '../../src/core/run/state';
+import { providerAnswered } from '../../src/core/run/transitions/replies';
+import { formatDuration, oneLine, sentence } from '../../src/core/text';
+import { repay } from '../pool/borrow';
+import type { Run } from '../run';
+
+/** Short enough to hand back the worker's activity slot, and long enough to keep the history small. */
+const STRETCH_MS = 60_000;
+/** What the memo shows as being retried. */
+const OUTAGE = 'outage';
+
+export function ticketFor({ state, runtime }: Run): Ticket {
+  if (state.outage) return { since: runtime.now(), outage: 'waiting' };
+  return { since: runtime.now(), outage: state.rules.timeouts.outageMs === undefined ? undefined : 'on' };
+}
+
+/** This is working time, but no attempt. It gives a fault if the gate has learned that the run would meet one. */
+export async function waitForTurn(run: Run, ticket: Ticket): Promise<ModelFault | undefined> {
+  const { model } = routeOf(run.state);
+  while (!run.interruption) {
+    const waitMs = Math.min(STRETCH_MS, run.timeLeftMs);
+    const { ready, fault, elapsedMs } = await run.runtime.runFree(
+      'waitAtGate',
+      { model, ticket, waitMs },
+      `waiting for its turn at ${model}`,
+    );
+    run.countWork(elapsedMs);
+    if (ready) return fault;
+  }
+  return undefined;
+}
+
+/** Waits one stretch, so that the loop can roll a long outage over. `ready` means that the run may try again. */
+export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 'ready' | undefined> {
+  const { since, fault } = outage;
+  const { outageMs = 0 } = run.state.rules.timeouts;
+  const { model } = routeOf(run.state);
+  const leftMs = () => since + outageMs - run.runtime.now();
+  if (leftMs() <= 0) {
+    const advice = 'Resume the run when it is back, or raise timeouts.outage.';
+    return failed(
+      fault.errorClass,
+      `The provider was still failing after ${formatDuration(outageMs)}: ${sentence(fault.message)} ${advice}`,
+    );
+  }
+
+  if (!run.isWaiting) {
+    const [waitingSince, until] = [since, since + outageMs].map((time) =>
+      new Date(time).toISOString().replace(/\.\d+/, ''),
+    );
+    const message = `waiting for ${model} since ${waitingSince}, and until ${until} at most (${fault.errorClass}: ${oneLine(fault.message, 200)})`;
+    if (run.retrying !== OUTAGE) run.step({ kind: 'run', decision: 'retry', message });
+    run.retrying = OUTAGE;
+    await repay(run);
+    await run.record({ status: 'waiting', message, waitingSince });
+  }
+  const request = { model, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
+  const { ready } = await run.runtime.runFree('waitAtGate', request, `waiting for ${model} to come back`);
+  run.skipTime();
+  if (!ready) return undefined;
+  run.show(RUNNING);
+  return 'ready';
+}
+
+export function endOutage(run: Run): void {
+  const { outage } = run.state;
+  if (!outage) return;
+  const message = `the provider is back, after ${formatDuration(run.runtime.now() - outage.since)}`;
+  run.apply(providerAnswered);
+  run.step({ kind: 'run', decision: 'continue', message });
+}

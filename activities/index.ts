@@ -69,7 +69,7 @@ export function buildActivities(
     async freezeAgent(input, host) {
       refuseReset(host, input);
       const [refused, isSearchable] = await Promise.all([
-        input.checkId && refuseUsedId(host, { carried: false }),
+        input.checkId && refuseUsedId(host),
         searchable.forceFetch(host.store.namespace, { context: host.store }),
       ]);
       try {
@@ -86,9 +86,7 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      return (
-        (input.checkId && (await refuseUsedId(host, { carried: true }))) || contexts.copyPage(host, input)
-      );
+      return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
     },
 
     // Its input is the record, and Temporal has stored that already.

@@ -160,6 +160,10 @@ command(
 )
   .addArgument(new Argument('<action>').choices(['set', 'show']))
   .argument('<name>');
-command('server', 'control the embedded Temporal server', json).addArgument(
-  new Argument('<action>').choices(['start', 'stop', 'status']),
-);
+command(
+  'server',
+  'control the embedded Temporal server',
+  new Option('--port <port>', 'the port to start it on (env: LOOPFUSE_PORT)'),
+  new Option('--ui-port <port>', 'the port for its UI (env: LOOPFUSE_UI_PORT)'),
+  json,
+).addArgument(new Argument('<action>').choices(['start', 'stop', 'status']));

@@ -1,5 +1,4 @@
 // The types that tell a caller what a report's `output` holds.
-import type { Report, Status } from '../core/run/report';
 
 /** A value as it arrives after travelling as JSON: a Date is a string, and a Set is an empty object. */
 export type AsJson<T> = unknown extends T
@@ -18,8 +17,3 @@ type Method = (...args: never[]) => unknown;
 
 /** Fits only an output that JSON changes, so that generic code keeps the type that it names. */
 export type ChangedByJson<Output> = [Output] extends [AsJson<Output>] ? never : unknown;
-
-type ByStatus<Output> = { status: 'answered'; output: Output } | { status: Exclude<Status, 'answered'> };
-
-/** The report of a run that has ended. If its agent has an `output` schema, `status === 'answered'` narrows that. */
-export type Ended<Output = unknown> = Report<Output> & (unknown extends Output ? unknown : ByStatus<Output>);

@@ -1,10 +1,10 @@
 import type { Agent } from '../agent/define';
-import type { AsJson, ChangedByJson, Ended } from '../agent/output-types';
-import { checkOptions } from '../agent/slips';
+import type { AsJson, ChangedByJson } from '../agent/output-types';
+import { checkOptions, checkPassedAgent } from '../agent/slips';
 import type { PoolReport } from '../core/budget/pool';
 import { agentQueue } from '../core/ids';
 import type { Limits } from '../core/run/input';
-import type { PendingApproval, Report, Step } from '../core/run/report';
+import type { Ended, PendingApproval, Report, Step } from '../core/run/report';
 import type { FollowOptions } from '../history/entries';
 import { exportRun, type RunExport } from '../history/export';
 import { liveEvents } from '../history/live';
@@ -39,6 +39,7 @@ export class RunsClient {
   async submit(agent: string | Agent, task: string, options: SubmitOptions = {}): Promise<string> {
     const name = typeof agent === 'string' ? agent : agent.name;
     checkOptions(options, SUBMIT_OPTIONS, `Cannot run "${name}"`);
+    if (typeof agent !== 'string') checkPassedAgent(agent, `Cannot run "${name}"`);
     const { id = newId(name), taskQueue = agentQueue(name), limits, pool } = options;
     const agentLimits = typeof agent === 'string' ? undefined : agent.limits;
     await startRun(this.store, id, taskQueue, { agent: name, task, limits, agentLimits, pool });

@@ -37,7 +37,9 @@ export async function startRun(
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(store, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
-  if (!(await findNewest(store, id)) && (await store.start(id, taskQueue, input, input.task))) return true;
+  // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
+  const exists = await findNewest(store, id).catch(() => undefined);
+  if (!exists && (await store.start(id, taskQueue, input, input.task))) return true;
   const first = (await genuine(store, await newest(store, id))).input;
   const taskHash = first && (isCarried(first) ? first.state.taskHash : hash(String(first.task)));
   if (first?.agent === input.agent && taskHash === hash(input.task)) return false;

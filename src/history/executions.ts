@@ -7,24 +7,26 @@ import type { Described, Store } from './store';
 
 /** The newest execution of a run, if Temporal has any. */
 export async function findNewest(store: Store, id: string): Promise<Described | undefined> {
-  let found = await store.describe(id);
-  if (!found) {
-    // Retention deletes the older executions first.
-    for await (const { workflowId } of store.search({ idPrefix: `${id}~` })) {
-      found = await store.describe(workflowId);
-      if (found) break;
-    }
-  }
-  while (found) {
-    // Even after an open one, which may be a reset that has not yet found out.
-    const next: Described | undefined = await store.describe(
-      workflowIdOf(id, resumesOf(found.workflowId) + 1),
-    );
-    if (!next) break;
-    found = next;
+  const first = await store.describe(id);
+  const found = first && (await lastResume(store, first));
+  if (found && !endedUnheard(found)) return found;
+  // Retention deletes the older executions first, and their ids can then be started again.
+  for await (const { workflowId } of store.search({ idPrefix: `${id}~` })) {
+    if (found && resumesOf(workflowId) <= resumesOf(found.workflowId)) continue;
+    const later = await store.describe(workflowId);
+    if (later) return lastResume(store, later);
   }
   return found;
 }
+
+async function lastResume(store: Store, from: Described): Promise<Described> {
+  // Even after an open one, which may be a reset that has not yet found out.
+  const next = await store.describe(workflowIdOf(runOf(from.workflowId), resumesOf(from.workflowId) + 1));
+  return next ? lastResume(store, next) : from;
+}
+
+/** It closed without ever showing a status, as a duplicate does. */
+const endedUnheard = ({ status, memo }: Described) => status !== 'RUNNING' && memo.status === undefined;
 
 export async function newest(store: Store, givenId: string): Promise<Described> {
   const id = runOf(givenId);
@@ -49,7 +51,8 @@ export interface Genuine {
 /** The execution that tells the truth about a run: this one, unless it is a duplicate, a reset or a workflow retry. */
 export async function genuine(store: Store, description: Described): Promise<Genuine> {
   let journal = new Journal(store, description);
-  const original = description.status === 'FAILED' && (await duplicated(store, journal));
+  const unanswered = description.status !== 'RUNNING' && description.status !== 'COMPLETED';
+  const original = unanswered && (await duplicated(store, journal));
   if (original) return genuine(store, original);
 
   let start = await journal.start();
@@ -76,26 +79,40 @@ export async function genuine(store: Store, description: Described): Promise<Gen
 
 async function duplicated(store: Store, journal: Journal): Promise<Described | undefined> {
   const opening = await journal.opening();
-  const original = opening && 'ending' in opening ? opening.duplicates : undefined;
-  return original && store.describe(original.workflowId, original.runId);
+  // One that ended before its first activity did, as by a cancel or a blank task, never came to look.
+  const original = opening
+    ? 'ending' in opening && opening.duplicates
+    : await alreadyBegun(store, journal.execution).catch(() => undefined);
+  return original ? store.describe(original.workflowId, original.runId) : undefined;
 }
 
-/**
- * The latest execution of the run that has begun, if `execution` would repeat its work. One that carries a
- * state goes on from earlier resumes, so only its own workflow id and later ones count.
- */
-export async function alreadyBegun(
-  store: Store,
-  execution: Execution,
-  carried: boolean,
-): Promise<Execution | undefined> {
-  const from = carried ? resumesOf(execution.workflowId) : 0;
+/** The latest execution of the run that has begun, if a caller started `execution` and it would repeat that work. */
+export async function alreadyBegun(store: Store, execution: Execution): Promise<Execution | undefined> {
+  let goesOnFrom: number | undefined;
   for await (const { workflowId, runId } of store.search({ run: runOf(execution.workflowId) })) {
-    if (runId === execution.runId || resumesOf(workflowId) < from) continue;
-    const opening = await new Journal(store, { workflowId, runId }).opening().catch(unlessGone(store));
-    if (opening && !('ending' in opening)) return { workflowId, runId };
+    if (runId === execution.runId) continue;
+    goesOnFrom ??= await lastResumeCarried(store, execution);
+    if (resumesOf(workflowId) <= goesOnFrom) continue;
+    if (await hasBegun(new Journal(store, { workflowId, runId })).catch(unlessGone(store)))
+      return { workflowId, runId };
   }
   return undefined;
+}
+
+/** The number of the last resume whose work an execution takes over whole, or -1 if there is none. */
+async function lastResumeCarried(store: Store, execution: Execution): Promise<number> {
+  const { input, previousId, originalId = execution.runId } = await new Journal(store, execution).start();
+  // A rollover, a retry or a reset is Temporal's own doing, and `genuine` follows those.
+  if (previousId || originalId !== execution.runId) return Infinity;
+  if (!isCarried(input) || runOf(input.from.workflowId) !== runOf(execution.workflowId)) return -1;
+  const source = await store.describe(input.from.workflowId, input.from.runId);
+  const resumes = resumesOf(input.from.workflowId) - (source?.status === 'CONTINUED_AS_NEW' ? 1 : 0);
+  return Math.min(resumes, resumesOf(execution.workflowId) - 1);
+}
+
+async function hasBegun(journal: Journal): Promise<boolean> {
+  const opening = await journal.opening();
+  return opening ? !('ending' in opening) : Boolean((await journal.start()).previousId);
 }
 
 /** Every execution up to this one that Temporal still has, oldest first. */

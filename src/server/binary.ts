@@ -6,17 +6,17 @@ import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf, UsageError } from '../core/errors';
 import { oneLine } from '../core/text';
+import { archiveFor, download, VERSION, type Archive } from './download';
 import { withLock } from './lock';
-
-/** Pinned, because a database is not promised to open under another version. */
-const VERSION = '1.7.0';
-const DOWNLOADS = 'https://temporal.download';
 
 const run = promisify(execFile);
 const find = (name: string, path?: string) => which(name, { nothrow: true, path });
 
 /** Finds the `temporal` program, and installs it under the user's cache the first time that there is none. */
-export async function temporalBinary(env = process.env, downloads = DOWNLOADS): Promise<string> {
+export async function temporalBinary(
+  env = process.env,
+  archive = archiveFor(process.platform, process.arch),
+): Promise<string> {
   const named = env.LOOPFUSE_TEMPORAL_BIN;
   const present = await find(named || 'temporal', env.PATH);
   if (present) return present;
@@ -37,14 +37,14 @@ export async function temporalBinary(env = process.env, downloads = DOWNLOADS): 
     // Renamed when whole, so that an interrupted install is never taken for a finished one.
     const scratch = await mkdtemp(`${folder}-`);
     try {
-      await install(join(scratch, 'new'), env, downloads);
+      await install(join(scratch, 'new'), env, archive);
       if (!(await inFolder(join(scratch, 'new')))) throw new Error('the package has no temporal program');
       await rm(folder, { recursive: true, force: true });
       await rename(join(scratch, 'new'), folder);
       return (await inFolder(folder))!;
     } catch (error) {
       throw new UsageError(
-        `Cannot install the Temporal server (${oneLine(messageOf(error), 200)}): install it with "brew install temporal", ` +
+        `Cannot install the Temporal server (${oneLine(messageOf(error), 300)}): install it with "brew install temporal", ` +
           '"winget install Temporal.TemporalCLI" or "conda install -c conda-forge temporalio-cli", ' +
           'then put it on PATH or set LOOPFUSE_TEMPORAL_BIN.',
       );
@@ -54,7 +54,7 @@ export async function temporalBinary(env = process.env, downloads = DOWNLOADS): 
   });
 }
 
-async function install(folder: string, env: NodeJS.ProcessEnv, downloads: string): Promise<void> {
+async function install(folder: string, env: NodeJS.ProcessEnv, archive?: Archive): Promise<void> {
   const conda = (
     await Promise.all(['micromamba', 'mamba', 'conda'].map((name) => find(name, env.PATH)))
   ).find(Boolean);
@@ -72,12 +72,8 @@ async function install(folder: string, env: NodeJS.ProcessEnv, downloads: string
     ]);
     return;
   }
-  const platform = process.platform === 'win32' ? 'windows' : process.platform;
-  const arch = process.arch === 'x64' ? 'amd64' : process.arch;
-  const url = `${downloads}/cli/archive/v${VERSION}?platform=${platform}&arch=${arch}`;
-  const response = await fetch(url, { signal: AbortSignal.timeout(600_000) });
-  if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+  if (!archive) throw new Error(`there is no download for ${process.platform} on ${process.arch}`);
+  await writeFile(`${folder}.archive`, await download(archive));
   await mkdir(folder);
-  await writeFile(`${folder}.archive`, Buffer.from(await response.arrayBuffer()));
   await run('tar', ['-xf', `${folder}.archive`, '-C', folder]);
 }

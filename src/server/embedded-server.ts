@@ -12,7 +12,6 @@ import {
   renameSync,
   writeFileSync,
 } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -22,6 +21,17 @@ import { messageOf, UsageError } from '../core/errors';
 import { setting, withoutCredentials } from '../environment';
 import { temporalBinary } from './binary';
 import { withLock } from './lock';
+import {
+  chosenPorts,
+  DEFAULT_PORTS,
+  HOST,
+  isFree,
+  portsToUse,
+  refuseOtherPorts,
+  type Chosen,
+  type PortFlags,
+  type Ports,
+} from './ports';
 import { registerAttributes } from './search-attributes';
 
 export interface EmbeddedServer {
@@ -32,15 +42,12 @@ export interface EmbeddedServer {
 }
 
 /** The content of `server.json`. */
-interface Launch {
+interface Launch extends Ports {
   pid: number;
-  port: number;
-  uiPort: number;
   /** A namespace that only this home's server has, which tells it from a stranger on the same port. */
   mark: string;
 }
 
-const HOST = '127.0.0.1';
 const START_TIMEOUT_MS = 60_000;
 
 /** The stock server polls its queues 20 times a second, which more than doubles the time of a turn. */
@@ -59,8 +66,14 @@ export async function serverStatus(home = defaultHome()): Promise<EmbeddedServer
   return launch && (await answers(launch)) ? serverOf(home, launch) : undefined;
 }
 
-export function ensureServer(home = defaultHome()): Promise<EmbeddedServer> {
-  return locked(home, async () => (await runningServer(home)) ?? start(home));
+export async function ensureServer(home = defaultHome(), flags?: PortFlags): Promise<EmbeddedServer> {
+  const chosen = chosenPorts(flags);
+  return locked(home, async () => {
+    const running = await runningServer(home);
+    if (!running) return start(home, chosen);
+    refuseOtherPorts(chosen, running);
+    return serverOf(home, running);
+  });
 }
 
 /** False if it was not running. */
@@ -87,11 +100,11 @@ async function locked<T>(home: string, work: () => Promise<T>): Promise<T> {
 }
 
 /** Refuses to guess about a server that may be alive, since Temporal would let a second one share its database. */
-async function runningServer(home: string): Promise<EmbeddedServer | undefined> {
+async function runningServer(home: string): Promise<Launch | undefined> {
   const launch = lastLaunch(home);
   if (!launch) return undefined;
   const answer = await answers(launch);
-  if (answer !== undefined) return answer ? serverOf(home, launch) : undefined;
+  if (answer !== undefined) return answer ? launch : undefined;
   throw new UsageError(
     `The embedded server (process ${launch.pid}) does not answer on port ${launch.port}: end that process, ` +
       `or delete ${join(home, 'server.json')} if it is not Temporal.`,
@@ -100,22 +113,21 @@ async function runningServer(home: string): Promise<EmbeddedServer | undefined> 
 
 /** Whether the server of this launch is up. Undefined when something holds its port and says nothing. */
 async function answers(launch: Launch): Promise<boolean | undefined> {
-  if (!alive(launch.pid) || (await freePort(launch.port)) === launch.port) return false;
+  if (!alive(launch.pid) || (await isFree(launch.port))) return false;
   return talk(launch, async ({ workflowService }) => {
     const { namespaces } = await workflowService.listNamespaces({ pageSize: 1000 });
     return namespaces.some(({ namespaceInfo }) => namespaceInfo?.name === launch.mark);
   }).catch(() => undefined);
 }
 
-async function start(home: string): Promise<EmbeddedServer> {
+async function start(home: string, chosen: Chosen): Promise<EmbeddedServer> {
   const binary = await temporalBinary();
   // The same ports as last time, where they are free, so that workers reconnect and links still work.
   const last = lastLaunch(home) ?? {
-    port: 7233,
-    uiPort: 8233,
+    ...DEFAULT_PORTS,
     mark: `loopfuse-${randomBytes(6).toString('hex')}`,
   };
-  const [port, uiPort] = await Promise.all([freePort(last.port), freePort(last.uiPort)]);
+  const { port, uiPort } = await portsToUse(chosen, last);
   const [database, logFile] = [join(home, 'temporal.db'), join(home, 'server.log')];
   const args = [
     ...[
@@ -190,20 +202,6 @@ function serverOf(home: string, { port, uiPort, pid }: Launch): EmbeddedServer {
 function lastLaunch(home: string): Launch | undefined {
   const file = join(home, 'server.json');
   return existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as Launch) : undefined;
-}
-
-/** `preferred` if nothing listens there, else any free port. */
-async function freePort(preferred: number): Promise<number> {
-  const probe = createServer().listen(preferred, HOST);
-  try {
-    await once(probe, 'listening');
-    return (probe.address() as AddressInfo).port;
-  } catch (error) {
-    if (preferred === 0) throw error;
-    return await freePort(0);
-  } finally {
-    await new Promise((closed) => probe.close(closed));
-  }
 }
 
 function alive(pid: number): boolean {

@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { connectClient } from '../../src/client/temporal/connection';
 import { temporalBinary } from '../../src/server/binary';
+import { archiveFor } from '../../src/server/download';
 import { ensureServer, serverStatus, stopServer } from '../../src/server/embedded-server';
 import { scratch, until } from '../support/basics';
 import { loopfuse } from '../support/cli';
@@ -69,26 +71,43 @@ describe('finding the program', () => {
     );
   });
 
-  test('without conda it is downloaded, once', async () => {
+  test('without conda it is downloaded once, and only kept if its checksum is right', async () => {
     const archive = join(scratch(), 'cli.tar.gz');
     execFileSync('tar', ['-czf', archive, '-C', programs({ temporal: 'the program' }), 'temporal']);
-    const asked = [];
+    const sha256 = createHash('sha256').update(readFileSync(archive)).digest('hex');
+    const pinned = archiveFor('linux', 'x64');
+    let asked = 0;
     const env = { PATH: scratch(), XDG_CACHE_HOME: scratch() };
     await downloads(
-      (request, response) => (asked.push(request.url), response.end(readFileSync(archive))),
+      (_, response) => (asked++, response.end(readFileSync(archive))),
       async (url) => {
-        expect(readFileSync(await temporalBinary(env, url), 'utf8')).toBe('the program');
-        await temporalBinary(env, url);
+        await expect(temporalBinary(env, { ...pinned, url })).rejects.toThrow(
+          `checksum is ${sha256} and not ${pinned.sha256}`,
+        );
+        expect(readdirSync(join(env.XDG_CACHE_HOME, 'loopfuse'))).toEqual([]);
+        expect(readFileSync(await temporalBinary(env, { url, sha256 }), 'utf8')).toBe('the program');
+        await temporalBinary(env, { url, sha256 });
       },
     );
-    expect(asked).toEqual([expect.stringMatching(/^\/cli\/archive\/v1\.7\.0\?platform=\w+&arch=\w+$/)]);
+    expect(asked).toBe(2);
+  });
+
+  test('only Windows has a download without a checksum', () => {
+    expect(archiveFor('darwin', 'arm64')).toEqual({
+      url: 'https://github.com/temporalio/cli/releases/download/v1.7.0/temporal_cli_1.7.0_darwin_arm64.tar.gz',
+      sha256: expect.stringMatching(/^[\da-f]{64}$/),
+    });
+    expect(archiveFor('win32', 'x64')).toEqual({
+      url: expect.stringContaining('platform=windows&arch=amd64'),
+    });
+    expect(archiveFor('freebsd', 'x64')).toBeUndefined();
   });
 
   test('a failed install says how to install it by hand', () =>
     downloads(
       (_, response) => response.writeHead(503).end(),
       (url) =>
-        expect(temporalBinary({ PATH: scratch(), XDG_CACHE_HOME: scratch() }, url)).rejects.toThrow(
+        expect(temporalBinary({ PATH: scratch(), XDG_CACHE_HOME: scratch() }, { url })).rejects.toThrow(
           /answered 503.*brew install temporal/,
         ),
     ));

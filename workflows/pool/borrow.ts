@@ -80,7 +80,7 @@ function request(run: Run, pool: string, terms: Terms): (shielding?: Shielding) 
   return async (shielding) => {
     const exists = await run.runtime.runFree('borrow', { runId, pool, request }, summary, shielding);
     if (!exists)
-      run.pool.problem = `does not exist. Make it with: loopfuse pool set ${pool} --max-usd DOLLARS`;
+      run.pool.problem = `does not exist. Make it with client.setPool(), or with: loopfuse pool set ${pool} --max-usd DOLLARS`;
     return exists;
   };
 }

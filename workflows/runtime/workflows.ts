@@ -8,8 +8,9 @@ import {
 } from '@temporalio/workflow';
 import { EMPTY_POOL, type Pool } from '../../src/core/budget/pool';
 import { stackless } from '../../src/core/errors';
+import { withoutUndefined } from '../../src/core/json';
 import type { RunInput, WorkflowInput } from '../../src/core/run/input';
-import type { Report } from '../../src/core/run/report';
+import type { Ended, Report } from '../../src/core/run/report';
 import { executeRun } from '../agent-run';
 import { childReport } from '../child';
 import { servePool } from '../pool/budget-pool';
@@ -50,7 +51,7 @@ export interface ChildOptions {
 export async function runAgent<Output = unknown>(
   input: RunInput,
   options: ChildOptions = {},
-): Promise<Report<Output>> {
+): Promise<Ended<Output>> {
   const runtime = temporalRuntime();
   const {
     id = `${runtime.execution.workflowId.replaceAll('~', '-')}/${input.agent}-${uuid4().slice(0, 8)}`,
@@ -58,7 +59,7 @@ export async function runAgent<Output = unknown>(
     ...misplaced
   } = options;
   // A limit or a pool that was put among the options is taken as meant, and the child checks anything else.
-  const report = await childReport(runtime, id, { ...misplaced, ...input }, taskQueue);
+  const report = await childReport(runtime, id, { ...misplaced, ...withoutUndefined(input) }, taskQueue);
   if (report.status === 'cancelled' && runtime.cancelled) throw new CancelledFailure(report.message);
-  return report as Report<Output>;
+  return report as Ended<Output>;
 }

@@ -41,5 +41,5 @@ export async function missingWorker(
   const problem = polled
     ? `The workers for agent "${agent}" are stopped or busy.`
     : `No worker is serving agent "${agent}".`;
-  return `${cancelling}${problem} Start one with: loopfuse worker --agent FILE`;
+  return `${cancelling}${problem} Start one with createWorker(), or with: loopfuse worker --agent FILE`;
 }

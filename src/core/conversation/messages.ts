@@ -44,14 +44,16 @@ export function tokenBound(messages: Message[]): number {
 
 /** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */
 export function hasUncountable(messages: Message[]): boolean {
-  const isUncountable = (block: Block): boolean =>
-    block.type === 'tool_result'
-      ? blocksOf(block.content).some(isUncountable)
-      : block.type === 'container_upload' ||
-        (block.type === 'document' &&
-          block.source.type !== 'text' &&
-          (block.source.type !== 'content' ||
-            blocksOf(block.source.content).some(({ type }) => type === 'image')));
+  const isUncountable = (block: Block): boolean => {
+    if (block.type === 'tool_result') return blocksOf(block.content).some(isUncountable);
+    if (block.type === 'web_fetch_tool_result')
+      return block.content.type === 'web_fetch_result' && isUncountable(block.content.content);
+    if (block.type !== 'document') return block.type === 'container_upload';
+    const { source } = block;
+    return source.type === 'content'
+      ? blocksOf(source.content).some(({ type }) => type === 'image')
+      : source.type !== 'text';
+  };
   return messages.some(({ content }) => blocksOf(content).some(isUncountable));
 }
 

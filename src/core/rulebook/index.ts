@@ -10,8 +10,9 @@ const VERSION_2: Rulebook = {
   ...VERSION_1,
   tools: {
     ...VERSION_1.tools,
-    // The record of these calls travels in one payload, with the turn's results.
-    mostRemembered: 4000,
+    // The record of these calls, at 108 bytes each, shares a payload of 2 MiB with a turn's results. Ten subagents
+    // that start together each get a copy, in one message of 4 MiB.
+    mostRemembered: 2000,
     recordsEachDecision: false,
   },
 };

@@ -83,6 +83,11 @@ export interface Report<Output = unknown> {
   pendingApprovals?: PendingApproval[];
 }
 
+type ByStatus<Output> = { status: 'answered'; output: Output } | { status: Exclude<Status, 'answered'> };
+
+/** The report of a run that has ended. If its agent has an `output` schema, `status === 'answered'` narrows that. */
+export type Ended<Output = unknown> = Report<Output> & (unknown extends Output ? unknown : ByStatus<Output>);
+
 /** One line of the step log. */
 export interface Step {
   time: string;

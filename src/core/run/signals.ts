@@ -1,4 +1,5 @@
 // What a person can send a run. A signal that was typed into the Temporal UI can hold anything.
+import stringify from 'safe-stable-stringify';
 import { isRecord } from '../json';
 import { cut } from '../text';
 import { textProblem } from './limits';
@@ -25,22 +26,43 @@ export function steerOf(input: unknown): { text: string } | { problem: string } 
 
 const CALL_ID = /^\s*call\W?\d+\W\d+\s*$/i;
 const NAMES_A_CALL = /^((tool.?)?call.?)?(ids?)?$/i;
-const NAMES_A_VERDICT = /^(approved?|allow(ed)?|ok|yes|accept(ed)?|confirm(ed)?|decision|verdict)$/i;
+const NAMES_A_TOOL = /^tool(.?name)?$/i;
+const NAMES_ARGUMENTS = /^(input|arg(ument)?s)$/i;
+const NAMES_A_VERDICT =
+  /^((is.?)?approv(ed?|al)|allow(ed)?|ok|yes|accept(ed)?|confirm(ed)?|decision|verdict|action|answer|status)$/i;
+const NAMES_A_DENIAL = /^(is.?)?(den(y|ied)|reject(ed)?|refused?|declined?)$/i;
+
+const isNo = (value: unknown) =>
+  /^"?(false|0\b|null|not?\b|den|reject|refus|declin)/i.test(stringify(value) ?? '');
+
+type Field = [key: string, value: unknown];
+
+function callIdsIn(value: unknown, depth = 3): unknown[] {
+  if (typeof value === 'string') return CALL_ID.test(value) ? [value] : [];
+  if (typeof value !== 'object' || value === null || depth === 0) return [];
+  return Object.values(value).flatMap((inner) => callIdsIn(inner, depth - 1));
+}
+
+function callsNamedBy([key, value]: Field): unknown[] {
+  if (key === 'reason' || NAMES_ARGUMENTS.test(key) || value === undefined) return [];
+  return NAMES_A_CALL.test(key) ? [value].flat() : callIdsIn(value);
+}
+
+/** An approval that also says no, or names another tool or other arguments, is a slip whichever half was meant. */
+function contradicts([key, value]: Field, { tool, input }: PendingApproval): boolean {
+  if (NAMES_A_TOOL.test(key)) return value !== tool;
+  if (NAMES_ARGUMENTS.test(key)) return stringify(value) !== stringify(input);
+  if (NAMES_A_DENIAL.test(key)) return !isNo(value);
+  return NAMES_A_VERDICT.test(key) && isNo(value);
+}
 
 /** The pending call that a decision means. One that names any other call, under whatever key, means none. */
 export function callMeant(input: unknown, pending: PendingApproval[], verdict: Verdict): string | undefined {
-  const fields: [string, unknown][] = isRecord(input)
-    ? Object.entries(input)
-    : [['call', input ?? undefined]];
-  // An approval that also says "approved": false is a slip, whichever half was meant.
-  const saysNo = ([key, value]: [string, unknown]) =>
-    NAMES_A_VERDICT.test(key) && /^(false|no|den|reject)/i.test(String(value));
-  if (verdict === 'approve' && fields.some(saysNo)) return undefined;
-  const named = fields
-    .filter(([key, value]) => key !== 'reason' && (NAMES_A_CALL.test(key) || CALL_ID.test(String(value))))
-    .flatMap(([, value]) => (value === undefined ? [] : value));
-  if (named.length === 0) return pending.length === 1 ? pending[0]!.id : undefined;
-  return pending.find(({ id }) => named.every((name) => name === id))?.id;
+  const fields: Field[] = isRecord(input) ? Object.entries(input) : [['call', input ?? undefined]];
+  const named = fields.flatMap(callsNamedBy);
+  const [call, other] = pending.filter(({ id }) => named.every((name) => name === id));
+  if (!call || other) return undefined;
+  return verdict === 'approve' && fields.some((field) => contradicts(field, call)) ? undefined : call.id;
 }
 
 /** How version 0.1.0 read a decision, which its histories must replay. It saw only the key `call`. */
@@ -57,7 +79,12 @@ export const reasonIn = (input: unknown): string =>
 export const decidedAt = (input: unknown): number | undefined =>
   isRecord(input) && typeof input.at === 'number' ? input.at : undefined;
 
+/** The message is stored again at each decision, so it must not grow with the calls. */
+const TOOLS_NAMED = 10;
+
 export function waitingForApproval(pendingApprovals: PendingApproval[]): Standing {
-  const message = `waiting for approval of ${pendingApprovals.map(({ tool }) => tool).join(', ')}`;
+  const tools = pendingApprovals.slice(0, TOOLS_NAMED).map(({ tool }) => tool);
+  const others = pendingApprovals.length - tools.length;
+  const message = `waiting for approval of ${tools.join(', ')}${others > 0 ? ` and ${others} more` : ''}`;
   return { status: 'waiting', message, pendingApprovals };
 }

@@ -21,6 +21,7 @@ const loadConnect = () => (require('./connect') as typeof import('./connect.js')
 /** This worker's MCP sessions. Each belongs to one run, and ends with it or when it idles. */
 export class Sessions {
   private readonly byRun = new Map<string, Map<string, Session>>();
+  private readonly closing = new Set<Promise<void>>();
 
   async use<T>(
     run: string,
@@ -50,6 +51,8 @@ export class Sessions {
         [...(this.byRun.get(id) ?? [])].map(([name, session]) => this.drop(id, name, session)),
       ),
     );
+    // A run that has just ended did not wait for its servers to exit.
+    if (run === undefined) await Promise.all(this.closing);
   }
 
   private sessionFor(run: string, server: McpServer, expected?: string): Session {
@@ -85,6 +88,9 @@ export class Sessions {
     if (sessions?.get(name) === session) sessions.delete(name);
     if (sessions?.size === 0) this.byRun.delete(run);
     clearTimeout(session.idle);
-    await session.connection.then((connection) => connection.close()).catch(() => undefined);
+    const closed = session.connection.then((connection) => connection.close()).catch(() => undefined);
+    this.closing.add(closed);
+    await closed;
+    this.closing.delete(closed);
   }
 }

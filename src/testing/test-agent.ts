@@ -13,7 +13,7 @@ import type { Ended, PendingApproval } from '../core/run/report';
 import { readRun } from '../history/runs';
 import { inProcessClient } from './in-process/model-client';
 import { World } from './in-process/world';
-import { play, type Script } from './model/script';
+import { play, type Script, type ScriptedReply } from './model/script';
 import { ScriptedApi, type LoggedRequest } from './model/scripted-api';
 import { StandIns, type StandIn, type TestCall } from './stand-ins';
 
@@ -64,8 +64,10 @@ export async function testAgent(agent: Agent, given: TestOptions): Promise<TestR
   const failure = new Promise<never>((_, reject) => (fail = reject));
   const failing = (error: unknown) => (fail(error), new Promise<never>(() => {}));
 
-  const api = new ScriptedApi({ script: (cue) => play(script, cue).catch(failing) }, world.clock, (model) =>
-    priceIn(agents, model),
+  const api = new ScriptedApi(
+    { script: (cue) => play(script, cue).then(checked).catch(failing) },
+    world.clock,
+    (model) => priceIn(agents, model),
   );
   const activities = buildActivities(agents, {
     client: inProcessClient(api, world.clock),
@@ -106,6 +108,30 @@ const testOptions = z.strictObject({
   approve: callback().optional(),
   limits: z.unknown().optional(),
 });
+
+const any = z.unknown().optional();
+
+const scriptedReply = z.strictObject({
+  text: any,
+  thinking: any,
+  calls: z.array(z.strictObject({ name: z.string(), input: any })).optional(),
+  content: any,
+  stopReason: any,
+  stopDetails: any,
+  outputTokens: any,
+  usage: any,
+  model: any,
+  error: any,
+  fault: any,
+  delayMs: any,
+  chunkMs: any,
+} satisfies Record<keyof ScriptedReply, z.ZodType>);
+
+/** A misspelt field would play as an empty reply, and a test that expects no call would pass. */
+function checked(reply: ScriptedReply): ScriptedReply {
+  parse(scriptedReply, reply, 'Cannot play the script');
+  return reply;
+}
 
 async function decideOn(
   { client }: World,

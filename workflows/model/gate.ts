@@ -14,7 +14,12 @@ const STRETCH_MS = 60_000;
 const OUTAGE = 'outage';
 
 export function ticketFor({ state, runtime }: Run): Ticket {
-  if (state.outage) return { since: runtime.now(), outage: 'waiting' };
+  if (state.outage) {
+    const { since, failedAt } = state.outage;
+    // The gate may know nothing of what failed, so the run keeps a distance of its own.
+    const notBefore = failedAt + Math.min(2000 + (failedAt - since) / 10, 8000);
+    return { since: failedAt, notBefore, outage: 'waiting' };
+  }
   return { since: runtime.now(), outage: state.rules.timeouts.outageMs === undefined ? undefined : 'on' };
 }
 

@@ -1,5 +1,5 @@
 const LONGEST_GAP_MS = 10_000;
-const FIRST_GAP_MS = 1000;
+const FIRST_GAP_MS = 250;
 /** Below this, requests are no longer spaced. */
 const SHORTEST_GAP_MS = 5;
 /** With no request accepted for this long, a 429 is not about pace. */
@@ -15,11 +15,11 @@ export class Pace {
   private gapMs = 0;
   private gapFromHeaders = 0;
   private last = { at: 0, run: '' };
-  private closedAt = -Infinity;
+  closedAt = -Infinity;
   private lastAccepted = -Infinity;
   private acceptedSinceClosed = 0;
   private emptyRounds = 0;
-  private nearLimit = false;
+  private refusedGap = 0;
 
   get gap(): number {
     return Math.max(this.gapMs, this.gapFromHeaders);
@@ -49,25 +49,26 @@ export class Pace {
     this.acceptedSinceClosed += 1;
     this.emptyRounds = 0;
     this.gapFromHeaders = headers ? gapFor(headers, now) : 0;
-    this.gapMs /= this.nearLimit && this.acceptedSinceClosed < 20 ? 1.01 : 1.15;
+    // At its quickest, each accepted request adds one a second to the rate.
+    const careful = this.gapMs < this.refusedGap * 1.2 && this.acceptedSinceClosed < 40;
+    this.gapMs /= careful ? 1.005 : Math.min(1.1, 1 + this.gapMs / 1000);
     if (this.gapMs < SHORTEST_GAP_MS) this.gapMs = 0;
   }
 
   refused(now: number, sentAt: number, retryAfterMs?: number): void {
     // Requests that left together are refused together, which is one piece of news.
     if (sentAt > this.closedAt) {
-      const taken = this.acceptedSinceClosed;
-      this.nearLimit = this.gapMs > 0 && taken > 0 && now - this.closedUntil < 60_000;
-      const measured = (now - this.closedAt) / taken;
-      if (this.nearLimit)
-        this.gapMs = Math.min(Math.max(this.gapMs / 0.85, measured / 1.5), this.gapMs * 4, LONGEST_GAP_MS);
-      else this.gapMs = Math.min(this.gapMs || FIRST_GAP_MS / 4, FIRST_GAP_MS);
+      // A round in which nothing was taken says nothing about pace.
+      const telling = this.gapMs > 0 && this.acceptedSinceClosed > 0;
+      this.refusedGap = telling ? this.gapMs : 0;
+      const widening = this.acceptedSinceClosed > 3 ? 1.15 : 1.4;
+      this.gapMs = telling ? Math.min(this.gapMs * widening, LONGEST_GAP_MS) : FIRST_GAP_MS;
       this.closedAt = now;
       this.acceptedSinceClosed = 0;
       this.emptyRounds += 1;
     }
     // Never longer than a run's own backoff would be.
-    const waitMs = retryAfterMs ?? Math.min(250 * 2 ** this.emptyRounds, 8000);
+    const waitMs = retryAfterMs ?? Math.min(250 * 2 ** this.emptyRounds, 1000);
     this.closedUntil = Math.max(this.closedUntil, now + waitMs);
   }
 }

@@ -33,8 +33,13 @@ export class Trouble {
     this.fault = fault;
     this.failedAt = now;
     this.scoutAt = -Infinity;
-    this.costly = !fault.unbilled;
-    if (this.costly) this.losers.add(run);
+    this.costly = !fault.unbilled || fault.costly === true;
+    if (this.costly) this.spare(run);
+  }
+
+  /** This run has paid for the trouble already. */
+  spare(run: string): void {
+    this.losers.add(run);
   }
 
   /** What the free request says. Undefined until it has a fresh answer, which `onNews` then hears of. */

@@ -14,6 +14,8 @@ export interface ModelFault extends Fault {
   atMost?: Amount;
   /** The provider is failing or refusing, which waiting may mend. */
   outage?: boolean;
+  /** The gate passed on another attempt's failure, which may have been billed. */
+  costly?: boolean;
   /** No attempt was made: the worker's gate has others ahead of this run. */
   held?: boolean;
 }

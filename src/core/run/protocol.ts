@@ -56,8 +56,9 @@ export interface ModelRequest {
 
 /** A run's place at the gate of its model. */
 export interface Ticket {
-  /** When it first came with this request. The earliest goes first. */
+  /** When it first came with this request or, in an outage, last failed. The earliest goes first. */
   since: number;
+  notBefore?: number;
   /** It has `timeouts.outage`, and either still has retries or is already waiting an outage out. */
   outage?: 'on' | 'waiting';
 }

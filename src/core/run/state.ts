@@ -16,8 +16,9 @@ import type { ModelRoute, Rules, ToolRules } from './rules';
 
 export interface Outage {
   since: number;
-  /** The latest failure. */
+  /** The latest failure, and when it was. */
   fault: ModelFault;
+  failedAt: number;
 }
 
 interface ProgressFields {

@@ -83,10 +83,10 @@ function wireFor(
       if (!closed) body.close();
       closed = true;
     },
-    reset: () =>
+    reset: (code = 'UND_ERR_SOCKET') =>
       fail(
         new TypeError('terminated', {
-          cause: Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' }),
+          cause: Object.assign(new Error('other side closed'), { code }),
         }),
       ),
     stall: () => void keepSilent(Infinity),

@@ -8,8 +8,8 @@ export interface Wire {
   open(status: number, headers: Record<string, string>): void;
   write(text: string): void;
   end(text?: string): void;
-  /** Breaks the connection. */
-  reset(): void;
+  /** Breaks the connection. In process, `code` says how. */
+  reset(code?: string): void;
   /** Sends nothing more, and leaves the connection open. */
   stall(): void;
   sleep(ms: number): Promise<unknown>;

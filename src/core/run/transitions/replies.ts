@@ -82,7 +82,7 @@ export const summaryFailed = (state: RunState): RunState => ({ ...state, summary
 
 export const providerFailed = (state: RunState, fault: ModelFault, now: number): RunState => ({
   ...state,
-  outage: { since: state.outage?.since ?? now, fault },
+  outage: { since: state.outage?.since ?? now, fault, failedAt: now },
 });
 
 export const providerAnswered = (state: RunState): RunState => ({ ...state, outage: undefined });

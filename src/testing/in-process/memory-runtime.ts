@@ -1,6 +1,7 @@
 // The loop's runtime, in this process. A workflow here is never replayed: it stays in memory while workers come
 // and go, which comes to the same for code that is deterministic.
 import { FREE_RETRIES, type Runtime, type Shielding } from '../../../workflows/runtime/runtime';
+import { sleep } from '../../clock';
 import { messageOf } from '../../core/errors';
 import { WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
@@ -133,7 +134,12 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     endingIn: (error) => (error instanceof Cancelled ? CANCELLED : undefined),
 
     onSignal: (name, handler) => execution.onSignal(name, handler),
-    signal: (id, name, input) => cluster.store.signal(id, name, input).then(() => deliver(undefined)),
+    async signal(id, name, input) {
+      // A run numbers its requests to a pool by the time, so an answer cannot come in the same millisecond.
+      await sleep(clock, 1);
+      await cluster.store.signal(id, name, input);
+      return deliver(undefined);
+    },
     onReportQuery: () => undefined,
 
     show({ memo }) {

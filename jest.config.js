@@ -3,16 +3,27 @@ const transform = { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] };
 module.exports = {
   projects: [
     // The pure core, and the whole loop in process. Neither needs a server or a build.
-    { displayName: 'fast', roots: ['test/core', 'test/loop'], transform },
+    {
+      displayName: 'fast',
+      roots: ['test/core', 'test/loop'],
+      transform,
+      moduleNameMapper: {
+        '^loopfuse/guards$': '<rootDir>/src/guards.ts',
+        '^@temporalio/': '<rootDir>/test/support/no-temporal.js',
+      },
+    },
     {
       displayName: 'server',
       roots: ['test/server'],
       transform,
+      testEnvironment: './test/support/environment.js',
+      setupFiles: ['./test/support/shared-temporal.js'],
       globalSetup: './test/support/global-setup.js',
       globalTeardown: './test/support/global-teardown.js',
     },
   ],
+  testSequencer: './test/support/sequencer.js',
   testTimeout: 120_000,
-  // Most tests on the server wait on timers and child processes, so two files at a time suit even two cores.
-  maxWorkers: 2,
+  // Many tests on the server wait on timers, so four files at a time suit even two cores.
+  maxWorkers: 4,
 };

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { audit } from '../../src/audit/audit';
-import { NEW_GUARD } from '../../src/core/guard/guard';
+import { judgeCalls, judgeResults, NEW_GUARD } from '../../src/core/guard/guard';
 import { guarded, observation } from '../../src/core/guard/observation';
 import { DEFAULT_LOOP_RULES } from '../../src/core/guard/rules';
+import { latestRulebook } from '../../src/core/rulebook';
 import { sizeOf } from '../../src/core/text';
-import { observe } from '../../workflows/tools/guard';
 
 const c = (name, input, text = 'same', status = 'ok') => ({ name, input, result: { status, text } });
 const play = (count, turn, rules) =>
@@ -80,11 +80,12 @@ test('the textbook rules count over the whole run', () => {
 
 test('its state is bounded, with every rule on', () => {
   const rules = { ...DEFAULT_LOOP_RULES, sameCall: 4, sameResult: 4 };
+  const book = latestRulebook();
   let guard = NEW_GUARD;
   for (let n = 0; n < 2000; n++) {
     const call = guarded({ name: 'a', input: n });
-    guard = observe(admit(guard, rules, [call]).guard, rules, [
-      observation(call, 'error', `Error ${n}`),
+    guard = judgeResults(judgeCalls(guard, rules, book, [call]).guard, rules, book, [
+      observation(book.guard, call, 'error', `Error ${n}`),
     ]).guard;
   }
   expect(sizeOf(guard)).toBeLessThan(50_000);

@@ -14,6 +14,7 @@ import { completePrice, listedPrice, PRICED_MODELS } from '../../src/core/budget
 import { TEST_PRICES } from '../support/basics';
 
 const price = completePrice(TEST_PRICES);
+const leastTokens = 1024;
 const usd = (usage, model = 'claude-sonnet-5-6') =>
   chargeFor({ usage }, { model, price: listedPrice(model) }).nano / 1e9;
 
@@ -49,6 +50,7 @@ test('the bill never passes the limits, and equals the spend unless a call was l
           price,
           promptTokens: attempt.bound,
           maxTokens: attempt.maxTokens,
+          leastTokens,
         });
         if ('limit' in reservation) continue;
         ledger = hold(ledger, reservation);
@@ -85,14 +87,16 @@ test('the bill never passes the limits, and equals the spend unless a call was l
 });
 
 test('max_tokens is lowered to the most that is affordable', () => {
-  const call = { price, promptTokens: 100, maxTokens: 64_000 };
+  const call = { price, promptTokens: 100, maxTokens: 64_000, leastTokens };
   const reservation = quote({ nano: 5e8, tokens: Infinity }, call);
   expect(reservation).toMatchObject({ maxTokens: 30_278, loweredBy: 'budget' });
   expect(worstAmount({ ...call, maxTokens: 30_279 }).nano).toBeGreaterThan(5e8);
 });
 
 test('below a useful reply there is no reservation, only the sum', () => {
-  expect(quote({ nano: 1e7, tokens: Infinity }, { price, promptTokens: 100, maxTokens: 8000 })).toEqual({
+  expect(
+    quote({ nano: 1e7, tokens: Infinity }, { price, promptTokens: 100, maxTokens: 8000, leastTokens }),
+  ).toEqual({
     limit: 'budget',
     needed: { nano: 17_308_500, tokens: 1124 },
   });

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { AgentClient } from '../../src';
 import { ScriptedModel } from '../../src/testing';
-import { call, TEST_PRICES } from '../support/basics';
+import { call, never, TEST_PRICES } from '../support/basics';
 
 export const BOUNDARIES = [
   'before-request',
@@ -49,22 +49,27 @@ const SUBAGENT_KINDS = {
   paying: { reply: (turn) => (turn > 1 ? 'Done.' : call('pay', { n: 0 }, SAYING)) },
 };
 
+/** A script in which each run plays its kind and meets one rate limit, at its second turn. */
+export function byKind({ retryAfter = () => 2 } = {}) {
+  const limited = new Set();
+  return ({ request, turn }) => {
+    const task = request.messages[0].content;
+    const [kind, id] = task.split(' ');
+    if (turn !== 2 || limited.has(task)) return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
+    limited.add(task);
+    return { error: { status: 429, headers: { 'retry-after': String(retryAfter(id)) } } };
+  };
+}
+
 export class Rig extends EventEmitter {
   workers = new Set();
   signalled = new WeakSet();
   effects = new Map();
+  /** Says whether a run is to be kept at a boundary for as long as its worker lives. */
+  holds = () => false;
 
-  /** Without a script, each run plays its kind and meets one rate limit, at its second turn. */
-  static async start({ address, script, agent }) {
+  static async start({ address, script = byKind(), agent }) {
     const rig = new Rig();
-    const limited = new Set();
-    const byKind = ({ request, turn }) => {
-      const task = request.messages[0].content;
-      const [kind, id] = task.split(' ');
-      if (turn !== 2 || limited.has(task)) return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
-      limited.add(task);
-      return { error: { status: 429, headers: { 'retry-after': '2' } } };
-    };
     rig.address = address;
     rig.agent = {
       name: `crash-${randomUUID().slice(0, 8)}`,
@@ -74,7 +79,7 @@ export class Rig extends EventEmitter {
       context: { rolloverEvents: 30 },
       ...agent,
     };
-    rig.model = await ScriptedModel.start({ script: script ?? byKind, prices: TEST_PRICES });
+    rig.model = await ScriptedModel.start({ script, prices: TEST_PRICES });
     rig.client = await AgentClient.connect({ address });
     rig.server = createServer((request, response) =>
       json(request)
@@ -89,10 +94,11 @@ export class Rig extends EventEmitter {
     return rig;
   }
 
-  hear({ pid, boundary, effect }) {
+  hear({ pid, boundary, run, effect }) {
     const worker = [...this.workers].find((child) => child.pid === pid);
     if (effect) this.effects.set(effect, (this.effects.get(effect) ?? 0) + 1);
     else if (worker) this.emit(boundary, worker);
+    if (worker && boundary && this.holds(boundary, run)) return never();
   }
 
   spawn() {
@@ -128,8 +134,7 @@ export class Rig extends EventEmitter {
     return this.spawn();
   }
 
-  submit(kind, limits = KINDS[kind]?.limits) {
-    const id = `${kind}-${randomUUID()}`;
+  submit(kind, limits = KINDS[kind]?.limits, id = `${kind}-${randomUUID()}`) {
     return this.client.submit(this.agent.name, `${kind} ${id}`, { id, limits, pool: KINDS[kind]?.pool });
   }
 
@@ -155,7 +160,7 @@ export class Rig extends EventEmitter {
 
   async close() {
     this.removeAllListeners();
-    for (const worker of this.workers) worker.kill('SIGKILL');
+    await Promise.all([...this.workers].map((worker) => (worker.kill('SIGKILL'), once(worker, 'close'))));
     this.server.close().closeAllConnections();
     await Promise.all([this.model.close(), this.client.close()]);
   }

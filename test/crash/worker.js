@@ -1,5 +1,5 @@
 // A real worker that tells the rig each boundary it reaches, and waits there, so that it can be killed on the spot.
-const { activityInfo } = require('@temporalio/activity');
+const { activityInfo, Context } = require('@temporalio/activity');
 const { DefaultLogger, Runtime } = require('@temporalio/worker');
 const { defineTool } = require('loopfuse');
 const { createWorker } = require('loopfuse/worker');
@@ -7,7 +7,7 @@ const { z } = require('zod');
 
 const { rig, address, agent } = JSON.parse(process.argv[2]);
 const tell = (event) => fetch(rig, { method: 'POST', body: JSON.stringify({ pid: process.pid, ...event }) });
-const at = (boundary) => tell({ boundary });
+const at = (boundary, run = activityInfo().workflowExecution.workflowId) => tell({ boundary, run });
 
 const tool = (name, effect, approval) =>
   defineTool({
@@ -24,14 +24,21 @@ const tool = (name, effect, approval) =>
     },
   });
 
+/** Outside the activity nothing heartbeats, and a run that is kept there must not be given up before the kill. */
+async function outside(boundary) {
+  const context = Context.current();
+  const heartbeats = setInterval(() => context.heartbeat(), 1000);
+  await at(boundary).finally(() => clearInterval(heartbeats));
+}
+
 const boundaries = ({ info }) => ({
   inbound: {
     async execute(input, next) {
       const isModel = info.activityType === 'loopfuse.callModel';
-      if (isModel) await at('before-request');
-      if (info.activityType === 'loopfuse.copyContext') await at('rollover');
+      if (isModel) await outside('before-request');
+      if (info.activityType === 'loopfuse.copyContext') await outside('rollover');
       const output = await next(input);
-      if (isModel) await at('after-reply');
+      if (isModel) await outside('after-reply');
       // Its timer starts as soon as this activity has completed.
       if (input.args[0].standing?.message.startsWith('waiting')) setTimeout(() => at('backoff'), 400);
       return output;
@@ -54,8 +61,8 @@ const subagents = agent.subagents?.map(({ tool, ...child }) => ({
 createWorker({
   address,
   agents: { ...agent, tools, subagents },
-  onText: ({ offset }) => offset === 0 && at('mid-stream'),
+  onText: ({ offset, run }) => offset === 0 && at('mid-stream', run),
   temporal: { interceptors: { activity: [boundaries] } },
 })
-  .then((worker) => Promise.all([worker.run(), at('ready')]))
+  .then((worker) => Promise.all([worker.run(), tell({ boundary: 'ready' })]))
   .then(() => process.exit());

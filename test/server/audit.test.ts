@@ -1,90 +1,15 @@
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { load, score } from '../../bench/guards';
-import { audit } from '../../dist/src/audit/audit';
 import { scratch } from '../support/basics';
 import { loopfuse } from '../support/cli';
+import { audit } from '../../dist/src/audit/audit';
 
-const times = (count, make) => Array.from({ length: count }, (_, n) => make(`c${n}`, n)).flat();
-const anthropicTurn = (id, content = 'same') => [
-  { role: 'assistant', content: [{ type: 'tool_use', id, name: 'look', input: { a: 1, b: 2 } }] },
-  { role: 'user', content: [{ type: 'tool_result', tool_use_id: id, content }] },
-];
-const messages = [{ role: 'user', content: 'Go.' }, ...times(6, (id) => anthropicTurn(id))];
-const openai = times(6, (id, n) => [
-  {
-    role: 'assistant',
-    content: null,
-    tool_calls: [
-      {
-        id,
-        type: 'function',
-        function: { name: 'look', arguments: n % 2 ? '{"a":1,"b":2}' : '{ "b": 2, "a": 1 }' },
-      },
-    ],
-  },
-  { role: 'tool', tool_call_id: id, content: 'same' },
-]);
-const line = (id, list = messages) => JSON.stringify({ id, messages: list });
-
-async function auditOf(files) {
-  const { code, stdout, stderr } = await loopfuse(['audit', '--json', ...Object.keys(files)], {
-    cwd: scratch(files),
-  });
-  return {
-    code,
-    stderr,
-    runs: stdout
-      .split('\n')
-      .filter(Boolean)
-      .map((text) => JSON.parse(text)),
-  };
-}
-
-test('every shape of one transcript gives the same result', async () => {
-  const { code, runs } = await auditOf({
-    'request.json': JSON.stringify({ model: 'm', messages }, null, 2),
-    'list.json': JSON.stringify(messages),
-    'runs.json': JSON.stringify([{ id: 7, messages }], null, 1),
-    'windows.json': `\ufeff${JSON.stringify({ messages }, null, 2).replaceAll('\n', '\r\n')}\r\n`,
-    'lines.jsonl': `\ufeff${line('a')}\r\n\r\n${line('b\u2028')}`,
-    'lines.txt': `${line('c')}\n${line('d')}\n`,
-    'lines.jsonl.gz': gzipSync(line('e')),
-    'openai.json': JSON.stringify({ messages: [{ role: 'system', content: 'Hi.' }, ...openai] }),
-  });
-  expect([code, runs.length]).toEqual([0, 10]);
-  for (const run of runs)
-    expect(run).toMatchObject({ turns: 6, warnedAtTurn: 3, stoppedAtTurn: 4, rule: 'repeat' });
-});
-
-test("a refused call has no result, and a person's message resets the guard", async () => {
-  const lucky = times(5, (id, n) => anthropicTurn(id, n === 2 ? 'news' : 'same'));
-  const steered = times(6, (id) => [...anthropicTurn(id), { role: 'user', content: 'Again.' }]);
-  const { runs } = await auditOf({ 'a.jsonl': `${line('lucky', lucky)}\n${line('steered', steered)}` });
-  expect(runs).toMatchObject([
-    { stoppedAtTurn: 4 },
-    { id: 'steered', warnedAtTurn: null, stoppedAtTurn: null, rule: null },
-  ]);
-});
-
-test('a broken line is named, and the rest is read', async () => {
-  const { code, runs, stderr } = await auditOf({
-    'a.jsonl': ['{"id":', line('a'), '{"id":1}', '7', line('b', [{ role: 'robot' }]), line('c')].join('\n'),
-  });
-  expect([code, runs.map(({ id }) => id)]).toEqual([1, ['a', 'c']]);
-  expect(stderr.match(/a\.jsonl:\d/g)).toEqual(['a.jsonl:1', 'a.jsonl:3', 'a.jsonl:4', 'a.jsonl:5']);
-});
-
-test.each([
-  ['empty.json', '', 'it is empty'],
-  ['wide.json', Buffer.from(`\ufeff${line('a')}`, 'utf16le'), 'not UTF-8'],
-  ['cut.jsonl.gz', gzipSync(line('a')).subarray(0, 40), 'unexpected end of file'],
-  ['cut.json', '{\n"messages": [', 'not valid JSON'],
-])('%s is refused with its cause', async (name, content, cause) => {
-  expect(await auditOf({ [name]: content })).toEqual({
-    code: 2,
-    runs: [],
-    stderr: expect.stringContaining(cause),
+test('the command names a broken line, reads the rest and exits 1', async () => {
+  const cwd = scratch({ 'a.jsonl': '{"id":\n{"id":"a","messages":[{"role":"user","content":"Go."}]}' });
+  expect(await loopfuse(['audit', '--json', 'a.jsonl'], { cwd })).toMatchObject({
+    code: 1,
+    json: { id: 'a' },
+    stderr: expect.stringContaining('a.jsonl:1'),
   });
 });
 

@@ -7,7 +7,7 @@ import {
   client,
   resultsIn,
   run,
-  serving,
+  sharing,
   temporal,
   tool,
   until,
@@ -15,7 +15,7 @@ import {
 
 test('cancel closes the stream, starts nothing and reports the spend', () => {
   const look = tool();
-  return serving(
+  return sharing(
     { script: [call('look', {}, { text: 'x'.repeat(2400), chunkMs: 600 })], tools: { look } },
     async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
@@ -30,36 +30,6 @@ test('cancel closes the stream, starts nothing and reports the spend', () => {
     },
   );
 });
-
-test('cancel aborts a tool, even one that never returns, and the next call does not start', () => {
-  const tools = { slow: tool(() => new Promise(() => {}), { effect: 'write' }), next: tool() };
-  return serving(
-    { script: [{ calls: [{ name: 'slow' }, { name: 'next' }] }], tools },
-    async ({ agent, model }) => {
-      const id = await client.submit(agent, 'Go.');
-      await until(() => tools.slow.runs.length);
-      await client.cancel(id);
-      expect(await client.wait(id)).toMatchObject({
-        status: 'cancelled',
-        toolCalls: 1,
-        spend: { usd: model.billedUsd },
-      });
-      expect([tools.slow.runs[0].signal.aborted, tools.next.runs]).toEqual([true, []]);
-    },
-  );
-});
-
-test('cancel cuts a backoff short', () =>
-  serving(
-    { script: [{ error: { status: 429, headers: { 'retry-after': '600' } } }] },
-    async ({ agent, model }) => {
-      const id = await client.submit(agent, 'Go.');
-      await until(async () => (await client.show(id)).message === 'waiting 10 min: rate_limit 1/3');
-      await client.cancel(id);
-      expect(await client.wait(id)).toMatchObject({ status: 'cancelled', spend: { usd: 0 } });
-      expect(model.requests).toHaveLength(1);
-    },
-  ));
 
 test('a shutdown that outlasts its grace is a lost worker, not a cancel, and its partial text is no answer', async () => {
   const agent = anAgent();

@@ -144,7 +144,7 @@ describe('bad input gets one line, exit 2 and no request', () => {
     'typo.mjs': "export default { name: 'a', model: 'claude-sonnet-5-6', instruction: 'Help.' };",
     'imports.ts': 'import x from "not-installed"; export default x;',
   };
-  test.concurrent.each([
+  test.each([
     [['run', 'Go.'], 'put yours in ANTHROPIC_API_KEY', { env: { ANTHROPIC_API_KEY: '' } }],
     [['run', 'Go.', '--model', 'claude-sonnet-5.6'], 'Did you mean "claude-sonnet-5-6"?'],
     [['run', 'Go.', '--agent', 'missing.ts'], 'There is no agent file at'],

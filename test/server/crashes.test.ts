@@ -1,6 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { ensureServer, stopServer } from '../../src/server/embedded-server';
-import { BOUNDARIES, Rig } from '../crash/rig';
+import { BOUNDARIES, byKind, Rig } from '../crash/rig';
 import { call, resultsIn, scratch, sleep, until } from '../support/basics';
 
 async function withRig(options, work) {
@@ -18,18 +19,41 @@ const STOPS = {
   turns: { reason: 'turns', turns: 5, message: 'The limit of 5 turns is used up.' },
 };
 
-test.concurrent.each(BOUNDARIES)(
-  'after kill -9 at %s, runs stop at the same turn with the same message',
-  (boundary) =>
-    withRig({}, async (rig) => {
-      for (const [kind, stop] of Object.entries(STOPS)) {
-        rig.once(boundary, (worker) => rig.replace(worker));
-        const report = await rig.client.wait(await rig.submit(kind));
-        expect(rig.listenerCount(boundary)).toBe(0);
-        expect(report).toMatchObject(stop);
-        expect(rig.breaches(report)).toEqual([]);
+test.concurrent(
+  'after kill -9 at any stage of a turn, runs stop at the same turn with the same message',
+  () => {
+    // One kill serves all: each run is kept at its own boundary until every one of them is there.
+    const wanted = new Map();
+    const reached = new Set();
+    const play = byKind({ retryAfter: (id) => (wanted.get(id) === 'backoff' ? 10 : 0) });
+    let killed = false;
+    const script = (cue) => {
+      const stalls = !killed && wanted.get(cue.request.messages[0].content.split(' ')[1]) === 'mid-stream';
+      return { ...play(cue), ...(stalls && { fault: 'stall' }) };
+    };
+    return withRig({ script }, async (rig, worker) => {
+      rig.holds = (boundary, id) => !killed && wanted.get(id) === boundary && reached.add(id);
+      // A wait cannot be held, so those runs start last.
+      for (const boundaries of [BOUNDARIES.filter((name) => name !== 'backoff'), ['backoff']]) {
+        for (const boundary of boundaries)
+          for (const kind of Object.keys(STOPS)) {
+            const id = `${kind}-${boundary}-${randomUUID()}`;
+            wanted.set(id, boundary);
+            await rig.submit(kind, undefined, id);
+          }
+        await until(() => reached.size === wanted.size);
       }
-    }),
+      killed = true;
+      rig.replace(worker);
+
+      for (const id of wanted.keys()) {
+        const report = await rig.client.wait(id);
+        expect(report).toMatchObject({ id, ...STOPS[id.split('-')[0]] });
+        expect([id, rig.breaches(report)]).toEqual([id, []]);
+      }
+    });
+  },
+  240_000,
 );
 
 test.concurrent(

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { taskService } from '../../examples/http-service';
@@ -28,7 +29,7 @@ test("an agent runs as a child of the user's own workflow, and its stop is a val
     ]);
   }));
 
-test.concurrent.each([
+test.each([
   [{ namespace: 'nope' }, 'Cannot use namespace "nope"'],
   [{ temporal: { workflowBundle: { codePath: 'missing.js' } } }, "open 'missing.js'"],
 ])('createWorker with %j names the cause, and lets the process end', (options, message) =>
@@ -41,3 +42,17 @@ test.concurrent.each([
     expect([code, stdout, stderr]).toEqual([0, expect.stringContaining(message), '']);
   }),
 );
+
+const command = (...args) => `process.argv.push(...${JSON.stringify(args)}); require('./dist/cli/main.js')`;
+
+test.each([
+  ['loopfuse/guards', "console.log(Object.keys(require('loopfuse/guards')))", 'newBudget'],
+  ['--help', command('--help'), 'Usage: loopfuse'],
+  ['audit', command('audit', 'test/releases/0.1.0/exports.json.gz'), '17 runs'],
+])('%s loads nothing of Temporal', (_, code, output) => {
+  const count = "Object.keys(require.cache).filter((file) => file.includes('@temporalio')).length";
+  const script = `process.on('exit', () => console.log('loaded', ${count})); ${code}`;
+  const printed = execFileSync(process.execPath, ['-e', script], { cwd: ROOT, encoding: 'utf8' });
+  expect(printed).toContain(output);
+  expect(printed).toMatch(/loaded 0\n$/);
+});

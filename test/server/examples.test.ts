@@ -10,7 +10,7 @@ const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json
 const asked = ({ output }, n) =>
   until(() => [...output.stderr.matchAll(/loopfuse approve (\S+) (\S+)/g)][n]?.slice(1));
 
-test.concurrent('the demo runs its three scenes with no key', async () => {
+test('the demo runs its three scenes with no key', async () => {
   const { code, stdout, stderr } = await loopfuse([], { bin: join(ROOT, 'scripts/start.js') });
   expect([code, stdout]).toEqual([0, expect.stringContaining('SCRIPTED model')]);
   expect(stderr.match(/^(Answered|Stopped: \w+)/gm)).toEqual([
@@ -20,7 +20,7 @@ test.concurrent('the demo runs its three scenes with no key', async () => {
   ]);
 });
 
-test.concurrent('the coder mends a failing test', () => {
+test('the coder mends a failing test', () => {
   const cwd = scratch({
     'add.js': 'exports.add = (a, b) => a - b;',
     'add.test.js': "require('node:assert').equal(require('./add').add(2, 2), 4);",
@@ -39,7 +39,7 @@ test.concurrent('the coder mends a failing test', () => {
   );
 });
 
-test.concurrent('support refunds once, after approval, and gives a typed answer', () => {
+test('support refunds once, after approval, and gives a typed answer', () => {
   const refund = call('refund', { email: 'ada@example.com', order: 'A-1002' });
   return withModel([refund, refund, '{"refunded": true, "reply": "Done."}'], async (model) => {
     const cwd = scratch();
@@ -55,7 +55,7 @@ test.concurrent('support refunds once, after approval, and gives a typed answer'
   });
 });
 
-test.concurrent('the researcher joins what its readers find', () => {
+test('the researcher joins what its readers find', () => {
   const script = ({ request: { model, messages }, turn }) => {
     const results = turn > 1 && messages.at(-1).content.map(({ content }) => content.slice(3));
     if (!model.includes('haiku'))
@@ -79,36 +79,33 @@ test.concurrent('the researcher joins what its readers find', () => {
   });
 });
 
-test.concurrent(
-  'the assistant writes and runs commands only when allowed, and asks unless told not to',
-  () => {
-    const calls = [
-      { name: 'write', input: { file_path: 'a.txt', content: 'hi' } },
-      { name: 'write', input: { file_path: 'b.txt' } },
-      { name: 'bash', input: { command: 'cat a.txt; env | grep -c ANTHROPIC || true' } },
-    ];
-    return withModel(
-      ({ turn }) => (turn === 1 ? { calls } : 'Done.'),
-      async (model) => {
-        const outcome = async (running) => (
-          await running.done,
-          resultsIn(model.requests.at(-1)).map((text) => text.split('\n')[0])
-        );
-        const begin = (...flags) => start(['run', 'Go.', ...flags], { model, cwd: scratch() });
-        expect(await outcome(begin())).toEqual(Array(3).fill('error: validation'));
+test('the assistant writes and runs commands only when allowed, and asks unless told not to', () => {
+  const calls = [
+    { name: 'write', input: { file_path: 'a.txt', content: 'hi' } },
+    { name: 'write', input: { file_path: 'b.txt' } },
+    { name: 'bash', input: { command: 'cat a.txt; env | grep -c ANTHROPIC || true' } },
+  ];
+  return withModel(
+    ({ turn }) => (turn === 1 ? { calls } : 'Done.'),
+    async (model) => {
+      const outcome = async (running) => (
+        await running.done,
+        resultsIn(model.requests.at(-1)).map((text) => text.split('\n')[0])
+      );
+      const begin = (...flags) => start(['run', 'Go.', ...flags], { model, cwd: scratch() });
+      expect(await outcome(begin())).toEqual(Array(3).fill('error: validation'));
 
-        const asking = begin('--allow-write', '--allow-shell');
-        await loopfuse(['deny', ...(await asked(asking, 0))]);
-        expect(await outcome(asking)).toEqual(['ok', 'error: validation', 'error: permission']);
+      const asking = begin('--allow-write', '--allow-shell');
+      await loopfuse(['deny', ...(await asked(asking, 0))]);
+      expect(await outcome(asking)).toEqual(['ok', 'error: validation', 'error: permission']);
 
-        await outcome(begin('--allow-write', '--allow-shell', '--yes'));
-        expect(resultsIn(model.requests.at(-1))[2]).toMatch(/^ok\nhi0\s*$/);
-      },
-    );
-  },
-);
+      await outcome(begin('--allow-write', '--allow-shell', '--yes'));
+      expect(resultsIn(model.requests.at(-1))[2]).toMatch(/^ok\nhi0\s*$/);
+    },
+  );
+});
 
-test.concurrent('the assistant asks before a command on a resume without --yes', () =>
+test('the assistant asks before a command on a resume without --yes', () =>
   withModel(
     ({ turn }) => (turn <= 2 ? { calls: [{ name: 'bash', input: { command: `echo ${turn}` } }] } : 'Done.'),
     async (model) => {
@@ -122,5 +119,10 @@ test.concurrent('the assistant asks before a command on a resume without --yes',
       await resuming.done;
       expect(resultsIn(model.requests.at(-1))).toEqual([expect.stringMatching(/^error: permission/)]);
     },
-  ),
-);
+  ));
+
+test('the example of testing an agent passes', async () => {
+  expect(
+    await loopfuse(['examples/scripted.ts'], { bin: join(ROOT, 'node_modules/.bin/jiti') }),
+  ).toMatchObject({ code: 0 });
+});

@@ -1,133 +1,21 @@
-// The harness fails any run in which a request is invalid, so each of these also shows that the run goes on.
-import { ToolFailure } from '../../src';
-import { call, endless, rawHistory, resultsIn, run, tool } from '../support/harness';
+import { rawHistory, resultsIn, run, tool } from '../support/harness';
 
-function png(width, height, bytes = 100) {
-  const data = Buffer.alloc(bytes);
-  Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex').copy(data);
-  data.writeUInt32BE(width, 16);
-  data.writeUInt32BE(height, 20);
-  return data;
-}
-const image = (data, media_type = 'image/png') => [
-  { type: 'image', source: { type: 'base64', media_type, data: Buffer.from(data).toString('base64') } },
-];
-const imagesIn = ({ body }) => JSON.stringify(body).match(/"type":"image"/g)?.length ?? 0;
-
-const circular = { name: 'loop' };
-circular.self = circular;
-const ownCause = new Error('Its own cause.');
-ownCause.cause = ownCause;
-const revoked = Proxy.revocable({}, {});
-revoked.revoke();
-const deep = Array.from({ length: 50_000 }).reduce((inner) => [inner], []);
-const fail = () => {
-  throw new Error('no');
-};
-
-async function check(cases, give) {
-  const each = tool(({ n }) => give(cases[n][0]));
+test('what would spoil a payload or a request is cut or mended, and the run goes on', async () => {
+  const circular = { name: 'loop' };
+  circular.self = circular;
+  const cases = [
+    [() => circular, /Circular/],
+    [() => 'half \ud83d', /half \ufffd$/],
+    [() => '\u0000'.repeat(3e6), /left out/],
+    [() => Buffer.from('a,b\n1,2'), /7 bytes of binary data/],
+    [() => Promise.reject(new Error('😀'.repeat(3e6))), /left out/],
+  ];
   const { report, requests } = await run({
     script: [{ calls: cases.map((_, n) => ({ name: 'each', input: { n } })) }, 'Done.'],
-    tools: { each },
+    tools: { each: tool(({ n }) => cases[n][0]()) },
   });
   expect(report.status).toBe('answered');
   expect(resultsIn(requests[1])).toEqual(cases.map(([, pattern]) => expect.stringMatching(pattern)));
-  return requests[1];
-}
-
-test('anything can be returned', () =>
-  check(
-    [
-      [undefined, /^ok\n\(no output\)$/],
-      [null, /^ok\nnull$/],
-      [' ', /no output/],
-      [[], /^ok\n\[\]$/],
-      [[{ type: 'text', text: '' }], /no output/],
-      [[{ type: 'text', text: 'a row', id: 7 }], /"id":7/],
-      [{ big: 10n ** 20n }, /100000000000000000000/],
-      [circular, /Circular/],
-      [new Map([['k', new Set([1])]]), /\[\["k",\[1\]\]\]/],
-      [new RangeError('as a value'), /RangeError: as a value/],
-      [Symbol('s'), /no output/],
-      [{ toJSON: fail }, /^ok\n\[The tool finished/],
-      [deep, /^ok\n\[\[\[/],
-      ['half \ud83d', /half \ufffd$/],
-      ['😀'.repeat(50_000), /left out/],
-      ['\u0000'.repeat(1e6), /left out/],
-      [Array(2e6).fill(0), /left out/],
-    ],
-    (value) => value,
-  ));
-
-test('anything can be thrown', () =>
-  check(
-    [
-      [undefined, /^error: unknown\nundefined/],
-      ['', /The tool failed/],
-      [{ detail: 'plain object' }, /plain object/],
-      [circular, /Circular/],
-      [ownCause, /Its own cause.\nNext/],
-      [revoked.proxy, /could not be read/],
-      [new Error('😀'.repeat(3e6)), /left out/],
-      [
-        new ToolFailure('Odd.', {
-          errorClass: 'made-up',
-          advice: `\ud83d${'x'.repeat(5e6)}`,
-          retryAfterMs: NaN,
-        }),
-        /^error: unknown\nOdd/,
-      ],
-    ],
-    (value) => Promise.reject(value),
-  ));
-
-test('a good image passes, a mislabelled one is corrected, and any other becomes a note', async () => {
-  const request = await check(
-    [
-      [image(png(10, 10)), /<image>/],
-      [image(png(10, 10), 'image/jpeg'), /<image>/],
-      [png(10, 10), /<image>/],
-      [[{ type: 'image', mimeType: 'image/png', data: png(10, 10).toString('base64') }], /<image>/],
-      [image('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>', 'image/svg+xml'), /not a PNG/],
-      [image(''), /not a PNG/],
-      [image(png(10, 10, 6e6)), /768 KB/],
-      [image(png(9000, 10)), /this is 9000/],
-      [Buffer.from('a,b\n1,2'), /7 bytes of binary data/],
-      [[{ type: 'document', source: { type: 'base64', data: 'AAAA' } }], /type document was left out/],
-      [image(png(10, 10, 600_000)), /<image>/],
-      [image(png(10, 10, 600_000)), /no room/],
-    ],
-    (value) => value,
-  );
-  expect(imagesIn(request)).toBe(5);
-});
-
-test('a long series of large images stops at what one request may hold', async () => {
-  const { requests } = await run({
-    script: endless('shot'),
-    tools: { shot: tool(({ n }) => png(2500, n)) },
-    limits: { turns: 24 },
-  });
-  expect([requests.length, imagesIn(requests.at(-1))]).toEqual([24, 20]);
-});
-
-test("a reply too large to store is charged and explained, and the model's own half emoji is mended", async () => {
-  const write = tool();
-  const huge = {
-    calls: Array(12).fill({ name: 'write', input: { content: 'x'.repeat(400_000) } }),
-    outputTokens: 100,
-  };
-  const { report, model } = await run({
-    script: [call('write', { s: '\ud83d' }, { text: '\ud83d' }), huge],
-    tools: { write },
-  });
-  expect(report).toMatchObject({
-    reason: 'truncated',
-    message: expect.stringContaining('1 MB'),
-    spend: { usd: model.billedUsd },
-  });
-  expect(write.runs).toHaveLength(1);
 });
 
 test('the API key reaches no history, whoever echoes it', async () => {

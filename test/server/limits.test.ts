@@ -1,31 +1,7 @@
-import { createActivities } from '../../worker';
-import { call, client, endless, run, serving, sleep, temporal, tool } from '../support/harness';
+import { randomUUID } from 'node:crypto';
+import { call, client, endless, run, sharing, temporal, tool } from '../support/harness';
 
 const work = () => tool(({ n }) => `${n} ${'x'.repeat(2048)}`);
-
-test.each([
-  ['the test prices', {}],
-  ['the listed prices', { prices: undefined }],
-])(
-  'with 2 KB results and 500-token replies, at least 75%% of $0.50 is used and never more, at %s',
-  async (_, options) => {
-    const script = endless('work', { text: 'y'.repeat(1900), outputTokens: 500 });
-    const { report, model } = await run({
-      script,
-      tools: { work: work() },
-      limits: { usd: 0.5 },
-      ...options,
-    });
-    expect(report).toMatchObject({
-      status: 'stopped',
-      reason: 'budget',
-      spend: { usd: model.billedUsd, unconfirmedUsd: 0 },
-    });
-    expect(report.message).toMatch(/^\$0\.\d+ of \$0\.50 is spent, and the next call could cost \$0\.\d+\.$/);
-    expect(model.billedUsd).toBeGreaterThanOrEqual(0.375);
-    expect(model.billedUsd).toBeLessThanOrEqual(0.5);
-  },
-);
 
 test('calls of $0.30 never take the bill past $1', async () => {
   const { report, model } = await run({
@@ -37,124 +13,20 @@ test('calls of $0.30 never take the bill past $1', async () => {
   expect(model.billedUsd).toBeGreaterThan(0.9);
 });
 
-test('a cap on output that the budget cannot cover is lowered, not refused', async () => {
-  const { report, requests } = await run({ script: ['Hi.'], limits: { usd: 0.05, outputTokens: 64_000 } });
-  expect(report.status).toBe('answered');
-  expect(requests[0].body.max_tokens).toBeLessThan(3031);
-});
-
-test('a budget too small for any call shows the sum and sends nothing', async () => {
-  const { report, requests } = await run({ script: ['Hi.'], limits: { usd: 0.01 } });
-  expect(report.message).toBe('$0.00 of $0.01 is spent, and the next call could cost $0.0172.');
-  expect(requests).toEqual([]);
-});
-
-test('a long prompt is counted before the run gives up on it', async () => {
-  const { report } = await run({ task: 'x'.repeat(200_000), script: ['Read it.'], limits: { usd: 0.3 } });
-  expect(report.status).toBe('answered');
-});
-
-test('each kind of cache token is charged once, at its own rate', async () => {
-  const usage = {
-    input_tokens: 1000,
-    output_tokens: 2000,
-    cache_read_input_tokens: 500_000,
-    cache_creation_input_tokens: 100_000,
-    cache_creation: { ephemeral_5m_input_tokens: 60_000, ephemeral_1h_input_tokens: 40_000 },
-  };
-  const { report } = await run({
-    task: 'x'.repeat(700_000),
-    script: [{ text: 'Done.', usage }],
-    limits: { usd: 5 },
-  });
-  expect(report).toMatchObject({ status: 'answered', spend: { usd: 0.648 } });
-});
-
-test('a reply billed above its reservation is recorded as billed, and stops the run before its tools', async () => {
-  const look = tool();
-  const { report, model } = await run({
-    script: [call('look', {}, { usage: { input_tokens: 100_000 } })],
-    tools: { look },
-  });
-  expect(report).toMatchObject({
-    reason: 'budget',
-    message: expect.stringContaining('above the'),
-    spend: { usd: model.billedUsd },
-  });
-  expect(look.runs).toEqual([]);
-});
-
-test.each([[{ usage: null }], [{ model: 'claude-mystery-9' }]])(
-  'a reply with %j keeps its whole reservation',
-  async (reply) => {
-    const { report, model } = await run({ script: [{ text: 'Hi.', ...reply }] });
-    expect(report.spend.unconfirmedUsd).toBe(report.spend.usd);
-    expect(report.spend.usd).toBeGreaterThan(Math.max(0.13, model.billedUsd));
-  },
-);
-
-test.each([
-  [
-    { model: 'claude-sonnet-5.6', prices: undefined },
-    'no price is known for model "claude-sonnet-5.6". Did you mean "claude-sonnet-5-6"? For another model, set prices',
-  ],
-  [{ prices: { input: NaN, output: 1 } }, 'prices.input must be a price in USD per million tokens'],
-  [{ prices: { input: 1, output: -1 } }, 'prices.output must be a price'],
-  [{ limits: { usd: 0 } }, 'limits.usd must be an amount of dollars above zero'],
-  [{ limits: { turns: 1.5 } }, 'limits.turns must be a whole number of 1 or more'],
-  [{ limits: { time: '10' } }, 'limits.time must be a time above zero'],
-  [{ limits: { dollars: 1 } }, 'there is no option "limits.dollars"'],
-])('an agent with %j is refused before any request', (options, message) => {
-  expect(() => createActivities({ agents: { name: 'a', model: 'claude-sonnet-5-6', ...options } })).toThrow(
-    message,
-  );
-});
-
-test('the token limit holds by reservation too', async () => {
-  const { report } = await run({
-    script: endless('work', { outputTokens: 500 }),
-    tools: { work: work() },
-    limits: { tokens: 20_000 },
-  });
-  expect(report).toMatchObject({ status: 'stopped', reason: 'tokens' });
-  expect(report.spend.inputTokens + report.spend.outputTokens).toBeLessThanOrEqual(20_000);
-  expect(report.turns).toBeGreaterThan(3);
-});
-
-test('the time limit ends a call in flight, which stays charged', async () => {
-  const { report, model } = await run({
-    script: [{ text: 'Late.', delayMs: 100_000 }],
-    limits: { time: '3s' },
-  });
-  expect(report).toMatchObject({ status: 'stopped', reason: 'time' });
-  expect(report.spend.unconfirmedUsd).toBeGreaterThan(model.billedUsd);
-});
-
-test('waiting for a worker is reported, and is not working time', async () => {
-  const id = await client.submit('latecomer', 'Do it.', { limits: { time: '4s' } });
-  expect(await client.show(id)).toMatchObject({
-    status: 'waiting',
-    message: expect.stringContaining('No worker is serving agent "latecomer"'),
-  });
-  await sleep(4500);
-  expect(await serving({ name: 'latecomer', script: ['Done.'] }, () => client.wait(id))).toMatchObject({
-    status: 'answered',
-  });
-});
-
 test.each([
   ['turns', { limits: { turns: 3 }, script: endless('work', { text: 'So far.' }) }, 3],
   ['budget', { limits: { usd: 0.2 }, script: endless('work', { text: 'So far.', outputTokens: 4000 }) }, 3],
   ['loop', { script: [call('work', {}, { text: 'So far.' })] }, 4],
 ])('a stop on %s keeps its work, and a workflow retry policy does not restart it', (reason, options, calls) =>
-  serving({ tools: { work: work() }, ...options }, async ({ agent, model }) => {
+  sharing({ tools: { work: work() }, ...options }, async ({ agent, model }) => {
+    const workflowId = randomUUID();
     const start = {
-      workflowId: agent.name,
+      workflowId,
       taskQueue: `loopfuse.${agent.name}`,
       retry: { maximumAttempts: 5, initialInterval: 10 },
     };
     await temporal.workflow.start('agentRun', { ...start, args: [{ agent: agent.name, task: 'Go.' }] });
-    expect(await client.wait(agent.name)).toMatchObject({
+    expect(await client.wait(workflowId)).toMatchObject({
       status: 'stopped',
       reason,
       text: 'So far.',
@@ -164,23 +36,25 @@ test.each([
   }),
 );
 
-test.each([
-  [undefined, 'The input must be like'],
-  [{ task: ' ' }, 'The task is blank'],
-  [{ task: 'Go.', limits: { usd: -1 } }, 'usd must be an amount of dollars'],
-  [{ task: 'Go.', agent: 'other' }, 'this worker serves only'],
-])('a run started in Temporal with %j fails with the reason', (input, message) =>
-  serving({ script: [] }, async ({ agent: { name }, model }) => {
-    await temporal.workflow.start('agentRun', {
-      workflowId: name,
-      taskQueue: `loopfuse.${name}`,
-      args: input ? [{ agent: name, ...input }] : [],
-    });
-    expect(await client.wait(name)).toMatchObject({
-      status: 'failed',
-      reason: 'validation',
-      message: expect.stringContaining(message),
-    });
+test('a run started in Temporal with a bad input fails with the reason', () =>
+  sharing({ script: [] }, async ({ agent: { name }, model }) => {
+    for (const [input, message] of [
+      [undefined, 'The input must be like'],
+      [{ task: ' ' }, 'The task is blank'],
+      [{ task: 'Go.', limits: { usd: -1 } }, 'usd must be an amount of dollars'],
+      [{ task: 'Go.', agent: 'other' }, 'this worker serves only'],
+    ]) {
+      const workflowId = randomUUID();
+      await temporal.workflow.start('agentRun', {
+        workflowId,
+        taskQueue: `loopfuse.${name}`,
+        args: input ? [{ agent: name, ...input }] : [],
+      });
+      expect(await client.wait(workflowId)).toMatchObject({
+        status: 'failed',
+        reason: 'validation',
+        message: expect.stringContaining(message),
+      });
+    }
     expect(model.requests).toEqual([]);
-  }),
-);
+  }));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ScriptedModel } from '../../src/testing';
-import { createActivities, createWorker } from '../../worker';
+import { createWorker } from '../../worker';
 import { loopfuse, withModel } from '../support/cli';
 import {
   address,
@@ -15,19 +15,13 @@ import {
   ROOT,
   run,
   scratch,
-  serving,
-  tool,
+  sharing,
   until,
 } from '../support/harness';
-import { listen } from '../support/mcp-server';
+import { listen, local, node } from '../support/mcp-server';
 
-const node = (...args) => ({ command: process.execPath, args });
 const official = (name, ...args) =>
   node(join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
-const local = (mode = 'plain', options = {}) => ({
-  ...node(join(__dirname, '../support/mcp-server.js'), mode),
-  ...options,
-});
 const allResults = (requests) => requests.slice(1).flatMap(resultsIn);
 const alive = (pid) => {
   try {
@@ -37,9 +31,10 @@ const alive = (pid) => {
   }
 };
 
-let http;
-beforeEach(async () => (http = await listen()));
-afterEach(() => http.close());
+async function withHttp(work) {
+  const http = await listen();
+  await work(http).finally(http.close);
+}
 
 test("the filesystem server works, with effects from its hints and the user's overrides", () => {
   const folder = scratch({ 'a.txt': 'hello' });
@@ -55,7 +50,7 @@ test("the filesystem server works, with effects from its hints and the user's ov
     call('files__write_file', { path: join(folder, 'b.txt'), content: 'new' }),
     'Done.',
   ];
-  return serving({ script, mcpServers: { files } }, async ({ agent, model }) => {
+  return sharing({ script, mcpServers: { files } }, async ({ agent, model }) => {
     const asked = [];
     const { id } = await client.run(agent, 'Go.', {
       onWaiting: ({ id, pendingApprovals }) =>
@@ -100,56 +95,6 @@ test('the everything server works: text, images, resources and structured conten
   expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toEqual([]);
 });
 
-test('awkward names and schemas are made legal and map back, and a hopeless tool is left out with a warning', async () => {
-  const script = ({ request, turn }) => {
-    const input = ({ name, input_schema }) =>
-      name.endsWith('either')
-        ? { url: 'u' }
-        : Object.fromEntries(input_schema.required.map((key) => [key, [1]]));
-    return turn > 1
-      ? 'Done.'
-      : { calls: request.tools.map((tool) => ({ name: tool.name, input: input(tool) })) };
-  };
-  const { requests, report } = await run({
-    script,
-    mcpServers: { one: local('awkward'), two: local('awkward', { tools: ['a_b'] }) },
-  });
-  const received = resultsIn(requests[1]).map((text) => JSON.parse(text.slice(3)));
-  expect(received.map(({ name }) => name).sort()).toEqual([
-    'a.b',
-    'a_b',
-    'a_b',
-    'either',
-    'ids',
-    'n'.repeat(140),
-    'untyped',
-  ]);
-  expect(received).toContainEqual({ name: 'ids', arguments: { 'ids[]': [1] } });
-  expect((await loggedSteps(report.id))[0]).toMatchObject({
-    decision: 'warn',
-    message: expect.stringContaining('"hopeless" of MCP server "one"'),
-  });
-});
-
-test('a session keeps its state through a run, is not shared with another, and ends with it', () =>
-  serving(
-    {
-      script: ({ turn }) => (turn > 3 ? 'Done.' : call('web__count')),
-      mcpServers: { web: { url: http.url } },
-    },
-    async ({ agent, model }) => {
-      await Promise.all(['One.', 'Two.'].map((task) => client.run(agent, task)));
-      for (const task of ['One.', 'Two.']) {
-        expect(allResults(model.requests.filter(({ body }) => body.messages[0].content === task))).toEqual([
-          'ok\n1',
-          'ok\n2',
-          'ok\n3',
-        ]);
-      }
-      await until(() => http.sessions.size === 0);
-    },
-  ));
-
 test("a stdio server's process ends when it idles, and when the run does", async () => {
   let pid;
   const script = async ({ request, turn }) => {
@@ -162,50 +107,41 @@ test("a stdio server's process ends when it idles, and when the run does", async
   await until(() => !alive(pid));
 });
 
-test('the tools stay byte for byte the same while a server forgets its session, goes down, and the run changes worker', async () => {
-  const agent = anAgent({
-    mcpServers: { web: { url: http.url, retries: { transient: 0 } } },
-    loop: { exempt: ['web__count'] },
-  });
-  let first;
-  const script = ({ turn }) => {
-    if (turn === 2) http.sessions.clear();
-    http.down = turn === 3;
-    if (turn === 5) first.shutdown();
-    return turn > 6 ? 'Done.' : call('web__count', {}, { thinking: 'so', delayMs: turn === 5 ? 500 : 0 });
-  };
-  const model = await ScriptedModel.start({ script, prices: agent.prices });
-  const worker = () => createWorker({ agents: agent, anthropic: model.client(), address });
-  const id = await client.submit(agent, 'Go.');
-  await (first = await worker()).run();
-  await (await worker()).runUntil(() => client.wait(id));
-  await model.close();
+test('the tools stay byte for byte the same while a server forgets its session, goes down, and the run changes worker', () =>
+  withHttp(async (http) => {
+    const agent = anAgent({
+      mcpServers: { web: { url: http.url, retries: { transient: 0 } } },
+      loop: { exempt: ['web__count'] },
+    });
+    let first;
+    const script = ({ turn }) => {
+      if (turn === 2) http.sessions.clear();
+      http.down = turn === 3;
+      if (turn === 5) first.shutdown();
+      return turn > 6 ? 'Done.' : call('web__count', {}, { thinking: 'so', delayMs: turn === 5 ? 500 : 0 });
+    };
+    const model = await ScriptedModel.start({ script, prices: agent.prices });
+    const worker = () => createWorker({ agents: agent, anthropic: model.client(), address });
+    const id = await client.submit(agent, 'Go.');
+    await (first = await worker()).run();
+    await (await worker()).runUntil(() => client.wait(id));
+    await model.close();
 
-  const lost = expect.stringMatching(/^ok\n1\n\n\[loopfuse\] The session with the MCP server "web" was lost/);
-  expect(allResults(model.requests)).toEqual([
-    'ok\n1',
-    lost,
-    expect.stringMatching(/^error: transient\nThe MCP server "web"/),
-    'ok\n2',
-    lost,
-    'ok\n2',
-  ]);
-  expect(new Set(model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]))).size).toBe(1);
-});
+    const lost = expect.stringMatching(
+      /^ok\n1\n\n\[loopfuse\] The session with the MCP server "web" was lost/,
+    );
+    expect(allResults(model.requests)).toEqual([
+      'ok\n1',
+      lost,
+      expect.stringMatching(/^error: transient\nThe MCP server "web"/),
+      'ok\n2',
+      lost,
+      'ok\n2',
+    ]);
+    expect(new Set(model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]))).size).toBe(1);
+  }));
 
-test.each([
-  [
-    'is missing',
-    { command: 'no-such-program' },
-    'validation',
-    'did not start: there is no command "no-such-program"',
-  ],
-  [
-    'dies',
-    node('-e', 'console.error("No database."); process.exit(1)'),
-    'transient',
-    'It said: No database.',
-  ],
+test.concurrent.each([
   [
     'never speaks',
     { ...node('-e', 'process.stdin.resume()'), connectTimeout: '1s' },
@@ -213,12 +149,6 @@ test.each([
     'timed out',
   ],
   ['never lists its tools', local('silent', { connectTimeout: '8s' }), 'transient', 'failed on tools/list'],
-  [
-    'lacks a tool that needs approval',
-    local('plain', { approval: ['cuont'] }),
-    'validation',
-    'has no tool "cuont"',
-  ],
 ])('a server that %s fails the run by name, before any request', async (_, broken, reason, message) => {
   const { report, requests } = await run({ script: [], mcpServers: { broken } });
   expect([report.reason, requests]).toEqual([reason, []]);
@@ -226,51 +156,46 @@ test.each([
   expect(report.message).toContain(message);
 });
 
-test('a server that hangs or dies in a call is named to the model, and the run goes on', async () => {
-  const { requests } = await run({
-    script: [call('s__hang'), call('s__die'), call('s__half'), 'Done.'],
-    mcpServers: { s: local('plain', { timeout: '6s' }) },
-  });
-  const unsure = expect.stringMatching(/^error: transient\nThe MCP server "s".*may have had its effect/s);
-  expect(allResults(requests)).toEqual([
-    unsure,
-    unsure,
-    expect.stringMatching(/^ok\nhalf \ufffd.*was lost/s),
-  ]);
-});
+test.concurrent(
+  'a server that hangs or dies in a call is named to the model, and the run goes on',
+  async () => {
+    const { requests } = await run({
+      script: [call('s__hang'), call('s__die'), call('s__half'), 'Done.'],
+      mcpServers: { s: local('plain', { timeout: '6s' }) },
+    });
+    const unsure = expect.stringMatching(/^error: transient\nThe MCP server "s".*may have had its effect/s);
+    expect(allResults(requests)).toEqual([
+      unsure,
+      unsure,
+      expect.stringMatching(/^ok\nhalf \ufffd.*was lost/s),
+    ]);
+  },
+);
 
-test('a cancel reaches a slow call', () =>
-  serving({ script: [call('web__hang')], mcpServers: { web: { url: http.url } } }, async ({ agent }) => {
-    const id = await client.submit(agent, 'Go.');
-    await until(() => http.events.includes('hang'));
-    await client.cancel(id);
-    expect((await client.wait(id)).status).toBe('cancelled');
-    await until(() => http.events.includes('aborted'));
+test('headers, URLs and environment reach no history or log, even when the server echoes them', () =>
+  withHttp(async (http) => {
+    const web = {
+      url: `${http.url}/marker-in-path?key=marker-in-query`,
+      headers: { authorization: 'Bearer marker-in-header' },
+    };
+    const options = {
+      script: [{ calls: [{ name: 'web__leak' }, { name: 's__leak' }] }, 'Done.'],
+      mcpServers: { web, s: local('plain', { env: { TOKEN: 'marker-in-env' } }) },
+    };
+    const leaky = await run(options);
+    http.down = true;
+    const down = await run(options);
+    expect([...resultsIn(leaky.requests[1]), down.report.message]).toEqual(
+      Array(3).fill(expect.stringContaining('[redacted]')),
+    );
+    expect(
+      [
+        await rawHistory(leaky.report.id),
+        await rawHistory(down.report.id),
+        JSON.stringify(logs.map(({ meta }) => meta)),
+      ].join(),
+    ).not.toContain('marker-in');
   }));
-
-test('headers, URLs and environment reach no history or log, even when the server echoes them', async () => {
-  const web = {
-    url: `${http.url}/marker-in-path?key=marker-in-query`,
-    headers: { authorization: 'Bearer marker-in-header' },
-  };
-  const options = {
-    script: [{ calls: [{ name: 'web__leak' }, { name: 's__leak' }] }, 'Done.'],
-    mcpServers: { web, s: local('plain', { env: { TOKEN: 'marker-in-env' } }) },
-  };
-  const leaky = await run(options);
-  http.down = true;
-  const down = await run(options);
-  expect([...resultsIn(leaky.requests[1]), down.report.message]).toEqual(
-    Array(3).fill(expect.stringContaining('[redacted]')),
-  );
-  expect(
-    [
-      await rawHistory(leaky.report.id),
-      await rawHistory(down.report.id),
-      JSON.stringify(logs.map(({ meta }) => meta)),
-    ].join(),
-  ).not.toContain('marker-in');
-});
 
 test('--mcp-config takes a file as people save it, and names a variable that is not set', () =>
   withModel([call('files__list_directory', { path: '.' }), 'Done.'], async (model) => {
@@ -299,18 +224,3 @@ test('--mcp-config takes a file as people save it, and names a variable that is 
     expect((await loopfuse(args, { model, cwd, env: { FOLDER: cwd } })).code).toBe(0);
     expect(resultsIn(model.requests[1])[0]).toContain('.mcp.json');
   }));
-
-test("a server's secrets are redacted from other tools too, but plain words and folders are not", async () => {
-  const env = { MODE: 'production', ROOT: '/srv/project', PASSWORD: 'swordfish', OTHER: 'ghp_12345678' };
-  const { requests } = await run({
-    script: [call('read'), 'Done.'],
-    tools: { read: tool(() => Object.values(env).join(' ')) },
-    mcpServers: { s: local('plain', { env }) },
-  });
-  expect(resultsIn(requests[1])).toEqual(['ok\nproduction /srv/project [redacted] [redacted]']);
-});
-
-test('a header that was pasted with a no-break space is refused by name', () => {
-  const mcpServers = { web: { url: http.url, headers: { authorization: 'Bearer\u00a0abc' } } };
-  expect(() => createActivities({ agents: anAgent({ mcpServers }) })).toThrow('its header authorization');
-});

@@ -7,14 +7,24 @@ import { join } from 'node:path';
 import { createServer } from 'node:tls';
 import { msToTs } from '@temporalio/common';
 import { loopfuse, project, start, withModel } from '../support/cli';
-import { address, call, endless, rawHistory, ROOT, scratch, temporal, until } from '../support/harness';
+import {
+  address,
+  call,
+  client,
+  endless,
+  rawHistory,
+  ROOT,
+  scratch,
+  temporal,
+  until,
+} from '../support/harness';
 
 const agentFile = (name, tool = '') => ({
   'a.mjs': `import { z } from 'zod';
     export default { name: '${name}', model: 'claude-sonnet-5-6', tools: { send: { description: 'Send.', input: z.looseObject({}), run: () => 'sent', ${tool} } } };`,
 });
 
-test.concurrent('a run whose process was killed is pointed out to a second one, and cancel closes it', () =>
+test('a run whose process was killed is pointed out to a second one, and cancel closes it', () =>
   withModel([{ delayMs: 100_000 }], async (model) => {
     const id = randomUUID();
     const { child } = start(['run', id, '--id', id], { model });
@@ -25,10 +35,9 @@ test.concurrent('a run whose process was killed is pointed out to a second one, 
     const { code, json } = await loopfuse(['cancel', id, '--json']);
     expect([code, json.status, model.requests.length]).toEqual([0, 'cancelled', 1]);
     expect(json.spend.usd).toBeGreaterThan(model.billedUsd);
-  }),
-);
+  }));
 
-test.concurrent('a stop prints the command that continues it, and that command works', () =>
+test('a stop prints the command that continues it, and that command works', () =>
   withModel(endless('send', { outputTokens: 6000 }), async (model) => {
     const options = { model, cwd: project(agentFile('spender')) };
     const { stderr } = await loopfuse(['run', 'Go.', '--agent', 'a.mjs', '--max-usd', '0.5'], options);
@@ -45,20 +54,18 @@ test.concurrent('a stop prints the command that continues it, and that command w
     expect((await loopfuse(['show', json.id])).stdout).toMatch(
       /TURN +COST +UNCACHED +CACHE READ +CACHE WRITE +OUTPUT\n.*\nall +\$0\.\d+/s,
     );
-  }),
-);
+  }));
 
-test.concurrent('the budget that a stop suggests covers the next call, however small the first was', () =>
+test('the budget that a stop suggests covers the next call, however small the first was', () =>
   withModel(['Done.'], async (model) => {
     const options = { model, env: { npm_lifecycle_script: 'loopfuse' } };
     const { stderr } = await loopfuse(['run', 'Go.', '--max-usd', '0.001'], options);
-    expect(stderr).toContain('no room for even one call');
+    expect(stderr).toContain('too low for even one model call');
     const args = /Continue with: npx loopfuse (.*)/.exec(stderr)[1].split(' ');
     expect(await loopfuse(args, options)).toMatchObject({ code: 0, stdout: 'Done.\n' });
-  }),
-);
+  }));
 
-test.concurrent('with a payload codec no text is readable in the history, and every command works', () => {
+test('with a payload codec no text is readable in the history, and every command works', () => {
   const secret = 'tangerine';
   const script = [
     call('send', { secret }, { text: secret }),
@@ -118,70 +125,67 @@ test.concurrent('with a payload codec no text is readable in the history, and ev
   });
 });
 
-test.concurrent(
-  'metrics and step logs count each thing once, though a second worker replays the run',
-  async () => {
-    const metrics = await withModel([], (free) => new URL(free.url).host);
-    await withModel(
-      [{ error: { status: 529 } }, call('send'), call('send'), { error: { status: 429 } }, call('send')],
-      async (model) => {
-        const options = { model, cwd: project(agentFile('measured', 'approval: () => process.env.GATED')) };
-        const scrape = async () => {
-          const lines = (await (await fetch(`http://${metrics}/metrics`)).text()).split('\n');
-          return (name, label = '') =>
-            lines
-              .filter((line) => line.startsWith(`loopfuse_${name}_total`) && line.includes(label))
-              .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+test('metrics and step logs count each thing once, though a second worker replays the run', async () => {
+  const metrics = await withModel([], (free) => new URL(free.url).host);
+  await withModel(
+    [{ error: { status: 529 } }, call('send'), call('send'), { error: { status: 429 } }, call('send')],
+    async (model) => {
+      const options = { model, cwd: project(agentFile('measured', 'approval: () => process.env.GATED')) };
+      const scrape = async () => {
+        const lines = (await (await fetch(`http://${metrics}/metrics`)).text()).split('\n');
+        return (name, label = '') =>
+          lines
+            .filter((line) => line.startsWith(`loopfuse_${name}_total`) && line.includes(label))
+            .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+      };
+      async function serve(env, work) {
+        const worker = start(['worker', '--agent', 'a.mjs', '--metrics', metrics], { ...options, env });
+        const value = await work()
+          .then(scrape)
+          .finally(() => worker.child.kill('SIGTERM'));
+        return {
+          value,
+          steps: (await worker.done).stdout
+            .trim()
+            .split('\n')
+            .map((line) => JSON.parse(line))
+            .filter(({ msg }) => msg === 'step'),
         };
-        async function serve(env, work) {
-          const worker = start(['worker', '--agent', 'a.mjs', '--metrics', metrics], { ...options, env });
-          const value = await work()
-            .then(scrape)
-            .finally(() => worker.child.kill('SIGTERM'));
-          return {
-            value,
-            steps: (await worker.done).stdout
-              .trim()
-              .split('\n')
-              .map((line) => JSON.parse(line))
-              .filter(({ msg }) => msg === 'step'),
-          };
-        }
-        const { id } = (await loopfuse(['submit', 'measured', 'Go.', '--json'])).json;
-        const first = await serve({ GATED: '1' }, () =>
-          until(async () => (await loopfuse(['show', id, '--json'])).json.pendingApprovals),
-        );
-        const second = await serve({}, () => loopfuse(['approve', id]).then(() => loopfuse(['wait', id])));
+      }
+      const id = await client.submit('measured', 'Go.');
+      const first = await serve({ GATED: '1' }, () =>
+        until(async () => (await client.show(id)).pendingApprovals),
+      );
+      const second = await serve({}, () => client.approve(id).then(() => client.wait(id)));
 
-        const total = (...args) => first.value(...args) + second.value(...args);
-        expect([
-          total('spend_nanodollars') / 1e9,
-          total('retries', '"transient"'),
-          total('retries', '"rate_limit"'),
-          total('runs_ended', 'reason="loop"'),
-        ]).toEqual([model.billedUsd, 1, 1, 1]);
-        const stored = (await loopfuse(['logs', id, '--json'])).stdout
-          .trim()
-          .split('\n')
-          .map((line) => JSON.parse(line));
-        expect([...first.steps, ...second.steps]).toMatchObject(stored);
-        expect(Object.keys(stored[0])).toEqual(
-          expect.arrayContaining([
-            'loop_iteration',
-            'last_tool',
-            'last_result_hash',
-            'tool_calls_count',
-            'error_class',
-            'decision',
-            'spend',
-          ]),
-        );
-      },
-    );
-  },
-);
+      const total = (...args) => first.value(...args) + second.value(...args);
+      expect([
+        total('spend_nanodollars') / 1e9,
+        total('retries', '"transient"'),
+        total('retries', '"rate_limit"'),
+        total('runs_ended', 'reason="loop"'),
+      ]).toEqual([model.billedUsd, 1, 1, 1]);
+      const stored = (await loopfuse(['logs', id, '--json'])).stdout
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      expect([...first.steps, ...second.steps]).toMatchObject(stored);
+      expect(Object.keys(stored[0])).toEqual(
+        expect.arrayContaining([
+          'loop_iteration',
+          'last_tool',
+          'last_result_hash',
+          'tool_calls_count',
+          'error_class',
+          'decision',
+          'spend',
+        ]),
+      );
+    },
+  );
+});
 
-test.concurrent('the client and the worker connect through mutual TLS', async () => {
+test('the client and the worker connect through mutual TLS', async () => {
   const folder = scratch();
   const openssl = (...args) =>
     execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '1', ...args], {

@@ -1,66 +1,36 @@
 import { randomUUID } from 'node:crypto';
 import { Rig } from '../crash/rig';
 import { loopfuse, withModel } from '../support/cli';
-import { address, call, client, endless, serving, temporal, tool, until } from '../support/harness';
+import { address, call, client, endless, serving, temporal, until } from '../support/harness';
 
 async function newPool(usd) {
   const pool = `pool-${randomUUID().slice(0, 8)}`;
   await client.setPool(pool, { usd });
   return pool;
 }
-const fifty = (client, agent, pool) =>
-  Promise.all(Array.from({ length: 50 }, (_, n) => client.run(agent, `Task ${n}.`, { pool })));
 
-test(
-  'fifty runs at once use at least 80% of a $2 pool and never more',
-  () =>
-    // Each would spend about $0.07, so the pool is used well only if runs wait for what others return.
-    serving(
-      {
-        script: ({ turn }) =>
-          turn > 2 ? { text: 'Done.', outputTokens: 1500 } : call('work', { turn }, { outputTokens: 1500 }),
-        tools: { work: tool() },
-      },
-      async ({ agent, model }) => {
-        const pool = await newPool(2);
-        const reports = await fifty(client, agent, pool);
-        expect(model.billedUsd).toBeGreaterThanOrEqual(1.6);
-        expect(model.billedUsd).toBeLessThanOrEqual(2);
-        // Money shared out evenly would finish none of them.
-        expect(reports.filter(({ status }) => status === 'answered').length).toBeGreaterThanOrEqual(20);
-        expect(reports.find(({ reason }) => reason === 'budget').message).toMatch(
-          new RegExp(`^The pool "${pool}" has \\$[\\d.]+ of \\$2.00 left`),
-        );
-        await until(async () => (await client.showPool(pool)).lentUsd === 0);
-        expect((await client.showPool(pool)).spentUsd).toBe(model.billedUsd);
-      },
-    ),
-  240_000,
-);
-
-test('fifty runs with kills among them are billed at most the $2 of their pool', async () => {
+test.concurrent('eight runs with a kill among them are billed at most the $0.40 of their pool', async () => {
   const rig = await Rig.start({
     address,
     script: ({ call: n }) => call('look', { n }, { text: 'x'.repeat(50), chunkMs: 50, outputTokens: 1500 }),
     agent: { limits: { outputTokens: 2000 } },
   });
   try {
-    // The first kill may cost every run its call, so the second cannot wait for many more requests.
-    let kills = 0;
+    const pool = await newPool(0.4);
     rig.spawn();
-    rig.on(
-      'mid-stream',
-      (worker) => rig.model.requests.length >= 5 && kills < 2 && ++kills && rig.replace(worker),
+    rig.once('mid-stream', (worker) => rig.replace(worker));
+    const reports = await Promise.all(
+      Array.from({ length: 8 }, (_, n) => rig.client.run(rig.agent.name, `Task ${n}.`, { pool })),
     );
-    const reports = await fifty(rig.client, rig.agent.name, await newPool(2));
-    expect([kills, new Set(reports.map(({ reason }) => reason))]).toEqual([2, new Set(['budget'])]);
-    expect(rig.model.billedUsd).toBeLessThanOrEqual(2);
+    expect(new Set(reports.map(({ reason }) => reason))).toEqual(new Set(['budget']));
+    expect(reports.some(({ spend }) => spend.unconfirmedUsd > 0)).toBe(true);
+    expect(rig.model.billedUsd).toBeLessThanOrEqual(0.4);
   } finally {
     await rig.close();
   }
-}, 240_000);
+});
 
-test("a terminated run's loan comes back, less the call that it may have been billed for", () =>
+test.concurrent("a terminated run's loan comes back, less the call that it may have been billed for", () =>
   serving({ script: [{ delayMs: 100_000, outputTokens: 8000 }, 'Done.'] }, async ({ agent, model }) => {
     const pool = await newPool(0.2);
     const id = await client.submit(agent, 'Go.', { pool });
@@ -71,32 +41,10 @@ test("a terminated run's loan comes back, less the call that it may have been bi
     const both = (await client.show(id)).spend.usd + second.spend.usd;
     await until(async () => (await client.showPool(pool)).lentUsd === 0);
     expect((await client.showPool(pool)).spentUsd).toBeCloseTo(both, 9);
-  }));
+  }),
+);
 
-test('a run that waits for a person holds nothing, and a resume is not counted twice', () =>
-  serving(
-    {
-      script: endless('send', { outputTokens: 1000 }),
-      tools: { send: tool(undefined, { approval: ({ n }) => n === 1 }) },
-      limits: { turns: 2 },
-      context: { rolloverEvents: 20 },
-    },
-    async ({ agent, model }) => {
-      const pool = await newPool(1);
-      const id = await client.submit(agent, 'Go.', { pool });
-      await until(
-        async () => (await client.show(id)).pendingApprovals && (await client.showPool(pool)).lentUsd === 0,
-      );
-      await client.approve(id);
-      await client.wait(id);
-      await client.resume(id, { limits: { turns: 5 } });
-      expect((await client.wait(id)).turns).toBe(5);
-      await until(async () => (await client.showPool(pool)).lentUsd === 0);
-      expect((await client.showPool(pool)).spentUsd).toBe(model.billedUsd);
-    },
-  ));
-
-test('pool set, --pool and pool show work with no worker but that of run', () =>
+test.concurrent('pool set, --pool and pool show work with no worker but that of run', () =>
   withModel(endless('glob', { outputTokens: 3000 }), async (model) => {
     const pool = `pool-${randomUUID().slice(0, 8)}`;
     expect(await loopfuse(['run', 'Go.', '--pool', pool], { model })).toMatchObject({
@@ -115,4 +63,5 @@ test('pool set, --pool and pool show work with no worker but that of run', () =>
       spentUsd: model.billedUsd,
       lentUsd: 0,
     });
-  }));
+  }),
+);

@@ -9,14 +9,17 @@ test('a follower ends with only the text of the attempt that succeeded, and hist
   serving(
     {
       script: [
-        { text: 'first '.repeat(2000), chunkMs: 5, fault: 'drop' },
-        { text: 'other '.repeat(20_000), chunkMs: 1, outputTokens: 100 },
+        { text: 'first '.repeat(2000), chunkMs: 0, fault: 'stall' },
+        { text: 'other '.repeat(20_000), chunkMs: 0, outputTokens: 100 },
       ],
     },
-    async ({ agent }) => {
+    async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
       const texts = [];
-      for await (const event of client.watch(id)) if (event.text) texts.push(event.text);
+      for await (const { text } of client.watch(id)) {
+        // The first attempt breaks only when the follower has seen it.
+        if (text && texts.push(text) === 1) model.server.closeAllConnections();
+      }
       expect(texts[0]).toMatchObject({ turn: 1, done: false, text: expect.stringContaining('first first') });
       expect(texts.filter(({ text }) => text.includes('first') && text.includes('other'))).toEqual([]);
       expect(texts.at(-1)).toMatchObject({ turn: 1, done: true, text: 'other '.repeat(20_000) });

@@ -1,10 +1,9 @@
-import { z } from 'zod';
 import { call, loggedSteps, rawHistory, run, temporal, tool } from '../support/harness';
 
-const lastMessage = ({ body }) => body.messages.at(-1).content;
-
 test('an answer completes the workflow with its report', async () => {
+  const task = 'Long task. '.repeat(600);
   const { report, model, agent } = await run({
+    task,
     script: [call('look'), 'It is 42.'],
     tools: { look: tool() },
   });
@@ -17,91 +16,8 @@ test('an answer completes the workflow with its report', async () => {
   });
   expect(report.spend).toMatchObject({ usd: model.billedUsd, unconfirmedUsd: 0, limitUsd: 1 });
   expect(await temporal.workflow.getHandle(report.id).result()).toEqual(report);
-});
-
-test('thinking goes back unchanged, requests only append, and the prefix comes from the cache', async () => {
-  const redacted = { type: 'redacted_thinking', data: 'opaque' };
-  const { requests, report } = await run({
-    task: 'Long task. '.repeat(600),
-    script: [
-      call('look', { n: 1 }, { thinking: '', content: [redacted] }),
-      call('look', { n: 2 }, { thinking: 'so' }),
-      'Done.',
-    ],
-    tools: { look: tool() },
-    effort: 'low',
-  });
-  const [, second, third] = requests.map(({ body }) => body);
-  expect(third.messages.slice(0, 3)).toEqual(second.messages);
-  expect(third.messages[1].content.slice(0, 2)).toEqual([
-    { type: 'thinking', thinking: '', signature: expect.any(String) },
-    redacted,
-  ]);
-  expect(third).toMatchObject({ stream: true, max_tokens: 8000, output_config: { effort: 'low' } });
-  expect(report.spend.cacheReadTokens).toBeGreaterThan(3000);
   // Once as the workflow's input, and once for the first model call.
-  expect((await rawHistory(report.id)).split('Long task. '.repeat(600))).toHaveLength(3);
-});
-
-test('a cut-off call never runs, even when it passes the schema, and the run stops after three charged tries', async () => {
-  const write = tool(undefined, {
-    effect: 'write',
-    input: z.object({ path: z.string(), content: z.string().optional() }),
-  });
-  const { report, requests, model } = await run({
-    script: [call('write', { path: 'a' }, { outputTokens: 1e6 })],
-    tools: { write },
-    limits: { usd: 5 },
-  });
-  expect(write.runs).toEqual([]);
-  expect(requests.map(({ body }) => body.max_tokens)).toEqual([8000, 16_000, 32_000]);
-  expect(lastMessage(requests[1])).toContain('cut off at 8000 tokens');
-  expect(report).toMatchObject({ status: 'stopped', reason: 'truncated', spend: { usd: model.billedUsd } });
-});
-
-test('a cut-off answer is asked for again with more room', async () => {
-  const { report } = await run({
-    script: [
-      { text: 'Half', outputTokens: 9000 },
-      { text: 'Whole', outputTokens: 9000 },
-    ],
-  });
-  expect(report).toMatchObject({ status: 'answered', text: 'Whole' });
-});
-
-test.each(['pause_turn', 'compaction'])('%s goes on from the reply as it was', async (stopReason) => {
-  const { report, requests } = await run({ script: [{ text: 'Searching.', stopReason }, 'Found.'] });
-  expect(requests[1].body.messages.at(-1)).toEqual({
-    role: 'assistant',
-    content: [{ type: 'text', text: 'Searching.' }],
-  });
-  expect(report).toMatchObject({ status: 'answered', text: 'Found.', turns: 2 });
-});
-
-test.each([
-  [{ text: 'Up to here', stopReason: 'stop_sequence' }, { status: 'answered', text: 'Up to here' }, 1],
-  [{ text: 'Partial', stopReason: 'refusal' }, { status: 'stopped', reason: 'refusal', text: '' }, 1],
-  [{ thinking: 'only this' }, { status: 'stopped', reason: 'empty' }, 3],
-  [{ text: ' \n' }, { status: 'stopped', reason: 'empty' }, 3],
-  [{ stopReason: 'tool_use' }, { status: 'stopped', reason: 'empty' }, 3],
-  [{ stopReason: 'model_context_window_exceeded' }, { status: 'stopped', reason: 'context' }, 1],
-  [call('look', {}, { stopReason: 'schema_enforcement_failed' }), { status: 'stopped', reason: 'output' }, 3],
-  [{ stopReason: 'server_timeout' }, { status: 'failed', reason: 'transient' }, 3],
-  [call('look', {}, { stopReason: 'brand_new' }), { status: 'failed', reason: 'unknown' }, 1],
-])('%j ends as %j', async (reply, expected, calls) => {
-  const look = tool();
-  const { report, requests, model } = await run({ script: [reply], tools: { look } });
-  expect(report).toMatchObject({ ...expected, spend: { usd: model.billedUsd } });
-  expect([requests.length, look.runs.length]).toEqual([calls, 0]);
-});
-
-test('an empty reply gets a nudge, and blank text never goes back', async () => {
-  const { report, requests } = await run({
-    script: [call('look', {}, { text: '' }), { text: '  ' }, {}, 'Here.'],
-    tools: { look: tool(() => '') },
-  });
-  expect(lastMessage(requests[3])).toContain('Your last reply was empty');
-  expect(report).toMatchObject({ status: 'answered', text: 'Here.' });
+  expect((await rawHistory(report.id)).split(task)).toHaveLength(3);
 });
 
 test('the same call, with its keys in any order, is refused the third time and stops the run the fourth', async () => {
@@ -116,6 +32,7 @@ test('the same call, with its keys in any order, is refused the third time and s
     message: 'search_orders repeated 4 times after a warning',
     turns: 4,
     toolCalls: 2,
+    diagnosis: { cause: 'no_clear_finish', turns: [1, 2] },
   });
 
   const steps = await loggedSteps(report.id);

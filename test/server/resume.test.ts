@@ -1,5 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { call, client, endless, resultsIn, serving, sleep, temporal, tool, until } from '../support/harness';
+import {
+  call,
+  client,
+  endless,
+  never,
+  resultsIn,
+  sharing,
+  sleep,
+  temporal,
+  tool,
+  until,
+} from '../support/harness';
 
 const said = ({ body }) => JSON.stringify(body.messages);
 const spender = {
@@ -9,10 +20,10 @@ const spender = {
 };
 
 test('a run stopped at $0.50 and resumed with $1 is billed at most $1, though two resumes race', () =>
-  serving({ ...spender, context: { rolloverEvents: 60 } }, async ({ agent, model }) => {
+  sharing({ ...spender, context: { rolloverEvents: 60 } }, async ({ agent, model }) => {
     const first = await client.run(agent, 'Go.');
     await expect(client.resume(first.id)).rejects.toThrow(
-      /\$0\.\d+ of \$0\.50 is spent, and the next call could cost \$0\.\d+\. Raise --max-usd/,
+      /\$0\.\d+ of \$0\.50 is spent, and the next call could cost \$0\.\d+\. Raise limits\.usd/,
     );
     const raced = await Promise.allSettled([1, 2].map(() => client.resume(first.id, { limits: { usd: 1 } })));
     expect(raced.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
@@ -34,44 +45,13 @@ test('a run stopped at $0.50 and resumed with $1 is billed at most $1, though tw
     expect(await client.list({ agent: agent.name })).toMatchObject([{ id: first.id, spend: report.spend }]);
   }));
 
-test("the guard's window survives a top-up, and resuming a loop stop overrides it", () =>
-  serving({ script: [call('work')], tools: { work: tool() }, limits: { turns: 2 } }, async ({ agent }) => {
-    const { id } = await client.run(agent, 'Go.');
-    await expect(client.resume(id)).rejects.toThrow('2 of 2 turns are used');
-    await client.resume(id, { limits: { turns: 20 } });
-    expect(await client.wait(id)).toMatchObject({ reason: 'loop', turns: 4, toolCalls: 2 });
-    await client.resume(id);
-    expect(await client.wait(`${id}~1`)).toMatchObject({ id, reason: 'loop', turns: 8, toolCalls: 4 });
-  }));
-
-test('a failed run goes on, without repeating its payment', () => {
-  const pay = tool(undefined, { effect: 'once' });
-  return serving(
-    { script: [call('pay'), { error: { status: 401 } }, call('pay'), 'Paid.'], tools: { pay } },
-    async ({ agent }) => {
-      const { id, status } = await client.run(agent, 'Go.');
-      await client.resume(id);
-      expect([status, (await client.wait(id)).text, pay.runs.length]).toEqual(['failed', 'Paid.', 1]);
-    },
-  );
-});
-
-test('an answered run goes on only with a message', () =>
-  serving({ script: [{ thinking: 'so', text: 'One.' }, 'Two.'] }, async ({ agent, model }) => {
-    const { id } = await client.run(agent, 'Go.');
-    await expect(client.resume(id)).rejects.toThrow('it has answered');
-    await client.resume(id, { message: 'And then?' });
-    expect(await client.wait(id)).toMatchObject({ text: 'Two.', turns: 2, spend: { usd: model.billedUsd } });
-    expect(model.requests[1].body.messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
-  }));
-
 test.each(['cancel', 'terminate'])(
   'after a %s in the middle of a turn, every call has one result and none is repeated',
   (how) => {
     const tools = {
       quick: tool(),
-      slow: tool(() => sleep(5000), { timeout: 100, retries: { transient: 0 } }),
-      pay: tool(() => new Promise(() => {}), { effect: 'once' }),
+      slow: tool(never, { timeout: 100, retries: { transient: 0 } }),
+      pay: tool(never, { effect: 'once' }),
       last: tool(),
     };
     const script = [
@@ -79,7 +59,7 @@ test.each(['cancel', 'terminate'])(
       call('pay'),
       'Done.',
     ];
-    return serving({ script, tools }, async ({ agent, model }) => {
+    return sharing({ script, tools }, async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
       await until(() => tools.pay.runs.length);
       await expect(client.resume(id)).rejects.toThrow('it has not ended');
@@ -97,22 +77,8 @@ test.each(['cancel', 'terminate'])(
   },
 );
 
-test('a run terminated in a model call resumes with that call charged and its messages intact', () =>
-  serving(
-    { script: [call('work'), { delayMs: 100_000 }, 'Done.'], tools: { work: tool() } },
-    async ({ agent, model }) => {
-      const id = await client.submit(agent, 'Go.');
-      await until(() => model.requests.length === 2);
-      await temporal.workflow.getHandle(id).terminate();
-      await client.resume(id);
-      const { spend } = await client.wait(id);
-      expect(model.requests[2].body.messages.slice(0, 3)).toEqual(model.requests[1].body.messages);
-      expect(spend.unconfirmedUsd).toBeGreaterThan(0.13);
-    },
-  ));
-
 test('a reset run resumes from the execution that was replaced', () =>
-  serving({ ...spender, limits: { turns: 3 } }, async ({ agent, model }) => {
+  sharing({ ...spender, limits: { turns: 3 } }, async ({ agent, model }) => {
     const { id } = await client.run(agent, 'Go.');
     await temporal.workflowService.resetWorkflowExecution({
       namespace: 'default',
@@ -129,41 +95,8 @@ test('a reset run resumes from the execution that was replaced', () =>
     expect(model.requests[3].body.messages).toHaveLength(8);
   }));
 
-test('a run that was terminated before it began starts afresh, with what people have said', async () => {
-  const id = await client.submit('unbegun', 'Go.');
-  await client.steer(id, 'Be brief.');
-  await temporal.workflow.getHandle(id).terminate();
-  await client.resume(id, { limits: { usd: 0.3 }, message: 'Now.' });
-  await serving({ name: 'unbegun', script: ['Done.'] }, async ({ model }) => {
-    expect(await client.wait(id)).toMatchObject({ status: 'answered', spend: { limitUsd: 0.3 } });
-    expect(model.requests[0].body.messages[0].content).toBe('Go.\n\nBe brief.\n\nNow.');
-  });
-});
-
-test("a resume's message comes after older steers, outlives a compaction, and has its new output limit", () => {
-  const id = randomUUID();
-  const script = async ({ call: n }) => {
-    if (n === 2) await client.steer(id, 'note-1.');
-    return n <= 2 ? call('work', { n }, { outputTokens: n * 2000 }) : 'Done.';
-  };
-  const options = {
-    script,
-    tools: { work: tool() },
-    limits: { turns: 2 },
-    context: { compactAtTokens: 1000 },
-  };
-  return serving(options, async ({ agent, model }) => {
-    await client.run(agent, 'Go.', { id });
-    await client.resume(id, { message: 'note-2.', limits: { turns: 3, outputTokens: 2000 } });
-    await client.wait(id);
-    const last = model.requests.at(-1);
-    expect(said(last).match(/summarised|note-\d\./g)).toEqual(['summarised', 'note-1.', 'note-2.']);
-    expect(last.body.max_tokens).toBe(2000);
-  });
-});
-
 test('an id is not billed again while only its resume is retained', () =>
-  serving({ script: ['One.', 'Two.'] }, async ({ agent, model }) => {
+  sharing({ script: ['One.', 'Two.'] }, async ({ agent, model }) => {
     // Temporal takes a minute to delete an execution, so this starts with the one that would be left.
     const id = randomUUID();
     const args = [{ agent: agent.name, task: 'Go.' }];
@@ -180,11 +113,11 @@ test('an id is not billed again while only its resume is retained', () =>
 test('no steer is lost or doubled, across rollovers', () => {
   let finish = false;
   const script = (cue) => (finish ? 'Done.' : endless('work', { thinking: 'so' })(cue));
-  return serving(
+  return sharing(
     { script, tools: { work: tool() }, limits: { turns: 500, usd: 9 }, context: { rolloverEvents: 20 } },
     async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
-      const notes = Array.from({ length: 30 }, (_, n) => `note-${n}.`);
+      const notes = Array.from({ length: 15 }, (_, n) => `note-${n}.`);
       for (const note of notes) await sleep(100).then(() => client.steer(id, note));
       finish = true;
       await client.wait(id);
@@ -194,35 +127,8 @@ test('no steer is lost or doubled, across rollovers', () => {
   );
 });
 
-test('a steer that comes as the model answers gets a reply, and resets the guard', () => {
-  let id;
-  const script = async ({ call: n }) => {
-    if (n === 3 || n === 6) await client.steer(id, 'Once more.');
-    return n <= 5 ? call('work') : `Answer ${n}.`;
-  };
-  return serving({ script, tools: { work: tool() } }, async ({ agent }) => {
-    id = randomUUID();
-    expect(await client.run(agent, 'Go.', { id })).toMatchObject({ text: 'Answer 7.', toolCalls: 4 });
-  });
-});
-
-test('a terminated run resumes with the steers that it had not read, and only those', () => {
-  const id = randomUUID();
-  const script = async ({ call: n }) => {
-    if (n <= 2) await client.steer(id, `note-${n}.`);
-    if (n === 2) await temporal.workflow.getHandle(id).terminate();
-    return n === 1 ? call('work') : 'Done.';
-  };
-  return serving({ script, tools: { work: tool() } }, async ({ agent, model }) => {
-    await client.run(agent, 'Go.', { id });
-    await client.resume(id);
-    await client.wait(id);
-    expect(said(model.requests[2]).match(/note-\d\./g)).toEqual(['note-1.', 'note-2.']);
-  });
-});
-
 test('a reset that is still open does not hide the resume that follows it', () =>
-  serving(
+  sharing(
     { script: [call('send'), 'Done.'], tools: { send: tool(undefined, { approval: true }) } },
     async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');

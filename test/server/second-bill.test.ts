@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { call, client, endless, serving, temporal, tool, until } from '../support/harness';
+import { call, client, endless, sharing, temporal, tool, until } from '../support/harness';
 
 const options = (extra) => ({
   script: endless('work'),
@@ -25,7 +25,7 @@ async function* resets(workflowId, runId) {
 
 test('a reset to any point, across a rollover too, makes no call and still reports the whole spend', () => {
   const given = options({ context: { rolloverEvents: 20 } });
-  return serving(given, async ({ agent, model }) => {
+  return sharing(given, async ({ agent, model }) => {
     const { id, spend } = await client.run(agent, 'Go.');
     const { firstRunId } = (await temporal.workflow.getHandle(id).describe()).raw.workflowExecutionInfo;
     let count = 0;
@@ -44,7 +44,7 @@ test('a reset to any point, across a rollover too, makes no call and still repor
 });
 
 test('a workflow retry after a run timeout makes no call', () =>
-  serving(options({ script: [call('work'), { delayMs: 100_000 }] }), async ({ agent: { name }, model }) => {
+  sharing(options({ script: [call('work'), { delayMs: 100_000 }] }), async ({ agent: { name }, model }) => {
     const start = {
       workflowId: name,
       taskQueue: `loopfuse.${name}`,
@@ -58,7 +58,7 @@ test('a workflow retry after a run timeout makes no call', () =>
   }));
 
 test('a terminated run reports its call in flight as fully billed', () =>
-  serving(
+  sharing(
     options({ script: [call('work', {}, { text: 'First.' }), { delayMs: 100_000, outputTokens: 8000 }] }),
     async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
@@ -78,7 +78,7 @@ test('a terminated run reports its call in flight as fully billed', () =>
   ));
 
 test('an id is billed once, however often and whenever it is submitted', () =>
-  serving({ script: ['Done.'] }, async ({ agent, model }) => {
+  sharing({ script: ['Done.'] }, async ({ agent, model }) => {
     const id = randomUUID();
     const reports = await Promise.all([1, 2, 3].map(() => client.run(agent, 'Go.', { id })));
     expect([...reports, await client.run(agent, 'Go.', { id })]).toEqual(Array(4).fill(reports[0]));

@@ -1,4 +1,3 @@
-import { createActivities } from '../../worker';
 import { Rig } from '../crash/rig';
 import { loopfuse } from '../support/cli';
 import {
@@ -9,7 +8,7 @@ import {
   endless,
   resultsIn,
   run,
-  serving,
+  sharing,
   temporal,
   TEST_PRICES,
   tool,
@@ -26,39 +25,42 @@ const family = (asking, child) => (cue) =>
   cue.request.system === 'Help.' ? child(cue) : cue.turn === 1 ? asking : 'Joined.';
 const parentsLast = (requests) => requests.findLast(({ body }) => body.system !== 'Help.');
 
-test('four endless children under a $1 parent, with a worker killed among them, are billed at most $1, and the parent answers', async () => {
-  const child = ({ call: n }) =>
-    call('look', { n }, { text: 'x'.repeat(50), chunkMs: 50, outputTokens: 1500 });
-  const subagents = [
-    {
-      name: 'helper',
-      model: 'claude-sonnet-5-6',
-      prices: TEST_PRICES,
-      instructions: 'Help.',
-      tool: 'look',
-      limits: { usd: 0.8 },
-    },
-  ];
-  const rig = await Rig.start({
-    address,
-    script: family(ask(4), child),
-    agent: { limits: { usd: 1 }, subagents },
-  });
-  try {
-    rig.spawn();
-    rig.once('mid-stream', (worker) => rig.replace(worker));
-    const report = await rig.client.wait(await rig.submit('any'));
-    expect(report).toMatchObject({ status: 'answered', text: 'Joined.', toolCalls: 4 });
-    expect(report.spend.unconfirmedUsd).toBeGreaterThan(0);
-    expect(rig.model.billedUsd).toBeLessThanOrEqual(report.spend.usd);
-    expect(report.spend.usd).toBeLessThanOrEqual(1);
-    expect(resultsIn(parentsLast(rig.model.requests))).toEqual(
-      Array(4).fill(expect.stringContaining('{"status":"stopped","reason":"budget"')),
-    );
-  } finally {
-    await rig.close();
-  }
-});
+test.concurrent(
+  'four endless children under a $1 parent, with a worker killed among them, are billed at most $1, and the parent answers',
+  async () => {
+    const child = ({ call: n }) =>
+      call('look', { n }, { text: 'x'.repeat(50), chunkMs: 50, outputTokens: 1500 });
+    const subagents = [
+      {
+        name: 'helper',
+        model: 'claude-sonnet-5-6',
+        prices: TEST_PRICES,
+        instructions: 'Help.',
+        tool: 'look',
+        limits: { usd: 0.8 },
+      },
+    ];
+    const rig = await Rig.start({
+      address,
+      script: family(ask(4), child),
+      agent: { limits: { usd: 1 }, subagents },
+    });
+    try {
+      rig.spawn();
+      rig.once('mid-stream', (worker) => rig.replace(worker));
+      const report = await rig.client.wait(await rig.submit('any'));
+      expect(report).toMatchObject({ status: 'answered', text: 'Joined.', toolCalls: 4 });
+      expect(report.spend.unconfirmedUsd).toBeGreaterThan(0);
+      expect(rig.model.billedUsd).toBeLessThanOrEqual(report.spend.usd);
+      expect(report.spend.usd).toBeLessThanOrEqual(1);
+      expect(resultsIn(parentsLast(rig.model.requests))).toEqual(
+        Array(4).fill(expect.stringContaining('{"status":"stopped","reason":"budget"')),
+      );
+    } finally {
+      await rig.close();
+    }
+  },
+);
 
 test("two children that would each spend $0.80 share $1, and the parent's total is the bill", async () => {
   const { report, model } = await run({
@@ -72,45 +74,13 @@ test("two children that would each spend $0.80 share $1, and the parent's total 
   expect(stdout).toMatch(/├─ helper-1.1 +stopped: budget +\d+ turns +\$0.4\d of \$0.4\d\n└─ helper-1.2 /);
 });
 
-test('what a child leaves is returned, and its tokens count against the parent', async () => {
-  const script = (cue) =>
-    cue.request.system === 'Help.'
-      ? { text: 'Found.', outputTokens: 2000 }
-      : call('helper', { task: `Part ${cue.turn}.` });
-  const { report, requests } = await run({ script, subagents: [helper()], limits: { tokens: 30_000 } });
-  expect(resultsIn(requests[2])).toEqual(['ok\nFound.']);
-  expect(report.toolCalls).toBeGreaterThan(5);
-  expect(report.spend.inputTokens + report.spend.outputTokens).toBeLessThanOrEqual(30_000);
-});
-
-test('fan-out is bounded, and a blank task starts nothing', async () => {
-  const asking = ask(12);
-  asking.calls[0].input.task = ' ';
-  const { requests } = await run({
-    script: family(asking, () => 'Found.'),
-    subagents: [helper()],
-    limits: { usd: 5 },
-  });
-  expect(resultsIn(parentsLast(requests))).toEqual(
-    [/is blank/, ...Array(9).fill(/^ok/), /at most 10/, /at most 10/].map((pattern) =>
-      expect.stringMatching(pattern),
-    ),
-  );
-});
-
-test('depth is bounded', () => {
-  const endlessly = anAgent({ subagents: [] });
-  endlessly.subagents.push(endlessly);
-  expect(() => createActivities({ agents: endlessly })).toThrow('may go 3 levels deep');
-});
-
 test.each(['cancel', 'terminate'])(
   'a %s of the parent reaches the whole tree, and the spend covers the bill',
   (how) => {
     const middle = anAgent({ name: 'middle', instructions: 'Pass it on.', subagents: [helper()] });
     const script = ({ request }) =>
       request.system === 'Help.' ? { delayMs: 100_000, outputTokens: 1000 } : ask(2, request.tools[0].name);
-    return serving({ script, subagents: [middle], limits: { usd: 3 } }, async ({ agent, model }) => {
+    return sharing({ script, subagents: [middle], limits: { usd: 3 } }, async ({ agent, model }) => {
       const id = await client.submit(agent, 'Go.');
       await until(() => model.requests.length === 7);
       await temporal.workflow.getHandle(id)[how]();
@@ -130,7 +100,7 @@ test("a second subagent cannot repeat the first one's once call, and neither can
       : turn < 3
         ? call('helper', { task: `Try ${turn}.` })
         : 'Joined.';
-  return serving(
+  return sharing(
     { script, subagents: [helper({ tools: { pay }, limits: { turns: 1 } })] },
     async ({ agent }) => {
       const { id, toolCalls } = await client.run(agent, 'Go.');
@@ -141,36 +111,3 @@ test("a second subagent cannot repeat the first one's once call, and neither can
     },
   );
 });
-
-test('subagents that are called together make a once call only once, at any depth', async () => {
-  const pay = tool(undefined, { effect: 'once' });
-  const middle = anAgent({
-    name: 'middle',
-    instructions: 'Pass it on.',
-    subagents: [helper({ tools: { pay } })],
-  });
-  const script = ({ request, turn }) =>
-    turn > 1 ? 'Done.' : request.system === 'Help.' ? call('pay') : ask(2, request.tools[0].name);
-  const { report, requests } = await run({ script, subagents: [middle] });
-  const paying = requests.filter(({ body }) => body.system === 'Help.' && body.messages.length > 1);
-  expect([report.status, paying.length, pay.runs.length]).toEqual(['answered', 4, 1]);
-});
-
-test.each(['has ended', 'is still running'])(
-  'a parent that is terminated and resumed remembers the once call of a subagent that %s',
-  (when) => {
-    const pay = tool(undefined, { effect: 'once' });
-    const stall = { delayMs: 100_000 };
-    const [delegate, last] = [call('helper', { task: 'Pay.' }), when === 'has ended' ? 4 : 3];
-    const before = when === 'has ended' ? ['Paid.', stall] : [stall];
-    const script = [delegate, call('pay'), ...before, delegate, call('pay'), 'Refused.', 'Joined.'];
-    const options = { script, subagents: [helper({ tools: { pay } })], limits: { usd: 5 } };
-    return serving(options, async ({ agent, model }) => {
-      const id = await client.submit(agent, 'Go.');
-      await until(() => model.requests.length === last);
-      await temporal.workflow.getHandle(id).terminate();
-      await client.resume(id);
-      expect([(await client.wait(id)).text, pay.runs.length]).toEqual(['Joined.', 1]);
-    });
-  },
-);

@@ -17,8 +17,11 @@ const HOSTILE =
 (executablePath || process.env.CI ? describe : describe.skip)('in a browser', () => {
   let browser, page;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: ['--disable-background-networking'] });
-    page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
+    browser = await chromium.launch({
+      executablePath,
+      args: ['--disable-background-networking', '--disable-gpu'],
+    });
+    page = await browser.newPage({ viewport: { width: 1360, height: 900 }, reducedMotion: 'reduce' });
   });
   afterAll(() => browser.close());
 

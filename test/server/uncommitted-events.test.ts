@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import which from 'which';
-import { homeOf, kept, versions, withServer } from '../support/releases';
+import { exportsOf, homeOf, versions, withServer } from '../support/releases';
 
 const sqlite = which.sync('sqlite3', { nothrow: true });
 if (!sqlite) console.log('sqlite3 is not installed: the test of uncommitted events is skipped.');
@@ -19,7 +19,7 @@ const LEAVE_ROWS = `
   () => {
     const home = homeOf(versions[0]);
     expect(Number(execFileSync(sqlite, [join(home, 'temporal.db'), LEAVE_ROWS]))).toBeGreaterThan(100);
-    const ended = JSON.parse(kept(versions[0], 'exports.json.gz')).filter(({ id }) => !id.startsWith('in-'));
+    const ended = exportsOf(versions[0]).filter(({ id }) => !id.startsWith('in-'));
     return withServer(home, async ({ client }) => {
       expect(await Promise.all(ended.map(({ id }) => client.export(id)))).toMatchObject(ended);
     });

@@ -4,9 +4,8 @@ import { Worker } from '@temporalio/worker';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
 import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
-import { homeOf, kept, versions, withServer } from '../support/releases';
+import { exportsOf, homeOf, kept, versions, withServer } from '../support/releases';
 
-const exportsOf = (version) => JSON.parse(kept(version, 'exports.json.gz'));
 /** A recording may hold only some groups of kinds. */
 const holding = (kind) => versions.filter((version) => exportsOf(version).some(({ id }) => id === kind));
 

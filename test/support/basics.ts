@@ -7,6 +7,9 @@ export { sleep };
 export const ROOT = join(__dirname, '..', '..');
 export const TEST_PRICES = { input: 3, output: 15, cacheWrite: 3.75, cacheWrite1h: 6, cacheRead: 0.3 };
 
+/** For a tool that hangs. A long sleep would outlive its test. */
+export const never = () => new Promise(() => {});
+
 /** A scripted reply that calls one tool. */
 export const call = (name, input = {}, reply = {}) => ({ calls: [{ name, input }], ...reply });
 

@@ -10,6 +10,8 @@ module.exports = async () => {
   }
   process.env.TEST_ROOT = mkdtempSync(join(tmpdir(), 'loopfuse-test-'));
   process.env.LOOPFUSE_HOME = join(process.env.TEST_ROOT, 'home');
+  // The servers spend much of their time collecting garbage otherwise.
+  process.env.GOGC ??= '400';
   const { address, uiUrl } = await ensureServer();
   Object.assign(process.env, { TEST_ADDRESS: address, TEST_UI: uiUrl });
   if (!process.env.LOOPFUSE_DATA)

@@ -3,8 +3,11 @@ import { Client } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { AgentClient } from '../../src';
 import { connectClient } from '../../src/client/temporal/connection';
+import { agentQueue } from '../../src/core/ids';
 import { ScriptedModel } from '../../src/testing';
 import { createWorker } from '../../worker';
+import { activitiesFor, closingActivities } from '../../worker/activities';
+import { serve } from '../../worker/worker';
 import { anAgent, expectValid } from './agents';
 import { until } from './basics';
 
@@ -12,14 +15,15 @@ export * from './agents';
 export * from './basics';
 
 export const logs = [];
-export const runtime = Runtime.install({
+Runtime.install({
   logger: new DefaultLogger('INFO', (entry) => logs.push(entry)),
   shutdownSignals: [],
   telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'ERROR' }), forward: {} } },
 });
 
 export const address = process.env.TEST_ADDRESS;
-export const workerDefaults = { shutdownGraceTime: 1000, identity: 'test-worker' };
+const workerDefaults = { shutdownGraceTime: 1000, identity: 'test-worker' };
+const idle = [];
 export let temporal;
 export let client;
 
@@ -27,21 +31,16 @@ beforeAll(async () => {
   temporal = await connectClient({ address, namespace: 'default' });
   client = new AgentClient(temporal);
 });
-afterAll(() => Promise.all([temporal.connection.close(), runtime.shutdown()]));
+afterAll(async () => {
+  await Promise.all(idle.map(({ worker, running }) => (worker.shutdown(), running)));
+  await Promise.all([temporal.connection.close(), Runtime.instance().shutdown()]);
+});
 
-/** Serves an agent while `work` runs. */
-export async function serving({ script, mock: modelOptions, worker: workerOptions, ...options }, work) {
+async function withScript({ script, mock, ...options }, work) {
   const agent = anAgent(options);
-  const model = await ScriptedModel.start({ script, prices: agent.prices, ...modelOptions });
-  const worker = await createWorker({
-    agents: agent,
-    anthropic: model.client(),
-    address,
-    ...workerOptions,
-    temporal: { ...workerDefaults, ...workerOptions?.temporal },
-  });
+  const model = await ScriptedModel.start({ script, prices: agent.prices, ...mock });
   try {
-    const outcome = await worker.runUntil(() => work({ agent, model }));
+    const outcome = await work({ agent, model });
     expectValid(model.requests);
     return outcome;
   } finally {
@@ -49,8 +48,54 @@ export async function serving({ script, mock: modelOptions, worker: workerOption
   }
 }
 
+/** Serves an agent while `work` runs, with a worker and a name of its own. */
+export function serving({ worker: workerOptions, ...options }, work) {
+  return withScript(options, async ({ agent, model }) => {
+    const worker = await createWorker({
+      agents: agent,
+      anthropic: model.client(),
+      address,
+      ...workerOptions,
+      temporal: { ...workerDefaults, ...workerOptions?.temporal },
+    });
+    return worker.runUntil(() => work({ agent, model }));
+  });
+}
+
+/**
+ * The same, but on a worker that an earlier test of the file has finished with, which saves a second. The agent gets
+ * that worker's name, so `work` must leave no run open.
+ */
+export async function sharing(options, work) {
+  const shared = idle.pop() ?? (await sharedWorker());
+  try {
+    return await withScript({ ...options, name: shared.name }, ({ agent, model }) => {
+      const activities = activitiesFor({ agents: agent, anthropic: model.client() });
+      activities.onPoolUse = shared.onPoolUse;
+      shared.current = activities.implementations;
+      return work({ agent, model }).finally(activities.close);
+    });
+  } finally {
+    idle.push(shared);
+  }
+}
+
+async function sharedWorker() {
+  const shared = { name: anAgent().name };
+  const relay = closingActivities();
+  for (const name of Object.keys(relay.implementations))
+    relay.implementations[name] = (input, host) => shared.current[name](input, host);
+  const worker = await serve(
+    { address, namespace: 'default' },
+    [agentQueue(shared.name)],
+    relay,
+    workerDefaults,
+  );
+  return Object.assign(shared, { worker, running: worker.run(), onPoolUse: relay.onPoolUse });
+}
+
 export function run({ task = 'Do it.', submit, ...options }) {
-  return serving(options, async ({ agent, model }) => {
+  return (options.worker || options.name ? serving : sharing)(options, async ({ agent, model }) => {
     const report = await client.run(agent, task, submit);
     return { report, model, agent, requests: model.requests };
   });
@@ -79,5 +124,3 @@ export async function rawHistory(workflowId, namespace = 'default') {
         : String(value);
   return flat(events);
 }
-
-export const withData = process.env.LOOPFUSE_DATA ? describe : describe.skip;

@@ -10,24 +10,27 @@ import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { anAgent, expectValid } from './agents';
 
 export * from './agents';
-export { call, endless, resultsIn, TEST_PRICES } from './basics';
+export { call, endless, never, resultsIn, TEST_PRICES } from './basics';
 
 /**
  * Serves an agent while `work` runs. Time jumps ahead whenever nothing is at work, so `work` must wait with the
  * `sleep` and `until` that it is given. A tool that is at work holds the clock, and its timeout runs in real time.
+ * A script that is a function also gets `{ client, world }`, to act on the run in the middle of a model call.
  */
-export async function serving({ script, mock, ...options }, work) {
+export async function serving({ script, mock, anthropic, ...options }, work) {
   const agent = anAgent(options);
   const world = new World();
   const { clock, client } = world;
-  const model = new ScriptedApi({ script, prices: agent.prices, ...mock }, clock);
+  const played = typeof script === 'function' ? (cue) => script(cue, { client, world }) : script;
+  const model = new ScriptedApi({ script: played, prices: agent.prices, ...mock }, clock);
   const addWorker = (served = agent) =>
-    world.addWorker(buildActivities(compileAgents([served]), { client: inProcessClient(model, clock) }), [
-      agentQueue(served.name),
-    ]);
+    world.addWorker(
+      buildActivities(compileAgents([served]), { client: anthropic ?? inProcessClient(model, clock) }),
+      [agentQueue(served.name)],
+    );
 
   async function until(check) {
-    for (const end = Date.now() + 10_000; Date.now() < end;) {
+    for (const end = Date.now() + 60_000; Date.now() < end;) {
       const value = await check();
       if (value) return value;
       await Promise.race([sleep(clock, 100), reallySleep(5)]);
@@ -53,9 +56,17 @@ export async function serving({ script, mock, ...options }, work) {
 }
 
 export function run({ task = 'Do it.', submit, ...options }) {
-  return serving(options, async ({ agent, model, client, stepsOf }) => {
+  return serving(options, async ({ agent, model, world, client, stepsOf }) => {
     const report = await client.run(agent, task, submit);
     const exported = await client.export(report.id).catch(() => undefined);
-    return { report, model, agent, requests: model.requests, steps: await stepsOf(report.id), exported };
+    return {
+      report,
+      model,
+      agent,
+      world,
+      requests: model.requests,
+      steps: await stepsOf(report.id),
+      exported,
+    };
   });
 }

@@ -70,5 +70,9 @@ async function listen() {
   });
 }
 
+const node = (...args) => ({ command: process.execPath, args });
+/** An agent's settings for this server over stdio. */
+const local = (mode = 'plain', options = {}) => ({ ...node(__filename, mode), ...options });
+
 if (require.main === module) void build(process.argv[2]).connect(new StdioServerTransport());
-module.exports = { listen };
+module.exports = { listen, local, node };

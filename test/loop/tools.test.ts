@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { noResults, ToolFailure } from '../../src';
-import { createActivities } from '../../worker';
-import { anAgent, call, resultsIn, run, sleep, tool, until } from '../support/harness';
+import { noResults, ToolFailure } from '../../src/agent/define';
+import { sleep, until } from '../support/basics';
+import { call, resultsIn, run, tool } from '../support/in-process';
 
 const reset = () => Object.assign(new Error('Connection reset.'), { code: 'ECONNRESET' });
 const calls = (...names) => ({ calls: names.map((name, n) => ({ name, input: { n } })) });
@@ -53,7 +53,7 @@ test('neighbouring reads run together, and everything else in order', async () =
     tool(
       async ({ n }) => {
         events.push(`start ${n}`);
-        await (together ? until(() => events.includes('start 0') && events.includes('start 1')) : sleep(50));
+        await (together ? until(() => events.includes('start 0') && events.includes('start 1')) : sleep(10));
         events.push(`end ${n}`);
       },
       { effect },
@@ -119,10 +119,14 @@ test.each([
 });
 
 test('a write that ignores its timeout starts once, and its late result is dropped', async () => {
-  const slow = tool(() => sleep(1500, 'late'), { effect: 'write', timeout: '300ms' });
+  let finish;
+  const slow = tool(() => new Promise((resolve) => (finish = resolve)), {
+    effect: 'write',
+    timeout: '300ms',
+  });
   const { requests } = await run({
-    script: [call('slow'), call('other', {}, { delayMs: 2000 }), 'Done.'],
-    tools: { slow, other: tool() },
+    script: [call('slow'), call('other'), 'Done.'],
+    tools: { slow, other: tool(() => (finish('late'), sleep(10))) },
   });
   expect(slow.runs.map(({ signal }) => signal.aborted)).toEqual([true]);
   expect(resultsIn(requests[1])[0]).toMatch(
@@ -149,20 +153,4 @@ test('results are cut one by one and for the turn, and small ones stay whole', a
   expect(small).toBe('ok\ntiny');
   expect(big.join('').length).toBeLessThanOrEqual(256 * 1024 + 60);
   expect(big.every((text) => text.includes('left out'))).toBe(true);
-});
-
-test.each([
-  [{ 'a.b': tool() }, 'tool "a.b": a name must be 1 to 128 letters'],
-  [{ a: tool(undefined, { input: z.string() }) }, 'input must be an object'],
-  [
-    { a: tool(undefined, { input: z.object({ at: z.date() }) }) },
-    'input must be something that a model can write as JSON',
-  ],
-  [{ a: tool(undefined, { input: { type: 'object' } }) }, 'input must be a zod 4 schema'],
-  [
-    { a: tool(undefined, { effect: 'pure' }) },
-    'effect: Invalid option: expected one of "read"|"idempotent"|"write"|"once"',
-  ],
-])('a broken tool is refused by name', (tools, message) => {
-  expect(() => createActivities({ agents: anAgent({ tools }) })).toThrow(message);
 });

@@ -8,7 +8,7 @@ import { replyOf } from '../../activities/model/request';
 import { chargeFor } from '../../src/core/budget/cost';
 import { completePrice, listedPrice } from '../../src/core/budget/prices';
 import { modelFault } from '../../src/core/conversation/model-faults';
-import { run, TEST_PRICES, withData } from '../support/harness';
+import { run, TEST_PRICES } from '../support/in-process';
 
 const folder = join(process.env.LOOPFUSE_DATA ?? '', 'recorded');
 const exchangesOf = (name) =>
@@ -100,7 +100,7 @@ const EXPECTED = {
   ],
 };
 
-withData('recorded exchanges', () => {
+(process.env.LOOPFUSE_DATA ? describe : describe.skip)('recorded exchanges', () => {
   test.each(Object.entries(EXPECTED))('%s is parsed, priced and classed', async (name, expected) => {
     expect(await Promise.all(exchangesOf(name).map(read))).toEqual(expected);
   });
@@ -108,7 +108,7 @@ withData('recorded exchanges', () => {
   test('a stream is charged for iterations that its top-level usage leaves out', async () => {
     const [exchange] = exchangesOf('compaction-iterations-stream');
     const { report } = await replaying(exchange, (anthropic) =>
-      run({ script: [], worker: { anthropic }, prices: undefined }),
+      run({ script: [], anthropic, prices: undefined }),
     );
     expect(report.spend.usd).toBeCloseTo(((100 + 181) * 3 + 55_096 * 0.3 + (83 + 8) * 15) / 1e6, 9);
   });

@@ -1,7 +1,6 @@
 import { betaZodTool } from '@anthropic-ai/sdk/helpers/beta/zod';
 import { z } from 'zod';
-import { createActivities } from '../../worker';
-import { anAgent, call, endless, resultsIn, run, tool } from '../support/harness';
+import { call, endless, resultsIn, run, tool } from '../support/in-process';
 
 const output = z.object({ total: z.number().min(1), note: z.string().default('none') });
 const REFUSAL = {
@@ -116,13 +115,4 @@ test('server tools are charged as reported, under a limit that is marked as soft
   });
   expect(report).toMatchObject({ reason: 'budget', turns: 2, spend: { usd: model.billedUsd, soft: true } });
   expect(model.requests[0].body.tools).toEqual(serverTools);
-});
-
-test.each([
-  [{ serverTools }, 'set softLimit: true'],
-  [{ subagents: [anAgent({ serverTools, softLimit: true })] }, 'set softLimit: true'],
-  [{ fallbackModel: 'gpt' }, 'fallbackModel: no price is known for model "gpt"'],
-  [{ output: z.string() }, 'output must be an object'],
-])('an agent with %j is refused', (options, message) => {
-  expect(() => createActivities({ agents: anAgent(options) })).toThrow(message);
 });

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { noResults, ToolFailure } from '../../src';
+import { noResults, ToolFailure } from '../../src/agent/define';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
-import { call, client, endless, loggedSteps, resultsIn, run, sleep, tool } from '../support/harness';
+import { call, endless, never, resultsIn, run, serving, tool } from '../support/in-process';
 
 const throws = (error, options) =>
   tool(() => Promise.reject(typeof error === 'function' ? error() : error), options);
@@ -15,10 +15,13 @@ const [A, B, C] = ['a', 'b', 'c'].map((key) => ({ name: 'look', input: { key } }
 
 describe('loops are stopped', () => {
   test('one failing command gets one warning, then a stop that names it', async () => {
-    const install = tool(() => sleep(5000), { effect: 'write', timeout: 50 });
-    const { report, requests } = await run({ script: [call('install', { pkg: 'x' })], tools: { install } });
+    const install = tool(never, { effect: 'write', timeout: 50 });
+    const { report, requests, steps } = await run({
+      script: [call('install', { pkg: 'x' })],
+      tools: { install },
+    });
     expect(report.message).toBe('install repeated 4 times after a warning');
-    expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toHaveLength(1);
+    expect(steps.filter(({ decision }) => decision === 'warn')).toHaveLength(1);
     expect(resultsIn(requests[3])[0]).toMatch(
       /Not run: install repeated 3 times.*say what blocks you.*will be stopped/s,
     );
@@ -39,10 +42,10 @@ describe('loops are stopped', () => {
     ['fresh timestamps', [call('send')], throws(() => new Error(`Failed at ${new Date().toISOString()}`)), 4],
     ['an irrelevant argument', endless('send'), throws(new Error('Mailbox is full')), 3],
   ])('%s do not hide a loop, and an audit of the export agrees', async (_, script, send, turns) => {
-    const { report, requests } = await run({ script, tools: { send } });
+    const { report, requests, exported } = await run({ script, tools: { send } });
     expect(report).toMatchObject({ reason: 'loop', turns });
     expect(resultsIn(requests.at(-1))[0]).toContain('the run will be stopped');
-    expect(audit(turnsOf(await client.export(report.id)))).toMatchObject({
+    expect(audit(turnsOf(exported))).toMatchObject({
       warnedAtTurn: turns - 1,
       stoppedAtTurn: turns,
       message: report.message,
@@ -62,20 +65,30 @@ describe('good runs finish', () => {
     expect(report).toMatchObject({ status: 'answered', toolCalls: 13 });
   });
 
+  /** The report, and how long after the first poll each was made. */
+  function polling(answer, poll) {
+    const times = [];
+    let clock;
+    const status = tool((_, __, n) => (times.push(clock.now()), answer(n)), { poll });
+    return serving({ script: untilDone, tools: { status } }, async ({ agent, client, world }) => {
+      clock = world.clock;
+      return { report: await client.run(agent, 'Go.'), times: times.map((at) => at - times[0]) };
+    });
+  }
+
   test('a polled job that stays pending, with its calls spaced', async () => {
-    const status = tool((_, __, n) => (n > 8 ? 'done' : 'pending'), { poll: { every: '500ms', for: '10m' } });
-    const { report } = await run({ script: untilDone, tools: { status } });
+    const { report, times } = await polling((n) => (n > 8 ? 'done' : 'pending'), {
+      every: '500ms',
+      for: '10m',
+    });
     expect(report).toMatchObject({ status: 'answered', toolCalls: 9 });
-    expect(
-      Math.min(...status.runs.slice(1).map(({ at }, n) => at - status.runs[n].at)),
-    ).toBeGreaterThanOrEqual(500);
+    expect(times).toEqual(Array.from({ length: 9 }, (_, n) => n * 500));
   });
 
   test('but not one that is pending for longer than its poll allows', async () => {
-    const status = tool(() => 'pending', { poll: { every: '300ms', for: '3s' } });
-    const { report } = await run({ script: untilDone, tools: { status } });
+    const { report, times } = await polling(() => 'pending', { every: '300ms', for: '3s' });
     expect(report).toMatchObject({ reason: 'loop', diagnosis: { cause: 'no_clear_finish' } });
-    expect(status.runs.at(-1).at - status.runs[0].at).toBeGreaterThanOrEqual(3000);
+    expect(times.at(-1)).toBeGreaterThanOrEqual(3000);
   });
 
   test('batch work over 30 files', async () => {
@@ -98,9 +111,9 @@ describe('good runs finish', () => {
       edit: tool(undefined, { effect: 'write' }),
       run_tests: throws(new Error('1 test failed')),
     };
-    const { report } = await run({ script, tools });
+    const { report, steps } = await run({ script, tools });
     expect(report.status).toBe('answered');
-    expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toEqual([]);
+    expect(steps.filter(({ decision }) => decision === 'warn')).toEqual([]);
   });
 
   test('re-reading after a compaction', async () => {

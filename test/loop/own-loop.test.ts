@@ -1,7 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { ask } from '../../examples/own-loop';
 import { retryFor } from '../../src/guards';
-import { call, endless, ROOT } from '../support/basics';
+import { call, endless } from '../support/basics';
 import { withModel } from '../support/cli';
 
 const tools = [{ name: 'look', input_schema: { type: 'object' } }];
@@ -31,18 +30,4 @@ test("an error with no status is retried if it is the model's, and not if it is 
   const error = new Error('request ended without sending any chunks');
   expect(retryFor(error)).toMatchObject({ errorClass: 'transient', waitMs: expect.any(Number) });
   expect(retryFor(error, {}, { from: 'tool' })).toMatchObject({ errorClass: 'unknown', waitMs: undefined });
-});
-
-const command = (...args) => `process.argv.push(...${JSON.stringify(args)}); require('./dist/cli/main.js')`;
-
-test.each([
-  ['loopfuse/guards', "console.log(Object.keys(require('loopfuse/guards')))", 'newBudget'],
-  ['--help', command('--help'), 'Usage: loopfuse'],
-  ['audit', command('audit', 'test/releases/0.1.0/exports.json.gz'), '17 runs'],
-])('%s loads nothing of Temporal', (_, code, output) => {
-  const count = "Object.keys(require.cache).filter((file) => file.includes('@temporalio')).length";
-  const script = `process.on('exit', () => console.log('loaded', ${count})); ${code}`;
-  const printed = execFileSync(process.execPath, ['-e', script], { cwd: ROOT, encoding: 'utf8' });
-  expect(printed).toContain(output);
-  expect(printed).toMatch(/loaded 0\n$/);
 });

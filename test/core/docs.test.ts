@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ROOT } from '../support/basics';
-import { loopfuse } from '../support/cli';
 
 const read = (file) => readFileSync(join(ROOT, file), 'utf8');
 const pages = [
@@ -18,10 +17,4 @@ test.each(pages)('%s quotes only code that is compiled, and links only to files 
   expect(samples.filter((code) => !examples.some((example) => example.includes(code)))).toEqual([]);
   const links = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => path);
   expect(links.filter((path) => !existsSync(join(ROOT, dirname(page), path)))).toEqual([]);
-});
-
-test('the example of testing an agent passes', async () => {
-  expect(
-    await loopfuse(['examples/scripted.ts'], { bin: join(ROOT, 'node_modules/.bin/jiti') }),
-  ).toMatchObject({ code: 0 });
 });

@@ -1,0 +1,35 @@
+const { basename } = require('node:path');
+const { default: Sequencer } = require('@jest/test-sequencer');
+
+// The long files start first, and those that mostly wait are spread among those that keep the processor busy.
+const FIRST = [
+  'crashes',
+  'operate-cli',
+  'cli',
+  'retries',
+  'mcp',
+  'examples',
+  'pools',
+  'ui',
+  'cancel',
+  'subagents',
+  'upgrades',
+  'approvals',
+  'released-program',
+  'test-agent-runners',
+  'server-ports',
+  'second-bill',
+  'paused-worker',
+];
+
+function rank({ path, context }) {
+  if (context.config.displayName.name !== 'server') return FIRST.length + 1;
+  const at = FIRST.indexOf(basename(path, '.test.ts'));
+  return at < 0 ? FIRST.length : at;
+}
+
+module.exports = class extends Sequencer {
+  sort(tests) {
+    return super.sort(tests).sort((a, b) => rank(a) - rank(b));
+  }
+};

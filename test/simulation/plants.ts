@@ -17,7 +17,7 @@ export const PLANTS = [
   {
     promise: 'budget',
     bug: 'a lost model call is free',
-    file: 'workflows/model/ask-model.ts',
+    file: 'workflows/model/attempt.ts',
     from: 'run.apply(writtenOff, reservation, promptTokens)',
     to: 'run.apply(settled, reservation, NO_CHARGE)',
   },

@@ -89,7 +89,7 @@ async function sharedWorker() {
     { address, namespace: 'default' },
     [agentQueue(shared.name)],
     relay,
-    workerDefaults,
+    { temporal: workerDefaults },
   );
   return Object.assign(shared, { worker, running: worker.run(), onPoolUse: relay.onPoolUse });
 }

@@ -18,6 +18,7 @@ const tools = {
   send: tool('write'),
   refund: tool('write', true),
   pay: tool('once'),
+  bomb: { ...tool('read'), retries: { worker_lost: 5 } },
 };
 
 const shared = {
@@ -26,6 +27,7 @@ const shared = {
   // Faults come far faster than in life, so one call can meet many of them.
   retries: { worker_lost: 20 },
   limits: { usd: 2, outputTokens: 1500 },
+  timeouts: { outage: '1h' },
   context: { rolloverEvents: 40, compactAtTokens: 2000 },
 };
 

@@ -82,7 +82,7 @@ export class Episode {
     const activities = buildActivities(AGENTS, {
       client: this.model,
       onText: ({ run, offset }) => offset === 0 && at('mid-stream', run).catch(() => undefined),
-      aroundTool: (call, context) => this.useTool(call, context, at),
+      aroundTool: (call, context) => this.useTool(call, context, at, worker),
     });
     for (const [name, activity] of Object.entries(activities.implementations)) {
       activities.implementations[name] = async (input, host) => {
@@ -97,12 +97,13 @@ export class Episode {
   }
 
   /** A tool here ignores its signal once it has begun, which is the worst that a real one can do. */
-  async useTool({ run: id, name, input }, { idempotencyKey }, at) {
+  async useTool({ run: id, name, input }, { idempotencyKey }, at, worker) {
     const { effects } = this.runAtTop(id);
     const call = `${name} ${input.n}`;
     await at('before effect', id);
     effects.set(call, [...(effects.get(call) ?? []), idempotencyKey]);
     this.note(`${id} EFFECT ${call}`);
+    if (name === 'bomb' && worker.available) FAULTS.kill({ episode: this, worker });
     await this.world.clock.sleepHeld(this.world.random() * 200);
     await at('after effect', id);
     // These two must give their results, or the model would be on another course.
@@ -160,6 +161,10 @@ export class Episode {
       if (!this.breaches.has(breach)) this.note(`BREACH ${breach}`);
       this.breaches.add(breach);
     }
+  }
+
+  struckWith(fault) {
+    return [...this.struck.keys()].some((key) => key.startsWith(fault));
   }
 
   runAtTop(id) {

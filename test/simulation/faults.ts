@@ -1,4 +1,5 @@
 // What can go wrong. Each fault may strike at any boundary that it applies to.
+import { allowance, outage, OUTAGES } from '../support/provider';
 
 /** Played in place of the scripted reply. */
 export const MODEL_FAULTS = {
@@ -13,7 +14,7 @@ export const MODEL_FAULTS = {
   ),
 };
 
-const FREEZE_MS = 20_000;
+const FREEZE_MS = 12_000;
 
 /** Each is given the place where it strikes. It resolves when the activity there may go on. */
 export const FAULTS = {
@@ -26,6 +27,8 @@ export const FAULTS = {
     // It thaws a moment before it hears that its work was given up.
     worker.freeze(FREEZE_MS + 500);
     episode.replaceWorker();
+    // Sometimes it comes back with all that it remembers.
+    if (episode.world.random() < 0.5) episode.world.clock.after(7000, () => worker.thaw());
     await episode.world.clock.sleepHeld(FREEZE_MS);
   },
   cancel: ({ episode, run, target }) => interfere(episode, run, () => episode.world.client.cancel(target)),
@@ -37,6 +40,13 @@ export const FAULTS = {
       await episode.world.client.steer(run.id, text);
       run.said.push(text);
     }),
+  outage({ episode }) {
+    const kind = episode.pick([...Object.keys(OUTAGES), 'slow']);
+    const until = episode.world.clock.now() + episode.pick([2000, 10_000, 60_000]);
+    episode.note(`${kind} until ${(until - episode.began) / 1000}`);
+    if (kind === 'slow') allowance(episode.api, { perSecond: 0.5, burst: 1 });
+    else outage(episode.api, kind, (now) => now < until, { countsStill: episode.pick([true, false]) });
+  },
   'stray approval': ({ episode, run }) =>
     meanwhile(episode, async () =>
       episode.world.store.signal(await episode.newestId(run.id), 'approve', { id: 'call-9-9' }),

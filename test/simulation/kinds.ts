@@ -51,6 +51,11 @@ export const KINDS = {
     ends: 'answered',
     exactly: { turns: 3 },
   },
+  lethal: {
+    reply: thenDone(call('bomb', { n: 0 }), call('bomb', { n: 0 })),
+    ends: 'answered',
+    exactly: { turns: 3 },
+  },
   compacting: {
     reply: (turn, _, transcript) =>
       transcript.includes('Write that summary')

@@ -56,4 +56,11 @@ export const PLANTS = [
     from: "runtime.patched('strict-decisions')",
     to: 'false',
   },
+  {
+    promise: 'finishing',
+    bug: 'a rate limit does not count as an outage',
+    file: 'src/core/conversation/model-faults.ts',
+    from: " || errorClass === 'rate_limit'",
+    to: '',
+  },
 ];

@@ -30,6 +30,8 @@ export async function* brokenNow(episode, run) {
     if (['send', 'refund', 'pay'].includes(tool) && keys.length > 1) yield `effects: ${tool} was repeated`;
     // The looping model itself asks twice before it is refused, and again each time that a person overrides the guard.
     if (tool === 'knock' && keys.length > 2 && !interfered) yield 'effects: knock was repeated';
+    if (tool === 'bomb' && keys.length > 2 && !interfered && !episode.struckWith('freeze'))
+      yield 'finishing: a call was let kill a third worker';
     if (tool === 'put' && new Set(keys).size > 1) yield 'effects: an idempotent call changed its key';
     if (tool === 'refund' && !approved.has(call)) yield 'effects: a call ran without approval';
   }
@@ -43,16 +45,23 @@ export async function* brokenNow(episode, run) {
   episode.requestsChecked = episode.api.requests.length;
 }
 
+/** Whether the run, or its pool even at the end, is short of what its next call could cost. */
+async function lackedMoney({ world }, { pool, spend, neededUsd }) {
+  if (spend.limitUsd - spend.usd < neededUsd) return true;
+  return pool !== undefined && (await world.client.showPool(pool)).availableUsd < neededUsd;
+}
+
 /** What must hold once a run has had its last resume. */
 export async function* brokenAtEnd(episode, run) {
   yield* brokenNow(episode, run);
   const report = await episode.world.client.show(run.id);
   const { ends, exactly = {} } = KINDS[run.kind];
   const ending = report.reason ?? report.status;
-  const promise = ends === 'loop' ? 'loops' : 'crashes';
+  const promise = ends === 'loop' ? 'loops' : 'finishing';
   if (isOpen(report)) return yield `${promise}: the run is stuck`;
   if (report.status === 'stopped' && !report.diagnosis) yield 'loops: a stop has no diagnosis';
-  if (ending === 'budget' && (ends === 'budget' || report.pool || report.spend.unconfirmedUsd > 1)) return;
+  if (run.failure) yield `finishing: the run failed (${run.failure})`;
+  if (ending === 'budget' && (ends === 'budget' || (await lackedMoney(episode, report)))) return;
   // A run that a fault ended just as it reached its limit has nothing left to resume with.
   if (/Raise limits/.test(run.refusal)) return;
   if (ending !== ends) return yield `${promise}: ${run.kind} ended as ${ending} (${report.message})`;

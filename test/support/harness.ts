@@ -85,12 +85,9 @@ async function sharedWorker() {
   const relay = closingActivities();
   for (const name of Object.keys(relay.implementations))
     relay.implementations[name] = (input, host) => shared.current[name](input, host);
-  const worker = await serve(
-    { address, namespace: 'default' },
-    [agentQueue(shared.name)],
-    relay,
-    { temporal: workerDefaults },
-  );
+  const worker = await serve({ address, namespace: 'default' }, [agentQueue(shared.name)], relay, {
+    temporal: workerDefaults,
+  });
   return Object.assign(shared, { worker, running: worker.run(), onPoolUse: relay.onPoolUse });
 }
 

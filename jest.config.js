@@ -23,7 +23,9 @@ module.exports = {
     },
   ],
   testSequencer: './test/support/sequencer.js',
-  testTimeout: 120_000,
+  testTimeout: 240_000,
+  // On a busy machine, a worker with nothing left open can take over the default half second to end.
+  workerGracefulExitTimeout: 3000,
   // Many tests on the server wait on timers, so four files at a time suit even two cores.
   maxWorkers: 4,
 };

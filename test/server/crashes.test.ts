@@ -53,28 +53,24 @@ test.concurrent(
       }
     });
   },
-  240_000,
 );
 
-test.concurrent(
-  'five kills inside model calls leave a $0.50 budget whole',
-  () =>
-    withRig(
-      {
-        script: ({ call: n }) =>
-          call('look', { n }, { text: 'x'.repeat(100), chunkMs: 100, outputTokens: 500 }),
-        agent: { limits: { usd: 0.5, outputTokens: 4000 } },
-      },
-      async (rig) => {
-        let kills = 0;
-        rig.on('mid-stream', (worker) => kills < 5 && ++kills && rig.replace(worker));
-        const report = await rig.client.wait(await rig.submit('any'));
-        expect([kills, report.reason, rig.breaches(report)]).toEqual([5, 'budget', []]);
-        expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.33);
-        expect(rig.model.billedUsd).toBeLessThanOrEqual(0.5);
-      },
-    ),
-  240_000,
+test.concurrent('five kills inside model calls leave a $0.50 budget whole', () =>
+  withRig(
+    {
+      script: ({ call: n }) =>
+        call('look', { n }, { text: 'x'.repeat(100), chunkMs: 100, outputTokens: 500 }),
+      agent: { limits: { usd: 0.5, outputTokens: 4000 } },
+    },
+    async (rig) => {
+      let kills = 0;
+      rig.on('mid-stream', (worker) => kills < 5 && ++kills && rig.replace(worker));
+      const report = await rig.client.wait(await rig.submit('any'));
+      expect([kills, report.reason, rig.breaches(report)]).toEqual([5, 'budget', []]);
+      expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.33);
+      expect(rig.model.billedUsd).toBeLessThanOrEqual(0.5);
+    },
+  ),
 );
 
 test.concurrent(

@@ -21,6 +21,8 @@ test.concurrent('broken streams are charged, and the budget is checked before ea
 });
 
 test.concurrent('a stream that breaks on a real socket is retried, and stays charged', () => {
+  // The SDK prints the garbled event.
+  jest.spyOn(console, 'error').mockImplementation(() => {});
   const broken = new Set();
   const script = ({
     request: {

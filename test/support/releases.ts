@@ -15,16 +15,7 @@ export const versions = readdirSync(RELEASES).filter((name) =>
 
 export const kept = (version, name) => gunzipSync(readFileSync(join(RELEASES, version, name)));
 
-/** Messages that are written when a run is read, and that have been reworded since a release exported them. */
-const REWORDED = new Map([
-  [
-    'The workflow was reset or retried, which would rewind its spend, so it made no call. Resume the run instead.',
-    'The workflow was reset or retried in Temporal. That would forget money already spent, so no call was made. Resume the run instead.',
-  ],
-]);
-
-export const exportsOf = (version) =>
-  JSON.parse(kept(version, 'exports.json.gz'), (_, value) => REWORDED.get(value) ?? value);
+export const exportsOf = (version) => JSON.parse(kept(version, 'exports.json.gz'));
 
 /** A LOOPFUSE_HOME with a copy of the database that a release left. */
 export function homeOf(version) {

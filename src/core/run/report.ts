@@ -123,7 +123,7 @@ export const CANCELLED: Ending = { status: 'cancelled', message: 'The run was ca
 
 export const RESET = failed(
   'reset',
-  'The workflow was reset or retried in Temporal. That would forget money already spent, so no call was made. Resume the run instead.',
+  'The workflow was reset or retried, which would rewind its spend, so it made no call. Resume the run instead.',
 );
 
 export const isOpen = ({ status }: { status: Status }): boolean =>

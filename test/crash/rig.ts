@@ -65,6 +65,8 @@ export class Rig extends EventEmitter {
   workers = new Set();
   signalled = new WeakSet();
   effects = new Map();
+  /** What the next tools are to do after their effect: `block` or `throw`. */
+  orders = [];
   /** Says whether a run is to be kept at a boundary for as long as its worker lives. */
   holds = () => false;
 
@@ -87,7 +89,7 @@ export class Rig extends EventEmitter {
           (event) => rig.hear(event),
           () => {},
         )
-        .then(() => response.end()),
+        .then((order) => response.end(order)),
     );
     rig.server.keepAliveTimeout = 600_000;
     await once(rig.server.listen(0, '127.0.0.1'), 'listening');
@@ -99,6 +101,7 @@ export class Rig extends EventEmitter {
     if (effect) this.effects.set(effect, (this.effects.get(effect) ?? 0) + 1);
     else if (worker) this.emit(boundary, worker);
     if (worker && boundary && this.holds(boundary, run)) return never();
+    if (boundary === 'after-effect') return this.orders.shift();
   }
 
   spawn() {

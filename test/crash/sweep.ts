@@ -6,10 +6,21 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { sleep, TEST_PRICES, until } from '../support/basics';
+import { outage, OUTAGES } from '../support/provider';
 import { BOUNDARIES, KINDS, Rig } from './rig';
 
 const [seed = '1', total = '200'] = process.argv.slice(2);
-const FAULTS = [...BOUNDARIES, ...BOUNDARIES, 'freeze', 'sigterm', 'sigterm', 'server'];
+const FAULTS = [
+  ...BOUNDARIES,
+  ...BOUNDARIES,
+  'freeze',
+  'sigterm',
+  'sigterm',
+  'server',
+  'outage',
+  'block',
+  'throw',
+];
 const RUNS_AT_ONCE = 24;
 const POOL_USD = 5;
 const STUCK_MS = 600_000;
@@ -41,7 +52,10 @@ async function main() {
     prices: TEST_PRICES,
     retries,
   }));
-  const rig = await Rig.start({ address: server.address, agent: { retries, subagents } });
+  const rig = await Rig.start({
+    address: server.address,
+    agent: { retries, subagents, timeouts: { outage: '1h' } },
+  });
   await rig.client.setPool(KINDS.pooled.pool, { usd: POOL_USD });
   const pooled = { billedUsd: 0, reportedUsd: 0 };
   const [faults, endings, breaches] = [{}, {}, {}];
@@ -89,6 +103,9 @@ async function main() {
         pooled.reportedUsd += report.spend.usd;
       }
       const ending = `${report.reason ?? report.status} ${report.turns} ${report.message}`;
+      const { spend, neededUsd = 0, pool } = report;
+      if (report.reason === 'budget' && !pool && spend.limitUsd - spend.usd >= neededUsd)
+        count(breaches, 'stopped with the money to go on');
       if (ENDINGS[kind].test(ending)) continue;
       console.error(`${id} ended as: ${ending}`);
       count(breaches, 'ended differently');
@@ -96,6 +113,15 @@ async function main() {
   }
 
   async function inject(fault) {
+    if (fault === 'outage') {
+      const end = Date.now() + 10_000;
+      outage(rig.model, pick(Object.keys(OUTAGES)), (now) => now < end);
+      return sleep(5000, true);
+    }
+    if (fault === 'block' || fault === 'throw') {
+      rig.orders.push(fault);
+      return until(() => rig.orders.length === 0, STUCK_MS);
+    }
     if (fault === 'server') {
       process.kill(server.pid, 'SIGKILL');
       await sleep(500);

@@ -9,6 +9,14 @@ const { rig, address, agent } = JSON.parse(process.argv[2]);
 const tell = (event) => fetch(rig, { method: 'POST', body: JSON.stringify({ pid: process.pid, ...event }) });
 const at = (boundary, run = activityInfo().workflowExecution.workflowId) => tell({ boundary, run });
 
+const MISCHIEF = {
+  block: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 15_000),
+  throw: () =>
+    setTimeout(() => {
+      throw new Error('Thrown from a timer.');
+    }, 50),
+};
+
 const tool = (name, effect, approval) =>
   defineTool({
     description: name,
@@ -19,7 +27,7 @@ const tool = (name, effect, approval) =>
       await at('before-effect');
       const [top] = activityInfo().workflowExecution.workflowId.split('/');
       await tell({ effect: `${top} ${name} ${n}` });
-      await at('after-effect');
+      MISCHIEF[await (await at('after-effect')).text()]?.();
       return `${name} ${n} done`;
     },
   });
@@ -59,6 +67,7 @@ const subagents = agent.subagents?.map(({ tool, ...child }) => ({
   tools: { [tool]: tools[tool] },
 }));
 createWorker({
+  catchToolErrors: true,
   address,
   agents: { ...agent, tools, subagents },
   onText: ({ offset, run }) => offset === 0 && at('mid-stream', run),

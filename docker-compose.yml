@@ -21,7 +21,7 @@ services:
     image: temporalio/admin-tools:1.31.0
     entrypoint: [sh, /deploy/schema.sh]
     environment:
-      SQL_PASSWORD: *database-password
+      PGPASSWORD: *database-password
     volumes:
       - ./deploy:/deploy:ro
     depends_on:
@@ -34,7 +34,8 @@ services:
       DB_PORT: 5432
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: temporal
-      POSTGRES_PWD: *database-password
+      # Temporal would paste POSTGRES_PWD into YAML and a URL, which breaks on quotes and spaces. Its driver reads this.
+      PGPASSWORD: *database-password
       BIND_ON_IP: 0.0.0.0
       DYNAMIC_CONFIG_FILE_PATH: /deploy/dynamic-config.yaml
     volumes:

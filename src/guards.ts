@@ -3,9 +3,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { routeTo } from './agent/model-price';
 import * as options from './agent/options';
+import { providerOf } from './agent/provider';
 import { chargeFor, NO_CHARGE } from './core/budget/cost';
 import * as ledgers from './core/budget/ledger';
-import { listedPrice, mapRates, sameModel, scaled, type Price, type Prices } from './core/budget/prices';
+import { sameModel } from './core/budget/model-ids';
+import { listedPrice, mapRates, scaled, type Price, type Prices } from './core/budget/prices';
 import { freshSize } from './core/conversation/context';
 import { hasUncountable } from './core/conversation/messages';
 import { modelFault } from './core/conversation/model-faults';
@@ -93,7 +95,9 @@ export function settle(
   const charge =
     'reply' in outcome
       ? chargeFor(outcome.reply, budget.route)
-      : modelFault(outcome.error, 0).unbilled && NO_CHARGE;
+      : modelFault(outcome.error, 0, {
+          onCloud: providerOf(undefined, budget.route.model).cloud !== undefined,
+        }).unbilled && NO_CHARGE;
   return held && charge ? { ...budget, ledger: ledgers.settle(budget.ledger, held, charge) } : budget;
 }
 

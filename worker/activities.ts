@@ -27,7 +27,7 @@ export function activitiesFor({
   onText,
   onStep,
 }: ActivityOptions & Pick<ActivityHooks, 'onStep'>): ActivitySet {
-  const compiled = compileAgents([agents].flat());
+  const compiled = compileAgents([agents].flat(), anthropic);
   return buildActivities(compiled, { client: anthropic ?? clientFromEnvironment(), onText, onStep });
 }
 

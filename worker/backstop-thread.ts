@@ -6,7 +6,7 @@ import type { BackstopNews, BackstopSetup } from './backstop';
 /** A main thread that has not ticked between two looks is blocked. */
 const LOOK_MS = 1000;
 
-const { address, namespace, apiKey, tls, ticks } = workerData as BackstopSetup;
+const { address, namespace, apiKey, tls, metadata, ticks } = workerData as BackstopSetup;
 const running = new Map<number, BackstopNews>();
 let connection: Promise<Connection> | undefined;
 let seen = -1;
@@ -26,7 +26,7 @@ async function connect(): Promise<Connection> {
     serverRootCACertificate: bytes(root),
     clientCertPair: pair && { crt: bytes(pair.crt)!, key: bytes(pair.key)! },
   };
-  return Connection.lazy({ address, apiKey, tls: typeof tls === 'object' ? restored : tls });
+  return Connection.lazy({ address, apiKey, metadata, tls: typeof tls === 'object' ? restored : tls });
 }
 
 async function look(): Promise<void> {

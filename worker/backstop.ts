@@ -4,7 +4,7 @@ import { messageOf } from '../src/core/errors';
 
 const TICK_MS = 250;
 
-export interface BackstopSetup extends Pick<Target, 'address' | 'namespace' | 'apiKey' | 'tls'> {
+export interface BackstopSetup extends Pick<Target, 'address' | 'namespace' | 'apiKey' | 'tls' | 'metadata'> {
   /** The main thread counts up here for as long as it is not blocked. */
   ticks: Int32Array;
 }
@@ -22,9 +22,9 @@ export class HeartbeatBackstop {
   private readonly timer: NodeJS.Timeout;
   private covered = 0;
 
-  constructor({ address, namespace, apiKey, tls }: Target) {
+  constructor({ address, namespace, apiKey, tls, metadata }: Target) {
     const ticks = new Int32Array(new SharedArrayBuffer(4));
-    const workerData: BackstopSetup = { address, namespace, apiKey, tls, ticks };
+    const workerData: BackstopSetup = { address, namespace, apiKey, tls, metadata, ticks };
     this.thread = new Thread(require.resolve('#backstop-thread'), { workerData, execArgv: [] });
     // Without it, a worker is only as it would be anyway.
     this.thread.on('error', (error) =>

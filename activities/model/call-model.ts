@@ -1,3 +1,4 @@
+import { providerOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
 import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
 import { extend, freshSize, type Context } from '../../src/core/conversation/context';
@@ -16,7 +17,7 @@ import type {
 import { cut } from '../../src/core/text';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
-import type { ModelClient } from './client';
+import { requestOptions, type ModelClient } from './client';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
 import type { Pass } from './gate/gate';
@@ -44,6 +45,12 @@ export function callModel(
   refuseReset(host, input.checkpoint);
   const { clock, here } = host;
   const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
+  const provider = providerOf(client, route.model);
+  const onCloud = provider.cloud !== undefined;
+  const { container } = input.checkpoint;
+  // One that has expired would fail the request, and without it the API makes a new one.
+  const sameContainer = container &&
+    !(Date.parse(container.expiresAt) <= clock.now()) && { container: container.id };
   const gate = gates.for(route.model, clock);
   const live: LiveText = {
     run: currentRun(host),
@@ -75,7 +82,7 @@ export function callModel(
     let stopTimer: (() => void) | undefined;
     const message = await streamMessage(
       client,
-      { ...requestFor(context, input), max_tokens: maxTokens },
+      { ...requestFor(context, input, provider), ...sameContainer, max_tokens: maxTokens },
       { signal, idleMs },
       {
         onText: hear,
@@ -109,7 +116,7 @@ export function callModel(
         place = 'sent';
         return { reply: await send(context, pass, signal) };
       } catch (error) {
-        const fault = described(modelFault(error, clock.now()));
+        const fault = described(modelFault(error, clock.now(), { onCloud }));
         if (signal.aborted || !pass.failed(fault)) return { fault };
       } finally {
         pass.end();
@@ -132,10 +139,14 @@ export async function countTokens(
   request: ModelRequest,
   host: Host,
 ): Promise<OutputOf<'countTokens'>> {
-  const params = requestFor(await contexts.load(host, request.context), request);
+  const params = requestFor(
+    await contexts.load(host, request.context),
+    request,
+    providerOf(client, request.route.model),
+  );
   try {
     return (
-      (await client.messages.countTokens?.(params, { maxRetries: 0, timeout: 20_000 }))?.input_tokens || null
+      (await client.messages.countTokens?.(params, requestOptions(client, 20_000)))?.input_tokens || null
     );
   } catch (error) {
     // Without a count the looser bound stands, which is safe.

@@ -1,8 +1,16 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { dispatcherFor } from '../network';
 
 /** What is needed of a client, so that those for Bedrock and Vertex fit too. */
 export interface ModelClient {
   messages: Pick<Anthropic['messages'], 'stream'> & Partial<Pick<Anthropic['messages'], 'countTokens'>>;
   apiKey?: string | null;
   authToken?: string | null;
+  fetchOptions?: object;
+}
+
+/** The SDK's own retries would escape the ledger. A client that has a dispatcher of its own keeps it. */
+export function requestOptions(client: ModelClient, timeout: number): Anthropic.RequestOptions {
+  const dispatcher = 'dispatcher' in (client.fetchOptions ?? {}) ? undefined : dispatcherFor(timeout);
+  return { maxRetries: 0, timeout, ...(dispatcher && { fetchOptions: { dispatcher } as object }) };
 }

@@ -1,15 +1,22 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import type { Provider } from '../../src/agent/provider';
 import type { Context } from '../../src/core/conversation/context';
 import { callsOf, flatten, runnerNote, userMessage, type Block } from '../../src/core/conversation/messages';
 import type { Reply } from '../../src/core/conversation/replies';
+import { withoutInterruptedCalls } from '../../src/core/conversation/server-tools';
 import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
 import type { ModelRequest } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
+import { cached } from './cache-marks';
 
 /** Each call adds events to the history and a result to the next payload. */
 const MAX_CALLS = 200;
 
-export function requestFor({ prompt, messages: earlier }: Context, request: Omit<ModelRequest, 'context'>) {
+export function requestFor(
+  { prompt, messages: earlier }: Context,
+  request: Omit<ModelRequest, 'context'>,
+  provider: Provider,
+) {
   const { route, effort, aside: side } = request;
   const { system, tools } = prompt;
   // A summary is prose, whatever the answer must be.
@@ -21,8 +28,11 @@ export function requestFor({ prompt, messages: earlier }: Context, request: Omit
     model: route.model,
     system,
     tools,
-    messages,
-    cache_control: { type: 'ephemeral' },
+    ...cached(
+      withoutInterruptedCalls(messages),
+      side?.excerptBytes ? 0 : Math.max(0, earlier.length - 1),
+      provider,
+    ),
     ...((effort ?? format) && { output_config: { effort, format } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   } satisfies Anthropic.MessageCountTokensParams;
@@ -31,7 +41,7 @@ export function requestFor({ prompt, messages: earlier }: Context, request: Omit
 /** Leaves out what the API would reject if it came back. Thinking is never touched. */
 export function replyOf(message: Anthropic.Message): Reply {
   const stopReason = String(message.stop_reason);
-  const content = message.content.flatMap((block): Block | [] => {
+  const content = withSpacesKept(message.content).flatMap((block): Block | [] => {
     if (block.type === 'text') {
       if (block.text.trim() === '') return [];
       return {
@@ -48,8 +58,22 @@ export function replyOf(message: Anthropic.Message): Reply {
   const oversized = sizeOf(content) > MAX_REPLY_BYTES || callsOf(content).length > MAX_CALLS;
   return oversized
     ? { stopReason: 'oversized', content: [] }
-    : { stopReason, content, stopDetails: refusalIn(message) };
+    : { stopReason, content, stopDetails: refusalIn(message), container: containerOf(message) };
 }
+
+/** Citations split a text into blocks. One that is only a space cannot be sent back, so it joins the one before. */
+function withSpacesKept(content: Anthropic.ContentBlock[]): Anthropic.ContentBlock[] {
+  return content.reduce<Anthropic.ContentBlock[]>((kept, block) => {
+    const last = kept.at(-1);
+    const joins = block.type === 'text' && block.text.trim() === '' && last?.type === 'text';
+    if (joins) kept[kept.length - 1] = { ...last, text: last.text + block.text };
+    else kept.push(block);
+    return kept;
+  }, []);
+}
+
+const containerOf = ({ container }: Anthropic.Message): Reply['container'] =>
+  container ? { id: container.id, expiresAt: container.expires_at } : undefined;
 
 /** Beta fields there can hold tokens, and be far larger than the reply. */
 function refusalIn({ stop_details: details }: Anthropic.Message): Reply['stopDetails'] {

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Usage } from '../../src/core/budget/cost';
-import type { ModelClient } from './client';
+import { requestOptions, type ModelClient } from './client';
 
 export interface StreamListeners {
   /** The stream has begun, and this is what it says of the input. */
@@ -16,9 +16,8 @@ export async function streamMessage(
   listeners: StreamListeners,
 ): Promise<Anthropic.Message> {
   const events = client.messages.stream(params, {
+    ...requestOptions(client, idleMs),
     signal,
-    maxRetries: 0,
-    timeout: idleMs,
     streamIdleTimeout: idleMs,
   });
   let iterations: Usage['iterations'];

@@ -10,6 +10,7 @@ import { compileTool, type Offered, type OwnTool } from './compile-tool';
 import type { Agent } from './define';
 import { routeTo } from './model-price';
 import { agentOptions, parse } from './options';
+import { defaultIdleMs, providerOf } from './provider';
 import { objectSchema, strictSchema } from './schemas';
 
 /** An agent that has been checked, with its defaults filled in. */
@@ -31,11 +32,11 @@ const MAX_DEPTH = 3;
 const MAX_STRICT_TOOLS = 20;
 
 /** The agents and all of their subagents, by name. */
-export function compileAgents(agents: Agent[]): Agents {
+export function compileAgents(agents: Agent[], client?: object): Agents {
   const compiled: Agents = new Map();
   const sources = new Map<string, Agent>();
   const add = (agent: Agent, depth: number): CompiledAgent => {
-    const result = compileAgent(agent, (child) => {
+    const result = compileAgent(agent, client, (child) => {
       if (depth < MAX_DEPTH) return add(child, depth + 1);
       throw new UsageError(
         `Cannot run "${agent.name}": subagents may go ${MAX_DEPTH} levels deep at most, and an agent cannot be its own subagent.`,
@@ -51,7 +52,11 @@ export function compileAgents(agents: Agent[]): Agents {
   return compiled;
 }
 
-function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgent): CompiledAgent {
+function compileAgent(
+  agent: Agent,
+  client: object | undefined,
+  compileChild: (child: Agent) => CompiledAgent,
+): CompiledAgent {
   const subject = typeof agent?.name === 'string' ? `Cannot run "${agent.name}"` : 'Cannot run the agent';
   const given = parse(agentOptions, agent, subject);
   const tools = Object.entries(given.tools).map(([name, tool]) =>
@@ -88,15 +93,15 @@ function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgen
     system: given.instructions?.trim() ? given.instructions.toWellFormed() : undefined,
     rules: {
       version: latestVersion(),
-      route: routeTo(given.model, given.prices, subject),
-      fallback: fallback && routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`),
+      route: routeTo(given.model, given.prices, subject, client),
+      fallback: fallback && routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`, client),
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,
       retries: retryTable(given.retries),
       timeouts: {
         callMs: given.timeouts.call,
-        idleMs: given.timeouts.idle,
+        idleMs: given.timeouts.idle ?? defaultIdleMs(providerOf(client, given.model)),
         approvalMs: given.timeouts.approval,
         outageMs: given.timeouts.outage,
         heartbeatMs: given.timeouts.heartbeat,

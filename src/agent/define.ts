@@ -99,7 +99,7 @@ export interface Agent<Output = unknown> {
   timeouts?: {
     /** The longest that one model call may take. Default 30 minutes. */
     call?: Duration;
-    /** The longest that its stream may be silent. Default 90 s. */
+    /** The longest that its stream may be silent. Default 90 s, or 15 minutes on Bedrock and Vertex. */
     idle?: Duration;
     /** How long a call may wait for approval. Default 24 hours. */
     approval?: Duration;

@@ -1,11 +1,30 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { completePrice, listedPrice, PRICED_MODELS, type Prices } from '../core/budget/prices';
+import {
+  completePrice,
+  listedPrice,
+  mapRates,
+  PRICED_MODELS,
+  REGIONAL_PREMIUM,
+  scaled,
+  type Price,
+  type Prices,
+} from '../core/budget/prices';
 import { UsageError } from '../core/errors';
 import type { ModelRoute } from '../core/run/rules';
+import { providerOf } from './provider';
 
 /** A model with its price. One that has none could pass any budget, so it is refused. */
-export function routeTo(model: string, prices: Prices | undefined, subject: string): ModelRoute {
-  const price = prices ? completePrice(prices) : listedPrice(model);
+export function routeTo(
+  model: string,
+  prices: Prices | undefined,
+  subject: string,
+  client?: object,
+): ModelRoute {
+  const listed = listedPrice(model);
+  const premium = providerOf(client, model).regional ? REGIONAL_PREMIUM : 1;
+  const price = prices
+    ? withTierOf(completePrice(prices), listed)
+    : listed && mapRates(listed, (rates) => scaled(rates, premium));
   if (price) return { model, price };
   const nearest = closest(model, PRICED_MODELS);
   const hint = distance(model, nearest) <= 8 ? `Did you mean "${nearest}"? For another model, set` : 'Set';
@@ -13,4 +32,14 @@ export function routeTo(model: string, prices: Prices | undefined, subject: stri
     `${subject}: no price is known for model "${model}". ` +
       `${hint} prices: { input, output } in USD per million tokens.`,
   );
+}
+
+/** A model that costs more for a long prompt does so at the user's prices too, in the same proportion. */
+function withTierOf(price: Price, listed?: Price): Price {
+  if (price.longPrompt || !listed?.longPrompt) return price;
+  const { input, overTokens } = listed.longPrompt;
+  // Prices that are already those of the long tier were given to be on the safe side.
+  return price.input >= input
+    ? price
+    : { ...price, longPrompt: { ...scaled(price, input / listed.input), overTokens } };
 }

@@ -42,13 +42,14 @@ export const retries = z.partialRecord(z.enum(ERROR_CLASSES), count(0, 100));
 
 const NOT_RATE = 'must be a price in USD per million tokens, zero or more';
 const rate = z.number(NOT_RATE).min(0, NOT_RATE);
-export const prices = z.strictObject({
+const rates = z.strictObject({
   input: rate,
   output: rate,
   cacheWrite: rate.optional(),
   cacheWrite1h: rate.optional(),
   cacheRead: rate.optional(),
 });
+export const prices = rates.extend({ longPrompt: rates.extend({ overTokens: count() }).optional() });
 
 const NOT_NAME = 'must be 1 to 64 letters, digits, dashes or underscores';
 export const name = z.string(NOT_NAME).regex(/^[\w-]{1,64}$/, NOT_NAME);
@@ -131,7 +132,7 @@ export const agentOptions = z.strictObject({
   timeouts: z
     .strictObject({
       call: duration.prefault('30m'),
-      idle: duration.prefault('90s'),
+      idle: duration.optional(),
       approval: duration.prefault('24h'),
       outage: duration.optional(),
       heartbeat: duration.refine((ms) => ms >= 1000 && ms <= 300_000, 'must be from "1s" to "5m"').optional(),

@@ -1,3 +1,5 @@
+import { sizeOf } from './text';
+
 /** The nth resume of a run is the workflow `ID~n`. */
 export const workflowIdOf = (id: string, resumes: number): string =>
   resumes === 0 ? id : `${id}~${resumes}`;
@@ -14,6 +16,17 @@ export const privateQueue = (id: string): string => `loopfuse.run.${id}`;
 
 export const resumesOf = (workflowId: string): number => Number(/~(\d+)$/.exec(workflowId)?.[1] ?? 0);
 
-/** A subagent's id, by the turn and the place in it, from 0, of the call that started it. */
-export const childIdOf = (parent: string, agent: string, turn: number, at: number): string =>
-  `${parent}/${agent}-${turn}.${at + 1}`;
+/**
+ * A subagent's id, by the turn and the place in it, from 0, of the call that started it. Past `longest`, the
+ * agent's name is cut, which leaves room for two more levels within Temporal's 255.
+ */
+export function childIdOf(
+  parent: string,
+  agent: string,
+  turn: number,
+  at: number,
+  longest = Infinity,
+): string {
+  const id = (name: string) => `${parent}/${name}-${turn}.${at + 1}`;
+  return sizeOf(id(agent)) > longest ? id(agent.slice(0, 6)) : id(agent);
+}

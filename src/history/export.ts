@@ -1,5 +1,6 @@
 import type { Prompt } from '../core/conversation/context';
 import type { Message } from '../core/conversation/messages';
+import { withoutInterruptedCalls } from '../core/conversation/server-tools';
 import { UsageError } from '../core/errors';
 import type { Report } from '../core/run/report';
 import { routeOf } from '../core/run/state';
@@ -29,7 +30,7 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
     model: routeOf(state).model,
     system: context.prompt.system,
     tools: context.prompt.tools,
-    messages: [...context.messages, ...state.pending],
+    messages: withoutInterruptedCalls([...context.messages, ...state.pending]),
     report,
   };
 }

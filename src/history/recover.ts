@@ -32,7 +32,9 @@ export async function recover(
   const { attempts, handedBack, sent, results, advanced } = await scan(journal, state.context, lost);
   // The last turn's subagents may have been cut off before they could hand their effects back.
   const children = calls.flatMap(({ name }, at) =>
-    toolOf(given, name)?.leavesEffects ? childIdOf(report.id, name, given.turns, at) : [],
+    toolOf(given, name)?.leavesEffects
+      ? childIdOf(report.id, name, given.turns, at, bookOf(given).longestChildId)
+      : [],
   );
   for (const effects of [...handedBack, ...(await Promise.all(children.map((id) => effectsOf(store, id))))])
     state = effectsInherited(state, effects);

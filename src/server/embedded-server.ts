@@ -61,6 +61,8 @@ const DYNAMIC_CONFIG = [
 
 const defaultHome = (): string => resolve(setting('LOOPFUSE_HOME') ?? join(homedir(), '.loopfuse'));
 
+export const hasEmbeddedDatabase = (home = defaultHome()): boolean => existsSync(join(home, 'temporal.db'));
+
 export async function serverStatus(home = defaultHome()): Promise<EmbeddedServer | undefined> {
   const launch = lastLaunch(home);
   return launch && (await answers(launch)) ? serverOf(home, launch) : undefined;

@@ -118,6 +118,7 @@ const scriptedReply = z.strictObject({
   content: any,
   stopReason: any,
   stopDetails: any,
+  container: any,
   outputTokens: any,
   usage: any,
   model: any,

@@ -65,7 +65,7 @@ async function runSubagent(
     tokens: share.tokens === Infinity ? undefined : share.tokens,
     time: Math.min(own!.timeMs, run.timeLeftMs),
   };
-  const id = childIdOf(run.id, call.name, run.state.turns, at);
+  const id = childIdOf(run.id, call.name, run.state.turns, at, run.book.longestChildId);
   const input: Delegated = {
     agent: call.name,
     task,

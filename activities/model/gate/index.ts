@@ -2,7 +2,7 @@ import type { Clock } from '../../../src/clock';
 import { userMessage } from '../../../src/core/conversation/messages';
 import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
 import type { ErrorLike } from '../../../src/core/errors';
-import type { ModelClient } from '../client';
+import { requestOptions, type ModelClient } from '../client';
 import { Gate } from './gate';
 
 const PROBE_TIMEOUT_MS = 5000;
@@ -24,7 +24,7 @@ export class Gates {
   private async probe(model: string, clock: Clock): Promise<ModelFault | undefined> {
     const request = { model, messages: [userMessage('.')] };
     try {
-      await this.client.messages.countTokens?.(request, { maxRetries: 0, timeout: PROBE_TIMEOUT_MS });
+      await this.client.messages.countTokens?.(request, requestOptions(this.client, PROBE_TIMEOUT_MS));
       return undefined;
     } catch (error) {
       const fault = modelFault(error, clock.now());

@@ -3,7 +3,8 @@ import { Client, Connection, type TLSConfig } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { messageOf, UsageError } from '../../core/errors';
 import { setting } from '../../environment';
-import { ensureServer } from '../../server/embedded-server';
+import { ensureServer, hasEmbeddedDatabase } from '../../server/embedded-server';
+import { readProfile, type Profile } from './profile';
 
 /** Each falls back to its `TEMPORAL_*` variable. With no address at all, the embedded server is started. */
 export interface ConnectionOptions {
@@ -18,12 +19,18 @@ export interface Target extends ConnectionOptions {
   address: string;
   namespace: string;
   uiUrl?: string;
+  metadata?: Record<string, string>;
 }
+
+type Settings = (name: string) => string | undefined;
 
 export async function resolveTarget(options: ConnectionOptions = {}): Promise<Target> {
   const { dataConverter } = options;
-  const address = options.address ?? setting('TEMPORAL_ADDRESS');
-  const namespace = options.namespace ?? setting('TEMPORAL_NAMESPACE') ?? 'default';
+  const profile = profileToUse(options.address ?? setting('TEMPORAL_ADDRESS'));
+  const settings: Settings = (name) => setting(name) ?? profile?.settings[name];
+  const address =
+    options.address ?? settings('TEMPORAL_ADDRESS') ?? (profile?.chosen ? TEMPORAL_DEFAULT : undefined);
+  const namespace = options.namespace ?? settings('TEMPORAL_NAMESPACE') ?? 'default';
   if (!address) {
     const { address, uiUrl } = await ensureServer();
     return { address, uiUrl, namespace, dataConverter };
@@ -33,16 +40,44 @@ export async function resolveTarget(options: ConnectionOptions = {}): Promise<Ta
       `The Temporal address must be HOST:PORT, such as localhost:7233, with no ${address.split('//')[0]}//.`,
     );
   }
-  const apiKey = options.apiKey ?? setting('TEMPORAL_API_KEY');
-  const tls = options.tls ?? tlsFromEnvironment(apiKey !== undefined);
-  return { address, namespace, apiKey, tls, dataConverter, uiUrl: setting('LOOPFUSE_UI_URL') };
+  const apiKey = options.apiKey ?? settings('TEMPORAL_API_KEY');
+  const tls = options.tls ?? tlsFrom(settings, apiKey !== undefined);
+  return {
+    address,
+    namespace,
+    apiKey,
+    tls,
+    metadata: profile?.metadata,
+    dataConverter,
+    uiUrl: setting('LOOPFUSE_UI_URL'),
+  };
 }
 
-function tlsFromEnvironment(hasApiKey: boolean): TLSConfig | false {
-  const switched = setting('TEMPORAL_TLS')?.toLowerCase();
+/** What Temporal's own tools take a profile with no address to mean. */
+const TEMPORAL_DEFAULT = 'localhost:7233';
+
+/** A default profile may be there for other work, so it never takes anyone away from their runs, and never in silence. */
+function profileToUse(givenAddress: string | undefined): Profile | undefined {
+  const profile = readProfile();
+  if (!profile || profile.chosen) return profile;
+  const address = profile.settings.TEMPORAL_ADDRESS;
+  if (givenAddress || !address) return undefined;
+  const stays = hasEmbeddedDatabase();
+  process.stderr.write(
+    stays
+      ? `Using the embedded server, which has your runs. To use ${address} from ${profile.file}, set TEMPORAL_PROFILE=default.\n`
+      : `Using Temporal at ${address}, from ${profile.file}. For the embedded server, run: loopfuse server start\n`,
+  );
+  return stays ? undefined : profile;
+}
+
+function tlsFrom(settings: Settings, hasApiKey: boolean): TLSConfig | false {
+  const switched = settings('TEMPORAL_TLS')?.toLowerCase();
   if (switched === 'false' || switched === '0') return false;
-  const [crt, key, serverRootCACertificate] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map(pem);
-  const serverNameOverride = setting('TEMPORAL_TLS_SERVER_NAME');
+  const [crt, key, serverRootCACertificate] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map((name) =>
+    pem(settings, name),
+  );
+  const serverNameOverride = settings('TEMPORAL_TLS_SERVER_NAME');
   if (!crt !== !key) {
     throw new UsageError(
       'Mutual TLS needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH: set the other too.',
@@ -52,8 +87,8 @@ function tlsFromEnvironment(hasApiKey: boolean): TLSConfig | false {
   return { clientCertPair: crt && key && { crt, key }, serverRootCACertificate, serverNameOverride };
 }
 
-function pem(name: string): Buffer | undefined {
-  const [data, path] = [setting(`TEMPORAL_TLS_${name}_DATA`), setting(`TEMPORAL_TLS_${name}_PATH`)];
+function pem(settings: Settings, name: string): Buffer | undefined {
+  const [data, path] = [settings(`TEMPORAL_TLS_${name}_DATA`), settings(`TEMPORAL_TLS_${name}_PATH`)];
   try {
     return data ? Buffer.from(data) : path ? readFileSync(path) : undefined;
   } catch (error) {
@@ -67,11 +102,12 @@ export function unreachable({ address }: Target, cause: unknown): UsageError {
 }
 
 export async function connectClient(target: Target): Promise<Client> {
-  const { address, apiKey, tls, namespace, dataConverter } = target;
+  const { address, apiKey, tls, metadata, namespace, dataConverter } = target;
   const connection = await Connection.connect({
     address,
     apiKey,
     tls,
+    metadata,
     connectTimeout: '5s',
     // One page of a history can be larger than gRPC's default of 4 MB.
     channelArgs: { 'grpc.max_receive_message_length': 128 * 1024 * 1024 },

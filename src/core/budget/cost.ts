@@ -1,5 +1,6 @@
+import { namesModel, sameModel } from './model-ids';
 import type { Nano } from './money';
-import { listedPrice, sameModel, type Price, type Rates } from './prices';
+import { listedPrice, type Price, type Rates } from './prices';
 
 /** The API's `usage`, as loosely as gateways and older models report it. */
 export interface Usage {
@@ -73,7 +74,9 @@ export function chargeFor(
   let sum = { ...NO_CHARGE, nano: (usage.server_tool_use?.web_search_requests ?? 0) * WEB_SEARCH };
   for (const part of parts) {
     const model = part.model ?? reply.model ?? asked.model;
-    const price = sameModel(model, asked.model) ? asked.price : listedPrice(model);
+    // The reply to an ARN or a deployment names the model behind it.
+    const asAsked = sameModel(model, namesModel(asked.model) ? asked.model : (reply.model ?? asked.model));
+    const price = asAsked ? asked.price : listedPrice(model);
     const charge = price && chargeAt(price, part, percent);
     if (!charge) return undefined;
     sum = addCharges(sum, charge);

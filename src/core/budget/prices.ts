@@ -1,3 +1,5 @@
+import { cloudId } from './model-ids';
+
 /** USD per million tokens. */
 export interface Rates {
   input: number;
@@ -12,16 +14,29 @@ export interface Price extends Rates {
   longPrompt?: Rates & { overTokens: number };
 }
 
-/** A price as users give it. Cache rates that are left out follow from `input`. */
-export type Prices = Pick<Rates, 'input' | 'output'> & Partial<Rates>;
+type GivenRates = Pick<Rates, 'input' | 'output'> & Partial<Rates>;
 
-export function completePrice({ input, output, cacheWrite, cacheWrite1h, cacheRead }: Prices): Price {
+/** A price as users give it. Cache rates that are left out follow from `input`. */
+export type Prices = GivenRates & {
+  /** Rates for the whole request, output included, once the prompt passes `overTokens`. */
+  longPrompt?: GivenRates & { overTokens: number };
+};
+
+export function completePrice({
+  input,
+  output,
+  cacheWrite,
+  cacheWrite1h,
+  cacheRead,
+  longPrompt,
+}: Prices): Price {
   return {
     input,
     output,
     cacheWrite: cacheWrite ?? input * 1.25,
     cacheWrite1h: cacheWrite1h ?? input * 2,
     cacheRead: cacheRead ?? input / 10,
+    ...(longPrompt && { longPrompt: { ...completePrice(longPrompt), overTokens: longPrompt.overTokens } }),
   };
 }
 
@@ -53,13 +68,11 @@ const TABLE = new Map<string, Price>([
 
 export const PRICED_MODELS = [...TABLE.keys()];
 
-export const listedPrice = (model: string): Price | undefined => TABLE.get(model);
+/** The price of a model under any of its ids, before a cloud's regional premium. */
+export const listedPrice = (model: string): Price | undefined =>
+  TABLE.get(model) ?? TABLE.get(cloudId(model)?.name ?? '');
 
-/** Whether two ids name one model, whatever date or cloud provider's prefix they carry. */
-export function sameModel(a: string, b: string): boolean {
-  const name = (id: string) => /claude-[a-z]+-\d+(-\d\d?(?!\d))?/.exec(id)?.[0] ?? id;
-  return name(a) === name(b);
-}
+export const REGIONAL_PREMIUM = 1.1;
 
 export const scaled = (
   { input, output, cacheWrite, cacheWrite1h, cacheRead }: Rates,

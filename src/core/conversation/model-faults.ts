@@ -1,5 +1,5 @@
 import type { Amount } from '../budget/ledger';
-import { causesOf, type ErrorLike } from '../errors';
+import { causesOf, messageOf, type ErrorLike } from '../errors';
 import { classify, statusOf, type Fault } from '../tools/error-classes';
 
 export interface ModelFault extends Fault {
@@ -24,16 +24,43 @@ export interface ModelFault extends Fault {
 const NEVER_LEFT =
   /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_ALTNAME_INVALID)$|CERT|^UNABLE_TO_/;
 
+/** How the clouds' clients say that they could not sign a request. */
+const NO_CREDENTIALS =
+  /^Failed to (resolve AWS credentials|import '@aws-sdk|acquire Google OAuth|get token from azureAD)|^Expected azureADTokenProvider/;
+
+/** Bedrock's errors inside a stream. */
+const STATUS_OF_EXCEPTION = new Map<unknown, number>([
+  ['throttlingException', 429],
+  ['serviceUnavailableException', 503],
+  ['validationException', 400],
+]);
+
+const TOO_LONG = /(prompt|input) is too long|too many input tokens|exceed context limit/i;
+
 /** Classes a failed model call, and decides whether it can have been billed. */
-export function modelFault(error: unknown, now: number): ModelFault {
-  const fault = classify(error, now);
+export function modelFault(error: unknown, now: number, { onCloud = false } = {}): ModelFault {
   const causes = causesOf(error);
   const [outer = {}] = causes;
-  if (outer.name === 'CredentialsError') return { ...fault, errorClass: 'auth', unbilled: true };
+  const status = statusOf(outer) ?? STATUS_OF_EXCEPTION.get(outer.type);
+  const fault = classify(
+    status === undefined
+      ? error
+      : { status, errorCode: outer.errorCode, headers: outer.headers, message: messageOf(error) },
+    now,
+  );
+  const neverLeft = causes.some(
+    ({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code)),
+  );
+  if (
+    outer.name === 'CredentialsError' ||
+    causes.some(({ message }) => NO_CREDENTIALS.test(String(message)))
+  ) {
+    // The service that hands out the credentials may only be out of reach.
+    return { ...fault, errorClass: neverLeft ? 'transient' : 'auth', outage: neverLeft, unbilled: true };
+  }
+
   const message =
-    typeof outer.apiMessage === 'string'
-      ? `${statusOf(outer) ?? ''} ${outer.apiMessage}`.trim()
-      : fault.message;
+    typeof outer.apiMessage === 'string' ? `${status ?? ''} ${outer.apiMessage}`.trim() : fault.message;
   // The SDK throws a bare error for a stream that ends early or holds bad JSON.
   const errorClass =
     fault.errorClass === 'unknown' && typeof outer.status !== 'number' ? 'transient' : fault.errorClass;
@@ -42,15 +69,15 @@ export function modelFault(error: unknown, now: number): ModelFault {
     message,
     errorClass,
     outage: errorClass === 'transient' || errorClass === 'rate_limit',
-    unbilled:
-      rejectedByApi(outer) ||
-      causes.some(({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code))),
-    overloaded: statusOf(outer) === 529,
-    tooLong:
-      outer.status === 413 ||
-      (outer.status === 400 && /prompt is too long|exceed context limit/i.test(message)),
+    unbilled: neverLeft || rejectedByApi(outer) || (onCloud && rejectedByCloud(outer)),
+    overloaded: status === 529 || (status === 503 && (onCloud || STATUS_OF_EXCEPTION.has(outer.type))),
+    tooLong: outer.status === 413 || (status === 400 && TOO_LONG.test(message)),
   };
 }
+
+/** The clouds' own errors have no Anthropic type. These come before the model is reached; a page of HTML is a proxy's. */
+const rejectedByCloud = ({ status, error: body }: ErrorLike & { error?: unknown }): boolean =>
+  [400, 401, 403, 404, 413, 429, 503].includes(status as number) && typeof body === 'object' && body !== null;
 
 /** A gateway's error says nothing of what the API did, and work can go on behind a timeout. */
 function rejectedByApi({ status, type }: ErrorLike): boolean {

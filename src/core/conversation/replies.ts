@@ -6,6 +6,13 @@ export interface Reply {
   stopReason: string;
   content: Block[];
   stopDetails?: StopDetails;
+  container?: Container;
+}
+
+/** Where the API's code execution keeps its files between requests. */
+export interface Container {
+  id: string;
+  expiresAt: string;
 }
 
 /** What the model said to the user. A refusal's partial text is to be discarded. */

@@ -6,6 +6,7 @@ import { VERSION_1 } from './version-1';
 interface Added {
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
+  longestChildId?: number;
   /** A call that has been running at this many deaths of its worker is not run again. */
   deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
 }
@@ -17,6 +18,7 @@ export type Wording = Rulebook['says'];
 const VERSION_2: Rulebook = {
   ...VERSION_1,
   recallsAttempts: true,
+  longestChildId: 223,
   deaths: {
     most: 2,
     says: (tool, count) => ({

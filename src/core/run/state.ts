@@ -3,7 +3,7 @@ import { toUsd, type Nano } from '../budget/money';
 import type { ContextRef, ContextSize } from '../conversation/context';
 import type { Message } from '../conversation/messages';
 import type { ModelFault } from '../conversation/model-faults';
-import type { StopDetails } from '../conversation/replies';
+import type { Container, StopDetails } from '../conversation/replies';
 import type { Guard } from '../guard/guard';
 import type { Trail } from '../guard/trail';
 import { withoutUndefined } from '../json';
@@ -31,6 +31,7 @@ interface ProgressFields {
   lastWarning?: string;
   /** The fallback model has taken over. */
   onFallback?: true;
+  container?: Container;
 }
 
 interface StateFields extends ProgressFields {
@@ -79,8 +80,8 @@ export type RunState = Readonly<StateFields>;
 export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version);
 
 export function progressOf(progress: Progress): Progress {
-  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback } = progress;
-  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback };
+  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

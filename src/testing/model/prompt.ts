@@ -47,7 +47,9 @@ const CACHE_MINIMUM_TOKENS = 1024;
 const CACHE_LOOKBACK_BLOCKS = 20;
 const CACHE_TTL_MS = 300_000;
 
-/** Automatic caching, as top-level `cache_control` turns it on. */
+const isMarked = (part: unknown) => Boolean((part as { cache_control?: unknown } | undefined)?.cache_control);
+
+/** Prompt caching. Only a mark writes, and top-level `cache_control` marks the last block. */
 export class PromptCache {
   private readonly expiries = new Map<string, number>();
 
@@ -56,15 +58,23 @@ export class PromptCache {
     prefixes: Prefix[],
     now: number,
   ): { input: number; read: number; written: number } {
-    const whole = prefixes.at(-1)!;
-    if (!request.cache_control || whole.tokens < CACHE_MINIMUM_TOKENS)
-      return { input: whole.tokens, read: 0, written: 0 };
     const key = ({ hash }: Prefix) => `${request.model} ${request.tool_choice?.type ?? 'auto'} ${hash}`;
-    const hit = prefixes
-      .slice(-CACHE_LOOKBACK_BLOCKS - 1)
-      .findLast((prefix) => (this.expiries.get(key(prefix)) ?? 0) > now);
-    this.expiries.set(key(whole), now + CACHE_TTL_MS);
-    const read = hit?.tokens ?? 0;
-    return { input: 0, read, written: whole.tokens - read };
+    const marksStart = [...(request.tools ?? []), ...blocksOf(request.system)].some(isMarked);
+    const marks = prefixes.flatMap(({ block, tokens }, at) => {
+      const marked =
+        at === 0 ? marksStart : isMarked(block) || (at === prefixes.length - 1 && isMarked(request));
+      return marked && tokens >= CACHE_MINIMUM_TOKENS ? at : [];
+    });
+    const hits = marks.flatMap(
+      (at) =>
+        prefixes
+          .slice(Math.max(0, at + 1 - CACHE_LOOKBACK_BLOCKS), at + 1)
+          .findLast((prefix) => (this.expiries.get(key(prefix)) ?? 0) > now) ?? [],
+    );
+    for (const prefix of [...hits, ...marks.map((at) => prefixes[at]!)])
+      this.expiries.set(key(prefix), now + CACHE_TTL_MS);
+    const read = Math.max(0, ...hits.map(({ tokens }) => tokens));
+    const cached = prefixes[marks.at(-1) ?? -1]?.tokens ?? 0;
+    return { input: prefixes.at(-1)!.tokens - cached, read, written: cached - read };
   }
 }

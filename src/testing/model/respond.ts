@@ -23,6 +23,7 @@ export interface WireMessage {
   content: Block[];
   stop_reason: string;
   stop_details: object | null;
+  container?: object;
   usage: { output_tokens?: number };
 }
 

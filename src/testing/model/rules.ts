@@ -30,6 +30,7 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
     yield 'system: text content blocks must contain non-whitespace text';
   yield* toolProblems(request);
   for (const at of request.messages.keys()) yield* messageProblems(request.messages, at);
+  yield* openServerCallProblems(prefixes, request.messages);
   if (request.messages.at(-1)?.role === 'assistant' && !paused.has(prefixes.at(-1)!.hash))
     yield 'This model does not support assistant message prefill';
   yield* imageProblems(
@@ -40,6 +41,19 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
   for (const [at, { block }] of prefixes.entries()) {
     if (block?.type === 'thinking' && block.signature !== signature(prefixes[at - 1]!, block.thinking)) {
       yield 'Invalid `signature` in `thinking` block: the block or something before it has changed';
+    }
+  }
+}
+
+function* openServerCallProblems(prefixes: Prefix[], messages: Message[]): Generator<string> {
+  if (!prefixes.some(({ block }) => block?.type === 'server_tool_use')) return;
+  const open = new Set<string>();
+  for (const { role, content } of messages) {
+    for (const block of blocksOf(content)) {
+      if (block.type === 'server_tool_use') open.add(block.id);
+      else if ('tool_use_id' in block) open.delete(block.tool_use_id);
+      else if (role === 'user' && open.size > 0)
+        yield 'User text cannot follow a `server_tool_use` that has no result';
     }
   }
 }

@@ -13,6 +13,8 @@ export interface ScriptedReply {
   /** Default `tool_use` with calls, else `end_turn`. A reply longer than `max_tokens` is cut off regardless. */
   stopReason?: string;
   stopDetails?: object;
+  /** The container of the API's code execution. */
+  container?: { id: string; expires_at: string };
   /** Default: one for every four bytes. */
   outputTokens?: number;
   /** Reported and billed over the computed usage. With `null`, none is reported. */

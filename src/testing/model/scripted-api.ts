@@ -146,6 +146,7 @@ export class ScriptedApi {
       content,
       stop_reason,
       stop_details: reply.stopDetails ?? null,
+      container: reply.container,
       usage,
     } satisfies WireMessage;
   }

@@ -17,6 +17,7 @@ export function replied(state: RunState, reply: ModelReply, reservation: Reserva
     needed: undefined,
     stopDetails: reply.stopDetails ?? state.stopDetails,
     text: saidIn(reply) || state.text,
+    container: reply.container ?? state.container,
   };
   if (!isKept(move)) return { ...counted, strikes: state.strikes + 1 };
   return {

@@ -1,0 +1,135 @@
+import { buildActivities } from '../../activities';
+import { compileAgents } from '../../src/agent/compile-agent';
+import { modelFault } from '../../src/core/conversation/model-faults';
+import { agentQueue } from '../../src/core/ids';
+import { ScriptedModel } from '../../src/testing';
+import { World } from '../../src/testing/in-process/world';
+import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
+import { call, endless, expectValid, run, tool } from '../support/in-process';
+
+/** In process, but over real sockets, so the clock stands still during each request. */
+async function runOn(cloud, { script, refusals, signs = true, ...options }) {
+  const model = await ScriptedModel.start({ script, prices: REGIONAL_PRICES });
+  const server = await standIn(cloud, model, refusals);
+  const client = cloud.client(server.url, signs);
+  const agent = {
+    name: 'cloudy',
+    model: cloud.model,
+    prices: cloud.prices,
+    tools: { look: tool() },
+    ...options,
+  };
+  const world = new World();
+  const activities = buildActivities(compileAgents([agent], client), { client });
+  const { callModel } = activities.implementations;
+  activities.implementations.callModel = (input, host) =>
+    callModel(input, { ...host, clock: world.clock.withRealDeadlines }).finally(world.clock.hold());
+  world.addWorker(activities, [agentQueue(agent.name)]);
+  try {
+    const report = await world.client.run(agent.name, 'Read this. '.repeat(1000));
+    expectValid(model.requests);
+    return { report, model };
+  } finally {
+    server.close();
+    await Promise.all([world.close(), model.close()]);
+  }
+}
+
+describe.each(Object.entries(CLOUDS))('on %s', (_, cloud) => {
+  test('a run answers, reads from the cache, waits out a 429 for free, and reports its bill', async () => {
+    const script = [call('look', {}, { thinking: 'so' }), 'Done.'];
+    const { report, model } = await runOn(cloud, { script, refusals: [[429, 'Too many requests.']] });
+    expect(report).toMatchObject({
+      status: 'answered',
+      spend: { usd: expect.closeTo(model.billedUsd, 8), unconfirmedUsd: 0 },
+    });
+    expect(report.spend.cacheReadTokens).toBeGreaterThan(2500);
+  });
+
+  test('a run is billed at most its limit', async () => {
+    const { report, model } = await runOn(cloud, {
+      script: endless('look', { outputTokens: 2000 }),
+      limits: { usd: 0.2 },
+    });
+    expect([report.reason, model.billedUsd <= 0.2, model.billedUsd > 0.1]).toEqual(['budget', true, true]);
+  });
+
+  test('a request that could not be signed costs nothing', async () => {
+    const { report } = await runOn(cloud, { script: ['Never.'], signs: false });
+    expect(report).toMatchObject({ reason: 'auth', spend: { usd: 0 } });
+  });
+});
+
+test("Bedrock's 503 starts the fallback", async () => {
+  const refusals = Array(3).fill([503, 'Bedrock is unable to process your request.']);
+  const fallbackModel = 'global.anthropic.claude-opus-5-6';
+  const { report } = await runOn(CLOUDS.bedrock, { script: ['Done.'], refusals, fallbackModel });
+  expect(report).toMatchObject({ status: 'answered', fallbackModel, spend: { unconfirmedUsd: 0 } });
+});
+
+test("Bedrock's words for a prompt that is too long start a compaction", async () => {
+  const refusals = [undefined, [400, 'Input is too long for requested model.']];
+  const { report, model } = await runOn(CLOUDS.bedrock, {
+    script: [call('look'), 'In short.', 'Done.'],
+    refusals,
+  });
+  expect([report.text, JSON.stringify(model.requests[2].body)]).toEqual([
+    'Done.',
+    expect.stringContaining('In short.'),
+  ]);
+});
+
+test("a user's prices hold for an ARN, though the reply names a listed model", async () => {
+  const model = 'arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2c3';
+  const { report, model: billed } = await runOn(CLOUDS.bedrock, {
+    script: ['Done.'],
+    model,
+    prices: REGIONAL_PRICES,
+  });
+  expect(report.spend.usd).toBeCloseTo(billed.billedUsd, 8);
+});
+
+test.each([
+  ['throttlingException', { errorClass: 'rate_limit', overloaded: false }],
+  ['serviceUnavailableException', { errorClass: 'transient', overloaded: true }],
+])('%s inside a stream is classed, and stays charged', (type, fault) => {
+  expect(modelFault({ type, message: 'No.' }, 0, { onCloud: true })).toMatchObject({
+    ...fault,
+    unbilled: false,
+  });
+});
+
+const rulesOf = (model, client, options) =>
+  compileAgents([{ name: 'a', model, ...options }], client).get('a').rules;
+
+test.each([
+  ['global.anthropic.claude-sonnet-5-6', undefined, 2],
+  ['eu.anthropic.claude-haiku-4-5-20251001-v1:0', undefined, 1.1],
+  ['us-gov.anthropic.claude-opus-4-6-v1', undefined, 5.5],
+  ['arn:aws:bedrock:us-east-1:123456789012:inference-profile/global.anthropic.claude-opus-5', undefined, 5],
+  ['claude-haiku-4-5@20251001', { projectId: 'p', region: 'global' }, 1],
+  ['claude-haiku-4-5@20251001', { projectId: 'p', region: 'europe-west1' }, 1.1],
+])('%s finds its price', (model, client, input) => {
+  expect(rulesOf(model, client).route.price.input).toBeCloseTo(input, 9);
+});
+
+test('a stream with no pings may be silent for longer, unless the agent says otherwise', () => {
+  const idle = (...args) => rulesOf('claude-opus-5', ...args).timeouts.idleMs;
+  const bedrock = { awsRegion: 'us-east-1' };
+  expect([idle(), idle(bedrock), idle(bedrock, { timeouts: { idle: '1m' } })]).toEqual([
+    90_000, 900_000, 60_000,
+  ]);
+});
+
+test.each([
+  ['my-haiku', { input: 0.1, output: 0.5, longPrompt: { overTokens: 100_000, input: 0.5, output: 2.5 } }],
+  ['claude-haiku-5-5', { input: 0.1, output: 0.5 }],
+])('a long prompt for %s is reserved for at its own rates', async (model, prices) => {
+  const options = { task: 'x'.repeat(460_000), script: ['Done.'], model, prices };
+  const mock = { prices: { ...prices, longPrompt: { overTokens: 100_000, input: 0.5, output: 2.5 } } };
+  const poor = await run({ ...options, mock, limits: { usd: 0.05 } });
+  const rich = await run({ ...options, mock });
+  expect([poor.report.reason, poor.model.billedUsd]).toEqual(['budget', 0]);
+  expect(rich.report.spend.usd).toBeCloseTo(rich.model.billedUsd, 8);
+  expect(rich.model.billedUsd).toBeGreaterThan(0.05);
+});

@@ -23,11 +23,18 @@ export async function serving({ script, mock, anthropic, ...options }, work) {
   const { clock, client } = world;
   const played = typeof script === 'function' ? (cue) => script(cue, { client, world }) : script;
   const model = new ScriptedApi({ script: played, prices: agent.prices, ...mock }, clock);
-  const addWorker = (served = agent) =>
-    world.addWorker(
-      buildActivities(compileAgents([served]), { client: anthropic ?? inProcessClient(model, clock) }),
-      [agentQueue(served.name)],
-    );
+
+  function addWorker(served = agent) {
+    const client = anthropic ?? inProcessClient(model, clock);
+    const activities = buildActivities(compileAgents([served], anthropic), { client });
+    const { callModel } = activities.implementations;
+    // A client of the test's own uses real sockets, so the clock stands still for it as for a tool.
+    if (anthropic) {
+      activities.implementations.callModel = (input, host) =>
+        callModel(input, { ...host, clock: clock.withRealDeadlines }).finally(clock.hold());
+    }
+    return world.addWorker(activities, [agentQueue(served.name)]);
+  }
 
   async function until(check) {
     for (const end = Date.now() + 60_000; Date.now() < end;) {

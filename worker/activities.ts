@@ -8,10 +8,17 @@ import { notReached } from '../src/core/tools/results';
 import { registered } from './host';
 import { clientFromEnvironment } from './model-client';
 
+/** Loose, because the SDK's types for ES modules and for CommonJS do not accept each other. */
+interface AnyClient {
+  messages: { stream(...args: never[]): unknown; countTokens?(...args: never[]): unknown };
+  apiKey?: unknown;
+  authToken?: unknown;
+}
+
 export interface ActivityOptions {
   agents: Agent | Agent[];
   /** Your own client, such as for Bedrock, Vertex or a gateway. Its retries are not used. */
-  anthropic?: ModelClient;
+  anthropic?: AnyClient;
   /** Called with each piece of text as a model streams it. */
   onText?: (piece: LiveText) => void;
 }
@@ -28,7 +35,11 @@ export function activitiesFor({
   onStep,
 }: ActivityOptions & Pick<ActivityHooks, 'onStep'>): ActivitySet {
   const compiled = compileAgents([agents].flat(), anthropic);
-  return buildActivities(compiled, { client: anthropic ?? clientFromEnvironment(), onText, onStep });
+  return buildActivities(compiled, {
+    client: (anthropic as ModelClient | undefined) ?? clientFromEnvironment(),
+    onText,
+    onStep,
+  });
 }
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */

@@ -1,37 +1,24 @@
-import { buildActivities } from '../../activities';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { modelFault } from '../../src/core/conversation/model-faults';
-import { agentQueue } from '../../src/core/ids';
 import { ScriptedModel } from '../../src/testing';
-import { World } from '../../src/testing/in-process/world';
 import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
 import { call, endless, expectValid, run, tool } from '../support/in-process';
 
-/** In process, but over real sockets, so the clock stands still during each request. */
 async function runOn(cloud, { script, refusals, signs = true, ...options }) {
   const model = await ScriptedModel.start({ script, prices: REGIONAL_PRICES });
   const server = await standIn(cloud, model, refusals);
-  const client = cloud.client(server.url, signs);
-  const agent = {
-    name: 'cloudy',
-    model: cloud.model,
-    prices: cloud.prices,
-    tools: { look: tool() },
-    ...options,
-  };
-  const world = new World();
-  const activities = buildActivities(compileAgents([agent], client), { client });
-  const { callModel } = activities.implementations;
-  activities.implementations.callModel = (input, host) =>
-    callModel(input, { ...host, clock: world.clock.withRealDeadlines }).finally(world.clock.hold());
-  world.addWorker(activities, [agentQueue(agent.name)]);
+  const agent = { model: cloud.model, prices: cloud.prices, tools: { look: tool() }, ...options };
   try {
-    const report = await world.client.run(agent.name, 'Read this. '.repeat(1000));
+    const { report } = await run({
+      ...agent,
+      task: 'Read this. '.repeat(1000),
+      anthropic: cloud.client(server.url, signs),
+    });
     expectValid(model.requests);
     return { report, model };
   } finally {
     server.close();
-    await Promise.all([world.close(), model.close()]);
+    await model.close();
   }
 }
 

@@ -8,7 +8,8 @@ import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { sizeOf } from '../src/core/text';
-import { currentRun, type Host } from './host';
+import type { Host } from './host';
+import { withInstructions } from './mcp/instructions';
 import type { Sessions } from './mcp/sessions';
 import { listTools } from './mcp/tools';
 import type { Contexts } from './model/contexts';
@@ -46,10 +47,10 @@ export async function freeze(
   };
   const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
 
-  const { tools, warnings } = await toolsOf(agent, sessions, currentRun(host));
+  const { tools, instructions, warnings } = await toolsOf(agent, sessions, host);
   const definitions = [...tools.map(({ definition }) => definition), ...agent.serverTools];
   const prompt: Prompt = {
-    system: agent.system,
+    system: withInstructions(agent.system, instructions),
     tools: definitions.length > 0 ? definitions : undefined,
     format: agent.output?.format,
   };
@@ -72,10 +73,10 @@ export async function freeze(
 async function toolsOf(
   agent: CompiledAgent,
   sessions: Sessions,
-  run: string,
-): Promise<{ tools: Offered[]; warnings: string[] }> {
+  host: Host,
+): Promise<{ tools: Offered[]; instructions: string[]; warnings: string[] }> {
   const listings = await Promise.all(
-    [...agent.mcpServers.values()].map((server) => listTools(sessions, run, server, agent.rules.retries)),
+    [...agent.mcpServers.values()].map((server) => listTools(sessions, host, server, agent.rules.retries)),
   );
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered>();
@@ -87,5 +88,6 @@ async function toolsOf(
     if (byName.has(tool.rules.name)) warnings.push(`left out a second tool named "${tool.rules.name}"`);
     else byName.set(tool.rules.name, tool);
   }
-  return { tools: [...byName.keys()].sort().map((name) => byName.get(name)!), warnings };
+  const instructions = listings.flatMap((listing) => listing.instructions ?? []);
+  return { tools: [...byName.keys()].sort().map((name) => byName.get(name)!), instructions, warnings };
 }

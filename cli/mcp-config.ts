@@ -1,29 +1,133 @@
+// Reads the MCP files of Claude Code and its plugins, Claude Desktop, VS Code, Cursor and Cline.
+import { basename, resolve } from 'node:path';
+import { parse as parseEnv } from 'dotenv';
 import { z } from 'zod';
-import { serverSchema } from '../src/agent/compile-mcp-server';
-import type { Agent } from '../src/agent/define';
+import { serverSchema, TYPES } from '../src/agent/compile-mcp-server';
+import type { McpServerOptions } from '../src/agent/define';
 import { parse } from '../src/agent/options';
-import { UsageError } from '../src/core/errors';
-import { readJson } from './json-file';
+import { messageOf, UsageError } from '../src/core/errors';
+import { isRecord } from '../src/core/json';
+import { readJson, readText } from './json-file';
+import { fillVariables, projectOf, Unsupported, type Input } from './mcp-variables';
 import { colors, tell } from './terminal';
 
-const servers = z.record(z.string(), z.looseObject({})).optional();
-const fileSchema = z.object({ mcpServers: servers, servers });
+type Entry = Record<string, unknown>;
 
-/** The servers of a `.mcp.json`. Other programs keep settings of their own there, which are passed over. */
-export function readMcpConfig(file: string): NonNullable<Agent['mcpServers']> {
-  const parsed = parse(fileSchema, readJson(file), `Cannot use ${file}`);
-  const found = parsed.mcpServers ?? parsed.servers;
-  if (!found)
-    throw new UsageError(
-      `Cannot use ${file}: it must be like { "mcpServers": { "name": { "command": "..." } } }.`,
-    );
-  const entries = Object.entries(found).map(([name, server]) => {
-    const known = Object.entries(server).filter(([key, value]) => {
-      if (!(key in serverSchema.shape))
-        tell(`Ignoring "${key}" of MCP server "${name}" in ${file}.`, colors.yellow);
-      return key in serverSchema.shape && value !== null;
-    });
-    return [name, Object.fromEntries(known)] as const;
+const servers = z.record(z.string(), z.looseObject({}, 'must be an object with a command or a url')).nullish();
+const inputs = z.array(z.object({ id: z.string(), default: z.string().optional().catch(undefined) })).catch([]);
+const section = z.object({ mcpServers: servers, servers, inputs }, 'must be a JSON object');
+
+/** Other programs' names for the same options. */
+const ALIASES = new Map([
+  ['serverUrl', 'url'],
+  ['httpUrl', 'url'],
+  ['transport', 'type'],
+  ['transportType', 'type'],
+  ['includeTools', 'tools'],
+]);
+
+/** Cline and its forks write these. */
+const CLINE_KEYS = ['autoApprove', 'alwaysAllow', 'transportType'];
+
+/** Other programs keep settings of their own in such a file, which are passed over. */
+export function readMcpConfig(
+  file: string,
+  warn = (text: string) => tell(text, colors.yellow),
+): Record<string, McpServerOptions> {
+  const { entries, inputs } = entriesOf(readJson(file), file);
+  const usable = entries.flatMap(([name, entry]) => {
+    const where = `MCP server "${name}" in ${file}`;
+    try {
+      return [[name, serverOf(entry, { file, inputs, where, warn })] as const];
+    } catch (error) {
+      if (!(error instanceof Unsupported)) throw error;
+      warn(`Leaving out ${where}, because ${error.message}.`);
+      return [];
+    }
   });
-  return Object.fromEntries(entries);
+  if (entries.length > 0 && usable.length === 0)
+    throw new UsageError(`Cannot use ${file}: none of its servers can be used.`);
+  return Object.fromEntries(usable);
+}
+
+function entriesOf(json: unknown, file: string): { entries: [string, Entry][]; inputs: Input[] } {
+  const isServer = (value: unknown): value is Entry =>
+    isRecord(value) && ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof value[key] === 'string');
+  // VS Code's settings.json has them one level down.
+  const holder = isRecord(json) && isRecord(json.mcp) && 'servers' in json.mcp ? json.mcp : json;
+  const { mcpServers, servers, inputs } = parse(section, holder, `Cannot use ${file}`);
+  if (mcpServers ?? servers) return { entries: Object.entries({ ...servers, ...mcpServers }), inputs };
+  const entries = Object.entries(json as Entry).filter((pair): pair is [string, Entry] => isRecord(pair[1]));
+  if (entries.some(([, entry]) => isServer(entry))) return { entries, inputs };
+  throw new UsageError(`Cannot use ${file}: it must be like { "mcpServers": { "name": { "command": "..." } } }.`);
+}
+
+interface Source {
+  file: string;
+  inputs: Input[];
+  where: string;
+  warn: (text: string) => void;
+}
+
+function serverOf(given: Entry, source: Source): McpServerOptions {
+  const { file, inputs, where, warn } = source;
+  if (given.disabled === true || given.enabled === false) return { disabled: true };
+  const kept: Entry = {};
+  for (const [written, value] of Object.entries(given)) {
+    const key = typeof value === 'string' || Array.isArray(value) ? (ALIASES.get(written) ?? written) : written;
+    if (value === null || key === 'enabled') continue;
+    if (key === 'envFile' || Object.hasOwn(serverSchema.shape, key)) kept[key] = value;
+    else warn(`Ignoring "${written}" of ${where}.`);
+  }
+  const project = projectOf(file);
+  const { envFile, ...server } = fillVariables(kept, project, inputs);
+
+  if (typeof server.type === 'string') server.type = typeOf(server.type);
+  if (typeof server.url === 'string' && /^\s*wss?:/i.test(server.url))
+    throw new Unsupported('WebSocket is not a supported transport');
+  if (isRecord(server.oauth)) server.oauth = oauthOf(server.oauth, server, source);
+  if (Array.isArray(server.tools) && server.tools.includes('*')) delete server.tools;
+  if (/^\d+(\.\d+)?$/.test(String(server.timeout))) server.timeout = timeoutOf(given, source);
+  if (typeof envFile === 'string')
+    server.env = { ...readEnv(resolve(project, envFile), where), ...(server.env as object) };
+  return server;
+}
+
+function typeOf(written: string): string | undefined {
+  const type = written.trim().toLowerCase();
+  if (/^streamable[-_ ]?http$/.test(type)) return 'http';
+  if (type === 'local' || type === 'remote' || type === '') return undefined;
+  if (TYPES.some((known) => known === type)) return type;
+  throw new Unsupported(`its type "${written}" is not one of stdio, http and sse`);
+}
+
+/** Without a secret, these are another program's settings for signing in through a browser. */
+function oauthOf(oauth: Entry, { headers }: Entry, { where, warn }: Source): Entry | undefined {
+  const { scopes, ...rest } = oauth;
+  if (Object.keys(oauth).some((key) => /secret/i.test(key)))
+    return scopes ? { scope: [scopes].flat().join(' '), ...rest } : rest;
+  if (!headers) throw new Unsupported('its oauth has no clientSecret, and signing in needs a browser then');
+  warn(`Ignoring "oauth" of ${where}, which has no clientSecret.`);
+  return undefined;
+}
+
+/** A bare number is seconds to Cline, which allows up to an hour, and milliseconds to the others. */
+function timeoutOf(given: Entry, { file, where, warn }: Source): number {
+  const amount = Number(given.timeout);
+  const isCline =
+    CLINE_KEYS.some((key) => key in given) || given.type === 'streamableHttp' || /cline/i.test(basename(file));
+  const inSeconds = amount < 1000 || (isCline && amount <= 3600);
+  if (!isCline && amount <= 3600)
+    warn(
+      `Reading the timeout of ${where} as ${amount} ${inSeconds ? 'seconds' : 'milliseconds'}. To be exact, write "${amount}s" or "${amount}ms".`,
+    );
+  return inSeconds ? amount * 1000 : amount;
+}
+
+function readEnv(path: string, where: string): Record<string, string> {
+  try {
+    return parseEnv(readText(path));
+  } catch (error) {
+    throw new UsageError(`Cannot read the envFile of ${where}: ${messageOf(error)}.`);
+  }
 }

@@ -1,69 +1,120 @@
-// The only file that loads the MCP SDK, so that agents without MCP do not pay for it.
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+// The only way in to the files that load the MCP SDK, so that agents without MCP do not pay for it.
 import {
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
   StreamableHTTPClientTransport,
-  StreamableHTTPError,
-} from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+  type Tool,
+} from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
-import { ToolFailure } from '../../src/agent/define';
-import { messageOf } from '../../src/core/errors';
-import { oneLine } from '../../src/core/text';
-import { classify, type ErrorClass } from '../../src/core/tools/error-classes';
+import { LONGEST_TIMER_MS } from '../../src/clock';
+import { isRecord } from '../../src/core/json';
+import { watchForBreaks } from './breaks';
+import { didNothing, failure, isForgotten, isUnknownMethod } from './failure';
+import { handshake } from './handshake';
+import { exchanges, type Exchange } from './http';
+import { allPages, type ToolList } from './pages';
 
+type Result = Record<string, unknown>;
+
+/** Its methods throw a `ToolFailure` that names the server. */
 export interface Connection {
-  /** Throws a `ToolFailure` that names the server. */
-  request(
-    method: string,
-    params: Record<string, unknown>,
-    timeoutMs: number,
-    signal?: AbortSignal,
-  ): Promise<Record<string, unknown>>;
+  listTools(): Promise<ToolList>;
+  /** Has no deadline, since the activity keeps that. */
+  callTool(name: string, input: unknown, signal: AbortSignal): Promise<Result>;
+  /** What the server wants a model to know. */
+  readonly instructions?: string;
   /** The server has gone, or has forgotten this session. */
   readonly dead: boolean;
   close(): Promise<void>;
 }
 
-const BY_CODE: Record<number, ErrorClass> = {
-  [ErrorCode.ConnectionClosed]: 'transient',
-  [ErrorCode.RequestTimeout]: 'transient',
-  [ErrorCode.InvalidParams]: 'validation',
-  [ErrorCode.MethodNotFound]: 'validation',
-};
+/** The SDK's own schemas would reject a whole list for one malformed tool. */
+const anyResult = z.looseObject({});
 
 export async function connect(server: McpServer): Promise<Connection> {
-  const { name, command = '', args, env, cwd, url, headers, redact } = server;
-  const client = new Client({ name: 'loopfuse', version: '1' });
-  const transport = url
-    ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-    : new StdioClientTransport({ command, args, env, cwd, stderr: 'pipe' });
-  let stderr = '';
+  const link = await handshake(server);
+  const { client, transport } = link;
+  const inFlight = new Map<AbortController, string>();
   let dead = false;
-  if (transport instanceof StdioClientTransport)
-    transport.stderr?.on('data', (chunk) => (stderr = (stderr + String(chunk)).slice(-20_000)));
-  client.onclose = () => (dead = true);
+  let closed: Promise<void> | undefined;
+  let listed: ToolList | undefined;
 
-  function failure(what: string, error: unknown, nothingHappened: boolean): ToolFailure {
-    const http = error instanceof StreamableHTTPError ? { status: error.code } : error;
-    const missing = (error as { code?: unknown }).code === 'ENOENT';
-    const errorClass = missing
-      ? 'validation'
-      : error instanceof McpError
-        ? (BY_CODE[error.code] ?? 'unknown')
-        : classify(http, 0).errorClass;
-    const said = dead && stderr.trim() ? ` It said: ${oneLine(redact(stderr).slice(-400), 400)}` : '';
-    const why = missing
-      ? `there is no command "${command}"${cwd ? ', or no such cwd' : ''}`
-      : messageOf(error);
-    return new ToolFailure(`The MCP server "${name}" ${what}: ${oneLine(redact(why), 600)}.${said}`, {
-      errorClass,
-      nothingHappened,
+  function fail(why: string, only?: string) {
+    for (const [request, method] of inFlight)
+      if (method === (only ?? method)) request.abort(new SdkError(SdkErrorCode.ConnectionClosed, why));
+  }
+  client.onclose = () => (dead = true);
+  watchForBreaks(link, {
+    broken(why) {
+      dead = true;
+      fail(why);
+      void close();
+    },
+    // Some servers answer the handshake's last notification with an error, just as their tools are listed.
+    garbled: (why) => fail(why, 'tools/call'),
+  });
+
+  async function request(method: string, send: (broken: AbortSignal) => Promise<Result>): Promise<Result> {
+    const exchange: Exchange = {};
+    const stop = new AbortController();
+    const wasDead = dead;
+    inFlight.set(stop, method);
+    try {
+      if (dead) throw new SdkError(SdkErrorCode.ConnectionClosed, 'its connection has closed');
+      return await exchanges.run(exchange, () => send(stop.signal));
+    } catch (error) {
+      dead ||= isForgotten(error, exchange);
+      const nothingHappened = wasDead || didNothing(error, exchange);
+      const stderr = dead ? link.stderr() : '';
+      throw failure(server, `failed on ${method}`, { error, exchange, nothingHappened, stderr });
+    } finally {
+      inFlight.delete(stop);
+    }
+  }
+
+  const readPage = (cursor: unknown) =>
+    request('tools/list', (signal) =>
+      client
+        .request({ method: 'tools/list', params: cursor === undefined ? {} : { cursor } }, anyResult, {
+          timeout: Math.min(server.connectTimeout, LONGEST_TIMER_MS),
+          signal,
+        })
+        .catch((error: unknown) => {
+          const refused = error instanceof ProtocolError;
+          // Asked even if it announces no tools, since some servers that have them forget to.
+          const hasNone = isUnknownMethod(error) || (refused && !client.getServerCapabilities()?.tools);
+          if (cursor === undefined ? hasNone : cursor === '' && refused) return {};
+          throw error;
+        }),
+    );
+  const listTools = async () => (listed = await allPages(readPage));
+
+  async function callTool(name: string, input: unknown, cancelled: AbortSignal): Promise<Result> {
+    const params = { name, arguments: input as Result };
+    const toolDefinition = await withHeaders(name);
+    return request('tools/call', (broken) => {
+      const options = { timeout: LONGEST_TIMER_MS, signal: AbortSignal.any([cancelled, broken]) };
+      return toolDefinition
+        ? client.callTool(params, { ...options, toolDefinition })
+        : client.request({ method: 'tools/call', params }, anyResult, options);
     });
   }
 
-  async function close() {
+  /** In revision 2026-07-28, a tool's schema can ask for arguments to be copied into HTTP headers. */
+  async function withHeaders(name: string): Promise<Tool | undefined> {
+    if (!server.url || client.getProtocolEra() !== 'modern') return undefined;
+    const { entries } = listed ?? (await listTools());
+    const inputSchema = (entries.find((entry) => isRecord(entry) && entry.name === name) as Tool | undefined)
+      ?.inputSchema;
+    return inputSchema && JSON.stringify(inputSchema).includes('"x-mcp-header"')
+      ? { name, inputSchema }
+      : undefined;
+  }
+
+  const close = () => (closed ??= end().catch(() => undefined));
+  async function end() {
     // A server that does not answer must not hold up the end of a run.
     const giveUp = setTimeout(() => void client.close(), 2000);
     if (transport instanceof StreamableHTTPClientTransport)
@@ -72,30 +123,13 @@ export async function connect(server: McpServer): Promise<Connection> {
     await client.close();
   }
 
-  try {
-    await client.connect(transport, { timeout: server.connectTimeout });
-  } catch (error) {
-    const failed = failure('did not start', error, true);
-    void close();
-    throw failed;
-  }
-
   return {
     get dead() {
       return dead;
     },
+    instructions: client.getInstructions(),
+    listTools,
+    callTool,
     close,
-    async request(method, params, timeout, signal) {
-      try {
-        // The SDK's own schemas would reject a whole list for one malformed tool.
-        return await client.request({ method, params }, z.looseObject({}), { timeout, signal });
-      } catch (error) {
-        const forgotten =
-          error instanceof StreamableHTTPError &&
-          (error.code === 404 || (error.code === 400 && /session|not initialized/i.test(error.message)));
-        dead ||= forgotten;
-        throw failure(`failed on ${method}`, error, forgotten);
-      }
-    },
   };
 }

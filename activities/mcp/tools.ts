@@ -3,19 +3,20 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import type { Callable, Offered } from '../../src/agent/compile-tool';
-import { isToolFailure, ToolFailure } from '../../src/agent/define';
+import { isToolFailure } from '../../src/agent/define';
 import { check } from '../../src/agent/schemas';
-import { LONGEST_TIMER_MS } from '../../src/clock';
 import { messageOf, UsageError } from '../../src/core/errors';
 import type { McpCall } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
-import { sizeOf } from '../../src/core/text';
+import { plural, sizeOf } from '../../src/core/text';
 import { retryTable, type Retries } from '../../src/core/tools/retries';
-import type { Connection } from './connect';
+import type { Host } from '../host';
+import { contentOf } from './content';
+import { quoted } from './instructions';
+import { readListing } from './listing';
 import { legalName, legalSchema } from './schemas';
 import type { Sessions } from './sessions';
 
-const MOST_PAGES = 50;
 const MAX_TOOL_BYTES = 64 * 1024;
 
 const listedTool = z.object({
@@ -27,11 +28,12 @@ const listedTool = z.object({
 
 export async function listTools(
   sessions: Sessions,
-  run: string,
+  host: Host,
   server: McpServer,
   agentRetries: Retries,
-): Promise<{ tools: Offered[]; warnings: string[] }> {
-  const listed = await sessions.use(run, server, undefined, (connection) => allPages(connection, server));
+): Promise<{ tools: Offered[]; instructions?: string; warnings: string[] }> {
+  const { entries: listed, cutShort, words } = await readListing(sessions, host, server, agentRetries);
+  const incomplete = cutShort && `was cut short at ${plural(listed.length, 'tool')}: ${cutShort}`;
   const names = listed.map((entry) => listedTool.safeParse(entry).data?.name);
   // A misspelt name under `approval` would leave the tool unguarded.
   const configured = [
@@ -42,11 +44,13 @@ export async function listTools(
   const unknown = configured.find((name) => typeof name === 'string' && !names.includes(name));
   if (unknown)
     throw new UsageError(
-      `The MCP server "${server.name}" has no tool "${unknown}". It has: ${names.join(', ')}.`,
+      `The MCP server "${server.name}" has no tool "${unknown}". It has: ${names.join(', ') || 'none'}.${incomplete ? ` Its list ${incomplete}.` : ''}`,
     );
 
   const tools: Offered[] = [];
-  const warnings: string[] = [];
+  const { instructions, warnings } = quoted(server, words);
+  if (incomplete) warnings.push(`the tool list of MCP server "${server.name}" ${incomplete}`);
+  else if (listed.length === 0) warnings.push(`the MCP server "${server.name}" offers no tools`);
   for (const [at, entry] of listed.entries()) {
     const name = names[at];
     if (server.tools && !server.tools.includes(name ?? '')) continue;
@@ -58,21 +62,7 @@ export async function listTools(
       warnings.push(`left out the tool "${name}" of MCP server "${server.name}": ${messageOf(error)}`);
     }
   }
-  return { tools, warnings };
-}
-
-async function allPages(connection: Connection, server: McpServer): Promise<unknown[]> {
-  const tools: unknown[] = [];
-  let cursor: unknown;
-  for (let page = 0; page < MOST_PAGES && (page === 0 || cursor); page++) {
-    const result = await connection.request('tools/list', cursor ? { cursor } : {}, server.connectTimeout);
-    tools.push(...[result.tools ?? []].flat());
-    cursor = result.nextCursor;
-  }
-  // A tool's name must stay as it is, or the tool could not be called.
-  const clean = (key: string, value: unknown) =>
-    typeof value === 'string' ? (key === 'name' ? value : server.redact(value)).toWellFormed() : value;
-  return JSON.parse(JSON.stringify(tools, clean)) as unknown[];
+  return { tools, instructions, warnings };
 }
 
 function offer(
@@ -121,11 +111,7 @@ export function mcpTool(
       const send = () =>
         sessions.use(run, server, target.session, async (connection, token) => {
           used(token);
-          const params = { name: target.tool, arguments: input };
-          // The activity keeps the deadline.
-          return connection
-            .request('tools/call', params, LONGEST_TIMER_MS, signal)
-            .finally(() => (forgotten = connection.dead));
+          return connection.callTool(target.tool, input, signal).finally(() => (forgotten = connection.dead));
         });
       // A server that has forgotten the session did not run the call, so it is safe to send again.
       const result = await send().catch((error) => {
@@ -146,27 +132,4 @@ function validatorFor({ input_schema }: Anthropic.Tool): z.ZodType {
   } catch {
     return z.looseObject({});
   }
-}
-
-const contentBlock = z.looseObject({
-  type: z.string(),
-  text: z.string().optional(),
-  resource: z.looseObject({}).optional(),
-});
-
-function contentOf({ content, structuredContent, isError }: Record<string, unknown>): unknown {
-  const blocks = (z.array(contentBlock).safeParse(content).data ?? []).map((block) => {
-    if (block.type === 'image' || block.type === 'audio')
-      return { type: block.type, data: String(block.data), mimeType: String(block.mimeType) };
-    if (typeof block.resource?.blob === 'string')
-      return { type: 'image', data: block.resource.blob, mimeType: '' };
-    const text = block.text ?? block.resource?.text;
-    return { type: 'text', text: typeof text === 'string' ? text : JSON.stringify(block) };
-  });
-  if (!isError)
-    return blocks.length > 0
-      ? blocks
-      : (structuredContent ?? (Array.isArray(content) && content.length === 0 ? '' : content));
-  const message = blocks.map((block) => block.text ?? '').join('\n');
-  throw new ToolFailure(message, { errorClass: message.includes('-32602') ? 'validation' : 'unknown' });
 }

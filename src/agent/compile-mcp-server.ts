@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
+import { withoutUndefined } from '../core/json';
 import { EFFECTS } from '../core/tools/effects';
+import { secretsOfArguments, secretsOfSetting, type Named } from './find-secrets';
 import { duration, parse, retries } from './options';
-import { redactor, type Redact } from './secrets';
+import { redactor, Tokens, type Redact } from './secrets';
 
 // People write ports and switches bare.
 const values = z
@@ -10,19 +12,31 @@ const values = z
   .default({});
 const effect = z.enum(EFFECTS);
 
+export const TYPES = ['stdio', 'http', 'streamable-http', 'sse'] as const;
+
+const text = z.string('must be text').trim().min(1, 'must not be empty');
+const oauth = z.strictObject({
+  clientId: text,
+  clientSecret: text,
+  scope: text.optional(),
+  issuer: text.optional(),
+});
+
+const authProvider = z.custom<object>((given) => {
+  const has = (method: string) => typeof (given as Record<string, unknown> | null)?.[method] === 'function';
+  return has('token') || (has('tokens') && has('clientInformation'));
+}, "must have a token() method, or be an OAuthClientProvider of the MCP SDK");
+
 export const serverSchema = z.strictObject({
-  type: z
-    .enum(
-      ['stdio', 'http', 'streamable-http'],
-      'must be "stdio" or "http"; the old "sse" transport is not supported',
-    )
-    .optional(),
+  type: z.enum(TYPES, 'must be "stdio", "http" or "sse"').optional(),
   command: z.string().trim().min(1).optional(),
   args: z.array(z.union([z.string(), z.number()]).transform(String)).default([]),
   env: values,
   cwd: z.string().optional(),
   url: z.string().trim().optional(),
   headers: values,
+  oauth: oauth.optional(),
+  authProvider: authProvider.optional(),
   disabled: z.boolean().default(false),
   tools: z.array(z.string()).optional(),
   effect: z
@@ -41,6 +55,7 @@ export const serverSchema = z.strictObject({
 export interface McpServer extends z.output<typeof serverSchema> {
   name: string;
   secrets: string[];
+  tokens: Tokens;
   redact: Redact;
 }
 
@@ -73,34 +88,20 @@ export function compileServer(name: string, given: unknown, subject: string): Mc
       `${where}: its header ${mangled} holds a character that HTTP does not allow, such as a no-break space. Type it again.`,
     );
   }
-  const named = [
+  const oauth = server.oauth && (expandAll(withoutUndefined(server.oauth)) as typeof server.oauth);
+  if (!server.disabled && (oauth ?? server.authProvider) && !url)
+    throw new UsageError(`${where}: oauth and authProvider need a url. Give a command its secrets in env.`);
+  if (oauth && server.authProvider) throw new UsageError(`${where}: give it oauth or authProvider, not both.`);
+
+  const named: Named[] = [
     ...substituted,
     ...Object.entries(env),
     ...Object.entries(headers),
-    ...(url && URL.canParse(url) ? partsOf(new URL(url)) : []),
+    ['url', url ?? ''],
+    ['secret', oauth?.clientSecret ?? ''],
   ];
-  const secrets = named
-    .filter(maySecret)
-    .flatMap(([, value]) => [value, value.replace(/^(Bearer|Basic|Token) /i, '')]);
-  return { ...server, name, command, cwd, url, args, env, headers, secrets, redact: redactor(secrets) };
-}
-
-type Named = [name: string, value: string];
-
-function partsOf({ href, username, password, pathname, searchParams }: URL): Named[] {
-  return [
-    ['url', href],
-    ['', username],
-    ['password', password],
-    ...pathname.split('/').map((part): Named => ['', part]),
-    ...searchParams,
-  ];
-}
-
-/** Redacting a folder or a plain word, such as "production", would damage results for nothing. */
-function maySecret([name, value]: Named): boolean {
-  return (
-    /key|token|secret|pass|auth|credential/i.test(name) ||
-    !/^([/~.]|[A-Za-z]:\\|application\/|[a-z]{1,15}$)/.test(value)
-  );
+  const secrets = [...named.flatMap(secretsOfSetting), ...secretsOfArguments(args)];
+  const tokens = new Tokens();
+  const redact = redactor(secrets, [tokens]);
+  return { ...server, name, command, cwd, url, args, env, headers, oauth, secrets, tokens, redact };
 }

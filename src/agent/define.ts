@@ -49,13 +49,21 @@ export interface SdkTool extends ToolOptions {
 
 /** One server of a `.mcp.json`, and what loopfuse adds. Text may hold `${VAR}` or `${VAR:-default}`. */
 export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries'> {
-  type?: 'stdio' | 'http' | 'streamable-http';
+  type?: 'stdio' | 'http' | 'streamable-http' | 'sse';
   command?: string;
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
   url?: string;
   headers?: Record<string, string>;
+  /** OAuth client credentials. With `issuer`, they are sent to no other authorization server. */
+  oauth?: { clientId: string; clientSecret: string; scope?: string; issuer?: string };
+  /** Gives a bearer token for each request, or is an `OAuthClientProvider` of the MCP SDK. */
+  authProvider?:
+    | { token(): string | undefined | Promise<string | undefined>; onUnauthorized?(context: unknown): unknown }
+    // Only `any` admits both a class and a literal with the SDK's other methods, without loading the SDK's types.
+    // eslint-disable-next-line @typescript-eslint/no-explicit-any
+    | { tokens(): unknown; clientInformation(): unknown; [other: string]: any };
   disabled?: boolean;
   /** Allow only these, by the server's own names. */
   tools?: string[];

@@ -1,17 +1,38 @@
 export type Redact = (text: string) => string;
 
-/** Shorter values, such as "true", would match ordinary text. */
-const SHORTEST_SECRET = 8;
+/** Shorter values, such as "true", would match ordinary text. Letters mixed with digits are rarer. */
+const isDistinct = (value: unknown): value is string =>
+  typeof value === 'string' && value.length >= (/\d/.test(value) && /[a-z]/i.test(value) ? 6 : 8);
 
-/** Replaces the given values in text on its way to the history. */
-export function redactor(values: (string | null | undefined)[]): Redact {
-  const secrets = values
-    .filter((value): value is string => typeof value === 'string' && value.length >= SHORTEST_SECRET)
-    .flatMap((value) => [
-      value,
-      JSON.stringify(value).slice(1, -1),
-      encodeURIComponent(value.toWellFormed()),
-    ]);
-  const longestFirst = [...new Set(secrets)].sort((a, b) => b.length - a.length);
-  return (text) => longestFirst.reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+const spellings = (value: string) => [
+  value,
+  JSON.stringify(value).slice(1, -1),
+  encodeURIComponent(value.toWellFormed()),
+];
+
+const MOST_TOKENS = 256;
+
+/** Secrets that become known while a worker runs. Those that were used longest ago are dropped. */
+export class Tokens {
+  readonly #known = new Map<string, string[]>();
+
+  add(token: unknown): void {
+    if (!isDistinct(token)) return;
+    this.#known.delete(token);
+    this.#known.set(token, spellings(token));
+    if (this.#known.size > MOST_TOKENS) this.#known.delete(this.#known.keys().next().value!);
+  }
+
+  get spellings(): string[] {
+    return [...this.#known.values()].flat();
+  }
+}
+
+/** Replaces the given values, and the tokens known by then, in text on its way to the history. */
+export function redactor(values: (string | null | undefined)[], tokens: Tokens[] = []): Redact {
+  const fixed = values.filter(isDistinct).flatMap(spellings);
+  return (text) =>
+    [...new Set([...fixed, ...tokens.flatMap((known) => known.spellings)])]
+      .sort((a, b) => b.length - a.length)
+      .reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
 }

@@ -50,7 +50,10 @@ export function buildActivities(
     fetchMethod: (_namespace, _stale, { context: store }) => store.makeSearchable(),
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
-  const redact = redactor([client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)], servers.map(({ tokens }) => tokens));
+  const redact = redactor(
+    [client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)],
+    servers.map(({ tokens }) => tokens),
+  );
   const toolbox = { agents, contexts, sessions, redact, aroundTool, suspects: new Set<Host>() };
   const model = { client, contexts, redact, onText, gates: new Gates(client) };
   const attempts = new Attempts();

@@ -13,8 +13,12 @@ import { colors, tell } from './terminal';
 
 type Entry = Record<string, unknown>;
 
-const servers = z.record(z.string(), z.looseObject({}, 'must be an object with a command or a url')).nullish();
-const inputs = z.array(z.object({ id: z.string(), default: z.string().optional().catch(undefined) })).catch([]);
+const servers = z
+  .record(z.string(), z.looseObject({}, 'must be an object with a command or a url'))
+  .nullish();
+const inputs = z
+  .array(z.object({ id: z.string(), default: z.string().optional().catch(undefined) }))
+  .catch([]);
 const section = z.object({ mcpServers: servers, servers, inputs }, 'must be a JSON object');
 
 /** Other programs' names for the same options. */
@@ -52,14 +56,17 @@ export function readMcpConfig(
 
 function entriesOf(json: unknown, file: string): { entries: [string, Entry][]; inputs: Input[] } {
   const isServer = (value: unknown): value is Entry =>
-    isRecord(value) && ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof value[key] === 'string');
+    isRecord(value) &&
+    ['command', 'url', 'serverUrl', 'httpUrl'].some((key) => typeof value[key] === 'string');
   // VS Code's settings.json has them one level down.
   const holder = isRecord(json) && isRecord(json.mcp) && 'servers' in json.mcp ? json.mcp : json;
   const { mcpServers, servers, inputs } = parse(section, holder, `Cannot use ${file}`);
   if (mcpServers ?? servers) return { entries: Object.entries({ ...servers, ...mcpServers }), inputs };
   const entries = Object.entries(json as Entry).filter((pair): pair is [string, Entry] => isRecord(pair[1]));
   if (entries.some(([, entry]) => isServer(entry))) return { entries, inputs };
-  throw new UsageError(`Cannot use ${file}: it must be like { "mcpServers": { "name": { "command": "..." } } }.`);
+  throw new UsageError(
+    `Cannot use ${file}: it must be like { "mcpServers": { "name": { "command": "..." } } }.`,
+  );
 }
 
 interface Source {
@@ -74,7 +81,8 @@ function serverOf(given: Entry, source: Source): McpServerOptions {
   if (given.disabled === true || given.enabled === false) return { disabled: true };
   const kept: Entry = {};
   for (const [written, value] of Object.entries(given)) {
-    const key = typeof value === 'string' || Array.isArray(value) ? (ALIASES.get(written) ?? written) : written;
+    const key =
+      typeof value === 'string' || Array.isArray(value) ? (ALIASES.get(written) ?? written) : written;
     if (value === null || key === 'enabled') continue;
     if (key === 'envFile' || Object.hasOwn(serverSchema.shape, key)) kept[key] = value;
     else warn(`Ignoring "${written}" of ${where}.`);
@@ -115,7 +123,9 @@ function oauthOf(oauth: Entry, { headers }: Entry, { where, warn }: Source): Ent
 function timeoutOf(given: Entry, { file, where, warn }: Source): number {
   const amount = Number(given.timeout);
   const isCline =
-    CLINE_KEYS.some((key) => key in given) || given.type === 'streamableHttp' || /cline/i.test(basename(file));
+    CLINE_KEYS.some((key) => key in given) ||
+    given.type === 'streamableHttp' ||
+    /cline/i.test(basename(file));
   const inSeconds = amount < 1000 || (isCline && amount <= 3600);
   if (!isCline && amount <= 3600)
     warn(

@@ -22,7 +22,8 @@ export function authProviderOf(server: McpServer): AuthProvider | OAuthClientPro
   if (!server.oauth) return server.authProvider as AuthProvider | OAuthClientProvider | undefined;
   const { issuer, ...credentials } = server.oauth;
   const provider =
-    providers.get(server) ?? new ClientCredentials({ ...credentials, expectedIssuer: issuer, logger: SILENT });
+    providers.get(server) ??
+    new ClientCredentials({ ...credentials, expectedIssuer: issuer, logger: SILENT });
   providers.set(server, provider);
   return provider;
 }

@@ -16,7 +16,7 @@ export async function readListing(
   agentRetries: Retries,
 ): Promise<ToolList & { words?: string }> {
   const table = retryTable(agentRetries, server.retries);
-  for (let used: Retries = {}, waitedMs = 0; ; ) {
+  for (let used: Retries = {}, waitedMs = 0; ;) {
     try {
       return await sessions.use(currentRun(host), server, undefined, async (connection) => {
         const { entries, cutShort } = await connection.listTools();
@@ -26,7 +26,8 @@ export async function readListing(
       if (!isToolFailure(error)) throw error;
       const { errorClass = 'unknown', message, retryAfterMs } = error;
       const asksToWait = errorClass === 'rate_limit' || retryAfterMs !== undefined;
-      const retry = asksToWait && nextRetry(table, used, { errorClass, message, retryAfterMs }, Math.random());
+      const retry =
+        asksToWait && nextRetry(table, used, { errorClass, message, retryAfterMs }, Math.random());
       if (!retry || (waitedMs += retry.waitMs) > LONGEST_WAIT_MS) throw error;
       used = retry.used;
       // In steps, so that a cancel or a shutdown is not held up.

@@ -8,7 +8,9 @@ export interface ToolList {
 
 const MOST_PAGES = 50;
 
-export async function allPages(read: (cursor?: unknown) => Promise<Record<string, unknown>>): Promise<ToolList> {
+export async function allPages(
+  read: (cursor?: unknown) => Promise<Record<string, unknown>>,
+): Promise<ToolList> {
   const byName = new Map<unknown, unknown>();
   const listed = (cutShort?: string) => ({ entries: [...byName.values()], cutShort });
   const asked = new Set<unknown>();
@@ -22,8 +24,9 @@ export async function allPages(read: (cursor?: unknown) => Promise<Record<string
     }
     if (nextCursor === undefined || nextCursor === null) return listed();
     // An empty cursor is a valid one, but some servers mean the end by it, and then start again.
-    if (asked.has(nextCursor) && byName.size === before)
-      return listed(nextCursor === '' ? undefined : 'its pages go round in a circle');
+    const nothingNew = byName.size === before;
+    if (nothingNew && cursor === '' && asked.has(nextCursor)) return listed();
+    if (nothingNew && asked.has(nextCursor)) return listed('its pages go round in a circle');
     asked.add((cursor = nextCursor));
   }
   return listed(`only the first ${MOST_PAGES} pages are read`);

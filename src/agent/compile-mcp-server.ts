@@ -25,7 +25,7 @@ const oauth = z.strictObject({
 const authProvider = z.custom<object>((given) => {
   const has = (method: string) => typeof (given as Record<string, unknown> | null)?.[method] === 'function';
   return has('token') || (has('tokens') && has('clientInformation'));
-}, "must have a token() method, or be an OAuthClientProvider of the MCP SDK");
+}, 'must have a token() method, or be an OAuthClientProvider of the MCP SDK');
 
 export const serverSchema = z.strictObject({
   type: z.enum(TYPES, 'must be "stdio", "http" or "sse"').optional(),
@@ -91,7 +91,8 @@ export function compileServer(name: string, given: unknown, subject: string): Mc
   const oauth = server.oauth && (expandAll(withoutUndefined(server.oauth)) as typeof server.oauth);
   if (!server.disabled && (oauth ?? server.authProvider) && !url)
     throw new UsageError(`${where}: oauth and authProvider need a url. Give a command its secrets in env.`);
-  if (oauth && server.authProvider) throw new UsageError(`${where}: give it oauth or authProvider, not both.`);
+  if (oauth && server.authProvider)
+    throw new UsageError(`${where}: give it oauth or authProvider, not both.`);
 
   const named: Named[] = [
     ...substituted,

@@ -60,7 +60,10 @@ export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries
   oauth?: { clientId: string; clientSecret: string; scope?: string; issuer?: string };
   /** Gives a bearer token for each request, or is an `OAuthClientProvider` of the MCP SDK. */
   authProvider?:
-    | { token(): string | undefined | Promise<string | undefined>; onUnauthorized?(context: unknown): unknown }
+    | {
+        token(): string | undefined | Promise<string | undefined>;
+        onUnauthorized?(context: unknown): unknown;
+      }
     // Only `any` admits both a class and a literal with the SDK's other methods, without loading the SDK's types.
     // eslint-disable-next-line @typescript-eslint/no-explicit-any
     | { tokens(): unknown; clientInformation(): unknown; [other: string]: any };

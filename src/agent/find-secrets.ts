@@ -6,7 +6,10 @@ export type Named = [name: string, value: string];
 const SECRET_NAME =
   /key|token|secret|pass|pwd|auth(?!or(?!i[sz]))|credential|bearer|cookie|signature|webhook|(^|[\W_])(pat|sig|pw)$/i;
 
-/** By the last word of a name, so that AUTH_MODE and --token-file are plain. */
+/** AUTH_MODE and --token-file say something about a secret, and are none. */
+const ABOUT_SECRET = /(file|path|dir|mode|type|method|name|region|host|scopes?)$|^--no-/i;
+
+/** By the last word of a name. */
 const PLAIN_NAME = new RegExp(
   '(^|[\\W_])(region|zone|location|locale|lang(uage)?|tz|timezone|host(name)?|domain|port|env(ironment)?|stage|mode|' +
     'level|format|type|method|profile|project|bucket|namespace|cluster|context|(user|db)?name|user|email|database|db|' +
@@ -39,7 +42,7 @@ const PAIR =
   /(?=(?<![\w.-])(([\w.-]+)["']?\s*[=:](?!\/\/)\s*|(--?[a-z][\w-]*)\s+(?!-))(?:"([^"]*)"|'([^']*)'|((?:(?:Bearer|Basic|Token) )?[^\s;&"']+)))/gi;
 
 const isPlainName = (name: string) => PLAIN_NAME.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
-const isSecretName = (name: string) => SECRET_NAME.test(name) && !isPlainName(name) && !/^--no-/.test(name);
+const isSecretName = (name: string) => SECRET_NAME.test(name) && !ABOUT_SECRET.test(name);
 
 /** In a variable or a header, a value is a secret unless its name or its form shows it to be plain. */
 export function secretsOfSetting([name, value]: Named): string[] {

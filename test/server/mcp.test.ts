@@ -1,3 +1,5 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ScriptedModel } from '../../src/testing';
@@ -19,6 +21,7 @@ import {
   until,
 } from '../support/harness';
 import { listen, local, node } from '../support/mcp-server';
+import { authorizer, saying, standIn } from '../support/mcp-stand-in';
 
 const official = (name, ...args) =>
   node(join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
@@ -93,6 +96,53 @@ test('the everything server works: text, images, resources and structured conten
     ),
   );
   expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toEqual([]);
+});
+
+test.each(['sse', 'streamableHttp'])('the everything server works over %s', async (transport) => {
+  // It would listen on every interface, at a fixed port.
+  const onLoopback = `
+    const { Server } = require('node:net'), { listen } = Server.prototype;
+    Server.prototype.listen = function () {
+      return listen.call(this, 0, '127.0.0.1', () => process.send(this.address().port));
+    };
+    import('@modelcontextprotocol/server-everything/dist/transports/${transport}.js');`;
+  const stdio = ['ignore', 'ignore', 'ignore', 'ipc'];
+  const child = spawn(process.execPath, ['-e', onLoopback], { cwd: ROOT, env: {}, stdio });
+  try {
+    const [port] = await once(child, 'message');
+    const { requests } = await run({
+      script: [call('all__get-sum', { a: 1, b: 2 }), 'Done.'],
+      mcpServers: { all: { url: `http://127.0.0.1:${port}/${transport === 'sse' ? 'sse' : 'mcp'}` } },
+    });
+    expect(resultsIn(requests[1])[0]).toMatch(/^ok.*is 3/s);
+    expect(JSON.stringify(requests[0].body.system)).toContain('Everything Server');
+  } finally {
+    child.kill();
+  }
+});
+
+test('OAuth tokens reach no history or log, even when the server echoes them', async () => {
+  const auth = await authorizer();
+  const echo = ({ request }) => saying(request.headers.authorization);
+  const { url, close } = await standIn({ 'tools/call': echo }, { guard: auth.guard });
+  const { requests, report } = await run({
+    script: [call('s__act'), 'Done.'],
+    mcpServers: { s: { url, oauth: { clientId: 'app', clientSecret: 'marker-secret' } } },
+  }).finally(() => [close(), auth.close()]);
+  expect(resultsIn(requests[1])).toEqual(['ok\nBearer [redacted]']);
+  expect((await rawHistory(report.id)) + JSON.stringify(logs.map(({ meta }) => meta))).not.toContain(
+    'marker-',
+  );
+});
+
+test('the activities do not load the MCP SDK until a server is used', () => {
+  const loaded = (file) => {
+    const script = `require('./dist/activities/${file}'); Object.keys(require.cache).join()`;
+    return execFileSync(process.execPath, ['-p', script], { cwd: ROOT, env: {} }).includes(
+      '@modelcontextprotocol',
+    );
+  };
+  expect(['index.js', 'mcp/connect.js'].map(loaded)).toEqual([false, true]);
 });
 
 test("a stdio server's process ends when it idles, and when the run does", async () => {

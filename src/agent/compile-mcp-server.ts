@@ -29,7 +29,7 @@ const authProvider = z.custom<object>((given) => {
 
 export const serverSchema = z.strictObject({
   type: z.enum(TYPES, 'must be "stdio", "http" or "sse"').optional(),
-  command: z.string().trim().min(1).optional(),
+  command: text.optional(),
   args: z.array(z.union([z.string(), z.number()]).transform(String)).default([]),
   env: values,
   cwd: z.string().optional(),

@@ -95,7 +95,9 @@ describe('a 429', () => {
     );
     const { result, steps } = await callOnce({ url, type });
     expect(result).toBe('ok\ndone');
-    expect(steps.find(({ decision }) => decision === 'retry').message).toMatch(/in 17 s/);
+    // The steps are on virtual time.
+    const retry = steps.find(({ decision }) => decision === 'retry');
+    expect(Date.parse(steps.at(-1).time) - Date.parse(retry.time)).toBeGreaterThanOrEqual(17_000);
   });
 
   test('is waited out when a run starts, unless the wait is long', async () => {

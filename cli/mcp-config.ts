@@ -113,7 +113,7 @@ function typeOf(written: string): string | undefined {
 function oauthOf(oauth: Entry, { headers }: Entry, { where, warn }: Source): Entry | undefined {
   const { scopes, ...rest } = oauth;
   if (Object.keys(oauth).some((key) => /secret/i.test(key)))
-    return scopes ? { scope: [scopes].flat().join(' '), ...rest } : rest;
+    return scopes ? { scope: Array.isArray(scopes) ? scopes.join(' ') : scopes, ...rest } : rest;
   if (!headers) throw new Unsupported('its oauth has no clientSecret, and signing in needs a browser then');
   warn(`Ignoring "oauth" of ${where}, which has no clientSecret.`);
   return undefined;

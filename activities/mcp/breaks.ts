@@ -21,7 +21,7 @@ export function watchForBreaks({ client, transport }: Link, on: Listeners): void
     if (error instanceof SseError) on.broken('its event stream ended');
     else if (/exceeded maximum size/.test(error.message)) on.broken('it sent a message of over 10 MB');
     else if ('pid' in transport && causesOf(error)[0]?.code === 'EPIPE') on.broken('it stopped reading');
-    else if (isMalformedAnswer(error)) on.garbled('its answer is not valid JSON-RPC');
+    else if (isBrokenJson(error) || isMalformedAnswer(error)) on.garbled('its answer is not valid JSON-RPC');
   };
 
   // The SDK waits for the process and all of its pipes to end, but a child of the server can hold one open.
@@ -30,6 +30,10 @@ export function watchForBreaks({ client, transport }: Link, on: Listeners): void
   child?.once('exit', soon('its process ended'));
   child?.stdout?.once('end', soon('it closed its output'));
 }
+
+/** An event that began as JSON, unlike the plain words by which some servers keep a stream open. */
+const isBrokenJson = ({ name, message }: Error) =>
+  name === 'SyntaxError' && /end of JSON|in JSON at position|, "\{|\.\.\."/.test(message);
 
 const mismatch = z.object({
   issues: z.tuple([z.object({ errors: z.array(z.array(z.object({ path: z.array(z.unknown()) }))) })]),

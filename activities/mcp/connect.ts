@@ -5,6 +5,7 @@ import {
   SdkErrorCode,
   StreamableHTTPClientTransport,
   type Tool,
+  type Transport,
 } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
@@ -33,9 +34,29 @@ export interface Connection {
 /** The SDK's own schemas would reject a whole list for one malformed tool. */
 const anyResult = z.looseObject({});
 
+/** In revision 2026-07-28 the SDK checks a list whatever schema it is given, so the tools pass under another key. */
+function sparingLists(transport: Transport): void {
+  const deliver = transport.onmessage;
+  transport.onmessage = (message, extra) => {
+    if ('result' in message && Array.isArray(message.result.tools)) {
+      const { tools, nextCursor } = message.result;
+      const required = { resultType: 'complete', ttlMs: 0, cacheScope: 'private' };
+      message.result = {
+        ...required,
+        ...message.result,
+        tools: [],
+        nextCursor: undefined,
+        page: { tools, nextCursor },
+      };
+    }
+    deliver?.(message, extra);
+  };
+}
+
 export async function connect(server: McpServer): Promise<Connection> {
   const link = await handshake(server);
   const { client, transport } = link;
+  if (client.getProtocolEra() === 'modern') sparingLists(transport);
   const inFlight = new Map<AbortController, string>();
   let dead = false;
   let closed: Promise<void> | undefined;
@@ -81,6 +102,9 @@ export async function connect(server: McpServer): Promise<Connection> {
           timeout: Math.min(server.connectTimeout, LONGEST_TIMER_MS),
           signal,
         })
+        .then((result) =>
+          isRecord(result.page) && client.getProtocolEra() === 'modern' ? result.page : result,
+        )
         .catch((error: unknown) => {
           const refused = error instanceof ProtocolError;
           // Asked even if it announces no tools, since some servers that have them forget to.

@@ -26,7 +26,7 @@ describe('a transport error', () => {
       'the socket is cut',
       (response) => response.writeHead(200, STREAM).write(':\n\n', () => response.destroy()),
     ],
-    ['the event is not JSON', (response) => response.writeHead(200, STREAM).end('data: {"json\n\n')],
+    ['the event is not JSON', (response) => response.writeHead(200, STREAM).write('data: {"json\n\n')],
     ['the reply is a page', (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('Hi')],
     ['the reply is empty', (response) => response.writeHead(202).end()],
     [
@@ -139,6 +139,18 @@ test.each(['http', 'stdio'])('a server that speaks only 2026-07-28 works over %s
   const { result, requests } = await callOnce(server, { name: 'price', input: { region: 'eu' } });
   expect(result).toBe('ok\n250 in eu');
   expect(JSON.stringify(requests[0].body.system)).toContain('Amounts are in cents.');
+});
+
+test('in 2026-07-28 too, one malformed tool does not take the others with it', async () => {
+  const complete = (result) => () => ({ resultType: 'complete', ...result });
+  const methods = {
+    initialize: undefined,
+    'server/discover': complete({ supportedVersions: ['2026-07-28'], capabilities: { tools: {} } }),
+    'tools/list': complete({ tools: [named('act'), { name: 'bad', inputSchema: { type: 'string' } }] }),
+    'tools/call': complete(saying('done')),
+  };
+  const { result, warnings } = await callOnce({ url: (await kept(standIn(methods))).url });
+  expect([result, warnings]).toEqual(['ok\ndone', [expect.stringContaining('left out the tool "bad"')]]);
 });
 
 test("servers without tools leave the run with the others' tools", async () => {

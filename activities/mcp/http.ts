@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SdkError, SdkErrorCode, type FetchLike, type Transport } from '@modelcontextprotocol/client';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
+import { proxiedFetch } from '../network';
 
 /** What HTTP has said in the course of one MCP request, sign-in included. */
 export interface Exchange {
@@ -18,7 +19,7 @@ export const exchanges = new AsyncLocalStorage<Exchange>();
 
 const TOKEN_FIELDS = ['access_token', 'refresh_token', 'id_token', 'client_secret', 'client_assertion'];
 
-/** The global `fetch`, looked up at each request so that a proxy applies. */
+/** How one server is reached, through the proxy if there is one. */
 export function fetchFor(server: McpServer): FetchLike {
   const { host } = new URL(server.url!);
   return async (url, init) => {
@@ -33,7 +34,7 @@ export function fetchFor(server: McpServer): FetchLike {
     if (form) for (const field of TOKEN_FIELDS) server.tokens.add(form.get(field));
 
     exchange.refusal = exchange.unreachable = undefined;
-    const response = await fetch(url, { ...init, headers }).catch((error: unknown) => {
+    const response = await proxiedFetch(url, { ...init, headers }).catch((error: unknown) => {
       exchange.unreachable = error;
       throw error;
     });

@@ -1,4 +1,9 @@
-import { NativeConnection, Runtime, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import {
+  NativeConnection,
+  Runtime,
+  type Worker,
+  type WorkerOptions as TemporalOptions,
+} from '@temporalio/worker';
 import type { ActivitySet } from '../activities';
 import {
   connectClient,
@@ -13,8 +18,10 @@ import { HEARTBEAT_MS } from '../src/core/run/protocol';
 import { activitiesFor, type ActivityOptions } from './activities';
 import { HeartbeatBackstop } from './backstop';
 import { registered, type Surroundings } from './host';
+import { ownIdentity } from './identity';
 import { catchToolErrors, lateErrorText, type OnLateError } from './stray-errors';
-import { OUTLIVE_A_PAUSE } from './unpublished';
+import { takeOver } from './take-over';
+import { OUTLIVE_A_PAUSE, workersSharingAThread } from './unpublished';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
   /** An error that a tool throws from a timer or a callback fails its call, and does not end your process. */
@@ -71,20 +78,27 @@ export async function serve(
   const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error) => {
     throw unreachable(target, error);
   });
+  // Nothing waits for this: if it fails, Temporal's timeouts do the same, later.
+  takeOver(connection.workflowService, namespace, queues).catch((error: unknown) =>
+    Runtime.instance().logger.debug('Could not look for the runs of a dead worker', { error }),
+  );
+  const identity = ownIdentity();
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
   const settings = {
     connection,
     namespace,
     dataConverter,
     workflowBundle,
+    ...(identity && { identity }),
     ...OUTLIVE_A_PAUSE,
     ...workerSettings,
     ...overrides,
   };
   const draining = new AbortController();
   const surroundings: Surroundings = { draining: draining.signal };
+  const createSharing = workersSharingAThread();
   const create = (taskQueue: string) =>
-    Worker.create({
+    createSharing({
       ...settings,
       taskQueue,
       activities: registered(activities.implementations, surroundings),

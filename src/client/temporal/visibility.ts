@@ -42,7 +42,7 @@ export async function* search(client: Client, filter: IndexFilter): AsyncGenerat
   } while (nextPageToken?.length);
 }
 
-const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 async function queryFor(
   client: Client,

@@ -7,6 +7,7 @@ export const EXIT = { answered: 0, failed: 1, usage: 2, stopped: 3, cancelled: 4
 export const colors = createColors(Boolean(process.stderr.isTTY) && !process.env.NO_COLOR);
 
 const stdout = process.stdout.write.bind(process.stdout);
+let rewriting = false;
 
 // The reader has gone, as with `| head`.
 process.stdout.on('error', () => process.exit());
@@ -48,7 +49,21 @@ export function tell(text: string, color = (line: string) => line): void {
 
 /** Sends what an agent's own code prints to stderr, so that stdout holds only the result. */
 export function reserveStdout(): void {
-  process.stdout.write = process.stderr.write.bind(process.stderr);
+  if (!rewriting) process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+/** Like `reserveStdout`, and passes each write to either stream through `rewrite`. Results are left as they are. */
+export function rewriteOutput(rewrite: (text: string, stream: 'stdout' | 'stderr') => string): void {
+  rewriting = true;
+  const stderr = process.stderr.write.bind(process.stderr);
+  for (const stream of ['stdout', 'stderr'] as const) {
+    process[stream].write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
+      const done = rest.find((each) => typeof each === 'function') as (() => void) | undefined;
+      stderr(rewrite(Buffer.from(chunk).toString(), stream), done);
+      // A writer that was told to wait would listen for 'drain' on the wrong stream.
+      return true;
+    };
+  }
 }
 
 export async function flush(): Promise<void> {

@@ -1,14 +1,13 @@
-import { DefaultLogger, makeTelemetryFilterString, Runtime, type LogEntry } from '@temporalio/worker';
-import { messageOf, UsageError } from '../../src/core/errors';
+import { DefaultLogger, makeTelemetryFilterString, Runtime, type Logger } from '@temporalio/worker';
+import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
-import type { Step } from '../../src/core/run/report';
 import { activitiesFor } from '../../worker/activities';
-import { logLateError, serve } from '../../worker/worker';
+import { logLateError, serve, type AgentWorker } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
 import { agentsFor } from '../load';
-import { stepLine } from '../render';
 import { openSession } from '../session';
-import { print, printJson } from '../terminal';
+import { EXIT } from '../terminal';
+import { logJson, logText, wrapOtherOutput } from '../worker-log';
 
 interface Flags extends CommonFlags {
   agent: string;
@@ -16,6 +15,29 @@ interface Flags extends CommonFlags {
 }
 
 export default async function worker(flags: Flags): Promise<void> {
+  if (flags.json) {
+    wrapOtherOutput();
+    process.on('uncaughtException', crash);
+  }
+  try {
+    const serving = await start(flags);
+    // From here the worker has a handler of its own, which tells a tool's errors from the rest.
+    process.off('uncaughtException', crash);
+    await serving.run();
+  } catch (error) {
+    process.exitCode = EXIT.failed;
+    throw error;
+  }
+}
+
+/** Node's own report would bypass the log. */
+function crash(error: unknown): never {
+  process.exitCode = EXIT.failed;
+  console.error(error);
+  process.exit();
+}
+
+async function start(flags: Flags): Promise<AgentWorker> {
   const file = await agentsFor(flags);
   const activities = activitiesFor(file);
   const logger = new DefaultLogger('INFO', flags.json || !process.stdout.isTTY ? logJson : logText);
@@ -26,45 +48,26 @@ export default async function worker(flags: Flags): Promise<void> {
   const metrics = flags.metrics
     ? { prometheus: { bindAddress: flags.metrics, countersTotalSuffix: true } }
     : undefined;
-  Runtime.install({
+  const runtime = Runtime.install({
     logger,
     telemetryOptions: { logging: { filter, forward: {} }, ...(metrics && { metrics }) },
   });
+  for (const signal of runtime.options.shutdownSignals)
+    process.once(signal, () => sayDraining(logger, signal));
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));
   const serving = await serve(target, queues, activities, { onLateError: logLateError });
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
-  process.once('SIGINT', () => {
-    logger.info(
-      'Finishing the calls in flight. Press Ctrl-C again to abandon them; each model call is then charged the most that it could cost.',
-    );
-    process.once('SIGINT', () => process.exit(130));
-  });
-  await serving.run();
+  return serving;
 }
 
-/** Temporal logs its own workings at INFO, and every stopped run as a failure. The step log says it better. */
-const isNoise = ({ level, message, meta }: LogEntry) =>
-  meta?.sdkComponent === 'worker' && (level === 'INFO' || message === 'Workflow failed');
-
-function logJson(entry: LogEntry): void {
-  if (isNoise(entry)) return;
-  const { error, step, ...meta } = entry.meta ?? {};
-  const time = new Date(Number(entry.timestampNanos / 1_000_000n)).toISOString();
-  printJson({
-    time,
-    level: entry.level.toLowerCase(),
-    msg: entry.message,
-    ...meta,
-    ...(step as Step | undefined),
-    error: error ? messageOf(error) : undefined,
-  });
-}
-
-function logText(entry: LogEntry): void {
-  if (isNoise(entry)) return;
-  const { message, meta } = entry;
-  if (message === 'step') print(`${meta?.workflowId}  ${stepLine(meta?.step as Step)}`);
-  else print(meta?.error ? `${message}: ${messageOf(meta.error)}` : message);
+function sayDraining(logger: Logger, signal: NodeJS.Signals): void {
+  const again = signal === 'SIGINT' ? 'Press Ctrl-C' : `Send ${signal}`;
+  logger.info(
+    `Draining: taking no new work, and finishing the calls in flight. ${again} again to abandon them; ` +
+      'each model call is then charged the most that it could cost.',
+    { draining: true, signal },
+  );
+  if (signal === 'SIGINT') process.once('SIGINT', () => process.exit(130));
 }

@@ -18,9 +18,20 @@ import type { Runtime } from '../runtime/runtime';
 const AUDIT_MS = { pressed: 10_000, idle: 600_000 };
 const AUDITS_AT_ONCE = 50;
 
-/** Lends and takes back until the history is nearly full, and gives the pool for the next execution. */
-export async function servePool(runtime: Runtime, start: Pool): Promise<Pool> {
-  let pool = start;
+/**
+ * Temporal refuses a rollover if a request arrives meanwhile, and the worker must then replay the whole history within
+ * one workflow task. On a busy worker, the 4,096 events at which Temporal suggests a rollover take too long for that.
+ */
+const ROLLOVER_EVENTS = 400;
+
+/** A busy pool rolls over more often than it audits, so the audit's progress goes along. */
+export interface CarriedPool extends Pool {
+  audits?: { count: number; lastAt: number };
+}
+
+/** Lends and takes back until the history is long, and gives the pool for the next execution. */
+export async function servePool(runtime: Runtime, { audits, ...start }: CarriedPool): Promise<CarriedPool> {
+  let pool: Pool = start;
   let changes = 0;
   const change = (next: (current: Pool) => Pool) => {
     pool = next(renewed(pool, runtime.now()));
@@ -34,7 +45,7 @@ export async function servePool(runtime: Runtime, start: Pool): Promise<Pool> {
   });
 
   /** Takes back the loans of runs that ended without returning them, as a terminated run does. */
-  let turn = 0;
+  let turn = audits?.count ?? 0;
   async function audit() {
     const quiet = pool.loans.filter(({ serial }) => runtime.now() - serial >= AUDIT_MS.pressed);
     const from = (turn++ * AUDITS_AT_ONCE) % Math.max(1, quiet.length);
@@ -53,7 +64,7 @@ export async function servePool(runtime: Runtime, start: Pool): Promise<Pool> {
     await Promise.all(looks);
   }
 
-  for (let auditedAt = runtime.now(); ;) {
+  for (let auditedAt = audits?.lastAt ?? runtime.now(); ;) {
     const seen = changes;
     const served = serve(renewed(pool, runtime.now()));
     pool = served.pool;
@@ -62,12 +73,16 @@ export async function servePool(runtime: Runtime, start: Pool): Promise<Pool> {
     await Promise.allSettled(
       served.answers.map(([id, answer]) => runtime.signal(id, POOL_SIGNALS.answer, answer)),
     );
-    if (runtime.historySize().nearlyFull) return pool;
 
     const untilAudit =
       auditedAt +
       (pool.loans.some(({ waiting }) => waiting) ? AUDIT_MS.pressed : AUDIT_MS.idle) -
       runtime.now();
+    const { events, nearlyFull } = runtime.historySize();
+    const auditIsDue = pool.loans.length > 0 && untilAudit <= 0;
+    if (nearlyFull || (events >= ROLLOVER_EVENTS && !auditIsDue && runtime.patched('short-pool-history')))
+      return { ...pool, audits: { count: turn, lastAt: auditedAt } };
+
     if (pool.loans.length === 0) await runtime.until(() => changes !== seen);
     else if (untilAudit > 0) await runtime.until(() => changes !== seen, untilAudit);
     else await audit().then(() => (auditedAt = runtime.now()));

@@ -1,38 +1,38 @@
 // The processes that the measures start. Each loads only what its role needs, since one of them is timed.
+const fromRoot = require('./from-root');
+
 const work = ({ n }) => `${n} ${'x'.repeat(2048)}`;
 
 function temporal() {
-  const sdk = require('@temporalio/worker');
+  const sdk = fromRoot('@temporalio/worker');
   sdk.Runtime.install({ logger: new sdk.DefaultLogger('ERROR') });
   return sdk;
 }
 
+/** A loopfuse worker that reports its memory when asked. */
+async function serve(variants) {
+  temporal();
+  const { z } = fromRoot('zod');
+  const { createWorker } = fromRoot('loopfuse/worker');
+  const agent = {
+    model: 'claude-sonnet-5-6',
+    tools: {
+      work: { description: 'Work.', input: z.object({ n: z.number() }), effect: 'read', run: work },
+    },
+    limits: { usd: 1000, turns: 5000 },
+  };
+  const worker = await createWorker({ agents: variants.map((variant) => ({ ...agent, ...variant })) });
+  process.on('message', () => {
+    global.gc();
+    process.send({ ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 });
+  });
+  process.send('ready');
+  await worker.run();
+}
+
 const ROLES = {
-  /** A loopfuse worker that reports its memory when asked. */
-  async worker() {
-    temporal();
-    const { z } = require('zod');
-    const { createWorker } = require('loopfuse/worker');
-    const agent = {
-      model: 'claude-sonnet-5-6',
-      tools: {
-        work: { description: 'Work.', input: z.object({ n: z.number() }), effect: 'read', run: work },
-      },
-      limits: { usd: 1000, turns: 5000 },
-    };
-    const worker = await createWorker({
-      agents: [
-        { ...agent, name: 'scale', context: { compactAtTokens: 900_000 } },
-        { ...agent, name: 'compacting' },
-      ],
-    });
-    process.on('message', () => {
-      global.gc();
-      process.send({ ...process.memoryUsage(), peak: process.resourceUsage().maxRSS * 1024 });
-    });
-    process.send('ready');
-    await worker.run();
-  },
+  worker: () => serve([{ name: 'scale', context: { compactAtTokens: 900_000 } }, { name: 'compacting' }]),
+  agents: (...names) => serve(names.map((name) => ({ name }))),
 
   async bare() {
     const { NativeConnection, Worker } = temporal();
@@ -45,7 +45,7 @@ const ROLES = {
   },
 
   async plain(task) {
-    const { Anthropic } = require('@anthropic-ai/sdk');
+    const { Anthropic } = fromRoot('@anthropic-ai/sdk');
     const anthropic = new Anthropic({ maxRetries: 0 });
     const tools = [{ name: 'work', input_schema: { type: 'object' } }];
     const messages = [{ role: 'user', content: task }];
@@ -63,4 +63,4 @@ const ROLES = {
   },
 };
 
-void ROLES[process.argv[2]](process.argv[3]);
+void ROLES[process.argv[2]](...process.argv.slice(3));

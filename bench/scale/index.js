@@ -1,4 +1,5 @@
 // npm run bench:scale [-- MEASURE...]: loopfuse alone, on its embedded server.
+const busyPool = require('./busy-pool');
 const lateTurn = require('./late-turn');
 const { median, timed, withRig } = require('./rig');
 
@@ -12,6 +13,58 @@ const repeated = async (times, measure) => {
 
 const MEASURES = {
   late: lateTurn,
+  pool: busyPool,
+
+  agents: () =>
+    withRig(['Done.'], async ({ client, child }) => {
+      let served = 0;
+      async function serve(count) {
+        const names = Array.from({ length: count }, () => `agent-${served++}`);
+        let worker;
+        const ms = await timed(async () => (worker = await child('agents', ...names)));
+        await Promise.all(names.map((name) => client.run(name, 'Go.')));
+        const { peak } = await worker.memory();
+        worker.kill();
+        return { ms, peak };
+      }
+      const rounds = await repeated(3, async () => [await serve(1), await serve(50)]);
+      const of = (at, figure) => median(rounds.map((round) => round[at][figure]));
+      console.log(
+        `1 agent: ${of(0, 'ms')} ms, peak ${mb(of(0, 'peak'))}; 50 agents: ${of(1, 'ms')} ms, peak ${mb(of(1, 'peak'))}; ` +
+          `ratio ${(of(1, 'ms') / of(0, 'ms')).toFixed(2)}`,
+      );
+    }),
+
+  restart() {
+    let asked;
+    const script = () => (asked(), { text: 'Done.', delayMs: 60_000 });
+    return withRig(script, async ({ cli }) => {
+      /** Kills the command in the middle of its first model call. */
+      async function firstRequest(id) {
+        let running;
+        const ms = await timed(
+          () =>
+            new Promise((resolve, reject) => {
+              asked = resolve;
+              running = cli('run', 'Go.', '--agent', 'examples/clock.ts', '--max-usd', '5', '--id', id);
+              running.catch(reject);
+            }),
+        );
+        running.child.kill('SIGKILL');
+        await running.catch(() => undefined);
+        return ms;
+      }
+      let runs = 0;
+      const rounds = await repeated(7, async () => [
+        await firstRequest(`run-${++runs}`),
+        await firstRequest(`run-${runs}`),
+      ]);
+      const [first, again] = [0, 1].map((at) => median(rounds.map((round) => round[at])));
+      console.log(
+        `first request after ${first} ms, and after kill -9 ${again} ms; ratio ${(again / first).toFixed(2)}`,
+      );
+    });
+  },
 
   start: () =>
     withRig(['Done.'], async ({ model, child, cli }) => {

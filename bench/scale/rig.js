@@ -4,8 +4,9 @@ const { mkdtempSync, rmSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { promisify } = require('node:util');
-const { AgentClient } = require('loopfuse');
-const { ScriptedModel } = require('loopfuse/testing');
+const fromRoot = require('./from-root');
+const { AgentClient } = fromRoot('loopfuse');
+const { ScriptedModel } = fromRoot('loopfuse/testing');
 const { ensureServer, stopServer } = require('../../dist/src/server/embedded-server');
 
 const ROOT = join(__dirname, '../..');
@@ -44,7 +45,7 @@ async function withRig(script, work) {
   const cli = (...args) =>
     promisify(execFile)(process.execPath, ['dist/cli/main.js', ...args], { env, cwd: ROOT });
   try {
-    await work({ model, client, child, cli });
+    await work({ address, model, client, child, cli });
   } finally {
     for (const started of children) started.kill('SIGKILL');
     await Promise.all([model.close(), client.close()]);

@@ -21,7 +21,8 @@ function longestStall(events) {
     if (!event.workflowTaskCompletedEventAttributes || !since) continue;
     [longest, since] = [Math.max(longest, tsToMs(event.eventTime) - since), undefined];
   }
-  return longest;
+  // A signal may be waiting still.
+  return Math.max(longest, since ? Date.now() - since : 0);
 }
 
 module.exports = () =>

@@ -79,7 +79,8 @@ export async function servePool(runtime: Runtime, { audits, ...start }: CarriedP
       (pool.loans.some(({ waiting }) => waiting) ? AUDIT_MS.pressed : AUDIT_MS.idle) -
       runtime.now();
     const { events, nearlyFull } = runtime.historySize();
-    const auditIsDue = pool.loans.length > 0 && untilAudit <= 0;
+    // Under load an audit can be due at every look, so only an execution's first may put the rollover off.
+    const auditIsDue = pool.loans.length > 0 && untilAudit <= 0 && turn === (audits?.count ?? 0);
     if (nearlyFull || (events >= ROLLOVER_EVENTS && !auditIsDue && runtime.patched('short-pool-history')))
       return { ...pool, audits: { count: turn, lastAt: auditedAt } };
 

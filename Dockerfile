@@ -14,4 +14,4 @@ COPY --from=build /app/dist dist
 COPY --from=build /app/examples examples
 USER node
 ENTRYPOINT ["node", "dist/cli/main.js"]
-CMD ["worker", "--agent", "examples/billing.ts", "--json", "--metrics", "0.0.0.0:9464"]
+CMD ["worker", "--agent", "examples/billing.ts", "--outage", "1h", "--json", "--metrics", "0.0.0.0:9464"]

@@ -64,6 +64,7 @@ services:
     restart: unless-stopped
 
   worker:
+    # The Dockerfile's command has --outage 1h, so runs wait for a provider that is down.
     build: .
     init: true
     environment:

@@ -4,6 +4,7 @@ import * as options from '../src/agent/options';
 import { checkUnknownKeys } from '../src/agent/slips';
 import { freshSize, type Prompt } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
+import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
@@ -17,7 +18,7 @@ interface Options {
   agents: Agents;
   contexts: Contexts;
   sessions: Sessions;
-  searchable: boolean;
+  searchable: Searchable;
 }
 
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
@@ -60,7 +61,7 @@ export async function freeze(
   }
   const context = { prompt, messages: [] };
   return {
-    rules: { ...agent.rules, limits, pool, searchable, tools: tools.map(({ rules }) => rules) },
+    rules: { ...agent.rules, limits, pool, ...searchable, tools: tools.map(({ rules }) => rules) },
     prompt,
     context: contexts.keep(host, context),
     size: freshSize(context),

@@ -4,6 +4,7 @@ import { isToolFailure } from '../src/agent/define';
 import { redactor } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
 import { UsageError } from '../src/core/errors';
+import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { failed, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
@@ -44,7 +45,7 @@ export function buildActivities(
 ): ActivitySet {
   const contexts = new Contexts();
   const sessions = new Sessions();
-  const searchable = new LRUCache<string, boolean, Store>({
+  const searchable = new LRUCache<string, Searchable, Store>({
     max: 10,
     ttl: 60_000,
     fetchMethod: (_namespace, _stale, { context: store }) => store.makeSearchable(),
@@ -105,6 +106,7 @@ export function buildActivities(
     }),
 
     readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
+    checkSearchable: (_, { store }) => searchable.forceFetch(store.namespace, { context: store }),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.

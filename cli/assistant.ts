@@ -1,5 +1,4 @@
 import {
-  betaBashTool,
   betaEditTool,
   betaGlobTool,
   betaGrepTool,
@@ -9,6 +8,7 @@ import {
 import type { Agent } from '../src/agent/define';
 import { withoutCredentials } from '../src/environment';
 import type { AgentFlags } from './flags';
+import { shellForEachRun } from './shell';
 
 /** The agent that `run` uses when it is given none. */
 export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags): Agent {
@@ -19,6 +19,7 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
     instructions:
       "You work in the user's current folder, through your tools. Look before you answer, and name the files that you rely on. " +
       'You are done when the task is answered, or when you can say what prevents that.',
+    timeouts: { outage: '1h' },
     tools: {
       read: { ...betaReadTool(folder), effect: 'read' },
       glob: { ...betaGlobTool(folder), effect: 'read' },
@@ -29,7 +30,7 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
       }),
       // A function is asked at each call, so a resume is not bound by whether the run began with --yes.
       ...(allowShell && {
-        bash: { ...betaBashTool({ ...folder, env: withoutCredentials() }), approval: () => !yes },
+        bash: { ...shellForEachRun({ ...folder, env: withoutCredentials() }), approval: () => !yes },
       }),
     },
   };

@@ -15,6 +15,7 @@ export interface AgentFlags {
   allowWrite?: boolean;
   allowShell?: boolean;
   yes?: boolean;
+  outage?: number;
 }
 
 export interface LimitFlags {

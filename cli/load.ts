@@ -68,9 +68,11 @@ export async function agentsFor(flags: AgentFlags): Promise<AgentFile> {
     flags.agent === undefined
       ? { agents: [(await import('./assistant.js')).assistant(flags)] }
       : await loadAgents(flags.agent);
+  // These change the agents in place, because one of them may also be another's subagent.
+  if (flags.outage !== undefined)
+    for (const agent of file.agents) agent.timeouts = { ...agent.timeouts, outage: flags.outage };
   if (flags.mcpConfig === undefined) return file;
   const servers = (await import('./mcp-config.js')).readMcpConfig(flags.mcpConfig);
-  // In place, because one of them may also be another's subagent.
   for (const agent of file.agents) agent.mcpServers = { ...servers, ...agent.mcpServers };
   return file;
 }

@@ -48,6 +48,16 @@ const limits = [
   new Option('--max-time <time>', 'the most working time, such as 90s or 10m').argParser(time),
 ];
 const pool = new Option('--pool <name>', 'a shared budget that must also cover the run');
+const outage = new Option(
+  '--outage <time>',
+  'wait this long for a provider that is down or refusing, such as 1h, instead of failing',
+).argParser(time);
+const status = new Option('--status <status>', 'only this status').choices(STATUSES);
+const reason = new Option('--reason <reason>', 'only this reason for stopping or failing').choices([
+  ...STOP_REASONS,
+  ...FAILURE_REASONS,
+]);
+const stuck = new Option('--stuck', 'only runs that are warned, retrying, long silent or without a worker');
 const mcpConfig = new Option('--mcp-config <file>', 'add the MCP servers of a .mcp.json');
 const assistant = [
   new Option('--model <model>', "the built-in assistant's model"),
@@ -68,6 +78,7 @@ command(
   ...assistant,
   mcpConfig,
   pool,
+  outage,
   id,
   ...limits,
   ...common,
@@ -77,6 +88,7 @@ command(
   "serve a file's agents until stopped",
   agentFile('the agent file').makeOptionMandatory(),
   mcpConfig,
+  outage,
   new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
   ...common,
 );
@@ -85,13 +97,11 @@ command('wait <id>', 'wait for a run to end, and print its answer', ...common);
 command(
   'list',
   'list runs: the open ones, then the newest',
-  new Option('--status <status>', 'only this status').choices(STATUSES),
+  status,
   new Option('--agent <name>', 'only this agent'),
-  new Option('--reason <reason>', 'only this reason for stopping or failing').choices([
-    ...STOP_REASONS,
-    ...FAILURE_REASONS,
-  ]),
-  new Option('--stuck', 'only runs that are warned, retrying, long silent or without a worker'),
+  reason,
+  new Option('--pool <name>', 'only runs on this pool'),
+  stuck,
   new Option('--limit <count>', 'the most to list').argParser(wholeNumber).default(30),
   ...common,
 );
@@ -111,10 +121,24 @@ command(
   ...common,
 );
 command(
-  'resume <id> [message]',
+  'resume [id] [message]',
   'go on with a run that has ended; limits cover the whole run, including what it has used',
-  agentFile('run it here, with live progress, instead of on a worker'),
+  agentFile(
+    "run it here, with live progress, instead of on a worker; with --all, an agent's name to select by",
+  ),
   new Option('--message <text>', 'the same as the argument'),
+  new Option('--pool <name>', 'move the run to this pool; with --all, only runs on this pool'),
+  outage,
+  new Option('--all', 'resume every run that the filters select (default: the failed ones)').conflicts([
+    'allowWrite',
+    'allowShell',
+    'yes',
+    'mcpConfig',
+  ]),
+  status,
+  reason,
+  stuck,
+  new Option('--limit <count>', 'the most to resume').argParser(wholeNumber),
   ...assistant.slice(1),
   mcpConfig,
   ...limits,

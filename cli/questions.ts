@@ -4,7 +4,7 @@ import type { AgentClient } from '../src/client/agent-client';
 import { messageOf } from '../src/core/errors';
 import type { PendingApproval, Report } from '../src/core/run/report';
 import type { Progress } from './progress';
-import { approvalText, waitingText } from './render';
+import { approvalText, UNCONFIRMED_DECISION, waitingText } from './render';
 import { colors, tell } from './terminal';
 
 /** Asks for approvals at the terminal, one at a time, so that one answer never decides two calls. */
@@ -48,8 +48,14 @@ export class Questions {
       let answer = '';
       while (answer === '')
         answer = (await lines.question('Run it? Type y, n, or a reason to deny it: ', { signal })).trim();
-      if (/^y(es)?$/i.test(answer)) await this.client.approve(id, approval.id);
-      else await this.client.deny(id, approval.id, /^no?$/i.test(answer) ? undefined : answer);
+      const decided = /^y(es)?$/i.test(answer)
+        ? this.client.approve(id, approval.id)
+        : this.client.deny(id, approval.id, /^no?$/i.test(answer) ? undefined : answer);
+      // Even if the question has been withdrawn meanwhile, the person must learn that their answer did not count.
+      await decided.then(
+        ({ confirmed }) => confirmed || tell(UNCONFIRMED_DECISION, colors.yellow),
+        (error) => tell(messageOf(error), colors.yellow),
+      );
     } finally {
       lines.close();
     }

@@ -1,5 +1,6 @@
 import { formatUsd } from '../src/core/budget/money';
 import { spendText } from '../src/core/run/display';
+import { isPoolMissing, isPoolStop } from '../src/core/run/pool-stop';
 import type { PendingApproval, Report, Step } from '../src/core/run/report';
 import { formatDuration, plural } from '../src/core/text';
 import type { AgentFlags, CommonFlags } from './flags';
@@ -14,6 +15,9 @@ export function headline({ status, reason, message }: Report): string {
 
 export const UNCONFIRMED =
   'Unconfirmed spend is the most that unfinished or interrupted calls could have cost.';
+
+export const UNCONFIRMED_DECISION =
+  'This decision is unconfirmed: it is stored, but no worker has acted on it yet.';
 
 export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
   return [
@@ -79,9 +83,13 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   ];
   const resume = `loopfuse resume ${id}`;
   const rest = again.filter(Boolean).join('');
-  if (report.pool && report.message.startsWith('The pool'))
-    return [typable(`When the pool has more, continue with: ${resume}${rest}`)];
-  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? ''}${rest}`)];
+  if (report.pool && isPoolStop(report)) {
+    const when = isPoolMissing(report) ? 'exists' : 'has more';
+    return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
+  }
+  // The run's rules are frozen, so a change to its agent would not reach it.
+  const patience = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
+  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? patience}${rest}`)];
 }
 
 /** Why a run is waiting, and what to do about it. */

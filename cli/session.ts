@@ -50,9 +50,10 @@ export async function acknowledge(
   id: string,
   done: string,
   { json }: CommonFlags,
+  moreJson?: object,
 ): Promise<void> {
   const { report, noWorker } = await readRun(store, id, { text: Boolean(json) });
-  if (json) printJson(report);
+  if (json) printJson({ ...report, ...moreJson });
   else print(typable(done));
   if (noWorker) tell(typable(report.message), colors.yellow);
 }

@@ -2,14 +2,18 @@
 import { messageOf } from '../src/core/errors';
 import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
-import type { Carried, WorkflowInput } from '../src/core/run/input';
+import { milestoneLabel, taskLine } from '../src/core/run/display';
+import { isCarried, type Carried, type WorkflowInput } from '../src/core/run/input';
+import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
 import type { Refused } from '../src/core/run/protocol';
-import { failed, RESET, RUNNING, type Ending, type Report } from '../src/core/run/report';
+import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
 import { blankReport, carriedState } from '../src/core/run/state';
+import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
+import { Display } from './display';
 import { loop } from './loop';
 import { wrapUp } from './model/wrap-up';
-import { repay } from './pool/borrow';
+import { repay, repayOldPools } from './pool/borrow';
 import type { Rollover } from './rollover';
 import { Run } from './run';
 import type { Runtime } from './runtime/runtime';
@@ -22,20 +26,23 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
   const id = runOf(runtime.execution.workflowId);
   const agent = String(input?.agent);
   let run: Run | undefined;
-  runtime.onReportQuery(() => run?.report ?? blankReport(id, agent, RUNNING));
+  let final: Report | undefined = undefined;
+  let isShown = false;
+  runtime.onReportQuery(() => final ?? run?.report ?? blankReport(id, agent, RUNNING));
 
   let ending: Ending;
   try {
     const begun = await begin(runtime, input);
     if ('ending' in begun) ending = begun.ending;
     else {
-      run = new Run(runtime, begun.state);
+      run = new Run(runtime, begun.state, taskShown(input));
       for (const message of begun.warnings) run.step({ kind: 'run', decision: 'warn', message });
       listen(run);
       const outcome = await work(run);
       if ('next' in outcome) return outcome;
       if ('ending' in outcome) run = undefined;
       ending = 'ending' in outcome ? outcome.ending : outcome;
+      isShown = run !== undefined && ending !== RESET;
     }
   } catch (error) {
     ending = endingOf(runtime, error);
@@ -50,7 +57,26 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
     status: ending.status,
     reason: ending.reason ?? 'none',
   });
-  return { report: { ...report, ...ending } };
+  final = { ...report, ...ending };
+  if (!isShown && runtime.patched('show-every-ending')) await showEnding(runtime, final, input);
+  return { report: final };
+}
+
+/** Undefined for a carried state, whose task only the memo has. */
+function taskShown(input: WorkflowInput | undefined): string | null | undefined {
+  if (isCarried(input)) return undefined;
+  return typeof input?.task === 'string' ? taskLine(input.task) : null;
+}
+
+/** An execution that was refused or reset would otherwise go on showing what it was started with, or rewound to. */
+async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput | undefined): Promise<void> {
+  const index = await runtime
+    .runFree('checkSearchable', {}, milestoneLabel(report as Standing, report), { evenIfCancelled: true })
+    .catch(() => ({ searchable: false }));
+  // The input may hold anything, and Temporal refuses a long attribute.
+  const agent = typeof input?.agent === 'string' ? oneLine(input.agent, 200) : '(none)';
+  const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
+  new Display(runtime, index, task).refresh({ ...report, agent });
 }
 
 async function work(run: Run): Promise<Ending | Rollover | Refused> {
@@ -66,10 +92,15 @@ async function work(run: Run): Promise<Ending | Rollover | Refused> {
 }
 
 async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
-  const outcome = (await adoptContext(run)) ?? (await loop(run));
+  const refused = await adoptContext(run);
+  if (refused) return refused;
+  if (run.state.poolsLeft?.length) await repayOldPools(run);
+  const outcome = await loop(run);
   if (!('status' in outcome) || outcome.status !== 'stopped') return outcome;
   // A stop comes with its diagnosis and, if the agent asks for it, a last answer.
-  const diagnosis = diagnose(run.state, outcome.reason);
+  const { pool } = run.state.rules;
+  const found = diagnose(run.state, outcome.reason);
+  const diagnosis = pool !== undefined && isPoolStop(outcome) ? withPoolFix(found, outcome, pool) : found;
   await wrapUp(run, outcome.reason);
   return { ...outcome, diagnosis };
 }

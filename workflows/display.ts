@@ -1,4 +1,12 @@
-import { attributesOf, detailsOf, memoOf, type Memo } from '../src/core/run/display';
+import {
+  attributesOf,
+  detailsOf,
+  memoOf,
+  rareMemoOf,
+  type Attributes,
+  type Memo,
+  type Searchable,
+} from '../src/core/run/display';
 import type { Report } from '../src/core/run/report';
 import type { Runtime } from './runtime/runtime';
 
@@ -9,29 +17,58 @@ const LEAP = 0.1;
 
 /** Keeps the memo, the current details and the search attributes up with a run. */
 export class Display {
+  ignoredSignal: string | null = null;
   private shown = { at: 0, usd: 0 };
+  private status?: string;
+  /** It begins as whatever the execution was started with, which the UI may have copied from another. */
+  private readonly memo: Record<string, unknown>;
 
+  /** Without a `task`, the memo keeps the one that it has. */
   constructor(
     private readonly runtime: Runtime,
-    private readonly searchable: boolean,
-  ) {}
+    private readonly index: Searchable,
+    private readonly task?: string | null,
+  ) {
+    const { memo, previousId } = runtime.execution;
+    this.memo = { ...memo };
+    if (previousId && typeof memo?.ignoredSignal === 'string') this.ignoredSignal = memo.ignoredSignal;
+  }
 
   /** Refreshes when the last look is stale by the clock, or by a tenth of the limit. */
   update(report: Report, retrying?: string): void {
     const { usd, limitUsd } = report.spend;
     const leapt = usd - this.shown.usd > (this.shown.usd === 0 ? 0 : limitUsd * LEAP);
     if (leapt || this.runtime.now() - this.shown.at >= REFRESH_MS) this.refresh(report, retrying);
-    else this.runtime.show({ details: detailsOf(report) });
+    else this.runtime.show({ details: detailsOf(report, this.ignoredSignal) });
   }
 
   refresh(report: Report, retrying?: string): void {
     this.shown = { at: this.runtime.now(), usd: report.spend.usd };
     const updatedAt = new Date(this.shown.at).toISOString();
+    const { task, ignoredSignal } = this;
+    const news = this.changed({ ...rareMemoOf(report), task, ignoredSignal });
     this.runtime.show({
-      details: detailsOf(report),
-      memo: { ...memoOf(report), retrying: retrying ?? null, updatedAt } satisfies Memo,
-      // Upserting an attribute that is not registered would stall the run.
-      attributes: this.searchable ? attributesOf(report) : undefined,
+      details: detailsOf(report, ignoredSignal),
+      memo: { ...memoOf(report), ...news, retrying: retrying ?? null, updatedAt } satisfies Memo,
+      attributes: this.attributes(report),
     });
+  }
+
+  private changed(fields: Memo): Memo {
+    const news = Object.fromEntries(
+      Object.entries(fields).filter(
+        ([name, value]) => value !== undefined && value !== (this.memo[name] ?? null),
+      ),
+    );
+    Object.assign(this.memo, news);
+    return news;
+  }
+
+  /** Upserting an attribute that is not registered would stall the run. */
+  private attributes(report: Report): Attributes | undefined {
+    if (!this.index.searchable) return undefined;
+    const isNews = this.index.statusSearchable && report.status !== this.status;
+    this.status = report.status;
+    return { ...attributesOf(report), status: isNews ? report.status : undefined };
   }
 }

@@ -1,5 +1,6 @@
 import { runOf } from '../src/core/ids';
 import type { Rulebook } from '../src/core/rulebook';
+import { milestoneLabel } from '../src/core/run/display';
 import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
 import type { Checkpoint } from '../src/core/run/protocol';
 import {
@@ -54,12 +55,13 @@ export class Run {
   constructor(
     readonly runtime: Runtime,
     state: RunState,
+    task?: string | null,
   ) {
     this.id = runOf(runtime.execution.workflowId);
     this.book = bookOf(state);
     this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
-    this.display = new Display(runtime, state.rules.searchable);
+    this.display = new Display(runtime, state.rules, task);
     this.countedTo = runtime.now();
     runtime.expectHeartbeats(state.rules.timeouts.heartbeatMs);
   }
@@ -148,6 +150,12 @@ export class Run {
     this.display.refresh(this.report, this.retrying);
   }
 
+  /** Says on the run's page that a signal was discarded, since its sender cannot be told. */
+  showIgnored(message: string): void {
+    this.display.ignoredSignal = `${oneLine(message, 300)} (${new Date(this.runtime.now()).toISOString()})`;
+    if (this.runtime.patched('show-ignored-signals')) this.show(this.standing);
+  }
+
   /** Shows progress there, as often as is worth it. */
   showProgress(): void {
     this.display.update(this.report, this.retrying);
@@ -163,10 +171,7 @@ export class Run {
   /** Writes how the run stands into the history, where it can be read without a worker. */
   async record(standing: Standing, state?: RunState): Promise<void> {
     this.show(standing);
-    const summary =
-      standing.status === 'running'
-        ? 'checkpoint'
-        : [standing.status, standing.reason].filter(Boolean).join(': ');
+    const summary = milestoneLabel(standing, this.report);
     const milestone = { checkpoint: this.checkpoint(), standing, state };
     await this.runtime.runFree('recordMilestone', milestone, summary, { evenIfCancelled: true });
   }

@@ -1,6 +1,6 @@
+import { acknowledgeDecision } from '../decision';
 import type { CommonFlags } from '../flags';
-import { approvalText } from '../render';
-import { acknowledge, openSession } from '../session';
+import { openSession } from '../session';
 
 export default async function approve(
   id: string,
@@ -8,5 +8,5 @@ export default async function approve(
   flags: CommonFlags,
 ): Promise<void> {
   const session = await openSession(flags);
-  await acknowledge(session, id, `Approved ${approvalText(await session.client.approve(id, call))}`, flags);
+  await acknowledgeDecision(session, id, 'Approved', await session.client.approve(id, call), flags);
 }

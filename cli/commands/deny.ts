@@ -1,6 +1,6 @@
+import { acknowledgeDecision } from '../decision';
 import type { CommonFlags } from '../flags';
-import { approvalText } from '../render';
-import { acknowledge, openSession } from '../session';
+import { openSession } from '../session';
 
 export default async function deny(
   id: string,
@@ -8,10 +8,5 @@ export default async function deny(
   flags: CommonFlags & { reason?: string },
 ): Promise<void> {
   const session = await openSession(flags);
-  await acknowledge(
-    session,
-    id,
-    `Denied ${approvalText(await session.client.deny(id, call, flags.reason))}`,
-    flags,
-  );
+  await acknowledgeDecision(session, id, 'Denied', await session.client.deny(id, call, flags.reason), flags);
 }

@@ -1,6 +1,6 @@
 import { privateQueue, runOf } from '../core/ids';
 import { startOptions, type Memo } from '../core/run/display';
-import type { RunInput } from '../core/run/input';
+import { poolOf, type RunInput } from '../core/run/input';
 import { isOpen, type Report, type Status } from '../core/run/report';
 import { formatDuration } from '../core/text';
 import { readRun, type RunView } from '../history/runs';
@@ -10,6 +10,8 @@ export interface ListOptions {
   status?: Status;
   agent?: string;
   reason?: string;
+  /** Only runs that are on this pool now, or ended on it. */
+  pool?: string;
   /** Only the subagents of this run, at any depth. */
   parent?: string;
   /** Only open runs that are warned, retrying, long silent or without a worker. */
@@ -44,8 +46,18 @@ const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
 
 /** Open runs first, then the newest. Temporal's index finds candidates, and each one's history has the last word. */
 export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
-  const { limit = 30, status, agent, reason, stuck } = options;
-  const found: ListedRun[] = [];
+  return findRuns(store, options, MOST_SCANNED, (run) => run);
+}
+
+/** As `listRuns`, but gives what `pick` makes of each run. One that it makes nothing of does not count. */
+export async function findRuns<Found>(
+  store: Store,
+  options: ListOptions,
+  mostScanned: number,
+  pick: (run: ListedRun, view: RunView) => Found | undefined,
+): Promise<Found[]> {
+  const { limit = 30, status, agent, reason, pool, stuck } = options;
+  const found: Found[] = [];
   const seen = new Set<string>();
   let batch: string[] = [];
   const confirm = async () => {
@@ -54,8 +66,10 @@ export async function listRuns(store: Store, options: ListOptions = {}): Promise
       const fits =
         (!status || run.status === status) &&
         (!agent || run.agent === agent) &&
-        (!reason || run.reason === reason);
-      if (fits && (!stuck || run.stuck)) found.push(run);
+        (!reason || run.reason === reason) &&
+        (!pool || poolOf(view.input) === pool);
+      const picked = fits && (!stuck || run.stuck) ? pick(run, view) : undefined;
+      if (picked) found.push(picked);
     }
     batch = [];
   };
@@ -68,7 +82,7 @@ export async function listRuns(store: Store, options: ListOptions = {}): Promise
     if (!memo) options.onUnreadable?.(id);
     else if (mayFit(indexed.failed, memo, options, store.clock.now())) batch.push(id);
     if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
-    if (found.length >= limit || seen.size >= MOST_SCANNED) break;
+    if (found.length >= limit || seen.size >= mostScanned) break;
   }
   await confirm();
   return found;
@@ -84,12 +98,15 @@ function filterFor({ status, agent, reason, stuck, parent }: ListOptions): Index
 function mayFit(
   failed: boolean,
   memo: Memo,
-  { status, agent, reason, stuck }: ListOptions,
+  { status, agent, reason, pool, stuck }: ListOptions,
   now: number,
 ): boolean {
+  // This may be a refused duplicate, whose memo says nothing of the run that has its id.
+  if (memo.turns === 0 && (memo.reason === 'validation' || memo.status === 'cancelled')) return true;
   const ended = failed && memo.reason;
   const quiet = !(now - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
   if (agent && memo.agent && memo.agent !== agent) return false;
+  if (pool && memo.pool && memo.pool !== pool) return false;
   if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
   return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);

@@ -2,14 +2,23 @@ import * as options from '../agent/options';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
-import { isDelegated, type Limits, type RunInput, type WorkflowInput } from '../core/run/input';
+import {
+  isDelegated,
+  type Duration,
+  type Limits,
+  type Restarted,
+  type RunInput,
+  type WorkflowInput,
+} from '../core/run/input';
 import { isOpen } from '../core/run/report';
 import { wouldStopAgain } from '../core/run/resume';
-import { resumed } from '../core/run/transitions/lifecycle';
+import { outageSet, resumed } from '../core/run/transitions/lifecycle';
+import { movedToPool } from '../core/run/transitions/money';
 import { recover, unreadSteers } from '../history/recover';
 import { readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import { checkMessage } from './control';
+import { showPool } from './pools';
 
 export interface ResumeOptions {
   /** These cover the whole run, including what it has used. */
@@ -18,6 +27,10 @@ export interface ResumeOptions {
   message?: string;
   /** Default: the queue that the run was on. */
   taskQueue?: string;
+  /** Moves the run to this pool, which counts only what the run spends from now on. */
+  pool?: string;
+  /** Sets the run's `timeouts.outage`. A change to its agent does not reach a run that has begun. */
+  outage?: Duration;
 }
 
 const FLAGS: Partial<Record<keyof Limits, string>> = {
@@ -30,14 +43,17 @@ const FLAGS: Partial<Record<keyof Limits, string>> = {
 export async function resumeRun(
   store: Store,
   givenId: string,
-  { limits = {}, message, taskQueue }: ResumeOptions = {},
+  { limits = {}, message, taskQueue, pool, outage }: ResumeOptions = {},
 ): Promise<void> {
   if (message !== undefined) checkMessage(message);
   const totals = options.parse(options.limits, limits, 'Cannot use those limits');
+  const outageMs = options.parse(options.duration.optional(), outage, 'Cannot use that outage');
+  if (pool !== undefined)
+    await showPool(store, options.parse(options.name, pool, 'Cannot use that pool name'));
   const view = await readRun(store, givenId);
   const { report, description } = view;
   const cannot = `Cannot resume "${report.id}":`;
-  const parent = view.state?.parent ?? (isDelegated(view.input) && view.input.parent.id);
+  const parent = parentOf(view);
   if (parent) {
     throw new UsageError(
       `${cannot} it is a subagent, and its unspent budget was returned to its parent. Resume or steer "${parent}" instead.`,
@@ -49,7 +65,9 @@ export async function resumeRun(
 
   let input: WorkflowInput;
   if (view.state) {
-    const state = resumed((await recover(store, view, view.state)).state, report, totals, message);
+    let state = resumed((await recover(store, view, view.state)).state, report, totals, message);
+    if (pool !== undefined) state = movedToPool(state, pool);
+    if (outageMs !== undefined) state = outageSet(state, outageMs);
     const again = wouldStopAgain(state);
     if (again) {
       const raise = (limit?: string) =>
@@ -61,13 +79,18 @@ export async function resumeRun(
     }
     input = { agent: state.agent, state, from: view.journal.execution };
   } else {
-    input = await afresh(view, limits, message);
+    const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
+    input = { ...(await afresh(view, limits, message)), ...changes };
   }
   const task = (description.memo as Memo).task ?? '';
   // Of two that race, Temporal lets only one have this id.
   if (!(await store.start(view.nextWorkflowId, taskQueue ?? description.taskQueue, input, task)))
     throw new UsageError(`${cannot} someone else has just resumed it.`);
 }
+
+/** The run that this one is a subagent of. */
+export const parentOf = ({ state, input }: RunView): string | undefined =>
+  state?.parent ?? (isDelegated(input) ? input.parent.id : undefined);
 
 /** A run that ended before it began has nothing to carry but what people have said. */
 async function afresh({ input, journal }: RunView, limits: Limits, message?: string): Promise<RunInput> {

@@ -4,14 +4,15 @@ import { checkOptions, checkPassedAgent } from '../agent/slips';
 import type { PoolReport } from '../core/budget/pool';
 import { agentQueue } from '../core/ids';
 import type { Limits } from '../core/run/input';
-import type { Ended, PendingApproval, Report, Step } from '../core/run/report';
+import type { Ended, Report, Step } from '../core/run/report';
 import type { FollowOptions } from '../history/entries';
 import { exportRun, type RunExport } from '../history/export';
 import { liveEvents } from '../history/live';
 import { readRun } from '../history/runs';
 import { recordedEvents, type RunEvent } from '../history/steps';
 import type { Store } from '../history/store';
-import { cancelRun, decide, steerRun } from './control';
+import { cancelRun, steerRun } from './control';
+import { decide, type DecidedCall } from './decide';
 import { listRuns, type ListedRun, type ListOptions } from './list';
 import { setPool, showPool, type PoolOptions } from './pools';
 import { resumeRun, type ResumeOptions } from './resume';
@@ -99,18 +100,18 @@ export class RunsClient {
     return steerRun(this.store, id, text);
   }
 
-  /** Lets a waiting call run. `call` may be left out while only one is waiting. */
-  approve(id: string, call?: string): Promise<PendingApproval> {
+  /** Lets a waiting call run. `call` may be left out while only one is waiting. Throws if another decision came first. */
+  approve(id: string, call?: string): Promise<DecidedCall> {
     return decide(this.store, id, 'approve', { call });
   }
 
-  deny(id: string, call?: string, reason?: string): Promise<PendingApproval> {
+  deny(id: string, call?: string, reason?: string): Promise<DecidedCall> {
     return decide(this.store, id, 'deny', { call, reason });
   }
 
   /** Goes on with a run that has ended, under the same id and with its spend carried. */
   async resume(id: string, options: ResumeOptions = {}): Promise<void> {
-    checkOptions(options, ['limits', 'message', 'taskQueue'], `Cannot resume "${id}"`);
+    checkOptions(options, ['limits', 'message', 'taskQueue', 'pool', 'outage'], `Cannot resume "${id}"`);
     return resumeRun(this.store, id, options);
   }
 

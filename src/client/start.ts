@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import * as options from '../agent/options';
-import { UsageError } from '../core/errors';
+import { mistake, UsageError } from '../core/errors';
 import { hash } from '../core/hash';
-import { isCarried, type RunInput } from '../core/run/input';
+import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { MAX_TASK_BYTES, textProblem } from '../core/run/limits';
 import { findNewest, genuine, newest } from '../history/executions';
 import type { Store } from '../history/store';
@@ -40,9 +40,23 @@ export async function startRun(
   // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
   const exists = await findNewest(store, id).catch(() => undefined);
   if (!exists && (await store.start(id, taskQueue, input, input.task))) return true;
-  const first = (await genuine(store, await newest(store, id))).input;
+  const { input: first, description } = await genuine(store, await newest(store, id));
   const taskHash = first && (isCarried(first) ? first.state.taskHash : hash(String(first.task)));
-  if (first?.agent === input.agent && taskHash === hash(input.task)) return false;
+  if (first?.agent === input.agent && taskHash === hash(input.task)) {
+    if (description.status !== 'RUNNING' && description.status !== 'COMPLETED')
+      refuseOtherPool(id, poolOf(first), input.pool);
+    return false;
+  }
   const difference = first?.agent === input.agent ? 'another task' : `agent "${first?.agent}"`;
   throw new UsageError(`The id "${id}" belongs to a run with ${difference}: choose another id.`);
+}
+
+/** Attaching would hand back the old ending, as if the new pool had been tried. */
+function refuseOtherPool(id: string, had: string | undefined, wanted: string | undefined): void {
+  if (wanted === undefined || wanted === had) return;
+  const where = had === undefined ? 'with no pool' : `on the pool "${had}"`;
+  throw mistake(`The run "${id}" ended without an answer ${where}. To go on with it on "${wanted}",`, {
+    code: `use client.resume("${id}", { pool: "${wanted}" }).`,
+    cli: `use loopfuse resume ${id} --pool ${wanted}`,
+  });
 }

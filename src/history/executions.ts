@@ -9,7 +9,7 @@ import type { Described, Store } from './store';
 export async function findNewest(store: Store, id: string): Promise<Described | undefined> {
   const first = await store.describe(id);
   const found = first && (await lastResume(store, first));
-  if (found && !endedUnheard(found)) return found;
+  if (found && !mayBeDuplicate(found)) return found;
   // Retention deletes the older executions first, and their ids can then be started again.
   for await (const { workflowId } of store.search({ idPrefix: `${id}~` })) {
     if (found && resumesOf(workflowId) <= resumesOf(found.workflowId)) continue;
@@ -25,8 +25,9 @@ async function lastResume(store: Store, from: Described): Promise<Described> {
   return next ? lastResume(store, next) : from;
 }
 
-/** It closed without ever showing a status, as a duplicate does. */
-const endedUnheard = ({ status, memo }: Described) => status !== 'RUNNING' && memo.status === undefined;
+/** It closed as a duplicate does: with no turn, or without ever showing a status. */
+const mayBeDuplicate = ({ status, memo }: Described) =>
+  status !== 'RUNNING' && (memo.status === undefined || memo.turns === 0);
 
 export async function newest(store: Store, givenId: string): Promise<Described> {
   const id = runOf(givenId);

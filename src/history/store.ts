@@ -1,7 +1,7 @@
 // All that clients, readers and activities need from wherever runs are kept: Temporal or, in tests, memory.
 import type { Clock } from '../clock';
 import type { PoolSettings } from '../core/budget/pool';
-import type { Memo } from '../core/run/display';
+import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
 import type { LiveText } from '../core/run/protocol';
 import type { Entries } from './entries';
@@ -49,8 +49,8 @@ export interface Store {
   isGone(error: unknown): boolean;
   /** Open executions first, then the newest. The index lags a little, so it finds candidates and decides nothing. */
   search(filter: IndexFilter): AsyncIterable<Indexed>;
-  /** Whether runs may set loopfuse's search attributes, which this registers if it can. */
-  makeSearchable(): Promise<boolean>;
+  /** Which of loopfuse's search attributes runs may set. It registers those that it can. */
+  makeSearchable(): Promise<Searchable>;
   /** Resolves when the workflow has closed, rollovers aside, or when `signal` aborts. */
   closed(workflowId: string, signal: AbortSignal): Promise<void>;
 

@@ -1,13 +1,18 @@
 import type { Client, ConnectionLike } from '@temporalio/client';
-import { SEARCH_ATTRIBUTES } from '../core/run/display';
+import { SEARCH_ATTRIBUTES, type Searchable } from '../core/run/display';
 
-const ATTRIBUTES = Object.values(SEARCH_ATTRIBUTES);
+type Attribute = (typeof SEARCH_ATTRIBUTES)[keyof typeof SEARCH_ATTRIBUTES];
+type Operator = Pick<ConnectionLike, 'operatorService'>;
+
+// A namespace may have the first ones, and lack the room or the rights for the status.
+const { status: STATUS, ...others } = SEARCH_ATTRIBUTES;
+const FIRST: Attribute[] = Object.values(others);
 /** Temporal's `IndexedValueType`. */
 const TYPES = { KEYWORD: 2, DOUBLE: 4, BOOL: 5 };
 
 /** Asks by filtering on them, which needs no operator's rights and so works on Temporal Cloud too. */
-export function searchable(client: Client): Promise<boolean> {
-  const query = `WorkflowId = '' AND ${ATTRIBUTES.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
+export function searchable(client: Client, attributes = FIRST): Promise<boolean> {
+  const query = `WorkflowId = '' AND ${attributes.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
   return client.workflow.count(query).then(
     () => true,
     () => false,
@@ -15,16 +20,20 @@ export function searchable(client: Client): Promise<boolean> {
 }
 
 /** Does nothing where that is not allowed: runs then go without them. */
-export async function registerAttributes(
-  { operatorService }: Pick<ConnectionLike, 'operatorService'>,
-  namespace: string,
-): Promise<void> {
-  const searchAttributes = Object.fromEntries(ATTRIBUTES.map(({ name, type }) => [name, TYPES[type]]));
+async function register({ operatorService }: Operator, namespace: string, attributes: Attribute[]) {
+  const searchAttributes = Object.fromEntries(attributes.map(({ name, type }) => [name, TYPES[type]]));
   await operatorService.addSearchAttributes({ namespace, searchAttributes }).catch(() => undefined);
 }
 
-export async function makeSearchable(client: Client): Promise<boolean> {
-  if (await searchable(client)) return true;
-  await registerAttributes(client.connection, client.options.namespace);
-  return searchable(client);
+export const registerAttributes = (connection: Operator, namespace: string): Promise<void> =>
+  register(connection, namespace, [...FIRST, STATUS]);
+
+export async function makeSearchable(client: Client): Promise<Searchable> {
+  async function ensure(attributes: Attribute[]) {
+    if (await searchable(client, attributes)) return true;
+    await register(client.connection, client.options.namespace, attributes);
+    return searchable(client, attributes);
+  }
+  const hasFirst = await ensure(FIRST);
+  return { searchable: hasFirst, statusSearchable: hasFirst && (await ensure([STATUS])) };
 }

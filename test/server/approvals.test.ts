@@ -40,7 +40,7 @@ test.concurrent('each decision applies to its own call, once, through a restart 
   expect(await client.show(id)).toMatchObject({ status: 'waiting', spend: { usd: model.billedUsd } });
   await expect(client.approve(id)).rejects.toThrow('Several calls are waiting');
   await expect(client.approve(id, 'call-9-9')).rejects.toThrow('No call "call-9-9"');
-  await client.approve(id, second.id);
+  expect((await client.approve(id, second.id)).confirmed).toBe(false);
   await expect(client.approve(id, second.id)).rejects.toThrow('No call');
   await temporal.workflow.getHandle(id).signal('approve', second.id);
   await client.deny(id, first.id, 'Wrong address.');
@@ -77,3 +77,27 @@ test.concurrent(
     expect(send.runs).toHaveLength(1);
   },
 );
+
+test('when approve and deny race, the one that is confirmed is the one that holds', () => {
+  const send = gated();
+  const script = ({ turn, body }) =>
+    turn === 1 ? call('send', { task: body.messages[0].content }) : 'Done.';
+  return serving({ script, tools: { send } }, async ({ agent }) => {
+    const ids = await Promise.all(
+      Array.from({ length: 20 }, (_, n) =>
+        client.submit(agent, `${agent.name}-${n}`, { id: `${agent.name}-${n}` }),
+      ),
+    );
+    for (const [n, id] of ids.entries()) {
+      await pendingOf(id);
+      const verdicts = n % 2 ? ['approve', 'deny'] : ['deny', 'approve'];
+      const raced = await Promise.allSettled(verdicts.map((verdict) => client[verdict](id)));
+      const won = raced.findIndex(({ value }) => value?.confirmed);
+      const approved = verdicts[won] === 'approve';
+      expect(raced[1 - won].reason.message).toContain(`call-1-1 was ${approved ? 'approved' : 'denied'}`);
+      await client.wait(id);
+      expect(send.runs.filter(({ input }) => input.task === id)).toHaveLength(approved ? 1 : 0);
+      console.error('RACE', approved, raced[1 - won].reason.message.slice(0, 10));
+    }
+  });
+});

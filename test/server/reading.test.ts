@@ -90,3 +90,24 @@ test('where the search attributes cannot be registered, runs and lists work with
   expect(await searchable(other)).toBe(false);
   await other.connection.close();
 });
+
+test('where only the status attribute has no room, runs set the others and do not stall', async () => {
+  const namespace = `older-${randomUUID()}`;
+  await temporal.workflowService.registerNamespace({
+    namespace,
+    workflowExecutionRetentionPeriod: msToTs('1d'),
+  });
+  const other = await connectClient({ address, namespace });
+  // Of ten columns for keywords, these leave two.
+  const searchAttributes = Object.fromEntries([...'ABCDEFGH'].map((name) => [name, 2]));
+  await until(() =>
+    other.connection.operatorService.addSearchAttributes({ namespace, searchAttributes }).catch(() => false),
+  );
+  await serving({ script: ['Done.'], worker: { namespace } }, async ({ agent }) => {
+    const { id } = await new AgentClient(other).run(agent, 'Go.');
+    const { LoopfuseAgent, LoopfuseStatus } = (await other.workflow.getHandle(id).describe())
+      .searchAttributes;
+    expect([LoopfuseAgent, LoopfuseStatus]).toEqual([[agent.name], undefined]);
+  });
+  await other.connection.close();
+});

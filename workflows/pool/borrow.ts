@@ -3,7 +3,7 @@ import { spent } from '../../src/core/budget/ledger';
 import { formatNano, type Nano } from '../../src/core/budget/money';
 import type { LoanRequest } from '../../src/core/budget/pool';
 import { loanRoom } from '../../src/core/run/limits';
-import { loanGranted, spendReported } from '../../src/core/run/transitions/money';
+import { loanGranted, oldPoolsRepaid, spendReported } from '../../src/core/run/transitions/money';
 import type { Run } from '../run';
 import type { Shielding } from '../runtime/runtime';
 import { waitFor } from '../wait-for';
@@ -54,6 +54,15 @@ export async function repay(run: Run): Promise<void> {
   const shielding = { evenIfCancelled: true };
   if (await request(run, rules.pool, { want: 0, atLeast: 0 })(shielding))
     await run.runtime.until(run.pool.isAnswered, PROMPT_MS, shielding);
+}
+
+/** A terminated run leaves its loan open, and that pool would go on to book what the run spends from its new one. */
+export async function repayOldPools(run: Run): Promise<void> {
+  for (const pool of run.state.poolsLeft ?? []) await request(run, pool, { want: 0, atLeast: 0 })();
+  // Their answers say nothing about the run's own pool.
+  run.pool.begin(run.runtime.now());
+  run.pool.problem = undefined;
+  run.apply(oldPoolsRepaid);
 }
 
 /** Why the pool could not pay for a call. */

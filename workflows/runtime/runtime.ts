@@ -13,6 +13,8 @@ export interface ExecutionInfo {
   /** Above 1 after a workflow retry. */
   attempt: number;
   isChild: boolean;
+  /** The memo that it was started with. */
+  memo?: Record<string, unknown>;
 }
 
 export interface Shielding {
@@ -84,6 +86,8 @@ export interface Runtime {
   endingIn(error: unknown): Ending | undefined;
 
   onSignal(name: string, handler: (input: unknown) => void): void;
+  /** Hears the signals that have no handler. Set it after the handlers, or it takes those that were kept for them. */
+  onOtherSignal(handler: (name: string) => void): void;
   signal(workflowId: string, name: string, input: unknown): Promise<void>;
   onReportQuery(handler: () => Report): void;
 

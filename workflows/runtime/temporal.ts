@@ -16,6 +16,7 @@ import {
   patched,
   scheduleActivity,
   setCurrentDetails,
+  setDefaultSignalHandler,
   setHandler,
   sleep,
   TimeoutFailure,
@@ -60,6 +61,7 @@ export function temporalRuntime(): Runtime {
       previousId: info.continuedFromExecutionRunId,
       attempt: info.attempt,
       isChild: info.parent !== undefined,
+      memo: info.memo,
     },
     get cancelled() {
       return scope.consideredCancelled;
@@ -98,6 +100,7 @@ export function temporalRuntime(): Runtime {
       isReset(error) ? RESET : isCancellation(error) && scope.consideredCancelled ? CANCELLED : undefined,
 
     onSignal: (name, handler) => setHandler(defineSignal<[unknown]>(name), handler),
+    onOtherSignal: (handler) => setDefaultSignalHandler(handler),
     signal: (workflowId, name, input) => getExternalWorkflowHandle(workflowId).signal(name, input),
     onReportQuery: (handler) => setHandler(defineQuery<Report>('report'), handler),
 
@@ -178,5 +181,6 @@ function show({ details, memo, attributes }: View): void {
     { key: SEARCH_ATTRIBUTES.warned, value: attributes.warned },
     { key: SEARCH_ATTRIBUTES.spend, value: attributes.spend },
     { key: SEARCH_ATTRIBUTES.reason, value: attributes.reason },
+    ...(attributes.status ? [{ key: SEARCH_ATTRIBUTES.status, value: attributes.status }] : []),
   ]);
 }

@@ -1,20 +1,28 @@
 // What a person sees of a run in Temporal.
 import { formatUsd } from '../budget/money';
 import { cut, oneLine, plural } from '../text';
-import type { Report, Spend } from './report';
+import { wrap } from '../wrap';
+import type { Report, Spend, Standing } from './report';
+import type { Rules } from './rules';
 
 export const SEARCH_ATTRIBUTES = {
   agent: { name: 'LoopfuseAgent', type: 'KEYWORD' },
   reason: { name: 'LoopfuseReason', type: 'KEYWORD' },
   warned: { name: 'LoopfuseWarned', type: 'BOOL' },
   spend: { name: 'LoopfuseSpendUsd', type: 'DOUBLE' },
+  status: { name: 'LoopfuseStatus', type: 'KEYWORD' },
 } as const;
+
+/** Which of them a namespace has. Setting one that it lacks would stall the run. */
+export type Searchable = Pick<Rules, 'searchable' | 'statusSearchable'>;
 
 export interface Attributes {
   agent: string;
   warned: boolean;
   spend: number;
   reason: string | null;
+  /** Left as it was unless it is given. */
+  status?: string;
 }
 
 export const attributesOf = ({ agent, lastWarning, spend, reason }: Report): Attributes => ({
@@ -26,7 +34,14 @@ export const attributesOf = ({ agent, lastWarning, spend, reason }: Report): Att
 
 /** A glance at a run, for the UI and as a first filter for `list`. The history has the exact figures. */
 export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason' | 'message' | 'turns'>> {
-  task?: string;
+  task?: string | null;
+  pool?: string;
+  cause?: string | null;
+  fix?: string | null;
+  /** The latest signal that the run discarded, and why. */
+  ignoredSignal?: string | null;
+  /** Only of a cancelled run, for which Temporal keeps no result. */
+  report?: Report | null;
   spend?: string;
   lastWarning?: string | null;
   retrying?: string | null;
@@ -42,6 +57,8 @@ export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): strin
 }
 
 const APPROVALS_SHOWN = 20;
+/** The UI cuts off a fenced line that is wider than its panel. */
+const COLUMNS = 80;
 
 export function memoOf(report: Report): Memo {
   const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;
@@ -61,16 +78,38 @@ export function memoOf(report: Report): Memo {
   };
 }
 
+/** No pool can have this name. It lets `list` rule a run out by its memo. */
+const NO_POOL = '(none)';
+
+/** The fields that seldom change, and are written only when they do. */
+export function rareMemoOf(report: Report): Memo {
+  const { pool = NO_POOL, diagnosis, status, text } = report;
+  return {
+    pool,
+    cause: diagnosis?.summary ?? null,
+    fix: diagnosis?.fix ?? null,
+    report: status === 'cancelled' ? { ...report, text: cut(text, 2000) } : null,
+  };
+}
+
+export const taskLine = (task: string): string => oneLine(task, 200);
+
+/** A milestone's label on the timeline. A cancelled run has no result on its page, so its label has the totals. */
+export function milestoneLabel({ status, reason }: Standing, { spend, turns }: Report): string {
+  if (status === 'cancelled') return `cancelled: ${plural(turns, 'turn')}, ${spendText(spend)}`;
+  return status === 'running' ? 'checkpoint' : [status, reason].filter(Boolean).join(': ');
+}
+
 /** The UI renders details as Markdown. Only a fence longer than any run of backticks keeps text as text. */
 function fenced(text: string, maxBytes: number): string {
-  const short = cut(text, maxBytes);
+  const short = wrap(cut(text, maxBytes), COLUMNS);
   const fence = '`'.repeat(Math.max(2, ...(short.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return `${fence}\n${short}\n${fence}`;
 }
 
 /** How every execution is started: never twice under one id, and with its task on show. */
 export function startOptions(agent: string, task: string) {
-  const memo = { agent, task: oneLine(String(task), 200) } satisfies Memo;
+  const memo = { agent, task: taskLine(String(task)) } satisfies Memo;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     memo,
@@ -78,7 +117,7 @@ export function startOptions(agent: string, task: string) {
   } as const;
 }
 
-export function detailsOf(report: Report): string {
+export function detailsOf(report: Report, ignoredSignal?: string | null): string {
   const {
     status,
     reason,
@@ -94,6 +133,7 @@ export function detailsOf(report: Report): string {
     `Status: ${status}${reason ? ` (${reason})` : ''}. ${message}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,
     lastWarning && `Last warning: ${lastWarning}`,
+    ignoredSignal && `Discarded signal: ${ignoredSignal}`,
     diagnosis && `Likely cause: ${diagnosis.summary}\nFix: ${diagnosis.fix}`,
   ];
   const share = Math.floor(12_000 / Math.max(1, pendingApprovals.length));

@@ -52,6 +52,14 @@ export interface Delegated extends RunInput {
   parent: { id: string; effects: Effects; outageMs?: number };
 }
 
+/** The input of a resume whose run ended before its agent was frozen. */
+export interface Restarted extends RunInput {
+  resumedOutageMs?: number;
+}
+
+export const resumedOutageMs = ({ resumedOutageMs: ms }: Restarted): number | undefined =>
+  typeof ms === 'number' ? ms : undefined;
+
 export type WorkflowInput = RunInput | Delegated | Carried;
 
 // A caller's input may have any other keys, so these go by the shape of a field and not by its presence.
@@ -64,13 +72,16 @@ export const isDelegated = (input: unknown): input is Delegated =>
   typeof input.parent.id === 'string' &&
   isRecord(input.parent.effects);
 
+export const poolOf = (input: WorkflowInput | undefined): string | undefined =>
+  isCarried(input) ? input.state.rules.pool : input?.pool;
+
 export const INPUT_KEYS = ['agent', 'task', 'limits', 'agentLimits', 'pool'] satisfies (keyof RunInput)[];
 
 const MOST_UNKNOWN_KEYS = 100;
 
 /** The keys of an input that mean nothing, each with its value if that is small. */
 export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefined {
-  const known: string[] = isDelegated(input) ? [...INPUT_KEYS, 'parent'] : INPUT_KEYS;
+  const known: string[] = [...INPUT_KEYS, isDelegated(input) ? 'parent' : 'resumedOutageMs'];
   const unknown = Object.entries(input)
     .filter(([key, value]) => !known.includes(key) && value !== undefined)
     .slice(0, MOST_UNKNOWN_KEYS)

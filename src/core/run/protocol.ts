@@ -9,6 +9,7 @@ import type { Reply } from '../conversation/replies';
 import type { ToolCall } from '../tools/calls';
 import type { Effects, SideEffect } from '../tools/effects';
 import type { ToolError, ToolResult } from '../tools/results';
+import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
@@ -211,6 +212,8 @@ export interface Activities {
   copyContext(input: PageRequest): Promise<Page | Refused>;
   recordMilestone(input: Milestone): Promise<void>;
   readReport(input: { id: string }): Promise<Report>;
+  /** For an execution that ends without rules of its own to say so. */
+  checkSearchable(input: object): Promise<Searchable>;
   readEffects(input: { id: string }): Promise<Effects>;
 }
 

@@ -67,6 +67,8 @@ export interface Rules {
   tools: ToolRules[];
   /** The namespace has loopfuse's search attributes. */
   searchable: boolean;
+  /** It has `LoopfuseStatus` too, which `searchable` does not vouch for. */
+  statusSearchable?: boolean;
 }
 
 type Group = 'limits' | 'timeouts' | 'context' | 'loop';

@@ -51,6 +51,8 @@ interface StateFields extends ProgressFields {
   sessions: Record<string, string>;
   /** The spend that the pool knows of, and the spend that its loan allows. */
   loan: { base: Nano; upTo: Nano };
+  /** Pools that a resume has moved the run away from, and that may still hold a loan for it. */
+  poolsLeft?: string[];
   /** Answers in a row that did not fit the schema. */
   repairs: number;
   stopDetails?: StopDetails;

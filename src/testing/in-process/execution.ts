@@ -37,6 +37,7 @@ export class MemoryExecution implements Entries {
   readonly size = { events: 0, bytes: 0 };
   private readonly entries: Entry[] = [];
   private readonly handlers = new Map<string, (input: unknown) => void>();
+  private otherHandler?: (name: string) => void;
   private unhandled: [name: string, input: unknown][] = [];
 
   constructor(
@@ -95,6 +96,11 @@ export class MemoryExecution implements Entries {
     this.handleSignals();
   }
 
+  onOtherSignal(handler: (name: string) => void): void {
+    this.otherHandler = handler;
+    this.handleSignals();
+  }
+
   cancel(): void {
     if (!this.isOpen || this.cancelled) return;
     this.cancelled = true;
@@ -114,9 +120,13 @@ export class MemoryExecution implements Entries {
   }
 
   private handleSignals(): void {
-    const ready = this.unhandled.filter(([name]) => this.handlers.has(name));
+    const ready = this.unhandled.filter(([name]) => this.handlers.has(name) || this.otherHandler);
     this.unhandled = this.unhandled.filter((signal) => !ready.includes(signal));
-    for (const [name, input] of ready) this.handlers.get(name)!(input);
+    for (const [name, input] of ready) {
+      const handler = this.handlers.get(name);
+      if (handler) handler(input);
+      else this.otherHandler?.(name);
+    }
     if (ready.length > 0) this.news.emit('signal');
   }
 }

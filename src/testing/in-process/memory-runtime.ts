@@ -29,7 +29,7 @@ const never = new Promise<never>(() => {});
 
 export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Runtime {
   const { clock } = cluster;
-  const { workflowId, taskQueue: ownQueue, previousId, parent } = execution.launch;
+  const { workflowId, taskQueue: ownQueue, previousId, parent, memo } = execution.launch;
   let activities = 0;
   let heartbeatTimeoutMs = heartbeatTimeoutFor();
 
@@ -91,7 +91,14 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
   const pause = (ms: number, shielding?: Shielding) => until(() => false, ms, shielding);
 
   return {
-    execution: { workflowId, id: execution.runId, previousId, attempt: 1, isChild: parent !== undefined },
+    execution: {
+      workflowId,
+      id: execution.runId,
+      previousId,
+      attempt: 1,
+      isChild: parent !== undefined,
+      memo,
+    },
     get cancelled() {
       return execution.cancelled;
     },
@@ -145,6 +152,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     endingIn: (error) => (error instanceof Cancelled ? CANCELLED : undefined),
 
     onSignal: (name, handler) => execution.onSignal(name, handler),
+    onOtherSignal: (handler) => execution.onOtherSignal(handler),
     async signal(id, name, input) {
       // A run numbers its requests to a pool by the time, so an answer cannot come in the same millisecond.
       await sleep(clock, 1);

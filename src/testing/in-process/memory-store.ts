@@ -39,7 +39,7 @@ export function memoryStore(server: Server): Store {
     clock: server.clock,
     signal,
     isGone: (error) => error instanceof Gone,
-    makeSearchable: () => Promise.resolve(true),
+    makeSearchable: () => Promise.resolve({ searchable: true, statusSearchable: true }),
 
     describe(workflowId, executionId) {
       const execution = find(workflowId, executionId);

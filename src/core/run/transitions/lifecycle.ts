@@ -6,7 +6,7 @@ import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { hash } from '../../hash';
 import { rulebook } from '../../rulebook';
-import { isDelegated, type RunInput } from '../input';
+import { isDelegated, resumedOutageMs, type RunInput } from '../input';
 import type { Frozen } from '../protocol';
 import type { Report } from '../report';
 import { completeRules, type RunLimits } from '../rules';
@@ -17,7 +17,10 @@ export function started(input: RunInput, frozen: Frozen): RunState {
   const own = completeRules(frozen.rules);
   const rules = {
     ...own,
-    timeouts: { ...own.timeouts, outageMs: own.timeouts.outageMs ?? parent?.outageMs },
+    timeouts: {
+      ...own.timeouts,
+      outageMs: resumedOutageMs(input) ?? own.timeouts.outageMs ?? parent?.outageMs,
+    },
   };
   return {
     agent: input.agent,
@@ -102,3 +105,9 @@ export function resumed(
   }
   return next;
 }
+
+/** For a resume, which is the one way to change this rule of a frozen run. */
+export const outageSet = (state: RunState, outageMs: number): RunState => ({
+  ...state,
+  rules: { ...state.rules, timeouts: { ...state.rules.timeouts, outageMs } },
+});

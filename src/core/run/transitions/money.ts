@@ -39,3 +39,13 @@ export const capped = (state: RunState, reservation: Reservation, atMost: Amount
   ...state,
   ledger: hold(settle(state.ledger, reservation, NO_CHARGE), atMost),
 });
+
+/** For a resume, whose `loan` already keeps the spend so far out of the new pool's books. */
+export function movedToPool(state: RunState, pool: string): RunState {
+  const { rules, poolsLeft = [] } = state;
+  if (rules.pool === pool) return state;
+  const left = rules.pool === undefined ? poolsLeft : [...new Set([...poolsLeft, rules.pool])];
+  return { ...state, rules: { ...rules, pool }, poolsLeft: left };
+}
+
+export const oldPoolsRepaid = (state: RunState): RunState => ({ ...state, poolsLeft: undefined });

@@ -1,0 +1,18 @@
+import type { DecidedCall } from '../src/client/decide';
+import type { CommonFlags } from './flags';
+import { approvalText, UNCONFIRMED_DECISION } from './render';
+import { acknowledge, type Session } from './session';
+import { colors, tell } from './terminal';
+
+/** How `approve` and `deny` end. */
+export async function acknowledgeDecision(
+  session: Session,
+  id: string,
+  verb: 'Approved' | 'Denied',
+  decided: DecidedCall,
+  flags: CommonFlags,
+): Promise<void> {
+  const { confirmed } = decided;
+  await acknowledge(session, id, `${verb} ${approvalText(decided)}`, flags, { confirmed });
+  if (!confirmed) tell(UNCONFIRMED_DECISION, colors.yellow);
+}

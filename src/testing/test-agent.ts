@@ -10,6 +10,7 @@ import type { Message } from '../core/conversation/messages';
 import { agentQueue } from '../core/ids';
 import type { Limits } from '../core/run/input';
 import type { Ended, PendingApproval } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
 import { readRun } from '../history/runs';
 import { inProcessClient } from './in-process/model-client';
 import { World } from './in-process/world';
@@ -134,14 +135,15 @@ function checked(reply: ScriptedReply): ScriptedReply {
 }
 
 async function decideOn(
-  { client }: World,
+  { store }: World,
   run: string,
   call: PendingApproval,
   approve: NonNullable<TestOptions['approve']>,
 ) {
   const verdict = await approve(call);
-  if (verdict === true) await client.approve(run, call.id);
-  else await client.deny(run, call.id, verdict || undefined);
+  // Not through the client, which would wait for a run that is itself waiting for this activity.
+  if (verdict === true) await store.signal(run, SIGNALS.approve, { call: call.id });
+  else await store.signal(run, SIGNALS.deny, { call: call.id, reason: verdict || undefined });
 }
 
 /** The model bills what the agent expects, so an agent with prices of its own needs no more set-up. */

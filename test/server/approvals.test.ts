@@ -80,11 +80,11 @@ test.concurrent(
 
 test('when approve and deny race, the one that is confirmed is the one that holds', () => {
   const send = gated();
-  const script = ({ turn, body }) =>
-    turn === 1 ? call('send', { task: body.messages[0].content }) : 'Done.';
+  const script = ({ turn, request }) =>
+    turn === 1 ? call('send', { task: request.messages[0].content }) : 'Done.';
   return serving({ script, tools: { send } }, async ({ agent }) => {
     const ids = await Promise.all(
-      Array.from({ length: 20 }, (_, n) =>
+      Array.from({ length: process.env.LOOPFUSE_SLOW ? 20 : 4 }, (_, n) =>
         client.submit(agent, `${agent.name}-${n}`, { id: `${agent.name}-${n}` }),
       ),
     );
@@ -97,7 +97,6 @@ test('when approve and deny race, the one that is confirmed is the one that hold
       expect(raced[1 - won].reason.message).toContain(`call-1-1 was ${approved ? 'approved' : 'denied'}`);
       await client.wait(id);
       expect(send.runs.filter(({ input }) => input.task === id)).toHaveLength(approved ? 1 : 0);
-      console.error('RACE', approved, raced[1 - won].reason.message.slice(0, 10));
     }
   });
 });

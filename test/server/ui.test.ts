@@ -22,7 +22,7 @@ const HOSTILE =
       executablePath,
       args: ['--disable-background-networking', '--disable-gpu'],
     });
-    page = await browser.newPage({ viewport: { width: 1360, height: 900 }, reducedMotion: 'reduce' });
+    page = await browser.newPage({ viewport: { width: 1280, height: 900 }, reducedMotion: 'reduce' });
   });
   afterAll(() => browser.close());
 

@@ -57,8 +57,8 @@ export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): strin
 }
 
 const APPROVALS_SHOWN = 20;
-/** The UI cuts off a fenced line that is wider than its panel. */
-const COLUMNS = 80;
+/** The UI cuts off a fenced line that is wider than its panel, and this many fit in a window of 1280 px. */
+const COLUMNS = 54;
 
 export function memoOf(report: Report): Memo {
   const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;

@@ -2,6 +2,7 @@
 import { messageOf } from '../src/core/errors';
 import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
+import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
 import { isCarried, type Carried, type WorkflowInput } from '../src/core/run/input';
 import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
@@ -76,7 +77,9 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
   // The input may hold anything, and Temporal refuses a long attribute.
   const agent = typeof input?.agent === 'string' ? oneLine(input.agent, 200) : '(none)';
   const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
-  new Display(runtime, index, task).refresh({ ...report, agent });
+  const pool =
+    report.pool ?? (isRecord(input) && typeof input.pool === 'string' ? oneLine(input.pool, 200) : undefined);
+  new Display(runtime, index, task).refresh({ ...report, agent, pool });
 }
 
 async function work(run: Run): Promise<Ending | Rollover | Refused> {

@@ -26,8 +26,8 @@ test.each([
   ['answers', (agent) => ({ agent, task: 'Mine.' }), { status: 'answered', task: 'Mine.' }],
   [
     'has a misspelt limit',
-    (agent) => ({ agent, task: 'Mine.', limit: {} }),
-    { reason: 'validation', task: 'Mine.' },
+    (agent) => ({ agent, task: 'Mine.', limit: {}, pool: 'mine' }),
+    { reason: 'validation', task: 'Mine.', pool: 'mine' },
   ],
   ['has no input', () => undefined, { reason: 'validation', task: null, agent: '(none)' }],
 ])('a run that %s keeps nothing of a copied memo', (_, input, expected) =>

@@ -82,7 +82,7 @@ const VARYING = /^(runId|idempotencyKey|serial|at|expiresAt|(elapsed|working|dea
 function steady(key, value) {
   if (key === 'steps') return value.map(([, ...step]) => step);
   if (key === 'effects') return value && Object.keys(value);
-  return VARYING.test(key) || key === 'nonce' ? undefined : value;
+  return VARYING.test(key) || key === 'nonce' || key === 'since' ? undefined : value;
 }
 
 async function journalOf(store, id) {

@@ -36,7 +36,7 @@ test('a reset to any point, across a rollover too, makes no call and still repor
         .catch((error) => error.cause);
       expect(failure).toMatchObject({ type: 'reset', details: [{ spend }] });
       expect(await client.show(id)).toMatchObject({ status: 'failed', reason: 'reset', turns: 4, spend });
-      const { memo } = await temporal.workflow.getHandle(id, runId).describe();
+      const { memo } = await temporal.workflow.getHandle(id).describe();
       expect([memo.status, memo.reason]).toEqual(['failed', 'reset']);
       count += 1;
     }

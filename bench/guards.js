@@ -52,8 +52,15 @@ async function load(folder) {
   return runs;
 }
 
+/** Whether a stopped run went on to make a call that it had not made before. */
+function harmed({ turns, stoppedAtTurn }) {
+  const callsOf = (some) => some.flatMap(({ calls }) => calls.map(callFingerprint));
+  const made = new Set(callsOf(turns.slice(0, stoppedAtTurn)));
+  return callsOf(turns.slice(stoppedAtTurn)).some((call) => !made.has(call));
+}
+
 function score(runs, rule) {
-  const judged = runs.map((run) => ({ ...run, ...rule(run.turns), length: run.turns.length }));
+  const judged = runs.map((run) => ({ ...rule(run.turns), ...run, length: run.turns.length }));
   const [good, bad] = [judged.filter((run) => run.good), judged.filter((run) => !run.good)];
   const long = good.filter(({ length }) => length >= 30);
   const sum = (some, of) => some.reduce((total, run) => total + of(run), 0);
@@ -61,6 +68,7 @@ function score(runs, rule) {
     sum(some, (run) => run.length - (run.stoppedAtTurn ?? run.length)) / sum(some, (run) => run.length);
   return {
     stopped: good.filter((run) => run.stoppedAtTurn).length / good.length,
+    harmed: good.filter((run) => run.stoppedAtTurn && harmed(run)).length / good.length,
     longStopped: long.filter((run) => run.stoppedAtTurn).length,
     long: long.length,
     warned: 'warnedAtTurn' in judged[0] ? good.filter((run) => run.warnedAtTurn).length / good.length : NaN,
@@ -75,7 +83,7 @@ async function main() {
   const runs = await load(join(process.env.LOOPFUSE_DATA, 'traces'));
   const percent = (share, digits = 1) => (Number.isNaN(share) ? '-' : `${(share * 100).toFixed(digits)}%`);
   console.log(
-    '| Rule | Source | Successes stopped | Long ones stopped | Successes warned | Saved | Saved in capped runs |\n|---|---|---|---|---|---|---|',
+    '| Rule | Source | Successes stopped | Harmed | Long ones stopped | Successes warned | Saved | Saved in capped runs |\n|---|---|---|---|---|---|---|---|',
   );
   for (const [name, rule] of Object.entries(RULES)) {
     for (const source of ['all', ...new Set(runs.map((run) => run.source))]) {
@@ -85,6 +93,7 @@ async function main() {
       );
       const cells = [
         percent(s.stopped, 2),
+        percent(s.harmed, 2),
         `${s.longStopped} of ${s.long}`,
         percent(s.warned),
         percent(s.saved),

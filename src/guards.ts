@@ -124,21 +124,28 @@ export function checkCalls(
   { rules, state, version }: LoopGuard,
   calls: Call[],
 ): { guard: LoopGuard; alarms: (Alarm | undefined)[] } {
-  const { guard, alarms } = judgeCalls(state, rules, rulebook(version), calls.map(guarded));
+  const book = rulebook(version);
+  const { guard, alarms } = judgeCalls(state, rules, book, calls.map((call) => guarded(book.guard, call)));
   return { guard: { rules, state: guard, version }, alarms };
 }
 
-/** Judges the results of the calls that ran. Add a warning's message and advice to its result. */
+/**
+ * Judges the results of the calls that ran. Add a warning's message and advice to its result. Without `elapsedMs`,
+ * a call that asks to wait is taken to have waited. `now` tells a clock in a result from a date in its content.
+ */
 export function checkResults(
   { rules, state, version }: LoopGuard,
-  results: (Call & { text: string; status?: 'ok' | 'no_results' | 'error' })[],
+  results: (Call & { text: string; status?: 'ok' | 'no_results' | 'error'; elapsedMs?: number })[],
+  now = Date.now(),
 ): { guard: LoopGuard; alarms: (Alarm | undefined)[] } {
+  const book = rulebook(version);
+  const period = { from: now, to: now };
   const { guard, alarms } = judgeResults(
     state,
     rules,
-    rulebook(version),
-    results.map((each) =>
-      observation(rulebook(version).guard, guarded(each), each.status ?? 'ok', each.text),
+    book,
+    results.map(({ status = 'ok', text, elapsedMs, ...call }) =>
+      observation(book.guard, guarded(book.guard, call), status, text, { elapsedMs, period }),
     ),
   );
   return { guard: { rules, state: guard, version }, alarms };

@@ -1,5 +1,5 @@
-import { gravest, judgeCalls, judgeResults, NEW_GUARD, type Alarm } from '../core/guard/guard';
-import { guarded, observation } from '../core/guard/observation';
+import { afterLostCall, gravest, judgeCalls, judgeResults, NEW_GUARD, type Alarm } from '../core/guard/guard';
+import { guarded, observation, type Observation } from '../core/guard/observation';
 import { DEFAULT_LOOP_RULES, type RuleName } from '../core/guard/rules';
 import { latestRulebook } from '../core/rulebook';
 import type { RecordedTurn } from './turns';
@@ -24,13 +24,18 @@ export function audit(turns: RecordedTurn[], rules = DEFAULT_LOOP_RULES, book = 
   };
   let guard = NEW_GUARD;
 
-  for (const [at, { calls, afterPerson }] of turns.entries()) {
-    const watched = calls.map(guarded);
+  for (const [at, { calls, afterPerson, period }] of turns.entries()) {
+    const watched = calls.map((call) => guarded(book.guard, call));
     const admitted = judgeCalls(afterPerson ? NEW_GUARD : guard, rules, book, watched);
-    const results = calls.flatMap(({ result }, n) =>
-      result && !admitted.alarms[n] ? observation(book.guard, watched[n]!, result.status, result.text) : [],
-    );
-    const observed = judgeResults(admitted.guard, rules, book, results);
+    guard = admitted.guard;
+    const results: Observation[] = [];
+    for (const [n, { result, waited }] of calls.entries()) {
+      if (admitted.alarms[n]) continue;
+      const circumstances = { period, elapsedMs: waited === false ? 0 : undefined };
+      if (result) results.push(observation(book.guard, watched[n]!, result.status, result.text, circumstances));
+      else guard = afterLostCall(guard, rules, book, watched[n]!);
+    }
+    const observed = judgeResults(guard, rules, book, results);
     guard = observed.guard;
 
     const alarm: Alarm | undefined = gravest([...admitted.alarms, ...observed.alarms]);

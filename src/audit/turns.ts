@@ -1,18 +1,23 @@
 // Reads a transcript, in Anthropic's shape or OpenAI's, as the turns that the guard would have seen.
 import { NOTE_PREFIX } from '../core/conversation/messages';
 import { parseRendered } from '../core/conversation/results-message';
+import type { Period } from '../core/guard/masks';
 import type { Observation } from '../core/guard/observation';
 
 export interface RecordedCall {
   name: string;
   input: unknown;
   result?: { status: Observation['status']; text: string };
+  /** Whether it really waited, if the record says. */
+  waited?: boolean;
 }
 
 export interface RecordedTurn {
   calls: RecordedCall[];
   /** A person spoke before this turn, which resets the guard. */
   afterPerson: boolean;
+  /** When the run took place, if the record says. */
+  period?: Period;
 }
 
 type Fields = Record<string, unknown>;
@@ -54,13 +59,15 @@ const ROLES = ['user', 'assistant', 'system', 'developer', 'tool', 'function'];
 export function turnsOf(record: Fields): RecordedTurn[] {
   if (!Array.isArray(record.messages)) throw new Error('it has no "messages" list');
   const exported = isFields(record.report) && 'version' in record;
+  const { waits, from, to } = exported && isFields(record.timing) ? record.timing : ({} as Fields);
+  const period = typeof from === 'number' && typeof to === 'number' ? { from, to } : undefined;
   const turns: RecordedTurn[] = [];
   const byId = new Map<unknown, RecordedCall>();
   let afterPerson = false;
 
   const called = (id: unknown, name: unknown, input: unknown): RecordedCall => {
     if (typeof name !== 'string') throw new Error(`a tool call in turn ${turns.length + 1} has no name`);
-    const call = { name, input };
+    const call = { name, input, ...(Array.isArray(waits) && { waited: waits.includes(id) }) };
     byId.set(id, call);
     return call;
   };
@@ -85,7 +92,7 @@ export function turnsOf(record: Fields): RecordedTurn[] {
         ),
         ...listOf(message.function_call).map((f) => called(f.name, f.name, argumentsOf(f.arguments))),
       ];
-      turns.push({ calls, afterPerson });
+      turns.push({ calls, afterPerson, ...(period && { period }) });
       afterPerson = false;
     } else if (message.role === 'tool' || message.role === 'function') {
       // This shape has no flag for an error, only the custom of saying so first.

@@ -15,6 +15,8 @@ export interface RunExport extends Omit<Prompt, 'format'> {
   /** The live context: after a compaction, the task, the summary and what followed. */
   messages: Message[];
   report: Report;
+  /** For an audit: the ids of the latest calls that really waited, and when the run made its calls. */
+  timing?: { waits: string[]; from: number; to: number };
 }
 
 export async function exportRun(store: Store, id: string): Promise<RunExport> {
@@ -31,5 +33,6 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
     tools: context.prompt.tools,
     messages: [...context.messages, ...state.pending],
     report,
+    ...(state.period && { timing: { ...state.period, waits: state.waits ?? [] } }),
   };
 }

@@ -10,13 +10,14 @@ import type { TurnCall } from './turn-call';
 
 export function check(state: RunState, call: ToolCall, now: number): TurnCall {
   const tool = toolOf(state, call.name);
-  const { name, key } = guarded(call);
+  const watched = guarded(bookOf(state).guard, call);
+  const { key } = watched;
   const exempt = tool?.poll && withinPollWindow(state.polls, key, tool.poll, now);
   const known = () => state.rules.tools.map(({ name }) => name);
   return {
     call,
     tool,
-    guarded: { name, key, exempt, reads: tool?.effect === 'read' },
+    guarded: { ...watched, exempt, reads: tool?.effect === 'read' },
     fingerprints: [key],
     blocked: tool ? undefined : invalidCall(bookOf(state).says.noSuchTool(known())),
     notes: [],

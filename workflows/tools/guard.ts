@@ -1,5 +1,5 @@
 // Shows one turn's calls and results to the loop guard, and acts on its alarms.
-import { gravest, judgeCalls, judgeResults, type Alarm } from '../../src/core/guard/guard';
+import { afterLostCall, gravest, judgeCalls, judgeResults, type Alarm } from '../../src/core/guard/guard';
 import { footprint } from '../../src/core/guard/trail';
 import { stopped, type Ending } from '../../src/core/run/report';
 import { callsGuarded, resultsObserved } from '../../src/core/run/transitions/tools';
@@ -16,7 +16,7 @@ export function guard(run: Run, turn: TurnCall[]): { admitted: TurnCall[]; stop?
     book,
     turn.map(({ guarded }) => guarded),
   );
-  run.apply(callsGuarded, guard);
+  run.apply(callsGuarded, guard, run.runtime.now());
   for (const [at, turnCall] of turn.entries()) {
     const alarm = alarms[at];
     if (!alarm) continue;
@@ -32,8 +32,11 @@ export function observe(run: Run, turn: TurnCall[]): Ending | undefined {
   const done = turn.flatMap(({ observation: seen, result, ...call }) =>
     seen && result ? { ...call, seen, result } : [],
   );
+  const before = turn
+    .filter(({ lost }) => lost)
+    .reduce((guard, { guarded }) => afterLostCall(guard, state.rules.loop, book, guarded), state.guard);
   const { guard, alarms, progress } = judgeResults(
-    state.guard,
+    before,
     state.rules.loop,
     book,
     done.map(({ seen }) => seen),

@@ -16,10 +16,11 @@ const CROWDED = { waitMs: 2000, times: 5 };
 /** Runs one call, with the retries that its effect and its errors allow. Undefined if it was never attempted. */
 export async function runCall(
   run: Run,
-  { call, guarded, fingerprints, approved }: TurnCall,
+  turnCall: TurnCall,
   tool: ToolRules,
   room: ResultRoom,
 ): Promise<ToolResult | undefined> {
+  const { call, guarded, fingerprints, approved } = turnCall;
   const { says } = run.book;
   const { agent, effects, context, turns } = run.state;
   const sideEffect = sideEffectOf(effects, tool.effect, fingerprints, `${context.runId} ${turns} ${call.id}`);
@@ -52,6 +53,7 @@ export async function runCall(
     );
     if ('lost' in outcome && run.book.recallsAttempts) outcome = await recall<'runTool'>(run, outcome);
     run.countWork(outcome.elapsedMs);
+    turnCall.elapsedMs = outcome.elapsedMs;
     if ('crowded' in outcome && outcome.crowded) {
       waits += 1;
       await pause(run, CROWDED.waitMs, `another call that a crash cut off goes before ${call.name}`);

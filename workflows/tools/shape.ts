@@ -1,5 +1,5 @@
 import { observation } from '../../src/core/guard/observation';
-import { pollAnswered } from '../../src/core/run/transitions/tools';
+import { callWaited, pollAnswered } from '../../src/core/run/transitions/tools';
 import { imagesOf, type ToolResult } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import type { TurnCall } from './turn-call';
@@ -7,16 +7,23 @@ import type { TurnCall } from './turn-call';
 /** Logs a result, and reduces it to what the guard will see. The activity has already cut it to size. */
 export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefined): void {
   if (!result) return;
-  const { call, tool, guarded } = turnCall;
+  const { call, tool, guarded, elapsedMs = 0 } = turnCall;
   turnCall.result = result;
   const images = imagesOf(result).map(({ data }) => data);
-  const seen = observation(run.book.guard, guarded, result.status, result.text, images.join());
+  const now = run.runtime.now();
+  const seen = observation(run.book.guard, guarded, result.status, result.text, {
+    attachment: images.join(),
+    elapsedMs,
+    period: { from: run.state.period?.from ?? now, to: now },
+  });
   const step = { kind: 'tool', last_tool: call.name, last_result_hash: seen.result } as const;
   if (result.status !== 'error') run.step({ ...step, decision: 'continue', message: result.status });
   else run.step({ ...step, decision: 'escalate', message: result.text, error_class: result.errorClass });
 
   // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
-  if (result.status === 'error' && result.errorClass === 'worker_lost') return;
+  turnCall.lost = result.status === 'error' && result.errorClass === 'worker_lost';
+  if (turnCall.lost) return;
+  if (seen.waited) run.apply(callWaited, call.id);
   turnCall.observation = seen;
-  if (tool?.poll) run.apply(pollAnswered, seen, run.runtime.now());
+  if (tool?.poll) run.apply(pollAnswered, seen, now);
 }

@@ -20,6 +20,10 @@ export interface TurnCall {
   blocked?: ToolError;
   /** Undefined while the call has not been reached. */
   result?: ToolResult;
+  /** How long the tool itself took at its last attempt, by the worker's clock. */
+  elapsedMs?: number;
+  /** A crash took its result. */
+  lost?: boolean;
   observation?: Observation;
   /** What the runner tells the model along with the result. */
   notes: string[];

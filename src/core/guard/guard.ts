@@ -19,6 +19,10 @@ export interface Guard {
   counts: Partial<Record<RuleName, Counts>>;
   /** The counts that the model has been warned of, as "rule key". */
   warned: string[];
+  /** The waits since the last news, and the calls that have been answered since the last wait. */
+  waiting?: { waits: number; answered?: string[] };
+  /** What was remembered before the last compaction, and how many in a row have followed no news. */
+  compacted?: { memory: string[]; idle: number };
 }
 
 export interface Alarm {
@@ -42,7 +46,7 @@ export function judgeCalls(
 ): { guard: Guard; alarms: (Alarm | undefined)[] } {
   const turn = new Turn(before, rules, book);
   const alarms = calls.map((call) => {
-    if (!turn.recall(call.key)) turn.counts.repeat = {};
+    turn.hear(call);
     if (turn.exempts(call)) return undefined;
     const alarms = CALL_RULES.map((name) => {
       if (!rules[name]) return undefined;
@@ -66,14 +70,15 @@ export function judgeResults(
   const sightings = results.map((result) => turn.sight(result));
 
   const alarms = sightings.map((seen) => {
-    if (turn.exempts(seen) && !seen.progress) return undefined;
+    const spared = turn.exempts(seen) || seen.excused;
+    if (spared && !seen.progress) return undefined;
     const alarms = rulesOf(RESULT_RULES).map(([name, rule]) => {
       if (!rules[name]) return undefined;
       const { counts, raised } = rule.count(turn.counts[name] ?? {}, seen, book.guard);
       if (raised && rule.perTurn && raisedThisTurn.has(`${name} ${raised}`)) return undefined;
       raisedThisTurn.add(`${name} ${raised}`);
       turn.counts[name] = counts;
-      if (!raised || turn.exempts(seen) || rule.quiet?.(seen)) return undefined;
+      if (!raised || spared || rule.quiet?.(seen)) return undefined;
       return turn.alarm(name, raised, seen.name);
     });
     return gravest(alarms);
@@ -84,6 +89,28 @@ export function judgeResults(
     progress: sightings.some(({ progress, reads, familiar }) => progress && !(reads && familiar)),
   };
 }
+
+/** A call whose result a crash took is held to have waited, unless it is known to come back at once. */
+export function afterLostCall(before: Guard, rules: LoopRules, book: Rulebook, call: GuardedCall): Guard {
+  if (!call.asksToWait || before.memory.includes(hasty(call))) return before;
+  const turn = new Turn(before, rules, book);
+  turn.wait();
+  return turn.end();
+}
+
+/** The model will have to read things again, and that is no loop, unless it is all that the model ever does. */
+export function afterCompaction(guard: Guard, { guard: { idleCompactions, memory } }: Rulebook): Guard {
+  if (idleCompactions === undefined) return NEW_GUARD;
+  const earlier = new Set(guard.compacted?.memory);
+  const news = guard.memory.some((fingerprint) => !earlier.has(fingerprint));
+  const idle = news ? 0 : (guard.compacted?.idle ?? 0) + 1;
+  if (idle > idleCompactions) return guard;
+  for (const fingerprint of guard.memory) earlier.delete(fingerprint);
+  return { ...NEW_GUARD, compacted: { memory: [...earlier, ...guard.memory].slice(-memory), idle } };
+}
+
+/** Remembered of a call that asked to wait, and did not. */
+const hasty = ({ key }: GuardedCall) => `${key}?`;
 
 /** The alarm that decides what happens: a stop, else the first warning. */
 export function gravest(alarms: (Alarm | undefined)[]): Alarm | undefined {
@@ -96,6 +123,7 @@ class Turn {
   private readonly memory: Set<string>;
   private readonly warned: Set<string>;
   private last?: string;
+  private waiting: Guard['waiting'];
 
   constructor(
     private readonly before: Guard,
@@ -106,6 +134,7 @@ class Turn {
     this.memory = new Set(before.memory);
     this.warned = new Set(before.warned);
     this.last = before.last;
+    this.waiting = before.waiting;
   }
 
   exempts(call: GuardedCall): boolean {
@@ -119,13 +148,47 @@ class Turn {
     return known;
   }
 
+  /** A call that has not been made before is news. */
+  hear({ key, gist = key }: GuardedCall): void {
+    const known = this.recall(key);
+    if (!known) this.counts.repeat = {};
+    if (!(gist === key ? known : this.recall(gist))) this.renewWaits();
+  }
+
+  /** What was asked before a wait is worth asking again, for a bounded number of waits. */
+  wait(): void {
+    const waits = (this.waiting?.waits ?? 0) + 1;
+    const allowed = waits <= (this.book.guard.waits?.most ?? 0);
+    this.waiting = { waits, answered: allowed ? [] : undefined };
+    if (allowed) this.counts.repeat = {};
+  }
+
+  private renewWaits(): void {
+    this.waiting &&= { ...this.waiting, waits: 0 };
+  }
+
+  /** Whether this is the call's first answer since a wait. */
+  private followsWait(gist: string): boolean {
+    const { waits = 0, answered } = this.waiting ?? {};
+    if (!answered || answered.includes(gist)) return false;
+    const room = answered.length + 1 < (this.book.guard.waits?.excuses ?? 0);
+    this.waiting = { waits, answered: room ? [...answered, gist] : undefined };
+    return true;
+  }
+
   sight(result: Observation): Sighting {
-    const { key, status, hintsAtMore } = result;
-    const repeated = this.recall(hash(key + result.result));
+    const { key, gist = key, status, hintsAtMore } = result;
+    const repeated = this.recall(hash(gist + result.result));
     const familiar = this.recall(result.error ?? result.result);
     // A call's first result is no further news than the call was, so a crash that delays it changes no count.
-    const answeredBefore = this.recall(`${key}!`);
-    if (answeredBefore && !repeated) this.counts.repeat = { [key]: 1 };
+    const answeredBefore = this.recall(`${gist}!`);
+    if (answeredBefore && !repeated) {
+      this.counts.repeat = { [key]: 1 };
+      this.renewWaits();
+    }
+    const excused = this.followsWait(gist) && answeredBefore;
+    if (result.waited) this.wait();
+    else if (result.asksToWait) this.recall(hasty(result));
     const sameAsLast = this.last === key;
     this.last = key;
     return {
@@ -133,6 +196,7 @@ class Turn {
       repeated,
       familiar,
       sameAsLast,
+      excused,
       progress: status === 'ok' && !repeated && !(hintsAtMore && familiar),
     };
   }
@@ -144,7 +208,8 @@ class Turn {
     const id = `${rule} ${key}`;
     this.warned.add(id);
     const { says } = this.book;
-    const [message, { advice }] = [says.alarms[rule].message(tool, count), says.alarms[rule]];
+    const shown = this.counts[rule]?.shown ?? count;
+    const [message, { advice }] = [says.alarms[rule].message(tool, shown), says.alarms[rule]];
     return count >= limit && this.before.warned.includes(id)
       ? { action: 'stop', rule, message: says.afterWarning(message), advice }
       : { action: 'warn', rule, message, advice: says.lastChance(advice) };
@@ -161,6 +226,8 @@ class Turn {
       last: this.last,
       counts: this.counts,
       warned,
+      ...(this.waiting && { waiting: this.waiting }),
+      ...(this.before.compacted && { compacted: this.before.compacted }),
     };
   }
 }

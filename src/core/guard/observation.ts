@@ -1,11 +1,16 @@
 // Reduces calls and results to the few facts that the loop guard goes by.
+import stringify from 'safe-stable-stringify';
 import { hash } from '../hash';
 import type { Rulebook } from '../rulebook';
 import { callFingerprint, type ToolCall } from '../tools/calls';
+import { steadyText, type Period } from './masks';
 
 export interface GuardedCall {
   name: string;
   key: string;
+  /** Shared by calls that differ only in how long they may take or wait. Where it is absent, `key` serves. */
+  gist?: string;
+  asksToWait?: boolean;
   /** Never refused or counted against the run, though what it finds is still news. */
   exempt?: boolean;
   /** Known to have no effect, so a diagnosis need not take the same answer to another question for progress. */
@@ -18,30 +23,56 @@ export interface Observation extends GuardedCall {
   result: string;
   /** Set for an error that says something. A silent one is usually a search that found nothing. */
   error?: string;
+  /** An error that says only what `no_results` would, such as "exit code 1". */
+  foundNothing?: boolean;
   /** The result suggests that asking again would bring more. */
   hintsAtMore: boolean;
+  /** The call asked to wait, and did. */
+  waited?: boolean;
 }
 
-export const guarded = (call: Omit<ToolCall, 'id'>): GuardedCall => ({
-  name: call.name,
-  key: callFingerprint(call),
-});
+export function guarded({ timeouts, waits }: Rulebook['guard'], call: Omit<ToolCall, 'id'>): GuardedCall {
+  const known = { name: call.name, key: callFingerprint(call) };
+  if (!timeouts || !waits) return known;
+  const exact = stringify([call.name, call.input]);
+  const asksToWait = waits.asked.test(exact.replace(/([a-z])([A-Z])/g, '$1 $2'));
+  const untimed = exact.replace(timeouts, '#');
+  return { ...known, asksToWait, gist: hash(asksToWait ? untimed.replace(waits.length, '#') : untimed) };
+}
 
-/** `attachment` is what the result holds besides text, such as image data. */
+interface Circumstances {
+  /** What the result holds besides text, such as image data. */
+  attachment?: string;
+  /** How long the tool itself took. If that is not known, a call that asks to wait is taken at its word. */
+  elapsedMs?: number;
+  period?: Period;
+}
+
+const hasWords = (text: string) => /\p{L}/u.test(text);
+
 export function observation(
-  { volatile, hint, errorEnding }: Rulebook['guard'],
+  book: Rulebook['guard'],
   call: GuardedCall,
   status: Observation['status'],
   text: string,
-  attachment = '',
+  { attachment = '', elapsedMs = Infinity, period }: Circumstances = {},
 ): Observation {
-  const steady = text.replace(volatile, '#');
-  const speaks = status === 'error' && /\p{L}/u.test(text.replace(/<\/?\w{1,30}>/g, ''));
+  const { hint, errorEnding, nothingFound, waits } = book;
+  const steady = steadyText(book, text, period);
+  const said = status === 'error' ? text.replace(/<\/?\w{1,30}>/g, '') : '';
+  const foundNothing = nothingFound && hasWords(said) && isOnly(nothingFound, said);
   return {
     ...call,
     status,
     hintsAtMore: status === 'ok' && hint.test(text),
     result: hash(`${call.name} ${status} ${steady}${attachment}`),
-    error: speaks ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
+    error: hasWords(said) && !foundNothing ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
+    foundNothing,
+    waited: waits && call.asksToWait && elapsedMs >= waits.leastMs && !waits.hung.test(text),
   };
+}
+
+function isOnly({ sign, filler }: { sign: RegExp; filler: RegExp }, text: string): boolean {
+  const rest = text.replace(sign, '');
+  return rest !== text && !hasWords(rest.replace(filler, ''));
 }

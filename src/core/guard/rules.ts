@@ -10,7 +10,7 @@ export interface LoopRules {
   stale: number | false;
   /** One error, met with varied arguments. Each new success takes one off. Default 3. */
   sameError: number | false;
-  /** Turns that fail, with no new success between them. Default 5. */
+  /** Turns that fail, with no new success between them. A new error counts as half. Default 5. */
   errorStreak: number | false;
   /** Turns that get `no_results`, or the same promise of more, with no new success between. Default 8. */
   deadEnd: number | false;
@@ -48,11 +48,13 @@ export interface Sighting extends Observation {
   familiar: boolean;
   /** The call before it was the same. */
   sameAsLast: boolean;
+  /** The model waited, and then asked again. */
+  excused: boolean;
   /** A success that the run did not have yet. */
   progress: boolean;
 }
 
-/** What one rule counts, by whatever it counts. */
+/** What one rule counts, by whatever it counts. If it weighs them, `shown` is the plain number for its message. */
 export type Counts = Record<string, number>;
 
 interface ResultRule {
@@ -88,13 +90,16 @@ export const RESULT_RULES: Record<Exclude<RuleName, (typeof CALL_RULES)[number]>
     quiet: ({ repeated, sameAsLast }) => repeated && sameAsLast,
   },
   errorStreak: {
-    count: (counts, { error, progress }) =>
-      error ? raise(counts, 'all') : { counts: progress ? {} : counts },
+    count(counts, { error, progress, familiar }, { newErrorWeight = 1 }) {
+      if (!error) return { counts: progress ? {} : counts };
+      const { all = 0, shown = all } = counts;
+      return { counts: { all: all + (familiar ? 1 : newErrorWeight), shown: shown + 1 }, raised: 'all' };
+    },
     perTurn: true,
   },
   deadEnd: {
-    count: (counts, { status, hintsAtMore, progress }) =>
-      progress ? { counts: {} } : status === 'no_results' || hintsAtMore ? raise(counts, 'all') : { counts },
+    count: (counts, { status, foundNothing, hintsAtMore, progress }) =>
+      progress ? { counts: {} } : status === 'no_results' || foundNothing || hintsAtMore ? raise(counts, 'all') : { counts },
     perTurn: true,
   },
   stale: {

@@ -1,9 +1,11 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
+import { GUARD_2, type GuardAdded } from './guard-2';
 import { VERSION_1 } from './version-1';
 
 /** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
 interface Added {
+  guard: typeof VERSION_1.guard & GuardAdded;
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
   /** A call that has been running at this many deaths of its worker is not run again. */
@@ -16,6 +18,7 @@ export type Wording = Rulebook['says'];
 
 const VERSION_2: Rulebook = {
   ...VERSION_1,
+  guard: GUARD_2,
   recallsAttempts: true,
   deaths: {
     most: 2,

@@ -5,6 +5,7 @@ import type { Message } from '../conversation/messages';
 import type { ModelFault } from '../conversation/model-faults';
 import type { StopDetails } from '../conversation/replies';
 import type { Guard } from '../guard/guard';
+import type { Period } from '../guard/masks';
 import type { Trail } from '../guard/trail';
 import { withoutUndefined } from '../json';
 import { rulebook, type Rulebook } from '../rulebook';
@@ -44,6 +45,10 @@ interface StateFields extends ProgressFields {
   /** What people have said, for the next turn. */
   inbox: string[];
   guard: Guard;
+  /** From the run's first tool call to its latest. The guard takes a time in a result for a clock's only if it is near. */
+  period?: Period;
+  /** The ids of the latest calls that really waited, which an audit cannot tell from the transcript. */
+  waits?: string[];
   trail: Trail;
   polls: Polls;
   effects: Effects;

@@ -4,7 +4,7 @@ import { grown, type ContextRef, type ContextSize } from '../../conversation/con
 import { runnerNote, type Message } from '../../conversation/messages';
 import type { ModelFault } from '../../conversation/model-faults';
 import { saidIn, type Reply } from '../../conversation/replies';
-import { NEW_GUARD } from '../../guard/guard';
+import { afterCompaction } from '../../guard/guard';
 import { isKept, type Move } from '../moves';
 import type { ModelReply } from '../protocol';
 import { bookOf, type RunState } from '../state';
@@ -49,13 +49,12 @@ export const fellBack = (state: RunState): RunState => ({
   size: { ...state.size, bound: state.size.bound + state.size.bytes },
 });
 
-/** The model will have to read things again, and that is no loop. */
 export const compacted = (state: RunState, context: ContextRef, size: ContextSize): RunState => ({
   ...state,
   context,
   size,
   pending: [],
-  guard: NEW_GUARD,
+  guard: afterCompaction(state.guard, bookOf(state)),
   summaryFailed: undefined,
   paused: false,
 });

@@ -13,7 +13,18 @@ import { bookOf, sessionKey, type RunState } from '../state';
 import { settleChild } from '../subagents';
 import { reserved } from './money';
 
-export const callsGuarded = (state: RunState, guard: Guard): RunState => ({ ...state, guard });
+export const callsGuarded = (state: RunState, guard: Guard, now: number): RunState => ({
+  ...state,
+  guard,
+  period: { from: state.period?.from ?? now, to: now },
+});
+
+const MOST_WAITS = 200;
+
+export const callWaited = (state: RunState, id: string): RunState => ({
+  ...state,
+  waits: [...(state.waits ?? []), id].slice(-MOST_WAITS),
+});
 
 export const warned = (state: RunState, warning: string): RunState => ({
   ...state,

@@ -125,7 +125,12 @@ export function checkCalls(
   calls: Call[],
 ): { guard: LoopGuard; alarms: (Alarm | undefined)[] } {
   const book = rulebook(version);
-  const { guard, alarms } = judgeCalls(state, rules, book, calls.map((call) => guarded(book.guard, call)));
+  const { guard, alarms } = judgeCalls(
+    state,
+    rules,
+    book,
+    calls.map((call) => guarded(book.guard, call)),
+  );
   return { guard: { rules, state: guard, version }, alarms };
 }
 

@@ -32,7 +32,8 @@ export function audit(turns: RecordedTurn[], rules = DEFAULT_LOOP_RULES, book = 
     for (const [n, { result, waited }] of calls.entries()) {
       if (admitted.alarms[n]) continue;
       const circumstances = { period, elapsedMs: waited === false ? 0 : undefined };
-      if (result) results.push(observation(book.guard, watched[n]!, result.status, result.text, circumstances));
+      if (result)
+        results.push(observation(book.guard, watched[n]!, result.status, result.text, circumstances));
       else guard = afterLostCall(guard, rules, book, watched[n]!);
     }
     const observed = judgeResults(guard, rules, book, results);

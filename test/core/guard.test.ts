@@ -3,7 +3,7 @@ import { audit } from '../../src/audit/audit';
 import { judgeCalls, judgeResults, NEW_GUARD } from '../../src/core/guard/guard';
 import { guarded, observation } from '../../src/core/guard/observation';
 import { DEFAULT_LOOP_RULES } from '../../src/core/guard/rules';
-import { latestRulebook } from '../../src/core/rulebook';
+import { latestRulebook, rulebook } from '../../src/core/rulebook';
 import { sizeOf } from '../../src/core/text';
 
 const c = (name, input, text = 'same', status = 'ok') => ({ name, input, result: { status, text } });
@@ -24,9 +24,11 @@ test.each([
   [
     'one traceback ending',
     (n) => c('a', n, `line ${n}${' frame'.repeat(60)} KeyError`, 'error'),
-    ['sameError', 2, 3],
+    ['stale', 7, 8],
   ],
-  ['ever new errors', (n) => c('a', n, `No table t${n}`, 'error'), ['errorStreak', 4, 5]],
+  ['ever new errors', (n) => c('a', n, `No table t${n}`, 'error'), ['errorStreak', 8, 10]],
+  ['one error that outlasts a warning', (n) => c('a', Math.min(n, 1), 'Down', 'error'), ['sameError', 2, 3]],
+  ['searches that never find anything', (n) => c('sh', n, 'exit code 1', 'error'), ['deadEnd', 7, 8]],
   ['a dead end', (n) => c('a', n, `Nothing for ${n}`, 'no_results'), ['deadEnd', 7, 8]],
   ['pages that never end', (n) => c('a', n, 'More results may be available'), ['deadEnd', 8, 9]],
   ['silent commands', (n) => c('sh', n, ''), PASSES],
@@ -59,6 +61,117 @@ test.each([
   expect(play(9, (n) => c('send', {}, `Sent ${vary(n)}.`)).stoppedAtTurn).toBe(4);
 });
 
+describe('honest work', () => {
+  test.each([
+    'exit code 1',
+    'Command exited with code 1',
+    'Error: Command failed with exit code 1.',
+    'Exit code 1\n(no output)',
+    '(no output)',
+    'No matches found',
+    'ValueError: No events found',
+  ])('six searches that fail with %j', (text) => {
+    expect(verdict(play(6, (n) => c('sh', `grep w${n}`, text, 'error')))).toEqual(PASSES);
+  });
+
+  test('a counter beside a word for a crash', () => {
+    expect(verdict(play(9, (n) => c('status', {}, `${100 + n} done, 0 aborted, 2 killed`)))).toEqual(PASSES);
+  });
+
+  test('but an exit code does not excuse an error that says more', () => {
+    expect(play(6, (n) => c('sh', n, 'Permission denied\nexit code 1', 'error')).stoppedAtTurn).toBe(3);
+  });
+
+  test('six missing modules, each installed in the same command or the next', () => {
+    const missing = (n) => `Traceback:\n  File "app.py"\nModuleNotFoundError: No module named 'm${n}'`;
+    const same = (n) => c('sh', `pip install m${n - 1} && python app.py`, missing(n), 'error');
+    const next = (n) =>
+      n % 2 ? c('sh', `pip install m${n - 1}`, 'Installed') : c('sh', 'python app.py', missing(n), 'error');
+    expect([verdict(play(6, same)), verdict(play(12, next))]).toEqual([PASSES, PASSES]);
+  });
+
+  test('different usage errors that end in the same help, which version 1 still stops', () => {
+    const usage = (n) => c('sh', n, `Unknown option -${n}\n${'Usage: tool [options]\n'.repeat(30)}`, 'error');
+    const turns = [0, 1, 2, 3].map((n) => ({ calls: [usage(n)] }));
+    expect(verdict(audit(turns))).toEqual(PASSES);
+    expect(verdict(audit(turns, DEFAULT_LOOP_RULES, rulebook(1)))).toEqual(['sameError', 2, 3]);
+  });
+
+  test.each([
+    ['ISO', (ms) => new Date(ms).toISOString()],
+    ['HTTP', (ms) => new Date(ms).toUTCString()],
+    ['Unix', (ms) => ms / 1000],
+  ])('pages that differ only in old %s dates', (_, format) => {
+    const period = { from: 1.8e12, to: 1.8e12 };
+    const pages = (first, step, period) =>
+      Array.from({ length: 8 }, (_, n) => ({
+        calls: [c('next', {}, `At ${format(first + n * step)}`)],
+        period,
+      }));
+    expect(verdict(audit(pages(1.6e12, 1000, period)))).toEqual(PASSES);
+    expect(verdict(audit(pages(1.6e12, 86_400_000)))).toEqual(PASSES);
+    expect(audit(pages(1.8e12, 1000, period)).stoppedAtTurn).toBe(4);
+  });
+});
+
+describe('waiting', () => {
+  const sleep = () => c('sleep', { seconds: 2 }, 'Slept.');
+  const polls = {
+    'a sleep between polls': (text) => (n) => (n % 2 ? c('status', {}, text(n >> 1)) : sleep()),
+    'a sleep in the same turn': (text) => (n) => [sleep(), c('status', {}, text(n))],
+    'a sleep in the same command': (text) => (n) => c('sh', { command: 'sleep 5 && ./status' }, text(n)),
+    'a status that throws': (text) => (n) => (n % 2 ? c('status', {}, text(n >> 1), 'error') : sleep()),
+    'ever longer sleeps': (text) => (n) =>
+      n % 2 ? c('status', {}, text(n >> 1)) : c('waitFor', { ms: 1000 + n }, `Waited ${1 + n} seconds`),
+  };
+
+  test.each(Object.entries(polls))('%s earns a bounded allowance', (_, poll) => {
+    for (const every of [1, 8])
+      expect(
+        verdict(
+          play(
+            60,
+            poll((n) => `step ${Math.floor(n / every)}`),
+          ),
+        ),
+      ).toEqual(PASSES);
+    const { warnedAtTurn, stoppedAtTurn } = play(
+      40,
+      poll(() => 'pending'),
+    );
+    expect(warnedAtTurn).toBeGreaterThan(12);
+    expect(stoppedAtTurn).toBeGreaterThan(warnedAtTurn);
+  });
+
+  test('one wait does not excuse the repeats that follow it', () => {
+    expect(verdict(play(9, (n) => (n === 1 ? sleep() : c('status', {}))))).toEqual(['repeat', 5, 6]);
+  });
+
+  test('a result that a crash took does not move the stop', () => {
+    const stuck = polls['a sleep between polls'](() => 'pending');
+    const { stoppedAtTurn } = play(40, stuck);
+    for (let lost = 0; lost < stoppedAtTurn; lost++) {
+      const crashed = play(40, (n) => ({ ...stuck(n), ...(n === lost && { result: undefined }) }));
+      expect([lost, crashed.stoppedAtTurn]).toEqual([lost, stoppedAtTurn]);
+    }
+  });
+});
+
+describe.each(['ok', 'error'])('a loop in disguise, with the status %s', (status) => {
+  test.each([
+    ['a longer timeout', (n) => ({ command: 'make', timeout: 30 * (n + 1) }), () => 'timed out'],
+    ['an echoed timeout', (n) => ({ timeoutMs: 1000 << n }), (n) => `Timed out after ${1 << n} seconds`],
+    ['a timeout in the command', (n) => `timeout ${n + 5} sh -c 'sleep 99'`, () => 'Timed out'],
+    ['a pid', () => 'run', (n) => `Fatal error (pid=${70 + n})`],
+    ["a shell's report", () => 'run', (n) => `bash: line 1: ${4100 + n} Segmentation fault ./app`],
+    ['a killed job', () => 'run', (n) => `bash: line 1: ${4100 + n} Killed ./app`],
+    ['a dead worker', () => 'run', (n) => `Worker ${4100 + n} crashed`],
+    ["node's prefix", () => 'run', (n) => `(node:${4100 + n}) Unhandled rejection`],
+  ])('%s is nothing new', (_, input, text) => {
+    expect(play(8, (n) => c('sh', input(n), text(n), status)).stoppedAtTurn).not.toBeNull();
+  });
+});
+
 test('calls made together are warned of before any of them stops the run', () => {
   expect(verdict(play(3, () => Array(9).fill(c('a', {}))))).toEqual(['repeat', 1, 2]);
   expect(
@@ -83,7 +196,7 @@ test('its state is bounded, with every rule on', () => {
   const book = latestRulebook();
   let guard = NEW_GUARD;
   for (let n = 0; n < 2000; n++) {
-    const call = guarded({ name: 'a', input: n });
+    const call = guarded(book.guard, { name: 'a', input: n });
     guard = judgeResults(judgeCalls(guard, rules, book, [call]).guard, rules, book, [
       observation(book.guard, call, 'error', `Error ${n}`),
     ]).guard;

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import { noResults, ToolFailure } from '../../src/agent/define';
 import { audit } from '../../src/audit/audit';
@@ -13,7 +14,26 @@ const cycle =
     replies[(turn - 1) % replies.length];
 const [A, B, C] = ['a', 'b', 'c'].map((key) => ({ name: 'look', input: { key } }));
 
+/** A run whose context is compacted after each `read`. */
+function compacting(reply) {
+  let n = 0;
+  return run({
+    script: ({ request }) =>
+      String(request.messages.at(-1).content).includes('Write that summary') ? 'Read it.' : reply(++n),
+    tools: { read: tool(() => 'x'.repeat(8000)), edit: tool() },
+    context: { compactAtTokens: 2000 },
+  });
+}
+
 describe('loops are stopped', () => {
+  test.each([
+    ['one call', () => call('read'), 10],
+    ['a cycle', (n) => (n % 2 ? call('edit') : call('read')), 15],
+  ])('%s, although every lap is compacted', async (_, reply, turns) => {
+    const { report } = await compacting(reply);
+    expect(report).toMatchObject({ reason: 'loop', turns });
+  });
+
   test('one failing command gets one warning, then a stop that names it', async () => {
     const install = tool(never, { effect: 'write', timeout: 50 });
     const { report, requests, steps } = await run({
@@ -117,19 +137,44 @@ describe('good runs finish', () => {
   });
 
   test('re-reading after a compaction', async () => {
-    let reads = 0;
-    const script = ({ request }) =>
-      String(request.messages.at(-1).content).includes('Write that summary')
-        ? 'Read it.'
-        : ++reads > 8
-          ? 'Done.'
-          : call('read');
-    const { report } = await run({
-      script,
-      tools: { read: tool(() => 'x'.repeat(8000)) },
-      context: { compactAtTokens: 2000 },
+    const { report, steps } = await compacting((n) =>
+      n > 16 ? 'Done.' : n % 2 ? call('read') : call('edit', { n }),
+    );
+    expect(report).toMatchObject({ status: 'answered', toolCalls: 16 });
+    expect(steps.filter(({ message }) => /compacted/.test(message)).length).toBeGreaterThan(4);
+  });
+
+  test('pages that differ only in old dates, and an audit of the export agrees', async () => {
+    const { report, exported } = await run({
+      script: ({ turn }) => (turn > 8 ? 'Read.' : call('next_page')),
+      tools: { next_page: tool((_, __, n) => `2019-03-04T10:00:0${n}Z backup made`) },
     });
     expect(report).toMatchObject({ status: 'answered', toolCalls: 8 });
+    expect(audit(turnsOf(exported)).warnedAtTurn).toBeNull();
+  });
+});
+
+describe('a status that never moves', () => {
+  test.each([
+    ['a sleep that really waits', 'sleep', 2000, 32],
+    ['a sleep that comes back at once', 'sleep', 0, 8],
+    ['a tool that is only slow', 'build', 2000, 8],
+  ])('is polled between calls of %s, and an audit of the export agrees', (_, name, ms, turns) => {
+    let clock;
+    const tools = { [name]: tool(() => clock.sleepHeld(ms)), status: tool(() => 'pending') };
+    return serving({ script: cycle(call(name), call('status')), tools }, async ({ agent, client, world }) => {
+      clock = world.clock;
+      const report = await client.run(agent, 'Go.');
+      expect(report).toMatchObject({ reason: 'loop', turns });
+      expect(audit(turnsOf(await client.export(report.id))).stoppedAtTurn).toBe(turns);
+    });
+  });
+
+  test('would be excused by a real sleep, although virtual time stands still for it', async () => {
+    const sleep = tool(() => setTimeout(1000));
+    const script = [call('sleep'), 'Done.'];
+    const { exported } = await run({ script, tools: { sleep } });
+    expect(exported.timing.waits).toHaveLength(1);
   });
 });
 

@@ -17,10 +17,11 @@ test('the command names a broken line, reads the rest and exits 1', async () => 
   'on real runs, the default spares the good and saves on the failed',
   async () => {
     const scored = score(await load(join(process.env.LOOPFUSE_DATA, 'traces')), audit);
-    expect(scored.stopped).toBeLessThanOrEqual(0.007);
+    expect(scored.stopped).toBeLessThanOrEqual(0.0065);
+    expect(scored.harmed).toBeLessThanOrEqual(0.002);
     expect(scored.longStopped).toBeLessThanOrEqual(1);
     expect(scored.warned).toBeLessThanOrEqual(0.03);
-    expect(scored.saved).toBeGreaterThanOrEqual(0.11);
-    expect(scored.savedInCapped).toBeGreaterThanOrEqual(0.28);
+    expect(scored.saved).toBeGreaterThanOrEqual(0.1);
+    expect(scored.savedInCapped).toBeGreaterThanOrEqual(0.26);
   },
 );

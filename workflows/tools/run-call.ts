@@ -53,7 +53,7 @@ export async function runCall(
     );
     if ('lost' in outcome && run.book.recallsAttempts) outcome = await recall<'runTool'>(run, outcome);
     run.countWork(outcome.elapsedMs);
-    turnCall.elapsedMs = outcome.elapsedMs;
+    turnCall.elapsedMs = Math.max(outcome.elapsedMs, ('realMs' in outcome && outcome.realMs) || 0);
     if ('crowded' in outcome && outcome.crowded) {
       waits += 1;
       await pause(run, CROWDED.waitMs, `another call that a crash cut off goes before ${call.name}`);

@@ -78,7 +78,9 @@ export function judgeResults(
       if (raised && rule.perTurn && raisedThisTurn.has(`${name} ${raised}`)) return undefined;
       raisedThisTurn.add(`${name} ${raised}`);
       turn.counts[name] = counts;
-      if (!raised || spared || rule.quiet?.(seen)) return undefined;
+      if (!raised || spared) return undefined;
+      const stands = book.guard.keepsWarnings && before.warned.includes(`${name} ${raised}`);
+      if (rule.quiet?.(seen) && !stands) return undefined;
       return turn.alarm(name, raised, seen.name);
     });
     return gravest(alarms);
@@ -195,6 +197,7 @@ class Turn {
       ...result,
       repeated,
       familiar,
+      endsAlike: result.ending !== undefined && this.recall(result.ending),
       sameAsLast,
       excused,
       progress: status === 'ok' && !repeated && !(hintsAtMore && familiar),

@@ -27,7 +27,8 @@ export function steadyText({ volatile, stamps, crashes }: Rulebook['guard'], tex
     : text.replace(stamps.pattern, (stamp) => {
         const time = timeOf(stamp);
         if (!period) content.push(String(Math.floor(time / DAY_MS)));
-        else if (time < period.from - stamps.slackMs || time > period.to + stamps.slackMs) content.push(stamp);
+        else if (time < period.from - stamps.slackMs || time > period.to + stamps.slackMs)
+          content.push(stamp);
         return '#';
       });
   const lines = undated.replace(volatile, '#').split('\n');

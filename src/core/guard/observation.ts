@@ -23,6 +23,8 @@ export interface Observation extends GuardedCall {
   result: string;
   /** Set for an error that says something. A silent one is usually a search that found nothing. */
   error?: string;
+  /** The fingerprint of how that error ends. */
+  ending?: string;
   /** An error that says only what `no_results` would, such as "exit code 1". */
   foundNothing?: boolean;
   /** The result suggests that asking again would bring more. */
@@ -57,16 +59,18 @@ export function observation(
   text: string,
   { attachment = '', elapsedMs = Infinity, period }: Circumstances = {},
 ): Observation {
-  const { hint, errorEnding, nothingFound, waits } = book;
+  const { hint, errorEnding, alikeEnding, nothingFound, waits } = book;
   const steady = steadyText(book, text, period);
   const said = status === 'error' ? text.replace(/<\/?\w{1,30}>/g, '') : '';
   const foundNothing = nothingFound && hasWords(said) && isOnly(nothingFound, said);
+  const speaks = hasWords(said) && !foundNothing;
   return {
     ...call,
     status,
     hintsAtMore: status === 'ok' && hint.test(text),
     result: hash(`${call.name} ${status} ${steady}${attachment}`),
-    error: hasWords(said) && !foundNothing ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
+    error: speaks ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
+    ending: speaks && alikeEnding ? hash(`${call.name} ends ${steady.slice(-alikeEnding)}`) : undefined,
     foundNothing,
     waited: waits && call.asksToWait && elapsedMs >= waits.leastMs && !waits.hung.test(text),
   };

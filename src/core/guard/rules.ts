@@ -46,6 +46,8 @@ export interface Sighting extends Observation {
   repeated: boolean;
   /** Some call of this tool has had this result, or this error, before. */
   familiar: boolean;
+  /** An earlier error of this tool ended as this one does. */
+  endsAlike: boolean;
   /** The call before it was the same. */
   sameAsLast: boolean;
   /** The model waited, and then asked again. */
@@ -99,12 +101,16 @@ export const RESULT_RULES: Record<Exclude<RuleName, (typeof CALL_RULES)[number]>
   },
   deadEnd: {
     count: (counts, { status, foundNothing, hintsAtMore, progress }) =>
-      progress ? { counts: {} } : status === 'no_results' || foundNothing || hintsAtMore ? raise(counts, 'all') : { counts },
+      progress
+        ? { counts: {} }
+        : status === 'no_results' || foundNothing || hintsAtMore
+          ? raise(counts, 'all')
+          : { counts },
     perTurn: true,
   },
   stale: {
-    count({ window = 0 }, { repeated, familiar, error }, { staleWindow }) {
-      const stale = repeated || (familiar && error !== undefined);
+    count({ window = 0 }, { repeated, familiar, endsAlike, error }, { staleWindow }) {
+      const stale = repeated || endsAlike || (familiar && error !== undefined);
       // One bit for each of the latest results.
       const next = ((window << 1) | Number(stale)) & (2 ** staleWindow - 1);
       return {

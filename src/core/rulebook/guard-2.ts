@@ -13,6 +13,10 @@ export interface GuardAdded {
   nothingFound?: { sign: RegExp; filler: RegExp };
   /** What an error that the run has not met before adds to `errorStreak`. */
   newErrorWeight?: number;
+  /** Different errors that agree in this many last characters are alike enough for `stale`. */
+  alikeEnding?: number;
+  /** Once `sameError` has warned, it no longer leaves a repeated call to `repeat`. */
+  keepsWarnings?: true;
   waits?: {
     /** Matches the name or the arguments of a call that asks to wait. */
     asked: RegExp;
@@ -46,6 +50,8 @@ const VOLATILE = anyOf(
   /(\b|_)(p?pid|tid|(process|thread)[_ -]?id)\W{0,4}\d{1,7}\b/,
   /\b(process|thread) [#(]?\d{3,7}\b(?! of|\/)/,
   /\(node:\d{1,7}\)|==\d{1,7}==|\[\d{3,7}(\]:|:)|\/proc\/\d{1,7}|\bcore\.\d{1,7}\b/, // as programs print their own
+  /(line \d{1,6}:|\d\]\+?) {1,8}\d{1,7} (killed|aborted|terminated)/, // as a shell reports them
+  /\b\d{3,7}[)\]]? (crashed|died|exited|was (killed|terminated))/,
 );
 
 export const GUARD_2: typeof VERSION_1.guard & GuardAdded = {
@@ -53,7 +59,9 @@ export const GUARD_2: typeof VERSION_1.guard & GuardAdded = {
   volatile: VOLATILE,
   // Different errors often end in the same help text.
   errorEnding: Infinity,
+  alikeEnding: 300,
   newErrorWeight: 0.5,
+  keepsWarnings: true,
   stamps: {
     pattern: anyOf(
       'g',
@@ -65,20 +73,25 @@ export const GUARD_2: typeof VERSION_1.guard & GuardAdded = {
     slackMs: 86_400_000,
   },
   crashes: {
-    line: /seg(mentation )?fault|core dumped|bus error|illegal instruction|\b(killed|aborted|crash(ed)?|died|panic(ked)?|terminated|sig(segv|abrt|kill|bus|ill|term))\b/i,
+    line: /seg(mentation )?fault|core dumped|bus error|illegal instruction|\b(crash|panic(ked)?|sig(segv|abrt|kill|bus|ill|term))\b/i,
     id: /\b\d{3,7}\b/g,
   },
-  timeouts: /(?<=(time[_-]?(out|limit)|deadline|max[_-]?(time|wait))[a-z_-]{0,16}[\\"': =]{1,5})\d[\d.]{0,20}/gi,
-  nothingFound: { sign: anyOf(
-    'gi',
-    /\b(exit(ed)?|return(ed)?|failed)([ _]?(with|non-zero|exit|code|status)){0,5}\W{0,4}1\b/,
-    /\b(no (output|(\w{1,20} ){1,2}found|match(es)?|results?)|nothing (found|matched))\b/,
-  ), filler: /\b(the|command|process|failed|\w{0,20}error|bash|grep|rg|output|stdout|stderr)\b/gi },
+  timeouts:
+    /(?<=(time[_-]?(out|limit)|deadline|max[_-]?(time|wait))[a-z_-]{0,16}[\\"': =]{1,5})\d[\d.]{0,20}/gi,
+  nothingFound: {
+    sign: anyOf(
+      'gi',
+      /\b(exit(ed)?|return(ed)?|failed)([ _]?(with|non-zero|exit|code|status)){0,5}\W{0,4}1\b/,
+      /\b(no (output|(\w{1,20} ){1,2}found|match(es)?|results?)|nothing (found|matched))\b/,
+    ),
+    filler: /\b(the|command|process|failed|\w{0,20}error|bash|grep|rg|output|stdout|stderr)\b/gi,
+  },
   waits: {
     asked:
       /(?<![a-z])(sleep|wait|pause|delay|nap|snooze|idle|back ?off)(?![a-z])|"((milli)?seconds|secs|ms|minutes|duration)":/i,
-    length: /(?<=(sleep|wait|pause|delay|seconds|secs|ms|minutes|duration|time)[\\"': =(]{1,5})\d[\d.]{0,20}/gi,
-    hung: /timed[ _-]?out|deadline exceeded/i,
+    length:
+      /(?<=((sleep|wait|pause|delay|duration)[a-z_]{0,8}|seconds|"(secs|ms|minutes|time))[\\"': =(]{1,5})\d[\d.]{0,20}/gi,
+    hung: /timed[ _-]?out(?!\W{0,4}false)|deadline exceeded/i,
     // A timer of one second can fire a little early.
     leastMs: 900,
     most: 12,

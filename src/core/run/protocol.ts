@@ -114,6 +114,8 @@ export interface ToolOutcome {
   session?: string;
   /** Nothing was tried, because another call that must run alone is running. */
   crowded?: true;
+  /** How long a slow tool really took, where virtual time stood still for it. */
+  realMs?: number;
 }
 
 export interface ToolAttempt extends ToolTarget {

@@ -17,6 +17,16 @@ export interface ActivityTask {
 
 export type TaskOutcome = { output: unknown } | { error: unknown };
 
+const SLOW_MS = 500;
+
+/** A tool that really sleeps has waited, and the loop guard must know it although virtual time stood still. */
+async function timed(run: () => Promise<unknown>): Promise<unknown> {
+  const started = performance.now();
+  const outcome = await run();
+  const realMs = Math.round(performance.now() - started);
+  return realMs < SLOW_MS ? outcome : { ...(outcome as object), realMs };
+}
+
 /** Runs activities in this process. The clock stands still while one is at work that may run the user's code. */
 export class MemoryWorker {
   /** False once it has crashed, and while it is frozen. */
@@ -73,7 +83,7 @@ export class MemoryWorker {
       };
       this.running.add(lose);
       Promise.resolve()
-        .then(() => activity(input, host))
+        .then(() => (name === 'runTool' ? timed(() => activity(input, host)) : activity(input, host)))
         .then(
           (output) => finish({ output }),
           (error: unknown) => finish({ error }),

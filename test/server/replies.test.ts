@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { call, loggedSteps, rawHistory, run, temporal, tool } from '../support/harness';
 
 test('an answer completes the workflow with its report', async () => {
@@ -69,3 +70,10 @@ function breakReplies({ info }) {
   const execute = async (input, next) => (info.activityType === 'loopfuse.callModel' ? null : next(input));
   return { inbound: { execute } };
 }
+
+test('a status may be asked for a third time, if the model really waits between the calls', async () => {
+  const status = tool(() => 'pending');
+  const script = ({ turn }) => (turn > 7 ? 'Still pending.' : call(turn % 2 ? 'status' : 'sleep'));
+  const { report } = await run({ script, tools: { status, sleep: tool(() => setTimeout(1000)) } });
+  expect(report).toMatchObject({ status: 'answered', toolCalls: 7 });
+});

@@ -76,7 +76,8 @@ const SCENARIOS = {
   ),
 };
 
-const VARYING = /^(runId|idempotencyKey|serial|at|period|expiresAt|(elapsed|working|deadline|timeout|time)Ms|time)$/;
+const VARYING =
+  /^(runId|idempotencyKey|serial|at|period|since|expiresAt|(elapsed|working|deadline|timeout|time)Ms|time)$/;
 
 /** Leaves out ids that are random and times that are measured. */
 function steady(key, value) {

@@ -1,6 +1,7 @@
 // Loads the user's own modules, in TypeScript or JavaScript, as ESM or CommonJS.
 import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
+import { createPathsMatcher, getTsconfig } from 'get-tsconfig';
 import { createJiti } from 'jiti';
 import type { ModelClient } from '../activities/model/client';
 import type { Agent } from '../src/agent/define';
@@ -22,14 +23,31 @@ function survive(error: unknown): void {
   tell(`A promise was rejected and nothing handled it. ${place.trim()}`, colors.yellow);
 }
 
+/** The tsconfig.json whose `paths` apply: the nearest to the file or else, as under tsx, to the working folder. */
+function pathsFor(file: string): { tsconfig?: string; unreadable?: string } {
+  let unreadable;
+  for (const folder of [dirname(resolve(file)), process.cwd()]) {
+    try {
+      const found = getTsconfig(folder);
+      if (found && createPathsMatcher(found)) return { tsconfig: found.path, unreadable };
+    } catch (error) {
+      // It may extend a package that production does not install. Only a file that needs it should fail.
+      unreadable ??= messageOf(error);
+    }
+  }
+  return { unreadable };
+}
+
 export async function loadModule(file: string, what: string): Promise<Record<string, unknown>> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new UsageError(`There is no ${what} at ${resolve(file)}: check the path.`);
   reserveStdout();
   if (process.listenerCount('unhandledRejection') === 0) process.on('unhandledRejection', survive);
+  const { tsconfig, unreadable } = pathsFor(file);
   try {
     const jiti = createJiti(__filename, {
       interopDefault: false,
+      tsconfigPaths: tsconfig ?? false,
       nativeModules: ['loopfuse', 'zod', '@anthropic-ai/sdk'],
     });
     const module = await jiti.import<Record<string, unknown> | undefined>(resolve(file));
@@ -38,7 +56,8 @@ export async function loadModule(file: string, what: string): Promise<Record<str
     return inner?.default ? inner : inner ? module! : { default: module };
   } catch (error) {
     const problem = oneLine(messageOf(error).split('Require stack:')[0]!, 400);
-    throw new UsageError(`Cannot load ${file}: ${problem}`, { cause: error });
+    const note = unreadable ? ` (Its tsconfig.json could not be read: ${oneLine(unreadable, 200)})` : '';
+    throw new UsageError(`Cannot load ${file}: ${problem}${note}`, { cause: error });
   }
 }
 

@@ -4,7 +4,8 @@ import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import type { Callable, Offered } from '../../src/agent/compile-tool';
 import { isToolFailure, ToolFailure } from '../../src/agent/define';
-import { check } from '../../src/agent/schemas';
+import { withOwnKeys } from '../../src/agent/json-schema/top-level';
+import { validatorOf } from '../../src/agent/json-schema/validate';
 import { LONGEST_TIMER_MS } from '../../src/clock';
 import { messageOf, UsageError } from '../../src/core/errors';
 import type { McpCall } from '../../src/core/run/protocol';
@@ -109,12 +110,9 @@ export function mcpTool(
 ): Callable {
   return {
     needsApproval: () => false,
-    async parse(input) {
-      await check(validatorFor(definition), input);
-      const renamed = new Map(Object.entries(target.renamed));
-      return Object.fromEntries(
-        Object.entries(input as object).map(([key, value]) => [renamed.get(key) ?? key, value]),
-      );
+    parse(input) {
+      validatorOf(definition.input_schema)(input);
+      return withOwnKeys(input, target.renamed);
     },
     async run(input, { signal }) {
       let forgotten = false;
@@ -135,17 +133,6 @@ export function mcpTool(
       return contentOf(result);
     },
   };
-}
-
-/** A schema that zod cannot express is left to the server to enforce. */
-function validatorFor({ input_schema }: Anthropic.Tool): z.ZodType {
-  try {
-    return z.fromJSONSchema(input_schema as Parameters<typeof z.fromJSONSchema>[0], {
-      registry: z.registry(),
-    });
-  } catch {
-    return z.looseObject({});
-  }
 }
 
 const contentBlock = z.looseObject({

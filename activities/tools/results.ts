@@ -7,6 +7,7 @@ import type { Redact } from '../../src/agent/secrets';
 import { cut } from '../../src/core/text';
 import { classify, ERROR_CLASSES } from '../../src/core/tools/error-classes';
 import { errorResult, type Image, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import { bodyText, errorText } from './error-text';
 import { imageOrNote } from './images';
 
 export interface Caps {
@@ -14,6 +15,8 @@ export interface Caps {
   imageBytes: number;
   redact: Redact;
 }
+
+type ErrorCaps = Pick<Caps, 'textBytes' | 'redact'>;
 
 /** Content blocks as the Anthropic SDK and MCP write them. Strict, so that a tool's own records stay records. */
 const extras = {
@@ -82,10 +85,15 @@ function readable(_key: string, value: unknown): unknown {
   return types.isNativeError(value) ? `${value.name}: ${value.message}` : value;
 }
 
-export function fromThrown(error: unknown, caps: Pick<Caps, 'textBytes' | 'redact'>, now: number): ToolError {
+/** As `fromThrown`, with the body of a failed HTTP response, which may have yet to be read. */
+export async function fromRejected(error: unknown, caps: ErrorCaps, now: number): Promise<ToolError> {
+  return fromThrown(error, caps, now, await bodyText(error).catch(() => ''));
+}
+
+export function fromThrown(error: unknown, caps: ErrorCaps, now: number, body = ''): ToolError {
   const fit = (text: unknown, bytes: number) => cut(caps.redact(String(text)), bytes);
   try {
-    const fault = classify(error, now);
+    const fault = classify(error, now, errorText(error, body));
     const result = errorResult({
       ...fault,
       message: fit(fault.message.trim() || 'The tool failed.', caps.textBytes),

@@ -7,7 +7,7 @@ import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
 import { callScope } from './call-scope';
 import { prepare, type Toolbox } from './find-tool';
-import { fromReturned, fromThrown } from './results';
+import { fromRejected, fromReturned, fromThrown } from './results';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. */
 export type AroundTool = (
@@ -121,7 +121,7 @@ async function invoke(
       )
       .then(
         (value) => end(fromReturned(value, caps)),
-        (error) => end(fromThrown(error, caps, host.clock.now())),
+        async (error) => end(await fromRejected(error, caps, host.clock.now())),
       );
   });
 }

@@ -10,7 +10,7 @@ import { compileTool, type Offered, type OwnTool } from './compile-tool';
 import type { Agent } from './define';
 import { routeTo } from './model-price';
 import { agentOptions, parse } from './options';
-import { objectSchema, strictSchema } from './schemas';
+import { checkComplexity, outputSchema } from './schemas';
 
 /** An agent that has been checked, with its defaults filled in. */
 export interface CompiledAgent {
@@ -76,6 +76,8 @@ function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgen
       `${subject}: the API allows ${MAX_STRICT_TOOLS} strict tools. Keep strict for those that need it.`,
     );
   }
+  const format = output && outputSchema(output, `${subject}: output`);
+  checkComplexity([given.model, fallback?.model], tools, format, subject);
   if (!given.softLimit && (given.serverTools.length > 0 || children.some(({ rules }) => rules.soft))) {
     throw new UsageError(
       `${subject}: what server tools cost cannot be known beforehand, so a call could pass the limit. To accept that, set softLimit: true.`,
@@ -110,13 +112,7 @@ function compileAgent(agent: Agent, compileChild: (child: Agent) => CompiledAgen
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
     serverTools: given.serverTools as Anthropic.ToolUnion[],
-    output: output && {
-      schema: output,
-      format: {
-        type: 'json_schema',
-        schema: strictSchema(objectSchema(output, `${subject}: output`), `${subject}: output`),
-      },
-    },
+    output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };
 }
 

@@ -1,23 +1,29 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
+import { isRecord } from '../core/json';
 import type { ToolRules } from '../core/run/rules';
 import type { ToolCall } from '../core/tools/calls';
 import { retryTable, type Retries } from '../core/tools/retries';
 import type { ToolContext } from './define';
+import { withOwnKeys } from './json-schema/top-level';
+import { validatorOf } from './json-schema/validate';
 import { callback, parse, toolOptions, zodSchema } from './options';
-import { check, objectSchema, strictSchema } from './schemas';
+import { check, inputSchema, jsonSchemaOf } from './schemas';
+
+/** A tool that the API defines and the client runs, such as memory. The model knows its schema. */
+type BuiltIn = Anthropic.MemoryTool20250818 & { strict?: boolean };
 
 /** A tool as a run is told of it. */
 export interface Offered {
-  definition: Anthropic.Tool;
+  definition: Anthropic.Tool | BuiltIn;
   rules: ToolRules;
 }
 
 /** The one shape in which every kind of tool is called. */
 export interface Callable {
-  /** Throws when the arguments are invalid. */
-  parse(input: unknown): Promise<unknown>;
+  /** Throws when the arguments are invalid. May be async. */
+  parse(input: unknown): unknown;
   needsApproval: (input: unknown) => unknown;
   run(input: unknown, context: ToolContext, call: ToolCall): unknown;
 }
@@ -33,14 +39,27 @@ const ownTool = z.strictObject({
   run: callback<(input: unknown, context: ToolContext) => unknown>(),
 });
 
-const sdkTool = z.object({
+const runnable = {
   ...toolOptions,
-  description: z.string().optional(),
-  input_schema: z.looseObject({ type: z.literal('object') }),
   close: callback<() => unknown>().optional(),
   parse: callback<(input: unknown) => unknown>(),
   run: callback<(input: unknown, context: object) => unknown>(),
+};
+
+const sdkTool = z.object({
+  ...runnable,
+  description: z.string().optional(),
+  input_schema: z.looseObject({}),
 });
+
+const builtInTool = z.looseObject({
+  ...runnable,
+  type: z.string().regex(/^(memory|bash|text_editor)_\d+$/, 'must be a memory, bash or text editor tool'),
+  name: z.string(),
+});
+
+/** Nothing stands behind an SDK tool to check these, as a server does behind an MCP tool. */
+const CHECKED_FORMATS = ['date', 'date-time', 'email', 'ipv4', 'ipv6', 'uuid'];
 
 export function compileTool(
   name: string,
@@ -52,18 +71,8 @@ export function compileTool(
   if (!/^[\w-]{1,128}$/.test(name)) {
     throw new UsageError(`${where}: a name must be 1 to 128 letters, digits, dashes or underscores.`);
   }
-  const described = (
-    given: z.output<typeof ownTool | typeof sdkTool>,
-    input_schema: Anthropic.Tool.InputSchema,
-  ) => ({
+  const governed = (given: z.output<z.ZodObject<typeof toolOptions>>) => ({
     needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
-    definition: {
-      name,
-      description: given.description?.toWellFormed(),
-      ...(given.strict
-        ? { strict: true, input_schema: strictSchema(input_schema, `${where}: a strict input`) }
-        : { input_schema }),
-    },
     rules: {
       name,
       effect: given.effect,
@@ -73,31 +82,66 @@ export function compileTool(
       approval: approvalRule(given.approval),
     },
   });
-
-  if (typeof tool === 'object' && tool !== null && 'parse' in tool) {
-    const given = parse(sdkTool, tool, where);
-    // The SDK's JSON Schema tools do not validate.
-    const schema = z.fromJSONSchema(given.input_schema);
+  const offered = (
+    { description, strict }: { description?: string; strict?: boolean },
+    source: object,
+    parseInput: Callable['parse'],
+  ) => {
+    const { schema, renamed } = inputSchema(source, `${where}: input`, strict);
     return {
-      ...described(given, given.input_schema),
-      close: given.close,
-      parse: async (input) => {
-        await check(schema, input);
-        return given.parse(input);
+      definition: {
+        name,
+        description: description?.toWellFormed(),
+        ...(strict && { strict }),
+        input_schema: schema,
       },
-      run: (input, context, call) => {
-        const toolUse = { type: 'tool_use', ...call };
-        return given.run(input, { ...context, toolUse, toolUseBlock: toolUse });
-      },
+      parse: (input: unknown) => parseInput(withOwnKeys(input, renamed)),
+    };
+  };
+
+  if (!isRecord(tool) || !('parse' in tool)) {
+    const given = parse(ownTool, tool, where);
+    return {
+      ...governed(given),
+      ...offered(given, jsonSchemaOf(given.input, `${where}: input`), (input) => check(given.input, input)),
+      run: (input, context) => given.run(input, context),
     };
   }
-  const given = parse(ownTool, tool, where);
+  if (!('input_schema' in tool) && tool.type !== undefined && tool.type !== 'custom') {
+    const given = parse(builtInTool, tool, where);
+    if (given.name !== name)
+      throw new UsageError(`${where}: the API knows this tool as "${given.name}". Name it so.`);
+    // loopfuse places the cache's breakpoints itself.
+    const fields = Object.entries(given).filter(
+      ([key]) => key === 'strict' || !(key in runnable || key === 'cache_control'),
+    );
+    return {
+      ...governed(given),
+      ...runBySdk(given),
+      definition: Object.fromEntries(fields) as unknown as BuiltIn,
+      parse: (input) => given.parse(input),
+    };
+  }
+  const given = parse(sdkTool, tool, where);
+  // The SDK's JSON Schema tools do not validate.
+  const validate = validatorOf(given.input_schema, CHECKED_FORMATS);
   return {
-    ...described(given, objectSchema(given.input, `${where}: input`)),
-    parse: (input) => check(given.input, input),
-    run: (input, context) => given.run(input, context),
+    ...governed(given),
+    ...runBySdk(given),
+    ...offered(given, given.input_schema, (input) => {
+      validate(input);
+      return given.parse(input);
+    }),
   };
 }
+
+const runBySdk = (given: z.output<z.ZodObject<typeof runnable>>): Pick<OwnTool, 'run' | 'close'> => ({
+  close: given.close,
+  run: (input, context, call) => {
+    const toolUse = { type: 'tool_use', ...call };
+    return given.run(input, { ...context, toolUse, toolUseBlock: toolUse });
+  },
+});
 
 const approvalRule = (approval: unknown): ToolRules['approval'] =>
   approval === true ? 'always' : approval ? 'ask' : undefined;

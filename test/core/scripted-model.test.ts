@@ -14,6 +14,7 @@ const user = (content) => ({ role: 'user', content });
 const use = { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name: 't', input: {} }] };
 const result = { type: 'tool_result', tool_use_id: 'a', content: 'r' };
 const tool = (name, input_schema = { type: 'object' }) => ({ name, input_schema });
+const holding = (v) => ({ type: 'object', properties: { v }, additionalProperties: false });
 const send = (body) =>
   model
     .client()
@@ -34,6 +35,16 @@ test.each([
   ['must follow a user turn', { messages: [{ role: 'system', content: 'x' }, user('hi')] }],
   ['should match', { tools: [tool('a.b')] }],
   ['unique', { tools: [tool('a'), tool('a')] }],
+  ['draft 2020-12', { tools: [tool('a', holding({ minimum: 0, exclusiveMinimum: true }))] }],
+  ['draft 2020-12', { tools: [tool('a', holding({ items: [{ type: 'string' }] }))] }],
+  ['recursive', { tools: [{ ...tool('a', holding({ $ref: '#' })), strict: true }] }],
+  ['must be false', { tools: [{ ...tool('a', holding({ type: 'object' })), strict: true }] }],
+  [
+    'nullable is not',
+    {
+      output_config: { format: { type: 'json_schema', schema: holding({ type: 'string', nullable: true }) } },
+    },
+  ],
   ['top level', { tools: [tool('a', { type: 'object', anyOf: [] })] }],
   [
     'process image',

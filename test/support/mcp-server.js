@@ -26,11 +26,23 @@ const AWKWARD = [
   { name: 'hopeless', inputSchema: { type: 'string' } },
 ];
 
+const OLD_DRAFT = {
+  ...object({
+    price: { $ref: '#/definitions/price' },
+    point: { type: 'array', items: [{ type: 'number' }, string] },
+    name: { ...string, pattern: '^\\p{Lu}' },
+    link: { ...string, format: 'uri-reference' },
+  }),
+  oneOf: [{ required: ['id'] }, { required: ['url'] }],
+  definitions: { price: { type: 'number', minimum: 0, exclusiveMinimum: true } },
+};
+
 function build(mode, events = []) {
   const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: {} } });
   const text = (value, isError) => ({ content: [{ type: 'text', text: String(value) }], isError });
   let count = 0;
   server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
+    if (mode === 'drafts') return { tools: [{ name: 'old', inputSchema: OLD_DRAFT }] };
     if (mode === 'silent') return new Promise(() => {});
     const tools = (mode === 'awkward' ? AWKWARD : PLAIN).toSorted(() => Math.random() - 0.5);
     return params?.cursor ? { tools: [] } : { tools, nextCursor: 'more' };

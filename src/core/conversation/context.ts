@@ -52,8 +52,13 @@ export interface ContextSize {
 /** For the API's own prompt about tools and output formats; the largest known is 804 tokens. */
 const PROMPT_OVERHEAD_TOKENS = 2000;
 
+/** The API adds such a tool's schema and instructions itself, so the request's size does not show them. */
+const BUILT_IN_TOOL_TOKENS = 3000;
+
 export function freshSize({ prompt, messages }: Context): ContextSize {
-  const promptBound = PROMPT_OVERHEAD_TOKENS + sizeOf(prompt);
+  const builtIn =
+    prompt.tools?.filter(({ type }) => /^(memory|bash|text_editor)_/.test(type ?? '')).length ?? 0;
+  const promptBound = PROMPT_OVERHEAD_TOKENS + builtIn * BUILT_IN_TOOL_TOKENS + sizeOf(prompt);
   return {
     bound: promptBound + tokenBound(messages),
     promptBound,

@@ -1,8 +1,13 @@
 // What the real API rejects with a 400.
 import { imageSize } from 'image-size';
+import { complexityProblem } from '../../agent/json-schema/complexity';
+import type { Keywords } from '../../agent/json-schema/keywords';
 import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
 import { signature, type Prefix } from './prompt';
+import { schemaProblems } from './schema-rules';
 import type { ModelRequest } from './script';
+
+const RUN_BY_CLIENT = /^(memory|bash|text_editor)_/;
 
 export function shapeProblem(request: ModelRequest, counting: boolean): string | undefined {
   const { model, max_tokens, messages } = request;
@@ -10,7 +15,7 @@ export function shapeProblem(request: ModelRequest, counting: boolean): string |
   if (!counting && !(Number.isInteger(max_tokens) && max_tokens >= 1 && max_tokens <= 128_000))
     return 'max_tokens: must be from 1 to 128000';
   if (!Array.isArray(messages) || messages.length === 0) return 'messages: at least one message is required';
-  if (counting && request.tools?.some((tool) => !('input_schema' in tool)))
+  if (counting && request.tools?.some((tool) => !('input_schema' in tool || RUN_BY_CLIENT.test(tool.type))))
     return 'Server tools cannot be counted';
   return messages.length > 100_000 ? 'messages: at most 100000 are allowed' : undefined;
 }
@@ -46,7 +51,7 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
 
 const isBlank = (block: Block) => block.type === 'text' && block.text.trim() === '';
 
-function* toolProblems({ tools = [] }: ModelRequest): Generator<string> {
+function* toolProblems({ model, tools = [], output_config }: ModelRequest): Generator<string> {
   const custom = tools.filter((tool) => 'input_schema' in tool);
   if (new Set(custom.map(({ name }) => name)).size < custom.length) yield 'tools: Tool names must be unique';
   if (custom.filter(({ strict }) => strict).length > 20) yield 'Too many strict tools. The maximum is 20';
@@ -57,14 +62,15 @@ function* toolProblems({ tools = [] }: ModelRequest): Generator<string> {
       yield `tools.${name}.input_schema does not support oneOf, allOf, or anyOf at the top level`;
     if (Object.keys(schema.properties ?? {}).some((key) => !/^[\w.-]{1,64}$/.test(key)))
       yield `tools.${name}: property keys should match ^[a-zA-Z0-9_.-]{1,64}$`;
-    if (
-      strict &&
-      (schema.additionalProperties !== false ||
-        /"(minimum|maximum|minLength|maxLength)":\d/.test(JSON.stringify(schema)))
-    ) {
-      yield `tools.${name}: a strict schema needs additionalProperties: false and no bounds`;
-    }
+    for (const problem of schemaProblems(schema as Keywords, strict))
+      yield `tools.${name}.input_schema: ${problem}`;
   }
+  const format = output_config?.format?.schema;
+  for (const problem of format ? schemaProblems(format, true) : [])
+    yield `output_config.format.schema: ${problem}`;
+  const enforced = custom.filter(({ strict }) => strict).map(({ input_schema }) => input_schema);
+  const tooMuch = complexityProblem(model, [...enforced, format ?? {}]);
+  if (tooMuch) yield `Schemas contain ${tooMuch}`;
 }
 
 function* messageProblems(messages: Message[], at: number): Generator<string> {

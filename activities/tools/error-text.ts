@@ -15,6 +15,8 @@ const LONGEST_READ_MS = 2000;
 const SECRET_NAME = /auth|cookie|credential|key|passw|secret|session|sig|token/i;
 const SECRET_IN_URL = /([?&][\w.-]*(?:auth|credential|key|passw|secret|sig|token)[\w.-]*=)[^&\s"']+/gi;
 const PASSWORD_IN_URL = /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g;
+/** Octokit hides the token in its copy of the request, so an echo of it can be known only by its form. */
+const TOKEN = /\b(Bearer |Basic |token (?=g(?:h[a-z]|ithub)_))(?![a-z]+\b(?![\w-]))[\w.~+/=-]{8,}/g;
 const OF_THE_EXCHANGE = /headers?$|^(config|options|request|req|\$?response)$/i;
 
 const field = (value: unknown, ...path: string[]): unknown =>
@@ -35,7 +37,10 @@ export function errorText(error: unknown, body: string): string {
   // A server may repeat the credentials that it was sent, and a client's message may hold the URL.
   const redact = redactor(causes.flatMap(credentialsOf));
   const clean = (text: string) =>
-    redact(text).replace(SECRET_IN_URL, '$1[redacted]').replace(PASSWORD_IN_URL, '$1[redacted]');
+    [SECRET_IN_URL, PASSWORD_IN_URL, TOKEN].reduce(
+      (left, secret) => left.replace(secret, '$1[redacted]'),
+      redact(text),
+    );
   if (said.includes(body) || body === '{}') return clean(said);
   return `${clean(said)}\nResponse body: ${cut(clean(body), SHOWN_BYTES)}`;
 }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { messageOf, UsageError } from '../core/errors';
 import { complexityProblem } from './json-schema/complexity';
 import { fromZod } from './json-schema/from-zod';
-import type { Keywords } from './json-schema/keywords';
+import { allowsAll, type Keywords } from './json-schema/keywords';
 import { modernize } from './json-schema/modernize';
 import { strictSubset } from './json-schema/strict';
 import { oneObject, withLegalKeys, withUsedDefs } from './json-schema/top-level';
@@ -20,11 +20,14 @@ export async function check(schema: z.ZodType, input: unknown): Promise<unknown>
 
 /** An answer travels as JSON, so only a tool can be given a bigint. */
 export function jsonSchemaOf(schema: z.ZodType, subject: string, { bigints = true } = {}): Keywords {
+  let json;
   try {
-    return fromZod(schema, { bigints });
+    json = fromZod(schema, { bigints });
   } catch (error) {
     throw new UsageError(`${subject} must be something that a model can write as JSON. ${messageOf(error)}.`);
   }
+  if (allowsAll(json)) throw notAnObject(subject);
+  return json;
 }
 
 /** What a tool is offered with. `renamed` maps property names that had to be made legal back to the tool's own. */
@@ -65,8 +68,11 @@ export function checkComplexity(
 function objectOf(source: object, subject: string, strict: boolean): Keywords {
   const object = oneObject(modernize(source), strict);
   if (object) return withUsedDefs(object);
-  throw new UsageError(`${subject} must be an object, such as z.object({ query: z.string() }).`);
+  throw notAnObject(subject);
 }
+
+const notAnObject = (subject: string) =>
+  new UsageError(`${subject} must be an object, such as z.object({ query: z.string() }).`);
 
 function enforceable(schema: Keywords, refusal: string, otherFix = ''): Keywords {
   try {

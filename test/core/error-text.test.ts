@@ -20,6 +20,11 @@ test.each([
     'HTTP 422\nResponse body: no stock',
   ],
   ['a thrown Response', new Response('no stock', { status: 422 }), 'HTTP 422\nResponse body: no stock'],
+  [
+    'a challenge',
+    failed('Bearer authentication needed'),
+    'Failed\nResponse body: Bearer authentication needed',
+  ],
   ['an empty body', failed(''), 'Failed'],
   ['a binary body', failed(Buffer.from([0, 1])), 'Failed'],
 ])('an HTTP error with %s is readable', async (_, error, text) => {

@@ -15,6 +15,7 @@ test.each([
   [strict(labels), 'tool "t": input cannot be strict: the field "deep[].labels" is a map with free keys'],
   [{ output: labels }, 'output cannot be enforced by the API: the field "deep[].labels" is a map'],
   [{ output: z.object({ a: z.string() }).catchall(z.number()) }, 'it is a map'],
+  [{ output: z.any() }, 'output must be an object'],
   [{ output: z.object({ meta: z.looseObject({}) }) }, 'the field "meta" is a map'],
   [
     { output: z.object({ n: z.coerce.bigint() }) },

@@ -51,7 +51,6 @@ test('the errors of real HTTP clients show the model the body and no credentials
       const agent = join(ROOT, 'test/support/failing-clients.mjs');
       expect(await loopfuse(['run', 'Go.', '--agent', agent], { model })).toMatchObject({ code: 0 });
       const results = model.requests.slice(1).map(resultsIn);
-      require('fs').writeFileSync('/tmp/f-show.json', JSON.stringify(results, null, 1));
       const each = (pattern) => CLIENTS.map(() => expect.stringMatching(pattern));
       expect(results).toEqual([
         ...REASONS.map((reason) => each(`^error.*validation[^]*${reason}`)),

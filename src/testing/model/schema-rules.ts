@@ -16,7 +16,7 @@ export function* schemaProblems(root: Keywords, strict = false): Generator<strin
   const resolve = resolverFor(root);
   const done = new Set<Schema>();
 
-  function* visit(schema: unknown, path: string, above: Schema[]): Generator<string> {
+  function* visit(schema: unknown, path: string, above: Schema[]): Generator<string, void, void> {
     if (!isSchema(schema)) return yield `${INVALID} (${path} is no schema)`;
     if (above.includes(schema) && strict) yield `${path}: recursive schemas are not supported`;
     if (typeof schema === 'boolean' || done.has(schema)) return;

@@ -6,6 +6,8 @@ module.exports = {
     {
       displayName: 'fast',
       roots: ['test/core', 'test/loop'],
+      // Looking a global up through Jest's sandbox is slow, and the loop in process does little else.
+      sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise', 'String', 'Symbol'],
       transform,
       moduleNameMapper: {
         '^loopfuse/guards$': '<rootDir>/src/guards.ts',

@@ -49,7 +49,7 @@ const SUBAGENT_KINDS = {
   paying: { reply: (turn) => (turn > 1 ? 'Done.' : call('pay', { n: 0 }, SAYING)) },
 };
 
-/** A script in which each run plays its kind and meets one rate limit, at its second turn. */
+/** A script in which each run plays its kind and meets one overload, at its second turn. A 429 would hold back the others too. */
 export function byKind({ retryAfter = () => 2 } = {}) {
   const limited = new Set();
   return ({ request, turn }) => {
@@ -57,7 +57,7 @@ export function byKind({ retryAfter = () => 2 } = {}) {
     const [kind, id] = task.split(' ');
     if (turn !== 2 || limited.has(task)) return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
     limited.add(task);
-    return { error: { status: 429, headers: { 'retry-after': String(retryAfter(id)) } } };
+    return { error: { status: 529, headers: { 'retry-after': String(retryAfter(id)) } } };
   };
 }
 

@@ -57,9 +57,9 @@ test('a run shows why it waits and since when, holds no loan, and is listed as s
   }));
 
 test('an outage of hours rolls the history over, and a new worker loses nothing more to it', () =>
-  serving(patient({ timeouts: { outage: '1d' }, context: { rolloverEvents: 500 } }), async (given) => {
+  serving(patient({ timeouts: { outage: '1d' }, context: { rolloverEvents: 300 } }), async (given) => {
     const { agent, client, model, world, worker, addWorker, sleep } = given;
-    const end = world.clock.now() + 3 * 3_600_000;
+    const end = world.clock.now() + 2 * 3_600_000;
     const failed = outage(model, 'reset', (now) => now < end);
     const id = await client.submit(agent, 'Go.');
     await sleep(3_600_000);

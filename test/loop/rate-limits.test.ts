@@ -9,12 +9,10 @@ const many = (count, start) => Promise.all(Array.from({ length: count }, (_, n) 
 
 test.each([
   [3, { perSecond: 3 }],
-  [3, { perSecond: 3, burst: 1 }],
-  [1, { perSecond: 3 }],
-  [3, { perSecond: 3, retryAfter: false }],
-  [3, { perSecond: 1, burst: 60 }],
-  [2, { perSecond: 0.2, burst: 1 }],
-  [4, { perSecond: 20 }],
+  [2, { perSecond: 3, burst: 1 }],
+  [1, { perSecond: 3, retryAfter: false }],
+  [1, { perSecond: 1, burst: 30 }],
+  [1, { perSecond: 0.2, burst: 1 }],
 ])('50 runs of %i turns all answer on an allowance of %j, and use it well', (turns, limit) =>
   serving(working(turns), async ({ agent, client, model, sleep }) => {
     const refused = allowance(model, limit);

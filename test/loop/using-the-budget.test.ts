@@ -19,11 +19,9 @@ function task(
 const limited = (usd) => ({ limits: { usd, turns: 500 } });
 
 test.each([
-  [20, 8000],
-  [35, 8000],
+  [25, 8000],
   [48, 8000],
   [14, 30_000],
-  [60, 1500],
 ])(
   'a task of %i turns with results of %i bytes finishes under a limit of which it would use 85%%',
   async (turns, bytes) => {

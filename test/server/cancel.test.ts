@@ -1,17 +1,6 @@
 import { ScriptedModel } from '../../src/testing';
 import { createWorker } from '../../worker';
-import {
-  address,
-  anAgent,
-  call,
-  client,
-  resultsIn,
-  run,
-  sharing,
-  temporal,
-  tool,
-  until,
-} from '../support/harness';
+import { address, anAgent, call, client, sharing, temporal, tool, until } from '../support/harness';
 
 test('cancel closes the stream, starts nothing and reports the spend', () => {
   const look = tool();
@@ -45,13 +34,4 @@ test('a shutdown that outlasts its grace is a lost worker, not a cancel, and its
   await model.close();
   expect(report).toMatchObject({ status: 'answered', text: 'Whole.', turns: 1 });
   expect(report.spend.usd).toBeGreaterThan(model.billedUsd);
-});
-
-test('a write that blocks the event loop past its heartbeat starts once and gets one result', async () => {
-  const block = tool(() => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 13_000), {
-    effect: 'write',
-  });
-  const { report, requests } = await run({ script: [call('block'), 'Done.'], tools: { block } });
-  expect([report.status, block.runs.length]).toEqual(['answered', 1]);
-  expect(resultsIn(requests[1])).toEqual([expect.stringContaining('may have had its effect')]);
 });

@@ -15,7 +15,8 @@ test.concurrent('broken streams are charged, and the budget is checked before ea
   };
   const rich = await run({ ...options, limits: { usd: 10 } });
   expect(rich.report.status).toBe('answered');
-  expect(rich.report.spend.unconfirmedUsd).toBeGreaterThanOrEqual(0.9);
+  // One wrote the prompt to the cache and one read it, and either may have written all of max_tokens.
+  expect(rich.report.spend.unconfirmedUsd).toBeCloseTo(1.1 * (0.375 + 0.03 + 2 * 0.12), 3);
   const poor = await run({ ...options, limits: { usd: 0.6 } });
   expect([poor.report.reason, poor.requests.length]).toEqual(['budget', 1]);
 });

@@ -1,19 +1,22 @@
 const transform = { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] };
 
+// These need neither a server nor a build.
+const inProcess = {
+  // Looking a global up through Jest's sandbox is slow, and the loop in process does little else.
+  sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise', 'String', 'Symbol'],
+  transform,
+  moduleNameMapper: {
+    '^loopfuse/guards$': '<rootDir>/src/guards.ts',
+    '^@temporalio/': '<rootDir>/test/support/no-temporal.js',
+  },
+};
+
 module.exports = {
   projects: [
-    // The pure core, and the whole loop in process. Neither needs a server or a build.
-    {
-      displayName: 'fast',
-      roots: ['test/core', 'test/loop'],
-      // Looking a global up through Jest's sandbox is slow, and the loop in process does little else.
-      sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise', 'String', 'Symbol'],
-      transform,
-      moduleNameMapper: {
-        '^loopfuse/guards$': '<rootDir>/src/guards.ts',
-        '^@temporalio/': '<rootDir>/test/support/no-temporal.js',
-      },
-    },
+    // The pure core, and the whole loop in process.
+    { ...inProcess, displayName: 'fast', roots: ['test/core', 'test/loop'] },
+    // The same, with dozens of runs at once or hundreds of faults.
+    { ...inProcess, displayName: 'load', roots: ['test/load'] },
     {
       displayName: 'server',
       roots: ['test/server'],

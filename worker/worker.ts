@@ -61,7 +61,7 @@ export async function createWorker(options: WorkerOptions): Promise<AgentWorker>
 }
 
 export const logLateError: OnLateError = (late) =>
-  Runtime.instance().logger.warn(lateErrorText(late), { workflowId: late.run });
+  void Runtime.instance().logger.warn(lateErrorText(late), { workflowId: late.run });
 
 export interface ServeOptions extends Pick<WorkerOptions, 'temporal'> {
   /** With this, errors that tools throw from timers are caught. */
@@ -79,8 +79,9 @@ export async function serve(
     throw unreachable(target, error);
   });
   // Nothing waits for this: if it fails, Temporal's timeouts do the same, later.
-  takeOver(connection.workflowService, namespace, queues).catch((error: unknown) =>
-    Runtime.instance().logger.debug('Could not look for the runs of a dead worker', { error }),
+  takeOver(connection.workflowService, namespace, queues).catch(
+    (error: unknown) =>
+      void Runtime.instance().logger.debug('Could not look for the runs of a dead worker', { error }),
   );
   const identity = ownIdentity();
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };

@@ -31,7 +31,8 @@ const SCRIPTS = {
   answers: () => 'Done.',
   loops: () => call('work'),
   fails: () => ({ error: { status: 401 } }),
-  retries: () => ({ error: { status: 429, headers: { 'retry-after': '600' } } }),
+  // A 429 would hold back the other runs too.
+  retries: () => ({ error: { status: 529, headers: { 'retry-after': '600' } } }),
   warned: (turn) => call('work', {}, { delayMs: turn > 3 ? 100_000 : 0 }),
   works: () => ({ delayMs: 100_000 }),
 };
@@ -53,7 +54,7 @@ async function expectLists(client, name) {
   };
   await client.wait(`${name}-loops`);
   await eventually({ stuck: true }, [
-    'retries: retrying: rate_limit 1/3',
+    'retries: retrying: transient 1/2',
     'unserved: no worker',
     'warned: warned: work repeated 3 times',
   ]);

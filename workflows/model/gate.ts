@@ -15,9 +15,10 @@ const OUTAGE = 'outage';
 
 export function ticketFor({ state, runtime }: Run): Ticket {
   if (state.outage) {
-    const { since, failedAt } = state.outage;
+    const { since, failedAt, fault } = state.outage;
     // The gate may know nothing of what failed, so the run keeps a distance of its own.
-    const notBefore = failedAt + Math.min(2000 + (failedAt - since) / 10, 8000);
+    const notBefore =
+      failedAt + Math.max(Math.min(2000 + (failedAt - since) / 10, 8000), fault.retryAfterMs ?? 0);
     return { since: failedAt, notBefore, outage: 'waiting' };
   }
   return { since: runtime.now(), outage: state.rules.timeouts.outageMs === undefined ? undefined : 'on' };

@@ -4,7 +4,7 @@ import type { Clock } from '../../../src/clock';
 import type { ModelFault } from '../../../src/core/conversation/model-faults';
 import type { GateAnswer, GateRequest, Ticket } from '../../../src/core/run/protocol';
 import { Line, type Turn, type Waiter } from './line';
-import { Pace } from './pace';
+import { LONGEST_CLOSED_MS, Pace } from './pace';
 import { Trouble, type Probe } from './trouble';
 
 /** A refusal comes sooner than this. */
@@ -13,9 +13,6 @@ const REFUSAL_MS = 500;
 const PROBE_MS = 1500;
 /** A run that has retries left waits this long to try for all, before it spends one instead. */
 const SOON_MS = 5000;
-/** A run that has not met the refusal yet sits out this much of it, and then tries for itself. */
-const OWN_WAIT_MS = 60_000;
-
 /** Another attempt's fault, for a run that has sent nothing. */
 const passedOn = ({ atMost, promptTokens, ...fault }: ModelFault): ModelFault => ({
   ...fault,
@@ -80,9 +77,10 @@ export class Gate {
   private turnOf({ run, since, notBefore = 0, outage }: Waiter, now: number): Turn | ModelFault {
     const { pace, trouble, refusal } = this;
     const closedMs = pace.closedUntil - now;
-    const sitsOutMs = since > pace.closedAt || refusal?.run === run ? OWN_WAIT_MS : 0;
+    // A run that came after the refusal, or that met it, sits it out and then tries for itself.
+    const sitsOut = outage === 'waiting' || since > pace.closedAt || refusal?.run === run;
     // Waiting in line leads nowhere, so each run falls back on its own retries.
-    if (refusal && outage !== 'waiting' && closedMs > sitsOutMs && !this.isWorking(now))
+    if (refusal && !sitsOut && closedMs > 0 && !this.isWorking(now))
       return passedOn({ ...refusal.fault, retryAfterMs: closedMs });
     const paced = {
       at: Math.max(notBefore, pace.nextAt(this.line.length === 1 ? run : undefined)),
@@ -152,7 +150,7 @@ export class Gate {
     const now = this.clock.now();
     this.refusal = { run, fault };
     this.pace.refused(now, sentAt, fault.retryAfterMs);
-    if (!this.isWorking(now)) return false;
+    if (!this.isWorking(now) || (fault.retryAfterMs ?? 0) > LONGEST_CLOSED_MS) return false;
     const { at, run: other } = this.lastAccepted;
     const absorbed = other !== run && at > (this.refusedAt.get(`${run} ${since}`) ?? -Infinity);
     this.refusedAt.set(`${run} ${since}`, now);

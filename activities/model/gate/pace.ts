@@ -1,4 +1,6 @@
 const LONGEST_GAP_MS = 10_000;
+/** The allowances refill within a minute. A longer wait may be about that one request, so the others then try. */
+export const LONGEST_CLOSED_MS = 60_000;
 const FIRST_GAP_MS = 250;
 /** Below this, requests are no longer spaced. */
 const SHORTEST_GAP_MS = 5;
@@ -69,7 +71,7 @@ export class Pace {
     }
     // Never longer than a run's own backoff would be.
     const waitMs = retryAfterMs ?? Math.min(250 * 2 ** this.emptyRounds, 1000);
-    this.closedUntil = Math.max(this.closedUntil, now + waitMs);
+    this.closedUntil = Math.max(this.closedUntil, now + Math.min(waitMs, LONGEST_CLOSED_MS));
   }
 }
 

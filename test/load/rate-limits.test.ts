@@ -93,3 +93,17 @@ test('two workers with a gate each still get every run through', () =>
     expect(new Set(reports.map(({ status }) => status))).toEqual(new Set(['answered']));
     expect(refused.length).toBeLessThanOrEqual(75);
   }));
+
+test('a wait of ten minutes is kept by the run that was told it, and holds the others back for one', () => {
+  const script = ({ call: n }) =>
+    n === 1 ? { error: { status: 429, headers: { 'retry-after': '600' } } } : 'Done.';
+  return serving({ script }, async ({ agent, client, model, sleep }) => {
+    await Promise.all([client.run(agent, 'First.'), sleep(1000).then(() => client.run(agent, 'Second.'))]);
+    const sent = model.requests.map(({ body, at }) => [body.messages[0].content, at - model.requests[0].at]);
+    expect(sent).toEqual([
+      ['First.', 0],
+      ['Second.', 60_000],
+      ['First.', 600_000],
+    ]);
+  });
+});

@@ -74,8 +74,8 @@ export async function serve(
   activities: ActivitySet,
   { temporal: overrides, onLateError }: ServeOptions = {},
 ): Promise<AgentWorker> {
-  const { address, apiKey, tls, namespace, dataConverter } = target;
-  const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error) => {
+  const { address, apiKey, tls, metadata, namespace, dataConverter } = target;
+  const connection = await NativeConnection.connect({ address, apiKey, tls, metadata }).catch((error) => {
     throw unreachable(target, error);
   });
   // Nothing waits for this: if it fails, Temporal's timeouts do the same, later.

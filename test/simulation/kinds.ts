@@ -1,4 +1,5 @@
 // The runs that a simulation mixes. Each reply depends on the turn alone, so no fault changes what the model asks for.
+import { textOf } from '../../src/core/conversation/messages';
 import { call } from '../support/basics';
 
 const together = (...calls) => ({ calls: calls.map(([name, input]) => ({ name, input })) });
@@ -85,7 +86,7 @@ export const SUBAGENT_KINDS = {
 };
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export const taskOf = ({ messages }) => messages[0].content.split(/\s/);
+export const taskOf = ({ messages }) => textOf(messages[0].content).split(/\s/);
 
 export function replyTo({ request, turn }) {
   const [kind, id] = taskOf(request);

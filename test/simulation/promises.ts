@@ -1,4 +1,5 @@
 // Each promise, checked against what the model billed and the tools did, and never against the runner's own books.
+import { textOf } from '../../src/core/conversation/messages';
 import { isOpen } from '../../src/core/run/report';
 import { KINDS, taskOf } from './kinds';
 
@@ -38,7 +39,7 @@ export async function* brokenNow(episode, run) {
 
   for (const { body, rejected } of episode.api.requests.slice(episode.requestsChecked)) {
     if (rejected) yield `crashes: an invalid request (${rejected})`;
-    const messages = body.messages.map(({ content }) => content);
+    const messages = body.messages.map(({ content }) => textOf(content));
     if (said.some((text) => messages.indexOf(text) !== messages.lastIndexOf(text)))
       yield 'crashes: a message was doubled';
   }

@@ -14,8 +14,8 @@ export interface Host {
   readonly cancelled: AbortSignal;
   /** Aborts when the worker begins to shut down, which work that only waits should not hold up. */
   readonly draining: AbortSignal;
-  /** A sleep in which nothing real is at work, so that virtual time may pass. */
-  idle(ms: number): Promise<unknown>;
+  /** A sleep in which nothing real is at work, so that virtual time may pass. `signal` cuts it short. */
+  idle(ms: number, signal?: AbortSignal): Promise<unknown>;
   /** Asks the server whether the attempt is still wanted. False too when the server cannot be reached. */
   stillWanted(): Promise<boolean>;
   /** Sets what each heartbeat carries from now on. */

@@ -88,8 +88,8 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
     return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
   }
   // The run's rules are frozen, so a change to its agent would not reach it.
-  const patience = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
-  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? patience}${rest}`)];
+  const outage = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
+  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? outage}${rest}`)];
 }
 
 /** Why a run is waiting, and what to do about it. */

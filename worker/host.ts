@@ -57,7 +57,7 @@ async function hosted(
       clock: realClock,
       cancelled: heartbeats.cancelled,
       draining: draining ?? heartbeats.cancelled,
-      idle: (ms) => sleep(realClock, ms),
+      idle: (ms, signal) => sleep(realClock, ms, signal),
       stillWanted: () => heartbeats.stillWanted(),
       heartbeatWith: (details) => (heartbeats.details = details),
     });

@@ -10,7 +10,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
-import { LONGEST_TIMER_MS } from '../../src/clock';
+import { LONGEST_TIMER_MS, realClock, within } from '../../src/clock';
 import { formatDuration } from '../../src/core/text';
 import { authProviderOf, SILENT } from './auth';
 import { failure, type Failed } from './failure';
@@ -68,13 +68,10 @@ export async function handshake(server: McpServer): Promise<Link> {
 /** The SDK's own timeout covers neither the opening of an SSE stream nor the end of the handshake. */
 async function greet({ client, transport }: Link, server: McpServer, deadline: number): Promise<void> {
   const late = `it timed out after ${formatDuration(server.connectTimeout)}`;
-  let timer: NodeJS.Timeout | undefined;
-  await Promise.race([
-    client.connect(transport, { timeout: LONGEST_TIMER_MS }),
-    new Promise((_, reject) => {
-      timer = setTimeout(reject, deadline - Date.now(), new SdkError(SdkErrorCode.RequestTimeout, late));
-    }),
-  ]).finally(() => clearTimeout(timer));
+  const connected = client.connect(transport, { timeout: LONGEST_TIMER_MS });
+  await within(realClock, deadline - Date.now(), connected, () => {
+    throw new SdkError(SdkErrorCode.RequestTimeout, late);
+  });
 }
 
 function linkTo(server: McpServer, { sse, discover }: Way): Link {

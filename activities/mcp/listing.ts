@@ -30,12 +30,9 @@ export async function readListing(
         asksToWait && nextRetry(table, used, { errorClass, message, retryAfterMs }, Math.random());
       if (!retry || (waitedMs += retry.waitMs) > LONGEST_WAIT_MS) throw error;
       used = retry.used;
-      // In steps, so that a cancel or a shutdown is not held up.
-      for (let leftMs = retry.waitMs; leftMs > 0; leftMs -= 500) {
-        await host.idle(Math.min(leftMs, 500));
-        host.cancelled.throwIfAborted();
-        host.draining.throwIfAborted();
-      }
+      const stop = AbortSignal.any([host.cancelled, host.draining]);
+      await host.idle(retry.waitMs, stop);
+      stop.throwIfAborted();
     }
   }
 }

@@ -2,6 +2,7 @@
 import { types } from 'node:util';
 import stringify from 'safe-stable-stringify';
 import { redactor } from '../../src/agent/secrets';
+import { realClock, within } from '../../src/clock';
 import { causesOf, messageOf } from '../../src/core/errors';
 import { isRecord } from '../../src/core/json';
 import { cut } from '../../src/core/text';
@@ -98,12 +99,7 @@ async function drain(stream: AsyncIterable<Uint8Array | string>): Promise<Uint8A
       if (room <= 0) return;
     }
   }
-  let timer;
-  await Promise.race([
-    read().catch(() => {}),
-    new Promise((done) => (timer = setTimeout(done, LONGEST_READ_MS))),
-  ]);
-  clearTimeout(timer);
+  await within(realClock, LONGEST_READ_MS, read(), () => {}).catch(() => {});
   room = 0;
   return Buffer.concat(chunks);
 }

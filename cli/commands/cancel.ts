@@ -8,7 +8,7 @@ import { print, printJson } from '../terminal';
 /** Long enough for a live worker to hear of it. */
 const PROMPT_MS = 4000;
 /** Long enough for a dead worker's call to be given up. */
-const PATIENT_MS = 30_000;
+const LONGEST_WAIT_MS = 30_000;
 
 export default async function cancel(id: string, flags: CommonFlags): Promise<void> {
   const { client, store, target } = await openSession(flags);
@@ -31,9 +31,9 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
       ]);
       quietTemporal();
       const worker = await serve(target, [description.taskQueue], closingActivities());
-      report = await worker.runUntil(() => ended(PATIENT_MS));
+      report = await worker.runUntil(() => ended(LONGEST_WAIT_MS));
     } else if (!noWorker) {
-      report = await ended(PATIENT_MS);
+      report = await ended(LONGEST_WAIT_MS);
     }
   }
 

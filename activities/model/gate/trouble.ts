@@ -29,7 +29,7 @@ export class Trouble {
 
   failed(run: string, fault: ModelFault, now: number): void {
     // Calls that fail together are one failure.
-    if (this.failures === 0 || this.scoutAt > -Infinity) this.failures += 1;
+    if (this.failures === 0 || this.hasScout) this.failures += 1;
     this.fault = fault;
     this.failedAt = now;
     this.scoutAt = -Infinity;

@@ -5,7 +5,7 @@ import { privateQueue } from '../../core/ids';
 const SCHEDULED = 1;
 /** A live worker renews its poll every minute, and Temporal lists a dead one for five. */
 const POLL_MS = 70_000;
-const PATIENCE_MS = 15_000;
+const PICK_UP_MS = 15_000;
 
 /** Says so when a run has a task ready and no worker takes it. */
 export async function missingWorker(
@@ -29,7 +29,7 @@ export async function missingWorker(
   const polled = pollers.some(
     ({ lastAccessTime }) => Date.now() - (optionalTsToMs(lastAccessTime) ?? 0) < POLL_MS,
   );
-  if (polled && Date.now() - Math.min(...readySince) < PATIENCE_MS) return undefined;
+  if (polled && Date.now() - Math.min(...readySince) < PICK_UP_MS) return undefined;
 
   // A subagent shares the queue of the run at the top.
   const [, top] = run.taskQueue.split(privateQueue(''));

@@ -53,7 +53,7 @@ export class MemoryWorker {
       clock: isVirtual ? clock : clock.withRealDeadlines,
       cancelled: cancelled.signal,
       draining: cancelled.signal,
-      idle: (ms) => clock.sleepHeld(ms),
+      idle: (ms, signal) => clock.sleepHeld(ms, signal),
       stillWanted: () => Promise.resolve(!givenUp && !unwanted.aborted),
       heartbeatWith: onHeartbeat,
     };

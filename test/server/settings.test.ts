@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import * as http2 from 'node:http2';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { resolveTarget } from '../../src/client/temporal/connection';
@@ -27,6 +28,33 @@ function configWith(toml) {
   mkdirSync(join(folder, 'temporalio'));
   writeFileSync(join(folder, 'temporalio/temporal.toml'), toml);
   return { XDG_CONFIG_HOME: folder };
+}
+
+/** Passes gRPC calls on to the server, and notes the method and the `team` header of each. */
+async function startGateway() {
+  const seen = [];
+  const upstream = http2.connect(`http://${address}`);
+  const sessions = [upstream];
+  const server = http2.createServer().on('session', (session) => sessions.push(session));
+  server.on('stream', (stream, headers) => {
+    seen.push([headers[':path'], headers.team]);
+    const onward = upstream.request(headers);
+    let trailers;
+    onward.on('trailers', (sent) => (trailers = sent));
+    onward.on('response', (answer) => {
+      if (stream.closed) return;
+      const endStream = 'grpc-status' in answer;
+      stream.respond(answer, { endStream, waitForTrailers: !endStream });
+      if (!endStream) onward.pipe(stream);
+    });
+    stream.on('wantTrailers', () => stream.sendTrailers(trailers ?? {}));
+    stream.on('close', () => onward.close(http2.constants.NGHTTP2_CANCEL));
+    for (const end of [stream, onward]) end.on('error', () => stream.destroy());
+    stream.pipe(onward);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const close = () => (sessions.forEach((session) => session.destroy()), server.close());
+  return { address: `127.0.0.1:${server.address().port}`, seen, close };
 }
 
 const PROFILES = `\ufeff# Mine.\r
@@ -84,6 +112,17 @@ describe('temporal.toml', () => {
       code: 0,
       stdout: '[]\n',
     });
+  });
+
+  test("a profile's headers go with every request of a worker", async () => {
+    const gateway = await startGateway();
+    const toml = `[profile.gated]\naddress = "${gateway.address}"\ngrpc_meta = { team = "support" }`;
+    const { report } = await withEnv({ ...configWith(toml), TEMPORAL_PROFILE: 'gated' }, () =>
+      run({ script: ['Done.'], worker: { address: undefined } }),
+    ).finally(gateway.close);
+    expect(report.status).toBe('answered');
+    expect(gateway.seen).toContainEqual([expect.stringContaining('PollActivityTaskQueue'), 'support']);
+    expect(gateway.seen.filter(([, team]) => team !== 'support')).toEqual([]);
   });
 });
 

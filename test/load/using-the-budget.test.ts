@@ -21,6 +21,7 @@ const limited = (usd) => ({ limits: { usd, turns: 500 } });
 test.each([
   [25, 8000],
   [48, 8000],
+  [61, 8000],
   [14, 30_000],
 ])(
   'a task of %i turns with results of %i bytes finishes under a limit of which it would use 85%%',

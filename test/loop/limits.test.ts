@@ -1,7 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { call, endless, run, serving, tool } from '../support/in-process';
-
-const work = () => tool(({ n }) => `${n} ${'x'.repeat(2048)}`);
+import { dearCalls, idBilledOnce, work } from '../support/twins';
 
 test.each([
   ['the test prices', {}],
@@ -27,15 +25,7 @@ test.each([
   },
 );
 
-test('calls of $0.30 never take the bill past $1', async () => {
-  const { report, model } = await run({
-    script: endless('work', { outputTokens: 20_000 }),
-    tools: { work: work() },
-  });
-  expect(report).toMatchObject({ reason: 'budget', spend: { usd: model.billedUsd } });
-  expect(model.billedUsd).toBeLessThanOrEqual(1);
-  expect(model.billedUsd).toBeGreaterThan(0.9);
-});
+test('calls of $0.30 never take the bill past $1', () => dearCalls(run));
 
 test('a cap on output that the budget cannot cover is lowered, not refused', async () => {
   const { report, requests } = await run({ script: ['Hi.'], limits: { usd: 0.05, outputTokens: 64_000 } });
@@ -152,13 +142,4 @@ test('a terminated run reports its call in flight as fully billed', () =>
     },
   ));
 
-test('an id is billed once, however often and whenever it is submitted', () =>
-  serving({ script: ['Done.'] }, async ({ agent, model, client }) => {
-    const id = randomUUID();
-    const reports = await Promise.all([1, 2, 3].map(() => client.run(agent, 'Go.', { id })));
-    expect([...reports, await client.run(agent, 'Go.', { id })]).toEqual(Array(4).fill(reports[0]));
-    await expect(client.submit('other', 'Go.', { id })).rejects.toThrow(
-      `belongs to a run with agent "${agent.name}"`,
-    );
-    expect(model.requests).toHaveLength(1);
-  }));
+test('an id is billed once, however often and whenever it is submitted', () => idBilledOnce(serving));

@@ -1,7 +1,6 @@
 import { anAgent, call, endless, resultsIn, run, serving, tool } from '../support/in-process';
+import { helper, onceAcrossSubagents } from '../support/twins';
 
-const helper = (options) =>
-  anAgent({ name: 'helper', instructions: 'Help.', tools: { work: tool() }, ...options });
 const ask = (count, name = 'helper') => ({
   calls: Array.from({ length: count }, (_, n) => ({ name, input: { task: `Part ${n}.` } })),
 });
@@ -67,25 +66,8 @@ test.each(['cancel', 'terminate'])(
   },
 );
 
-test("a second subagent cannot repeat the first one's once call, and neither can be resumed alone", () => {
-  const pay = tool(undefined, { effect: 'once' });
-  const script = ({ request, turn }) =>
-    request.system === 'Help.'
-      ? call('pay')
-      : turn < 3
-        ? call('helper', { task: `Try ${turn}.` })
-        : 'Joined.';
-  return serving(
-    { script, subagents: [helper({ tools: { pay }, limits: { turns: 1 } })] },
-    async ({ agent, client }) => {
-      const { id, toolCalls } = await client.run(agent, 'Go.');
-      expect([toolCalls, pay.runs.length]).toEqual([2, 1]);
-      await expect(client.resume(`${id}/helper-1.1`, { limits: { turns: 5 } })).rejects.toThrow(
-        'it is a subagent',
-      );
-    },
-  );
-});
+test("a second subagent cannot repeat the first one's once call, and neither can be resumed alone", () =>
+  onceAcrossSubagents(serving));
 
 test('subagents that are called together make a once call only once, at any depth', async () => {
   const pay = tool(undefined, { effect: 'once' });

@@ -1,17 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { call, client, endless, run, sharing, temporal, tool } from '../support/harness';
+import { call, client, endless, run, sharing, temporal } from '../support/harness';
+import { dearCalls, work } from '../support/twins';
 
-const work = () => tool(({ n }) => `${n} ${'x'.repeat(2048)}`);
-
-test('calls of $0.30 never take the bill past $1', async () => {
-  const { report, model } = await run({
-    script: endless('work', { outputTokens: 20_000 }),
-    tools: { work: work() },
-  });
-  expect(report).toMatchObject({ reason: 'budget', spend: { usd: model.billedUsd } });
-  expect(model.billedUsd).toBeLessThanOrEqual(1);
-  expect(model.billedUsd).toBeGreaterThan(0.9);
-});
+test('calls of $0.30 never take the bill past $1', () => dearCalls(run));
 
 test.each([
   ['turns', { limits: { turns: 3 }, script: endless('work', { text: 'So far.' }) }, 3],

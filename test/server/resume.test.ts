@@ -11,39 +11,12 @@ import {
   tool,
   until,
 } from '../support/harness';
+import { racingResumes, spender } from '../support/twins';
 
 const said = ({ body }) => JSON.stringify(body.messages);
-const spender = {
-  script: endless('work', { thinking: 'so', outputTokens: 3000 }),
-  tools: { work: tool() },
-  limits: { usd: 0.5 },
-};
 
 test('a run stopped at $0.50 and resumed with $1 is billed at most $1, though two resumes race', () =>
-  sharing({ ...spender, context: { rolloverEvents: 60 } }, async ({ agent, model }) => {
-    const first = await client.run(agent, 'Go.');
-    await expect(client.resume(first.id)).rejects.toThrow(
-      /\$0\.\d+ of \$0\.50 is spent, and the next call could cost \$0\.\d+\. Raise limits\.usd/,
-    );
-    const raced = await Promise.allSettled([1, 2].map(() => client.resume(first.id, { limits: { usd: 1 } })));
-    expect(raced.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
-
-    const report = await client.wait(first.id);
-    expect(report).toMatchObject({
-      id: first.id,
-      reason: 'budget',
-      turns: model.requests.length,
-      spend: { usd: model.billedUsd, limitUsd: 1 },
-    });
-    expect(model.billedUsd).toBeGreaterThan(0.8);
-    expect(model.billedUsd).toBeLessThanOrEqual(1);
-    const steps = [];
-    for await (const step of client.steps(first.id)) steps.push(step);
-    expect(steps.filter(({ kind }) => kind === 'model').map((step) => step.loop_iteration)).toEqual(
-      model.requests.map((_, n) => n + 1),
-    );
-    expect(await client.list({ agent: agent.name })).toMatchObject([{ id: first.id, spend: report.spend }]);
-  }));
+  racingResumes(sharing));
 
 test.each(['cancel', 'terminate'])(
   'after a %s in the middle of a turn, every call has one result and none is repeated',

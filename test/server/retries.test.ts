@@ -1,4 +1,5 @@
 import { client, run, serving } from '../support/harness';
+import { brokenStreams } from '../support/twins';
 
 test.concurrent('pings keep a call alive past the idle timeout and three heartbeat timeouts', async () => {
   const { report, requests } = await run({
@@ -8,18 +9,9 @@ test.concurrent('pings keep a call alive past the idle timeout and three heartbe
   expect([report.text, requests.length]).toEqual(['At last.', 1]);
 });
 
-test.concurrent('broken streams are charged, and the budget is checked before each retry', async () => {
-  const options = {
-    task: 'x'.repeat(400_000),
-    script: [{ fault: 'drop' }, { fault: 'drop' }, 'Third time.'],
-  };
-  const rich = await run({ ...options, limits: { usd: 10 } });
-  expect(rich.report.status).toBe('answered');
-  // One wrote the prompt to the cache and one read it, and either may have written all of max_tokens.
-  expect(rich.report.spend.unconfirmedUsd).toBeCloseTo(1.1 * (0.375 + 0.03 + 2 * 0.12), 3);
-  const poor = await run({ ...options, limits: { usd: 0.6 } });
-  expect([poor.report.reason, poor.requests.length]).toEqual(['budget', 1]);
-});
+test.concurrent('broken streams are charged, and the budget is checked before each retry', () =>
+  brokenStreams(run),
+);
 
 test.concurrent('a stream that breaks on a real socket is retried, and stays charged', () => {
   // The SDK prints the garbled event.

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { call, client, endless, sharing, temporal, tool, until } from '../support/harness';
+import { idBilledOnce } from '../support/twins';
 
 const options = (extra) => ({
   script: endless('work'),
@@ -79,13 +80,4 @@ test('a terminated run reports its call in flight as fully billed', () =>
     },
   ));
 
-test('an id is billed once, however often and whenever it is submitted', () =>
-  sharing({ script: ['Done.'] }, async ({ agent, model }) => {
-    const id = randomUUID();
-    const reports = await Promise.all([1, 2, 3].map(() => client.run(agent, 'Go.', { id })));
-    expect([...reports, await client.run(agent, 'Go.', { id })]).toEqual(Array(4).fill(reports[0]));
-    await expect(client.submit('other', 'Go.', { id })).rejects.toThrow(
-      `belongs to a run with agent "${agent.name}"`,
-    );
-    expect(model.requests).toHaveLength(1);
-  }));
+test('an id is billed once, however often and whenever it is submitted', () => idBilledOnce(sharing));

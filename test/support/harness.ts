@@ -73,7 +73,7 @@ export async function sharing(options, work) {
       const activities = activitiesFor({ agents: agent, anthropic: model.client() });
       activities.onPoolUse = shared.onPoolUse;
       shared.current = activities.implementations;
-      return work({ agent, model }).finally(activities.close);
+      return work({ agent, model, client }).finally(activities.close);
     });
   } finally {
     idle.push(shared);

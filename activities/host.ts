@@ -20,6 +20,8 @@ export interface Host {
   stillWanted(): Promise<boolean>;
   /** Sets what each heartbeat carries from now on. */
   heartbeatWith(details: () => unknown): void;
+  /** Says that those details have changed, and that someone may be watching. */
+  showLive(): void;
 }
 
 export type Implementations = {

@@ -76,6 +76,7 @@ export function callModel(
     const all = live.text + text;
     live.text = all.slice(-LIVE_CHARACTERS);
     live.offset += all.length - live.text.length;
+    host.showLive();
   }
 
   async function send(context: Context, pass: Pass, signal: AbortSignal): Promise<ModelReply> {

@@ -63,6 +63,14 @@ export function fromReturned(value: unknown, caps: Caps): ToolResult {
   }
 }
 
+/** All the text of what a tool returned, before it is cut. */
+export const wholeText = (value: unknown): string =>
+  isNoResults(value)
+    ? String(value.message)
+    : partsOf(value)
+        .filter((part) => typeof part === 'string')
+        .join('\n');
+
 function partsOf(value: unknown): (string | Uint8Array)[] {
   if (typeof value === 'string' || types.isUint8Array(value)) return [value];
   if (types.isAnyArrayBuffer(value)) return [new Uint8Array(value)];

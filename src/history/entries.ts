@@ -18,13 +18,20 @@ export interface EndEntry {
   failure?: { message: string; report: Lazy };
 }
 
-export type Entry =
+export type Fact =
   | StartEntry
   | { kind: 'activity'; key: number; name: string; activityId: string; input: Lazy }
   | { kind: 'result'; key: number; output: (activityId: string) => Promise<unknown> }
   | { kind: 'signal'; name: string; input: Lazy }
   | { kind: 'memo'; fields: Record<string, Lazy | undefined> }
   | EndEntry;
+
+/** `at` grows with each entry of an execution, from 1, and may skip. */
+export interface Placed {
+  at: number;
+}
+
+export type Entry = Fact & Placed;
 
 export interface FollowOptions {
   /** Go on until the run ends. */

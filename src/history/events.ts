@@ -4,7 +4,7 @@ import { fromPayloadsAtIndex, type SerializationContext } from '@temporalio/comm
 import type { temporal } from '@temporalio/proto';
 import type { Execution } from '../core/run/input';
 import { activityType } from '../core/run/protocol';
-import type { Entries, Entry, FollowOptions } from './entries';
+import type { Entries, Entry, Fact, FollowOptions } from './entries';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 type Payloads = temporal.api.common.v1.IPayloads | null | undefined;
@@ -41,12 +41,12 @@ export class TemporalEntries implements Entries {
 
   private async *entriesOf(events: AsyncIterable<HistoryEvent>): AsyncGenerator<Entry> {
     for await (const event of events) {
-      const entry = this.entryOf(event);
-      if (entry) yield entry;
+      const fact = this.factOf(event);
+      if (fact) yield { ...fact, at: Number(event.eventId) };
     }
   }
 
-  private entryOf(event: HistoryEvent): Entry | undefined {
+  private factOf(event: HistoryEvent): Fact | undefined {
     const {
       workflowExecutionStartedEventAttributes: started,
       activityTaskScheduledEventAttributes: scheduled,

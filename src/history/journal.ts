@@ -10,11 +10,11 @@ import type {
   Page,
   Refused,
 } from '../core/run/protocol';
-import type { EndEntry, Entries, Entry, FollowOptions, StartEntry } from './entries';
+import type { EndEntry, Entries, Entry, FollowOptions, Placed, StartEntry } from './entries';
 import type { Store } from './store';
 
 export type Recorded = {
-  [Name in ActivityName]: {
+  [Name in ActivityName]: Placed & {
     kind: 'activity';
     name: Name;
     activityId: string;
@@ -27,14 +27,15 @@ export type Recorded = {
 export type JournalEntry = Recorded | Exclude<Entry, { kind: 'activity' | 'result' }>;
 
 /** Read forwards, an activity comes twice: when it is scheduled, and when it has its result. */
-export type Finished = { kind: 'finished'; activity: Recorded };
+export type Finished = Placed & { kind: 'finished'; activity: Recorded };
 
 type Scheduled = Extract<Entry, { kind: 'activity' }>;
 type Result = Extract<Entry, { kind: 'result' }>;
 
-const recorded = ({ name, activityId, input }: Scheduled, result?: Result) =>
+const recorded = ({ name, activityId, input, at }: Scheduled, result?: Result) =>
   ({
     kind: 'activity',
+    at,
     name,
     activityId,
     input,
@@ -49,6 +50,24 @@ async function recallIn(scheduled: Scheduled, result: Result) {
   return { activityId, result: { ...result, output: () => Promise.resolve(outcome) } };
 }
 
+async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<JournalEntry | Finished> {
+  const open = new Map<number, Scheduled>();
+  for await (const entry of entries) {
+    if (entry.kind === 'result') {
+      const scheduled = open.get(entry.key);
+      if (!scheduled) continue;
+      open.delete(entry.key);
+      const recall = await recallIn(scheduled, entry);
+      const lost = recall && [...open.values()].find(({ activityId }) => activityId === recall.activityId);
+      const activity = lost ? recorded(lost, recall.result) : recorded(scheduled, entry);
+      yield { kind: 'finished', at: entry.at, activity };
+    } else if (entry.kind === 'activity') {
+      open.set(entry.key, entry);
+      yield recorded(entry);
+    } else yield entry;
+  }
+}
+
 export class Journal {
   readonly execution: Execution;
   private readonly entries: Entries;
@@ -58,23 +77,27 @@ export class Journal {
     this.entries = store.entries(this.execution);
   }
 
-  async *forwards(options?: FollowOptions): AsyncGenerator<JournalEntry | Finished> {
-    const open = new Map<number, Scheduled>();
-    for await (const entry of this.entries.forwards(options)) {
-      if (entry.kind === 'result') {
-        const scheduled = open.get(entry.key)!;
-        open.delete(entry.key);
-        const recall = await recallIn(scheduled, entry);
-        const lost = recall && [...open.values()].find(({ activityId }) => activityId === recall.activityId);
-        yield {
-          kind: 'finished',
-          activity: lost ? recorded(lost, recall.result) : recorded(scheduled, entry),
-        };
-      } else if (entry.kind === 'activity') {
-        open.set(entry.key, entry);
-        yield recorded(entry);
-      } else yield entry;
+  forwards(options?: FollowOptions): AsyncGenerator<JournalEntry | Finished> {
+    return paired(this.entries.forwards(options));
+  }
+
+  /** What `forwards` gives after a place, read from the end so that it costs no more in a long history. */
+  async after(at: number): Promise<(JournalEntry | Finished)[]> {
+    const read: Entry[] = [];
+    // A result is of no use without its activity, nor a recalled one without the attempt that was lost.
+    const wanted = new Set<number | string>();
+    for await (const entry of this.entries.backwards()) {
+      if (entry.at <= at && wanted.size === 0) break;
+      read.push(entry);
+      if (entry.kind === 'result' && entry.at > at) wanted.add(entry.key);
+      if (entry.kind !== 'activity') continue;
+      wanted.delete(entry.activityId);
+      if (wanted.delete(entry.key) && entry.name === 'recallAttempt')
+        wanted.add(((await entry.input()) as InputOf<'recallAttempt'>).activityId);
     }
+    const entries = [];
+    for await (const entry of paired(read.reverse())) if (entry.at > at) entries.push(entry);
+    return entries;
   }
 
   /** Newest first, so that a reader who needs little reads little. */

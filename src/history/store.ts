@@ -15,6 +15,8 @@ export interface Described extends Execution {
   taskQueue: string;
   startTime: Date;
   memo: Record<string, unknown>;
+  /** No entry of its history so far is at a later place than this. */
+  length: number;
   /** The text of the model call in flight, as its last heartbeat had it. */
   liveText(): Promise<LiveText | undefined>;
   /** Says so when the execution has a task ready and no worker takes it. */

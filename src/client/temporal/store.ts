@@ -84,6 +84,7 @@ async function describe(client: Client, workflowId: string, executionId?: string
     taskQueue,
     startTime,
     memo,
+    length: description.historyLength,
     status: status.name as ExecutionStatus,
     missingWorker: (agent) => missingWorker(client, description, agent),
     async liveText() {

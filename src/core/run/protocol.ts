@@ -179,6 +179,12 @@ export interface Milestone {
   standing: Standing;
   /** At the end: all that a resume needs, less the text, which is in the history already. */
   state?: RunState;
+  /** In a conversation: the ids of the messages that `standing` is the reply to. */
+  messages?: string[];
+  /** The reply has ended, but another message is waiting, so the run goes on. */
+  more?: true;
+  /** The calls of the turn that `standing` says are waiting: for each pending id, the model's id of the call. */
+  callIds?: Record<string, string>;
 }
 
 /** The outcome of an activity that is never retried by Temporal, and how long it worked. */

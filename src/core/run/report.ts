@@ -24,6 +24,9 @@ export interface PendingApproval {
   expiresAt: string;
 }
 
+/** A call of an external tool, which waits for someone to answer it. */
+export type PendingCall = PendingApproval;
+
 export type Standing =
   | Ending
   | {
@@ -31,6 +34,7 @@ export type Standing =
       reason?: undefined;
       message: string;
       pendingApprovals?: PendingApproval[];
+      pendingCalls?: PendingCall[];
       waitingSince?: string;
     };
 
@@ -84,6 +88,7 @@ export interface Report<Output = unknown> {
   /** While the run waits out an outage: when that wait began. */
   waitingSince?: string;
   pendingApprovals?: PendingApproval[];
+  pendingCalls?: PendingCall[];
 }
 
 type ByStatus<Output> = { status: 'answered'; output: Output } | { status: Exclude<Status, 'answered'> };

@@ -12,6 +12,7 @@ import { rulebook, type Rulebook } from '../rulebook';
 import { cut } from '../text';
 import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
+import type { Current } from './conversation';
 import { spendOf, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
 
@@ -33,6 +34,8 @@ interface ProgressFields {
   /** The fallback model has taken over. */
   onFallback?: true;
   container?: Container;
+  /** Set in a conversation. */
+  message?: Current;
 }
 
 interface StateFields extends ProgressFields {
@@ -87,8 +90,9 @@ export type RunState = Readonly<StateFields>;
 export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version);
 
 export function progressOf(progress: Progress): Progress {
-  const { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container } = progress;
-  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container };
+  const { ledger, turns, toolCalls, workingMs, context, size } = progress;
+  const { lastWarning, onFallback, container, message } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container, message };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Report } from '../../core/run/report';
-import type { EndEntry, Entries, Entry, FollowOptions } from '../../history/entries';
+import type { EndEntry, Entries, Entry, Fact, FollowOptions } from '../../history/entries';
 import type { ExecutionStatus } from '../../history/store';
 
 const MAX_PAYLOAD_BYTES = 2 * 1024 * 1024;
@@ -58,6 +58,10 @@ export class MemoryExecution implements Entries {
     return this.status === 'RUNNING';
   }
 
+  get length(): number {
+    return this.entries.length;
+  }
+
   /** Keeps a value as JSON, as Temporal would, and gives a way to read it back. */
   store(value: unknown): () => Promise<unknown> {
     const json = JSON.stringify(value) as string | undefined;
@@ -67,7 +71,8 @@ export class MemoryExecution implements Entries {
     return () => Promise.resolve(json && (JSON.parse(json) as unknown));
   }
 
-  append(entry: Entry): void {
+  append(fact: Fact): void {
+    const entry = { ...fact, at: this.length + 1 };
     this.entries.push(entry);
     this.size.events += EVENTS[entry.kind];
     this.news.emit('entry', entry);

@@ -95,7 +95,7 @@ export function memoryStore(server: Server): Store {
 
 function described(
   server: Server,
-  { launch, runId, status, startTime, memo, liveText }: MemoryExecution,
+  { launch, runId, status, startTime, memo, length, liveText }: MemoryExecution,
 ): Described {
   const { workflowId, type, taskQueue } = launch;
   return {
@@ -106,6 +106,7 @@ function described(
     taskQueue,
     startTime,
     memo,
+    length,
     liveText: () => Promise.resolve(asReceived(liveText?.()) as LiveText | undefined),
     missingWorker: (agent) =>
       Promise.resolve(server.serves(taskQueue) ? undefined : `No worker is serving agent "${agent}".`),

@@ -19,6 +19,8 @@ export interface Described extends Execution {
   length: number;
   /** The text of the model call in flight, as its last heartbeat had it. */
   liveText(): Promise<LiveText | undefined>;
+  /** The activities in flight, each with what its last heartbeat carried. */
+  beats(): { activityId: string; name: string; details(): Promise<unknown> }[];
   /** Says so when the execution has a task ready and no worker takes it. */
   missingWorker(agent: string): Promise<string | undefined>;
 }

@@ -87,6 +87,12 @@ async function describe(client: Client, workflowId: string, executionId?: string
     length: description.historyLength,
     status: status.name as ExecutionStatus,
     missingWorker: (agent) => missingWorker(client, description, agent),
+    beats: () =>
+      (raw.pendingActivities ?? []).map(({ activityId, activityType: type, heartbeatDetails }) => ({
+        activityId: String(activityId),
+        name: String(type?.name).replace(activityType(''), ''),
+        details: () => new TemporalEntries(client, description).decode(heartbeatDetails, String(activityId)),
+      })),
     async liveText() {
       const call = raw.pendingActivities?.find(
         (pending) => pending.activityType?.name === activityType('callModel'),

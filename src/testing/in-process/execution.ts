@@ -32,6 +32,8 @@ export class MemoryExecution implements Entries {
   memo: Record<string, unknown>;
   report?: Report;
   liveText?: () => unknown;
+  /** The activities in flight, by id. */
+  readonly beats = new Map<string, { name: string; details?: () => unknown }>();
   /** Emits `entry`, `signal`, `cancel` and `close`. */
   readonly news = new EventEmitter().setMaxListeners(0);
   readonly size = { events: 0, bytes: 0 };

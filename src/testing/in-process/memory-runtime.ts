@@ -51,7 +51,11 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       ];
       await cluster.travel();
       const [worker, decoded] = [await cluster.workerFor(taskQueue), await input()];
-      const onHeartbeat = (details: () => unknown) => (execution.liveText = details);
+      execution.beats.set(here.activityId, { name });
+      const onHeartbeat = (details: () => unknown) => {
+        execution.liveText = details;
+        execution.beats.set(here.activityId, { name, details });
+      };
       const outcome = unwanted.signal.aborted
         ? { error: new Cancelled('Activity cancelled') }
         : await worker.run({
@@ -65,6 +69,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       for (const stop of listeners) stop();
       await cluster.travel();
       execution.liveText = undefined;
+      execution.beats.delete(here.activityId);
       if ('error' in outcome || !execution.isOpen) return deliver(outcome);
       const output = execution.store(outcome.output);
       execution.append({ kind: 'result', key, output });

@@ -95,7 +95,7 @@ export function memoryStore(server: Server): Store {
 
 function described(
   server: Server,
-  { launch, runId, status, startTime, memo, length, liveText }: MemoryExecution,
+  { launch, runId, status, startTime, memo, length, liveText, beats }: MemoryExecution,
 ): Described {
   const { workflowId, type, taskQueue } = launch;
   return {
@@ -108,6 +108,12 @@ function described(
     memo,
     length,
     liveText: () => Promise.resolve(asReceived(liveText?.()) as LiveText | undefined),
+    beats: () =>
+      [...beats].map(([activityId, { name, details }]) => ({
+        activityId,
+        name,
+        details: () => Promise.resolve(asReceived(details?.())),
+      })),
     missingWorker: (agent) =>
       Promise.resolve(server.serves(taskQueue) ? undefined : `No worker is serving agent "${agent}".`),
   };

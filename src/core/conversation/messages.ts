@@ -1,11 +1,12 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { sizeOf } from '../text';
 import type { ToolCall } from '../tools/calls';
+import { sendable, type Content } from './content';
 
 export type Message = Anthropic.MessageParam;
 export type Block = Anthropic.ContentBlockParam;
 
-export const userMessage = (text: string): Message => ({ role: 'user', content: text.toWellFormed() });
+export const userMessage = (content: Content): Message => ({ role: 'user', content: sendable(content) });
 
 export const NOTE_PREFIX = '[loopfuse] ';
 

@@ -2,29 +2,34 @@ import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import type { Offered } from '../src/agent/compile-tool';
 import * as options from '../src/agent/options';
 import { checkUnknownKeys } from '../src/agent/slips';
+import { freezeVars } from '../src/agent/vars';
 import { freshSize, type Prompt } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
+import { hash } from '../src/core/hash';
 import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
+import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { sizeOf } from '../src/core/text';
 import type { Host } from './host';
 import { withInstructions } from './mcp/instructions';
 import type { Sessions } from './mcp/sessions';
 import { listTools } from './mcp/tools';
 import type { Contexts } from './model/contexts';
+import type { Setup, Setups } from './setups';
 
 interface Options {
   agents: Agents;
   contexts: Contexts;
   sessions: Sessions;
+  setups: Setups;
   searchable: Searchable;
 }
 
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
 export async function freeze(
-  { agents, contexts, sessions, searchable }: Options,
+  { agents, contexts, sessions, setups, searchable }: Options,
   input: FreezeRequest,
   host: Host,
 ): Promise<Frozen> {
@@ -36,6 +41,8 @@ export async function freeze(
     task: '',
     limits: input.limits,
     pool: input.pool,
+    // Version 0.1.0 ran with keys such as "var" or "vats", so only an agent that has vars takes them for a slip.
+    vars: agent.vars ? input.vars : {},
     ...input.unknownKeys,
   };
   const ignored = checkUnknownKeys(given, INPUT_KEYS, subject);
@@ -48,10 +55,13 @@ export async function freeze(
   };
   const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
 
-  const { tools, instructions, warnings } = await toolsOf(agent, sessions, host);
+  const vars = await varsOf(agent, input, subject);
+  if (!vars && input.vars !== undefined) ignored.push(`ignored "vars": ${varsProblem(input.vars)}`);
+  const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
+  const { tools, instructions, warnings } = await toolsOf(setup, sessions, host);
   const definitions = [...tools.map(({ definition }) => definition), ...agent.serverTools];
   const prompt: Prompt = {
-    system: withInstructions(agent.system, instructions),
+    system: systemOf(withInstructions(agent.system, instructions), setup.instructions),
     tools: definitions.length > 0 ? definitions : undefined,
     format: agent.output?.format,
   };
@@ -67,25 +77,38 @@ export async function freeze(
     context: contexts.keep(host, context),
     size: freshSize(context),
     warnings: [...ignored, ...warnings].slice(0, 50),
+    vars,
+    instructions: agent.forRun && hash(setup.instructions),
   };
+}
+
+/** Without a schema, an agent has the vars of the run above it, or else the caller's as they are. */
+async function varsOf(
+  agent: CompiledAgent,
+  { vars, inherited }: FreezeRequest,
+  subject: string,
+): Promise<FrozenVars | undefined> {
+  if (agent.vars) return freezeVars(agent.vars, vars ?? {}, subject);
+  return inherited?.vars ?? (varsProblem(vars) ? undefined : { value: vars });
+}
+
+/** A run's own instructions are a block of their own, after those that every run shares. */
+function systemOf(shared: string | undefined, own: string): Prompt['system'] {
+  return own === '' ? shared : [shared, own].flatMap((text) => (text ? { type: 'text', text } : []));
 }
 
 /** In the order of their names, so that runs of one agent share a prompt cache. */
 async function toolsOf(
-  agent: CompiledAgent,
+  { agent, tools: own, mcpServers }: Setup,
   sessions: Sessions,
   host: Host,
 ): Promise<{ tools: Offered[]; instructions: string[]; warnings: string[] }> {
   const listings = await Promise.all(
-    [...agent.mcpServers.values()].map((server) => listTools(sessions, host, server, agent.rules.retries)),
+    [...mcpServers.values()].map((server) => listTools(sessions, host, server, agent.rules.retries)),
   );
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered>();
-  for (const tool of [
-    ...agent.tools.values(),
-    ...agent.subagents,
-    ...listings.flatMap(({ tools }) => tools),
-  ]) {
+  for (const tool of [...own.values(), ...agent.subagents, ...listings.flatMap(({ tools }) => tools)]) {
     if (byName.has(tool.rules.name)) warnings.push(`left out a second tool named "${tool.rules.name}"`);
     else byName.set(tool.rules.name, tool);
   }

@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
-import { isToolFailure } from '../src/agent/define';
 import { redactor } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import { UsageError } from '../src/core/errors';
+import { hash } from '../src/core/hash';
 import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
-import { failed, type Step } from '../src/core/run/report';
+import type { Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
 import { effectsOf } from '../src/history/recover';
 import { readRun } from '../src/history/runs';
@@ -19,8 +18,13 @@ import { callModel, countTokens, waitAtGate, type ModelOptions } from './model/c
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
+import { refusalFor } from './refusals';
+import { runHook } from './run-hook';
+import { Setups } from './setups';
 import { inspectCall } from './tools/inspect-call';
-import { runTool, type AroundTool } from './tools/run-tool';
+import type { AroundTool } from './tools/invoke';
+import { runTool } from './tools/run-tool';
+import { screenResult } from './tools/screen-result';
 import { refuseUsedId } from './used-id';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
@@ -55,7 +59,10 @@ export function buildActivities(
     [client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)],
     servers.map(({ tokens }) => tokens),
   );
-  const toolbox = { agents, contexts, sessions, redact, aroundTool, suspects: new Set<Host>() };
+  const setups = new Setups(redact);
+  const closeRun = (host: Host) =>
+    void Promise.all([sessions.close(currentRun(host)), setups.close(currentRun(host))]);
+  const toolbox = { agents, contexts, sessions, setups, redact, aroundTool, suspects: new Set<Host>() };
   const model = { client, contexts, redact, onText, gates: new Gates(client) };
   const attempts = new Attempts();
 
@@ -74,6 +81,18 @@ export function buildActivities(
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
     runTool: tellingSteps((input, host) => attempts.keep(host, runTool(toolbox, input, host))),
+    screenResult: (input, host) => screenResult(toolbox, input, host),
+    runHook: (input, host) => runHook(agents, redact, input, host),
+
+    async prepareMessage({ agent: name, scope, known }, host) {
+      const agent = agents.get(name);
+      try {
+        const { instructions = '' } = (agent && (await setups.of(agent, host, scope))) ?? {};
+        return hash(instructions) === known ? {} : { instructions };
+      } catch (error) {
+        return refusalFor(error, redact, host.clock.now());
+      }
+    },
 
     async freezeAgent(input, host) {
       refuseReset(host, input);
@@ -82,14 +101,10 @@ export function buildActivities(
         searchable.forceFetch(host.store.namespace, { context: host.store }),
       ]);
       try {
-        return (
-          refused || (await freeze({ agents, contexts, sessions, searchable: isSearchable }, input, host))
-        );
+        return refused || (await freeze({ ...toolbox, searchable: isSearchable }, input, host));
       } catch (error) {
-        void sessions.close(currentRun(host));
-        if (error instanceof UsageError) return { ending: failed('validation', error.message) };
-        if (isToolFailure(error)) return { ending: failed(error.errorClass ?? 'unknown', error.message) };
-        throw error;
+        closeRun(host);
+        return refusalFor(error, redact, host.clock.now());
       }
     },
 
@@ -102,7 +117,7 @@ export function buildActivities(
     recordMilestone: tellingSteps(({ checkpoint, state }, host) => {
       if (state) {
         contexts.forget(host.here.runId);
-        void sessions.close(currentRun(host));
+        closeRun(host);
       }
       refuseReset(host, checkpoint);
       return Promise.resolve();
@@ -128,6 +143,7 @@ export function buildActivities(
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
       await Promise.allSettled([
         sessions.close(),
+        setups.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),
       ]);
     },

@@ -2,12 +2,21 @@ export { defineAgent, defineTool, noResults, ToolFailure } from './agent/define'
 export { AgentClient } from './client/agent-client';
 export { UsageError } from './core/errors';
 
-export type { Agent, McpServerOptions, Tool, ToolContext, ToolFailureOptions } from './agent/define';
+export type {
+  Agent,
+  CallContext,
+  ExternalTool,
+  McpServerOptions,
+  Tool,
+  ToolContext,
+  ToolFailureOptions,
+} from './agent/define';
+export type { Hooks } from './agent/hooks';
 export type { ClientOptions } from './client/agent-client';
 export type { ListedRun, ListOptions } from './client/list';
 export type { PoolOptions } from './client/pools';
 export type { ResumeOptions } from './client/resume';
-export type { SubmitOptions } from './client/runs-client';
+export type { SendOptions, SubmitOptions } from './client/runs-client';
 export type { WaitOptions } from './client/wait';
 export type { PoolReport } from './core/budget/pool';
 export type { Prices } from './core/budget/prices';
@@ -15,7 +24,7 @@ export type { Diagnosis } from './core/guard/diagnosis';
 export type { LoopOptions } from './core/guard/rules';
 export type { Duration, Limits, RunInput } from './core/run/input';
 export type { LiveText } from './core/run/protocol';
-export type { Ended, PendingApproval, Report, Spend, Status, Step } from './core/run/report';
+export type { Ended, PendingApproval, PendingCall, Report, Spend, Status, Step } from './core/run/report';
 export type { Effect } from './core/tools/effects';
 export type { ErrorClass } from './core/tools/error-classes';
 export type { Retries } from './core/tools/retries';

@@ -11,6 +11,7 @@ import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from 
 import { blankReport, carriedState } from '../src/core/run/state';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
+import { endReply, goesOn, hasWaitingMessage } from './conversation';
 import { Display } from './display';
 import { loop } from './loop';
 import { wrapUp } from './model/wrap-up';
@@ -87,9 +88,18 @@ async function work(run: Run): Promise<Ending | Rollover | Refused> {
     const outcome = await adoptAndLoop(run).catch((error) => endingOf(run.runtime, error));
     if (!('status' in outcome) || outcome === RESET) return outcome;
     // A message that comes as the agent answers is not lost: the run goes on.
-    const hasMessage = () => outcome.status === 'answered' && run.state.inbox.length > 0;
-    if (!hasMessage()) await close(run, outcome);
-    if (!hasMessage()) return outcome;
+    const hasMessage = () =>
+      outcome.status === 'answered' &&
+      (run.state.inbox.length > 0 || Boolean(run.state.conversation?.unread));
+    if (!hasMessage()) {
+      if (goesOn(run, outcome)) {
+        await reply(run, outcome);
+        continue;
+      }
+      const mayGoOn = outcome.status !== 'cancelled' && !run.state.conversation?.between && !run.overbilled;
+      await close(run, outcome);
+      if (!hasMessage() && !(mayGoOn && hasWaitingMessage(run))) return outcome;
+    }
     run.show(RUNNING);
   }
 }
@@ -111,12 +121,24 @@ async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
 const endingOf = (runtime: Runtime, error: unknown): Ending =>
   runtime.endingIn(error) ?? failed('unknown', `The run hit an unexpected error: ${messageOf(error)}`);
 
+/** Ends one reply of a conversation. Its whole state is left out, or each message would store more than the last. */
+async function reply(run: Run, ending: Ending): Promise<void> {
+  run.step({ kind: 'run', decision: 'stop', message: ending.message });
+  await repay(run);
+  const more = hasWaitingMessage(run) || run.state.inbox.length > 0;
+  await run.record(ending, { ...endReply(run, ending), more: more || undefined });
+  run.notify('onEnd', ending);
+}
+
 async function close(run: Run, ending: Ending): Promise<void> {
   run.step({ kind: 'run', decision: 'stop', message: ending.message });
   await repay(run);
+  run.notify('onEnd', ending);
+  if (run.notices.areOpen) await run.notices.delivered();
+  const facts = endReply(run, ending);
   let recorded;
-  while (recorded !== run.state.inbox) {
-    recorded = run.state.inbox;
-    await run.record(ending, carriedState(run.state));
+  while (recorded?.inbox !== run.state.inbox || recorded.conversation !== run.state.conversation) {
+    recorded = run.state;
+    await run.record(ending, { ...facts, state: carriedState(run.state) });
   }
 }

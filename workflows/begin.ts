@@ -1,6 +1,6 @@
 import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
-import { isCarried, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
+import { isCarried, isDelegated, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
 import { MAX_TASK_BYTES, textProblem } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET } from '../src/core/run/report';
@@ -35,7 +35,7 @@ export async function begin(
 
   const problem = textProblem('task', input.task, MAX_TASK_BYTES);
   if (problem) return { ending: failed('validation', problem) };
-  const { agent, limits, agentLimits, pool } = input;
+  const { agent, limits, agentLimits, pool, vars } = input;
   const frozen = await runtime.runFree(
     'freezeAgent',
     {
@@ -43,6 +43,8 @@ export async function begin(
       limits,
       agentLimits,
       pool,
+      vars,
+      inherited: isDelegated(input) ? input.parent.scope : undefined,
       runId: id,
       unknownKeys: unknownKeysOf(input),
       checkId: startedByCaller(runtime),

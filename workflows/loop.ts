@@ -5,21 +5,24 @@ import { outOfTurns } from '../src/core/run/limits';
 import { nextMove, type Move } from '../src/core/run/moves';
 import { stopped, type Ending } from '../src/core/run/report';
 import { askedAgain, replied } from '../src/core/run/transitions/replies';
+import { nextMessage, readMessages } from './conversation';
 import { acceptAnswer } from './model/answer';
 import { askModel, fallBack, overrun } from './model/ask-model';
 import { compact, compactToFit } from './model/compact';
 import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
-import { rollOver, rolloverWatch, type Rollover } from './rollover';
+import { rollOver, type Rollover } from './rollover';
 import type { Run, StepFacts } from './run';
 import { readInbox } from './signals';
 import { useTools } from './tools/use-tools';
 
 /** The agent: takes turns until one of them ends the run, or its history is long enough to start another. */
 export async function loop(run: Run): Promise<Ending | Rollover> {
-  const rolloverDue = rolloverWatch(run.runtime, run.state.rules.context.rolloverEvents);
+  run.markHistory();
+  const early = run.state.conversation?.between && (await nextMessage(run));
+  if (early) return early;
   for (;;) {
-    const outcome = (await takeTurn(run)) ?? (rolloverDue() && (await rollOver(run)));
+    const outcome = (await takeTurn(run)) ?? (run.rolloverDue() && (await rollOver(run)));
     if (outcome) return outcome;
   }
 }
@@ -34,6 +37,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 
   if (!paused && compactToFitDue(run.state, run.savingForWrapUp)) return compactToFit(run);
 
+  readMessages(run);
   readInbox(run);
 
   // Dollars and tokens are checked in here, before every attempt.

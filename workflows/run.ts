@@ -1,8 +1,9 @@
 import { runOf } from '../src/core/ids';
 import type { Rulebook } from '../src/core/rulebook';
+import type { Receipt } from '../src/core/run/conversation';
 import { milestoneLabel } from '../src/core/run/display';
 import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
-import type { Checkpoint } from '../src/core/run/protocol';
+import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
 import {
   CANCELLED,
   RUNNING,
@@ -12,15 +13,20 @@ import {
   type Standing,
   type Step,
 } from '../src/core/run/report';
-import { bookOf, progressOf, reportOf, type RunState } from '../src/core/run/state';
+import { rolloverDue, type HistorySize } from '../src/core/run/rollover';
+import { PAST, type Decided } from '../src/core/run/signals';
+import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
 import { pack } from '../src/core/run/step-log';
 import { worked } from '../src/core/run/transitions/lifecycle';
 import { warned } from '../src/core/run/transitions/tools';
 import { oneLine } from '../src/core/text';
 import { Display } from './display';
+import { Notices } from './notices';
 import { PoolExchange } from './pool/exchange';
 import type { Runtime } from './runtime/runtime';
-import { Approvals } from './tools/approvals';
+import { Requests } from './tools/requests';
+
+export type MilestoneFacts = Omit<Milestone, 'checkpoint' | 'standing'>;
 
 export type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
 
@@ -31,7 +37,8 @@ const OVERHEAD_MS = 1000;
 export class Run {
   readonly id: string;
   readonly book: Rulebook;
-  readonly approvals = new Approvals();
+  readonly requests = new Requests();
+  readonly notices: Notices;
   readonly pool = new PoolExchange();
   /** While true, every limit keeps back enough for one last call. */
   savingForWrapUp: boolean;
@@ -51,6 +58,7 @@ export class Run {
     last_result_hash: null,
   };
   private countedTo: number;
+  private historyAtStart?: HistorySize;
 
   constructor(
     readonly runtime: Runtime,
@@ -62,6 +70,7 @@ export class Run {
     this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
     this.display = new Display(runtime, state.rules, task);
+    this.notices = new Notices(runtime, (message) => this.step({ kind: 'run', decision: 'warn', message }));
     this.countedTo = runtime.now();
     runtime.expectHeartbeats(state.rules.timeouts.heartbeatMs);
   }
@@ -99,6 +108,16 @@ export class Run {
 
   get isWaiting(): boolean {
     return this.standing.status === 'waiting';
+  }
+
+  /** What the history holds so far, such as a copied context, does not count towards a rollover. */
+  markHistory(): void {
+    // A conversation comes back to the loop for each message.
+    if (!this.historyAtStart || !this.state.conversation) this.historyAtStart = this.runtime.historySize();
+  }
+
+  rolloverDue(): boolean {
+    return rolloverDue(this.state, this.historyAtStart!, this.runtime.historySize());
   }
 
   /** Leaves the time since the last count out of the working time. */
@@ -150,8 +169,33 @@ export class Run {
     this.display.refresh(this.report, this.retrying);
   }
 
-  /** Says on the run's page that a signal was discarded, since its sender cannot be told. */
-  showIgnored(message: string): void {
+  noteDecision(call: string, { verdict, by, edit }: Decided): void {
+    const who = by ? ` by ${by}` : '';
+    const how = edit ? `, with the arguments changed to ${JSON.stringify(edit.input)}` : '';
+    this.step({ kind: 'run', decision: 'continue', message: `${call} ${PAST[verdict]}${who}${how}` });
+  }
+
+  /** Tells the sender of a signal what became of it. */
+  acknowledge(receipt: Receipt): void {
+    this.runtime.show({ memo: { receipt } });
+  }
+
+  /** Has a hook called with the report, if the agent has that hook. */
+  notify(hook: Notice['hook'], ending?: Ending): void {
+    const { agent, rules } = this.state;
+    const own = rules.hooks?.onEnd && { agent, vars: scopeOf(this.state)?.vars };
+    const listener = hook === 'onEnd' ? own : listenerOf(this.state);
+    if (listener && (ending ?? this.isWaiting))
+      this.notices.give({
+        ...listener,
+        hook,
+        report: reportOf(this.id, this.state, ending ?? this.standing),
+      });
+  }
+
+  /** Says in the log and on the run's page that a signal was discarded, since its sender cannot be told. */
+  ignore(message: string): void {
+    this.step({ kind: 'run', decision: 'continue', message });
     this.display.ignoredSignal = `${oneLine(message, 300)} (${new Date(this.runtime.now()).toISOString()})`;
     if (this.runtime.patched('show-ignored-signals')) this.show(this.standing);
   }
@@ -169,10 +213,10 @@ export class Run {
   }
 
   /** Writes how the run stands into the history, where it can be read without a worker. */
-  async record(standing: Standing, state?: RunState): Promise<void> {
+  async record(standing: Standing, facts?: MilestoneFacts): Promise<void> {
     this.show(standing);
     const summary = milestoneLabel(standing, this.report);
-    const milestone = { checkpoint: this.checkpoint(), standing, state };
+    const milestone = { checkpoint: this.checkpoint(), standing, ...facts };
     await this.runtime.runFree('recordMilestone', milestone, summary, { evenIfCancelled: true });
   }
 }

@@ -4,13 +4,15 @@ import {
   callMeant,
   callMeantInFirstRelease,
   decidedAt,
-  reasonIn,
+  decidedIn,
+  fits,
   SIGNALS,
   steerOf,
   type Verdict,
 } from '../src/core/run/signals';
 import { inboxRead, steered } from '../src/core/run/transitions/lifecycle';
 import { oneLine, sizeOf } from '../src/core/text';
+import { takeMessage } from './conversation';
 import type { Run } from './run';
 
 /** The inbox travels in one payload, with the pending messages. */
@@ -23,23 +25,26 @@ export function listen(run: Run): void {
   runtime.onSignal(SIGNALS.deny, (input) => decide(run, 'deny', input));
   runtime.onSignal(POOL_SIGNALS.answer, (input) => run.pool.hear(input, runtime.now()));
   runtime.onSignal(SIGNALS.steer, (input) => steer(run, input));
-  runtime.onOtherSignal((name) =>
-    ignore(run, `ignored "${oneLine(name, 60)}": a run takes only the signals steer, approve and deny`),
-  );
-}
-
-const note = (run: Run, message: string) => run.step({ kind: 'run', decision: 'continue', message });
-
-function ignore(run: Run, message: string): void {
-  note(run, message);
-  run.showIgnored(message);
+  const unknown = (name: string) =>
+    run.ignore(
+      `ignored "${oneLine(name, 60)}": a run takes only the signals ${Object.keys(SIGNALS).join(', ')}`,
+    );
+  // Version 0.1.0 ignored these two.
+  const added = (name: string, handler: (input: unknown) => void) =>
+    runtime.onSignal(name, (input) => (runtime.patched('conversations') ? handler(input) : unknown(name)));
+  added(SIGNALS.answer, (input) => decide(run, 'answer', input));
+  added(SIGNALS.send, (input) => {
+    const problem = run.state.parent ? 'A subagent takes no messages.' : takeMessage(run, input);
+    if (problem) run.ignore(`ignored a message: ${problem}`);
+  });
+  runtime.onOtherSignal(unknown);
 }
 
 function steer(run: Run, input: unknown): void {
   const full = sizeOf([run.state.inbox, input]) > MAX_INBOX_BYTES;
   const said = full ? { problem: 'Too many messages are waiting to be read.' } : steerOf(input);
   if ('text' in said) run.apply(steered, said.text);
-  else ignore(run, `ignored a steer: ${said.problem}`);
+  else run.ignore(`ignored a steer: ${said.problem}`);
 }
 
 /** Adds what people have said to the next request. */
@@ -48,15 +53,21 @@ export function readInbox(run: Run): void {
   if (inbox.length === 0 || paused) return;
   run.steersRead += inbox.length;
   run.apply(inboxRead);
-  note(run, 'steered by a person');
+  run.step({ kind: 'run', decision: 'continue', message: 'steered by a person' });
 }
 
 function decide(run: Run, verdict: Verdict, input: unknown): void {
-  const { runtime, approvals } = run;
-  const open = approvals.openAt(decidedAt(input) ?? runtime.now());
+  const { runtime, requests } = run;
+  const open = fits(verdict, requests.wanted) ? requests.openAt(decidedAt(input) ?? runtime.now()) : [];
   const [meant, formerlyMeant] = [callMeant(input, open, verdict), callMeantInFirstRelease(input, open)];
   const call = meant === formerlyMeant || runtime.patched('strict-decisions') ? meant : formerlyMeant;
-  if (!call) return ignore(run, `ignored "${verdict}": it does not name one call that is waiting`);
-  note(run, `${call} ${verdict === 'approve' ? 'approved' : 'denied'}`);
-  approvals.decide(call, { verdict, reason: reasonIn(input) });
+  const asked = open.find(({ id }) => id === call);
+  if (!asked) {
+    const lacks = verdict === 'answer' ? ', or has no result of up to 256 KB' : '';
+    return run.ignore(`ignored "${verdict}": it does not name one call that is waiting${lacks}`);
+  }
+  const decided = decidedIn(input, verdict, asked);
+  if (decided.edit && !runtime.patched('edited-approvals')) decided.edit = undefined;
+  if (!decided.edit) run.noteDecision(asked.id, decided);
+  requests.decide(asked.id, decided);
 }

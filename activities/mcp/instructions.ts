@@ -1,5 +1,4 @@
 import type { McpServer } from '../../src/agent/compile-mcp-server';
-import type { Prompt } from '../../src/core/conversation/context';
 import { cut, sizeOf } from '../../src/core/text';
 
 const MAX_BYTES = 4096;
@@ -20,9 +19,8 @@ export function quoted(server: McpServer, words = ''): { instructions?: string; 
   };
 }
 
-export function withInstructions(system: Prompt['system'], quotations: string[]): Prompt['system'] {
+export function withInstructions(system: string | undefined, quotations: string[]): string | undefined {
   if (quotations.length === 0) return system;
   const text = [PREFACE, ...quotations.toSorted()].join('\n\n');
-  if (Array.isArray(system)) return [...system, { type: 'text', text }];
   return system ? `${system}\n\n${text}` : text;
 }

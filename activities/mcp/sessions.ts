@@ -4,6 +4,8 @@ import { LONGEST_TIMER_MS } from '../../src/clock';
 import type { Connection } from './connect';
 
 export interface Session {
+  /** `forRun` may give a run other settings under the same name. */
+  server: McpServer;
   /** The workflow remembers this, which is how a new session is known to have lost the old one's state. */
   token: string;
   /** The token that the run expected when this was opened. Calls made together still carry it. */
@@ -59,7 +61,7 @@ export class Sessions {
     const held = this.byRun.get(run)?.get(server.name);
     // If the run has used another session since, on another worker, this one's state is stale.
     if (
-      held &&
+      held?.server === server &&
       !held.dead() &&
       (expected === undefined || expected === held.token || expected === held.replaces)
     )
@@ -73,6 +75,7 @@ export class Sessions {
       () => (isDead = () => true),
     );
     const session = {
+      server,
       token: randomUUID().slice(0, 8),
       replaces: expected,
       connection,

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Agents } from '../../src/agent/compile-agent';
-import type { Callable } from '../../src/agent/compile-tool';
+import { NO_CODE, type Callable } from '../../src/agent/compile-tool';
 import type { Redact } from '../../src/agent/secrets';
 import type { ContextRef } from '../../src/core/conversation/context';
 import { messageOf } from '../../src/core/errors';
@@ -11,40 +11,69 @@ import { currentRun, type Host } from '../host';
 import type { Sessions } from '../mcp/sessions';
 import { mcpTool } from '../mcp/tools';
 import type { Contexts } from '../model/contexts';
+import { SetupFailed } from '../refusals';
+import type { Setup, Setups } from '../setups';
+import { fromThrown } from './results';
 
 export interface Toolbox {
   agents: Agents;
   contexts: Contexts;
   sessions: Sessions;
+  setups: Setups;
   redact: Redact;
 }
 
-export type Prepared = { tool: Callable; input: unknown } | { invalid: ToolError };
+export interface Ready {
+  setup: Setup;
+  tool: Callable;
+  input: unknown;
+}
+
+type Target = ToolTarget & { context: ContextRef };
+
+/** The workflow runs a subagent, so here there is only its call to show to the hooks. */
+const SUBAGENT: Callable = { parse: (input) => input, needsApproval: () => false, run: NO_CODE };
 
 /** Finds a call's tool and parses its arguments. `onSession` hears which MCP session the call goes to. */
 export async function prepare(
   toolbox: Toolbox,
   host: Host,
-  target: ToolTarget & { context: ContextRef },
+  target: Target,
   onSession: (token: string) => void = () => {},
-): Promise<Prepared> {
-  const tool = await find(toolbox, host, target, onSession);
-  if (!tool) return { invalid: invalidCall(`The tool ${target.call.name} is no longer available.`) };
+): Promise<Ready | { invalid: ToolError }> {
+  const agent = toolbox.agents.get(target.agent);
+  let setup;
   try {
-    return { tool, input: await tool.parse(target.call.input) };
+    setup = agent && (await toolbox.setups.of(agent, host, target.scope));
   } catch (error) {
-    return { invalid: invalidCall(cut(toolbox.redact(`Invalid arguments: ${messageOf(error)}`), 2000)) };
+    const cause = error instanceof SetupFailed ? error.cause : error;
+    const result = fromThrown(cause, { textBytes: 2000, redact: toolbox.redact }, host.clock.now());
+    return {
+      invalid: { ...result, text: `The tool could not be set up: ${result.text}`, outcome: 'harmless' },
+    };
+  }
+  const tool = setup && (await find(toolbox, host, setup, target, onSession));
+  if (!setup || !tool)
+    return { invalid: invalidCall(`The tool ${target.call.name} is no longer available.`) };
+  try {
+    return { setup, tool, input: await tool.parse(target.call.input) };
+  } catch (error) {
+    return { invalid: invalidCall(cut(setup.redact(`Invalid arguments: ${messageOf(error)}`), 2000)) };
   }
 }
 
 async function find(
-  { agents, contexts, sessions }: Toolbox,
+  { contexts, sessions }: Toolbox,
   host: Host,
-  { agent, call, mcp, context }: ToolTarget & { context: ContextRef },
+  setup: Setup,
+  { call, mcp, context }: Target,
   onSession: (token: string) => void,
 ): Promise<Callable | undefined> {
-  if (!mcp) return agents.get(agent)?.tools.get(call.name);
-  const server = agents.get(agent)?.mcpServers.get(mcp.server);
+  if (!mcp) {
+    const isSubagent = setup.agent.subagents.some(({ rules }) => rules.name === call.name);
+    return setup.tools.get(call.name) ?? (isSubagent ? SUBAGENT : undefined);
+  }
+  const server = setup.mcpServers.get(mcp.server);
   const { tools = [] } = (await contexts.load(host, context)).prompt;
   const definition = tools.find(
     (tool): tool is Anthropic.Tool => 'input_schema' in tool && tool.name === call.name,

@@ -8,15 +8,16 @@ import { asJson } from '../../src/core/tools/parsed';
 import { invalidCall } from '../../src/core/tools/results';
 import type { Host } from '../host';
 import { prepare, type Toolbox } from './find-tool';
+import { denial, deniedCall, eventFor } from './hooks';
 
 /** Well inside the activity's own timeout, after which Temporal would start it again. */
-const LONGEST_PARSE_MS = 300_000;
+const LONGEST_PARSE_MS = 270_000;
 const LONGEST_PREDICATE_MS = 30_000;
 /** How much larger than the model's arguments the parsed ones may be, and still travel with them. */
 const GROWTH_BYTES = 4096;
 const MAX_EXACT_BYTES = 256 * 1024;
 
-/** Parses a call and asks its predicate. Both are the user's code, and may never settle. */
+/** Parses a call, and asks `beforeTool` and its predicate. All are the user's code, and may never settle. */
 export async function inspectCall(
   toolbox: Toolbox,
   request: InspectRequest,
@@ -33,16 +34,21 @@ export async function inspectCall(
   }));
   if ('invalid' in prepared) return { ...prepared, elapsedMs: clock.now() - started };
 
-  const { tool, input } = prepared;
+  const { setup, tool, input } = prepared;
+  const denied = await within(clock, parseMs, denial(setup, eventFor(setup, host, call, input)), () =>
+    deniedCall(`the check before it did not finish within ${formatDuration(parseMs)}.`),
+  );
+  if (denied) return { invalid: denied, elapsedMs: clock.now() - started };
+
   // A predicate that throws or hangs must not wave a call through.
   const asked = Promise.resolve()
-    .then(() => tool.needsApproval(input))
+    .then(() => tool.needsApproval(input, { vars: setup.vars }))
     .then(Boolean, () => true);
   const needsApproval = await within(clock, Math.min(timeoutMs, LONGEST_PREDICATE_MS), asked, () => true);
   return {
     fingerprint: parsedFingerprint(call, input),
     needsApproval,
-    shown: needsApproval || approval === 'always' ? shownFor(call, input, toolbox.redact) : undefined,
+    shown: needsApproval || approval === 'always' ? shownFor(call, input, setup.redact) : undefined,
     elapsedMs: clock.now() - started,
   };
 }

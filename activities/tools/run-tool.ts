@@ -1,20 +1,11 @@
-import type { Callable } from '../../src/agent/compile-tool';
-import type { ToolContext } from '../../src/agent/define';
 import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
-import { parsedFingerprint, type ToolCall } from '../../src/core/tools/calls';
+import { parsedFingerprint } from '../../src/core/tools/calls';
 import { errorResult, invalidCall, type ToolError, type ToolResult } from '../../src/core/tools/results';
 import { withDeadline } from '../deadline';
-import { currentRun, refuseReset, type Host } from '../host';
-import { callScope } from './call-scope';
+import { refuseReset, type Host } from '../host';
 import { prepare, type Toolbox } from './find-tool';
-import { fromRejected, fromReturned, fromThrown } from './results';
-
-/** Stands between the runner and a tool. `proceed` runs the tool itself. */
-export type AroundTool = (
-  call: ToolCall & { run: string; agent: string },
-  context: ToolContext,
-  proceed: () => unknown,
-) => unknown;
+import { denial, eventFor } from './hooks';
+import { invoke, type AroundTool } from './invoke';
 
 const NOT_AS_APPROVED: ToolError = {
   ...invalidCall('Not run: the arguments now parse to other values than those that were approved.'),
@@ -54,6 +45,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs } = request;
   let session: string | undefined;
   let begun = false;
+  let allowed: true | undefined;
 
   async function run(signal: AbortSignal): Promise<ToolResult> {
     const prepared = await prepare(
@@ -67,12 +59,18 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       return NOT_AS_APPROVED;
     // A default such as a random id would differ from the one that the person saw.
     const input = approved && !approved.fingerprint ? (approved.input ?? call.input) : prepared.input;
+    const { setup } = prepared;
+    if (setup.agent.hooks.beforeTool && !request.allowed) {
+      const denied = await denial(setup, eventFor(setup, host, call, input));
+      if (denied) return denied;
+      allowed = true;
+    }
     // A worker that has stalled may hold a call that the run has long since given up.
     const wanted = sideEffect.effect === 'read' || (await host.stillWanted());
     if (!wanted || signal.aborted)
       return notBegun('The call was not started: Temporal did not confirm that it was still wanted.');
     begun = true;
-    return invoke(options, request, host, { tool: prepared.tool, input, signal });
+    return invoke(request, host, { ...prepared, input }, signal, options.aroundTool);
   }
 
   const outcome = await withDeadline<ToolOutcome>(host, {
@@ -84,44 +82,5 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       return { result: errorResult({ errorClass, message: said }, begun ? undefined : 'harmless') };
     },
   });
-  return { ...outcome, session };
-}
-
-/** Runs the tool's own code. An error that it throws from a timer or a callback can end the call too. */
-async function invoke(
-  { redact, aroundTool = (_call, _context, proceed) => proceed() }: Options,
-  { agent, call, deed: sideEffect, textBytes, imageBytes }: ToolAttempt,
-  host: Host,
-  { tool, input, signal }: { tool: Callable; input: unknown; signal: AbortSignal },
-): Promise<ToolResult> {
-  const caps = { textBytes, imageBytes, redact };
-  const run = currentRun(host);
-  const stop = new AbortController();
-  const context = { signal: stop.signal, idempotencyKey: sideEffect.idempotencyKey };
-  signal.addEventListener('abort', () => stop.abort(signal.reason));
-  let ended = false;
-
-  return new Promise<ToolResult>((resolve) => {
-    const end = (result: ToolResult) => ((ended = true), resolve(result));
-    function fail(error: unknown): boolean {
-      if (ended || signal.aborted) return false;
-      // The rest of the tool's work may go on.
-      end({
-        ...fromThrown(error, caps, host.clock.now()),
-        outcome: sideEffect.effect === 'read' ? undefined : 'unsure',
-      });
-      stop.abort(error);
-      return true;
-    }
-    callScope
-      .run(
-        { run, tool: call.name, redact, fail },
-        async () =>
-          await aroundTool({ ...call, input, agent, run }, context, () => tool.run(input, context, call)),
-      )
-      .then(
-        (value) => end(fromReturned(value, caps)),
-        async (error) => end(await fromRejected(error, caps, host.clock.now())),
-      );
-  });
+  return { ...outcome, session, allowed };
 }

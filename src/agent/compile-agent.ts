@@ -6,8 +6,9 @@ import { latestVersion } from '../core/rulebook';
 import { DEFAULT_LIMITS, type Rules } from '../core/run/rules';
 import { retryTable } from '../core/tools/retries';
 import { compileServer, type McpServer } from './compile-mcp-server';
-import { compileTool, type Offered, type OwnTool } from './compile-tool';
+import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';
+import type { Hooks } from './hooks';
 import { routeTo } from './model-price';
 import { agentOptions, parse } from './options';
 import { defaultIdleMs, providerOf } from './provider';
@@ -17,7 +18,11 @@ import { checkComplexity, outputSchema } from './schemas';
 export interface CompiledAgent {
   name: string;
   description?: string;
-  system: Prompt['system'];
+  system?: string;
+  vars?: z.ZodType;
+  forRun?: (run: { vars: unknown; runId: string }) => unknown;
+  hooks: Hooks;
+  toolDefaults: ToolDefaults;
   rules: Omit<Rules, 'tools' | 'searchable'>;
   tools: Map<string, OwnTool>;
   subagents: Offered[];
@@ -59,8 +64,10 @@ function compileAgent(
 ): CompiledAgent {
   const subject = typeof agent?.name === 'string' ? `Cannot run "${agent.name}"` : 'Cannot run the agent';
   const given = parse(agentOptions, agent, subject);
+  const toolDefaults = { retries: given.retries, answerMs: given.timeouts.approval };
+  const hooks = Object.entries(given.hooks).flatMap(([name, hook]) => (hook ? [[name, true] as const] : []));
   const tools = Object.entries(given.tools).map(([name, tool]) =>
-    compileTool(name, tool, given.retries, subject),
+    compileTool(name, tool, toolDefaults, subject),
   );
   const children = given.subagents.map((child) => compileChild(child as Agent));
   const servers = Object.entries(given.mcpServers).map(([name, server]) =>
@@ -93,6 +100,10 @@ function compileAgent(
     name: given.name,
     description: given.description,
     system: given.instructions?.trim() ? given.instructions.toWellFormed() : undefined,
+    vars: given.vars,
+    forRun: given.forRun,
+    hooks: given.hooks as Hooks,
+    toolDefaults,
     rules: {
       version: latestVersion(),
       route: routeTo(given.model, given.prices, subject, client),
@@ -112,6 +123,8 @@ function compileAgent(
       loop: given.loop,
       wrapUp: given.wrapUp,
       typed: output !== undefined,
+      forRun: given.forRun && true,
+      hooks: hooks.length > 0 ? Object.fromEntries(hooks) : undefined,
     },
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     subagents: children.map(asTool),
@@ -128,6 +141,7 @@ function asTool({
   tools,
   subagents,
   mcpServers,
+  forRun,
 }: CompiledAgent): Offered {
   const below = [...tools.values(), ...subagents].map(({ rules }) => rules);
   const effects = [
@@ -136,7 +150,9 @@ function asTool({
       typeof effect === 'object' ? Object.values(effect) : effect,
     ),
   ];
-  const runsAlone = effects.includes('once') || below.some((rules) => rules.runsAlone);
+  // What `forRun` will give is not known yet.
+  const runsAlone =
+    forRun !== undefined || effects.includes('once') || below.some((rules) => rules.runsAlone);
   const leavesEffects =
     runsAlone ||
     mcpServers.size > 0 ||

@@ -5,10 +5,10 @@ import { isRecord } from '../core/json';
 import type { ToolRules } from '../core/run/rules';
 import type { ToolCall } from '../core/tools/calls';
 import { retryTable, type Retries } from '../core/tools/retries';
-import type { ToolContext } from './define';
+import { ToolFailure, type CallContext } from './define';
 import { withOwnKeys } from './json-schema/top-level';
 import { validatorOf } from './json-schema/validate';
-import { callback, parse, toolOptions, zodSchema } from './options';
+import { callback, duration, parse, toolOptions, zodSchema } from './options';
 import { check, inputSchema, jsonSchemaOf } from './schemas';
 
 /** A tool that the API defines and the client runs, such as memory. The model knows its schema. */
@@ -24,9 +24,24 @@ export interface Offered {
 export interface Callable {
   /** Throws when the arguments are invalid. May be async. */
   parse(input: unknown): unknown;
-  needsApproval: (input: unknown) => unknown;
-  run(input: unknown, context: ToolContext, call: ToolCall): unknown;
+  needsApproval: (input: unknown, run: { vars: unknown }) => unknown;
+  run(input: unknown, context: CallContext, call: ToolCall): unknown;
 }
+
+/** What a tool takes from its agent. */
+export interface ToolDefaults {
+  retries?: Retries;
+  /** How long an external call waits. */
+  answerMs?: number;
+}
+
+/** For what the workflow carries out itself. A run can only get here if a deploy has changed the kind of a tool. */
+export const NO_CODE = (): never => {
+  throw new ToolFailure('The tool is no longer available.', {
+    errorClass: 'validation',
+    nothingHappened: true,
+  });
+};
 
 export interface OwnTool extends Offered, Callable {
   close?: () => unknown;
@@ -36,8 +51,18 @@ const ownTool = z.strictObject({
   ...toolOptions,
   description: z.string('must be text that tells the model what the tool does'),
   input: zodSchema,
-  run: callback<(input: unknown, context: ToolContext) => unknown>(),
+  run: callback<(input: unknown, context: CallContext) => unknown>(),
+  close: callback<() => unknown>().optional(),
+  external: z.literal(false, 'must be true or false').optional(),
 });
+
+const externalTool = ownTool
+  .pick({ description: true, input: true, effect: true, oncePer: true, strict: true })
+  .extend({
+    external: z.literal(true),
+    timeout: duration.optional(),
+    run: z.undefined('must be left out of an external tool, which someone answers').optional(),
+  });
 
 const runnable = {
   ...toolOptions,
@@ -61,23 +86,21 @@ const builtInTool = z.looseObject({
 /** Nothing stands behind an SDK tool to check these, as a server does behind an MCP tool. */
 const CHECKED_FORMATS = ['date', 'date-time', 'email', 'ipv4', 'ipv6', 'uuid'];
 
-export function compileTool(
-  name: string,
-  tool: unknown,
-  agentRetries: Retries | undefined,
-  subject: string,
-): OwnTool {
+export function compileTool(name: string, tool: unknown, defaults: ToolDefaults, subject: string): OwnTool {
   const where = `${subject}, tool "${name}"`;
   if (!/^[\w-]{1,128}$/.test(name)) {
     throw new UsageError(`${where}: a name must be 1 to 128 letters, digits, dashes or underscores.`);
   }
+  if (isRecord(tool) && tool.oncePer !== undefined && tool.effect !== 'once')
+    throw new UsageError(`${where}: oncePer needs effect: "once".`);
   const governed = (given: z.output<z.ZodObject<typeof toolOptions>>) => ({
     needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
     rules: {
       name,
       effect: given.effect,
       timeoutMs: given.timeout,
-      retries: retryTable(agentRetries, given.retries),
+      oncePer: given.oncePer,
+      retries: retryTable(defaults.retries, given.retries),
       poll: given.poll,
       approval: approvalRule(given.approval),
     },
@@ -99,12 +122,21 @@ export function compileTool(
     };
   };
 
+  const offeredByZod = (given: { description: string; strict?: boolean; input: z.ZodType }) =>
+    offered(given, jsonSchemaOf(given.input, `${where}: input`), (input) => check(given.input, input));
+
+  if (isRecord(tool) && tool.external === true) {
+    const given = parse(externalTool, tool, where);
+    const { rules, needsApproval } = governed({ ...given, timeout: given.timeout ?? defaults.answerMs! });
+    return { ...offeredByZod(given), rules: { ...rules, external: true }, needsApproval, run: NO_CODE };
+  }
   if (!isRecord(tool) || !('parse' in tool)) {
     const given = parse(ownTool, tool, where);
     return {
       ...governed(given),
-      ...offered(given, jsonSchemaOf(given.input, `${where}: input`), (input) => check(given.input, input)),
+      ...offeredByZod(given),
       run: (input, context) => given.run(input, context),
+      close: given.close,
     };
   }
   if (!('input_schema' in tool) && tool.type !== undefined && tool.type !== 'custom') {

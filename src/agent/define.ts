@@ -6,24 +6,42 @@ import type { Duration, Limits } from '../core/run/input';
 import type { Effect } from '../core/tools/effects';
 import type { ErrorClass } from '../core/tools/error-classes';
 import type { Retries } from '../core/tools/retries';
+import type { Hooks, Untyped } from './hooks';
 
-export interface ToolContext {
+export interface CallContext<Vars = Untyped> {
   /** Aborts on a timeout or a cancel. */
   signal: AbortSignal;
   /** The same for every attempt at one call. Pass it on to services that take one. */
   idempotencyKey: string;
+  /** What the caller gave the run, as the agent's `vars` schema parsed it. */
+  vars: Vars;
+  runId: string;
+  /** The model's id for this call. */
+  callId: string;
+  /** Tells whoever watches the run how the call is going, in up to 4 KB of JSON. The model does not see it. */
+  progress: (value: unknown) => void;
+}
+
+/** What a test must give a tool's `run`. In a run, the tool gets a whole `CallContext`. */
+export interface ToolContext<Vars = Untyped> extends Partial<CallContext<Vars>> {
+  signal: AbortSignal;
+  idempotencyKey: string;
 }
 
 // Written as a method, so that tools with different inputs fit in one record.
-type Predicate<Input> = { test(input: Input): boolean | Promise<boolean> }['test'];
+type Predicate<Input, Vars> = {
+  test(input: Input, run?: { vars: Vars }): boolean | Promise<boolean>;
+}['test'];
 
-export interface ToolOptions<Input = unknown> {
+export interface ToolOptions<Input = unknown, Vars = Untyped> {
   /** What may be repeated. Default `write`. */
   effect?: Effect;
+  /** Lets a `once` call be made again for a later message of a conversation. */
+  oncePer?: 'message';
   /** For each attempt. Default 300 s. */
   timeout?: Duration;
   /** Makes every call, or those that the function picks, wait for a person. */
-  approval?: boolean | Predicate<Input>;
+  approval?: boolean | Predicate<Input, Vars>;
   /** Overrides the agent's retries, class by class. */
   retries?: Retries;
   /** Has the API hold the model to the schema. At most 20 tools of an agent. */
@@ -32,12 +50,51 @@ export interface ToolOptions<Input = unknown> {
   poll?: { every: Duration; for: Duration };
 }
 
-export interface Tool<Schema extends z.ZodType = z.ZodType> extends ToolOptions<z.output<Schema>> {
+export interface Tool<Schema extends z.ZodType = z.ZodType, Vars = Untyped> extends ToolOptions<
+  z.output<Schema>,
+  Vars
+> {
   description: string;
   /** A zod object. Arguments that fail it go back to the model, and the tool does not run. */
   input: Schema;
   /** May return text, anything that JSON can hold, image blocks or `noResults()`. */
-  run(input: z.output<Schema>, context: ToolContext): unknown;
+  run(input: z.output<Schema>, context: ToolContext<Vars>): unknown;
+  /** Called when the worker stops or, for a tool from `forRun`, when the run has no more use for it. */
+  close?(): unknown;
+}
+
+/** A tool as it is written, with all that a run gives it. */
+export interface ToolDefinition<Schema extends z.ZodType = z.ZodType, Vars = Untyped> extends Omit<
+  Tool<Schema, Vars>,
+  'run' | 'approval'
+> {
+  /** Makes every call, or those that the function picks, wait for a person. */
+  approval?: boolean | ((input: z.output<Schema>, run: { vars: Vars }) => boolean | Promise<boolean>);
+  /** May return text, anything that JSON can hold, image blocks or `noResults()`. */
+  run(input: z.output<Schema>, context: CallContext<Vars>): unknown;
+}
+
+/** A tool with no code. A call makes the run wait until someone answers it. */
+export interface ExternalTool<Schema extends z.ZodType = z.ZodType> extends Pick<
+  ToolOptions,
+  'effect' | 'oncePer' | 'strict'
+> {
+  description: string;
+  input: Schema;
+  external: true;
+  /** How long a call waits for its answer. Default: the agent's `timeouts.approval`. */
+  timeout?: Duration;
+  run?: undefined;
+}
+
+type Tools<Vars> = Record<string, Tool<z.ZodType, Vars> | ExternalTool | SdkTool> | SdkTool[];
+
+/** What `forRun` may give. A tool or a server replaces the agent's own of that name. */
+export interface RunOptions<Vars = Untyped> {
+  /** These follow the agent's own. */
+  instructions?: string;
+  tools?: Tools<Vars>;
+  mcpServers?: Record<string, McpServerOptions>;
 }
 
 /** A tool made by the Anthropic SDK, such as by `betaZodTool`. Spread it to add options. */
@@ -79,13 +136,21 @@ export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries
   idleTimeout?: Duration;
 }
 
-export interface Agent<Output = unknown> {
+export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   name: string;
   /** Tells a parent agent what this one is for. */
   description?: string;
   model: string;
   instructions?: string;
-  tools?: Record<string, Tool | SdkTool> | SdkTool[];
+  /** A zod object for what a caller tells each run, such as whom it serves. The model neither sees nor sets it. */
+  vars?: z.ZodType<Vars, GivenVars>;
+  /** Makes what is particular to one run. Called on the worker, at the start and again for each later message. */
+  forRun?(run: {
+    vars: Vars;
+    runId: string;
+  }): RunOptions<NoInfer<Vars>> | undefined | Promise<RunOptions<NoInfer<Vars>> | undefined>;
+  hooks?: Hooks<NoInfer<Vars>, NoInfer<Output>>;
+  tools?: Tools<NoInfer<Vars>>;
   mcpServers?: Record<string, McpServerOptions>;
   /** Each is offered as a tool that takes `{ task }`, and is paid for from this agent's limits. */
   subagents?: Agent[];
@@ -133,11 +198,20 @@ export interface Agent<Output = unknown> {
   };
 }
 
-export function defineAgent<Output = unknown>(agent: Agent<Output>): Agent<Output> {
+export function defineAgent<Output = unknown, Vars = Untyped, GivenVars = Untyped>(
+  agent: Agent<Output, Vars, GivenVars>,
+): Agent<Output, Vars, GivenVars> {
   return agent;
 }
 
-export function defineTool<Schema extends z.ZodType>(tool: Tool<Schema>): Tool<Schema> {
+// Nobody can call the first form. TypeScript puts off a call that may return a function until it has inferred the
+// call around it, and so a tool that is written inside an agent gets the type of that agent's `vars`.
+export function defineTool<Never extends never>(never: Never, ever: Never): () => Never;
+export function defineTool<Schema extends z.ZodType>(tool: ExternalTool<Schema>): ExternalTool<Schema>;
+export function defineTool<Schema extends z.ZodType, Vars = Untyped>(
+  tool: ToolDefinition<Schema, Vars>,
+): Tool<Schema, Vars>;
+export function defineTool(tool: object): object {
   return tool;
 }
 

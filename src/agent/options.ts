@@ -82,9 +82,13 @@ export const zodSchema = z.custom<z.ZodType>(
 export const toolOptions = {
   strict: z.boolean().optional(),
   effect: z.enum(EFFECTS).default('write'),
+  oncePer: z.literal('message', 'must be "message"').optional(),
   timeout: duration.prefault('300s'),
   approval: z
-    .union([z.boolean(), callback<(input: unknown) => unknown>()], 'must be true, or a function of the input')
+    .union(
+      [z.boolean(), callback<(input: unknown, run: { vars: unknown }) => unknown>()],
+      'must be true, or a function of the input',
+    )
     .optional(),
   retries: retries.optional(),
   poll: z
@@ -104,6 +108,12 @@ export const agentOptions = z.strictObject({
   description: z.string().optional(),
   model: z.string('must name a model, such as "claude-sonnet-5-6"').min(1),
   instructions: z.string().optional(),
+  vars: zodSchema.optional(),
+  forRun: callback<(run: { vars: unknown; runId: string }) => unknown>().optional(),
+  hooks: z
+    .strictObject({ beforeTool: callback(), afterTool: callback(), onWaiting: callback(), onEnd: callback() })
+    .partial()
+    .default({}),
   tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
   mcpServers: z.record(z.string(), z.unknown()).default({}),
   subagents: z.array(z.unknown()).default([]),

@@ -38,7 +38,7 @@ const FRESH_MS = 15_000;
 const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
   running: ['RUNNING'],
   waiting: ['RUNNING'],
-  answered: ['COMPLETED'],
+  answered: ['COMPLETED', 'RUNNING'],
   stopped: ['FAILED'],
   failed: ['FAILED', 'TERMINATED', 'TIMED_OUT'],
   cancelled: ['CANCELLED'],
@@ -108,6 +108,9 @@ function mayFit(
   if (agent && memo.agent && memo.agent !== agent) return false;
   if (pool && memo.pool && memo.pool !== pool) return false;
   if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
+  // An idle conversation is open in Temporal, and there may be thousands.
+  if (memo.conversation && memo.status === 'answered' && status && isOpen({ status })) return false;
+  if (status === 'answered' && memo.status && isOpen({ status: memo.status })) return false;
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
   return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
 }

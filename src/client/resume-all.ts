@@ -1,9 +1,10 @@
 import { messageOf, UsageError } from '../core/errors';
 import { privateQueue } from '../core/ids';
 import { isOpen } from '../core/run/report';
+import { parentOf } from '../history/runs';
 import type { Store } from '../history/store';
 import { findRuns, type ListedRun, type ListOptions } from './list';
-import { parentOf, resumeRun, type ResumeOptions } from './resume';
+import { resumeRun, type ResumeOptions } from './resume';
 
 export interface Selected {
   run: ListedRun;

@@ -1,9 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import * as options from '../agent/options';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import {
-  isDelegated,
+  isOpening,
   type Duration,
   type Limits,
   type Restarted,
@@ -12,13 +13,15 @@ import {
 } from '../core/run/input';
 import { isOpen } from '../core/run/report';
 import { wouldStopAgain } from '../core/run/resume';
-import { outageSet, resumed } from '../core/run/transitions/lifecycle';
+import { messageTaken, reopened } from '../core/run/transitions/conversation';
+import { outageSet, resumed, takenUp } from '../core/run/transitions/lifecycle';
 import { movedToPool } from '../core/run/transitions/money';
 import { recover, unreadSteers } from '../history/recover';
-import { readRun, type RunView } from '../history/runs';
+import { parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import { checkMessage } from './control';
 import { showPool } from './pools';
+import { deliver, openingAfter } from './send';
 
 export interface ResumeOptions {
   /** These cover the whole run, including what it has used. */
@@ -63,9 +66,38 @@ export async function resumeRun(
   if (report.status === 'answered' && message === undefined)
     throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
 
+  if (description.status === 'RUNNING' && !view.replaced) {
+    if (
+      (taskQueue !== undefined && taskQueue !== description.taskQueue) ||
+      pool !== undefined ||
+      outage !== undefined
+    )
+      throw new UsageError(
+        `${cannot} it is an open conversation. To change its queue, pool or outage, cancel it first.`,
+      );
+    return void (await deliver(store, report.id, {
+      agent: report.agent,
+      task: message!,
+      limits,
+      taskQueue: '',
+    }));
+  }
+
   let input: WorkflowInput;
   if (view.state) {
-    let state = resumed((await recover(store, view, view.state)).state, report, totals, message);
+    const { state: before } = await recover(store, view, view.state);
+    const { conversation, inbox } = before;
+    if (
+      conversation?.between === 'answered' &&
+      !conversation.waiting.length &&
+      !inbox.length &&
+      message === undefined
+    )
+      throw new UsageError(`${cannot} it has answered every message. Add one to go on from there.`);
+    let state =
+      conversation && message !== undefined
+        ? messageTaken(reopened(takenUp(before, totals)), { messageId: randomUUID(), content: message })
+        : resumed(before, report, totals, message);
     if (pool !== undefined) state = movedToPool(state, pool);
     if (outageMs !== undefined) state = outageSet(state, outageMs);
     const again = wouldStopAgain(state);
@@ -88,13 +120,14 @@ export async function resumeRun(
     throw new UsageError(`${cannot} someone else has just resumed it.`);
 }
 
-/** The run that this one is a subagent of. */
-export const parentOf = ({ state, input }: RunView): string | undefined =>
-  state?.parent ?? (isDelegated(input) ? input.parent.id : undefined);
-
 /** A run that ended before it began has nothing to carry but what people have said. */
-async function afresh({ input, journal }: RunView, limits: Limits, message?: string): Promise<RunInput> {
+async function afresh(view: RunView, limits: Limits, message?: string): Promise<RunInput> {
+  const { input, journal } = view;
   const first = input as RunInput;
+  if (isOpening(input)) {
+    const said = message === undefined ? [] : [{ messageId: randomUUID(), content: message }];
+    return openingAfter(view, withoutUndefined(limits), said);
+  }
   const task = [first.task, ...(await unreadSteers(journal, [])), message].filter(Boolean).join('\n\n');
   return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
 }

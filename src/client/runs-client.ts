@@ -1,9 +1,14 @@
 import type { Agent } from '../agent/define';
+import type { Untyped } from '../agent/hooks';
 import type { AsJson, ChangedByJson } from '../agent/output-types';
 import { checkOptions, checkPassedAgent } from '../agent/slips';
+import { freezeVars, varsToSend } from '../agent/vars';
 import type { PoolReport } from '../core/budget/pool';
+import type { Content } from '../core/conversation/content';
+import { UsageError } from '../core/errors';
 import { agentQueue } from '../core/ids';
-import type { Limits } from '../core/run/input';
+import { isRecord } from '../core/json';
+import type { Limits, RunInput } from '../core/run/input';
 import type { Ended, Report, Step } from '../core/run/report';
 import type { FollowOptions } from '../history/entries';
 import { exportRun, type RunExport } from '../history/export';
@@ -15,11 +20,15 @@ import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
 import { listRuns, type ListedRun, type ListOptions } from './list';
 import { setPool, showPool, type PoolOptions } from './pools';
+import { replyTo } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
+import { deliver } from './send';
 import { newId, startRun } from './start';
 import { waitForRun, type WaitOptions } from './wait';
 
-export interface SubmitOptions {
+export interface SubmitOptions<Vars = Untyped> {
+  /** For the agent's tools and hooks, such as whom the run serves. They are stored in the history, so give no secrets. */
+  vars?: Vars;
   /** The same id with the same agent and task attaches to that run, so it is never billed twice. */
   id?: string;
   /** Each replaces the agent's own. Without one, the lower of the passed agent's and the worker's applies. */
@@ -30,38 +39,110 @@ export interface SubmitOptions {
   taskQueue?: string;
 }
 
-const SUBMIT_OPTIONS = ['id', 'limits', 'pool', 'taskQueue', 'signal', 'onWaiting'];
+export interface SendOptions<Vars = Untyped> extends Omit<SubmitOptions<Vars>, 'id'>, WaitOptions {
+  /** A message with an id that the conversation has taken is not taken again, and gets the same reply. */
+  messageId?: string;
+}
+
+export interface DecisionOptions {
+  /** Who decided. The step log records it. */
+  by?: string;
+}
+
+const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars', 'signal', 'onWaiting'];
+
+/** What a run of this agent is started with, and where. */
+async function inputFor(
+  agent: string | Agent,
+  task: Content,
+  options: Omit<SubmitOptions, 'id'>,
+  idOption: string,
+): Promise<RunInput & { taskQueue: string }> {
+  const {
+    name,
+    limits: agentLimits,
+    vars: schema,
+  }: Partial<Agent> & Pick<Agent, 'name'> = typeof agent === 'string' ? { name: agent } : agent;
+  const subject = `Cannot run "${name}"`;
+  checkOptions(options, [idOption, ...RUN_OPTIONS], subject);
+  if (typeof agent !== 'string') checkPassedAgent(agent, subject);
+  const { taskQueue = agentQueue(name), limits, pool } = options;
+  const vars = varsToSend(options.vars, subject);
+  if (schema && vars) await freezeVars(schema, vars, subject);
+  return { agent: name, task: task as string, limits, agentLimits, pool, vars, taskQueue };
+}
+
+/** Any other key is refused, since arguments that were meant as an edit must not be dropped. */
+function only<Options extends object>(options: Options | undefined, ...names: string[]): Partial<Options> {
+  const given = isRecord(options) ? options : {};
+  const other = Object.keys(given).find((key) => !names.includes(key));
+  if (other)
+    throw new UsageError(`Cannot decide: there is no option "${other}" (there are ${names.join(', ')}).`);
+  return given;
+}
 
 /** The methods of `AgentClient`, over whichever store keeps the runs. */
 export class RunsClient {
   constructor(private readonly store: Store) {}
 
   /** Starts a run and returns its id. */
-  async submit(agent: string | Agent, task: string, options: SubmitOptions = {}): Promise<string> {
-    const name = typeof agent === 'string' ? agent : agent.name;
-    checkOptions(options, SUBMIT_OPTIONS, `Cannot run "${name}"`);
-    if (typeof agent !== 'string') checkPassedAgent(agent, `Cannot run "${name}"`);
-    const { id = newId(name), taskQueue = agentQueue(name), limits, pool } = options;
-    const agentLimits = typeof agent === 'string' ? undefined : agent.limits;
-    await startRun(this.store, id, taskQueue, { agent: name, task, limits, agentLimits, pool });
+  async submit<Vars = Untyped>(
+    agent: string | Agent<unknown, Untyped, Vars>,
+    task: string,
+    options: SubmitOptions<NoInfer<Vars>> = {},
+  ): Promise<string> {
+    const { taskQueue, ...input } = await inputFor(agent, task, options, 'id');
+    const { id = newId(input.agent) } = options;
+    await startRun(this.store, id, taskQueue, input);
     return id;
   }
 
   /** Starts a run and waits for it to end. */
-  run<Output>(
-    agent: Agent<Output> & ChangedByJson<Output>,
+  run<Output, Vars = Untyped>(
+    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
     task: string,
-    options?: SubmitOptions & WaitOptions,
+    options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
   ): Promise<Ended<AsJson<Output>>>;
-  run<Output = unknown>(
-    agent: string | Agent<Output>,
+  run<Output = unknown, Vars = Untyped>(
+    agent: string | Agent<Output, Untyped, Vars>,
     task: string,
-    options?: SubmitOptions & WaitOptions,
+    options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
   ): Promise<Ended<Output>>;
   async run(agent: string | Agent, task: string, options: SubmitOptions & WaitOptions = {}): Promise<Report> {
     return this.wait(await this.submit(agent, task, options), options);
   }
 
+  /**
+   * Starts a conversation or goes on with it. It resolves once this message is answered, or the run waits for a
+   * person, stops or fails.
+   */
+  send<Output, Vars = Untyped>(
+    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
+    id: string,
+    message: Content,
+    options?: SendOptions<NoInfer<Vars>>,
+  ): Promise<Ended<AsJson<Output>>>;
+  send<Output = unknown, Vars = Untyped>(
+    agent: string | Agent<Output, Untyped, Vars>,
+    id: string,
+    message: Content,
+    options?: SendOptions<NoInfer<Vars>>,
+  ): Promise<Ended<Output>>;
+  async send(
+    agent: string | Agent,
+    id: string,
+    message: Content,
+    options: SendOptions = {},
+  ): Promise<Report> {
+    const input = await inputFor(agent, message, options, 'messageId');
+    return replyTo(
+      this.store,
+      await deliver(this.store, id, { ...input, messageId: options.messageId }),
+      options,
+    );
+  }
+
+  /** Waits for a run to end, or for a conversation to have answered every message. */
   wait<Output = unknown>(id: string, options?: WaitOptions): Promise<Ended<Output>> {
     return waitForRun(this.store, id, options) as Promise<Ended<Output>>;
   }
@@ -100,13 +181,30 @@ export class RunsClient {
     return steerRun(this.store, id, text);
   }
 
-  /** Lets a waiting call run. `call` may be left out while only one is waiting. Throws if another decision came first. */
-  approve(id: string, call?: string): Promise<DecidedCall> {
-    return decide(this.store, id, 'approve', { call });
+  /**
+   * Lets a waiting call run, with `input` in place of all of the model's arguments if that is given. `call` may be
+   * left out while only one is waiting. Throws if another decision came first.
+   */
+  async approve(
+    id: string,
+    call?: string,
+    options?: DecisionOptions & { input?: unknown },
+  ): Promise<DecidedCall> {
+    return decide(this.store, id, 'approve', { ...only(options, 'input', 'by'), call });
   }
 
-  deny(id: string, call?: string, reason?: string): Promise<DecidedCall> {
-    return decide(this.store, id, 'deny', { call, reason });
+  async deny(id: string, call?: string, reason?: string, options?: DecisionOptions): Promise<DecidedCall> {
+    return decide(this.store, id, 'deny', { ...only(options, 'by'), call, reason });
+  }
+
+  /** Gives a call of an external tool its result: text, or anything that JSON can hold. */
+  async answer(
+    id: string,
+    call: string | undefined,
+    result: unknown,
+    options?: DecisionOptions & { isError?: boolean },
+  ): Promise<DecidedCall> {
+    return decide(this.store, id, 'answer', { ...only(options, 'isError', 'by'), call, result });
   }
 
   /** Goes on with a run that has ended, under the same id and with its spend carried. */

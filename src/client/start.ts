@@ -4,7 +4,9 @@ import { mistake, UsageError } from '../core/errors';
 import { hash } from '../core/hash';
 import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { MAX_TASK_BYTES, textProblem } from '../core/run/limits';
+import { varsHash } from '../core/run/vars';
 import { findNewest, genuine, newest } from '../history/executions';
+import { varsHashOf } from '../history/runs';
 import type { Store } from '../history/store';
 import { showPool } from './pools';
 
@@ -43,6 +45,8 @@ export async function startRun(
   const { input: first, description } = await genuine(store, await newest(store, id));
   const taskHash = first && (isCarried(first) ? first.state.taskHash : hash(String(first.task)));
   if (first?.agent === input.agent && taskHash === hash(input.task)) {
+    if (input.vars !== undefined && varsHash(input.vars) !== varsHashOf({ input: first }))
+      throw new UsageError(`The id "${id}" belongs to a run with other vars: choose another id.`);
     if (description.status !== 'RUNNING' && description.status !== 'COMPLETED')
       refuseOtherPool(id, poolOf(first), input.pool);
     return false;

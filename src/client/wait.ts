@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { sleep } from '../clock';
+import type { Memo } from '../core/run/display';
 import { isOpen, type Report } from '../core/run/report';
 import { newest } from '../history/executions';
 import { readRun } from '../history/runs';
-import type { Store } from '../history/store';
+import type { Described, Store } from '../history/store';
+import { tail } from '../history/tail';
 
 export interface WaitOptions {
   /** Ends the wait, not the run. */
@@ -14,29 +16,48 @@ export interface WaitOptions {
 
 const LOOK_EVERY_MS = 2000;
 
-export async function waitForRun(
+export function waitForRun(store: Store, id: string, options: WaitOptions = {}): Promise<Report> {
+  return telling(store, id, options, async (signal) => {
+    for (;;) {
+      const description = await newest(store, id);
+      if ((description.memo as Memo).conversation) await idle(store, id, description, signal);
+      else await store.closed(description.workflowId, signal);
+      signal.throwIfAborted();
+      const { report } = await readRun(store, id);
+      // It is open again if someone has resumed it meanwhile.
+      if (!isOpen(report)) return report;
+    }
+  });
+}
+
+/** Resolves when a conversation has answered every message, or has closed. */
+async function idle(store: Store, id: string, { workflowId, runId, length }: Described, signal: AbortSignal) {
+  let isFirst = true;
+  for await (const { description, entries } of tail(store, { workflowId, runId, at: length }, { signal })) {
+    const mayBeIdle = (isFirst || entries.length > 0) && (description.memo as Memo).status === 'answered';
+    if (mayBeIdle && !isOpen((await readRun(store, id, { text: false })).report)) return;
+    isFirst = false;
+  }
+}
+
+/** Tells `onWaiting` of each wait of the run while `work` goes on. */
+export async function telling<T>(
   store: Store,
   id: string,
-  { signal, onWaiting }: WaitOptions = {},
-): Promise<Report> {
-  for (;;) {
-    const { workflowId } = await newest(store, id);
-    const done = new AbortController();
-    const either = signal ? AbortSignal.any([signal, done.signal]) : done.signal;
-    // The client adds a listener for each long poll.
-    setMaxListeners(0, either);
-    try {
-      await Promise.race([
-        store.closed(workflowId, either),
-        ...(onWaiting ? [watch(store, id, onWaiting, either)] : []),
-      ]);
-    } finally {
-      done.abort();
-    }
-    signal?.throwIfAborted();
-    const { report } = await readRun(store, id);
-    // It is open again if someone has resumed it meanwhile.
-    if (!isOpen(report)) return report;
+  { signal, onWaiting }: WaitOptions,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const done = new AbortController();
+  const either = signal ? AbortSignal.any([signal, done.signal]) : done.signal;
+  // The client adds a listener for each long poll.
+  setMaxListeners(0, either);
+  const working = work(either);
+  try {
+    return await (onWaiting
+      ? Promise.race([working, watch(store, id, onWaiting, either).then(() => working)])
+      : working);
+  } finally {
+    done.abort();
   }
 }
 

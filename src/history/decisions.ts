@@ -1,14 +1,21 @@
-// What became of a request for approval. The order of the signals in the journal is the order that a run goes by.
-import { isRecord } from '../core/json';
+// What became of a request to a person. The order of the signals in the journal is the order that a run goes by.
+import { receiptKey, sentIn, type Receipt } from '../core/run/conversation';
+import type { Milestone } from '../core/run/protocol';
 import type { PendingApproval } from '../core/run/report';
-import { callMeant, decidedAt, isVerdict, type Verdict } from '../core/run/signals';
-import type { Journal, JournalEntry } from './journal';
+import {
+  callMeant,
+  decidedAt,
+  decidedIn,
+  fits,
+  isVerdict,
+  requestIn,
+  SIGNALS,
+  type Decided,
+} from '../core/run/signals';
+import { receiptIn, type Journal, type JournalEntry } from './journal';
 
-export interface Held {
+export interface Held extends Decided {
   call: string;
-  verdict: Verdict;
-  /** Tells the client that sent it from any other. */
-  nonce: unknown;
   /** A worker has acted on it. */
   confirmed: boolean;
 }
@@ -16,41 +23,69 @@ export interface Held {
 export interface Decisions {
   /** The first decision on each call, which is the one that holds. */
   held: Held[];
+  /** What the run said of edits and messages. */
+  receipts: Receipt[];
+  /** The calls that nobody has decided, expired or not. */
+  undecided: PendingApproval[];
   /** The run has stopped waiting, so it takes no more. */
   over: boolean;
 }
 
-/** The decisions on the latest request for approval, or on the one that had this call. */
+/** The decisions on the latest request, or on the one that had this call. */
 export async function readDecisions(journal: Journal, call?: string): Promise<Decisions> {
   const since: JournalEntry[] = [];
   for await (const entry of journal.backwards()) {
-    const standing =
-      entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input()).standing;
-    const asked = (standing && 'pendingApprovals' in standing && standing.pendingApprovals) || [];
-    if (asked.some(({ id }) => call === undefined || id === call)) return decisionsIn(since.reverse(), asked);
+    const milestone = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+    if (
+      milestone &&
+      requestIn(milestone.standing)?.pending.some(({ id }) => call === undefined || id === call)
+    )
+      return decisionsIn(milestone, since.reverse());
     since.push(entry);
   }
-  return { held: [], over: true };
+  return { held: [], receipts: [], undecided: [], over: true };
 }
 
-async function decisionsIn(entries: JournalEntry[], asked: PendingApproval[]): Promise<Decisions> {
-  const held: Held[] = [];
+/** `entries` are those that follow the milestone of a request, oldest first. */
+export async function decisionsIn(
+  { standing, messages }: Milestone,
+  entries: JournalEntry[],
+): Promise<Decisions> {
+  const { wanted, pending: asked } = requestIn(standing)!;
+  const receipts = (await Promise.all(entries.map(receiptIn))).flatMap((receipt) => receipt ?? []);
+  let held: Held[] = [];
+  const undecided = () => asked.filter(({ id }) => !held.some(({ call }) => call === id));
+  const sofar = (over: boolean) => ({ held, receipts, undecided: undecided(), over });
+
   for (const entry of entries) {
     if (entry.kind !== 'signal') {
-      // Whatever a worker writes, it writes having handled every signal before it.
-      if (entry.kind !== 'end') for (const decision of held) decision.confirmed = true;
-      const stillWaits = entry.kind === 'memo' && (await entry.fields.status?.()) === 'waiting';
-      if (!stillWaits) return { held, over: true };
-    } else if (isVerdict(entry.name)) {
+      // Whatever a worker writes, it writes having handled every signal before it. An edit has a receipt of its own.
+      const receipt = await receiptIn(entry);
+      const isMeant = ({ edit, nonce, call }: Held) => edit && receipt?.of === (nonce ?? call);
+      if (receipt?.refused) held = held.filter((each) => !isMeant(each));
+      if (entry.kind !== 'end')
+        for (const each of held) if (!each.edit || isMeant(each)) each.confirmed = true;
+      if (!receipt && !(await leavesWaiting(entry))) return sofar(true);
+    } else if (entry.name === SIGNALS.send) {
+      const sent = sentIn(await entry.input());
+      const isNew =
+        'messageId' in sent &&
+        !messages?.includes(sent.messageId) &&
+        !receipts.some(({ of }) => of === receiptKey(sent));
+      const isOpen = undecided().length > 0 || held.some(({ edit, confirmed }) => edit && !confirmed);
+      if (isNew && isOpen) return sofar(true);
+    } else if (isVerdict(entry.name) && fits(entry.name, wanted)) {
       const input = await entry.input();
-      const open = asked.filter(
-        ({ id, expiresAt }) =>
-          (decidedAt(input) ?? 0) < Date.parse(expiresAt) && !held.some(({ call }) => call === id),
-      );
+      const open = undecided().filter(({ expiresAt }) => (decidedAt(input) ?? 0) < Date.parse(expiresAt));
       const call = callMeant(input, open, entry.name);
-      const nonce = isRecord(input) ? input.nonce : undefined;
-      if (call) held.push({ call, verdict: entry.name, nonce, confirmed: false });
+      const meant = open.find(({ id }) => id === call);
+      if (meant) held.push({ ...decidedIn(input, entry.name, meant), call: meant.id, confirmed: false });
     }
   }
-  return { held, over: false };
+  return sofar(false);
+}
+
+async function leavesWaiting(entry: JournalEntry): Promise<boolean> {
+  if (entry.kind === 'activity') return entry.name === 'runHook' || entry.name === 'inspectCall';
+  return entry.kind === 'memo' && (await entry.fields.status?.()) === 'waiting';
 }

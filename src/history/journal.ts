@@ -1,5 +1,6 @@
 // One execution's journal: its input, its activities with their results, and its signals. Every reader goes
 // through this, so `show`, `logs`, `watch`, `export` and `resume` cannot disagree about what happened.
+import type { Receipt } from '../core/run/conversation';
 import type { Execution, WorkflowInput } from '../core/run/input';
 import type {
   ActivityName,
@@ -145,6 +146,9 @@ export class Journal {
     return undefined;
   }
 }
+
+export const receiptIn = async (entry: JournalEntry): Promise<Receipt | undefined> =>
+  entry.kind === 'memo' ? ((await entry.fields.receipt?.()) as Receipt | undefined) : undefined;
 
 export async function checkpointOf(activity: Recorded): Promise<Checkpoint | undefined> {
   const { name } = activity;

@@ -11,6 +11,7 @@ import { callAttempted, callsAnswered, effectsInherited } from '../core/run/tran
 import { withDoubt, type Effects } from '../core/tools/effects';
 import { lostCall, type ToolError, type ToolResult } from '../core/tools/results';
 import type { Journal } from './journal';
+import { withMessages } from './messages';
 import { readRun, type RunView } from './runs';
 import type { Store } from './store';
 import { readContext } from './transcript';
@@ -21,7 +22,9 @@ export async function recover(
   { journal, closedItself, report }: RunView,
   given: RunState,
 ): Promise<{ state: RunState; context: Context }> {
-  let state = closedItself ? given : inboxRecovered(given, await unreadSteers(journal, given.inbox));
+  let state = closedItself
+    ? given
+    : await withMessages(journal, inboxRecovered(given, await unreadSteers(journal, given.inbox)));
   const context = await readContext(store, state.context);
   const calls = callsOf(context.messages.at(-1)?.content ?? []);
   const stillAtStart = state.context.runId !== journal.execution.runId;
@@ -42,8 +45,11 @@ export async function recover(
 
   if (sent || !advanced) return { state: leftUnanswered(state, sent ?? state.pending), context };
   if (calls.length === 0) return { state: leftUnanswered(state, []), context };
-  // A subagent leaves no activity behind, and may have done any part of its task.
-  const untold = (tool: string) => (toolOf(given, tool)?.subagent ? withDoubt('write', lost) : undefined);
+  // A subagent leaves no activity behind, and may have done any part of its task. So may someone who was asked.
+  const untold = (name: string) => {
+    const { subagent, external } = toolOf(given, name) ?? {};
+    return subagent || external ? withDoubt('write', lost) : undefined;
+  };
   const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
   return { state: callsAnswered(state, answers), context };
 }
@@ -74,6 +80,9 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
           .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
     }
     if (activity.name === 'readEffects') handedBack.push((await activity.output()) ?? {});
+    if (activity.name === 'recordMilestone')
+      for (const sideEffect of (await activity.input()).sideEffects ?? [])
+        attempts.push({ sideEffect, result: lost });
     if (activity.name === 'runTool') {
       const { call, deed: sideEffect } = await activity.input();
       const result = withDoubt(sideEffect.effect, (await activity.output())?.result ?? lost);

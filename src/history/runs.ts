@@ -1,6 +1,6 @@
 import { saidIn } from '../core/conversation/replies';
 import { resumesOf, runOf, workflowIdOf } from '../core/ids';
-import { isCarried, type WorkflowInput } from '../core/run/input';
+import { isCarried, isDelegated, type WorkflowInput } from '../core/run/input';
 import type { Milestone } from '../core/run/protocol';
 import {
   ANSWERED,
@@ -9,15 +9,18 @@ import {
   isOpen,
   RESET,
   RUNNING,
-  type PendingApproval,
   type Report,
   type Standing,
 } from '../core/run/report';
-import { callMeant, isVerdict, SIGNALS, steerOf, waitingForApproval } from '../core/run/signals';
+import { requestIn, SIGNALS, steerOf, waitingFor } from '../core/run/signals';
 import { blankReport, reportOf, type RunState } from '../core/run/state';
+import { messageTaken, passedOver } from '../core/run/transitions/conversation';
 import { caughtUp, restored, started, steered } from '../core/run/transitions/lifecycle';
+import { varsHash } from '../core/run/vars';
+import { decisionsIn } from './decisions';
 import { genuine, newest, type Genuine } from './executions';
-import { checkpointOf, type Journal } from './journal';
+import { checkpointOf, type Journal, type JournalEntry } from './journal';
+import { sentAmong } from './messages';
 import type { Described, Store } from './store';
 
 /** A run as its journal tells it. Reading one needs no worker. */
@@ -37,17 +40,16 @@ export async function readRun(store: Store, givenId: string, want = { text: true
   const latest = await newest(store, id);
   const found = await genuine(store, latest);
   const { description, journal, input, replaced } = found;
-  const { checkpoint, milestone, signals, text } = await readTail(journal, want.text);
-  const first = milestone?.state ? lastState(milestone.state, signals) : await firstState(journal, input);
+  const { checkpoint, milestone, since, text } = await readTail(journal, want.text);
+  const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
   const state = first && caughtUp(first, checkpoint, text);
   const agent = String(input?.agent);
 
   let standing =
     replaced && description.status !== 'COMPLETED'
       ? RESET
-      : await standingOf(description, journal, milestone);
-  if ('pendingApprovals' in standing)
-    standing = stillPending(standing.pendingApprovals ?? [], signals, store.clock.now());
+      : ((await closedStanding(description, journal, milestone)) ??
+        (await openStanding(milestone, since, store.clock.now())));
   const idle = isOpen(standing) && (await description.missingWorker(agent));
   if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
   return {
@@ -60,46 +62,76 @@ export async function readRun(store: Store, givenId: string, want = { text: true
   };
 }
 
-type Signals = { name: string; input: unknown }[];
+/** The run that this one is a subagent of. */
+export const parentOf = ({ state, input }: RunView): string | undefined =>
+  state?.parent ?? (isDelegated(input) ? input.parent.id : undefined);
 
-/** The last checkpoint, the signals that have come since, and the last thing that the model said. */
-async function readTail(journal: Journal, wantText: boolean) {
+export const varsHashOf = ({ input }: Pick<Genuine, 'input'>): string =>
+  isCarried(input) ? (input.state.vars?.hash ?? varsHash(undefined)) : varsHash(input?.vars);
+
+/**
+ * The last checkpoint, what has been written since, and the last thing that the model said to that message. With
+ * `wanted`, the same for the last milestone that it picks.
+ */
+export async function readTail(
+  journal: Journal,
+  wantText: boolean,
+  wanted?: (milestone: Milestone) => boolean,
+) {
   let checkpoint, milestone, text;
-  const signals: Signals = [];
+  const since: JournalEntry[] = [];
   for await (const entry of journal.backwards()) {
-    if (!checkpoint && entry.kind === 'signal')
-      signals.unshift({ name: entry.name, input: await entry.input() });
-    if (entry.kind !== 'activity') continue;
     if (!checkpoint) {
-      if (entry.name === 'recordMilestone') milestone = await entry.input();
-      checkpoint = milestone?.checkpoint ?? (await checkpointOf(entry));
-      if (checkpoint && (!wantText || milestone?.state?.text === '')) break;
+      const found = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      if (wanted && !(found && wanted(found))) continue;
+      milestone = found || undefined;
+      checkpoint =
+        milestone?.checkpoint ?? (entry.kind === 'activity' ? await checkpointOf(entry) : undefined);
+      if (!checkpoint) since.push(entry);
+      else if (!wantText || milestone?.state?.text === '') break;
     }
-    if (entry.name !== 'callModel') continue;
+    if (entry.kind !== 'activity' || entry.name !== 'callModel') continue;
+    const { message } = checkpoint!;
+    if (message && ((await entry.input()).checkpoint.message?.number ?? 1) !== message.number) break;
     const outcome = await entry.output();
     // Only a summary has a size, and it is not something that the model said to the user.
     text = (outcome && 'reply' in outcome && !outcome.reply.size && saidIn(outcome.reply)) || undefined;
     if (text) break;
   }
-  return { checkpoint, milestone, signals, text };
+  return { checkpoint, milestone, since: since.reverse(), text };
+}
+
+async function steersAmong(entries: JournalEntry[]): Promise<string[]> {
+  const signals = entries.flatMap((entry) =>
+    entry.kind === 'signal' && entry.name === SIGNALS.steer ? entry : [],
+  );
+  const said = (await Promise.all(signals.map(({ input }) => input()))).map(steerOf);
+  return said.flatMap((steer) => ('text' in steer ? steer.text : []));
 }
 
 /** A run that is terminated as it closes has not recorded the messages that came at the last moment. */
-function lastState(recorded: RunState, signals: Signals): RunState {
-  const said = signals.flatMap(({ name, input }) => (name === SIGNALS.steer ? steerOf(input) : []));
-  return said.reduce<RunState>(
-    (state, steer) => ('text' in steer ? steered(state, steer.text) : state),
-    restored(recorded),
+async function lastState(recorded: RunState, since: JournalEntry[]): Promise<RunState> {
+  const state = (await steersAmong(since)).reduce(steered, restored(recorded));
+  return (await sentAmong(since)).reduce(
+    (so, sent) => (passedOver(so, sent) ? so : messageTaken(so, sent)),
+    state,
   );
 }
 
-async function firstState(journal: Journal, input: WorkflowInput | undefined): Promise<RunState | undefined> {
+export async function firstState(
+  journal: Journal,
+  input: WorkflowInput | undefined,
+): Promise<RunState | undefined> {
   if (isCarried(input)) return restored(input.state);
   const opening = await journal.opening();
   return input && opening && 'rules' in opening ? started(input, opening) : undefined;
 }
 
-async function standingOf({ status }: Described, journal: Journal, milestone?: Milestone): Promise<Standing> {
+async function closedStanding(
+  { status }: Described,
+  journal: Journal,
+  milestone?: Milestone,
+): Promise<Standing | undefined> {
   switch (status) {
     case 'COMPLETED':
       return milestone?.standing ?? ANSWERED;
@@ -121,16 +153,26 @@ async function standingOf({ status }: Described, journal: Journal, milestone?: M
       return { status, reason, message } as Standing;
     }
     default:
-      return milestone && isOpen(milestone.standing) ? milestone.standing : RUNNING;
+      return undefined;
   }
 }
 
-/** Leaves out what has expired, or has been decided since the request was recorded. */
-function stillPending(asked: PendingApproval[], signals: Signals, now: number): Standing {
-  let pending = asked.filter(({ expiresAt }) => now < Date.parse(expiresAt));
-  for (const { name, input } of signals) {
-    const call = isVerdict(name) && callMeant(input, pending, name);
-    pending = pending.filter(({ id }) => id !== call);
+/** How an open execution stands, by its last milestone and what has come since. */
+async function openStanding(
+  milestone: Milestone | undefined,
+  since: JournalEntry[],
+  now: number,
+): Promise<Standing> {
+  if (!milestone || milestone.state || milestone.more) return RUNNING;
+  const { standing, messages } = milestone;
+  const request = requestIn(standing);
+  if (request) {
+    const { undecided, over } = await decisionsIn(milestone, since);
+    const pending = over ? [] : undecided.filter(({ expiresAt }) => now < Date.parse(expiresAt));
+    return pending.length > 0 ? waitingFor(request.wanted, pending) : RUNNING;
   }
-  return pending.length > 0 ? waitingForApproval(pending) : RUNNING;
+  if (isOpen(standing)) return standing;
+  // A conversation is idle until someone says something new.
+  const sent = (await sentAmong(since)).filter(({ messageId }) => !messages?.includes(messageId));
+  return sent.length > 0 || (await steersAmong(since)).length > 0 ? RUNNING : standing;
 }

@@ -1,14 +1,16 @@
 import { z } from 'zod';
-import type { AroundTool } from '../../activities/tools/run-tool';
+import type { AroundTool } from '../../activities/tools/invoke';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
-import type { ToolContext } from '../agent/define';
-import { UsageError } from '../core/errors';
+import type { CallContext } from '../agent/define';
+import { messageOf, UsageError } from '../core/errors';
 import type { Frozen, Refused } from '../core/run/protocol';
+import type { PendingCall } from '../core/run/report';
+import type { Decision } from '../core/run/signals';
 
 // A test may name the input's type or leave it out.
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
-export type StandIn = (input: any, context: ToolContext) => unknown;
+export type StandIn = (input: any, context: CallContext) => unknown;
 
 export interface TestCall {
   name: string;
@@ -36,7 +38,7 @@ export class StandIns {
       ...tools.keys(),
       ...subagents.map(({ rules }) => rules.name),
     ]);
-    this.refuseUnknown(known, (name) => !all.some((agent) => isOfServer(agent, name)));
+    this.refuseUnknown(known, (name) => !all.some((agent) => isMadeLater(agent, name)));
     for (const agent of all) this.replaceSubagents(agent);
   }
 
@@ -44,11 +46,33 @@ export class StandIns {
     return [...this.ran.values()];
   }
 
-  /** A server's tools are known only once it has listed them. */
+  /** The tools of a server, and those from `forRun`, are known only once the run has begun. */
   checkOffered(agent: string, frozen: Frozen | Refused): void {
     if ('ending' in frozen) return;
     const offered = frozen.rules.tools.map(({ name }) => name);
-    this.refuseUnknown(offered, (name) => isOfServer(this.agents.get(agent)!, name));
+    const own = this.agents.get(agent)!;
+    const others = [...this.agents.values()].filter((other) => other !== own);
+    const mayBeOthers = (name: string) =>
+      others.some((other) => other.tools.has(name) || other.name === name || isMadeLater(other, name));
+    this.refuseUnknown(
+      offered,
+      (name) => isOfServer(own, name) || (isMadeLater(own, name) && !mayBeOthers(name)),
+    );
+  }
+
+  /** The answer to a call of an external tool, if that has a stand-in. */
+  async answer(
+    { tool: name, input }: PendingCall,
+    given: Pick<CallContext, 'runId' | 'callId' | 'vars' | 'signal'>,
+  ): Promise<Decision | undefined> {
+    if (!this.standIns.has(name)) return undefined;
+    const context = { ...given, idempotencyKey: given.callId, progress: () => undefined };
+    const call = { run: given.runId, agent: '', id: given.callId, name, input };
+    try {
+      return { result: (await this.around(call, context, () => undefined)) ?? '' };
+    } catch (error) {
+      return { result: messageOf(error), isError: true };
+    }
   }
 
   readonly around: AroundTool = async ({ run, id, name, input }, context, proceed) => {
@@ -88,6 +112,9 @@ export class StandIns {
     agent.subagents = agent.subagents.filter(({ definition }) => !this.standIns.has(definition.name));
   }
 }
+
+const isMadeLater = (agent: CompiledAgent, name: string) =>
+  agent.forRun !== undefined || isOfServer(agent, name);
 
 const isOfServer = ({ mcpServers }: CompiledAgent, name: string) =>
   [...mcpServers.keys()].some((server) => name.startsWith(`${server.replace(/[^\w-]/g, '_')}__`));

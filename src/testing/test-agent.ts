@@ -5,6 +5,7 @@ import { compileAgents, type Agents } from '../agent/compile-agent';
 import type { Agent } from '../agent/define';
 import { callback, parse } from '../agent/options';
 import type { AsJson, ChangedByJson } from '../agent/output-types';
+import { thawVars } from '../agent/vars';
 import type { Price } from '../core/budget/prices';
 import type { Message } from '../core/conversation/messages';
 import { agentQueue } from '../core/ids';
@@ -22,12 +23,16 @@ export interface TestOptions {
   task: string;
   /** The model's replies, as for `ScriptedModel`. Subagents play from the same script. */
   script: Script;
-  /** Stand-ins by name, for tools, MCP tools and subagents. They get the parsed input. Other tools are the agent's own. */
+  /**
+   * Stand-ins by name, for tools, MCP tools and subagents. They get the parsed input. Other tools are the agent's own.
+   * One for an external tool answers its calls, which otherwise expire.
+   */
   tools?: Record<string, StandIn>;
   /** Decides each call that waits for a person: `true` approves, and `false` or a reason denies. Without it, they expire. */
   approve?: (call: PendingApproval) => boolean | string | Promise<boolean | string>;
   /** Each replaces the agent's own. */
   limits?: Limits;
+  vars?: object;
 }
 
 export interface TestResult<Output = unknown> {
@@ -56,7 +61,7 @@ export function testAgent<Output = unknown>(
 ): Promise<TestResult<Output>>;
 export async function testAgent(agent: Agent, given: TestOptions): Promise<TestResult> {
   parse(testOptions, given, 'Cannot test the agent');
-  const { task, script, tools = {}, approve, limits } = given;
+  const { task, script, tools = {}, approve, limits, vars } = given;
   const agents = compileAgents([agent]);
   const standIns = new StandIns(tools, agents);
   const world = new World();
@@ -74,23 +79,39 @@ export async function testAgent(agent: Agent, given: TestOptions): Promise<TestR
     client: inProcessClient(api, world.clock),
     aroundTool: standIns.around,
   });
+  const varsOf = new Map<string, unknown>();
   const { freezeAgent, recordMilestone } = activities.implementations;
   activities.implementations.freezeAgent = async (input, host) => {
     const frozen = await freezeAgent(input, host);
+    if ('rules' in frozen)
+      varsOf.set(currentRun(host), await thawVars(agents.get(input.agent)?.vars, frozen.vars));
     return Promise.resolve()
       .then(() => standIns.checkOffered(input.agent, frozen))
       .then(() => frozen, failing);
   };
   activities.implementations.recordMilestone = async (milestone, host) => {
     const asked = ('pendingApprovals' in milestone.standing && milestone.standing.pendingApprovals) || [];
-    if (approve)
-      for (const call of asked) await decideOn(world, currentRun(host), call, approve).catch(failing);
+    const run = currentRun(host);
+    for (const call of ('pendingCalls' in milestone.standing && milestone.standing.pendingCalls) || []) {
+      const callId = milestone.callIds![call.id]!;
+      const answer = await standIns.answer(call, {
+        runId: run,
+        callId,
+        vars: varsOf.get(run),
+        signal: host.cancelled,
+      });
+      if (answer) await world.store.signal(run, SIGNALS.answer, { call: call.id, ...answer });
+    }
+    if (approve) for (const call of asked) await decideOn(world, run, call, approve).catch(failing);
     return recordMilestone(milestone, host);
   };
   world.addWorker(activities, [agentQueue(agent.name)]);
 
   try {
-    const report = await Promise.race([world.client.run(agent.name, task, { id: ID, limits }), failure]);
+    const report = await Promise.race([
+      world.client.run(agent.name, task, { id: ID, limits, vars }),
+      failure,
+    ]);
     const began = (await readRun(world.store, ID, { text: false })).state !== undefined;
     const messages = began ? (await world.client.export(ID)).messages : [];
     return { report, calls: standIns.calls, requests: api.requests, messages };
@@ -108,6 +129,7 @@ const testOptions = z.strictObject({
   tools: z.record(z.string(), callback()).optional(),
   approve: callback().optional(),
   limits: z.unknown().optional(),
+  vars: z.unknown().optional(),
 });
 
 const any = z.unknown().optional();

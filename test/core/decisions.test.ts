@@ -30,7 +30,8 @@ test.each([
   [{ action: 'deny' }],
   [{ call: 'call-1-1', deny: true }],
   [{ tool: 'send_mail' }],
-  [{ call: 'call-1-1', input: { usd: 5, to: 'ada' } }],
+  [{ input: { usd: 5, to: 'ada' } }],
+  [{ call: 'call-1-1', args: { usd: 5, to: 'ada' } }],
 ])('%j approves nothing', (input) => {
   expect(callMeant(input, pending('call-1-1'), 'approve')).toBeUndefined();
 });

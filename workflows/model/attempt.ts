@@ -77,6 +77,7 @@ async function call(
       checkpoint: run.checkpoint(),
       ...request,
       steersRead,
+      messagesRead: run.state.conversation?.read,
       maxTokens,
       deadlineMs,
       idleMs: timeouts.idleMs,

@@ -59,10 +59,12 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
       new Date(time).toISOString().replace(/\.\d+/, ''),
     );
     const message = `waiting for ${model} since ${waitingSince}, and until ${until} at most (${fault.errorClass}: ${oneLine(fault.message, 200)})`;
-    if (run.retrying !== OUTAGE) run.step({ kind: 'run', decision: 'retry', message });
+    const isNews = run.retrying !== OUTAGE;
+    if (isNews) run.step({ kind: 'run', decision: 'retry', message });
     run.retrying = OUTAGE;
     await repay(run);
     await run.record({ status: 'waiting', message, waitingSince });
+    if (isNews) run.notify('onWaiting');
   }
   const request = { model, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
   const { ready } = await run.runtime.runFree('waitAtGate', request, `waiting for ${model} to come back`);

@@ -1,87 +1,42 @@
-// Decides which calls need a person, and waits for that person.
-import { CANCELLED, RUNNING } from '../../src/core/run/report';
-import { waitingForApproval } from '../../src/core/run/signals';
-import { alreadyDone } from '../../src/core/tools/effects';
+import { cut } from '../../src/core/text';
 import { refusal } from '../../src/core/tools/results';
-import { repay } from '../pool/borrow';
 import type { Run } from '../run';
-import { waitFor } from '../wait-for';
+import { askPerson } from './ask-person';
+import { check } from './check';
+import { inspect } from './inspect';
 import type { TurnCall } from './turn-call';
 
-/** Most calls are validated as they run. One that is `once`, or may need a person, is parsed first. */
-export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
-  const { call, tool, fingerprints } = turnCall;
-  if (!tool || (tool.effect !== 'once' && !tool.approval)) return;
-  const { agent, context } = run.state;
-  const timeoutMs = Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs));
-  const inspection = await run.runtime.runFree(
-    'inspectCall',
-    { agent, call, mcp: tool.mcp, context, approval: tool.approval, timeoutMs },
-    `check ${call.name}`,
-  );
-  if (inspection.elapsedMs !== undefined) run.countWork(inspection.elapsedMs);
-  if ('invalid' in inspection) {
-    turnCall.blocked = inspection.invalid;
-    return;
-  }
+const EDIT_SHOWN_BYTES = 8000;
 
-  const { fingerprint, needsApproval, shown } = inspection;
-  // Arguments that differ only in what the schema drops or fills in are the same call.
-  fingerprints.push(fingerprint);
-  if (alreadyDone(run.state.effects, { effect: tool.effect, fingerprints })) {
-    turnCall.blocked = refusal(run.book.says, run.book.says.onlyOnce);
-  } else if (needsApproval || tool.approval === 'always') {
-    turnCall.awaitsApproval = { input: shown?.input ?? call.input };
-    turnCall.approved = shown && (shown.exact ? { input: shown.input } : { fingerprint });
-  }
-}
-
-/** Asks about all of the turn's calls at once, so that a person sees them together. Only an approval lets one run. */
-export async function approve(run: Run, turn: TurnCall[]): Promise<void> {
-  const { approvalMs } = run.state.rules.timeouts;
+/** Asks about all of the turn's calls that need it. Only an approval lets one run. False if they were withdrawn. */
+export async function approve(run: Run, turn: TurnCall[]): Promise<boolean> {
+  const { approvalMs: waitMs } = run.state.rules.timeouts;
   const { says } = run.book;
-  const asked = turn.flatMap((call, at) =>
-    call.awaitsApproval ? { call, id: `call-${run.state.turns}-${at + 1}` } : [],
+  const asked = turn.filter(({ awaitsApproval }) => awaitsApproval);
+  const { decisions, withdrawn } = await askPerson(
+    run,
+    turn,
+    'approval',
+    asked.map((turnCall) => ({ turnCall, input: turnCall.shown, waitMs })),
+    (turnCall, input) => edit(run, turnCall, input),
   );
-  await repay(run);
-  const deadline = run.runtime.now() + approvalMs;
-  const expiresAt = new Date(deadline).toISOString();
-  run.approvals.ask(
-    asked.map(({ id, call }) => ({ id, tool: call.call.name, input: call.awaitsApproval?.input, expiresAt })),
-  );
-  await waitForDecisions(run, deadline);
-
-  const decisions = run.approvals.close();
-  for (const { id, call } of asked) {
-    const decided = decisions.get(id);
-    call.awaitsApproval = undefined;
-    if (decided?.verdict === 'approve') continue;
-    call.blocked = refusal(says, decided ? says.denied(decided.reason) : says.expired(approvalMs));
+  for (const [at, turnCall] of asked.entries()) {
+    const decided = decisions[at];
+    turnCall.awaitsApproval = false;
+    if (decided?.verdict === 'deny') turnCall.blocked = refusal(says, says.denied(decided.reason));
+    else if (!decided && !withdrawn) turnCall.blocked = refusal(says, says.expired(waitMs));
   }
+  return !withdrawn;
 }
 
-async function waitForDecisions(run: Run, deadline: number): Promise<void> {
-  const { approvals, runtime } = run;
-  if (run.interruption) return run.show(RUNNING);
-  let shown = approvals.pending;
-  try {
-    await waitFor(run, {
-      standing: waitingForApproval(shown),
-      isOver: () => approvals.pending !== shown,
-      stretchMs: () => Math.max(1, deadline - runtime.now()),
-      async goOn() {
-        shown = approvals.pending;
-        if (shown.length === 0 || runtime.now() >= deadline || run.interruption) return false;
-        // A reader finds the decisions in the history, so the arguments need not be written there again.
-        if (run.book.tools.recordsEachDecision) await run.record(waitingForApproval(shown));
-        else run.show(waitingForApproval(shown));
-        return true;
-      },
-    });
-  } catch (error) {
-    // The turn still needs its results, so a cancel does not leave it here.
-    if (runtime.endingIn(error) !== CANCELLED) throw error;
-    run.countWork(0);
-    run.show(RUNNING);
-  }
+/** New arguments pass every check that the model's did, and then take their place. */
+async function edit(run: Run, turnCall: TurnCall, input: unknown): Promise<string | undefined> {
+  const edited = check(run.state, { ...turnCall.call, input }, run.runtime.now());
+  await inspect(run, edited);
+  if (edited.blocked) return edited.blocked.text;
+  const { call, approved, fingerprints } = edited;
+  // The model's own call counts as made too, or it could ask for the whole amount after part was paid.
+  Object.assign(turnCall, { call, approved, fingerprints: [...fingerprints, ...turnCall.fingerprints] });
+  turnCall.notes.push(run.book.people.edited(cut(JSON.stringify(input), EDIT_SHOWN_BYTES)));
+  return undefined;
 }

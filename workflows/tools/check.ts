@@ -3,7 +3,7 @@ import { guarded } from '../../src/core/guard/observation';
 import { failed, type Ending } from '../../src/core/run/report';
 import { bookOf, toolOf, type RunState } from '../../src/core/run/state';
 import type { ToolCall } from '../../src/core/tools/calls';
-import { countRemembered } from '../../src/core/tools/effects';
+import { countRemembered, scoped } from '../../src/core/tools/effects';
 import { withinPollWindow } from '../../src/core/tools/polling';
 import { invalidCall } from '../../src/core/tools/results';
 import type { TurnCall } from './turn-call';
@@ -18,7 +18,7 @@ export function check(state: RunState, call: ToolCall, now: number): TurnCall {
     call,
     tool,
     guarded: { ...watched, exempt, reads: tool?.effect === 'read' },
-    fingerprints: [key],
+    fingerprints: [scoped(key, tool?.oncePer, state.message?.number)],
     blocked: tool ? undefined : invalidCall(bookOf(state).says.noSuchTool(known())),
     notes: [],
   };

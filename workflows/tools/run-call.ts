@@ -1,5 +1,5 @@
 import type { ToolRules } from '../../src/core/run/rules';
-import { sessionKey } from '../../src/core/run/state';
+import { scopeOf, sessionKey } from '../../src/core/run/state';
 import { callAttempted, callCounted, sessionUsed } from '../../src/core/run/transitions/tools';
 import { alreadyDone, mayRetry, sideEffectOf, withDoubt } from '../../src/core/tools/effects';
 import { lostCall, ran, refusal, type ResultRoom, type ToolResult } from '../../src/core/tools/results';
@@ -31,6 +31,7 @@ export async function runCall(
 
   let result: ToolResult | undefined;
   let used: Retries = {};
+  let allowed = turnCall.inspected;
   for (let tries = 1, waits = 0; !run.interruption;) {
     const timeoutMs = Math.min(tool.timeoutMs, run.timeLeftMs);
     const mcp = tool.mcp && { ...tool.mcp, session: run.state.sessions[sessionKey(tool.mcp.server)] };
@@ -42,8 +43,10 @@ export async function runCall(
         agent,
         call,
         mcp,
+        scope: scopeOf(run.state),
         deed: sideEffect,
         approved,
+        allowed,
         alone,
         timeoutMs,
         ...room,
@@ -62,6 +65,7 @@ export async function runCall(
 
     const attempt =
       'lost' in outcome ? { result: lostCall(says.workerLost(outcome.lost)), session: 'lost' } : outcome;
+    allowed ??= 'allowed' in attempt ? attempt.allowed : undefined;
     if (mcp && attempt.session) run.apply(sessionUsed, mcp.server, attempt.session);
     result = withDoubt(tool.effect, attempt.result, result);
     run.apply(callAttempted, sideEffect, result);

@@ -4,7 +4,7 @@ import { childIdOf } from '../../src/core/ids';
 import type { Delegated } from '../../src/core/run/input';
 import { MAX_TASK_BYTES, ownRoom, roomOf } from '../../src/core/run/limits';
 import { RUNNING } from '../../src/core/run/report';
-import { toolOf } from '../../src/core/run/state';
+import { listenerOf, scopeOf, toolOf } from '../../src/core/run/state';
 import { childResult, keptByParent, shareOf } from '../../src/core/run/subagents';
 import { effectsInherited, subagentEnded, subagentStarted } from '../../src/core/run/transitions/tools';
 import { plural, textFault } from '../../src/core/text';
@@ -66,11 +66,19 @@ async function runSubagent(
     time: Math.min(own!.timeMs, run.timeLeftMs),
   };
   const id = childIdOf(run.id, call.name, run.state.turns, at, run.book.longestChildId);
+  const { effects, rules, vars } = run.state;
   const input: Delegated = {
     agent: call.name,
     task,
     limits,
-    parent: { id: run.id, effects: run.state.effects, outageMs: run.state.rules.timeouts.outageMs },
+    vars: (vars?.given ?? vars?.value) as object | undefined,
+    parent: {
+      id: run.id,
+      effects,
+      outageMs: rules.timeouts.outageMs,
+      scope: scopeOf(run.state),
+      listener: listenerOf(run.state),
+    },
   };
   const report = await childReport(run.runtime, id, input);
   run.apply(subagentEnded, held, report);

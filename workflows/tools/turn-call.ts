@@ -13,8 +13,12 @@ export interface TurnCall {
   guarded: GuardedCall;
   /** What the record of side effects knows it by. */
   fingerprints: string[];
-  /** Set until a person has decided. `input` is what they are shown. */
-  awaitsApproval?: { input: unknown };
+  /** It has been parsed, and `beforeTool` has let it through. */
+  inspected?: true;
+  /** The arguments as a person is shown them. */
+  shown?: unknown;
+  /** True until a person has decided. */
+  awaitsApproval?: boolean;
   approved?: Approved;
   /** Set by a stage that will not let it run: the result that it gets instead. */
   blocked?: ToolError;

@@ -4,13 +4,17 @@ import { callsAnswered } from '../../src/core/run/transitions/tools';
 import { batches } from '../../src/core/tools/batches';
 import type { ToolCall } from '../../src/core/tools/calls';
 import { pollWait } from '../../src/core/tools/polling';
-import { notReached, roomForResults, type ResultRoom } from '../../src/core/tools/results';
+import { notReached, refusal, roomForResults, type ResultRoom } from '../../src/core/tools/results';
+import { beginMessages } from '../conversation';
 import { pause } from '../pause';
 import type { Run } from '../run';
-import { approve, inspect } from './approve';
+import { approve } from './approve';
 import { canRemember, check, tooMuchToRemember } from './check';
+import { awaitAnswers } from './external';
 import { guard, observe } from './guard';
+import { inspect } from './inspect';
 import { runCall } from './run-call';
+import { screen } from './screen';
 import { shape } from './shape';
 import { delegate } from './subagents';
 import type { TurnCall } from './turn-call';
@@ -23,6 +27,7 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
   const turn = calls.map((call) => check(run.state, call, run.runtime.now()));
   const { admitted, stop } = guard(run, turn);
   let ending = ended ?? stop;
+  let goesOn = true;
 
   if (!ending) {
     for (const call of admitted) await inspect(run, call);
@@ -31,9 +36,12 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
         ending = tooMuchToRemember(run.book.tools.mostRemembered);
         break;
       }
-      if (batch.some(({ awaitsApproval }) => awaitsApproval)) await approve(run, turn);
-      await runBatch(run, batch, turn);
+      if (batch.some(({ awaitsApproval }) => awaitsApproval)) goesOn = await approve(run, turn);
+      if (goesOn && batch[0]?.tool?.external) goesOn = await awaitAnswers(run, batch, turn);
+      else if (goesOn) await runBatch(run, batch, turn);
+      if (!goesOn) break;
     }
+    if (!goesOn) withdraw(run, admitted);
     ending = observe(run, turn) ?? ending;
   }
 
@@ -41,23 +49,37 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
     callsAnswered,
     turn.map(({ call, result, notes }) => ({ id: call.id, result, notes })),
   );
-  return ending;
+  return ending ?? (goesOn ? undefined : beginMessages(run, Infinity));
+}
+
+/** A message that comes while the turn waits for a person may say "cancel that", so the model reads it first. */
+function withdraw(run: Run, calls: TurnCall[]): void {
+  for (const turnCall of calls.filter(({ result }) => !result)) {
+    turnCall.result = turnCall.blocked ?? refusal(run.book.says, run.book.people.withdrawn);
+    run.step({
+      kind: 'run',
+      decision: 'continue',
+      message: `${turnCall.call.name} withdrawn by a new message`,
+    });
+  }
 }
 
 /** Calls of one kind may run together. */
 function kindOf({ tool }: TurnCall): string | undefined {
+  if (tool?.external) return 'external';
   if (tool?.subagent) return tool.runsAlone ? undefined : 'subagent';
   return tool?.effect === 'read' ? 'read' : undefined;
 }
 
 async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<void> {
   if (batch[0]?.tool?.subagent) {
-    const results = await delegate(
-      run,
-      batch.map(({ call }) => call),
-      turn.map(({ call }) => call),
-    );
-    batch.forEach((call, at) => shape(run, call, results[at]));
+    const allowed = batch.filter(({ blocked }) => !blocked);
+    const callsOf = (some: TurnCall[]) => some.map(({ call }) => call);
+    const results = allowed.length > 0 ? await delegate(run, callsOf(allowed), callsOf(turn)) : [];
+    for (const turnCall of batch) {
+      const result = turnCall.blocked ?? results[allowed.indexOf(turnCall)];
+      shape(run, turnCall, result && (await screen(run, turnCall, result)));
+    }
     return;
   }
   const soFar = turn.map(({ result }) => result ?? notReached(run.book.says));

@@ -10,6 +10,7 @@ import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/
 import { causesOf } from '../../core/errors';
 import { WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
+import { idles } from '../../core/run/input';
 import { activityType, type LiveText } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/events';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
@@ -47,7 +48,7 @@ export function temporalStore(client: Client): Store {
           workflowId,
           taskQueue,
           args: [input],
-          ...startOptions(input.agent, task),
+          ...startOptions(input.agent, task, idles(input)),
         });
         return true;
       } catch (error) {

@@ -1,6 +1,7 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
 import { GUARD_2, type GuardAdded } from './guard-2';
+import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
 
 /** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
@@ -13,12 +14,14 @@ interface Added {
   deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
 }
 
-export type Rulebook = typeof VERSION_1 & Added;
+const FIRST = { ...VERSION_1, people: PEOPLE };
+
+export type Rulebook = typeof FIRST & Added;
 
 export type Wording = Rulebook['says'];
 
 const VERSION_2: Rulebook = {
-  ...VERSION_1,
+  ...FIRST,
   guard: GUARD_2,
   recallsAttempts: true,
   longestChildId: 223,
@@ -39,7 +42,7 @@ const VERSION_2: Rulebook = {
 };
 
 /** To change a value, add a version, or edit the last one if it has not been released. */
-export const RULEBOOKS: Rulebook[] = [VERSION_1, VERSION_2];
+export const RULEBOOKS: Rulebook[] = [FIRST, VERSION_2];
 
 export const latestVersion = (): number => RULEBOOKS.length;
 

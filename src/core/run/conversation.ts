@@ -1,6 +1,11 @@
 // A run that takes messages. Histories keep these shapes for good.
-import type { Content } from '../conversation/content';
+import { contentProblem, type Content } from '../conversation/content';
+import { hash } from '../hash';
+import { isRecord } from '../json';
 import type { RunLimits } from './rules';
+
+export const MAX_SENT_BYTES = 256 * 1024;
+export const MAX_MESSAGE_ID = 200;
 
 /** A message, as the signal `send` carries it. */
 export interface Sent {
@@ -14,20 +19,73 @@ export interface Sent {
   nonce?: string;
 }
 
+export interface Conversation {
+  /** A mark of each message that has been taken. */
+  taken: string[];
+  /** Those that the run has not come to, oldest first. */
+  waiting: Sent[];
+  /** Those that the latest reply is to, or the next one will be. */
+  answering: Sent[];
+  /** How many of those, from the end, have yet to join a request. */
+  unread: number;
+  /** How many messages after the first have joined a request. */
+  read: number;
+  /** The reply has ended, with an answer or without one, and the next message has not begun. */
+  between?: 'answered' | 'ended';
+  /** Its workflow stays open after an answer. One that a caller began as a single task closes as usual. */
+  idles?: true;
+}
+
+export const NO_MESSAGES: Conversation = { taken: [], waiting: [], answering: [], unread: 0, read: 0 };
+
 /** The message that the run is answering, and what the run had used when it came to it. */
 export interface Current {
   /** From 1. */
   number: number;
-  /** The first of those that share the reply. A steer that woke the conversation has none. */
+  /** A steer that woke the conversation has none. */
   id?: string;
   turns: number;
   workingMs: number;
+  /** The run's limits, if a message has changed them. */
+  limits?: RunLimits;
 }
 
 /** What became of a signal, where its sender could not tell otherwise. It is written to the memo. */
 export interface Receipt {
-  nonce?: string;
+  /** The signal's nonce or, without one, the id of its message or its call. */
+  of: string;
   /** The message had been taken before. */
   repeated?: true;
   refused?: string;
+}
+
+export const markOf = (messageId: string): string => hash(messageId, 12);
+
+export const hasTaken = (conversation: Conversation | undefined, messageId: string): boolean =>
+  conversation?.taken.includes(markOf(messageId)) ?? false;
+
+export function isUnanswered(conversation: Conversation | undefined, id: string): boolean {
+  const { waiting, answering, between } = conversation ?? NO_MESSAGES;
+  return [...waiting, ...(between === 'answered' ? [] : answering)].some(({ messageId }) => messageId === id);
+}
+
+export const receiptKey = ({ nonce, messageId }: Sent): string => nonce ?? messageId;
+
+export const isMessageId = (id: unknown): id is string =>
+  typeof id === 'string' && id !== '' && id.length <= MAX_MESSAGE_ID;
+
+const LIMITS = ['nano', 'turns', 'tokens', 'timeMs', 'outputTokens'];
+
+/** The message in a signal, which may have been typed into the Temporal UI, or what is wrong with it. */
+export function sentIn(input: unknown): Sent | { problem: string } {
+  if (!isRecord(input) || !isMessageId(input.messageId))
+    return { problem: 'It must be like { "messageId": "m1", "content": "..." }.' };
+  const { messageId, content, vars, limits, nonce } = input;
+  const problem = contentProblem('message', content, MAX_SENT_BYTES);
+  if (problem) return { problem };
+  const isLimit = ([name, value]: [string, unknown]) =>
+    LIMITS.includes(name) && Number.isSafeInteger(value) && Number(value) > 0;
+  if (limits !== undefined && !(isRecord(limits) && Object.entries(limits).every(isLimit)))
+    return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
+  return { messageId, content, vars, limits, nonce: isMessageId(nonce) ? nonce : undefined } as Sent;
 }

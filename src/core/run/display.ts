@@ -2,7 +2,8 @@
 import { formatUsd } from '../budget/money';
 import { cut, oneLine, plural } from '../text';
 import { wrap } from '../wrap';
-import type { Report, Spend, Standing } from './report';
+import type { Receipt } from './conversation';
+import type { PendingApproval, Report, Spend, Standing } from './report';
 import type { Rules } from './rules';
 
 export const SEARCH_ATTRIBUTES = {
@@ -46,6 +47,10 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   lastWarning?: string | null;
   retrying?: string | null;
   pendingApprovals?: { id: string; tool: string; input: string; expiresAt: string }[] | null;
+  pendingCalls?: Memo['pendingApprovals'];
+  /** Its workflow stays open after an answer. */
+  conversation?: true;
+  receipt?: Receipt;
   updatedAt?: string;
 }
 
@@ -60,12 +65,13 @@ const APPROVALS_SHOWN = 20;
 /** The UI cuts off a fenced line that is wider than its panel, and this many fit in a window of 1280 px. */
 const COLUMNS = 54;
 
+const previewsOf = (pending?: PendingApproval[]) =>
+  pending
+    ?.slice(0, APPROVALS_SHOWN)
+    .map((call) => ({ ...call, input: oneLine(JSON.stringify(call.input), 300) })) ?? null;
+
 export function memoOf(report: Report): Memo {
   const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;
-  const previews = pendingApprovals?.slice(0, APPROVALS_SHOWN).map((approval) => ({
-    ...approval,
-    input: oneLine(JSON.stringify(approval.input), 300),
-  }));
   return {
     agent,
     status,
@@ -74,7 +80,7 @@ export function memoOf(report: Report): Memo {
     turns,
     spend: spendText(spend),
     lastWarning,
-    pendingApprovals: previews ?? null,
+    pendingApprovals: previewsOf(pendingApprovals),
   };
 }
 
@@ -88,6 +94,7 @@ export function rareMemoOf(report: Report): Memo {
     pool,
     cause: diagnosis?.summary ?? null,
     fix: diagnosis?.fix ?? null,
+    pendingCalls: previewsOf(report.pendingCalls),
     report: status === 'cancelled' ? { ...report, text: cut(text, 2000) } : null,
   };
 }
@@ -108,8 +115,12 @@ function fenced(text: string, maxBytes: number): string {
 }
 
 /** How every execution is started: never twice under one id, and with its task on show. */
-export function startOptions(agent: string, task: string) {
-  const memo = { agent, task: taskLine(String(task)) } satisfies Memo;
+export function startOptions(agent: string, task: string, isConversation = false) {
+  const memo = {
+    agent,
+    task: taskLine(String(task)),
+    ...(isConversation && { conversation: true }),
+  } satisfies Memo;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     memo,
@@ -127,8 +138,11 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
     spend,
     lastWarning,
     diagnosis,
-    pendingApprovals = [],
+    pendingCalls,
+    pendingApprovals = pendingCalls ?? [],
   } = report;
+  const how = (id: string) =>
+    pendingCalls ? `answer with { "call": "${id}", "result": "..." }` : `approve or deny with "${id}"`;
   const facts = [
     `Status: ${status}${reason ? ` (${reason})` : ''}. ${message}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,
@@ -140,10 +154,7 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
   const asks = pendingApprovals
     .slice(0, APPROVALS_SHOWN)
     .map(({ id, tool, input, expiresAt }) =>
-      fenced(
-        `${tool} ${JSON.stringify(input, null, 2)}\nSignal approve or deny with "${id}" before ${expiresAt}`,
-        share,
-      ),
+      fenced(`${tool} ${JSON.stringify(input, null, 2)}\nSignal ${how(id)} before ${expiresAt}`, share),
     );
   return [fenced(facts.filter(Boolean).join('\n'), 4000), ...asks].join('\n\n');
 }

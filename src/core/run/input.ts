@@ -2,7 +2,9 @@
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
-import type { RunState } from './state';
+import { isMessageId, type Sent } from './conversation';
+import type { Listener, RunState } from './state';
+import type { Scope } from './vars';
 
 /** A number of milliseconds, or text such as `'90s'` or `'10m'`. */
 export type Duration = number | string;
@@ -30,6 +32,15 @@ export interface RunInput {
   agentLimits?: Limits;
   /** A shared budget that must also cover the run. */
   pool?: string;
+  /** For the agent's tools and hooks. The model neither sees nor sets them. */
+  vars?: object;
+}
+
+/** The input of a conversation, whose task is its first message. */
+export interface Opening extends RunInput {
+  firstMessageId: string;
+  /** What was sent to an earlier execution that ended before it began. */
+  laterMessages?: Sent[];
 }
 
 /** The input of an execution that goes on from another, after a rollover or a resume. */
@@ -49,7 +60,7 @@ export interface Execution {
 /** The input of a subagent. */
 export interface Delegated extends RunInput {
   /** A subagent that sets no `timeouts.outage` has its parent's. */
-  parent: { id: string; effects: Effects; outageMs?: number };
+  parent: { id: string; effects: Effects; outageMs?: number; scope?: Scope; listener?: Listener };
 }
 
 /** The input of a resume whose run ended before its agent was frozen. */
@@ -72,16 +83,31 @@ export const isDelegated = (input: unknown): input is Delegated =>
   typeof input.parent.id === 'string' &&
   isRecord(input.parent.effects);
 
+export const isOpening = (input: unknown): input is Opening =>
+  isRecord(input) && isMessageId(input.firstMessageId);
+
+/** Whether the workflow that has this input stays open after an answer. */
+export const idles = (input: WorkflowInput | undefined): boolean =>
+  isCarried(input) ? input.state.conversation?.idles === true : isOpening(input);
+
 export const poolOf = (input: WorkflowInput | undefined): string | undefined =>
   isCarried(input) ? input.state.rules.pool : input?.pool;
 
-export const INPUT_KEYS = ['agent', 'task', 'limits', 'agentLimits', 'pool'] satisfies (keyof RunInput)[];
+export const INPUT_KEYS = [
+  'agent',
+  'task',
+  'limits',
+  'agentLimits',
+  'pool',
+  'vars',
+] satisfies (keyof RunInput)[];
 
 const MOST_UNKNOWN_KEYS = 100;
 
 /** The keys of an input that mean nothing, each with its value if that is small. */
 export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefined {
   const known: string[] = [...INPUT_KEYS, isDelegated(input) ? 'parent' : 'resumedOutageMs'];
+  if (isOpening(input)) known.push('firstMessageId', 'laterMessages');
   const unknown = Object.entries(input)
     .filter(([key, value]) => !known.includes(key) && value !== undefined)
     .slice(0, MOST_UNKNOWN_KEYS)

@@ -24,7 +24,7 @@ export function textProblem(what: string, text: unknown, maxBytes: number): stri
 export function timeLeftMs(state: RunState, savingForWrapUp: boolean): number {
   const { timeMs } = state.rules.limits;
   const kept = savingForWrapUp ? Math.min(bookOf(state).budget.wrapUp.ms, timeMs / 4) : 0;
-  return timeMs - state.workingMs - kept;
+  return timeMs - (state.workingMs - (state.message?.workingMs ?? 0)) - kept;
 }
 
 /** What the run's own limits have left. */
@@ -39,8 +39,9 @@ export function roomOf(state: RunState): Amount {
   return { nano: state.rules.pool === undefined ? nano : Math.min(nano, loanRoom(state)), tokens };
 }
 
-export function turnsLeft({ rules: { limits }, turns }: RunState, savingForWrapUp: boolean): number {
-  return limits.turns - turns - (savingForWrapUp ? 1 : 0);
+/** In a conversation, turns and time count for each message. */
+export function turnsLeft({ rules: { limits }, turns, message }: RunState, savingForWrapUp: boolean): number {
+  return limits.turns - (turns - (message?.turns ?? 0)) - (savingForWrapUp ? 1 : 0);
 }
 
 export function outOfTime({ timeMs }: RunLimits): Ending {

@@ -13,8 +13,9 @@ import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
-import type { Outage, Progress, RunState } from './state';
+import type { Listener, Outage, Progress, RunState } from './state';
 import type { PackedStep } from './step-log';
+import type { FrozenVars, Scope } from './vars';
 
 export interface Checkpoint extends Progress {
   /** The execution that wrote this, where it is not the context's. Any other that meets it is a reset. */
@@ -27,6 +28,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   /** The execution that asks. Any other that meets this is a reset. */
   runId: string;
   unknownKeys?: Record<string, unknown>;
+  /** That of the run above a subagent. */
+  inherited?: Scope;
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
 }
@@ -44,6 +47,9 @@ export interface Frozen {
   context: ContextRef;
   size: ContextSize;
   warnings: string[];
+  vars?: FrozenVars;
+  /** The hash of what `forRun` added to the instructions. */
+  instructions?: string;
 }
 
 export interface ModelRequest {
@@ -81,6 +87,8 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
   /** How many of this execution's steering messages the model has been sent. */
   steersRead: number;
+  /** The same for a conversation's messages after the first, over the whole run. */
+  messagesRead?: number;
   maxTokens: number;
   deadlineMs: number;
   idleMs: number;
@@ -107,12 +115,15 @@ export interface ToolTarget {
   agent: string;
   call: ToolCall;
   mcp?: McpCall;
+  scope?: Scope;
 }
 
 export interface ToolOutcome {
   result: ToolResult;
   /** The MCP session that served the call. */
   session?: string;
+  /** `beforeTool` let it through, and is not asked again at a retry. */
+  allowed?: true;
   /** Nothing was tried, because another call that must run alone is running. */
   crowded?: true;
   /** How long a slow tool really took, where virtual time stood still for it. */
@@ -123,6 +134,8 @@ export interface ToolAttempt extends ToolTarget {
   checkpoint: Checkpoint;
   deed: SideEffect;
   approved?: Approved;
+  /** `beforeTool` has already let it through. */
+  allowed?: true;
   /** It was running when a worker died, so it runs apart from other such calls, to show which is to blame. */
   alone?: true;
   timeoutMs: number;
@@ -156,6 +169,17 @@ export interface Inspected {
 /** Histories of version 1 lack `elapsedMs`. */
 export type Inspection = ({ invalid: ToolError } | Inspected) & { elapsedMs?: number };
 
+export interface ScreenRequest extends ToolTarget {
+  context: ContextRef;
+  result: ToolResult;
+  textBytes: number;
+}
+
+export interface Notice extends Listener {
+  hook: 'onWaiting' | 'onEnd';
+  report: Report;
+}
+
 export interface Page {
   prompt?: Prompt;
   messages: Message[];
@@ -185,6 +209,8 @@ export interface Milestone {
   more?: true;
   /** The calls of the turn that `standing` says are waiting: for each pending id, the model's id of the call. */
   callIds?: Record<string, string>;
+  /** The `once` calls among them, which whoever was asked may carry out at any time. */
+  sideEffects?: SideEffect[];
 }
 
 /** The outcome of an activity that is never retried by Temporal, and how long it worked. */
@@ -214,6 +240,15 @@ export interface Activities {
   countTokens(input: ModelRequest): Promise<number | null | { fault: ModelFault }>;
   inspectCall(input: InspectRequest): Promise<Inspection>;
   runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
+  screenResult(input: ScreenRequest): Promise<ToolResult>;
+  /** Calls `forRun` again, and gives its instructions if their hash is no longer the `known` one. */
+  prepareMessage(input: {
+    agent: string;
+    scope?: Scope;
+    known?: string;
+  }): Promise<{ instructions?: string } | Refused>;
+  /** Throws when the hook does, to be tried again. */
+  runHook(input: Notice): Promise<{ problem?: string }>;
   checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;
   /** False if there is no such pool. */
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;

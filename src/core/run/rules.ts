@@ -28,6 +28,10 @@ export interface ToolRules {
   timeoutMs: number;
   retries: Retries;
   poll?: PollRules;
+  /** A `once` call may be made again for a later message. */
+  oncePer?: 'message';
+  /** It has no code: someone answers it, within `timeoutMs`. */
+  external?: true;
   /** `ask` leaves it to the tool's predicate. */
   approval?: 'always' | 'ask';
   /** `renamed` maps property names that had to be made legal back to the server's. */
@@ -63,6 +67,9 @@ export interface Rules {
   soft: boolean;
   /** The answer must fit a schema. */
   typed: boolean;
+  /** The agent has `forRun`, which each later message calls again. */
+  forRun?: true;
+  hooks?: Partial<Record<'beforeTool' | 'afterTool' | 'onWaiting' | 'onEnd', true>>;
   pool?: string;
   tools: ToolRules[];
   /** The namespace has loopfuse's search attributes. */

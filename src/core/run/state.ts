@@ -12,9 +12,16 @@ import { rulebook, type Rulebook } from '../rulebook';
 import { cut } from '../text';
 import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
-import type { Current } from './conversation';
+import type { Conversation, Current } from './conversation';
 import { spendOf, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { FrozenVars, RunVars, Scope } from './vars';
+
+/** An agent whose `onWaiting` is to be called, with its own run's vars. */
+export interface Listener {
+  agent: string;
+  vars?: FrozenVars;
+}
 
 export interface Outage {
   since: number;
@@ -43,7 +50,13 @@ interface StateFields extends ProgressFields {
   taskHash: string;
   /** The run that this is a subagent of. */
   parent?: string;
+  /** The nearest run above a subagent that has `onWaiting`. */
+  listener?: Listener;
   rules: Rules;
+  vars?: RunVars;
+  /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
+  instructions?: { hash: string; text?: string };
+  conversation?: Conversation;
   /** Messages that follow the context and have had no reply yet. */
   pending: Message[];
   /** What people have said, for the next turn. */
@@ -97,6 +110,14 @@ export function progressOf(progress: Progress): Progress {
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
 export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
+
+export function scopeOf({ vars, message }: RunState): Scope | undefined {
+  if (!vars && !message) return undefined;
+  return { vars: vars && { value: vars.value, unparsed: vars.unparsed }, message: message?.number };
+}
+
+export const listenerOf = (state: RunState): Listener | undefined =>
+  state.rules.hooks?.onWaiting ? { agent: state.agent, vars: scopeOf(state)?.vars } : state.listener;
 
 export const routeOf = ({ rules, onFallback }: RunState): ModelRoute =>
   (onFallback && rules.fallback) || rules.route;

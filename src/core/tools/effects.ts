@@ -66,5 +66,14 @@ export function remember(effects: Effects, sideEffect: SideEffect, result: ToolR
   return Object.fromEntries(Object.entries(effects).filter(([key]) => !fingerprints.includes(key)));
 }
 
+const MESSAGE_SCOPED = /^m\d+:/;
+
+/** A call that is `once` for each message is another call in the next. */
+export const scoped = (fingerprint: string, per: 'message' | undefined, message = 1): string =>
+  per ? `m${message}:${fingerprint}` : fingerprint;
+
+export const withoutMessageScoped = (effects: Effects): Effects =>
+  Object.fromEntries(Object.entries(effects).filter(([key]) => !MESSAGE_SCOPED.test(key)));
+
 /** One call can be remembered under two fingerprints, and has one key. */
 export const countRemembered = (effects: Effects): number => new Set(Object.values(effects)).size;

@@ -3,6 +3,7 @@ import type { Clock } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
 import { runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
+import { idles } from '../../core/run/input';
 import type { LiveText } from '../../core/run/protocol';
 import type { Described, IndexFilter, Store } from '../../history/store';
 import { asReceived, type Launch, type MemoryExecution } from './execution';
@@ -77,7 +78,7 @@ export function memoryStore(server: Server): Store {
         type: WORKFLOW_TYPE,
         taskQueue,
         input,
-        memo: startOptions(input.agent, task).memo,
+        memo: startOptions(input.agent, task, idles(input)).memo,
       });
       return true;
     },

@@ -6,11 +6,18 @@ import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { hash } from '../../hash';
 import { rulebook } from '../../rulebook';
-import { isDelegated, resumedOutageMs, type RunInput } from '../input';
+import { isDelegated, isOpening, resumedOutageMs, type RunInput } from '../input';
 import type { Frozen } from '../protocol';
 import type { Report } from '../report';
 import { completeRules, type RunLimits } from '../rules';
 import { carriedState, progressOf, type Progress, type RunState } from '../state';
+import { varsHash, type RunVars } from '../vars';
+import { conversationBegun, replyResumed } from './conversation';
+
+function varsOf({ vars: given }: RunInput, { vars }: Frozen): RunVars | undefined {
+  const hash = varsHash(given);
+  return vars && { ...vars, hash, given: varsHash(vars.value) === hash ? undefined : (given ?? {}) };
+}
 
 export function started(input: RunInput, frozen: Frozen): RunState {
   const parent = isDelegated(input) ? input.parent : undefined;
@@ -22,8 +29,13 @@ export function started(input: RunInput, frozen: Frozen): RunState {
       outageMs: resumedOutageMs(input) ?? own.timeouts.outageMs ?? parent?.outageMs,
     },
   };
-  return {
+  const state: RunState = {
     agent: input.agent,
+    vars: varsOf(input, frozen),
+    instructions: frozen.instructions === undefined ? undefined : { hash: frozen.instructions },
+    listener: parent?.listener,
+    // A subagent's calls belong to the message that its parent is answering.
+    message: parent?.scope?.message ? { number: parent.scope.message, turns: 0, workingMs: 0 } : undefined,
     taskHash: hash(input.task),
     rules,
     ledger: EMPTY_LEDGER,
@@ -47,17 +59,27 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     paused: false,
     text: '',
   };
+  if (!isOpening(input)) return state;
+  return conversationBegun(
+    state,
+    { messageId: input.firstMessageId, content: input.task },
+    input.laterMessages ?? [],
+  );
 }
 
 /** Every state that comes out of a history passes through here, whichever release wrote it. */
 export const restored = (stored: RunState): RunState => ({ ...stored, rules: completeRules(stored.rules) });
 
 /** For a reader: the state as far as the last checkpoint tells, with the last thing that the model said. */
-export const caughtUp = (state: RunState, checkpoint: Progress | undefined, text = state.text): RunState => ({
-  ...state,
-  ...(checkpoint && progressOf(checkpoint)),
-  text,
-});
+export function caughtUp(state: RunState, checkpoint: Progress | undefined, text?: string): RunState {
+  const { message } = checkpoint ?? state;
+  return {
+    ...state,
+    ...(checkpoint && progressOf(checkpoint)),
+    rules: { ...state.rules, limits: message?.limits ?? state.rules.limits },
+    text: text ?? (message?.number === state.message?.number ? state.text : ''),
+  };
+}
 
 export const contextCopied = (state: RunState, context: ContextRef): RunState => ({ ...state, context });
 
@@ -82,18 +104,27 @@ export const inboxRead = (state: RunState): RunState => ({
   guard: NEW_GUARD,
 });
 
-/** The state that a resume starts from. The limits are new totals, and the ledger goes on. */
+/** The state of a closed run, for the execution that takes it up. The limits are new totals, and the ledger goes on. */
+export function takenUp(state: RunState, limits: Partial<RunLimits>): RunState {
+  const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
+  const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
+  const next = { ...carriedState(state), rules, maxTokens, strikes: 0, outage: undefined, deaths: undefined };
+  // The pool has counted all of this, or will when it closes the last execution's loan.
+  next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  next.message &&= { ...next.message, limits: undefined };
+  return next;
+}
+
+/** The state that a resume starts from. */
 export function resumed(
   state: RunState,
   { status, reason }: Report,
   limits: Partial<RunLimits>,
   message?: string,
 ): RunState {
-  const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
-  const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
-  const next = { ...carriedState(state), rules, maxTokens, strikes: 0, outage: undefined, deaths: undefined };
-  // The pool has counted all of this, or will when it closes the last execution's loan.
-  next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  // Only messages that it has not come to are left.
+  if (state.conversation?.between === 'answered') return takenUp(state, limits);
+  const next = { ...takenUp(state.conversation ? replyResumed(state) : state, limits) };
   // Resuming a loop stop overrides the guard, as a person's message always does.
   if (reason === 'loop') next.guard = NEW_GUARD;
   // In the inbox, a message comes after older ones, and a compaction cannot summarise it away unread.

@@ -8,6 +8,7 @@ import { afterCompaction } from '../../guard/guard';
 import { isKept, type Move } from '../moves';
 import type { ModelReply } from '../protocol';
 import { bookOf, type RunState } from '../state';
+import { restated } from './conversation';
 
 /** Counts the turn and, if the reply is usable, makes it part of the context. */
 export function replied(state: RunState, reply: ModelReply, reservation: Reservation, move: Move): RunState {
@@ -51,10 +52,9 @@ export const fellBack = (state: RunState): RunState => ({
 });
 
 export const compacted = (state: RunState, context: ContextRef, size: ContextSize): RunState => ({
-  ...state,
+  ...restated(state),
   context,
   size,
-  pending: [],
   guard: afterCompaction(state.guard, bookOf(state)),
   summaryFailed: undefined,
   paused: false,

@@ -1,0 +1,106 @@
+// Runs a tool's own code, and turns what comes of it into a result.
+import stringify from 'safe-stable-stringify';
+import type { CallContext } from '../../src/agent/define';
+import { isNoResults } from '../../src/agent/define';
+import type { ToolAttempt } from '../../src/core/run/protocol';
+import { cut, sizeOf } from '../../src/core/text';
+import type { ToolCall } from '../../src/core/tools/calls';
+import type { ToolError, ToolResult } from '../../src/core/tools/results';
+import type { Host } from '../host';
+import type { Setup } from '../setups';
+import { callScope } from './call-scope';
+import type { Ready } from './find-tool';
+import { eventFor, replacement, WITHHELD } from './hooks';
+import { fromRejected, fromReturned, fromThrown, wholeText } from './results';
+
+/** Stands between the runner and a tool. `proceed` runs the tool itself. */
+export type AroundTool = (
+  call: ToolCall & { run: string; agent: string },
+  context: CallContext,
+  proceed: () => unknown,
+) => unknown;
+
+const PROGRESS_BYTES = 4096;
+
+/** An error that the tool throws from a timer or a callback can end the call too. */
+export function invoke(
+  { agent, call, deed: sideEffect, textBytes, imageBytes }: ToolAttempt,
+  host: Host,
+  { setup, tool, input }: Ready,
+  signal: AbortSignal,
+  aroundTool: AroundTool = (_call, _context, proceed) => proceed(),
+): Promise<ToolResult> {
+  const { redact, vars } = setup;
+  const event = eventFor(setup, host, call, input);
+  const { runId, callId } = event;
+  const stop = new AbortController();
+  signal.addEventListener('abort', () => stop.abort(signal.reason));
+  const { idempotencyKey } = sideEffect;
+  const context = {
+    signal: stop.signal,
+    idempotencyKey,
+    vars,
+    runId,
+    callId,
+    progress: reporter(setup, host),
+  };
+  // The hook sees the whole text, so that a cut cannot hide half of what it looks for.
+  const uncut = { textBytes: setup.agent.hooks.afterTool ? Infinity : textBytes, redact };
+
+  async function returned(value: unknown): Promise<ToolResult> {
+    const status = isNoResults(value) ? 'no_results' : 'ok';
+    const given = await replacement(setup, event, status, () => wholeText(value));
+    return fromReturned(given === undefined ? value : given, { textBytes, imageBytes, redact });
+  }
+
+  async function threw(error: ToolError): Promise<ToolResult> {
+    const given = await replacement(setup, event, 'error', () => error.text);
+    const text = given === undefined ? error.text : redact(wholeText(given));
+    return { ...error, text: cut(text, textBytes) };
+  }
+
+  return new Promise<ToolResult>((resolve) => {
+    let ended = false;
+    function end(result: () => Promise<ToolResult>): boolean {
+      if (ended || signal.aborted) return false;
+      ended = true;
+      resolve(result().catch(() => WITHHELD));
+      return true;
+    }
+    function fail(error: unknown): boolean {
+      // The rest of the tool's work may go on.
+      const outcome = sideEffect.effect === 'read' ? undefined : 'unsure';
+      const ends = end(() => threw({ ...fromThrown(error, uncut, host.clock.now()), outcome }));
+      if (ends) stop.abort(error);
+      return ends;
+    }
+    callScope
+      .run(
+        { run: runId, tool: call.name, redact, fail },
+        async () =>
+          await aroundTool({ ...call, input, agent, run: runId }, context, () =>
+            tool.run(input, context, call),
+          ),
+      )
+      .then(
+        (value) => end(() => returned(value)),
+        (error) => end(() => fromRejected(error, uncut, host.clock.now()).then(threw)),
+      );
+  });
+}
+
+/** Progress rides on heartbeats, so it costs no history, and only the latest is sure to be seen. */
+function reporter({ redact }: Setup, host: Host): CallContext['progress'] {
+  let count = 0;
+  return (given) => {
+    const json = stringify(given) ?? 'null';
+    const safe = redact(json);
+    const isWhole = safe === json && sizeOf(json) <= PROGRESS_BYTES;
+    const value: unknown = isWhole
+      ? JSON.parse(json)
+      : cut(typeof given === 'string' ? redact(given) : safe, PROGRESS_BYTES);
+    const progress = { count: ++count, value };
+    host.heartbeatWith(() => ({ progress }));
+    host.showLive();
+  };
+}

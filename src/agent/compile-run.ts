@@ -1,0 +1,48 @@
+// What an agent is for one run: its own parts, with those that `forRun` has made.
+import { z } from 'zod';
+import { sizeOf } from '../core/text';
+import type { CompiledAgent } from './compile-agent';
+import { compileServer, type McpServer } from './compile-mcp-server';
+import { compileTool, type OwnTool } from './compile-tool';
+import { agentOptions, parse } from './options';
+
+export interface RunParts {
+  instructions: string;
+  tools: Map<string, OwnTool>;
+  mcpServers: Map<string, McpServer>;
+}
+
+/** A conversation carries them in its state. */
+const MAX_INSTRUCTION_BYTES = 128 * 1024;
+
+const { tools, mcpServers } = agentOptions.shape;
+const instructions = z
+  .string('must be text')
+  .refine((text) => sizeOf(text) <= MAX_INSTRUCTION_BYTES, 'must be 128 KB at most')
+  .default('');
+const runParts = z.strictObject({ instructions, tools, mcpServers }, 'must give an object, or nothing');
+
+/** A server whose settings are as they were `before` stays the same server, and so keeps its session. */
+export function compileRun(agent: CompiledAgent, made: unknown, before?: RunParts): RunParts {
+  const subject = `Cannot run "${agent.name}", forRun`;
+  const given = parse(runParts, made ?? {}, subject);
+  const servers = Object.entries(given.mcpServers).map(([name, options]) => {
+    const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
+    return earlier && isSame(earlier, server) ? earlier : server;
+  });
+  return {
+    instructions: given.instructions.trim() ? given.instructions.toWellFormed() : '',
+    tools: new Map(
+      Object.entries(given.tools).map(([name, tool]) => [
+        name,
+        compileTool(name, tool, agent.toolDefaults, subject),
+      ]),
+    ),
+    mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
+  };
+}
+
+const settingsOf = (server: McpServer) => JSON.stringify({ ...server, authProvider: undefined });
+
+const isSame = (one: McpServer, other: McpServer) =>
+  one.authProvider === other.authProvider && settingsOf(one) === settingsOf(other);

@@ -1,0 +1,64 @@
+import { UsageError } from '../core/errors';
+import { isUnanswered } from '../core/run/conversation';
+import { isOpen, type Report } from '../core/run/report';
+import { requestIn } from '../core/run/signals';
+import { receiptIn } from '../history/journal';
+import { withMessages } from '../history/messages';
+import { readReply } from '../history/replies';
+import { readRun } from '../history/runs';
+import type { Store } from '../history/store';
+import { tail, type Look } from '../history/tail';
+import { replyGone, type Delivered } from './send';
+import { telling, type WaitOptions } from './wait';
+
+/** The report once a message has its reply, or the run waits for a person, or has ended without coming to it. */
+export function replyTo(store: Store, delivered: Delivered, options: WaitOptions = {}): Promise<Report> {
+  if (delivered.reply) return Promise.resolve(delivered.reply);
+  return telling(store, delivered.id, options, (signal) => follow(store, delivered, signal));
+}
+
+async function follow(store: Store, delivered: Delivered, signal: AbortSignal): Promise<Report> {
+  const { id, messageId, nonce, from } = delivered;
+  // An ending counts once the run has moved on from it, so that the caller can resume at once.
+  let isClosing = false;
+  for await (const { journal, entries } of tail(store, from, { signal })) {
+    for (const entry of entries) {
+      if (entry.kind === 'finished') continue;
+      const receipt = await receiptIn(entry);
+      if (receipt && receipt.of === nonce) {
+        if (receipt.refused) throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`);
+        const earlier = await earlierReply(store, journal, delivered);
+        if (earlier) return earlier;
+      }
+      const milestone =
+        entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      if (!milestone) continue;
+      const isMine = milestone.messages?.includes(messageId) ?? false;
+      const report = isMine && requestIn(milestone.standing) && (await waitingReport(store, id));
+      if (report) return report;
+      isClosing ||= isMine && !isOpen(milestone.standing);
+      if (isClosing && (!milestone.state || !isMine))
+        return (await readReply(store, journal.execution, messageId))!;
+    }
+  }
+  const { journal, report } = await readRun(store, id);
+  return (await readReply(store, journal.execution, messageId)) ?? report;
+}
+
+/** Undefined if someone has decided already. */
+async function waitingReport(store: Store, id: string): Promise<Report | undefined> {
+  const { report } = await readRun(store, id);
+  return requestIn(report) && report;
+}
+
+/** For a message that was sent again. Undefined while the run is still on its way to the reply. */
+async function earlierReply(store: Store, journal: Look['journal'], { id, messageId }: Delivered) {
+  const reply = (await readReply(store, journal.execution, messageId)) ?? (await waitingReport(store, id));
+  if (reply) return reply;
+  const view = await readRun(store, id, { text: false });
+  const state = view.state && (view.closedItself ? view.state : await withMessages(view.journal, view.state));
+  if (!state || isUnanswered(state.conversation, messageId) || isOpen(view.report)) return undefined;
+  const late = await readReply(store, view.journal.execution, messageId);
+  if (late) return late;
+  throw replyGone(id, messageId);
+}

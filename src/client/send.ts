@@ -1,0 +1,175 @@
+// Hands a conversation a message, whatever state it is in, and waits for the reply.
+import { randomUUID } from 'node:crypto';
+import * as options from '../agent/options';
+import { UsageError } from '../core/errors';
+import { withoutUndefined } from '../core/json';
+import {
+  isMessageId,
+  isUnanswered,
+  MAX_MESSAGE_ID,
+  MAX_SENT_BYTES,
+  type Sent,
+} from '../core/run/conversation';
+import type { Memo } from '../core/run/display';
+import { isOpening, poolOf, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
+import type { Report } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
+import { messageTaken, OTHER_VARS, passedOver, reopened } from '../core/run/transitions/conversation';
+import { resumed, takenUp } from '../core/run/transitions/lifecycle';
+import { varsHash } from '../core/run/vars';
+import { contentProblem, contentText } from '../core/conversation/content';
+import { findNewest } from '../history/executions';
+import { allEntries, sentAmong } from '../history/messages';
+import { recover } from '../history/recover';
+import { readReply } from '../history/replies';
+import { parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
+import type { Store } from '../history/store';
+import type { Place } from '../history/tail';
+import { storeAttachments } from './attachments';
+import { showPool } from './pools';
+import { checkSubmission } from './start';
+
+/** A message, with what is needed to begin the conversation should it be the first. */
+export interface Delivery extends RunInput {
+  messageId?: string;
+  taskQueue: string;
+}
+
+export interface Delivered {
+  id: string;
+  messageId: string;
+  nonce?: string;
+  /** Whatever the message leads to is written after this place. */
+  from: Place;
+  /** The message had been taken before, and its reply has ended. */
+  reply?: Report;
+}
+
+export async function deliver(store: Store, id: string, delivery: Delivery): Promise<Delivered> {
+  const { messageId = randomUUID(), taskQueue, ...given } = delivery;
+  if (!isMessageId(messageId))
+    throw new UsageError(`Cannot use that messageId: it must be text of 1 to ${MAX_MESSAGE_ID} characters.`);
+  checkSubmission(id, { ...given, task: 'a message' });
+  if (typeof given.task === 'string') checkSent(given.task);
+  const found = await findNewest(store, id);
+  // Before anything is stored for a conversation that is not the caller's.
+  let view = found && (await readOwn(store, id, given));
+  const input = { ...given, task: await storeAttachments(store, id, given.task) } as RunInput;
+  checkSent(input.task);
+  const sent: Sent = withoutUndefined({
+    messageId,
+    content: input.task,
+    vars: input.vars && varsHash(input.vars),
+    limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
+    nonce: randomUUID(),
+  });
+
+  const start = async (workflowId: string, queue: string, first: WorkflowInput, task: string) => {
+    if (!(await store.start(workflowId, queue, first, task))) return undefined;
+    const { runId } = (await store.describe(workflowId))!;
+    return { id, messageId, from: { workflowId, runId, at: 0 } };
+  };
+
+  // Each round but the last is a race that another sender, or the run's own end, has won.
+  for (; ; view = await readOwn(store, id, input)) {
+    let delivered;
+    if (!view) {
+      if (input.pool !== undefined) await showPool(store, input.pool);
+      const opening: Opening = { ...input, firstMessageId: messageId };
+      delivered = await start(id, taskQueue, opening, contentText(input.task));
+    } else if (view.description.status !== 'RUNNING') {
+      const next = await inputAfter(store, view, input, sent);
+      const { workflowId, runId, length, memo, taskQueue: queue } = view.description;
+      if ('status' in next) return { id, messageId, from: { workflowId, runId, at: length }, reply: next };
+      delivered = await start(
+        view.nextWorkflowId,
+        queue,
+        next,
+        (memo as Memo).task ?? contentText(input.task),
+      );
+    } else if (view.replaced) {
+      // A reset execution would take the message, and then refuse to act on it.
+      await store.cancel(view.description.workflowId);
+      await store.closed(view.description.workflowId, new AbortController().signal);
+    } else {
+      const { workflowId, runId, length: at } = view.description;
+      if (await store.signal(workflowId, SIGNALS.send, sent))
+        delivered = { id, messageId, nonce: sent.nonce, from: { workflowId, runId, at } };
+    }
+    if (delivered) return delivered;
+  }
+}
+
+function checkSent(content: unknown): void {
+  const problem = contentProblem('message', content, MAX_SENT_BYTES);
+  if (problem) throw new UsageError(problem);
+}
+
+/** A run that was refused before it began belongs to nobody yet. */
+const wasRefused = ({ state, report }: RunView) => !state && report.reason === 'validation';
+
+async function readOwn(store: Store, id: string, { agent, vars, pool }: RunInput): Promise<RunView> {
+  const view = await readRun(store, id, { text: false });
+  const cannot = `Cannot send to "${id}":`;
+  const parent = parentOf(view);
+  if (parent) throw new UsageError(`${cannot} it is a subagent. Send to "${parent}" instead.`);
+  if (wasRefused(view)) return view;
+  if (view.report.agent !== agent)
+    throw new UsageError(`${cannot} it belongs to the agent "${view.report.agent}". Use another id.`);
+  if (vars !== undefined && varsHash(vars) !== varsHashOf(view))
+    throw new UsageError(`${cannot} ${OTHER_VARS}`);
+  if (pool !== undefined && pool !== poolOf(view.input))
+    throw new UsageError(`${cannot} it is not on the pool "${pool}". Cancel it, and resume it on that pool.`);
+  return view;
+}
+
+/** What a closed run goes on from, or the reply that this message has had already. */
+async function inputAfter(
+  store: Store,
+  view: RunView,
+  input: RunInput,
+  sent: Sent,
+): Promise<WorkflowInput | Report> {
+  if (!view.state) {
+    const first = view.input as RunInput | undefined;
+    const isOwn = first?.agent === input.agent && varsHash(first.vars) === varsHash(input.vars ?? first.vars);
+    // What was refused for its vars may be another customer's.
+    return isOwn && !contentProblem('message', first.task, MAX_SENT_BYTES)
+      ? openingAfter(view, input.limits, [sent])
+      : ({ ...input, firstMessageId: sent.messageId } as Opening);
+  }
+  const { state: before } = await recover(store, view, view.state);
+  const { refused, repeated } = passedOver(before, sent) ?? {};
+  if (refused) throw new UsageError(`Cannot send to "${view.report.id}": ${refused}`);
+  const reply = repeated && (await readReply(store, view.journal.execution, sent.messageId));
+  if (reply) return reply;
+  if (repeated && !isUnanswered(before.conversation, sent.messageId))
+    throw replyGone(view.report.id, sent.messageId);
+  const state = repeated
+    ? resumed(before, view.report, sent.limits ?? {})
+    : messageTaken(reopened(takenUp(before, {})), sent);
+  return { agent: state.agent, state, from: view.journal.execution };
+}
+
+export const replyGone = (id: string, messageId: string): UsageError =>
+  new UsageError(
+    `The conversation "${id}" has already taken the message "${messageId}", and its reply is no longer stored.`,
+  );
+
+/** The run ended before its agent was frozen, so it has nothing to carry but its messages. */
+export async function openingAfter(
+  view: RunView,
+  limits: RunInput['limits'],
+  sent: Sent[],
+): Promise<Opening> {
+  const first = view.input as RunInput;
+  const opening: Opening = isOpening(first) ? first : { ...first, firstMessageId: randomUUID() };
+  const later = [
+    ...(opening.laterMessages ?? []),
+    ...(await sentAmong(await allEntries(view.journal))),
+    ...sent,
+  ];
+  const ids = [opening.firstMessageId, ...later.map(({ messageId }) => messageId)];
+  const laterMessages = later.filter(({ messageId }, at) => ids.indexOf(messageId) === at + 1);
+  return { ...opening, limits: { ...opening.limits, ...limits }, laterMessages };
+}

@@ -1,0 +1,49 @@
+// The messages of a conversation, as its journal has them.
+import { receiptKey, sentIn, type Sent } from '../core/run/conversation';
+import { isOpen, type Ending } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
+import type { RunState } from '../core/run/state';
+import { messagesRecovered } from '../core/run/transitions/conversation';
+import { checkpointOf, receiptIn, type Journal, type JournalEntry } from './journal';
+
+/** Those that were sent in these entries, and that the run has not turned away. */
+export async function sentAmong(entries: JournalEntry[]): Promise<Sent[]> {
+  const passedOver = new Set((await Promise.all(entries.map(receiptIn))).map((receipt) => receipt?.of));
+  const signals = entries.flatMap((entry) =>
+    entry.kind === 'signal' && entry.name === SIGNALS.send ? entry : [],
+  );
+  const sent = (await Promise.all(signals.map(({ input }) => input()))).map(sentIn);
+  // A receipt that names no nonce is for a second sending, which the first has made harmless.
+  return sent.flatMap((each) =>
+    'problem' in each || (each.nonce && passedOver.has(receiptKey(each))) ? [] : each,
+  );
+}
+
+export async function allEntries(journal: Journal): Promise<JournalEntry[]> {
+  const entries = [];
+  for await (const entry of journal.backwards()) entries.push(entry);
+  return entries.reverse();
+}
+
+/** Adds what an execution that did not close itself has taken, read and answered to the state that it began with. */
+export async function withMessages(journal: Journal, state: RunState): Promise<RunState> {
+  const entries = await allEntries(journal);
+  const sent = await sentAmong(entries);
+  if (!state.conversation && sent.length === 0) return state;
+  let ended: Ending | undefined | null;
+  let read;
+  for (const entry of entries.toReversed()) {
+    if (entry.kind !== 'activity') continue;
+    if (ended === undefined && (await checkpointOf(entry))) {
+      const standing = entry.name === 'recordMilestone' && (await entry.input()).standing;
+      // A milestone that only precedes a rollover says nothing of the reply.
+      if (!standing) ended = null;
+      else if (!isOpen(standing)) ended = standing as Ending;
+    }
+    const request = entry.name === 'callModel' && (await entry.input());
+    if (!request || request.aside?.purpose === 'wrap-up') continue;
+    read = request.messagesRead;
+    break;
+  }
+  return messagesRecovered(state, sent, read, ended ?? undefined);
+}

@@ -1,0 +1,40 @@
+import { runOf } from '../core/ids';
+import { isCarried, type Execution } from '../core/run/input';
+import { isOpen, type Report } from '../core/run/report';
+import { reportOf } from '../core/run/state';
+import { caughtUp } from '../core/run/transitions/lifecycle';
+import { Journal } from './journal';
+import { firstState, readTail } from './runs';
+import type { Store } from './store';
+
+/** The report with which the reply to a message last ended, if it has ended and Temporal still has that. */
+export async function readReply(
+  store: Store,
+  latest: Execution,
+  messageId: string,
+): Promise<Report | undefined> {
+  try {
+    for (let execution: Execution | undefined = latest; execution;) {
+      const journal: Journal = new Journal(store, execution);
+      const [{ input }, { milestone, text }] = await Promise.all([
+        journal.start(),
+        readTail(
+          journal,
+          true,
+          ({ messages, standing }) => !isOpen(standing) && Boolean(messages?.includes(messageId)),
+        ),
+      ]);
+      const first = milestone && (milestone.state ?? (await firstState(journal, input)));
+      if (first)
+        return reportOf(
+          runOf(execution.workflowId),
+          caughtUp(first, milestone.checkpoint, text),
+          milestone.standing,
+        );
+      execution = isCarried(input) ? input.from : undefined;
+    }
+  } catch (error) {
+    if (!store.isGone(error)) throw error;
+  }
+  return undefined;
+}

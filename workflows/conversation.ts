@@ -1,0 +1,80 @@
+// A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
+import { receiptKey, sentIn } from '../src/core/run/conversation';
+import type { Milestone } from '../src/core/run/protocol';
+import { RUNNING, type Ending } from '../src/core/run/report';
+import { scopeOf } from '../src/core/run/state';
+import {
+  instructionsChanged,
+  messagesBegun,
+  messagesRead,
+  messageTaken,
+  passedOver,
+  replyEnded,
+} from '../src/core/run/transitions/conversation';
+import { rollOver, type Rollover } from './rollover';
+import type { Run } from './run';
+
+/** Takes the signal `send`. It gives what is wrong with one that is no message. */
+export function takeMessage(run: Run, input: unknown): string | undefined {
+  const sent = sentIn(input);
+  if ('problem' in sent) return sent.problem;
+  const receipt = passedOver(run.state, sent);
+  if (receipt) run.acknowledge({ of: receiptKey(sent), ...receipt });
+  else {
+    run.apply(messageTaken, sent);
+    run.requests.withdraw();
+  }
+  return receipt?.refused;
+}
+
+export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);
+
+/** Waits for the next message, and comes to it. A cancel makes it throw. */
+export async function nextMessage(run: Run): Promise<Ending | Rollover | undefined> {
+  const hasNews = () => hasWaitingMessage(run) || run.state.inbox.length > 0;
+  if (!hasNews()) await run.runtime.until(hasNews);
+  run.skipTime();
+  if (run.rolloverDue()) {
+    const rollover = await rollOver(run);
+    if (rollover) return rollover;
+  }
+  run.savingForWrapUp = run.state.rules.wrapUp;
+  return beginMessages(run, 1);
+}
+
+/** Comes to this many of the waiting messages, and has the agent's `forRun` called for them. */
+export async function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
+  run.apply(messagesBegun, count);
+  run.show(RUNNING);
+  const { agent, rules, instructions } = run.state;
+  if (!rules.forRun) return undefined;
+  const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };
+  const prepared = await run.runtime.runFree('prepareMessage', request, 'prepare for the message');
+  if ('ending' in prepared) return prepared.ending;
+  if (prepared.instructions !== undefined) run.apply(instructionsChanged, prepared.instructions);
+  return undefined;
+}
+
+/** Adds the messages that the run has come to, to the next request. */
+export function readMessages(run: Run): void {
+  const { conversation, paused, message } = run.state;
+  if (!conversation?.unread || paused) return;
+  run.apply(messagesRead);
+  run.step({ kind: 'run', decision: 'continue', message: `read message ${message?.number}` });
+}
+
+/** Whether the workflow stays open after this ending. */
+export function goesOn(run: Run, { status }: Ending): boolean {
+  const { conversation } = run.state;
+  // An ending between two messages is the execution's own, and would only come again.
+  if (!conversation || conversation.between || status === 'cancelled' || run.overbilled) return false;
+  return hasWaitingMessage(run) || (status === 'answered' && conversation.idles === true);
+}
+
+/** Ends the reply that is under way, if one is, and says which messages it was to. */
+export function endReply(run: Run, ending: Ending): Pick<Milestone, 'messages'> {
+  const { conversation } = run.state;
+  if (!conversation || conversation.between) return {};
+  run.apply(replyEnded, ending);
+  return { messages: conversation.answering.map(({ messageId }) => messageId) };
+}

@@ -1,0 +1,68 @@
+// Calls of tools that have no code, and that someone answers.
+import type { Decided } from '../../src/core/run/signals';
+import { callAttempted, callCounted } from '../../src/core/run/transitions/tools';
+import { cut } from '../../src/core/text';
+import { alreadyDone, sideEffectOf } from '../../src/core/tools/effects';
+import { errorResult, notReached, refusal, type ToolResult } from '../../src/core/tools/results';
+import type { Run } from '../run';
+import { askPerson, type Question } from './ask-person';
+import { screen } from './screen';
+import { shape } from './shape';
+import type { TurnCall } from './turn-call';
+
+/** Gives each call its answer. False if a new message came first. */
+export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<boolean> {
+  const { says } = run.book;
+  const { effects, context, turns } = run.state;
+  const questions: Question[] = [];
+  for (const turnCall of batch) {
+    const { call, tool, fingerprints, shown: input } = turnCall;
+    const sideEffect = sideEffectOf(
+      effects,
+      tool!.effect,
+      fingerprints,
+      `${context.runId} ${turns} ${call.id}`,
+    );
+    const isOnce = sideEffect.effect === 'once';
+    const isTwin = questions.some((other) =>
+      other.turnCall.fingerprints.some((key) => fingerprints.includes(key)),
+    );
+    if (alreadyDone(effects, sideEffect) || (isOnce && isTwin))
+      turnCall.blocked ??= refusal(says, says.onlyOnce);
+    if (turnCall.blocked) shape(run, turnCall, turnCall.blocked);
+    else
+      questions.push({
+        turnCall,
+        input,
+        waitMs: tool!.timeoutMs,
+        sideEffect: isOnce ? sideEffect : undefined,
+      });
+  }
+  if (questions.length === 0 || run.interruption) return true;
+
+  const { decisions, withdrawn } = await askPerson(run, turn, 'answer', questions);
+  for (const [at, { turnCall, waitMs, sideEffect }] of questions.entries()) {
+    const decided = decisions[at];
+    if (!decided && withdrawn) continue;
+    const unanswered = run.interruption
+      ? notReached(says)
+      : refusal(says, run.book.people.unanswered(waitMs));
+    const result = decided ? await resultOf(run, turnCall, decided) : unanswered;
+    // Whoever was asked may have acted without saying so.
+    if (sideEffect) run.apply(callAttempted, sideEffect, decided ? result : { status: 'ok', text: '' });
+    shape(run, turnCall, result);
+  }
+  return !withdrawn;
+}
+
+async function resultOf(run: Run, turnCall: TurnCall, { answer, reason }: Decided): Promise<ToolResult> {
+  const { says } = run.book;
+  if (!answer) return refusal(says, says.denied(reason));
+  run.apply(callCounted);
+  const { text, isError } = answer;
+  const given = isError
+    ? errorResult({ errorClass: 'unknown', message: text })
+    : { status: 'ok' as const, text };
+  const result = await screen(run, turnCall, given);
+  return { ...result, text: cut(result.text, run.state.rules.context.resultBytes) };
+}

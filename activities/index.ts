@@ -10,6 +10,7 @@ import { unpack } from '../src/core/run/step-log';
 import { effectsOf } from '../src/history/recover';
 import { readRun } from '../src/history/runs';
 import type { Store } from '../src/history/store';
+import { Files, storeInline } from './attachments';
 import { Attempts } from './attempts';
 import { freeze } from './freeze';
 import { currentRun, refuseReset, type Host, type Implementations } from './host';
@@ -48,6 +49,7 @@ export function buildActivities(
   { client, onText, onStep, aroundTool }: ActivityHooks,
 ): ActivitySet {
   const contexts = new Contexts();
+  const files = new Files();
   const sessions = new Sessions();
   const searchable = new LRUCache<string, Searchable, Store>({
     max: 10,
@@ -63,7 +65,7 @@ export function buildActivities(
   const closeRun = (host: Host) =>
     void Promise.all([sessions.close(currentRun(host)), setups.close(currentRun(host))]);
   const toolbox = { agents, contexts, sessions, setups, redact, aroundTool, suspects: new Set<Host>() };
-  const model = { client, contexts, redact, onText, gates: new Gates(client) };
+  const model = { client, contexts, files, redact, onText, gates: new Gates(client) };
   const attempts = new Attempts();
 
   const tellingSteps =
@@ -76,6 +78,7 @@ export function buildActivities(
   const implementations: Implementations = {
     callModel: tellingSteps((input, host) => attempts.keep(host, callModel(model, input, host))),
     countTokens: (input, host) => countTokens(model, input, host),
+    storeAttachments: ({ messages }, host) => storeInline(messages, host),
     waitAtGate: (input, host) => waitAtGate(model, input, host),
     recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
@@ -96,6 +99,7 @@ export function buildActivities(
 
     async freezeAgent(input, host) {
       refuseReset(host, input);
+      files.sweep(host);
       const [refused, isSearchable] = await Promise.all([
         input.checkId && refuseUsedId(host),
         searchable.forceFetch(host.store.namespace, { context: host.store }),

@@ -67,7 +67,7 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
 /** Undefined for a carried state, whose task only the memo has. */
 function taskShown(input: WorkflowInput | undefined): string | null | undefined {
   if (isCarried(input)) return undefined;
-  return typeof input?.task === 'string' ? taskLine(input.task) : null;
+  return typeof input?.task === 'string' || Array.isArray(input?.task) ? taskLine(input.task) : null;
 }
 
 /** An execution that was refused or reset would otherwise go on showing what it was started with, or rewound to. */

@@ -1,7 +1,8 @@
+import { contentProblem } from '../src/core/conversation/content';
 import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
 import { isCarried, isDelegated, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
-import { MAX_TASK_BYTES, textProblem } from '../src/core/run/limits';
+import { MAX_TASK_BYTES } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET } from '../src/core/run/report';
 import type { RunState } from '../src/core/run/state';
@@ -33,7 +34,9 @@ export async function begin(
   // Version 0.1.0 failed at once on such an input.
   if ('state' in input && !runtime.patched('allow-state-key')) return { ending: MISSHAPEN };
 
-  const problem = textProblem('task', input.task, MAX_TASK_BYTES);
+  // Version 0.1.0 took a list for a blank task.
+  const isRefused = Array.isArray(input.task) && !runtime.patched('task-of-blocks');
+  const problem = contentProblem('task', isRefused ? '' : input.task, MAX_TASK_BYTES);
   if (problem) return { ending: failed('validation', problem) };
   const { agent, limits, agentLimits, pool, vars } = input;
   const frozen = await runtime.runFree(

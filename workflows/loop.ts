@@ -4,10 +4,12 @@ import { compactToFitDue } from '../src/core/run/compact-to-fit';
 import { outOfTurns } from '../src/core/run/limits';
 import { nextMove, type Move } from '../src/core/run/moves';
 import { stopped, type Ending } from '../src/core/run/report';
+import { isCrowded } from '../src/core/run/transitions/attachments';
 import { askedAgain, replied } from '../src/core/run/transitions/replies';
 import { nextMessage, readMessages } from './conversation';
 import { acceptAnswer } from './model/answer';
 import { askModel, fallBack, overrun } from './model/ask-model';
+import { makeRoom, unlessAttachmentsFailed } from './model/attachments';
 import { compact, compactToFit } from './model/compact';
 import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
@@ -38,13 +40,14 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   if (!paused && compactToFitDue(run.state, run.savingForWrapUp)) return compactToFit(run);
 
   readMessages(run);
+  if (!paused && isCrowded(run.state)) return makeRoom(run);
   readInbox(run);
 
   // Dollars and tokens are checked in here, before every attempt.
   const answer = await askModel(run);
-  if ('ending' in answer) return answer.ending;
+  if ('ending' in answer) return unlessAttachmentsFailed(run, answer.ending);
   if ('later' in answer) return undefined;
-  if ('tooLong' in answer) return compact(run, { overflowed: true });
+  if ('tooLong' in answer) return makeRoom(run, { overflowed: true });
 
   const move = nextMove(run.state, answer.reply, answer.reservation);
   run.apply(replied, answer.reply, answer.reservation, move);

@@ -6,15 +6,16 @@ import { modelFault, type ModelFault } from '../../src/core/conversation/model-f
 import type {
   GateAnswer,
   GateRequest,
+  InputOf,
   LiveText,
   ModelAttempt,
   ModelOutcome,
   ModelReply,
-  ModelRequest,
   OutputOf,
   Timed,
 } from '../../src/core/run/protocol';
 import { cut } from '../../src/core/text';
+import type { Files } from '../attachments';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
 import { requestOptions, type ModelClient } from './client';
@@ -27,10 +28,13 @@ import { streamMessage } from './stream';
 export interface ModelOptions {
   client: ModelClient;
   contexts: Contexts;
+  files: Files;
   gates: Gates;
   redact: Redact;
   onText?: (live: LiveText) => void;
 }
+
+type Params = ReturnType<typeof requestFor>;
 
 /** A heartbeat carries the end of the text so far, for anyone who follows the run. */
 const LIVE_CHARACTERS = 8000;
@@ -38,7 +42,7 @@ const LIVE_CHARACTERS = 8000;
 const HEALTHY_STREAM_MS = 3000;
 
 export function callModel(
-  { client, contexts, gates, redact, onText }: ModelOptions,
+  { client, contexts, files, gates, redact, onText }: ModelOptions,
   input: ModelAttempt,
   host: Host,
 ): Promise<Timed<ModelOutcome>> {
@@ -79,11 +83,16 @@ export function callModel(
     host.showLive();
   }
 
-  async function send(context: Context, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
+  async function send(
+    context: Context,
+    params: Params,
+    pass: Pass,
+    signal: AbortSignal,
+  ): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
     const message = await streamMessage(
       client,
-      { ...requestFor(context, input, provider), ...sameContainer, max_tokens: maxTokens },
+      { ...params, ...sameContainer, max_tokens: maxTokens },
       { signal, idleMs },
       {
         onText: hear,
@@ -108,6 +117,9 @@ export function callModel(
 
   async function throughGate(signal: AbortSignal): Promise<ModelOutcome> {
     const context = await contexts.load(host, input.checkpoint.context);
+    const params = requestFor(context, input, provider);
+    const messages = await files.fill(host, params.messages, input.messages, provider);
+    if (!Array.isArray(messages)) return { fault: messages };
     for (;;) {
       place = 'at the gate';
       const pass = await gate.enter(here.workflowId, ticket, signal);
@@ -115,7 +127,7 @@ export function callModel(
       try {
         signal.throwIfAborted();
         place = 'sent';
-        return { reply: await send(context, pass, signal) };
+        return { reply: await send(context, { ...params, messages }, pass, signal) };
       } catch (error) {
         const fault = described(modelFault(error, clock.now(), { onCloud }));
         if (signal.aborted || !pass.failed(fault)) return { fault };
@@ -136,23 +148,22 @@ export function callModel(
 }
 
 export async function countTokens(
-  { client, contexts, redact }: ModelOptions,
-  request: ModelRequest,
+  { client, contexts, files, redact }: ModelOptions,
+  request: InputOf<'countTokens'>,
   host: Host,
 ): Promise<OutputOf<'countTokens'>> {
-  const params = requestFor(
-    await contexts.load(host, request.context),
-    request,
-    providerOf(client, request.route.model),
-  );
+  const provider = providerOf(client, request.route.model);
+  const params = requestFor(await contexts.load(host, request.context), request, provider);
+  const messages = await files.fill(host, params.messages, request.messages, provider);
+  if (!Array.isArray(messages)) return request.needed ? { fault: messages } : null;
+  // The API has to read every page of a PDF.
+  const options = { ...requestOptions(client, request.needed ? 120_000 : 20_000), signal: host.cancelled };
   try {
-    return (
-      (await client.messages.countTokens?.(params, requestOptions(client, 20_000)))?.input_tokens || null
-    );
+    return (await client.messages.countTokens?.({ ...params, messages }, options))?.input_tokens || null;
   } catch (error) {
     // Without a count the looser bound stands, which is safe.
     const fault = modelFault(error, host.clock.now());
-    return fault.outage
+    return fault.outage || request.needed
       ? { fault: { ...fault, message: cut(redact(fault.message), 2000), unbilled: true } }
       : null;
   }

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Provider } from '../../src/agent/provider';
-import type { Context } from '../../src/core/conversation/context';
+import { asSent, type Context } from '../../src/core/conversation/context';
 import { callsOf, flatten, runnerNote, userMessage, type Block } from '../../src/core/conversation/messages';
 import type { Reply } from '../../src/core/conversation/replies';
 import { withoutInterruptedCalls } from '../../src/core/conversation/server-tools';
@@ -21,7 +21,7 @@ export function requestFor(
   const { system, tools } = prompt;
   // A summary is prose, whatever the answer must be.
   const format = side?.purpose === 'summary' ? undefined : prompt.format;
-  let messages = [...earlier, ...request.messages];
+  let messages = [...earlier, ...asSent(request.messages, side)];
   if (side?.excerptBytes) messages = [userMessage(cut(flatten(messages), side.excerptBytes))];
   if (side) messages.push(runnerNote(side.instruction));
   return {

@@ -6,6 +6,7 @@ import type { ToolAttempt } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import type { ToolError, ToolResult } from '../../src/core/tools/results';
+import type { File } from '../../src/history/files';
 import type { Host } from '../host';
 import type { Setup } from '../setups';
 import { callScope } from './call-scope';
@@ -24,9 +25,9 @@ const PROGRESS_BYTES = 4096;
 
 /** An error that the tool throws from a timer or a callback can end the call too. */
 export function invoke(
-  { agent, call, deed: sideEffect, textBytes, imageBytes }: ToolAttempt,
+  { agent, call, deed: sideEffect, textBytes, imageBytes, attachmentBytes: bytes }: ToolAttempt,
   host: Host,
-  { setup, tool, input }: Ready,
+  { setup, tool, input, files }: Ready & { files: File[] },
   signal: AbortSignal,
   aroundTool: AroundTool = (_call, _context, proceed) => proceed(),
 ): Promise<ToolResult> {
@@ -50,7 +51,8 @@ export function invoke(
   async function returned(value: unknown): Promise<ToolResult> {
     const status = isNoResults(value) ? 'no_results' : 'ok';
     const given = await replacement(setup, event, status, () => wholeText(value));
-    return fromReturned(given === undefined ? value : given, { textBytes, imageBytes, redact });
+    const attachments = bytes === undefined ? undefined : { bytes, files };
+    return fromReturned(given === undefined ? value : given, { textBytes, imageBytes, attachments, redact });
   }
 
   async function threw(error: ToolError): Promise<ToolResult> {

@@ -4,15 +4,27 @@ import stringify from 'safe-stable-stringify';
 import { z } from 'zod';
 import { isNoResults, isToolFailure } from '../../src/agent/define';
 import type { Redact } from '../../src/agent/secrets';
+import { attachmentOf, fileOf } from '../../src/client/attachments';
+import { loadProblem, megabytes, MAX_MESSAGE_BYTES } from '../../src/core/attachment';
+import { latestRulebook } from '../../src/core/rulebook';
 import { cut } from '../../src/core/text';
 import { classify, ERROR_CLASSES } from '../../src/core/tools/error-classes';
-import { errorResult, type Image, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import {
+  errorResult,
+  undelivered,
+  type Image,
+  type ToolError,
+  type ToolResult,
+} from '../../src/core/tools/results';
+import type { File } from '../../src/history/files';
 import { bodyText, errorText } from './error-text';
 import { imageOrNote } from './images';
 
 export interface Caps {
   textBytes: number;
   imageBytes: number;
+  /** Absent under rulebook 1. The files of a result are put in `files`, to be stored before it is given. */
+  attachments?: { bytes: number; files: File[] };
   redact: Redact;
 }
 
@@ -24,7 +36,7 @@ const extras = {
   _meta: z.unknown().optional(),
   cache_control: z.unknown().optional(),
 };
-const source = z.looseObject({ type: z.string(), data: z.string().optional() });
+const source = z.looseObject({ type: z.string(), data: z.unknown().optional() });
 const contentBlocks = z
   .array(
     z.union([
@@ -46,11 +58,12 @@ export function fromReturned(value: unknown, caps: Caps): ToolResult {
   const fit = (text: string) => cut(caps.redact(text), caps.textBytes);
   try {
     if (isNoResults(value)) return { status: 'no_results', text: fit(String(value.message)) };
+    if (caps.attachments) return withFiles(partsOf(value), caps.attachments, fit);
     const texts: string[] = [];
     const images: Image[] = [];
     let room = caps.imageBytes;
     for (const part of partsOf(value)) {
-      const image = typeof part === 'string' ? part : imageOrNote(part, room);
+      const image = typeof part === 'string' ? part : imageIn(part, room);
       if (typeof image === 'string') texts.push(image);
       else room -= images[images.push(image) - 1]!.data.length;
     }
@@ -63,6 +76,42 @@ export function fromReturned(value: unknown, caps: Caps): ToolResult {
   }
 }
 
+function withFiles(
+  parts: Part[],
+  room: NonNullable<Caps['attachments']>,
+  fit: (text: string) => string,
+): ToolResult {
+  const text = fit(parts.filter((part) => typeof part === 'string').join('\n'));
+  const refused = (why: string) => undelivered(latestRulebook(), `${why}.`, text);
+  const files: File[] = [];
+  let left = room.bytes;
+  for (const part of parts) {
+    if (typeof part === 'string') continue;
+    if (part.data === undefined) return refused(`a block of type ${part.type} needs its data as base64`);
+    const file = fileOf(part.data);
+    if (typeof file === 'string') return refused(file);
+    files.push(file);
+    left -= file.data.length;
+    if (left < 0)
+      return refused(`the attachments of one turn may take ${megabytes(MAX_MESSAGE_BYTES)} in all`);
+  }
+  if (files.length === 0) return { status: 'ok', text: text.trim() ? text : '(no output)' };
+  const attachments = files.map((file) => attachmentOf(file));
+  const problem = loadProblem(attachments, 'one turn');
+  if (problem) return refused(problem);
+  room.files.push(...files);
+  return { status: 'ok', text: text.trim() ? text : `(${attachments[0]!.type})`, attachments };
+}
+
+function imageIn({ type, data }: Binary, room: number): Image | string {
+  if (type !== 'image' || data === undefined)
+    return `[A block of type ${type} was left out: only text and image data can be shown.]`;
+  return imageOrNote(
+    typeof data === 'string' ? Buffer.from(data.replace(/^data:[^,]*,/, ''), 'base64') : data,
+    room,
+  );
+}
+
 /** All the text of what a tool returned, before it is cut. */
 export const wholeText = (value: unknown): string =>
   isNoResults(value)
@@ -71,19 +120,34 @@ export const wholeText = (value: unknown): string =>
         .filter((part) => typeof part === 'string')
         .join('\n');
 
-function partsOf(value: unknown): (string | Uint8Array)[] {
-  if (typeof value === 'string' || types.isUint8Array(value)) return [value];
-  if (types.isAnyArrayBuffer(value)) return [new Uint8Array(value)];
+/** Bytes or base64, and the type of block that they came in. */
+interface Binary {
+  type: string;
+  data?: Uint8Array | string;
+}
+
+type Part = string | Binary;
+
+function partsOf(value: unknown): Part[] {
+  if (typeof value === 'string') return [value];
+  if (types.isUint8Array(value)) return [{ type: 'image', data: value }];
+  if (types.isAnyArrayBuffer(value)) return [{ type: 'image', data: new Uint8Array(value) }];
+  // As JSON, bytes would be a list of numbers.
+  if (Array.isArray(value) && value.some(types.isUint8Array)) return value.flatMap(partsOf);
   const list: unknown[] = Array.isArray(value) ? value : [value];
   const typed = list.every((item) => typeof item === 'object' && item !== null && 'type' in item);
   const blocks = typed ? contentBlocks.safeParse(list).data : undefined;
   if (!blocks) return [toJson(value, readable) ?? ''];
-  return blocks.map((block) => {
+  return blocks.flatMap((block): Part | Part[] => {
     if (block.type === 'text') return block.text;
-    const data = source.safeParse(block.source).data?.data ?? block.data;
-    if (block.type === 'image' && typeof data === 'string')
-      return Buffer.from(data.replace(/^data:[^,]*,/, ''), 'base64');
-    return `[A block of type ${block.type} was left out: only text and image data can be shown.]`;
+    const from = source.safeParse(block.source).data;
+    const data = from?.data ?? block.data;
+    if (from?.type === 'text' && typeof data === 'string') return data;
+    if (from?.type === 'content') return partsOf(from.content);
+    return {
+      type: block.type,
+      data: typeof data === 'string' || types.isUint8Array(data) ? data : undefined,
+    };
   });
 }
 

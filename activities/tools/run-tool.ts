@@ -1,6 +1,8 @@
 import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { parsedFingerprint } from '../../src/core/tools/calls';
 import { errorResult, invalidCall, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import type { File } from '../../src/history/files';
+import { keepFiles } from '../attachments';
 import { withDeadline } from '../deadline';
 import { refuseReset, type Host } from '../host';
 import { prepare, type Toolbox } from './find-tool';
@@ -46,6 +48,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   let session: string | undefined;
   let begun = false;
   let allowed: true | undefined;
+  const files: File[] = [];
 
   async function run(signal: AbortSignal): Promise<ToolResult> {
     const prepared = await prepare(
@@ -70,7 +73,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
     if (!wanted || signal.aborted)
       return notBegun('The call was not started: Temporal did not confirm that it was still wanted.');
     begun = true;
-    return invoke(request, host, { ...prepared, input }, signal, options.aroundTool);
+    return invoke(request, host, { ...prepared, input, files }, signal, options.aroundTool);
   }
 
   const outcome = await withDeadline<ToolOutcome>(host, {
@@ -82,5 +85,5 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       return { result: errorResult({ errorClass, message: said }, begun ? undefined : 'harmless') };
     },
   });
-  return { ...outcome, session, allowed };
+  return { ...outcome, result: await keepFiles(host, outcome.result, files), session, allowed };
 }

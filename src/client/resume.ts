@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as options from '../agent/options';
+import type { Content } from '../core/conversation/content';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
@@ -128,6 +129,9 @@ async function afresh(view: RunView, limits: Limits, message?: string): Promise<
     const said = message === undefined ? [] : [{ messageId: randomUUID(), content: message }];
     return openingAfter(view, withoutUndefined(limits), said);
   }
-  const task = [first.task, ...(await unreadSteers(journal, [])), message].filter(Boolean).join('\n\n');
+  const said = [...(await unreadSteers(journal, [])), message ?? ''].filter(Boolean);
+  const task: Content = Array.isArray(first.task)
+    ? [...first.task, ...said.map((text) => ({ type: 'text', text }) as const)]
+    : [first.task, ...said].filter(Boolean).join('\n\n');
   return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
 }

@@ -88,7 +88,7 @@ export class RunsClient {
   /** Starts a run and returns its id. */
   async submit<Vars = Untyped>(
     agent: string | Agent<unknown, Untyped, Vars>,
-    task: string,
+    task: Content,
     options: SubmitOptions<NoInfer<Vars>> = {},
   ): Promise<string> {
     const { taskQueue, ...input } = await inputFor(agent, task, options, 'id');
@@ -100,15 +100,19 @@ export class RunsClient {
   /** Starts a run and waits for it to end. */
   run<Output, Vars = Untyped>(
     agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
-    task: string,
+    task: Content,
     options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
   ): Promise<Ended<AsJson<Output>>>;
   run<Output = unknown, Vars = Untyped>(
     agent: string | Agent<Output, Untyped, Vars>,
-    task: string,
+    task: Content,
     options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
   ): Promise<Ended<Output>>;
-  async run(agent: string | Agent, task: string, options: SubmitOptions & WaitOptions = {}): Promise<Report> {
+  async run(
+    agent: string | Agent,
+    task: Content,
+    options: SubmitOptions & WaitOptions = {},
+  ): Promise<Report> {
     return this.wait(await this.submit(agent, task, options), options);
   }
 

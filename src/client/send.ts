@@ -50,12 +50,10 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
   if (!isMessageId(messageId))
     throw new UsageError(`Cannot use that messageId: it must be text of 1 to ${MAX_MESSAGE_ID} characters.`);
   checkSubmission(id, { ...given, task: 'a message' });
-  if (typeof given.task === 'string') checkSent(given.task);
   const found = await findNewest(store, id);
   // Before anything is stored for a conversation that is not the caller's.
   let view = found && (await readOwn(store, id, given));
-  const input = { ...given, task: await storeAttachments(store, id, given.task) } as RunInput;
-  checkSent(input.task);
+  const input = { ...given, task: await storeAttachments(store, id, given.task) };
   const sent: Sent = withoutUndefined({
     messageId,
     content: input.task,
@@ -100,11 +98,6 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
   }
 }
 
-function checkSent(content: unknown): void {
-  const problem = contentProblem('message', content, MAX_SENT_BYTES);
-  if (problem) throw new UsageError(problem);
-}
-
 /** A run that was refused before it began belongs to nobody yet. */
 const wasRefused = ({ state, report }: RunView) => !state && report.reason === 'validation';
 
@@ -147,7 +140,7 @@ async function inputAfter(
     throw replyGone(view.report.id, sent.messageId);
   const state = repeated
     ? resumed(before, view.report, sent.limits ?? {})
-    : messageTaken(reopened(takenUp(before, {})), sent);
+    : messageTaken(reopened(takenUp(before, {}), view.report.reason), sent);
   return { agent: state.agent, state, from: view.journal.execution };
 }
 

@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import * as options from '../agent/options';
+import { contentHash, contentText, type Content } from '../core/conversation/content';
 import { mistake, UsageError } from '../core/errors';
-import { hash } from '../core/hash';
 import { isCarried, poolOf, type RunInput } from '../core/run/input';
-import { MAX_TASK_BYTES, textProblem } from '../core/run/limits';
 import { varsHash } from '../core/run/vars';
 import { findNewest, genuine, newest } from '../history/executions';
+import { writeFiles, type File } from '../history/files';
 import { varsHashOf } from '../history/runs';
 import type { Store } from '../history/store';
+import { splitContent } from './attachments';
 import { showPool } from './pools';
 
 export function newId(agent: string): string {
@@ -15,17 +16,21 @@ export function newId(agent: string): string {
   return `${agent}-${day}-${randomBytes(4).toString('hex')}`;
 }
 
-export function checkSubmission(id: string, { agent, task, limits, agentLimits }: RunInput): void {
+/** Gives the task as it is to be stored, and its files. */
+export function checkSubmission(
+  id: string,
+  { agent, task, limits, agentLimits }: RunInput,
+): { content: Content; files: File[] } {
   options.parse(options.name, agent, 'Cannot use that agent name');
   options.parse(options.limits, limits ?? {}, 'Cannot use those limits');
   options.parse(options.limits, agentLimits ?? {}, `Cannot use the limits of "${agent}"`);
-  const problem = textProblem('task', task, MAX_TASK_BYTES);
-  if (problem) throw new UsageError(problem);
+  const split = splitContent('task', task);
   if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+=/-]{0,199}$/u.test(id)) {
     throw new UsageError(
       'Cannot use that id: it must be up to 200 letters, digits and _ . : @ + = / -, starting with a letter or digit.',
     );
   }
+  return split;
 }
 
 /** Starts a run, or attaches to the one that has this id, agent and task. True if it started one. */
@@ -33,20 +38,24 @@ export async function startRun(
   store: Store,
   id: string,
   taskQueue: string,
-  input: RunInput,
+  given: RunInput,
 ): Promise<boolean> {
-  checkSubmission(id, input);
+  const { content, files } = checkSubmission(id, given);
+  const input = { ...given, task: content };
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(store, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
   // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
   const exists = await findNewest(store, id).catch(() => undefined);
-  if (!exists && (await store.start(id, taskQueue, input, input.task))) return true;
+  if (!exists) await writeFiles(store, id, files);
+  if (!exists && (await store.start(id, taskQueue, input, contentText(content)))) return true;
   const { input: first, description } = await genuine(store, await newest(store, id));
-  const taskHash = first && (isCarried(first) ? first.state.taskHash : hash(String(first.task)));
-  if (first?.agent === input.agent && taskHash === hash(input.task)) {
+  const taskHash = first && (isCarried(first) ? first.state.taskHash : contentHash(first.task));
+  if (first?.agent === input.agent && taskHash === contentHash(content)) {
     if (input.vars !== undefined && varsHash(input.vars) !== varsHashOf({ input: first }))
       throw new UsageError(`The id "${id}" belongs to a run with other vars: choose another id.`);
+    // Submitting again brings back a file that is gone.
+    if (exists) await writeFiles(store, id, files);
     if (description.status !== 'RUNNING' && description.status !== 'COMPLETED')
       refuseOtherPool(id, poolOf(first), input.pool);
     return false;

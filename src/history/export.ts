@@ -1,9 +1,12 @@
+import { referenceOf } from '../core/attachment';
+import { attachmentsIn } from '../core/conversation/attachments';
 import type { Prompt } from '../core/conversation/context';
 import type { Message } from '../core/conversation/messages';
 import { withoutInterruptedCalls } from '../core/conversation/server-tools';
 import { UsageError } from '../core/errors';
 import type { Report } from '../core/run/report';
 import { routeOf } from '../core/run/state';
+import { readFile, withData } from './files';
 import { recover } from './recover';
 import { readRun } from './runs';
 import type { Store } from './store';
@@ -26,13 +29,18 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
   if (!view.state)
     throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
   const { state, context } = await recover(store, view, view.state);
+  const messages = withoutInterruptedCalls([...context.messages, ...state.pending]);
+  const files = new Map<string, string | undefined>();
+  for (const reference of attachmentsIn(messages).flatMap((attachment) => referenceOf(attachment) ?? []))
+    if (!files.has(reference.sha256))
+      files.set(reference.sha256, await readFile(store, report.id, reference));
   return {
     version: 1,
     id: report.id,
     model: routeOf(state).model,
     system: context.prompt.system,
     tools: context.prompt.tools,
-    messages: withoutInterruptedCalls([...context.messages, ...state.pending]),
+    messages: withData(messages, files),
     report,
     ...(state.period && { timing: { ...state.period, waits: state.waits ?? [] } }),
   };

@@ -43,6 +43,12 @@ export interface Indexed extends Execution {
   memo(): Promise<Memo | undefined>;
 }
 
+export interface OldChunk {
+  run: string;
+  /** Lets retention delete it. */
+  release: () => Promise<unknown>;
+}
+
 export interface Store {
   readonly namespace: string;
   readonly clock: Clock;
@@ -63,6 +69,11 @@ export interface Store {
   /** False when there is no such open workflow. */
   signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
   cancel(workflowId: string): Promise<void>;
+  /** Keeps a part of one of a run's attachments. Doing so again changes nothing. */
+  putChunk(id: string, run: string, data: Uint8Array): Promise<void>;
+  getChunk(id: string): Promise<Uint8Array | undefined>;
+  /** Those that are kept, and are old enough for retention to have deleted their run. */
+  oldChunks(now: number): AsyncIterable<OldChunk>;
   /** Sends a pool its settings, and starts it if need be. */
   setPool(workflowId: string, settings: PoolSettings): Promise<void>;
 }

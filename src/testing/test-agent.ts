@@ -7,6 +7,7 @@ import { callback, parse } from '../agent/options';
 import type { AsJson, ChangedByJson } from '../agent/output-types';
 import { thawVars } from '../agent/vars';
 import type { Price } from '../core/budget/prices';
+import type { Content } from '../core/conversation/content';
 import type { Message } from '../core/conversation/messages';
 import { agentQueue } from '../core/ids';
 import type { Limits } from '../core/run/input';
@@ -20,7 +21,7 @@ import { ScriptedApi, type LoggedRequest } from './model/scripted-api';
 import { StandIns, type StandIn, type TestCall } from './stand-ins';
 
 export interface TestOptions {
-  task: string;
+  task: Content;
   /** The model's replies, as for `ScriptedModel`. Subagents play from the same script. */
   script: Script;
   /**
@@ -121,7 +122,7 @@ export async function testAgent(agent: Agent, given: TestOptions): Promise<TestR
 }
 
 const testOptions = z.strictObject({
-  task: z.string('must be the text of a task'),
+  task: z.union([z.string(), z.array(z.unknown())], 'must be the text of a task, or a list of blocks'),
   script: z.union(
     [z.array(z.unknown()).min(1), callback()],
     'must be a list of replies, or a function that gives one',

@@ -1,6 +1,6 @@
 // The harness fails any run in which a request is invalid, so each of these also shows that the run goes on.
 import { ToolFailure } from '../../src/agent/define';
-import { call, endless, resultsIn, run, tool } from '../support/in-process';
+import { call, resultsIn, run, tool } from '../support/in-process';
 
 function png(width, height, bytes = 100) {
   const data = Buffer.alloc(bytes);
@@ -82,7 +82,7 @@ test('anything can be thrown', () =>
     (value) => Promise.reject(value),
   ));
 
-test('a good image passes, a mislabelled one is corrected, and any other becomes a note', async () => {
+test('a good image passes, a mislabelled one is corrected, and any other is an error', async () => {
   const request = await check(
     [
       [image(png(10, 10)), /<image>/],
@@ -91,25 +91,16 @@ test('a good image passes, a mislabelled one is corrected, and any other becomes
       [[{ type: 'image', mimeType: 'image/png', data: png(10, 10).toString('base64') }], /<image>/],
       [image('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>', 'image/svg+xml'), /not a PNG/],
       [image(''), /not a PNG/],
-      [image(png(10, 10, 6e6)), /768 KB/],
+      [image(png(10, 10, 6e6)), /^error.*may take 5 MB/s],
       [image(png(9000, 10)), /this is 9000/],
-      [Buffer.from('a,b\n1,2'), /7 bytes of binary data/],
-      [[{ type: 'document', source: { type: 'base64', data: 'AAAA' } }], /type document was left out/],
-      [image(png(10, 10, 600_000)), /<image>/],
-      [image(png(10, 10, 600_000)), /no room/],
+      [Buffer.from('a,b\n1,2'), /^error.*not a PNG/s],
+      [[{ type: 'document', source: { type: 'base64', data: 'AAAA' } }], /^error.*not a PNG/s],
+      [image(png(10, 10, 4.5e6)), /<image>/],
+      [image(png(10, 10, 4.5e6)), /^error.*may take 8 MB/s],
     ],
     (value) => value,
   );
   expect(imagesIn(request)).toBe(5);
-});
-
-test('a long series of large images stops at what one request may hold', async () => {
-  const { requests } = await run({
-    script: endless('shot'),
-    tools: { shot: tool(({ n }) => png(2500, n)) },
-    limits: { turns: 24 },
-  });
-  expect([requests.length, imagesIn(requests.at(-1))]).toEqual([24, 20]);
 });
 
 test("a reply too large to store is charged and explained, and the model's own half emoji is mended", async () => {

@@ -1,20 +1,28 @@
 import { formatNano } from '../../src/core/budget/money';
-import type { SideRequest } from '../../src/core/conversation/context';
+import { attachmentsIn, holdsBytes } from '../../src/core/conversation/attachments';
+import { asSent, type SideRequest } from '../../src/core/conversation/context';
+import type { Message } from '../../src/core/conversation/messages';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
 import { failed, stopped, type Ending } from '../../src/core/run/report';
+import { canShrink } from '../../src/core/run/transitions/attachments';
 import { fellBack, providerFailed } from '../../src/core/run/transitions/replies';
 import { formatDuration, sentence } from '../../src/core/text';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
 import { backOff } from '../pause';
-import type { Run } from '../run';
+import type { Run, StepFacts } from '../run';
 import { attempter, type Answer } from './attempt';
 import { endOutage } from './gate';
+import { storeBytes } from './store-bytes';
 
 /** `later` means that the run now waits out an outage, and asks again at the start of a turn. */
 export type Asked = Answer | { ending: Ending } | { tooLong: true } | { later: true };
 
 /** Gets one reply from the model, with the retries that its errors allow. */
 export async function askModel(run: Run, side?: SideRequest, messages = run.state.pending): Promise<Asked> {
+  if (messages.some(holdsBytes)) {
+    const ending = await storeBytes(run);
+    return ending ? { ending } : askModel(run, side);
+  }
   const { rules, turns } = run.state;
   const step = { kind: 'model', loop_iteration: side ? turns : turns + 1 } as const;
   const name = side?.purpose ?? `turn ${turns + 1}`;
@@ -28,6 +36,9 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
     if (run.interruption) return { ending: run.interruption };
 
     const { fault, certain } = outcome;
+    if (fault.attachment) return withoutSending(run, fault, step);
+    if (mayBeDeadLink(run, fault, asSent(messages, side), side))
+      return withoutSending(run, { ...fault, attachment: 'old' }, step);
     // A run that waits out an outage has used its retries for that.
     const retry =
       run.state.outage && fault.outage
@@ -48,6 +59,23 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
     run.apply(providerFailed, fault, run.runtime.now());
     return { later: true };
   }
+}
+
+/** The API fetches a URL or a file of its own for every request, so one that worked before can fail them all. */
+const mayBeDeadLink = ({ state }: Run, fault: ModelFault, sent: Message[], side?: SideRequest) =>
+  fault.errorClass === 'validation' &&
+  !fault.tooLong &&
+  !side?.excerptBytes &&
+  Boolean(state.size.attached?.linked) &&
+  attachmentsIn(sent).length === 0;
+
+/** A summary gets rid of an old attachment, unless it is the task's and one has been made already. */
+function withoutSending(run: Run, fault: ModelFault, step: Partial<StepFacts>): Asked {
+  const { errorClass, message, attachment } = fault;
+  const canSummarise = attachment === 'old' && canShrink(run.state);
+  const decision = canSummarise ? 'retry' : 'escalate';
+  run.step({ ...step, kind: 'model', decision, message, error_class: errorClass });
+  return canSummarise ? { tooLong: true } : { ending: failed(errorClass, message) };
 }
 
 function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {

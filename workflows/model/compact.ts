@@ -1,8 +1,9 @@
 import type { SideRequest } from '../../src/core/conversation/context';
 import { textOf } from '../../src/core/conversation/messages';
-import type { Rulebook } from '../../src/core/rulebook';
+import { attachmentRules } from '../../src/core/rulebook';
 import type { ModelReply } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
+import { canShrink, keepsTask } from '../../src/core/run/transitions/attachments';
 import { compacted, summaryFailed } from '../../src/core/run/transitions/replies';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
@@ -14,10 +15,9 @@ const OUT_OF_CONTEXT = stopped(
 
 /** Replaces the conversation with the task and a summary. `overflowed` says that the whole no longer fits. */
 export async function compact(run: Run, { overflowed = false } = {}): Promise<Ending | undefined> {
-  // With no reply since the context was fresh, there is nothing left to take out.
-  if (run.state.size.tokens === 0) return OUT_OF_CONTEXT;
+  if (!canShrink(run.state)) return OUT_OF_CONTEXT;
   let tooLong = overflowed;
-  for (const side of summaryRequests(run.book)) {
+  for (const side of summaryRequests(run)) {
     if (tooLong && !side.excerptBytes) continue;
     const answer = await askModel(run, side);
     if ('ending' in answer) return answer.ending;
@@ -35,7 +35,7 @@ export async function compact(run: Run, { overflowed = false } = {}): Promise<En
 
 /** The same, to make the next calls cheaper. Only the way that reads the cache is tried, and a failure changes nothing. */
 export async function compactToFit(run: Run): Promise<Ending | undefined> {
-  const answer = await askModel(run, summaryRequests(run.book)[0]);
+  const answer = await askModel(run, summaryRequests(run)[0]);
   if ('later' in answer) return undefined;
   const usable =
     'reply' in answer && takeSummary(run, answer.reply, 'compacted the context to fit the budget');
@@ -55,8 +55,16 @@ function takeSummary(run: Run, { stopReason, content, context, size }: ModelRepl
 }
 
 /** The ways to ask, from the cheapest to the surest. */
-function summaryRequests({ says, compaction }: Rulebook): SideRequest[] {
-  const summary: SideRequest = { purpose: 'summary', instruction: says.summarise, forbidTools: true };
+function summaryRequests({ book, state }: Run): SideRequest[] {
+  const { says, compaction } = book;
+  const { comesLater, summarised } = attachmentRules(book).says;
+  const standIns = { unsent: comesLater, first: keepsTask(state) ? undefined : summarised };
+  const summary: SideRequest = {
+    purpose: 'summary',
+    instruction: says.summarise,
+    forbidTools: true,
+    standIns,
+  };
   const excerpts = compaction.excerptBytes.map((excerptBytes) => ({ ...summary, excerptBytes }));
   return [{ ...summary, forbidTools: false }, summary, ...excerpts];
 }

@@ -1,3 +1,4 @@
+import { attachmentsIn } from '../../src/core/conversation/attachments';
 import type { SideRequest } from '../../src/core/conversation/context';
 import { tokenBound } from '../../src/core/conversation/messages';
 import { shrinkResults } from '../../src/core/conversation/results-message';
@@ -14,7 +15,6 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   if (!run.savingForWrapUp || run.overbilled || !WORTH_ASKING.includes(reason)) return;
   run.savingForWrapUp = false;
   if (run.turnsLeft <= 0) return;
-  const { pending } = run.state;
   const side: SideRequest = {
     purpose: 'wrap-up',
     forbidTools: true,
@@ -22,9 +22,12 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   };
   const resultRoom = run.book.budget.wrapUp.newTokens / 2;
   let answer = await askModel(run, side);
+  const { pending } = run.state;
   // The last results can be far larger than what was set aside for them.
-  if ('ending' in answer && answer.ending.status === 'stopped' && tokenBound(pending) > resultRoom)
-    answer = await askModel(run, side, shrinkResults(pending, resultRoom));
+  const isShort = 'ending' in answer && answer.ending.status === 'stopped';
+  const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
+  if (mayBeAttachments || (isShort && tokenBound(pending) > resultRoom))
+    answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
   run.apply(wrappedUp, answer.reply);
   run.step({ kind: 'model', decision: 'continue', message: 'wrapped up' });

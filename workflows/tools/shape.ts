@@ -1,6 +1,7 @@
+import { referenceOf } from '../../src/core/attachment';
 import { observation } from '../../src/core/guard/observation';
 import { callWaited, pollAnswered } from '../../src/core/run/transitions/tools';
-import { imagesOf, type ToolResult } from '../../src/core/tools/results';
+import { attachmentsOf, imagesOf, type ToolResult } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import type { TurnCall } from './turn-call';
 
@@ -10,9 +11,10 @@ export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefin
   const { call, tool, guarded, elapsedMs = 0 } = turnCall;
   turnCall.result = result;
   const images = imagesOf(result).map(({ data }) => data);
+  const files = attachmentsOf(result).map((attachment) => referenceOf(attachment)?.sha256);
   const now = run.runtime.now();
   const seen = observation(run.book.guard, guarded, result.status, result.text, {
-    attachment: images.join(),
+    attachment: [...images, ...files].join(),
     elapsedMs,
     period: { from: run.state.period?.from ?? now, to: now },
   });

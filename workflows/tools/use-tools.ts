@@ -83,7 +83,7 @@ async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<
     return;
   }
   const soFar = turn.map(({ result }) => result ?? notReached(run.book.says));
-  const room = roomForResults(soFar, run.state.rules.context);
+  const room = roomForResults(soFar, run.state.rules.context, run.book);
   await Promise.all(batch.map((call) => runAndShape(run, call, room)));
 }
 

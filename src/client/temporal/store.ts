@@ -15,6 +15,7 @@ import { activityType, type LiveText } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/events';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { makeSearchable } from '../../server/search-attributes';
+import { getChunk, oldChunks, putChunk } from './chunks';
 import { search } from './visibility';
 import { missingWorker } from './workers';
 
@@ -41,6 +42,9 @@ export function temporalStore(client: Client): Store {
     search: (filter) => search(client, filter),
     makeSearchable: () => makeSearchable(client),
     closed: (workflowId, signal) => closed(client, workflowId, signal),
+    putChunk: (id, run, data) => putChunk(client, id, run, data),
+    getChunk: (id) => getChunk(client, id).catch(absent),
+    oldChunks: (now) => oldChunks(client, now),
 
     async start(workflowId, taskQueue, input, task) {
       try {

@@ -1,5 +1,7 @@
 // What a person gives a run: a task or a message.
 import type Anthropic from '@anthropic-ai/sdk';
+import stringify from 'safe-stable-stringify';
+import { hash } from '../hash';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 
@@ -83,3 +85,6 @@ export function sendable(content: Content): Content {
     .map((block) => (block.type === 'text' ? { type: 'text', text: block.text } : block));
   return JSON.parse(JSON.stringify(blocks, mended)) as ContentBlock[];
 }
+
+export const contentHash = (content: Content): string =>
+  hash(typeof content === 'string' ? content : (stringify(content) ?? ''));

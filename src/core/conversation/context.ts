@@ -1,7 +1,9 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { loadOf, type Load } from '../attachment';
 import { promptTokensOf, type Charge } from '../budget/cost';
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
+import { attachmentsIn, withoutAttachments } from './attachments';
 import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
 import type { ImageCount } from './results-message';
 
@@ -33,6 +35,11 @@ export interface SideRequest {
   forbidTools: boolean;
   /** Send this much of the transcript as plain text, because the whole is too long. */
   excerptBytes?: number;
+  /**
+   * For a summary: the note that stands for each attachment that is new, and so waits for the fresh context, and the
+   * one for each in the first message afterwards. Without `first`, those stay.
+   */
+  standIns?: { unsent: string; first?: string };
 }
 
 /** What the workflow knows of a context that it never sees. */
@@ -47,6 +54,15 @@ export interface ContextSize {
   floor: number;
   bytes: number;
   images: ImageCount;
+  /** Absent while there are no attachments. `bytes` and `images` leave them out. */
+  attached?: Load;
+  /** `bound` does not cover the PDFs among them, since this model has not yet been billed for them. */
+  uncounted?: true;
+}
+
+function attachedAfter(messages: Message[], before?: Load): Load | undefined {
+  const attachments = attachmentsIn(messages);
+  return attachments.length > 0 ? loadOf(attachments, before) : before;
 }
 
 /** For the API's own prompt about tools and output formats; the largest known is 804 tokens. */
@@ -59,7 +75,10 @@ export function freshSize({ prompt, messages }: Context): ContextSize {
   const builtIn =
     prompt.tools?.filter(({ type }) => /^(memory|bash|text_editor)_/.test(type ?? '')).length ?? 0;
   const promptBound = PROMPT_OVERHEAD_TOKENS + builtIn * BUILT_IN_TOOL_TOKENS + sizeOf(prompt);
+  const attached = attachedAfter(messages);
   return {
+    attached,
+    uncounted: attached?.pdfs ? true : undefined,
     bound: promptBound + tokenBound(messages),
     promptBound,
     tokens: 0,
@@ -87,6 +106,8 @@ export function grown(
     bound: charge ? promptTokensOf(charge) + Math.max(charge.output, replyBytes) : reserved,
     tokens,
     floor: size.floor || tokens,
+    attached: attachedAfter(sent, size.attached),
+    uncounted: undefined,
     bytes: size.bytes + sizeOf(sent) + replyBytes,
   };
 }
@@ -98,6 +119,10 @@ export function compactionDue(
 ): boolean {
   return tokens >= Math.max(compactAtTokens, floor * growth) || bytes >= maxBytes;
 }
+
+/** The new messages of a request, as the model is to see them. */
+export const asSent = (messages: Message[], side?: SideRequest): Message[] =>
+  side?.standIns ? withoutAttachments(messages, side.standIns.unsent) : messages;
 
 /** The context after an accepted reply. A summary replaces everything but the prompt and the task. */
 export function extend(
@@ -112,5 +137,7 @@ export function extend(
   const note = runnerNote(
     `Your work so far was summarised to save space. Go on from here.\n\n${textOf(reply)}`,
   );
-  return { prompt, messages: [...all.slice(0, 1), note] };
+  const standIn = side.standIns?.first;
+  const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
+  return { prompt, messages: [...task, note] };
 }

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { sizeOf } from '../text';
 import type { ToolCall } from '../tools/calls';
+import { attachmentsIn } from './attachments';
 import { sendable, type Content } from './content';
 
 export type Message = Anthropic.MessageParam;
@@ -30,17 +31,18 @@ export function callsOf(content: Message['content']): ToolCall[] {
 }
 
 /** Above the cost of the largest image that any current model accepts. */
-const IMAGE_TOKENS = 6000;
+export const IMAGE_TOKENS = 6000;
 const MESSAGE_FRAMING_TOKENS = 64;
 
-/** An upper bound on the tokens of messages: no token is shorter than a byte. */
+/** An upper bound on the tokens of messages: no token is shorter than a byte. A PDF has none, and counts as a page. */
 export function tokenBound(messages: Message[]): number {
   const images = messages
     .flatMap(({ content }) => blocksOf(content))
     .flatMap((block) => (block.type === 'tool_result' ? blocksOf(block.content) : block))
     .filter((block) => block.type === 'image');
   const text = sizeOf(messages) - sizeOf(images);
-  return text + images.length * IMAGE_TOKENS + messages.length * MESSAGE_FRAMING_TOKENS;
+  const pdfs = attachmentsIn(messages).filter(({ type }) => type === 'document');
+  return text + (images.length + pdfs.length) * IMAGE_TOKENS + messages.length * MESSAGE_FRAMING_TOKENS;
 }
 
 /** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */
@@ -63,6 +65,7 @@ export function flatten(messages: Message[]): string {
   const line = (block: Block): string => {
     if (block.type === 'tool_use') return `called ${block.name}(${JSON.stringify(block.input)})`;
     if (block.type === 'tool_result') return `result: ${textOf(block.content)}`;
+    if (block.type === 'document' && block.source.type === 'text') return block.source.data;
     return block.type === 'text' ? block.text : '';
   };
   return messages

@@ -7,6 +7,8 @@ export interface ModelFault extends Fault {
   unbilled?: boolean;
   /** The prompt does not fit the model. */
   tooLong?: boolean;
+  /** Nothing was sent, because of an attachment that is new in this request, or one that the context has. */
+  attachment?: 'new' | 'old';
   overloaded?: boolean;
   /** The size of the prompt, if the stream reported it before it broke. */
   promptTokens?: number;
@@ -35,7 +37,8 @@ const STATUS_OF_EXCEPTION = new Map<unknown, number>([
   ['validationException', 400],
 ]);
 
-const TOO_LONG = /(prompt|input) is too long|too many input tokens|exceed context limit/i;
+const TOO_LONG =
+  /(prompt|input) is too long|too many input tokens|exceed context limit|maximum of \d+ PDF pages|too many images|too much media|many-image/i;
 
 /** Classes a failed model call, and decides whether it can have been billed. */
 export function modelFault(error: unknown, now: number, { onCloud = false } = {}): ModelFault {

@@ -1,20 +1,25 @@
 // Tool results as the model reads them.
 import type Anthropic from '@anthropic-ai/sdk';
-import { RULEBOOKS, type Wording } from '../rulebook';
+import { loadProblem, tooManyImages, type Attachment } from '../attachment';
+import { attachmentRules, RULEBOOKS, type Rulebook, type Wording } from '../rulebook';
 import { cut, sizeOf } from '../text';
-import { imagesOf, notReached, TURN_IMAGE_BYTES, type Image, type ToolResult } from '../tools/results';
-import { NOTE_PREFIX, textOf, type Message } from './messages';
+import {
+  attachmentsOf,
+  imagesOf,
+  notReached,
+  TURN_IMAGE_BYTES,
+  undelivered,
+  type Image,
+  type ToolResult,
+} from '../tools/results';
+import { attachmentsIn, withoutAttachments } from './attachments';
+import { blocksOf, NOTE_PREFIX, textOf, type Message } from './messages';
 
 /** The images in a context, which the API limits per request. */
 export interface ImageCount {
   count: number;
   anyLarge: boolean;
 }
-
-const MOST_IMAGES = 100;
-
-// A request with more than 20 images may hold none over 2,000 px.
-const MANY_IMAGES = 20;
 
 const LARGE_SIDE = 2000;
 
@@ -52,11 +57,13 @@ export interface AnsweredCall {
 
 /** The message that answers one turn's calls, within the turn's caps on text and the API's on images. */
 export function resultsMessage(
-  answers: AnsweredCall[],
+  given: AnsweredCall[],
   textBytes: number,
   before: ImageCount,
-  says: Wording,
+  book: Rulebook,
 ): { message: Anthropic.MessageParam; images: ImageCount } {
+  const { says } = book;
+  const answers = withinOneMessage(given, book);
   const share = fairShare(
     answers.map(({ result }) => sizeOf(result.text)),
     textBytes,
@@ -70,7 +77,10 @@ export function resultsMessage(
     longestSide,
   }: Image): Anthropic.ImageBlockParam | Anthropic.TextBlockParam => {
     const next = { count: images.count + 1, anyLarge: images.anyLarge || longestSide > LARGE_SIDE };
-    if (data.length > imageRoom || next.count > (next.anyLarge ? MANY_IMAGES : MOST_IMAGES)) {
+    if (
+      data.length > imageRoom ||
+      tooManyImages({ images: next.count, largeImages: Number(next.anyLarge) })
+    ) {
       return { type: 'text', text: says.imageLeftOut };
     }
     images = next;
@@ -80,7 +90,7 @@ export function resultsMessage(
 
   const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
     const text = [render({ ...result, text: cut(result.text, share) }, says), ...notes].join(NOTE);
-    const attached = imagesOf(result).map(imageBlock);
+    const attached = [...imagesOf(result).map(imageBlock), ...attachmentsOf(result)];
     return {
       type: 'tool_result',
       tool_use_id: id,
@@ -91,9 +101,35 @@ export function resultsMessage(
   return { message: { role: 'user', content }, images };
 }
 
-/** The same messages with their tool results cut to about `bytes` in all, and without images. */
-export function shrinkResults(messages: Message[], bytes: number): Message[] {
-  return messages.map((message) => {
+/** Calls that ran together were each given all the room that was left. The earlier ones get it. */
+function withinOneMessage(answers: AnsweredCall[], book: Rulebook): AnsweredCall[] {
+  const taken: Attachment[] = [];
+  return answers.map((answer) => {
+    const own = attachmentsOf(answer.result);
+    const problem = own.length > 0 && loadProblem([...taken, ...own], 'one turn');
+    if (problem) return { ...answer, result: undelivered(book, `${problem}.`, answer.result.text) };
+    taken.push(...own);
+    return answer;
+  });
+}
+
+/** The same message, with an error for each result that has attachments. */
+export function withAttachmentsRefused(message: Message, why: string, book: Rulebook): Message {
+  if (attachmentsIn([message]).length === 0) return message;
+  const content = blocksOf(message.content).map((block) => {
+    if (block.type !== 'tool_result' || !Array.isArray(block.content)) return block;
+    const [shown = '', ...notes] = textOf(block.content).split(NOTE);
+    const result = undelivered(book, why, parseRendered(shown)?.text ?? '');
+    return { ...block, content: [render(result, book.says), ...notes].join(NOTE), is_error: true };
+  });
+  return { ...message, content } as Message;
+}
+
+/** The same messages with their tool results cut to about `bytes` in all, and without images or PDFs. */
+export function shrinkResults(messages: Message[], bytes: number, book: Rulebook): Message[] {
+  const { noRoom, leftOut } = attachmentRules(book).says;
+  const told = messages.map((message) => withAttachmentsRefused(message, noRoom, book));
+  return withoutAttachments(told, leftOut).map((message) => {
     if (typeof message.content === 'string' || message.role !== 'user') return message;
     const share = Math.floor(bytes / message.content.length);
     const content = message.content.map((block) =>

@@ -1,5 +1,6 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
+import { ATTACHMENTS_2 } from './attachments-2';
 import { GUARD_2, type GuardAdded } from './guard-2';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
@@ -10,6 +11,8 @@ interface Added {
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
   longestChildId?: number;
+  /** Tools' images and PDFs are stored apart from the history. */
+  attachments?: typeof ATTACHMENTS_2;
   /** A call that has been running at this many deaths of its worker is not run again. */
   deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
 }
@@ -25,6 +28,7 @@ const VERSION_2: Rulebook = {
   guard: GUARD_2,
   recallsAttempts: true,
   longestChildId: 223,
+  attachments: ATTACHMENTS_2,
   deaths: {
     most: 2,
     says: (tool, count) => ({
@@ -50,3 +54,6 @@ export const latestVersion = (): number => RULEBOOKS.length;
 export const rulebook = (version = 1): Rulebook => RULEBOOKS[Math.min(version, latestVersion()) - 1]!;
 
 export const latestRulebook = (): Rulebook => rulebook(latestVersion());
+
+/** A person can send attachments to a run of version 1 too. */
+export const attachmentRules = (book: Rulebook): typeof ATTACHMENTS_2 => book.attachments ?? ATTACHMENTS_2;

@@ -32,6 +32,8 @@ export interface Conversation {
   read: number;
   /** The reply has ended, with an answer or without one, and the next message has not begun. */
   between?: 'answered' | 'ended';
+  /** The reason for which it ended without one. */
+  endedAs?: string;
   /** Its workflow stays open after an answer. One that a caller began as a single task closes as usual. */
   idles?: true;
 }

@@ -1,4 +1,5 @@
 // What a person sees of a run in Temporal.
+import { contentText, type Content } from '../conversation/content';
 import { formatUsd } from '../budget/money';
 import { cut, oneLine, plural } from '../text';
 import { wrap } from '../wrap';
@@ -99,7 +100,7 @@ export function rareMemoOf(report: Report): Memo {
   };
 }
 
-export const taskLine = (task: string): string => oneLine(task, 200);
+export const taskLine = (task: Content): string => oneLine(contentText(task), 200);
 
 /** A milestone's label on the timeline. A cancelled run has no result on its page, so its label has the totals. */
 export function milestoneLabel({ status, reason }: Standing, { spend, turns }: Report): string {
@@ -115,16 +116,16 @@ function fenced(text: string, maxBytes: number): string {
 }
 
 /** How every execution is started: never twice under one id, and with its task on show. */
-export function startOptions(agent: string, task: string, isConversation = false) {
+export function startOptions(agent: string, task: Content, isConversation = false) {
   const memo = {
     agent,
-    task: taskLine(String(task)),
+    task: taskLine(task),
     ...(isConversation && { conversation: true }),
   } satisfies Memo;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     memo,
-    staticDetails: fenced(String(task), 4000),
+    staticDetails: fenced(contentText(task), 4000),
   } as const;
 }
 

@@ -1,4 +1,5 @@
 // The three inputs of `agentRun`. Histories keep these shapes for good.
+import type { Content } from '../conversation/content';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
@@ -25,7 +26,8 @@ export interface Limits {
 /** The input of `agentRun`. */
 export interface RunInput {
   agent: string;
-  task: string;
+  /** Text, or blocks. In a workflow's own input, their data counts towards the 1 MB that a task may take. */
+  task: Content;
   /** Each replaces the agent's own. */
   limits?: Limits;
   /** The limits of the caller's copy of the agent. Where the worker's differ, the lower applies. */

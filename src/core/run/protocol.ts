@@ -141,6 +141,8 @@ export interface ToolAttempt extends ToolTarget {
   timeoutMs: number;
   textBytes: number;
   imageBytes: number;
+  /** What is left for the turn's attachments. Absent under rulebook 1. */
+  attachmentBytes?: number;
 }
 
 /**
@@ -237,7 +239,9 @@ export interface Activities {
   waitAtGate(input: GateRequest): Promise<GateAnswer>;
   /** The outcome of an attempt that Temporal lost, if this worker has it. The journal takes it for that attempt's own. */
   recallAttempt(input: { activityId: string }): Promise<Timed<ModelOutcome | ToolOutcome> | null>;
-  countTokens(input: ModelRequest): Promise<number | null | { fault: ModelFault }>;
+  /** It gives the fault of an outage and, where the count is `needed`, any other. */
+  countTokens(input: ModelRequest & { needed?: true }): Promise<number | null | { fault: ModelFault }>;
+  storeAttachments(input: { messages: Message[] }): Promise<{ messages: Message[] } | { problem: string }>;
   inspectCall(input: InspectRequest): Promise<Inspection>;
   runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
   screenResult(input: ScreenRequest): Promise<ToolResult>;

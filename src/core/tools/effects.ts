@@ -1,5 +1,5 @@
 import { hash } from '../hash';
-import { ran, type ToolResult } from './results';
+import { ran, succeeded, type ToolResult } from './results';
 
 export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
 
@@ -43,12 +43,14 @@ const didNothing = (result: ToolResult) =>
   !ran(result) || (result.status === 'error' && result.outcome === 'harmless');
 
 export function mayRetry(effect: Effect, result: ToolResult): boolean {
-  return ran(result) && (effect === 'read' || effect === 'idempotent' || didNothing(result));
+  return (
+    ran(result) && !succeeded(result) && (effect === 'read' || effect === 'idempotent' || didNothing(result))
+  );
 }
 
 /** Marks a failure that leaves it open whether the effect happened. An earlier attempt's doubt stays. */
 export function withDoubt(effect: Effect, result: ToolResult, earlier?: ToolResult): ToolResult {
-  if (effect === 'read' || result.status !== 'error') return result;
+  if (effect === 'read' || result.status !== 'error' || succeeded(result)) return result;
   const interrupted = result.errorClass === 'transient' || result.errorClass === 'worker_lost';
   return isUnsure(earlier) || (interrupted && !didNothing(result))
     ? { ...result, outcome: 'unsure' }
@@ -62,7 +64,7 @@ export function remember(effects: Effects, sideEffect: SideEffect, result: ToolR
   if (effect === 'once' ? !didNothing(result) : effect === 'idempotent' && isUnsure(result)) {
     return { ...effects, ...Object.fromEntries(fingerprints.map((key) => [key, idempotencyKey])) };
   }
-  if (effect !== 'idempotent' || result.status === 'error') return effects;
+  if (effect !== 'idempotent' || !succeeded(result)) return effects;
   return Object.fromEntries(Object.entries(effects).filter(([key]) => !fingerprints.includes(key)));
 }
 

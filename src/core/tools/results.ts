@@ -1,7 +1,9 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Wording } from '../rulebook';
+import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../attachment';
+import { attachmentRules, type Rulebook, type Wording } from '../rulebook';
 import type { ErrorClass, Fault } from './error-classes';
 
+/** As runs of rulebook 1 keep one. */
 export interface Image {
   mediaType: Anthropic.Base64ImageSource['media_type'];
   data: string;
@@ -10,7 +12,9 @@ export interface Image {
 
 /** What a tool call came to, already cut to size and safe to send. */
 export type ToolResult =
-  { status: 'ok'; text: string; images?: Image[] } | { status: 'no_results'; text: string } | ToolError;
+  | { status: 'ok'; text: string; images?: Image[]; attachments?: Attachment[] }
+  | { status: 'no_results'; text: string }
+  | ToolError;
 
 export interface ToolError {
   status: 'error';
@@ -18,8 +22,11 @@ export interface ToolError {
   errorClass: ErrorClass;
   advice?: string;
   retryAfterMs?: number;
-  /** `invalid` and `refused` calls never reached the tool. `harmless` ones did, and it says that nothing happened. */
-  outcome?: 'invalid' | 'refused' | 'harmless' | 'unsure';
+  /**
+   * `invalid` and `refused` calls never reached the tool. `harmless` ones did, and it says that nothing happened.
+   * `done` ones succeeded, but what they returned cannot be shown.
+   */
+  outcome?: 'invalid' | 'refused' | 'harmless' | 'unsure' | 'done';
 }
 
 /** With the cap on a turn's text, this keeps every payload under Temporal's 2 MiB. */
@@ -38,6 +45,23 @@ export const notReached = (says: Wording): ToolError => refusal(says, says.notRe
 export const invalidCall = (message: string): ToolError =>
   errorResult({ errorClass: 'validation', message }, 'invalid');
 
+/** The result of a call that succeeded, when what it attached cannot reach the model. Its text still does. */
+export function undelivered(book: Rulebook, why: string, text: string): ToolError {
+  const { says } = attachmentRules(book);
+  const said = [says.undelivered(why), text].join('\n').trim();
+  return {
+    status: 'error',
+    errorClass: 'validation',
+    text: said,
+    advice: says.afterUndelivered,
+    outcome: 'done',
+  };
+}
+
+/** Whether the tool is known to have done its work. */
+export const succeeded = (result: ToolResult): boolean =>
+  result.status !== 'error' || result.outcome === 'done';
+
 export const lostCall = (message: string): ToolError => errorResult({ errorClass: 'worker_lost', message });
 
 export const ran = (result: ToolResult): boolean =>
@@ -45,9 +69,14 @@ export const ran = (result: ToolResult): boolean =>
 
 export const imagesOf = (result: ToolResult): Image[] => (result.status === 'ok' && result.images) || [];
 
+export const attachmentsOf = (result: ToolResult): Attachment[] =>
+  (result.status === 'ok' && result.attachments) || [];
+
 export interface ResultRoom {
   textBytes: number;
   imageBytes: number;
+  /** Absent under rulebook 1, which has only `imageBytes`. */
+  attachmentBytes?: number;
 }
 
 /** Results reach the history before the turn's cap is applied. Past this much, each gets only its even share. */
@@ -57,9 +86,14 @@ const TURN_HISTORY_BYTES = 2 * 1024 * 1024;
 export function roomForResults(
   results: ToolResult[],
   caps: { resultBytes: number; turnResultBytes: number },
+  book: Rulebook,
 ): ResultRoom {
   const text = results.reduce((sum, { text }) => sum + text.length, 0);
   const images = results.flatMap(imagesOf).reduce((sum, { data }) => sum + data.length, 0);
   const share = text > TURN_HISTORY_BYTES ? Math.floor(caps.turnResultBytes / results.length) : Infinity;
-  return { textBytes: Math.min(caps.resultBytes, share), imageBytes: TURN_IMAGE_BYTES - images };
+  return {
+    textBytes: Math.min(caps.resultBytes, share),
+    imageBytes: TURN_IMAGE_BYTES - images,
+    attachmentBytes: book.attachments && MAX_MESSAGE_BYTES - loadOf(results.flatMap(attachmentsOf)).bytes,
+  };
 }

@@ -10,11 +10,14 @@ import { asReceived, type Launch, type MemoryExecution } from './execution';
 
 class Gone extends Error {}
 
+const RETENTION_MS = 30 * 86_400_000;
+
 /** Where executions are started and reached. */
 export interface Server {
   readonly clock: Clock;
   /** Oldest first. */
   readonly executions: MemoryExecution[];
+  readonly chunks: Map<string, { run: string; data: Uint8Array; at: number }>;
   latest(workflowId: string): MemoryExecution | undefined;
   launch(launch: Launch): MemoryExecution;
   serves(taskQueue: string): boolean;
@@ -85,6 +88,16 @@ export function memoryStore(server: Server): Store {
     async cancel(workflowId) {
       await server.travel();
       server.latest(workflowId)?.cancel();
+    },
+    putChunk(id, run, data) {
+      if (!server.chunks.has(id)) server.chunks.set(id, { run, data, at: server.clock.now() });
+      return Promise.resolve();
+    },
+    getChunk: (id) => Promise.resolve(server.chunks.get(id)?.data),
+    // eslint-disable-next-line @typescript-eslint/require-await
+    async *oldChunks(now) {
+      for (const [id, { run, at }] of server.chunks)
+        if (now - at > RETENTION_MS) yield { run, release: () => Promise.resolve(server.chunks.delete(id)) };
     },
     async setPool(workflowId, settings) {
       if (!server.latest(workflowId)?.isOpen)

@@ -12,7 +12,7 @@ import type { Status } from '../../core/run/report';
 import type { ExecutionStatus, Store } from '../../history/store';
 import { asReceived, MemoryExecution, type Launch } from './execution';
 import { memoryRuntime, type Cluster } from './memory-runtime';
-import { memoryStore } from './memory-store';
+import { memoryStore, type Server } from './memory-store';
 import { MemoryWorker } from './memory-worker';
 import { VirtualClock } from './virtual-clock';
 
@@ -31,6 +31,7 @@ const CLOSED_AS: Partial<Record<Status, ExecutionStatus>> = { answered: 'COMPLET
 export class World implements Cluster {
   readonly clock: VirtualClock;
   readonly executions: MemoryExecution[] = [];
+  readonly chunks: Server['chunks'] = new Map();
   readonly store: Store;
   readonly client: RunsClient;
   private readonly workers: MemoryWorker[] = [];

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import stringify from 'safe-stable-stringify';
 import { blocksOf, type Block } from '../../core/conversation/messages';
+import { mediaTokens } from './media';
 import type { ModelRequest } from './script';
 
 /** A request up to and including one of its blocks. */
@@ -11,10 +12,10 @@ export interface Prefix {
 }
 
 const TOOL_PROMPT_TOKENS = 300;
-const IMAGE_TOKENS = 1600;
 
 export function tokensOf(block: Block): number {
-  if (block.type === 'image') return IMAGE_TOKENS;
+  const media = mediaTokens(block);
+  if (media !== undefined) return media;
   if (block.type === 'tool_result')
     return blocksOf(block.content).reduce((sum, inner) => sum + tokensOf(inner), 10);
   const text =

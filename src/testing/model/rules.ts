@@ -1,8 +1,8 @@
 // What the real API rejects with a 400.
-import { imageSize } from 'image-size';
 import { complexityProblem } from '../../agent/json-schema/complexity';
 import type { Keywords } from '../../agent/json-schema/keywords';
 import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
+import { mediaProblems } from './media';
 import { signature, type Prefix } from './prompt';
 import { schemaProblems } from './schema-rules';
 import type { ModelRequest } from './script';
@@ -38,7 +38,7 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
   yield* openServerCallProblems(prefixes, request.messages);
   if (request.messages.at(-1)?.role === 'assistant' && !paused.has(prefixes.at(-1)!.hash))
     yield 'This model does not support assistant message prefill';
-  yield* imageProblems(
+  yield* mediaProblems(
     prefixes.flatMap(({ block }) =>
       block?.type === 'tool_result' ? blocksOf(block.content) : (block ?? []),
     ),
@@ -113,24 +113,5 @@ function* messageProblems(messages: Message[], at: number): Generator<string> {
     if (result.status && result.is_error !== undefined) yield `${where}: status and is_error are exclusive`;
     if (Array.isArray(result.content) && blocksOf(result.content).some(isBlank))
       yield `${where}: text content blocks must be non-empty`;
-  }
-}
-
-function* imageProblems(blocks: Block[]): Generator<string> {
-  const sources = blocks.flatMap((block) =>
-    block.type === 'image' && block.source.type === 'base64' ? block.source : [],
-  );
-  if (sources.length > 100) yield 'Too many images: the maximum is 100';
-  for (const { data, media_type } of sources) {
-    if (data.length > 5 * 1024 * 1024) yield 'image exceeds 5 MB maximum';
-    try {
-      const { type, width, height } = imageSize(Buffer.from(data, 'base64'));
-      if (`image/${type?.replace('jpg', 'jpeg')}` !== media_type)
-        yield 'Image does not match the provided media type';
-      if (Math.max(width, height) > (sources.length > 20 ? 2000 : 8000))
-        yield 'image dimensions exceed the maximum';
-    } catch {
-      yield 'Could not process image';
-    }
   }
 }

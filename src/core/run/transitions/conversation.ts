@@ -1,5 +1,5 @@
 // How messages pass through a run: they wait, begin, join a request, and have their reply.
-import { runnerNote, userMessage } from '../../conversation/messages';
+import { blocksOf, runnerNote, userMessage, type Message } from '../../conversation/messages';
 import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { hash } from '../../hash';
@@ -9,6 +9,7 @@ import { hasTaken, markOf, NO_MESSAGES, type Conversation, type Receipt, type Se
 import type { Ending } from '../report';
 import { bookOf, type RunState } from '../state';
 import { varsHash } from '../vars';
+import { leftForNextMessage } from './attachments';
 
 const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
 
@@ -25,7 +26,11 @@ export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | u
   if (sent.vars !== undefined && sent.vars !== (state.vars?.hash ?? varsHash(undefined)))
     return { refused: OTHER_VARS };
   if (hasTaken(state.conversation, sent.messageId)) return { repeated: true };
-  const backlog = [waiting, answering, state.pending.filter(({ content }) => typeof content === 'string')];
+  const backlog = [
+    waiting,
+    answering,
+    state.pending.filter(({ content }) => blocksOf(content)[0]?.type !== 'tool_result'),
+  ];
   return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes
     ? {
         refused:
@@ -69,6 +74,7 @@ export function messagesBegun(state: RunState, count: number): RunState {
       workingMs,
       limits: isSame(limits, state.rules.limits) ? message?.limits : limits,
     },
+    pending: leftForNextMessage(state, limits),
     rules: { ...state.rules, limits },
     maxTokens: Math.min(state.maxTokens, limits.outputTokens),
     effects: withoutMessageScoped(state.effects),
@@ -96,8 +102,8 @@ export function messagesRead(state: RunState): RunState {
   };
 }
 
-export const replyEnded = (state: RunState, { status }: Ending): RunState =>
-  changed(state, { between: status === 'answered' ? 'answered' : 'ended' });
+export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
+  changed(state, { between: status === 'answered' ? 'answered' : 'ended', endedAs: reason });
 
 /** The prompt cannot change, so instructions that have are said in the conversation. */
 export const instructionsChanged = (state: RunState, text: string): RunState => ({
@@ -106,23 +112,30 @@ export const instructionsChanged = (state: RunState, text: string): RunState => 
   pending: [...state.pending, runnerNote(bookOf(state).people.newInstructions(text))],
 });
 
-/** A summary keeps only the first message as it was written. This puts back what else must stay word for word. */
-export function restated(state: RunState): RunState {
+/** A summary keeps only the first message's text as it was written. This puts back what else must stay word for word. */
+export function restated(state: RunState): Message[] {
   const { people } = bookOf(state);
   const { answering, unread } = talkOf(state);
-  const asked = (state.message?.number ?? 1) > 1 ? answering.slice(0, answering.length - unread) : [];
+  const read = answering.slice(0, answering.length - unread);
+  const isFirst = (state.message?.number ?? 1) === 1;
+  const asked = isFirst
+    ? read.filter(({ content }) => blocksOf(content).some(({ type }) => type !== 'text'))
+    : read;
   const text = state.instructions?.text;
-  const pending = [
+  return [
     ...(text === undefined ? [] : [runnerNote(people.newInstructions(text))]),
     ...(asked.length > 0 ? [runnerNote(people.beingAnswered)] : []),
     ...asked.map(({ content }) => userMessage(content)),
   ];
-  return { ...state, pending };
 }
 
 /** For a client that opens a closed run again with a message. What the run was doing is left where it ended. */
-export const reopened = (state: RunState): RunState =>
-  changed(state, { idles: true, between: talkOf(state).between ?? 'ended' });
+export const reopened = (state: RunState, endedAs?: string): RunState =>
+  changed(state, {
+    idles: true,
+    between: talkOf(state).between ?? 'ended',
+    endedAs: talkOf(state).between ? talkOf(state).endedAs : endedAs,
+  });
 
 /** For a resume: goes on with the message that had no answer. */
 export const replyResumed = (state: RunState): RunState => changed(state, { between: undefined });

@@ -1,10 +1,10 @@
 // How a run's state begins, is read back, and goes on after it has ended.
 import { EMPTY_LEDGER, spent } from '../../budget/ledger';
+import { contentHash } from '../../conversation/content';
 import type { ContextRef } from '../../conversation/context';
 import { runnerNote, userMessage } from '../../conversation/messages';
 import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
-import { hash } from '../../hash';
 import { rulebook } from '../../rulebook';
 import { isDelegated, isOpening, resumedOutageMs, type RunInput } from '../input';
 import type { Frozen } from '../protocol';
@@ -36,7 +36,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     listener: parent?.listener,
     // A subagent's calls belong to the message that its parent is answering.
     message: parent?.scope?.message ? { number: parent.scope.message, turns: 0, workingMs: 0 } : undefined,
-    taskHash: hash(input.task),
+    taskHash: contentHash(input.task),
     rules,
     ledger: EMPTY_LEDGER,
     turns: 0,

@@ -1,13 +1,14 @@
 // What the model's replies do to a run's state.
 import type { Reservation } from '../../budget/ledger';
 import { grown, type ContextRef, type ContextSize } from '../../conversation/context';
-import { runnerNote, type Message } from '../../conversation/messages';
+import { IMAGE_TOKENS, runnerNote, type Message } from '../../conversation/messages';
 import type { ModelFault } from '../../conversation/model-faults';
 import { saidIn, type Reply } from '../../conversation/replies';
 import { afterCompaction } from '../../guard/guard';
 import { isKept, type Move } from '../moves';
 import type { ModelReply } from '../protocol';
 import { bookOf, type RunState } from '../state';
+import { carriedPastSummary } from './attachments';
 import { restated } from './conversation';
 
 /** Counts the turn and, if the reply is usable, makes it part of the context. */
@@ -44,17 +45,21 @@ export const askedAgain = (
 export const leftUnanswered = (state: RunState, pending: Message[]): RunState => ({ ...state, pending });
 
 /** Token counts do not carry over between models, so the bound is loosened. */
-export const fellBack = (state: RunState): RunState => ({
-  ...state,
-  onFallback: true,
-  outage: undefined,
-  size: { ...state.size, bound: state.size.bound + state.size.bytes },
-});
+export function fellBack(state: RunState): RunState {
+  const { bound, bytes, attached } = state.size;
+  const size: ContextSize = {
+    ...state.size,
+    bound: bound + bytes + (attached?.images ?? 0) * IMAGE_TOKENS,
+    uncounted: attached?.pdfs ? true : undefined,
+  };
+  return { ...state, onFallback: true, outage: undefined, size };
+}
 
 export const compacted = (state: RunState, context: ContextRef, size: ContextSize): RunState => ({
-  ...restated(state),
+  ...state,
   context,
   size,
+  pending: [...restated(state), ...carriedPastSummary(state)],
   guard: afterCompaction(state.guard, bookOf(state)),
   summaryFailed: undefined,
   paused: false,

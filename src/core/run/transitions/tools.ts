@@ -77,7 +77,7 @@ export function callsAnswered(state: RunState, calls: (Partial<AnsweredCall> & {
   const { says } = bookOf(state);
   const answers = calls.map(({ id, result = notReached(says), notes }) => ({ id, result, notes }));
   const { turnResultBytes } = state.rules.context;
-  const { message, images } = resultsMessage(answers, turnResultBytes, state.size.images, says);
+  const { message, images } = resultsMessage(answers, turnResultBytes, state.size.images, bookOf(state));
   return { ...state, pending: [message], size: { ...state.size, images } };
 }
 

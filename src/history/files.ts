@@ -1,0 +1,65 @@
+// The bytes of a run's attachments. Each chunk is the input of a workflow that no worker ever takes: starting it is
+// atomic and happens once, and Temporal's retention leaves it alone for as long as it is open.
+import { createHash } from 'node:crypto';
+import { MAX_FILE_BYTES, MB, referenceOf, type Attachment, type Reference } from '../core/attachment';
+import { withAttachments } from '../core/conversation/attachments';
+import type { Message } from '../core/conversation/messages';
+import { hash } from '../core/hash';
+import { findNewest } from './executions';
+import type { Store } from './store';
+
+/** A payload holds 2 MiB, and a codec may add a third. */
+const CHUNK_BYTES = 1.25 * MB;
+
+export interface File {
+  reference: Reference;
+  data: Uint8Array;
+}
+
+export const sha256 = (data: Uint8Array): string => createHash('sha256').update(data).digest('hex');
+
+/** No run's id holds a `#`. A reference in a workflow's own input is unchecked, so its size is bounded here. */
+function chunkIds(run: string, { sha256, bytes }: Reference): string[] {
+  const length = Math.ceil(Math.min(bytes, MAX_FILE_BYTES) / CHUNK_BYTES);
+  return Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${sha256}`, 40)}#${at + 1}`);
+}
+
+export async function writeFiles(store: Store, run: string, files: File[]): Promise<void> {
+  for (const { reference, data } of files) {
+    await Promise.all(
+      chunkIds(run, reference).map((id, at) =>
+        store.putChunk(id, run, data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)),
+      ),
+    );
+  }
+}
+
+/** As base64. Undefined if any of it is gone. */
+export async function readFile(store: Store, run: string, reference: Reference): Promise<string | undefined> {
+  const chunks = await Promise.all(chunkIds(run, reference).map((id) => store.getChunk(id)));
+  const data = Buffer.concat(chunks.filter((chunk) => chunk !== undefined));
+  return sha256(data) === reference.sha256 ? data.toString('base64') : undefined;
+}
+
+/**
+ * Hands retention the files of runs that it has deleted, or that never began. Going by that, and not by a run's end,
+ * covers a terminated run too, and leaves nothing for a resume to race with.
+ */
+export async function releaseFiles(store: Store): Promise<void> {
+  const kept = new Map<string, boolean>();
+  for await (const { run, release } of store.oldChunks(store.clock.now())) {
+    if (!kept.has(run)) kept.set(run, (await findNewest(store, run)) !== undefined);
+    if (!kept.get(run)) await release();
+  }
+}
+
+/** Messages as the API takes them, given each file's base64 by its hash. A note stands for one that is missing. */
+export function withData(messages: Message[], files: Map<string, string | undefined>): Message[] {
+  return withAttachments(messages, (attachment) => {
+    const reference = referenceOf(attachment);
+    if (!reference) return attachment;
+    const data = files.get(reference.sha256);
+    if (data === undefined) return { type: 'text', text: '[An attachment that Temporal no longer has.]' };
+    return { ...attachment, source: { type: 'base64', media_type: reference.mediaType, data } } as Attachment;
+  });
+}

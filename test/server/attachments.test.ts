@@ -1,0 +1,83 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { msToTs } from '@temporalio/common';
+import { temporalStore } from '../../src/client/temporal/store';
+import { releaseFiles } from '../../src/history/files';
+import { loopfuse, project, start, withModel } from '../support/cli';
+import { digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
+import { call, client, rawHistory, ROOT, sharing, temporal, until } from '../support/harness';
+
+const PHOTO = png({ width: 2280, height: 2280, bytes: 5 * MB });
+const CHUNKS = "WorkflowType = 'loopfuseFile'";
+
+async function chunksIn(namespace, query = CHUNKS) {
+  const { executions } = await temporal.workflowService.listWorkflowExecutions({ namespace, query });
+  return executions.map(({ execution }) => execution.workflowId);
+}
+
+test("a tool's files outlast a killed worker, sealed by the codec, and are not listed as runs", () =>
+  withModel([call('scan'), { text: 'Looking.', fault: 'stall' }, 'Seen.'], async (model) => {
+    const cwd = project({
+      'photo.png': PHOTO,
+      'report.pdf': pdf(40),
+      'a.js': `const { readFileSync } = require('node:fs');
+        const run = () => ['photo.png', 'report.pdf'].map((name) => readFileSync(name));
+        const scan = { description: 'Scans.', input: require('zod').z.object({}), effect: 'once', run };
+        module.exports = { name: 'scanner', model: 'claude-sonnet-5-6', limits: { usd: 5 }, tools: { scan } };`,
+    });
+    const namespace = `sealed-${randomUUID()}`;
+    await temporal.workflowService.registerNamespace({
+      namespace,
+      workflowExecutionRetentionPeriod: msToTs('1d'),
+    });
+    const env = {
+      TEMPORAL_NAMESPACE: namespace,
+      PAYLOAD_KEY: randomBytes(32).toString('hex'),
+      LOOPFUSE_DATA_CONVERTER: join(ROOT, 'examples/encryption.ts'),
+    };
+    const run = () => start(['run', 'Go.', '--agent', 'a.js', '--id', 'job', '--json'], { model, cwd, env });
+    const first = run();
+    await until(() => model.requests.length === 2).finally(() => (first.child.kill('SIGKILL'), first.done));
+
+    expect((await run().done).json).toMatchObject({ status: 'answered', text: 'Seen.', toolCalls: 1 });
+    const files = [PHOTO, pdf(40)].map(digest);
+    expect(filesIn(model.requests.at(-1).body.messages)).toEqual(files);
+    const [exported, listed] = await Promise.all(
+      [
+        ['export', 'job'],
+        ['list', '--json'],
+      ].map((args) => loopfuse(args, { env })),
+    );
+    expect(filesIn(exported.json.messages)).toEqual(files);
+    expect(listed.stdout).toMatch(/"job"/);
+    expect(listed.stdout).not.toMatch(/loopfuse-file/);
+    expect((await rawHistory('job', namespace)).length).toBeLessThan(100_000);
+    const chunks = await Promise.all((await chunksIn(namespace)).map((id) => rawHistory(id, namespace)));
+    expect(chunks.map((chunk) => /%PDF|IHDR/.test(chunk))).toEqual(Array(5).fill(false));
+  }));
+
+test("a task's files are stored once, from a client or a workflow's input, and released when their run is gone", () =>
+  sharing({ script: ['Seen.'] }, async ({ agent, model }) => {
+    const id = randomUUID();
+    await Promise.all([1, 2].map(() => client.run(agent, [text('Look.'), image(PHOTO)], { id })));
+    await temporal.workflow.execute('agentRun', {
+      workflowId: `${id}-own`,
+      taskQueue: `loopfuse.${agent.name}`,
+      args: [{ agent: agent.name, task: [image(JPEG), document(pdf(2))] }],
+    });
+    expect(model.requests.map(({ body }) => filesIn(body.messages))).toEqual([
+      [digest(PHOTO)],
+      [JPEG, pdf(2)].map(digest),
+    ]);
+
+    const store = temporalStore(temporal);
+    const [orphan, kept] = [`orphan#${id}`, `kept#${id}`];
+    await Promise.all([store.putChunk(orphan, `${id}-never`, JPEG), store.putChunk(kept, id, JPEG)]);
+    await until(async () => (await chunksIn('default')).filter((chunk) => chunk.endsWith(id)).length === 2);
+    const statuses = async () => [(await store.describe(orphan)).status, (await store.describe(kept)).status];
+    await releaseFiles(store);
+    expect(await statuses()).toEqual(['RUNNING', 'RUNNING']);
+    await releaseFiles({ ...store, clock: { ...store.clock, now: () => Date.now() + 100 * 86_400_000 } });
+    expect(await statuses()).toEqual(['TERMINATED', 'RUNNING']);
+    expect(await store.getChunk(`absent#${id}`)).toBeUndefined();
+  }));

@@ -20,6 +20,7 @@ export type { SendOptions, SubmitOptions } from './client/runs-client';
 export type { WaitOptions } from './client/wait';
 export type { PoolReport } from './core/budget/pool';
 export type { Prices } from './core/budget/prices';
+export type { Content } from './core/conversation/content';
 export type { Diagnosis } from './core/guard/diagnosis';
 export type { LoopOptions } from './core/guard/rules';
 export type { Duration, Limits, RunInput } from './core/run/input';

@@ -69,7 +69,7 @@ async function inputFor(
   const { taskQueue = agentQueue(name), limits, pool } = options;
   const vars = varsToSend(options.vars, subject);
   if (schema && vars) await freezeVars(schema, vars, subject);
-  return { agent: name, task: task as string, limits, agentLimits, pool, vars, taskQueue };
+  return { agent: name, task, limits, agentLimits, pool, vars, taskQueue };
 }
 
 /** Any other key is refused, since arguments that were meant as an edit must not be dropped. */

@@ -30,4 +30,5 @@ export type { Effect } from './core/tools/effects';
 export type { ErrorClass } from './core/tools/error-classes';
 export type { Retries } from './core/tools/retries';
 export type { RunExport } from './history/export';
-export type { RunEvent, TurnText } from './history/steps';
+export type { WatchOptions } from './history/live';
+export type { RunEvent, ToolEvent, TurnText } from './history/run-events';

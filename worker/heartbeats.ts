@@ -1,6 +1,7 @@
 import type { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
 import { HEARTBEAT_MS, HEARTBEAT_SLACK_MS, heartbeatTimeoutFor } from '../src/core/run/protocol';
+import { LivePace } from './live-pace';
 
 const CANCELLED = 'The run was cancelled.';
 const GIVEN_UP = 'Temporal gave the call up.';
@@ -16,6 +17,7 @@ export class Heartbeats {
   readonly cancelled: AbortSignal = this.abort.signal;
   private readonly timeoutMs: number;
   private readonly timer: NodeJS.Timeout;
+  private readonly live: LivePace;
   private lastBeat = Date.now();
   private coreGaveUp = false;
 
@@ -23,14 +25,14 @@ export class Heartbeats {
     this.timeoutMs = context.info.heartbeatTimeoutMs ?? heartbeatTimeoutFor();
     const everyMs = Math.max(HEARTBEAT_MS, (this.timeoutMs - HEARTBEAT_SLACK_MS) / 2);
     this.timer = setInterval(() => this.beat(), everyMs);
+    this.live = new LivePace(() => this.send().catch(() => undefined), everyMs);
     if (context.cancellationSignal.aborted) this.onCancel();
     context.cancellationSignal.addEventListener('abort', () => this.onCancel());
   }
 
   async stillWanted(): Promise<boolean> {
-    const { client, info } = this.context;
     try {
-      await client.activity.heartbeat(info.taskToken, this.details?.(), this.serialization);
+      await this.send();
       return true;
     } catch (error) {
       if (error instanceof ActivityCancelledError) this.abort.abort(CANCELLED);
@@ -49,8 +51,19 @@ export class Heartbeats {
     );
   }
 
+  /** Core would hold these back for a second, so they go through the client. The regular ones hear of a cancel. */
+  showLive(): void {
+    this.live.show();
+  }
+
   stop(): void {
     clearInterval(this.timer);
+    this.live.stop();
+  }
+
+  private async send(): Promise<void> {
+    const { client, info } = this.context;
+    await client.activity.heartbeat(info.taskToken, this.details?.(), this.serialization);
   }
 
   private beat(): void {

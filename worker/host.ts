@@ -60,7 +60,7 @@ async function hosted(
       idle: (ms, signal) => sleep(realClock, ms, signal),
       stillWanted: () => heartbeats.stillWanted(),
       heartbeatWith: (details) => (heartbeats.details = details),
-      showLive: () => undefined,
+      showLive: () => heartbeats.showLive(),
     });
     if (await heartbeats.completeDirectly(output)) throw new CompleteAsyncError();
     return output;

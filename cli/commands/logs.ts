@@ -1,4 +1,4 @@
-import type { TurnText } from '../../src/history/steps';
+import type { TurnText } from '../../src/history/run-events';
 import type { CommonFlags } from '../flags';
 import { liveArea } from '../live';
 import { stepLine } from '../render';

@@ -12,9 +12,9 @@ import type { Limits, RunInput } from '../core/run/input';
 import type { Ended, Report, Step } from '../core/run/report';
 import type { FollowOptions } from '../history/entries';
 import { exportRun, type RunExport } from '../history/export';
-import { liveEvents } from '../history/live';
+import { liveEvents, runSteps, type WatchOptions } from '../history/live';
+import type { RunEvent, ToolEvent } from '../history/run-events';
 import { readRun } from '../history/runs';
-import { recordedEvents, type RunEvent } from '../history/steps';
 import type { Store } from '../history/store';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
@@ -166,13 +166,17 @@ export class RunsClient {
   }
 
   /** The step log, from its start. Needs no worker. */
-  async *steps(id: string, options: FollowOptions = {}): AsyncGenerator<Step> {
-    for await (const event of recordedEvents(this.store, id, options)) if ('step' in event) yield event.step;
+  steps(id: string, options: FollowOptions = {}): AsyncGenerator<Step> {
+    return runSteps(this.store, id, options);
   }
 
-  /** The steps and the model's text as it streams, until the run ends. */
-  watch(id: string, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunEvent> {
-    return liveEvents(this.store, id, signal);
+  /** The steps and the model's text as it streams, until the run ends or the conversation goes idle. */
+  watch(id: string, options?: WatchOptions & { tools?: false }): AsyncGenerator<RunEvent>;
+  watch(id: string, options: WatchOptions): AsyncGenerator<RunEvent | ToolEvent>;
+  // Again, since `ReturnType` reads the last one.
+  watch(id: string, options?: Omit<WatchOptions, 'tools'>): AsyncGenerator<RunEvent>;
+  watch(id: string, options?: WatchOptions): AsyncGenerator<RunEvent | ToolEvent> {
+    return liveEvents(this.store, id, options);
   }
 
   /** Asks a run to end. One that has ended already is left as it is. */

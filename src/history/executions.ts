@@ -116,8 +116,8 @@ async function hasBegun(journal: Journal): Promise<boolean> {
   return opening ? !('ending' in opening) : Boolean((await journal.start()).previousId);
 }
 
-/** Every execution up to this one that Temporal still has, oldest first. */
-export async function lineage(store: Store, last: Execution): Promise<Execution[]> {
+/** Every execution up to this one that Temporal still has, oldest first, and none before `first`. */
+export async function lineage(store: Store, last: Execution, first?: Execution): Promise<Execution[]> {
   const chain: Execution[] = [];
   for (let execution: Execution | undefined = last; execution;) {
     const start: { input?: WorkflowInput } | undefined = await new Journal(store, execution)
@@ -125,6 +125,7 @@ export async function lineage(store: Store, last: Execution): Promise<Execution[
       .catch(unlessGone(store));
     if (!start) break;
     chain.unshift(execution);
+    if (execution.runId === first?.runId) break;
     execution = isCarried(start.input) ? start.input.from : undefined;
   }
   return chain;

@@ -84,6 +84,13 @@ export class Journal {
 
   /** What `forwards` gives after a place, read from the end so that it costs no more in a long history. */
   async after(at: number): Promise<(JournalEntry | Finished)[]> {
+    const entries = [];
+    for await (const entry of paired(at === 0 ? this.entries.forwards() : await this.backTo(at)))
+      if (entry.at > at) entries.push(entry);
+    return entries;
+  }
+
+  private async backTo(at: number): Promise<Entry[]> {
     const read: Entry[] = [];
     // A result is of no use without its activity, nor a recalled one without the attempt that was lost.
     const wanted = new Set<number | string>();
@@ -96,9 +103,7 @@ export class Journal {
       if (wanted.delete(entry.key) && entry.name === 'recallAttempt')
         wanted.add(((await entry.input()) as InputOf<'recallAttempt'>).activityId);
     }
-    const entries = [];
-    for await (const entry of paired(read.reverse())) if (entry.at > at) entries.push(entry);
-    return entries;
+    return read.reverse();
   }
 
   /** Newest first, so that a reader who needs little reads little. */

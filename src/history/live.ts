@@ -1,51 +1,70 @@
-import { within } from '../clock';
-import { newest } from './executions';
-import { recordedEvents, type RunEvent, type TurnText } from './steps';
+// A run's events, for `watch` and `steps`.
+import { resumesOf, runOf, workflowIdOf } from '../core/ids';
+import type { Execution } from '../core/run/input';
+import type { Step } from '../core/run/report';
+import { Beats, lookEveryMs } from './beats';
+import { cursorOf, positionOf, type Position } from './cursor';
+import type { FollowOptions } from './entries';
+import { idleWatch, stretches } from './follow';
+import { newsOf, type News, type RunEvent, type ToolEvent } from './run-events';
+import { closingStep } from './steps';
 import type { Store } from './store';
 
-const LOOK_EVERY_MS = 500;
+export interface WatchOptions {
+  /** The `cursor` of the last event that you had. Default: from the start. */
+  cursor?: string;
+  /** Also gives tool calls, their progress and their results. */
+  tools?: boolean;
+  signal?: AbortSignal;
+}
 
-/** Follows a run to its end, with the text of the call in flight, which its heartbeats carry. */
-export async function* liveEvents(store: Store, id: string, signal?: AbortSignal): AsyncGenerator<RunEvent> {
-  const leave = new AbortController();
-  const recorded = recordedEvents(store, id, {
-    follow: true,
-    signal: signal ? AbortSignal.any([signal, leave.signal]) : leave.signal,
-  });
-  const finished = new Set<string>();
-  let live: (TurnText & { length: number }) | undefined;
-  let next = recorded.next();
-  try {
-    for (;;) {
-      const read = await within<Awaited<typeof next> | undefined>(
-        store.clock,
-        LOOK_EVERY_MS,
-        next,
-        () => undefined,
-      );
-      if (read?.done) return;
-      if (read) {
-        if ('text' in read.value) finished.add(read.value.text.attempt);
-        yield read.value;
-        next = recorded.next();
-        continue;
-      }
-      const beat = await (await newest(store, id)).liveText();
-      if (!beat || finished.has(beat.attempt)) continue;
-      const { text, length } = live?.attempt === beat.attempt ? live : { text: '', length: 0 };
-      const added = (beat.offset > length ? '…' : '') + beat.text.slice(Math.max(0, length - beat.offset));
-      if (added === '') continue;
-      live = {
-        turn: beat.turn,
-        attempt: beat.attempt,
-        text: text + added,
-        done: false,
-        length: beat.offset + beat.text.length,
-      };
-      yield { text: { turn: live.turn, attempt: live.attempt, text: live.text, done: false } };
+/** Follows a run until it ends or, if it is a conversation, goes idle. */
+export async function* liveEvents(
+  store: Store,
+  givenId: string,
+  { cursor, tools, signal }: WatchOptions = {},
+): AsyncGenerator<RunEvent | ToolEvent> {
+  const id = runOf(givenId);
+  const from = cursor === undefined ? undefined : positionOf(id, cursor);
+  for await (const [news, after] of told(store, id, from, { follow: true, live: true, tools, signal }))
+    if (tools || 'step' in news || 'text' in news) yield { ...news, cursor: cursorOf(id, after) };
+}
+
+export async function* runSteps(store: Store, id: string, options: FollowOptions): AsyncGenerator<Step> {
+  const { follow, signal } = options;
+  for await (const [news] of told(store, runOf(id), undefined, { follow, signal }))
+    if ('step' in news) yield news.step;
+}
+
+/** The position at the start of an execution, unless `position` is already in it. */
+export function within({ workflowId, runId }: Execution, position?: Position): Position {
+  if (position?.runId === runId) return position;
+  return { resumes: resumesOf(workflowId), runId, at: 0, open: position?.open };
+}
+
+async function* told(
+  store: Store,
+  id: string,
+  from: Position | undefined,
+  options: FollowOptions & { live?: boolean; tools?: boolean },
+): AsyncGenerator<[News, Position]> {
+  const place = from && { workflowId: workflowIdOf(id, from.resumes), runId: from.runId, at: from.at };
+  const [beats, isIdle] = [new Beats(options), idleWatch(store, id, place)];
+  const mostMs = options.live ? lookEveryMs : undefined;
+  let position = from;
+  for await (const stretch of stretches(store, id, place, { ...options, mostMs })) {
+    const { execution } = stretch.journal;
+    position = within(execution, position);
+    for (const entry of stretch.entries) {
+      const { news, after } = await newsOf(execution, entry, position, options);
+      for (let count = position.told ?? 0; count < news.length;)
+        yield [news[count++]!, count < news.length ? { ...position, told: count } : after];
+      position = after;
     }
-  } finally {
-    next.catch(() => undefined);
-    leave.abort();
+    if (options.live)
+      for await (const { news, after } of beats.since(position, stretch)) yield [news, (position = after)];
+    if (options.follow && (await isIdle(stretch))) return;
   }
+  const step = position && !position.ended && (await closingStep(store, id));
+  if (step) yield [{ step }, { ...position!, ended: true }];
 }

@@ -1,72 +1,26 @@
-import { saidIn } from '../core/conversation/replies';
-import type { Execution } from '../core/run/input';
-import { isOpen, type Report, type Step } from '../core/run/report';
-import { unpack } from '../core/run/step-log';
-import type { FollowOptions } from './entries';
-import { genuine, lineage, newest } from './executions';
-import { checkpointOf, Journal, type Recorded } from './journal';
+import { isOpen, type Step } from '../core/run/report';
+import type { Journal } from './journal';
+import { stepsOf } from './run-events';
 import { readRun } from './runs';
 import type { Store } from './store';
 
-/** What a model call has said so far. It replaces any earlier text of the same turn, such as a failed attempt's. */
-export interface TurnText {
-  turn: number;
-  attempt: string;
-  text: string;
-  /** The reply is complete. */
-  done: boolean;
-}
-
-export type RunEvent = { step: Step } | { text: TurnText };
-
-/** The steps and replies that the journals hold, from the first that Temporal still has. */
-export async function* recordedEvents(
-  store: Store,
-  id: string,
-  options: FollowOptions,
-): AsyncGenerator<RunEvent> {
-  const chain = await lineage(store, (await genuine(store, await newest(store, id))).journal.execution);
-  let last: Step | undefined;
-  for (const execution of chain) {
-    for await (const entry of new Journal(store, execution).forwards(options)) {
-      if (entry.kind === 'activity') for (last of await stepsOf(entry)) yield { step: last };
-      const text = entry.kind === 'finished' && (await turnTextOf(execution, entry.activity));
-      if (text) yield { text };
-      if (entry.kind === 'end' && entry.nextId && execution === chain.at(-1))
-        chain.push({ workflowId: execution.workflowId, runId: entry.nextId });
-    }
-  }
-  if (last?.decision === 'stop') return;
-  const { report } = await readRun(store, id, { text: false });
-  if (!isOpen(report)) yield { step: closingStep(report, store.clock.now(), last) };
-}
-
-const stepsOf = async (activity: Recorded) => (await checkpointOf(activity))?.steps.map(unpack) ?? [];
-
-async function turnTextOf({ runId }: Execution, activity: Recorded): Promise<TurnText | undefined> {
-  if (activity.name !== 'callModel') return undefined;
-  const [{ checkpoint }, outcome] = await Promise.all([activity.input(), activity.output()]);
-  if (!outcome || !('reply' in outcome) || outcome.reply.size) return undefined;
+/** For a run that ended without writing a last step of its own, such as by termination. */
+export async function closingStep(store: Store, id: string): Promise<Step | undefined> {
+  const { report, journal, description, state, closedItself } = await readRun(store, id, { text: false });
+  if (isOpen(report) || description.status === 'RUNNING') return undefined;
+  const last = (await latestSteps(journal, 0)).at(-1);
+  // In a conversation, that step may be the end of an earlier reply.
+  if (last?.decision === 'stop' && (closedItself || !state?.message)) return undefined;
+  const time = new Date(store.clock.now()).toISOString();
   return {
-    turn: checkpoint.turns + 1,
-    attempt: `${runId}/${activity.activityId}`,
-    text: saidIn(outcome.reply),
-    done: true,
-  };
-}
-
-/** For a run that ended without writing its own, such as by termination. */
-function closingStep({ turns, toolCalls, message, spend }: Report, now: number, last?: Step): Step {
-  const before = last ?? { last_tool: null, last_result_hash: null, time: new Date(now).toISOString() };
-  return {
-    ...before,
+    ...(last ?? { last_tool: null, last_result_hash: null, time }),
     kind: 'run',
-    loop_iteration: turns,
-    tool_calls_count: toolCalls,
+    loop_iteration: report.turns,
+    tool_calls_count: report.toolCalls,
     error_class: null,
     decision: 'stop',
-    message,
-    spend,
+    message: report.message,
+    spend: report.spend,
   };
 }
 

@@ -56,6 +56,7 @@ export class MemoryWorker {
       idle: (ms, signal) => clock.sleepHeld(ms, signal),
       stillWanted: () => Promise.resolve(!givenUp && !unwanted.aborted),
       heartbeatWith: onHeartbeat,
+      // Here a reader sees the details as they are.
       showLive: () => undefined,
     };
     const activity = this.activities.implementations[name] as (

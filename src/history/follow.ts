@@ -1,7 +1,7 @@
 // Follows a run's journals from any place, across rollovers and resumes.
 import { UsageError } from '../core/errors';
 import type { Execution } from '../core/run/input';
-import { isOpen } from '../core/run/report';
+import type { Report } from '../core/run/report';
 import type { FollowOptions } from './entries';
 import { genuine, lineage, newest } from './executions';
 import { Journal } from './journal';
@@ -61,20 +61,22 @@ async function chainFrom(store: Store, id: string, from?: Execution): Promise<Ex
   );
 }
 
-/** Tells, look by look, when a conversation has gone idle with nothing left to read. */
-export function idleWatch(store: Store, id: string, from?: Place): (stretch: Stretch) => Promise<boolean> {
+/**
+ * For each look: the run's report, if the look left it at a milestone with nothing more to read. Only the report tells
+ * whether a conversation is idle, or a call still waits.
+ */
+export function restWatch(store: Store, id: string, from?: Place): (stretch: Stretch) => Promise<Report | undefined> {
   let [place, working, looked] = [from, false, false];
   return async ({ journal, entries, description }) => {
     for (const entry of entries) {
       place = { ...journal.execution, at: entry.at };
       if (entry.kind !== 'activity') continue;
       if (entry.name === 'callModel' || entry.name === 'runTool') working = true;
-      if (entry.name === 'recordMilestone') working = !(await entry.input()).checkpoint.message;
+      if (entry.name === 'recordMilestone') working = false;
     }
-    if (working || description?.status !== 'RUNNING' || (looked && entries.length === 0)) return false;
+    if (working || description?.status !== 'RUNNING' || (looked && entries.length === 0)) return undefined;
     looked = true;
-    const view = await readRun(store, id, { text: false });
-    if (isOpen(view.report) || view.description.runId !== place?.runId) return false;
-    return (await journal.after(place.at)).length === 0;
+    const { report, description: latest } = await readRun(store, id, { text: false });
+    return latest.runId === place?.runId && (await journal.after(place.at)).length === 0 ? report : undefined;
   };
 }

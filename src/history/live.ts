@@ -1,11 +1,11 @@
 // A run's events, for `watch` and `steps`.
 import { resumesOf, runOf, workflowIdOf } from '../core/ids';
 import type { Execution } from '../core/run/input';
-import type { Step } from '../core/run/report';
+import { isOpen, type Step } from '../core/run/report';
 import { Beats, lookEveryMs } from './beats';
 import { cursorOf, positionOf, type Position } from './cursor';
 import type { FollowOptions } from './entries';
-import { idleWatch, stretches } from './follow';
+import { restWatch, stretches } from './follow';
 import { newsOf, type News, type RunEvent, type ToolEvent } from './run-events';
 import { closingStep } from './steps';
 import type { Store } from './store';
@@ -49,7 +49,7 @@ async function* told(
   options: FollowOptions & { live?: boolean; tools?: boolean },
 ): AsyncGenerator<[News, Position]> {
   const place = from && { workflowId: workflowIdOf(id, from.resumes), runId: from.runId, at: from.at };
-  const [beats, isIdle] = [new Beats(options), idleWatch(store, id, place)];
+  const [beats, atRest] = [new Beats(options), restWatch(store, id, place)];
   const mostMs = options.live ? lookEveryMs : undefined;
   let position = from;
   for await (const stretch of stretches(store, id, place, { ...options, mostMs })) {
@@ -63,7 +63,8 @@ async function* told(
     }
     if (options.live)
       for await (const { news, after } of beats.since(position, stretch)) yield [news, (position = after)];
-    if (options.follow && (await isIdle(stretch))) return;
+    const report = options.follow && (await atRest(stretch));
+    if (report && !isOpen(report)) return;
   }
   const step = position && !position.ended && (await closingStep(store, id));
   if (step) yield [{ step }, { ...position!, ended: true }];

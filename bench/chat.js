@@ -1,0 +1,126 @@
+// A conversation through loopfuse/http, on the real server: `node bench/chat.js [latency|flat|bytes|crowd]...`
+const { once } = require('node:events');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { serve } = require('@hono/node-server');
+const { Connection } = require('@temporalio/client');
+const fromRoot = require('./scale/from-root');
+const { median, timed, withRig } = require('./scale/rig');
+
+const { chatHandler } = fromRoot('loopfuse/http');
+
+const STREAMS = 200;
+/** The scripted model sends 24 characters, and then pauses. */
+const pieces = (count) => 'Twenty-four characters. '.repeat(count);
+const firstTextAt = new Map();
+
+async function script({ request }) {
+  const { content } = request.messages.at(-1);
+  const text = typeof content === 'string' ? content : content.at(-1).text;
+  if (text.startsWith('quick')) return pieces(16);
+  // So that the text does not begin in step with the handler's looks.
+  await sleep(300 + Math.random() * 1200);
+  // The text follows at once. Timing from here counts the model's own sending against loopfuse.
+  firstTextAt.set(text, performance.now());
+  return text.startsWith('crowd') ? { text: pieces(60), chunkMs: 500 } : { text: pieces(60), chunkMs: 25 };
+}
+
+/** Posts a message, and gives the reply's text with the time at which each piece came. */
+async function say(api, id, text, onOpen) {
+  const messages = [{ id: text, role: 'user', parts: [{ type: 'text', text }] }];
+  const headers = { 'content-type': 'application/json' };
+  const response = await fetch(api, { method: 'POST', headers, body: JSON.stringify({ id, messages }) });
+  if (!response.ok) throw new Error(await response.text());
+  onOpen?.();
+  const reply = { text: '', times: [] };
+  let rest = '';
+  for await (const read of response.body.pipeThrough(new TextDecoderStream())) {
+    const frames = (rest + read).split('\n\n');
+    rest = frames.pop();
+    for (const frame of frames.filter((each) => each.startsWith('data: {'))) {
+      const { type, delta, errorText } = JSON.parse(frame.slice(6));
+      if (type === 'error') throw new Error(errorText);
+      if (type !== 'text-delta') continue;
+      reply.text += delta;
+      reply.times.push(performance.now());
+    }
+  }
+  return { ...reply, firstMs: reply.times[0] - firstTextAt.get(text) };
+}
+
+const spread = (values) => `median ${Math.round(median(values))} ms, most ${Math.round(Math.max(...values))} ms`;
+
+async function historyBytes(address, workflowId) {
+  const connection = await Connection.connect({ address });
+  const service = connection.workflowService;
+  let [bytes, runId] = [0, undefined];
+  do {
+    const request = { namespace: 'default', execution: { workflowId, runId } };
+    bytes += Number((await service.describeWorkflowExecution(request)).workflowExecutionInfo.historySizeBytes);
+    const { history } = await service.getWorkflowExecutionHistory({ ...request, maximumPageSize: 1 });
+    runId = history.events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+  } while (runId);
+  await connection.close();
+  return bytes;
+}
+
+const PARTS = {
+  async latency({ api }) {
+    const replies = [];
+    for (let n = 0; n < 12; n++) replies.push(await say(api, 'latency', `slow ${n}`));
+    const gaps = replies.flatMap(({ times }) => times.slice(1).map((at, before) => at - times[before]));
+    console.log(`first text: ${spread(replies.map(({ firstMs }) => firstMs))}; between pieces: ${spread(gaps)}`);
+  },
+
+  /** The two are timed in turn, so that a machine whose speed drifts slows them alike. */
+  async flat({ api }) {
+    const [early, late] = [[], []];
+    for (let sample = 0; sample < 5; sample++) {
+      for (let n = 1; n < 30; n++) await say(api, `late-${sample}`, `quick ${n}`);
+      await say(api, `early-${sample}`, 'quick 1');
+      early.push(await timed(() => say(api, `early-${sample}`, 'quick 2')));
+      late.push(await timed(() => say(api, `late-${sample}`, 'quick 30')));
+    }
+    const [second, thirtieth] = [median(early), median(late)];
+    console.log(`message 2: ${second} ms; message 30: ${thirtieth} ms; ratio ${(thirtieth / second).toFixed(2)}`);
+  },
+
+  async bytes({ api, address }) {
+    const stored = [];
+    for (let n = 1; n <= 200; n++) {
+      await say(api, 'bytes', `quick ${n}`);
+      if (n === 20 || n === 200) stored.push(await historyBytes(address, 'bytes'));
+    }
+    const [few, many] = stored;
+    console.log(`20 messages: ${few} bytes; 200 messages: ${many} bytes; ratio ${(many / few).toFixed(2)}`);
+  },
+
+  async crowd({ api, client }) {
+    let [open, mostOpen] = [0, 0];
+    const opened = () => (mostOpen = Math.max(mostOpen, ++open));
+    const ids = Array.from({ length: STREAMS }, (_, n) => `crowd-${n}`);
+    const outcomes = await Promise.allSettled(ids.map((id) => say(api, id, id, opened).finally(() => open--)));
+    const whole = outcomes.flatMap(({ value }) => (value?.text === pieces(60) ? value : []));
+    let answered = 0;
+    for (const id of ids) answered += Number((await client.show(id)).status === 'answered');
+    console.log(
+      `${mostOpen} streams open at once: ${answered} of ${STREAMS} runs answered, ${whole.length} replies whole; ` +
+        `first text: ${spread(whole.map(({ firstMs }) => firstMs))}`,
+    );
+    if (answered < STREAMS || whole.length < STREAMS) process.exitCode = 1;
+  },
+};
+
+void withRig(script, async (rig) => {
+  await rig.child('worker');
+  const handler = chatHandler({ client: rig.client, agent: 'scale', authorize: (_, id) => ({ id }) });
+  const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
+  await once(server, 'listening');
+  const api = `http://127.0.0.1:${server.address().port}/chat`;
+  try {
+    await say(api, 'warm-up', 'quick');
+    const names = process.argv.slice(2);
+    for (const name of names.length > 0 ? names : Object.keys(PARTS)) await PARTS[name]({ ...rig, api });
+  } finally {
+    server.close();
+  }
+});

@@ -1,0 +1,158 @@
+import type { Agent } from '../agent/define';
+import { checkOptions } from '../agent/slips';
+import type { RunsClient } from '../client/runs-client';
+import { deliver } from '../client/send';
+import { UsageError } from '../core/errors';
+import { runOf, WORKFLOW_TYPE } from '../core/ids';
+import { isCarried } from '../core/run/input';
+import { isOpen } from '../core/run/report';
+import { varsHash } from '../core/run/vars';
+import { findNewest } from '../history/executions';
+import { readRun, type RunView } from '../history/runs';
+import type { Store } from '../history/store';
+import type { UiMessage } from './chunks';
+import { decide } from './decisions';
+import { eventStream } from './event-stream';
+import { messagesOf } from './messages';
+import { findReply, idsOf } from './replies';
+import { REPLY_PREFIX } from './reply';
+import { contentOf, Refusal, routeOf } from './request';
+import { replyTo, resumed } from './streams';
+import { WORDS } from './words';
+
+/** What a caller may use: one conversation, to read, to send to, and to decide the calls of. */
+export interface ChatAccess {
+  /** The id of the conversation. Make it from the user's id and the chat's, so that nobody can name another's. */
+  id: string;
+  vars?: object;
+  /** Who the caller is, for the record of a decision. */
+  by?: string;
+}
+
+type Refused = undefined | null | false | void;
+
+export interface ChatHandlerOptions {
+  client: RunsClient;
+  agent: string | Agent;
+  /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
+  authorize(request: Request, chatId: string): ChatAccess | Refused | Promise<ChatAccess | Refused>;
+  /** Default 32 MiB. */
+  maxBodyBytes?: number;
+  /** A shared budget that must also cover each new conversation. */
+  pool?: string;
+  /** For an agent that your own Temporal worker serves. */
+  taskQueue?: string;
+  /** Gets the errors that the browser is not told. Default `console.error`. */
+  onError?(error: unknown): void;
+}
+
+const OPTIONS = ['client', 'agent', 'authorize', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];
+
+/** The SDK posts the whole history, files included. This holds three messages with all the files that they may have. */
+const MAX_BODY_BYTES = 32 * 1024 * 1024;
+
+const NO_STORE = { 'cache-control': 'no-store' };
+
+/** Serves conversations with an agent to the AI SDK's `useChat`. */
+export function chatHandler(options: ChatHandlerOptions): (request: Request) => Promise<Response> {
+  const cannot = 'Cannot make a chat handler';
+  checkOptions(options, OPTIONS, cannot);
+  const { client, agent, authorize, maxBodyBytes = MAX_BODY_BYTES, onError = console.error } = options;
+  if (typeof authorize !== 'function')
+    throw new UsageError(`${cannot}: authorize is required. It returns { id, vars } for a caller who may use the chat.`);
+  if (!client?.['store']) throw new UsageError(`${cannot}: client must be an AgentClient. Did you await connect()?`);
+  if (!agent) throw new UsageError(`${cannot}: agent must be an agent, or its name.`);
+  if (!(maxBodyBytes > 0)) throw new UsageError(`${cannot}: maxBodyBytes must be a number above 0.`);
+
+  return async (request) => {
+    try {
+      const route = await routeOf(request, maxBodyBytes);
+      const access = await authorize(request, route.chatId);
+      if (!access) throw new Refusal(403, WORDS.forbidden);
+      if (typeof access.id !== 'string' || access.id === '' || runOf(access.id) !== access.id)
+        throw new UsageError('authorize must return { id, vars } with the id of a conversation, or nothing.');
+      const chat = new Chat({ ...options, onError }, access);
+      if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'stream') return await chat.resume(route.replay);
+      return await (route.newest.role === 'user' ? chat.send(route.newest) : chat.goOn(route.newest));
+    } catch (error) {
+      if (!(error instanceof Refusal)) onError(error);
+      const { status, message } = error instanceof Refusal ? error : { status: 500, message: WORDS.broken };
+      const headers = { ...NO_STORE, 'x-content-type-options': 'nosniff', ...(status === 405 && { allow: 'GET, POST' }) };
+      return new Response(message, { status, headers });
+    }
+  };
+}
+
+/** One request's hold on a conversation. */
+class Chat {
+  private readonly store: Store;
+  private readonly id: string;
+
+  constructor(
+    private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'onError'>>,
+    private readonly access: ChatAccess,
+  ) {
+    this.store = options.client['store'];
+    this.id = access.id;
+  }
+
+  async messages(): Promise<Response> {
+    const messages = (await this.open()) ? await messagesOf(this.store, this.id, varsHash(this.access.vars)) : [];
+    return Response.json(messages, { headers: NO_STORE });
+  }
+
+  async resume(replay: boolean): Promise<Response> {
+    const { store, id } = this;
+    const view = await this.open();
+    const latest = view && (await findReply(store, view.journal.execution));
+    // A page may hold text that was discarded, and only a replay can replace that.
+    const evenIfEnded = replay || Boolean(latest?.retried && view?.report.status !== 'failed');
+    if (!view || !(isOpen(view.report) || (latest && evenIfEnded)))
+      return new Response(null, { status: 204, headers: NO_STORE });
+    return this.stream((signal) => resumed({ store, id, from: latest?.place, signal }, { evenIfEnded }));
+  }
+
+  async send(message: UiMessage): Promise<Response> {
+    const { store, id } = this;
+    const { agent, pool, taskQueue } = this.options;
+    const content = contentOf(message);
+    const view = await this.open();
+    await deliver(store, agent, id, content, { messageId: message.id, vars: this.access.vars, pool, taskQueue });
+    // Someone else may have begun a conversation under this id at the same moment.
+    if (!view) await this.open();
+
+    const isLatest = view && idsOf(view.state?.message).includes(message.id);
+    const earlier = isLatest ? await findReply(store, view.journal.execution, message.id) : undefined;
+    const from = earlier?.place ?? (view && { ...view.journal.execution, at: view.description.length });
+    return this.stream((signal) => replyTo({ store, id, from, signal }, message.id, { justSent: !earlier }));
+  }
+
+  /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
+  async goOn(had: UiMessage): Promise<Response> {
+    const { store, id } = this;
+    const view = await this.open();
+    const messageId = had.id.slice(REPLY_PREFIX.length);
+    const found = view && had.id.startsWith(REPLY_PREFIX) && (await findReply(store, view.journal.execution, messageId));
+    if (!found) throw new Refusal(404, 'This chat has no such reply.');
+    await decide(this.options.client, view, had, this.access.by);
+    return this.stream((signal) => replyTo({ store, id, from: found.place, signal }, messageId, { had }));
+  }
+
+  /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
+  private async open(): Promise<RunView | undefined> {
+    const found = await findNewest(this.store, this.id);
+    if (!found) return undefined;
+    const { agent } = this.options;
+    const view = found.type === WORKFLOW_TYPE ? await readRun(this.store, this.id, { text: false }) : undefined;
+    const { state, input } = view ?? {};
+    const vars = state?.vars?.hash ?? varsHash(isCarried(input) ? undefined : input?.vars);
+    const isOwn = input?.agent === (typeof agent === 'string' ? agent : agent.name) && !state?.parent;
+    if (!isOwn || vars !== varsHash(this.access.vars)) throw new Refusal(403, WORDS.forbidden);
+    return view;
+  }
+
+  private stream(read: Parameters<typeof eventStream>[0]): Response {
+    return eventStream(read, this.options.onError);
+  }
+}

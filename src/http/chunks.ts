@@ -1,0 +1,75 @@
+// The part of the AI SDK's UI message stream that the handler speaks.
+import type { Report, Spend } from '../core/run/report';
+
+/** The data of the part `data-spend`: the conversation's totals. */
+export type SpendData = Pick<Spend, 'usd' | 'unconfirmedUsd' | 'limitUsd'>;
+
+/** The data of the part `data-stop`, which a reply has if it ended without an answer. */
+export type StopData = Pick<Report, 'status' | 'reason' | 'message'>;
+
+interface Call {
+  toolCallId: string;
+  /** False only while the page is to answer the call. The SDK leaves any other alone. */
+  providerExecuted: boolean;
+}
+
+export type Chunk =
+  | { type: 'start'; messageId: string }
+  | { type: 'start-step' | 'finish-step' }
+  | { type: 'text-start'; id: string; providerMetadata?: object }
+  | { type: 'text-delta'; id: string; delta: string }
+  | { type: 'text-end'; id: string }
+  | (Call & { type: 'tool-input-available'; toolName: string; input: unknown })
+  | (Call & { type: 'tool-output-available'; output: unknown; preliminary?: true })
+  | (Call & { type: 'tool-output-error'; errorText: string })
+  | { type: 'tool-output-denied'; toolCallId: string }
+  | { type: 'tool-approval-request'; toolCallId: string; approvalId: string }
+  | { type: 'data-spend'; id: string; data: SpendData }
+  | { type: 'data-stop'; id: string; data: StopData }
+  | { type: 'data-restart'; data: object; transient: true }
+  | { type: 'error'; errorText: string }
+  | { type: 'finish'; finishReason: 'stop' | 'tool-calls' | 'error' | 'other' };
+
+export type Part = { type: string } & Record<string, unknown>;
+
+export interface UiMessage {
+  id: string;
+  role: string;
+  parts: Part[];
+}
+
+/** Adds a chunk to a message's parts, as the SDK does in the browser. */
+export function addTo(parts: Part[], chunk: Chunk): void {
+  const change = (toolCallId: string, fields: object) => {
+    const part = parts.findLast((each) => each.toolCallId === toolCallId);
+    return part && Object.assign(part, { preliminary: undefined, output: undefined }, fields);
+  };
+  const text = () => parts.findLast(({ type }) => type === 'text')!;
+  switch (chunk.type) {
+    case 'start-step':
+      return void parts.push({ type: 'step-start' });
+    case 'text-start':
+      return void parts.push({ type: 'text', text: '', providerMetadata: chunk.providerMetadata });
+    case 'text-delta':
+      return void (text().text = String(text().text) + chunk.delta);
+    case 'text-end':
+      return void (text().state = 'done');
+    case 'tool-input-available': {
+      const { toolName, ...fields } = chunk;
+      const part = { ...fields, type: `tool-${toolName}`, state: 'input-available' };
+      return void (change(chunk.toolCallId, part) ?? parts.push(part));
+    }
+    case 'tool-approval-request':
+      return void change(chunk.toolCallId, { state: 'approval-requested', approval: { id: chunk.approvalId } });
+    case 'tool-output-available':
+    case 'tool-output-error':
+    case 'tool-output-denied': {
+      const { type, ...fields } = chunk;
+      return void change(chunk.toolCallId, { ...fields, state: type.replace('tool-', '') });
+    }
+    case 'data-spend':
+    case 'data-stop':
+      return void parts.push(chunk);
+    default:
+  }
+}

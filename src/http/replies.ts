@@ -1,0 +1,131 @@
+// Divides a conversation's journal into its replies.
+import type { Current } from '../core/run/conversation';
+import { isCarried, type Execution } from '../core/run/input';
+import { isOpen, type Report, type Standing } from '../core/run/report';
+import type { Position } from '../history/cursor';
+import { Beats } from '../history/beats';
+import type { Stretch } from '../history/follow';
+import { checkpointOf, Journal, type Finished, type JournalEntry, type Recorded } from '../history/journal';
+import { within } from '../history/live';
+import { newsOf } from '../history/run-events';
+import type { Store } from '../history/store';
+import type { Place } from '../history/tail';
+import type { UiMessage } from './chunks';
+import { Reply } from './reply';
+
+/** The messages that a reply is to. It is named after the first. A steer, or a plain task, has only a number. */
+export const idsOf = (message?: Current): [string, ...string[]] => [
+  message?.id ?? `#${message?.number ?? 1}`,
+  ...(message?.others ?? []),
+];
+
+const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
+
+/** A model call whose text, if it had any, is no part of the conversation. */
+async function isDiscarded(activity: Recorded): Promise<boolean> {
+  if (activity.name !== 'callModel') return false;
+  const outcome = await activity.output();
+  if (!outcome || !('reply' in outcome)) return true;
+  return !KEPT.includes(outcome.reply.stopReason) && !(await activity.input()).aside;
+}
+
+export interface Found {
+  /** Just before the reply begins. */
+  place: Place;
+  /** Some of its text may have been streamed and then discarded. */
+  retried: boolean;
+}
+
+/** The reply to a message, or else the latest. It reads back no further than that reply. */
+export async function findReply(store: Store, last: Execution, messageId?: string): Promise<Found | undefined> {
+  let found: (Found & { number?: number }) | undefined;
+  try {
+    for (let execution: Execution | undefined = last; execution; ) {
+      const journal: Journal = new Journal(store, execution);
+      execution = undefined;
+      for await (const entry of journal.backwards()) {
+        const input = entry.kind === 'start' && (await entry.input());
+        if (isCarried(input)) execution = input.from;
+        const checkpoint = entry.kind === 'activity' && (await checkpointOf(entry));
+        if (!checkpoint) continue;
+        const { message } = checkpoint;
+        if (found && found.number !== message?.number) return found;
+        if (messageId !== undefined && !idsOf(message).includes(messageId)) continue;
+        const retried = found?.retried || (await isDiscarded(entry));
+        found = { place: { ...journal.execution, at: entry.at - 1 }, retried, number: message?.number };
+      }
+    }
+  } catch (error) {
+    if (!store.isGone(error)) throw error;
+  }
+  return found;
+}
+
+export interface Begun {
+  ids: [string, ...string[]];
+  reply: Reply;
+}
+
+export class Replies {
+  /** Oldest first. A reader takes from here those that it has done with. */
+  readonly begun: Begun[] = [];
+  private current?: Begun & { ending?: Standing };
+  private position?: Position;
+  private readonly beats = new Beats({ tools: true });
+
+  constructor(private readonly had?: (ids: string[]) => UiMessage | undefined) {}
+
+  async read(stretch: Stretch): Promise<void> {
+    const { execution } = stretch.journal;
+    this.position = within(execution, this.position);
+    for (const entry of stretch.entries) await this.hear(execution, entry);
+    for await (const { news, after } of this.beats.since(this.position, stretch)) {
+      this.current?.reply.hear(news);
+      this.position = after;
+    }
+    if (stretch.description) this.end();
+  }
+
+  /** Brings the latest reply up to how the run stands. True if nothing more will happen until someone acts. */
+  settle(report: Report): boolean {
+    const pending = [...(report.pendingApprovals ?? []), ...(report.pendingCalls ?? [])];
+    this.end();
+    if (!isOpen(report)) this.current?.reply.end(report, report.spend);
+    else if (pending.length > 0) this.current?.reply.wait(pending);
+    return !isOpen(report) || pending.length > 0;
+  }
+
+  /** This is put off, since a resume can go on with a reply that had stopped. */
+  private end(): void {
+    if (this.current?.ending) this.current.reply.end(this.current.ending);
+  }
+
+  private async hear(execution: Execution, entry: JournalEntry | Finished): Promise<void> {
+    const { news, after } = await newsOf(execution, entry, this.position!, { tools: true });
+    this.position = after;
+    const discarded = entry.kind === 'finished' && (await isDiscarded(entry.activity));
+    // The results of calls that a new message withdrew come with that message's first request.
+    for (const each of news) if ('result' in each) this.current?.reply.hear(each);
+    const checkpoint = entry.kind === 'activity' && (await checkpointOf(entry));
+    if (checkpoint) this.comeTo(idsOf(checkpoint.message));
+    const { current } = this;
+    if (!current) return;
+    if (!discarded) for (const each of news) if (!('result' in each)) current.reply.hear(each);
+    if (!checkpoint) return;
+
+    if (entry.name === 'runTool') current.reply.running((await entry.input()).call.id);
+    if (entry.name === 'callModel') current.ending = undefined;
+    if (entry.name !== 'recordMilestone') return;
+    const { standing, callIds } = await entry.input();
+    // A conversation that is cancelled while idle has had its answer.
+    if (!isOpen(standing)) current.ending = current.ending?.status === 'answered' ? current.ending : standing;
+    else if (callIds) current.reply.asked(standing, callIds);
+  }
+
+  private comeTo(ids: Begun['ids']): void {
+    if (this.current?.ids[0] === ids[0]) return;
+    this.current?.reply.end(this.current.ending);
+    this.current = { ids, reply: new Reply(ids[0], this.had?.(ids)) };
+    this.begun.push(this.current);
+  }
+}

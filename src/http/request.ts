@@ -1,0 +1,112 @@
+// Reads what a browser posts. It sends the whole history, of which only one message is looked at.
+import { unescape } from 'node:querystring';
+import { z } from 'zod';
+import type { Content } from '../core/conversation/content';
+import { MAX_MESSAGE_ID } from '../core/run/conversation';
+import type { Part, UiMessage } from './chunks';
+
+/** A request that is turned down, in words that are safe to show. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const message = z.object({ id: z.string().min(1).max(MAX_MESSAGE_ID + 20), role: z.string(), parts: z.array(z.looseObject({ type: z.string() })) });
+const body = z.object({
+  id: z.string(),
+  messages: z.array(z.looseObject({})).min(1),
+  messageId: z.string().nullish(),
+});
+
+export type Route = { chatId: string } & (
+  | { kind: 'post'; newest: UiMessage }
+  | { kind: 'stream'; replay: boolean }
+  | { kind: 'messages' }
+);
+
+/** Only the end of the path is read, so the handler can be mounted anywhere. */
+export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
+  if (request.method === 'POST') return readPost(request, maxBytes);
+  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET and POST.');
+  const { pathname, searchParams } = new URL(request.url);
+  const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
+  const chatId = checked(unescape(name));
+  return stream ? { kind: 'stream', chatId, replay: searchParams.has('replay') } : { kind: 'messages', chatId };
+}
+
+/** It is likely to become part of a run's id, in which `/` and `~` have meanings. */
+function checked(chatId: string): string {
+  if (/^\w[\w.:@+=-]{0,127}$/.test(chatId)) return chatId;
+  throw new Refusal(400, "A chat's id must be up to 128 letters, digits and _ . : @ + = -, starting with a letter or digit.");
+}
+
+async function readPost(request: Request, maxBytes: number): Promise<Route> {
+  // A form on another site cannot send this type, though it can send the user's cookies.
+  if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? ''))
+    throw new Refusal(415, 'The request must be application/json.');
+  const { id: chatId, messages, messageId } = parsed(body, await readJson(request, maxBytes));
+  const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
+  const newest = parsed(message, named ?? messages.at(-1));
+  if (newest.role !== 'user' && newest.role !== 'assistant')
+    throw new Refusal(400, "The last message must be the user's, or the assistant's with decisions on its calls.");
+  return { kind: 'post', chatId: checked(chatId), newest };
+}
+
+function parsed<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const [{ path, message }] = error.issues as [z.core.$ZodIssue];
+  throw new Refusal(400, `That is not a chat request: ${path.join('.') || 'the body'}: ${message}.`);
+}
+
+async function readJson(request: Request, maxBytes: number): Promise<unknown> {
+  const tooLarge = () => new Refusal(413, `The request is over the limit of ${maxBytes} bytes.`);
+  if (Number(request.headers.get('content-length')) > maxBytes) throw tooLarge();
+  const pieces: Uint8Array[] = [];
+  let bytes = 0;
+  try {
+    // To cancel the body would close the socket, before the browser has heard why.
+    for await (const piece of request.body?.values({ preventCancel: true }) ?? []) {
+      pieces.push(piece as Uint8Array);
+      if ((bytes += pieces.at(-1)!.length) > maxBytes) break;
+    }
+    if (bytes <= maxBytes) return JSON.parse(Buffer.concat(pieces).toString());
+  } catch {
+    throw new Refusal(400, 'The request is not complete JSON.');
+  }
+  throw tooLarge();
+}
+
+type Block = Exclude<Content, string>[number];
+
+/** The text and the files of a user's message. Any other part is the page's own affair. */
+export function contentOf({ id, parts }: UiMessage): Content {
+  if (id.length > MAX_MESSAGE_ID || id.startsWith('#'))
+    throw new Refusal(400, `A message's id must be up to ${MAX_MESSAGE_ID} characters, and not start with #.`);
+  const blocks = parts.flatMap((part): Block[] => {
+    if (part.type === 'file') return [fileOf(part)];
+    if (part.type !== 'text') return [];
+    if (typeof part.text !== 'string') throw new Refusal(400, 'A text part must have text.');
+    return part.text.trim() === '' ? [] : [{ type: 'text', text: part.text }];
+  });
+  const [first] = blocks;
+  if (!first) throw new Refusal(400, 'The message is empty.');
+  return blocks.length === 1 && first.type === 'text' ? first.text : blocks;
+}
+
+const IMAGES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'] as const;
+
+function fileOf({ url }: Part): Block {
+  const [head, type = ''] = (typeof url === 'string' && /^data:([^,;]{0,100})[^,]{0,200};base64,/i.exec(url)) || [];
+  if (!head) throw new Refusal(400, 'A file must be sent as a base64 data URL. The server fetches no other.');
+  const data = (url as string).slice(head.length);
+  const image = IMAGES.find((each) => each === type.toLowerCase());
+  if (image) return { type: 'image', source: { type: 'base64', media_type: image, data } };
+  if (type.toLowerCase() === 'application/pdf')
+    return { type: 'document', source: { type: 'base64', media_type: 'application/pdf', data } };
+  throw new Refusal(415, 'A file must be a JPEG, PNG, GIF or WebP image, or a PDF.');
+}

@@ -1,0 +1,29 @@
+// What a browser is told of trouble. A run's own messages can quote a provider, a tool or a path, so none is sent.
+import type { Standing } from '../core/run/report';
+
+const STOPS: Record<string, string | undefined> = {
+  budget: 'The assistant stopped, because this conversation has reached its budget.',
+  tokens: 'The assistant stopped, because this conversation has reached its limit on tokens.',
+  turns: 'The assistant stopped, because this message took too many steps.',
+  time: 'The assistant stopped, because this message took too long.',
+  loop: 'The assistant stopped, because it was repeating itself and getting nowhere.',
+  context: 'The assistant stopped, because this conversation has grown too long.',
+  refusal: 'The assistant stopped, because it cannot help with this.',
+  truncated: 'The assistant stopped, because its reply was too long.',
+};
+
+export function plainly({ status, reason }: Pick<Standing, 'status' | 'reason'>): string {
+  if (status === 'cancelled') return 'This reply was cancelled.';
+  if (status === 'failed') return 'Something went wrong, and the assistant could not reply. Send a message to try again.';
+  return STOPS[reason ?? ''] ?? 'The assistant stopped, because it could not finish this reply.';
+}
+
+export const WORDS = {
+  toolFailed: 'The tool failed.',
+  notRun: 'The call was not run.',
+  noResult: 'The reply ended before this call had a result.',
+  restarted: 'The reply broke off and has begun again. Reconnect to see it.',
+  notTaken: 'The message was not accepted.',
+  broken: 'Something went wrong on the server. Try again.',
+  forbidden: 'You may not use this chat.',
+};

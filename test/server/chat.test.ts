@@ -1,0 +1,38 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { chatHandler } from '../../src/http';
+import { browser, textIn, toolsIn } from '../support/chat';
+import { call, client, serving, tool, until } from '../support/harness';
+
+test('a page gets progress, an approval and streamed text, and reloads in mid-reply', () => {
+  const text = 'All work and no play. '.repeat(40);
+  let go;
+  const seen = new Promise((resolve) => (go = resolve));
+  const refund = tool(async (_, { progress }) => (progress('half'), await seen, 'paid'), { needsApproval: true });
+  // No regular heartbeat comes in time, so the first text must be sent early.
+  const options = { script: [call('refund'), { text, chunkMs: 60 }], tools: { refund }, timeouts: { heartbeat: '1m' } };
+  return serving(options, async ({ agent, model }) => {
+    const id = randomUUID();
+    const handler = chatHandler({ client, agent, authorize: () => ({ id }) });
+    const chat = browser(handler, { onChange: (message) => toolsIn(message)[0]?.output === 'half' && go() });
+    await chat.sendMessage({ text: 'Refund' });
+    await chat.addToolApprovalResponse({ id: toolsIn(chat.lastMessage)[0].approval.id, approved: true });
+    await until(() => textIn(chat.lastMessage));
+    await chat.stop();
+    expect(textIn(chat.lastMessage)).not.toBe(text);
+    await chat.resumeStream();
+    expect(chat.messages.map(textIn)).toEqual(['Refund', text]);
+    expect(toolsIn(chat.lastMessage)).toMatchObject([{ state: 'output-available', output: 'paid' }]);
+    expect(model.requests).toHaveLength(2);
+    await client.cancel(id);
+  });
+});
+
+test('loopfuse/http loads as ESM and as CommonJS, without the worker or the AI SDK', () => {
+  const program = `import('loopfuse/http').then(({ chatHandler }) => console.log(JSON.stringify([
+    chatHandler === require('loopfuse/http').chatHandler && typeof chatHandler,
+    Object.keys(require.cache).filter((file) => /temporalio.(worker|core-bridge)|dist.worker|node_modules.ai\\b/.test(file)),
+  ])))`;
+  const printed = execFileSync(process.execPath, ['-e', program], { env: {}, encoding: 'utf8' });
+  expect(JSON.parse(printed)).toEqual(['function', []]);
+});

@@ -47,7 +47,8 @@ async function say(api, id, text, onOpen) {
   return { ...reply, firstMs: reply.times[0] - firstTextAt.get(text) };
 }
 
-const spread = (values) => `median ${Math.round(median(values))} ms, most ${Math.round(Math.max(...values))} ms`;
+const spread = (values) =>
+  `median ${Math.round(median(values))} ms, most ${Math.round(Math.max(...values))} ms`;
 
 async function historyBytes(address, workflowId) {
   const connection = await Connection.connect({ address });
@@ -55,7 +56,9 @@ async function historyBytes(address, workflowId) {
   let [bytes, runId] = [0, undefined];
   do {
     const request = { namespace: 'default', execution: { workflowId, runId } };
-    bytes += Number((await service.describeWorkflowExecution(request)).workflowExecutionInfo.historySizeBytes);
+    bytes += Number(
+      (await service.describeWorkflowExecution(request)).workflowExecutionInfo.historySizeBytes,
+    );
     const { history } = await service.getWorkflowExecutionHistory({ ...request, maximumPageSize: 1 });
     runId = history.events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
   } while (runId);
@@ -68,7 +71,9 @@ const PARTS = {
     const replies = [];
     for (let n = 0; n < 12; n++) replies.push(await say(api, 'latency', `slow ${n}`));
     const gaps = replies.flatMap(({ times }) => times.slice(1).map((at, before) => at - times[before]));
-    console.log(`first text: ${spread(replies.map(({ firstMs }) => firstMs))}; between pieces: ${spread(gaps)}`);
+    console.log(
+      `first text: ${spread(replies.map(({ firstMs }) => firstMs))}; between pieces: ${spread(gaps)}`,
+    );
   },
 
   /** The two are timed in turn, so that a machine whose speed drifts slows them alike. */
@@ -81,7 +86,9 @@ const PARTS = {
       late.push(await timed(() => say(api, `late-${sample}`, 'quick 30')));
     }
     const [second, thirtieth] = [median(early), median(late)];
-    console.log(`message 2: ${second} ms; message 30: ${thirtieth} ms; ratio ${(thirtieth / second).toFixed(2)}`);
+    console.log(
+      `message 2: ${second} ms; message 30: ${thirtieth} ms; ratio ${(thirtieth / second).toFixed(2)}`,
+    );
   },
 
   async bytes({ api, address }) {
@@ -98,7 +105,9 @@ const PARTS = {
     let [open, mostOpen] = [0, 0];
     const opened = () => (mostOpen = Math.max(mostOpen, ++open));
     const ids = Array.from({ length: STREAMS }, (_, n) => `crowd-${n}`);
-    const outcomes = await Promise.allSettled(ids.map((id) => say(api, id, id, opened).finally(() => open--)));
+    const outcomes = await Promise.allSettled(
+      ids.map((id) => say(api, id, id, opened).finally(() => open--)),
+    );
     const whole = outcomes.flatMap(({ value }) => (value?.text === pieces(60) ? value : []));
     let answered = 0;
     for (const id of ids) answered += Number((await client.show(id)).status === 'answered');

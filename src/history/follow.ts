@@ -65,7 +65,11 @@ async function chainFrom(store: Store, id: string, from?: Execution): Promise<Ex
  * For each look: the run's report, if the look left it at a milestone with nothing more to read. Only the report tells
  * whether a conversation is idle, or a call still waits.
  */
-export function restWatch(store: Store, id: string, from?: Place): (stretch: Stretch) => Promise<Report | undefined> {
+export function restWatch(
+  store: Store,
+  id: string,
+  from?: Place,
+): (stretch: Stretch) => Promise<Report | undefined> {
   let [place, working, looked] = [from, false, false];
   return async ({ journal, entries, description }) => {
     for (const entry of entries) {

@@ -10,14 +10,15 @@ import { varsHash } from '../core/run/vars';
 import { findNewest } from '../history/executions';
 import { readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
-import type { UiMessage } from './chunks';
+import type { Place } from '../history/tail';
+import type { Chunk, UiMessage } from './chunks';
 import { decide } from './decisions';
 import { eventStream } from './event-stream';
 import { messagesOf } from './messages';
 import { findReply, idsOf } from './replies';
 import { REPLY_PREFIX } from './reply';
 import { contentOf, Refusal, routeOf } from './request';
-import { replyTo, resumed } from './streams';
+import { replyTo, resumed, type Reading } from './streams';
 import { WORDS } from './words';
 
 /** What a caller may use: one conversation, to read, to send to, and to decide the calls of. */
@@ -27,6 +28,8 @@ export interface ChatAccess {
   vars?: object;
   /** Who the caller is, for the record of a decision. */
   by?: string;
+  /** False where someone else approves calls, such as a manager. The stream then stays open for that. Default true. */
+  mayApprove?: boolean;
 }
 
 type Refused = undefined | null | false | void;
@@ -59,8 +62,11 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
   checkOptions(options, OPTIONS, cannot);
   const { client, agent, authorize, maxBodyBytes = MAX_BODY_BYTES, onError = console.error } = options;
   if (typeof authorize !== 'function')
-    throw new UsageError(`${cannot}: authorize is required. It returns { id, vars } for a caller who may use the chat.`);
-  if (!client?.['store']) throw new UsageError(`${cannot}: client must be an AgentClient. Did you await connect()?`);
+    throw new UsageError(
+      `${cannot}: authorize is required. It returns { id, vars } for a caller who may use the chat.`,
+    );
+  if (!client?.['store'])
+    throw new UsageError(`${cannot}: client must be an AgentClient. Did you await connect()?`);
   if (!agent) throw new UsageError(`${cannot}: agent must be an agent, or its name.`);
   if (!(maxBodyBytes > 0)) throw new UsageError(`${cannot}: maxBodyBytes must be a number above 0.`);
 
@@ -74,11 +80,17 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const chat = new Chat({ ...options, onError }, access);
       if (route.kind === 'messages') return await chat.messages();
       if (route.kind === 'stream') return await chat.resume(route.replay);
-      return await (route.newest.role === 'user' ? chat.send(route.newest) : chat.goOn(route.newest));
+      return await (route.newest.role === 'user'
+        ? chat.send(route.newest, route.mayBeEdit)
+        : chat.goOn(route.newest));
     } catch (error) {
       if (!(error instanceof Refusal)) onError(error);
       const { status, message } = error instanceof Refusal ? error : { status: 500, message: WORDS.broken };
-      const headers = { ...NO_STORE, 'x-content-type-options': 'nosniff', ...(status === 405 && { allow: 'GET, POST' }) };
+      const headers = {
+        ...NO_STORE,
+        'x-content-type-options': 'nosniff',
+        ...(status === 405 && { allow: 'GET, POST' }),
+      };
       return new Response(message, { status, headers });
     }
   };
@@ -98,45 +110,51 @@ class Chat {
   }
 
   async messages(): Promise<Response> {
-    const messages = (await this.open()) ? await messagesOf(this.store, this.id, varsHash(this.access.vars)) : [];
-    return Response.json(messages, { headers: NO_STORE });
+    return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
   }
 
   async resume(replay: boolean): Promise<Response> {
-    const { store, id } = this;
+    const { store } = this;
     const view = await this.open();
     const latest = view && (await findReply(store, view.journal.execution));
     // A page may hold text that was discarded, and only a replay can replace that.
     const evenIfEnded = replay || Boolean(latest?.retried && view?.report.status !== 'failed');
     if (!view || !(isOpen(view.report) || (latest && evenIfEnded)))
       return new Response(null, { status: 204, headers: NO_STORE });
-    return this.stream((signal) => resumed({ store, id, from: latest?.place, signal }, { evenIfEnded }));
+    return this.stream(latest?.place, (reading) => resumed(reading, { evenIfEnded }));
   }
 
-  async send(message: UiMessage): Promise<Response> {
+  async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
     const { store, id } = this;
     const { agent, pool, taskQueue } = this.options;
     const content = contentOf(message);
     const view = await this.open();
-    await deliver(store, agent, id, content, { messageId: message.id, vars: this.access.vars, pool, taskQueue });
+    if (view && mayBeEdit) await this.refuseEdit(message);
+    await deliver(store, agent, id, content, {
+      messageId: message.id,
+      vars: this.access.vars,
+      pool,
+      taskQueue,
+    });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
     const isLatest = view && idsOf(view.state?.message).includes(message.id);
     const earlier = isLatest ? await findReply(store, view.journal.execution, message.id) : undefined;
     const from = earlier?.place ?? (view && { ...view.journal.execution, at: view.description.length });
-    return this.stream((signal) => replyTo({ store, id, from, signal }, message.id, { justSent: !earlier }));
+    return this.stream(from, (reading) => replyTo(reading, message.id, { justSent: !earlier }));
   }
 
   /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
   async goOn(had: UiMessage): Promise<Response> {
-    const { store, id } = this;
+    const { store } = this;
     const view = await this.open();
     const messageId = had.id.slice(REPLY_PREFIX.length);
-    const found = view && had.id.startsWith(REPLY_PREFIX) && (await findReply(store, view.journal.execution, messageId));
+    const found =
+      view && had.id.startsWith(REPLY_PREFIX) && (await findReply(store, view.journal.execution, messageId));
     if (!found) throw new Refusal(404, 'This chat has no such reply.');
-    await decide(this.options.client, view, had, this.access.by);
-    return this.stream((signal) => replyTo({ store, id, from: found.place, signal }, messageId, { had }));
+    await decide(this.options.client, view, had, this.access);
+    return this.stream(found.place, (reading) => replyTo(reading, messageId, { had }));
   }
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
@@ -144,7 +162,8 @@ class Chat {
     const found = await findNewest(this.store, this.id);
     if (!found) return undefined;
     const { agent } = this.options;
-    const view = found.type === WORKFLOW_TYPE ? await readRun(this.store, this.id, { text: false }) : undefined;
+    const view =
+      found.type === WORKFLOW_TYPE ? await readRun(this.store, this.id, { text: false }) : undefined;
     const { state, input } = view ?? {};
     const vars = state?.vars?.hash ?? varsHash(isCarried(input) ? undefined : input?.vars);
     const isOwn = input?.agent === (typeof agent === 'string' ? agent : agent.name) && !state?.parent;
@@ -152,7 +171,27 @@ class Chat {
     return view;
   }
 
-  private stream(read: Parameters<typeof eventStream>[0]): Response {
-    return eventStream(read, this.options.onError);
+  private stored(): Promise<UiMessage[]> {
+    return messagesOf(this.store, this.id, this.access);
+  }
+
+  /** An id is taken once, so the new words would get the reply to the old ones. */
+  private async refuseEdit(message: UiMessage): Promise<void> {
+    const words = ({ parts }: UiMessage) =>
+      parts
+        .map(({ type, text }) => (type === 'text' ? text : ''))
+        .join('')
+        .trim();
+    const first = (await this.stored()).find(({ id }) => id === message.id);
+    if (first && words(first) !== words(message))
+      throw new Refusal(409, 'A message cannot be changed once it is sent. Send a new one.');
+  }
+
+  private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {
+    const { store, id, access } = this;
+    return eventStream(
+      (signal) => read({ store, id, from, signal, mayApprove: access.mayApprove }),
+      this.options.onError,
+    );
   }
 }

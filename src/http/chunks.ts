@@ -60,7 +60,10 @@ export function addTo(parts: Part[], chunk: Chunk): void {
       return void (change(chunk.toolCallId, part) ?? parts.push(part));
     }
     case 'tool-approval-request':
-      return void change(chunk.toolCallId, { state: 'approval-requested', approval: { id: chunk.approvalId } });
+      return void change(chunk.toolCallId, {
+        state: 'approval-requested',
+        approval: { id: chunk.approvalId },
+      });
     case 'tool-output-available':
     case 'tool-output-error':
     case 'tool-output-denied': {

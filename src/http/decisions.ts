@@ -7,11 +7,17 @@ import type { RunView } from '../history/runs';
 import type { Part, UiMessage } from './chunks';
 import { Refusal } from './request';
 
-export async function decide(client: RunsClient, view: RunView, { parts }: UiMessage, by?: string): Promise<void> {
+export async function decide(
+  client: RunsClient,
+  view: RunView,
+  { parts }: UiMessage,
+  { by, mayApprove = true }: { by?: string; mayApprove?: boolean },
+): Promise<void> {
   const { id, pendingApprovals = [], pendingCalls = [] } = view.report;
   if (pendingApprovals.length + pendingCalls.length === 0) return;
   const callIds = await callIdsOf(view.journal);
-  const partFor = (call: string) => parts.find(({ toolCallId }) => toolCallId && toolCallId === callIds[call]);
+  const partFor = (call: string) =>
+    parts.find(({ toolCallId }) => toolCallId && toolCallId === callIds[call]);
 
   // The part's `input` is never read: what runs is what the model asked for.
   function verdict(call: string, { state, approval }: Part) {
@@ -26,7 +32,7 @@ export async function decide(client: RunsClient, view: RunView, { parts }: UiMes
     return state === 'output-error' ? client.answer(id, call, text, { isError: true, by }) : undefined;
   }
 
-  for (const pending of [...pendingApprovals, ...pendingCalls]) {
+  for (const pending of [...(mayApprove ? pendingApprovals : []), ...pendingCalls]) {
     const part = partFor(pending.id);
     try {
       if (part) await (pendingCalls.includes(pending) ? answer : verdict)(pending.id, part);
@@ -34,7 +40,9 @@ export async function decide(client: RunsClient, view: RunView, { parts }: UiMes
       if (!(error instanceof UsageError)) throw error;
       // If it waits no longer, another tab came first or it has expired, and the stream tells what happened.
       const now = await client.show(id);
-      if ([...(now.pendingApprovals ?? []), ...(now.pendingCalls ?? [])].some((each) => each.id === pending.id))
+      if (
+        [...(now.pendingApprovals ?? []), ...(now.pendingCalls ?? [])].some((each) => each.id === pending.id)
+      )
         throw new Refusal(400, 'That answer was not accepted. It may be too long.');
     }
   }

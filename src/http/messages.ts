@@ -4,6 +4,7 @@ import { blocksOf } from '../core/conversation/messages';
 import { sentIn as sentInSignal, type Sent } from '../core/run/conversation';
 import { isCarried, isOpening } from '../core/run/input';
 import { SIGNALS } from '../core/run/signals';
+import { varsHash } from '../core/run/vars';
 import { stretches } from '../history/follow';
 import type { Finished, JournalEntry } from '../history/journal';
 import { readRun } from '../history/runs';
@@ -20,13 +21,18 @@ export async function sentIn(entry: JournalEntry | Finished): Promise<Sent[]> {
     return 'problem' in sent ? [] : [sent];
   }
   const input = entry.kind === 'start' && (await entry.input());
-  if (isOpening(input)) return [{ messageId: input.firstMessageId, content: input.task }, ...(input.laterMessages ?? [])];
+  if (isOpening(input))
+    return [{ messageId: input.firstMessageId, content: input.task }, ...(input.laterMessages ?? [])];
   const { answering = [], waiting = [] } = (isCarried(input) && input.state.conversation) || {};
   return [...answering, ...waiting];
 }
 
-export async function messagesOf(store: Store, id: string, vars: string): Promise<UiMessage[]> {
-  const replies = new Replies();
+export async function messagesOf(
+  store: Store,
+  id: string,
+  caller: { vars?: object; mayApprove?: boolean },
+): Promise<UiMessage[]> {
+  const [replies, vars] = [new Replies(caller), varsHash(caller.vars)];
   const unanswered = new Map<string, Content>();
   let last: Place | undefined;
   for await (const stretch of stretches(store, id, undefined, {})) {
@@ -34,7 +40,8 @@ export async function messagesOf(store: Store, id: string, vars: string): Promis
     last = { ...stretch.journal.execution, at: stretch.entries.at(-1)?.at ?? 0 };
     for (const entry of stretch.entries)
       for (const sent of await sentIn(entry))
-        if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId)) unanswered.set(sent.messageId, sent.content);
+        if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
+          unanswered.set(sent.messageId, sent.content);
   }
   // Had the run gone on meanwhile, its report would speak of more than was read.
   const { report, journal } = await readRun(store, id, { text: false });
@@ -51,12 +58,16 @@ export async function messagesOf(store: Store, id: string, vars: string): Promis
     for (const chunk of reply.take()) addTo(parts, chunk);
     return [...ids.flatMap(user), { id: REPLY_PREFIX + ids[0], role: 'assistant', parts }];
   });
-  return isCurrent && report.status === 'answered' ? messages : [...messages, ...[...unanswered.keys()].flatMap(user)];
+  return isCurrent && report.status === 'answered'
+    ? messages
+    : [...messages, ...[...unanswered.keys()].flatMap(user)];
 }
 
 /** A file is only named, so that a page does not load megabytes, and post them back with each message. */
 function partsOf(content: Content): Part[] {
   return blocksOf(content).map((block) =>
-    block.type === 'text' ? { type: 'text', text: block.text } : { type: 'data-attachment', data: { kind: block.type } },
+    block.type === 'text'
+      ? { type: 'text', text: block.text }
+      : { type: 'data-attachment', data: { kind: block.type } },
   );
 }

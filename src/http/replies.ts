@@ -37,10 +37,14 @@ export interface Found {
 }
 
 /** The reply to a message, or else the latest. It reads back no further than that reply. */
-export async function findReply(store: Store, last: Execution, messageId?: string): Promise<Found | undefined> {
+export async function findReply(
+  store: Store,
+  last: Execution,
+  messageId?: string,
+): Promise<Found | undefined> {
   let found: (Found & { number?: number }) | undefined;
   try {
-    for (let execution: Execution | undefined = last; execution; ) {
+    for (let execution: Execution | undefined = last; execution;) {
       const journal: Journal = new Journal(store, execution);
       execution = undefined;
       for await (const entry of journal.backwards()) {
@@ -73,7 +77,10 @@ export class Replies {
   private position?: Position;
   private readonly beats = new Beats({ tools: true });
 
-  constructor(private readonly had?: (ids: string[]) => UiMessage | undefined) {}
+  constructor(
+    private readonly caller: { mayApprove?: boolean },
+    private readonly had?: (ids: string[]) => UiMessage | undefined,
+  ) {}
 
   async read(stretch: Stretch): Promise<void> {
     const { execution } = stretch.journal;
@@ -88,10 +95,13 @@ export class Replies {
 
   /** Brings the latest reply up to how the run stands. True if nothing more will happen until someone acts. */
   settle(report: Report): boolean {
-    const pending = [...(report.pendingApprovals ?? []), ...(report.pendingCalls ?? [])];
+    const { pendingApprovals = [], pendingCalls = [] } = report;
+    const { mayApprove = true } = this.caller;
+    const pending = [...(mayApprove ? pendingApprovals : []), ...pendingCalls];
     this.end();
     if (!isOpen(report)) this.current?.reply.end(report, report.spend);
     else if (pending.length > 0) this.current?.reply.wait(pending);
+    else this.current?.reply.waitForOthers(pendingApprovals);
     return !isOpen(report) || pending.length > 0;
   }
 

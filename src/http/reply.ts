@@ -60,7 +60,13 @@ export class Reply {
     if ('result' in news) this.result(news.result);
     if ('progress' in news && this.show(news.progress.id)) {
       const { id: toolCallId, value: output } = news.progress;
-      this.send({ type: 'tool-output-available', toolCallId, output, preliminary: true, providerExecuted: true });
+      this.send({
+        type: 'tool-output-available',
+        toolCallId,
+        output,
+        preliminary: true,
+        providerExecuted: true,
+      });
     }
   }
 
@@ -91,7 +97,12 @@ export class Reply {
       if (!pending.some(({ id }) => id === asked.id)) {
         // Left as the page's own, an answer would be sent again and again.
         if (asked.external && had)
-          this.send({ type: 'tool-output-available', toolCallId, output: had.output ?? null, providerExecuted: true });
+          this.send({
+            type: 'tool-output-available',
+            toolCallId,
+            output: had.output ?? null,
+            providerExecuted: true,
+          });
       } else if (!asked.external) {
         this.show(toolCallId);
         this.send({ type: 'tool-approval-request', toolCallId, approvalId: asked.id });
@@ -101,6 +112,12 @@ export class Reply {
       }
     }
     this.finish('tool-calls');
+  }
+
+  /** Calls that someone else must approve look to the page as if they were running. */
+  waitForOthers(pending: PendingApproval[]): void {
+    for (const { id, asked } of this.calls.values())
+      if (pending.some((each) => each.id === asked?.id)) this.show(id);
   }
 
   /** With no ending, another message has cut in. */
@@ -166,7 +183,8 @@ export class Reply {
         this.send({ type: 'tool-approval-request', toolCallId, approvalId: call.asked.id });
       this.send({ type: 'tool-output-denied', toolCallId });
     } else if (status === 'error') this.fail(toolCallId, refused ? WORDS.notRun : WORDS.toolFailed);
-    else this.send({ type: 'tool-output-available', toolCallId, output: valueOf(text), providerExecuted: true });
+    else
+      this.send({ type: 'tool-output-available', toolCallId, output: valueOf(text), providerExecuted: true });
     call.state = 'ended';
   }
 

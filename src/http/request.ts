@@ -15,7 +15,14 @@ export class Refusal extends Error {
   }
 }
 
-const message = z.object({ id: z.string().min(1).max(MAX_MESSAGE_ID + 20), role: z.string(), parts: z.array(z.looseObject({ type: z.string() })) });
+const message = z.object({
+  id: z
+    .string()
+    .min(1)
+    .max(MAX_MESSAGE_ID + 20),
+  role: z.string(),
+  parts: z.array(z.looseObject({ type: z.string() })),
+});
 const body = z.object({
   id: z.string(),
   messages: z.array(z.looseObject({})).min(1),
@@ -23,7 +30,7 @@ const body = z.object({
 });
 
 export type Route = { chatId: string } & (
-  | { kind: 'post'; newest: UiMessage }
+  | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
 );
@@ -35,13 +42,18 @@ export async function routeOf(request: Request, maxBytes: number): Promise<Route
   const { pathname, searchParams } = new URL(request.url);
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
   const chatId = checked(unescape(name));
-  return stream ? { kind: 'stream', chatId, replay: searchParams.has('replay') } : { kind: 'messages', chatId };
+  return stream
+    ? { kind: 'stream', chatId, replay: searchParams.has('replay') }
+    : { kind: 'messages', chatId };
 }
 
 /** It is likely to become part of a run's id, in which `/` and `~` have meanings. */
 function checked(chatId: string): string {
   if (/^\w[\w.:@+=-]{0,127}$/.test(chatId)) return chatId;
-  throw new Refusal(400, "A chat's id must be up to 128 letters, digits and _ . : @ + = -, starting with a letter or digit.");
+  throw new Refusal(
+    400,
+    "A chat's id must be up to 128 letters, digits and _ . : @ + = -, starting with a letter or digit.",
+  );
 }
 
 async function readPost(request: Request, maxBytes: number): Promise<Route> {
@@ -52,8 +64,11 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
   const newest = parsed(message, named ?? messages.at(-1));
   if (newest.role !== 'user' && newest.role !== 'assistant')
-    throw new Refusal(400, "The last message must be the user's, or the assistant's with decisions on its calls.");
-  return { kind: 'post', chatId: checked(chatId), newest };
+    throw new Refusal(
+      400,
+      "The last message must be the user's, or the assistant's with decisions on its calls.",
+    );
+  return { kind: 'post', chatId: checked(chatId), newest, mayBeEdit: messageId === newest.id };
 }
 
 function parsed<T>(schema: z.ZodType<T>, value: unknown): T {
@@ -86,7 +101,10 @@ type Block = Exclude<Content, string>[number];
 /** The text and the files of a user's message. Any other part is the page's own affair. */
 export function contentOf({ id, parts }: UiMessage): Content {
   if (id.length > MAX_MESSAGE_ID || id.startsWith('#'))
-    throw new Refusal(400, `A message's id must be up to ${MAX_MESSAGE_ID} characters, and not start with #.`);
+    throw new Refusal(
+      400,
+      `A message's id must be up to ${MAX_MESSAGE_ID} characters, and not start with #.`,
+    );
   const blocks = parts.flatMap((part): Block[] => {
     if (part.type === 'file') return [fileOf(part)];
     if (part.type !== 'text') return [];
@@ -101,7 +119,8 @@ export function contentOf({ id, parts }: UiMessage): Content {
 const IMAGES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'] as const;
 
 function fileOf({ url }: Part): Block {
-  const [head, type = ''] = (typeof url === 'string' && /^data:([^,;]{0,100})[^,]{0,200};base64,/i.exec(url)) || [];
+  const [head, type = ''] =
+    (typeof url === 'string' && /^data:([^,;]{0,100})[^,]{0,200};base64,/i.exec(url)) || [];
   if (!head) throw new Refusal(400, 'A file must be sent as a base64 data URL. The server fetches no other.');
   const data = (url as string).slice(head.length);
   const image = IMAGES.find((each) => each === type.toLowerCase());

@@ -16,6 +16,7 @@ export interface Reading {
   id: string;
   from?: Place;
   signal: AbortSignal;
+  mayApprove?: boolean;
 }
 
 /** The reply to one message, until it ends or waits for a person. */
@@ -25,7 +26,7 @@ export async function* replyTo(
   { had, justSent }: { had?: UiMessage; justSent?: boolean },
 ): AsyncGenerator<Chunk[]> {
   const { store, id, from, signal } = reading;
-  const replies = new Replies((ids) => (ids.includes(messageId) ? had : undefined));
+  const replies = new Replies(reading, (ids) => (ids.includes(messageId) ? had : undefined));
   const atRest = restWatch(store, id, from);
   let mine: Reply | undefined;
   // Temporal keeps a signal out of the history while a workflow task is in flight.
@@ -54,9 +55,12 @@ export async function* replyTo(
 }
 
 /** The reply under way from its start, and those that follow it without a pause. */
-export async function* resumed(reading: Reading, { evenIfEnded }: { evenIfEnded: boolean }): AsyncGenerator<Chunk[]> {
+export async function* resumed(
+  reading: Reading,
+  { evenIfEnded }: { evenIfEnded: boolean },
+): AsyncGenerator<Chunk[]> {
   const { store, id, from, signal } = reading;
-  const replies = new Replies();
+  const replies = new Replies(reading);
   const atRest = restWatch(store, id, from);
   let keepAll = evenIfEnded;
   function take() {

@@ -14,7 +14,8 @@ const STOPS: Record<string, string | undefined> = {
 
 export function plainly({ status, reason }: Pick<Standing, 'status' | 'reason'>): string {
   if (status === 'cancelled') return 'This reply was cancelled.';
-  if (status === 'failed') return 'Something went wrong, and the assistant could not reply. Send a message to try again.';
+  if (status === 'failed')
+    return 'Something went wrong, and the assistant could not reply. Send a message to try again.';
   return STOPS[reason ?? ''] ?? 'The assistant stopped, because it could not finish this reply.';
 }
 

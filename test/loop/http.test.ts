@@ -11,14 +11,22 @@ function chatting({ handler: extra, ...options }, work) {
     const errors = [];
     const authorize = (request, id) => {
       const user = request.headers.get('user');
-      return user ? { id, vars: { user }, by: user } : undefined;
+      return user
+        ? { id, vars: { user }, by: user, mayApprove: !request.headers.has('customer') }
+        : undefined;
     };
     const onError = (error) => errors.push(error);
     const handler = chatHandler({ client: rig.client, agent: rig.agent, authorize, onError, ...extra });
     const headers = (user = 'ann') => ({ user, 'content-type': 'application/json' });
     const get = (path, user) => handler(new Request(API + path, { headers: headers(user) }));
     const post = (body, user) =>
-      handler(new Request(API, { method: 'POST', headers: headers(user), body: JSON.stringify({ id: 'c1', ...body }) }));
+      handler(
+        new Request(API, {
+          method: 'POST',
+          headers: headers(user),
+          body: JSON.stringify({ id: 'c1', ...body }),
+        }),
+      );
     const open = (more) => browser(handler, { headers: headers(), ...more });
     const stored = async () => (await get('/c1')).json();
     const reload = async (more) => open({ messages: await stored(), ...more });
@@ -32,7 +40,8 @@ function chatting({ handler: extra, ...options }, work) {
 const said = (id, text) => ({ id, role: 'user', parts: [{ type: 'text', text }] });
 const texts = (messages) => messages.map(textIn);
 const states = (message) => toolsIn(message).map(({ state }) => state);
-const echo = ({ request }) => `You said: ${request.messages.at(-1).content[0].text ?? request.messages.at(-1).content}`;
+const echo = ({ request }) =>
+  `You said: ${request.messages.at(-1).content[0].text ?? request.messages.at(-1).content}`;
 const refund = () => tool(() => 'refunded', { effect: 'once', needsApproval: true });
 const ask = defineTool({ description: 'Asks.', input: z.object({ question: z.string() }), external: true });
 const LONG = 'All work and no play. '.repeat(40);
@@ -87,7 +96,12 @@ describe('replies', () => {
 
   test('a retry that says the same goes on where it broke off', () =>
     chatting(
-      { script: [{ text: LONG.slice(0, 200), chunkMs: 50, fault: 'drop' }, { text: LONG, chunkMs: 50 }] },
+      {
+        script: [
+          { text: LONG.slice(0, 200), chunkMs: 50, fault: 'drop' },
+          { text: LONG, chunkMs: 50 },
+        ],
+      },
       async ({ open }) => {
         const chat = open();
         await chat.sendMessage({ text: 'Hello' });
@@ -95,17 +109,22 @@ describe('replies', () => {
       },
     ));
 
-  test.each([{ fault: 'drop' }, { stopReason: 'max_tokens' }])('a retry in other words replaces the first: %j', (end) =>
-    chatting({ script: [{ text: LONG, chunkMs: 50, ...end }, 'Other words.'] }, async ({ open, client }) => {
-      const data = [];
-      const chat = open({ onData: ({ type }) => data.push(type) });
-      await chat.sendMessage({ text: 'Hello' });
-      expect([chat.status, data]).toEqual(['error', ['data-restart']]);
-      expect(textIn(chat.lastMessage)).not.toContain('Other');
-      await client.wait('c1');
-      await chat.resumeStream();
-      expect([chat.status, ...texts(chat.messages)]).toEqual(['ready', 'Hello', 'Other words.']);
-    }),
+  test.each([{ fault: 'drop' }, { stopReason: 'max_tokens' }])(
+    'a retry in other words replaces the first: %j',
+    (end) =>
+      chatting(
+        { script: [{ text: LONG, chunkMs: 50, ...end }, 'Other words.'] },
+        async ({ open, client }) => {
+          const data = [];
+          const chat = open({ onData: ({ type }) => data.push(type) });
+          await chat.sendMessage({ text: 'Hello' });
+          expect([chat.status, data]).toEqual(['error', ['data-restart']]);
+          expect(textIn(chat.lastMessage)).not.toContain('Other');
+          await client.wait('c1');
+          await chat.resumeStream();
+          expect([chat.status, ...texts(chat.messages)]).toEqual(['ready', 'Hello', 'Other words.']);
+        },
+      ),
   );
 
   test('a message that is posted again is billed once, and regenerate gives the same reply', () =>
@@ -121,6 +140,8 @@ describe('replies', () => {
       expect(chat.messages).toEqual(all);
       await chat.regenerate({ messageId: 'm1' });
       expect(chat.messages).toEqual(all.slice(0, 4));
+      await chat.sendMessage({ text: 'changed', messageId: 'm1' });
+      expect(chat.error.message).toContain('cannot be changed');
       expect(model.requests).toHaveLength(12);
     }));
 
@@ -144,7 +165,10 @@ describe('replies', () => {
       async ({ open, stored }) => {
         const chat = open();
         await chat.sendMessage({ text: 'Hello' });
-        expect([chat.status, textIn(chat.lastMessage)]).toEqual(['ready', expect.stringContaining('too many steps')]);
+        expect([chat.status, textIn(chat.lastMessage)]).toEqual([
+          'ready',
+          expect.stringContaining('too many steps'),
+        ]);
         expect(dataIn(chat.lastMessage, 'stop')).toMatchObject({ status: 'stopped', reason: 'turns' });
         expect(dataIn(chat.lastMessage, 'spend').usd).toBeGreaterThan(0);
         await chat.sendMessage({ text: 'Go on' });
@@ -196,24 +220,38 @@ describe('replies', () => {
 describe('people', () => {
   const approvalIn = (chat) => toolsIn(chat.lastMessage).find(({ state }) => state === 'approval-requested');
 
-  test.each([true, false])('an approval (%s) decides the call as the model made it, beside other calls', (approved) => {
-    const tools = { bad: tool(() => Promise.reject(new Error('no'))), refund: refund(), note: tool(undefined, { effect: 'write' }) };
-    const calls = [{ name: 'bad' }, { name: 'refund', input: { usd: 5 } }, { name: 'note' }];
-    return chatting({ script: [{ text: 'Wait.', calls }, 'Done.'], tools }, async ({ open, reload, settled, stepsOf }) => {
-      await open().sendMessage({ text: 'Refund' });
-      const chat = await reload();
-      await chat.resumeStream();
-      Object.assign(approvalIn(chat), { input: { usd: 500 } });
-      await chat.addToolApprovalResponse({ id: approvalIn(chat).approval.id, approved });
-      await settled(chat, 1);
-      expect(texts(chat.messages)).toEqual(['Refund', 'Wait.|Done.']);
-      expect(states(chat.lastMessage)).toEqual(['output-error', approved ? 'output-available' : 'output-denied', 'output-available']);
-      expect(tools.refund.runs.map(({ input }) => input)).toEqual(approved ? [{ usd: 5 }] : []);
-      expect(JSON.stringify(await stepsOf('c1'))).toContain('by ann');
-      expect(chat.posts).toHaveLength(1);
-      await validateUIMessages({ messages: (await reload()).messages });
-    });
-  });
+  test.each([true, false])(
+    'an approval (%s) decides the call as the model made it, beside other calls',
+    (approved) => {
+      const tools = {
+        bad: tool(() => Promise.reject(new Error('no'))),
+        refund: refund(),
+        note: tool(undefined, { effect: 'write' }),
+      };
+      const calls = [{ name: 'bad' }, { name: 'refund', input: { usd: 5 } }, { name: 'note' }];
+      return chatting(
+        { script: [{ text: 'Wait.', calls }, 'Done.'], tools },
+        async ({ open, reload, settled, stepsOf }) => {
+          await open().sendMessage({ text: 'Refund' });
+          const chat = await reload();
+          await chat.resumeStream();
+          Object.assign(approvalIn(chat), { input: { usd: 500 } });
+          await chat.addToolApprovalResponse({ id: approvalIn(chat).approval.id, approved });
+          await settled(chat, 1);
+          expect(texts(chat.messages)).toEqual(['Refund', 'Wait.|Done.']);
+          expect(states(chat.lastMessage)).toEqual([
+            'output-error',
+            approved ? 'output-available' : 'output-denied',
+            'output-available',
+          ]);
+          expect(tools.refund.runs.map(({ input }) => input)).toEqual(approved ? [{ usd: 5 }] : []);
+          expect(JSON.stringify(await stepsOf('c1'))).toContain('by ann');
+          expect(chat.posts).toHaveLength(1);
+          await validateUIMessages({ messages: (await reload()).messages });
+        },
+      );
+    },
+  );
 
   test('of two tabs that decide, the first holds, and the other is brought up to date', () => {
     const tools = { refund: refund() };
@@ -225,28 +263,35 @@ describe('people', () => {
       await settled(one, 2);
       await other.addToolApprovalResponse({ id: approvalIn(other).approval.id, approved: false });
       await settled(other, 1);
-      expect([other.status, textIn(other.lastMessage), states(other.lastMessage)]).toEqual(['ready', 'Done.', ['output-available']]);
+      expect([other.status, textIn(other.lastMessage), states(other.lastMessage)]).toEqual([
+        'ready',
+        'Done.',
+        ['output-available'],
+      ]);
       expect(tools.refund.runs).toHaveLength(1);
     });
   });
 
   test('the page answers external calls, one post each, before an approval of the same turn', () => {
     const calls = [{ name: 'ask', input: { question: 'Which?' } }, { name: 'refund' }];
-    return chatting({ script: [{ calls }, 'Done.'], tools: { ask, refund: refund() } }, async ({ open, settled, model }) => {
-      const heard = [];
-      const chat = open({
-        onToolCall({ toolCall: { toolName, toolCallId } }) {
-          heard.push(toolName);
-          void chat.addToolOutput({ tool: toolName, toolCallId, output: 'The blue one.' });
-        },
-      });
-      await chat.sendMessage({ text: 'Refund' });
-      await settled(chat, 2);
-      await chat.addToolApprovalResponse({ id: approvalIn(chat).approval.id, approved: true });
-      await settled(chat, 3);
-      expect([heard, chat.posts.length, textIn(chat.lastMessage)]).toEqual([['ask'], 3, 'Done.']);
-      expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain('The blue one.');
-    });
+    return chatting(
+      { script: [{ calls }, 'Done.'], tools: { ask, refund: refund() } },
+      async ({ open, settled, model }) => {
+        const heard = [];
+        const chat = open({
+          onToolCall({ toolCall: { toolName, toolCallId } }) {
+            heard.push(toolName);
+            void chat.addToolOutput({ tool: toolName, toolCallId, output: 'The blue one.' });
+          },
+        });
+        await chat.sendMessage({ text: 'Refund' });
+        await settled(chat, 2);
+        await chat.addToolApprovalResponse({ id: approvalIn(chat).approval.id, approved: true });
+        await settled(chat, 3);
+        expect([heard, chat.posts.length, textIn(chat.lastMessage)]).toEqual([['ask'], 3, 'Done.']);
+        expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain('The blue one.');
+      },
+    );
   });
 
   test('a message sent while a call waits withdraws it, and a late approval runs nothing', () => {
@@ -266,22 +311,30 @@ describe('people', () => {
   });
 
   test('messages that share a reply each get it', () =>
-    chatting({ script: [call('refund', {}, { delayMs: 2000 }), 'Dropped.'], tools: { refund: refund() } }, async ({ open, sleep, stored }) => {
-      const [chats, sending] = [[open(), open(), open()], []];
-      for (const [at, chat] of chats.entries()) {
-        sending.push(chat.sendMessage({ text: `m${at}` }));
-        await sleep(300);
-      }
-      await Promise.all(sending);
-      expect(chats.map((chat) => textIn(chat.lastMessage))).toEqual(['', 'Dropped.', 'Dropped.']);
-      expect(texts(await stored())).toEqual(['m0', '', 'm1', 'm2', 'Dropped.']);
-    }));
+    chatting(
+      { script: [call('refund', {}, { delayMs: 2000 }), 'Dropped.'], tools: { refund: refund() } },
+      async ({ open, sleep, stored }) => {
+        const [chats, sending] = [[open(), open(), open()], []];
+        for (const [at, chat] of chats.entries()) {
+          sending.push(chat.sendMessage({ text: `m${at}` }));
+          await sleep(300);
+        }
+        await Promise.all(sending);
+        expect(chats.map((chat) => textIn(chat.lastMessage))).toEqual(['', 'Dropped.', 'Dropped.']);
+        expect(texts(await stored())).toEqual(['m0', '', 'm1', 'm2', 'Dropped.']);
+      },
+    ));
 });
 
 describe('trust', () => {
   const approving = (message, changes) => ({
     ...message,
-    parts: toolsIn(message).map((part) => ({ ...part, state: 'approval-responded', approval: { ...part.approval, approved: true }, ...changes })),
+    parts: toolsIn(message).map((part) => ({
+      ...part,
+      state: 'approval-responded',
+      approval: { ...part.approval, approved: true },
+      ...changes,
+    })),
   });
 
   test('a refused caller, one with other vars, and a handler of another agent can read, send and decide nothing', () => {
@@ -292,12 +345,38 @@ describe('trust', () => {
       const bodies = [{ messages: [said('m2', 'Hi')] }, { messages: [approving(chat.lastMessage)] }];
       const responses = [];
       for (const user of ['', 'bob'])
-        responses.push(await get('/c1', user), await get('/c1/stream', user), await post(bodies[0], user), await post(bodies[1], user));
-      const other = chatHandler({ client, agent: 'other', authorize: () => ({ id: 'c1', vars: { user: 'ann' } }) });
+        responses.push(
+          await get('/c1', user),
+          await get('/c1/stream', user),
+          await post(bodies[0], user),
+          await post(bodies[1], user),
+        );
+      const other = chatHandler({
+        client,
+        agent: 'other',
+        authorize: () => ({ id: 'c1', vars: { user: 'ann' } }),
+      });
       responses.push(await other(new Request(`${API}/c1`)), await other(new Request(`${API}/c1/stream`)));
       expect(responses.map(({ status }) => status)).toEqual(Array(10).fill(403));
       expect((await client.show('c1')).pendingApprovals).toHaveLength(1);
       expect([tools.refund.runs, model.requests.length]).toEqual([[], 1]);
+    });
+  });
+
+  test('a caller who may not approve cannot, and its stream waits for someone who may', () => {
+    const tools = { refund: refund() };
+    return chatting({ script: [call('refund'), 'Done.'], tools }, async ({ open, until, client, sleep }) => {
+      const headers = { user: 'ann', customer: 'yes' };
+      const chat = open({ headers });
+      const sending = chat.sendMessage({ text: 'Refund' });
+      await until(() => toolsIn(chat.lastMessage).length);
+      expect(states(chat.lastMessage)).toEqual(['input-available']);
+      const forged = approving(chat.lastMessage, { approval: { id: 'call-1-1', approved: true } });
+      const forging = open({ headers, messages: [forged] }).sendMessage();
+      await sleep(10_000);
+      expect(tools.refund.runs).toEqual([]);
+      await Promise.all([client.approve('c1'), sending, forging]);
+      expect([chat.status, textIn(chat.lastMessage)]).toEqual(['ready', 'Done.']);
     });
   });
 
@@ -320,7 +399,9 @@ describe('trust', () => {
 
   test('bad requests are refused, and start nothing', () =>
     chatting({ script: ['No.'] }, async ({ post, handler, world, errors }) => {
-      const file = (url) => ({ messages: [{ id: 'm', role: 'user', parts: [{ type: 'file', mediaType: 'image/png', url }] }] });
+      const file = (url) => ({
+        messages: [{ id: 'm', role: 'user', parts: [{ type: 'file', mediaType: 'image/png', url }] }],
+      });
       const cases = [
         [400, {}],
         [400, { messages: [said('m', ' ')] }],
@@ -348,5 +429,7 @@ describe('trust', () => {
     }));
 
   test('a handler cannot be made without authorize', () =>
-    serving({ script: [] }, ({ client, agent }) => expect(() => chatHandler({ client, agent })).toThrow('authorize is required')));
+    serving({ script: [] }, ({ client, agent }) =>
+      expect(() => chatHandler({ client, agent })).toThrow('authorize is required'),
+    ));
 });

@@ -10,7 +10,7 @@ async function all(events) {
 /** Takes one event from each connection. */
 async function hopping(client, id, options) {
   const list = [];
-  for (let had = -1; had < list.length; ) {
+  for (let had = -1; had < list.length;) {
     had = list.length;
     for await (const event of client.watch(id, { ...options, cursor: list.at(-1)?.cursor })) {
       list.push(event);
@@ -28,7 +28,11 @@ const busy = {
     turn < 6
       ? {
           text: `Turn ${turn}.`,
-          calls: [{ name: 'work', input: { n: turn } }, { name: `nothing_${turn}` }, { name: 'work', input: { n: -turn } }],
+          calls: [
+            { name: 'work', input: { n: turn } },
+            { name: `nothing_${turn}` },
+            { name: 'work', input: { n: -turn } },
+          ],
         }
       : 'Done.',
   tools: { work: tool(({ n }) => `did ${n}`) },
@@ -84,11 +88,15 @@ test('a follower who comes too late for the start of a long reply gets it with t
 
 test('a call that is tried again has one result, its last', () => {
   let tries = 0;
-  const run = () => (tries++ === 0 ? Promise.reject(Object.assign(new Error('busy'), { status: 503 })) : 'fine');
-  return serving({ script: [call('work'), 'Done.'], tools: { work: tool(run) } }, async ({ agent, client }) => {
-    const events = await all(client.watch(await client.submit(agent, 'Go.'), { tools: true }));
-    expect([tries, pick(events, 'result')]).toMatchObject([2, [{ status: 'ok', text: 'fine' }]]);
-  });
+  const run = () =>
+    tries++ === 0 ? Promise.reject(Object.assign(new Error('busy'), { status: 503 })) : 'fine';
+  return serving(
+    { script: [call('work'), 'Done.'], tools: { work: tool(run) } },
+    async ({ agent, client }) => {
+      const events = await all(client.watch(await client.submit(agent, 'Go.'), { tools: true }));
+      expect([tries, pick(events, 'result')]).toMatchObject([2, [{ status: 'ok', text: 'fine' }]]);
+    },
+  );
 });
 
 test('the step that closes a terminated run comes once', () =>
@@ -96,7 +104,9 @@ test('the step that closes a terminated run comes once', () =>
     const id = await client.submit(agent, 'Go.');
     await sleep(1000);
     await world.terminate(id);
-    expect(pick(await hopping(client, id), 'step')).toMatchObject([{ decision: 'stop', message: expect.stringContaining('terminated') }]);
+    expect(pick(await hopping(client, id), 'step')).toMatchObject([
+      { decision: 'stop', message: expect.stringContaining('terminated') },
+    ]);
   }));
 
 test('a cursor that is made up, cut, or of another run is refused', () =>
@@ -111,7 +121,11 @@ test('a cursor that is made up, cut, or of another run is refused', () =>
 test('a reconnect reads no more of a long history than of a short one', async () => {
   const entriesRead = (turns) =>
     serving(
-      { ...busy, script: ({ turn }) => (turn < turns ? call('work', { n: turn }) : 'Done.'), limits: { turns } },
+      {
+        ...busy,
+        script: ({ turn }) => (turn < turns ? call('work', { n: turn }) : 'Done.'),
+        limits: { turns },
+      },
       async ({ agent, client, world }) => {
         const { id } = await client.run(agent, 'Go.');
         const { cursor } = (await all(client.watch(id))).at(-2);

@@ -8,9 +8,15 @@ test('a page gets progress, an approval and streamed text, and reloads in mid-re
   const text = 'All work and no play. '.repeat(40);
   let go;
   const seen = new Promise((resolve) => (go = resolve));
-  const refund = tool(async (_, { progress }) => (progress('half'), await seen, 'paid'), { needsApproval: true });
+  const refund = tool(async (_, { progress }) => (progress('half'), await seen, 'paid'), {
+    needsApproval: true,
+  });
   // No regular heartbeat comes in time, so the first text must be sent early.
-  const options = { script: [call('refund'), { text, chunkMs: 60 }], tools: { refund }, timeouts: { heartbeat: '1m' } };
+  const options = {
+    script: [call('refund'), { text, chunkMs: 60 }],
+    tools: { refund },
+    timeouts: { heartbeat: '1m' },
+  };
   return serving(options, async ({ agent, model }) => {
     const id = randomUUID();
     const handler = chatHandler({ client, agent, authorize: () => ({ id }) });

@@ -20,7 +20,10 @@ const instructions = z
   .string('must be text')
   .refine((text) => sizeOf(text) <= MAX_INSTRUCTION_BYTES, 'must be 128 KB at most')
   .default('');
-const runParts = z.strictObject({ instructions, tools, mcpServers }, 'must give an object, or nothing');
+const runParts = z.strictObject(
+  { instructions, tools, mcpServers },
+  { error: ({ code }) => (code === 'invalid_type' ? 'must give an object, or nothing' : undefined) },
+);
 
 /** A server whose settings are as they were `before` stays the same server, and so keeps its session. */
 export function compileRun(agent: CompiledAgent, made: unknown, before?: RunParts): RunParts {

@@ -52,7 +52,7 @@ export interface DecisionOptions {
 const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars', 'signal', 'onWaiting'];
 
 /** What a run of this agent is started with, and where. */
-async function inputFor(
+export async function inputFor(
   agent: string | Agent,
   task: Content,
   options: Omit<SubmitOptions, 'id'>,

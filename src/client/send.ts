@@ -159,7 +159,9 @@ export async function openingAfter(
   const opening: Opening = isOpening(first) ? first : { ...first, firstMessageId: randomUUID() };
   const later = [
     ...(opening.laterMessages ?? []),
-    ...(await sentAmong(await allEntries(view.journal))),
+    ...(await sentAmong(await allEntries(view.journal))).filter(
+      ({ vars }) => vars === undefined || vars === varsHash(first.vars),
+    ),
     ...sent,
   ];
   const ids = [opening.firstMessageId, ...later.map(({ messageId }) => messageId)];

@@ -8,15 +8,18 @@ import { checkpointOf, receiptIn, type Journal, type JournalEntry } from './jour
 
 /** Those that were sent in these entries, and that the run has not turned away. */
 export async function sentAmong(entries: JournalEntry[]): Promise<Sent[]> {
-  const passedOver = new Set((await Promise.all(entries.map(receiptIn))).map((receipt) => receipt?.of));
+  const receipts = (await Promise.all(entries.map(receiptIn))).flatMap((receipt) => receipt ?? []);
+  const passedOver = new Map(receipts.map((receipt) => [receipt.of, receipt]));
   const signals = entries.flatMap((entry) =>
     entry.kind === 'signal' && entry.name === SIGNALS.send ? entry : [],
   );
   const sent = (await Promise.all(signals.map(({ input }) => input()))).map(sentIn);
-  // A receipt that names no nonce is for a second sending, which the first has made harmless.
-  return sent.flatMap((each) =>
-    'problem' in each || (each.nonce && passedOver.has(receiptKey(each))) ? [] : each,
-  );
+  return sent.flatMap((each) => {
+    if ('problem' in each) return [];
+    const receipt = passedOver.get(receiptKey(each));
+    // Without a nonce, the receipt for a second sending also names the first, which was taken.
+    return receipt && (each.nonce || receipt.refused) ? [] : each;
+  });
 }
 
 export async function allEntries(journal: Journal): Promise<JournalEntry[]> {

@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
-import type { RunsClient } from '../client/runs-client';
+import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver } from '../client/send';
 import { UsageError } from '../core/errors';
 import { runOf, WORKFLOW_TYPE } from '../core/ids';
@@ -15,7 +15,7 @@ import type { Chunk, UiMessage } from './chunks';
 import { decide } from './decisions';
 import { eventStream } from './event-stream';
 import { messagesOf } from './messages';
-import { findReply, idsOf } from './replies';
+import { findReply, idOf } from './replies';
 import { REPLY_PREFIX } from './reply';
 import { contentOf, Refusal, routeOf } from './request';
 import { replyTo, resumed, type Reading } from './streams';
@@ -130,16 +130,12 @@ class Chat {
     const content = contentOf(message);
     const view = await this.open();
     if (view && mayBeEdit) await this.refuseEdit(message);
-    await deliver(store, agent, id, content, {
-      messageId: message.id,
-      vars: this.access.vars,
-      pool,
-      taskQueue,
-    });
+    const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
+    await deliver(store, id, { ...input, messageId: message.id });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
-    const isLatest = view && idsOf(view.state?.message).includes(message.id);
+    const isLatest = view && idOf(view.state?.message) === message.id;
     const earlier = isLatest ? await findReply(store, view.journal.execution, message.id) : undefined;
     const from = earlier?.place ?? (view && { ...view.journal.execution, at: view.description.length });
     return this.stream(from, (reading) => replyTo(reading, message.id, { justSent: !earlier }));

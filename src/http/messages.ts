@@ -53,10 +53,10 @@ export async function messagesOf(
     unanswered.delete(id);
     return content === undefined ? [] : [{ id, role: 'user', parts: partsOf(content) }];
   }
-  const messages = replies.begun.flatMap(({ ids, reply }) => {
+  const messages = replies.begun.flatMap(({ id, reply }) => {
     const parts: Part[] = [];
     for (const chunk of reply.take()) addTo(parts, chunk);
-    return [...ids.flatMap(user), { id: REPLY_PREFIX + ids[0], role: 'assistant', parts }];
+    return [...user(id), { id: REPLY_PREFIX + id, role: 'assistant', parts }];
   });
   return isCurrent && report.status === 'answered'
     ? messages

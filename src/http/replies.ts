@@ -13,11 +13,8 @@ import type { Place } from '../history/tail';
 import type { UiMessage } from './chunks';
 import { Reply } from './reply';
 
-/** The messages that a reply is to. It is named after the first. A steer, or a plain task, has only a number. */
-export const idsOf = (message?: Current): [string, ...string[]] => [
-  message?.id ?? `#${message?.number ?? 1}`,
-  ...(message?.others ?? []),
-];
+/** The message that a reply is to. A steer, or a plain task, has only a number. */
+export const idOf = (message?: Current): string => message?.id ?? `#${message?.number ?? 1}`;
 
 const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
 
@@ -54,7 +51,7 @@ export async function findReply(
         if (!checkpoint) continue;
         const { message } = checkpoint;
         if (found && found.number !== message?.number) return found;
-        if (messageId !== undefined && !idsOf(message).includes(messageId)) continue;
+        if (messageId !== undefined && idOf(message) !== messageId) continue;
         const retried = found?.retried || (await isDiscarded(entry));
         found = { place: { ...journal.execution, at: entry.at - 1 }, retried, number: message?.number };
       }
@@ -66,7 +63,7 @@ export async function findReply(
 }
 
 export interface Begun {
-  ids: [string, ...string[]];
+  id: string;
   reply: Reply;
 }
 
@@ -79,7 +76,7 @@ export class Replies {
 
   constructor(
     private readonly caller: { mayApprove?: boolean },
-    private readonly had?: (ids: string[]) => UiMessage | undefined,
+    private readonly had?: (id: string) => UiMessage | undefined,
   ) {}
 
   async read(stretch: Stretch): Promise<void> {
@@ -117,7 +114,7 @@ export class Replies {
     // The results of calls that a new message withdrew come with that message's first request.
     for (const each of news) if ('result' in each) this.current?.reply.hear(each);
     const checkpoint = entry.kind === 'activity' && (await checkpointOf(entry));
-    if (checkpoint) this.comeTo(idsOf(checkpoint.message));
+    if (checkpoint) this.comeTo(idOf(checkpoint.message));
     const { current } = this;
     if (!current) return;
     if (!discarded) for (const each of news) if (!('result' in each)) current.reply.hear(each);
@@ -132,10 +129,10 @@ export class Replies {
     else if (callIds) current.reply.asked(standing, callIds);
   }
 
-  private comeTo(ids: Begun['ids']): void {
-    if (this.current?.ids[0] === ids[0]) return;
+  private comeTo(id: string): void {
+    if (this.current?.id === id) return;
     this.current?.reply.end(this.current.ending);
-    this.current = { ids, reply: new Reply(ids[0], this.had?.(ids)) };
+    this.current = { id, reply: new Reply(id, this.had?.(id)) };
     this.begun.push(this.current);
   }
 }

@@ -26,7 +26,7 @@ export async function* replyTo(
   { had, justSent }: { had?: UiMessage; justSent?: boolean },
 ): AsyncGenerator<Chunk[]> {
   const { store, id, from, signal } = reading;
-  const replies = new Replies(reading, (ids) => (ids.includes(messageId) ? had : undefined));
+  const replies = new Replies(reading, (to) => (to === messageId ? had : undefined));
   const atRest = restWatch(store, id, from);
   let mine: Reply | undefined;
   // Temporal keeps a signal out of the history while a workflow task is in flight.
@@ -34,7 +34,7 @@ export async function* replyTo(
   for await (const stretch of stretches(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
     await replies.read(stretch);
     const begun = replies.begun.splice(0);
-    mine ??= begun.find(({ ids }) => ids.includes(messageId))?.reply;
+    mine ??= begun.find((each) => each.id === messageId)?.reply;
     for (const entry of arrived ? [] : stretch.entries)
       arrived ||= (await sentIn(entry)).some((sent) => sent.messageId === messageId);
     const report = mine?.over ? undefined : await atRest(stretch);

@@ -42,7 +42,7 @@ const texts = (messages) => messages.map(textIn);
 const states = (message) => toolsIn(message).map(({ state }) => state);
 const echo = ({ request }) =>
   `You said: ${request.messages.at(-1).content[0].text ?? request.messages.at(-1).content}`;
-const refund = () => tool(() => 'refunded', { effect: 'once', needsApproval: true });
+const refund = () => tool(() => 'refunded', { effect: 'once', approval: true });
 const ask = defineTool({ description: 'Asks.', input: z.object({ question: z.string() }), external: true });
 const LONG = 'All work and no play. '.repeat(40);
 

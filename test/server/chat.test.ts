@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { chatHandler } from '../../src/http';
-import { browser, textIn, toolsIn } from '../support/chat';
+import { browser, textIn, toolsIn } from '../support/browser-chat';
 import { call, client, serving, tool, until } from '../support/harness';
 
 test('a page gets progress, an approval and streamed text, and reloads in mid-reply', () => {
@@ -9,7 +9,7 @@ test('a page gets progress, an approval and streamed text, and reloads in mid-re
   let go;
   const seen = new Promise((resolve) => (go = resolve));
   const refund = tool(async (_, { progress }) => (progress('half'), await seen, 'paid'), {
-    needsApproval: true,
+    approval: true,
   });
   // No regular heartbeat comes in time, so the first text must be sent early.
   const options = {

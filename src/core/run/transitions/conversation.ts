@@ -20,11 +20,13 @@ const changed = (state: RunState, changes: Partial<Conversation>): RunState => (
 
 export const OTHER_VARS = 'The conversation has other vars, and cannot change hands. Use another id.';
 
+const hasOtherVars = (state: RunState, { vars }: Sent) =>
+  vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
+
 /** Why the run will not take a message, if it will not. */
 export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | undefined {
   const { waiting, answering } = talkOf(state);
-  if (sent.vars !== undefined && sent.vars !== (state.vars?.hash ?? varsHash(undefined)))
-    return { refused: OTHER_VARS };
+  if (hasOtherVars(state, sent)) return { refused: OTHER_VARS };
   if (hasTaken(state.conversation, sent.messageId)) return { repeated: true };
   const backlog = [
     waiting,
@@ -152,10 +154,10 @@ export function messagesRecovered(
 ): RunState {
   const first = talkOf(state);
   const all = talkOf(
-    sent.reduce(
-      (so, each) => (hasTaken(so.conversation, each.messageId) ? so : messageTaken(so, each)),
-      state,
-    ),
+    sent
+      // No worker may have been there to refuse it.
+      .filter((each) => !hasOtherVars(state, each))
+      .reduce((so, each) => (hasTaken(so.conversation, each.messageId) ? so : messageTaken(so, each)), state),
   );
   const queue = [...first.answering.slice(first.answering.length - first.unread), ...all.waiting];
   const [done, waiting] = [queue.slice(0, read - first.read), queue.slice(read - first.read)];

@@ -99,7 +99,7 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
 }
 
 /** A run that was refused before it began belongs to nobody yet. */
-const wasRefused = ({ state, report }: RunView) => !state && report.reason === 'validation';
+export const wasRefused = ({ state, report }: RunView): boolean => !state && report.reason === 'validation';
 
 async function readOwn(store: Store, id: string, { agent, vars, pool }: RunInput): Promise<RunView> {
   const view = await readRun(store, id, { text: false });
@@ -144,10 +144,10 @@ async function inputAfter(
   return { agent: state.agent, state, from: view.journal.execution };
 }
 
+export const REPLY_GONE = 'its reply is no longer stored.';
+
 export const replyGone = (id: string, messageId: string): UsageError =>
-  new UsageError(
-    `The conversation "${id}" has already taken the message "${messageId}", and its reply is no longer stored.`,
-  );
+  new UsageError(`The conversation "${id}" has already taken the message "${messageId}", and ${REPLY_GONE}`);
 
 /** The run ended before its agent was frozen, so it has nothing to carry but its messages. */
 export async function openingAfter(

@@ -1,36 +1,27 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
 import { inputFor, type RunsClient } from '../client/runs-client';
-import { deliver } from '../client/send';
+import { deliver, wasRefused } from '../client/send';
 import { UsageError } from '../core/errors';
-import { runOf, WORKFLOW_TYPE } from '../core/ids';
-import { isCarried } from '../core/run/input';
+import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { findNewest } from '../history/executions';
-import { readRun, type RunView } from '../history/runs';
+import { parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
+import { accessOf, type ChatAccess } from './access';
 import type { Chunk, UiMessage } from './chunks';
+import { contentOf } from './content';
 import { decide } from './decisions';
 import { eventStream } from './event-stream';
 import { messagesOf } from './messages';
-import { findReply, idOf } from './replies';
+import { Refusal, refusalFor } from './refusal';
+import { findReply } from './replies';
 import { REPLY_PREFIX } from './reply';
-import { contentOf, Refusal, routeOf } from './request';
+import { routeOf } from './request';
 import { replyTo, resumed, type Reading } from './streams';
 import { WORDS } from './words';
-
-/** What a caller may use: one conversation, to read, to send to, and to decide the calls of. */
-export interface ChatAccess {
-  /** The id of the conversation. Make it from the user's id and the chat's, so that nobody can name another's. */
-  id: string;
-  vars?: object;
-  /** Who the caller is, for the record of a decision. */
-  by?: string;
-  /** False where someone else approves calls, such as a manager. The stream then stays open for that. Default true. */
-  mayApprove?: boolean;
-}
 
 type Refused = undefined | null | false | void;
 
@@ -75,9 +66,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      if (typeof access.id !== 'string' || access.id === '' || runOf(access.id) !== access.id)
-        throw new UsageError('authorize must return { id, vars } with the id of a conversation, or nothing.');
-      const chat = new Chat({ ...options, onError }, access);
+      const chat = new Chat({ ...options, onError }, accessOf(access));
       if (route.kind === 'messages') return await chat.messages();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
@@ -131,14 +120,17 @@ class Chat {
     const view = await this.open();
     if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
-    await deliver(store, id, { ...input, messageId: message.id });
+    const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
+      (error: unknown) => {
+        throw (error instanceof UsageError && refusalFor(error.message)) || error;
+      },
+    );
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
-    const isLatest = view && idOf(view.state?.message) === message.id;
-    const earlier = isLatest ? await findReply(store, view.journal.execution, message.id) : undefined;
-    const from = earlier?.place ?? (view && { ...view.journal.execution, at: view.description.length });
-    return this.stream(from, (reading) => replyTo(reading, message.id, { justSent: !earlier }));
+    // A message that is posted again may have had its reply, or be in the middle of it.
+    const begun = await findReply(store, from, { to: message.id, onlyLatest: !reply });
+    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, message.id, { nonce }));
   }
 
   /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
@@ -147,7 +139,9 @@ class Chat {
     const view = await this.open();
     const messageId = had.id.slice(REPLY_PREFIX.length);
     const found =
-      view && had.id.startsWith(REPLY_PREFIX) && (await findReply(store, view.journal.execution, messageId));
+      view &&
+      had.id.startsWith(REPLY_PREFIX) &&
+      (await findReply(store, view.journal.execution, { to: messageId }));
     if (!found) throw new Refusal(404, 'This chat has no such reply.');
     await decide(this.options.client, view, had, this.access);
     return this.stream(found.place, (reading) => replyTo(reading, messageId, { had }));
@@ -158,13 +152,15 @@ class Chat {
     const found = await findNewest(this.store, this.id);
     if (!found) return undefined;
     const { agent } = this.options;
-    const view =
-      found.type === WORKFLOW_TYPE ? await readRun(this.store, this.id, { text: false }) : undefined;
-    const { state, input } = view ?? {};
-    const vars = state?.vars?.hash ?? varsHash(isCarried(input) ? undefined : input?.vars);
-    const isOwn = input?.agent === (typeof agent === 'string' ? agent : agent.name) && !state?.parent;
-    if (!isOwn || vars !== varsHash(this.access.vars)) throw new Refusal(403, WORDS.forbidden);
-    return view;
+    if (found.type !== WORKFLOW_TYPE) throw new Refusal(403, WORDS.forbidden);
+    const view = await readRun(this.store, this.id, { text: false });
+    const isOwn =
+      view.report.agent === (typeof agent === 'string' ? agent : agent.name) &&
+      varsHashOf(view) === varsHash(this.access.vars) &&
+      !parentOf(view);
+    if (isOwn) return view;
+    if (wasRefused(view)) return undefined;
+    throw new Refusal(403, WORDS.forbidden);
   }
 
   private stored(): Promise<UiMessage[]> {

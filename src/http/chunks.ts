@@ -64,9 +64,13 @@ export function addTo(parts: Part[], chunk: Chunk): void {
         state: 'approval-requested',
         approval: { id: chunk.approvalId },
       });
-    case 'tool-output-available':
-    case 'tool-output-error':
     case 'tool-output-denied': {
+      const part = change(chunk.toolCallId, { state: 'output-denied' });
+      // In the browser, the page's own decision has said this. The SDK's validator asks for it.
+      return void (part && (part.approval = { ...(part.approval as object), approved: false }));
+    }
+    case 'tool-output-available':
+    case 'tool-output-error': {
       const { type, ...fields } = chunk;
       return void change(chunk.toolCallId, { ...fields, state: type.replace('tool-', '') });
     }

@@ -5,7 +5,7 @@ import { isRecord } from '../core/json';
 import type { Journal } from '../history/journal';
 import type { RunView } from '../history/runs';
 import type { Part, UiMessage } from './chunks';
-import { Refusal } from './request';
+import { Refusal } from './refusal';
 
 export async function decide(
   client: RunsClient,

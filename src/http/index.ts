@@ -1,4 +1,5 @@
 export { chatHandler } from './chat-handler';
 
-export type { ChatAccess, ChatHandlerOptions } from './chat-handler';
+export type { ChatAccess } from './access';
+export type { ChatHandlerOptions } from './chat-handler';
 export type { SpendData, StopData } from './chunks';

@@ -1,12 +1,11 @@
 // A conversation so far, as the messages that a page starts from.
 import type { Content } from '../core/conversation/content';
 import { blocksOf } from '../core/conversation/messages';
-import { sentIn as sentInSignal, type Sent } from '../core/run/conversation';
+import type { Sent } from '../core/run/conversation';
 import { isCarried, isOpening } from '../core/run/input';
-import { SIGNALS } from '../core/run/signals';
 import { varsHash } from '../core/run/vars';
-import { stretches } from '../history/follow';
-import type { Finished, JournalEntry } from '../history/journal';
+import { stretches, type Stretch } from '../history/follow';
+import { sentAmong } from '../history/messages';
 import { readRun } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
@@ -14,17 +13,14 @@ import { addTo, type Part, type UiMessage } from './chunks';
 import { Replies } from './replies';
 import { REPLY_PREFIX } from './reply';
 
-/** The messages that an entry brings to a run, which may yet pass them over. */
-export async function sentIn(entry: JournalEntry | Finished): Promise<Sent[]> {
-  if (entry.kind === 'signal' && entry.name === SIGNALS.send) {
-    const sent = sentInSignal(await entry.input());
-    return 'problem' in sent ? [] : [sent];
-  }
-  const input = entry.kind === 'start' && (await entry.input());
-  if (isOpening(input))
-    return [{ messageId: input.firstMessageId, content: input.task }, ...(input.laterMessages ?? [])];
+/** The messages that an execution began with or was sent, but for those that it turned away. */
+async function sentIn({ journal, entries }: Stretch): Promise<Sent[]> {
+  const { input } = await journal.start();
   const { answering = [], waiting = [] } = (isCarried(input) && input.state.conversation) || {};
-  return [...answering, ...waiting];
+  const first = isOpening(input)
+    ? [{ messageId: input.firstMessageId, content: input.task }, ...(input.laterMessages ?? [])]
+    : [...answering, ...waiting];
+  return [...first, ...(await sentAmong(entries.filter((entry) => entry.kind !== 'finished')))];
 }
 
 export async function messagesOf(
@@ -38,10 +34,9 @@ export async function messagesOf(
   for await (const stretch of stretches(store, id, undefined, {})) {
     await replies.read(stretch);
     last = { ...stretch.journal.execution, at: stretch.entries.at(-1)?.at ?? 0 };
-    for (const entry of stretch.entries)
-      for (const sent of await sentIn(entry))
-        if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
-          unanswered.set(sent.messageId, sent.content);
+    for (const sent of await sentIn(stretch))
+      if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
+        unanswered.set(sent.messageId, sent.content);
   }
   // Had the run gone on meanwhile, its report would speak of more than was read.
   const { report, journal } = await readRun(store, id, { text: false });
@@ -53,10 +48,10 @@ export async function messagesOf(
     unanswered.delete(id);
     return content === undefined ? [] : [{ id, role: 'user', parts: partsOf(content) }];
   }
-  const messages = replies.begun.flatMap(({ id, reply }) => {
+  const messages = replies.begun.flatMap(({ to, reply }) => {
     const parts: Part[] = [];
     for (const chunk of reply.take()) addTo(parts, chunk);
-    return [...user(id), { id: REPLY_PREFIX + id, role: 'assistant', parts }];
+    return [...to.flatMap(user), { id: REPLY_PREFIX + to[0], role: 'assistant', parts }];
   });
   return isCurrent && report.status === 'answered'
     ? messages
@@ -68,6 +63,9 @@ function partsOf(content: Content): Part[] {
   return blocksOf(content).map((block) =>
     block.type === 'text'
       ? { type: 'text', text: block.text }
-      : { type: 'data-attachment', data: { kind: block.type } },
+      : {
+          type: 'data-attachment',
+          data: { kind: block.type, name: (block.type === 'document' && block.title) || undefined },
+        },
   );
 }

@@ -13,8 +13,13 @@ import type { Place } from '../history/tail';
 import type { UiMessage } from './chunks';
 import { Reply } from './reply';
 
-/** The message that a reply is to. A steer, or a plain task, has only a number. */
-export const idOf = (message?: Current): string => message?.id ?? `#${message?.number ?? 1}`;
+/** The messages that a reply is to. It is named after the first. A steer, or a plain task, has only a number. */
+type Addressees = [string, ...string[]];
+
+const addresseesOf = ({ id, number = 1, others = [] }: Partial<Current> = {}): Addressees => [
+  id ?? `#${number}`,
+  ...others,
+];
 
 const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
 
@@ -33,11 +38,11 @@ export interface Found {
   retried: boolean;
 }
 
-/** The reply to a message, or else the latest. It reads back no further than that reply. */
+/** The reply to a message, or else the latest, up to a place. It reads back no further than that reply. */
 export async function findReply(
   store: Store,
-  last: Execution,
-  messageId?: string,
+  { at: end = Infinity, ...last }: Execution & { at?: number },
+  { to, onlyLatest }: { to?: string; onlyLatest?: boolean } = {},
 ): Promise<Found | undefined> {
   let found: (Found & { number?: number }) | undefined;
   try {
@@ -47,11 +52,15 @@ export async function findReply(
       for await (const entry of journal.backwards()) {
         const input = entry.kind === 'start' && (await entry.input());
         if (isCarried(input)) execution = input.from;
+        if (entry.at > end && journal.execution.runId === last.runId) continue;
         const checkpoint = entry.kind === 'activity' && (await checkpointOf(entry));
         if (!checkpoint) continue;
         const { message } = checkpoint;
         if (found && found.number !== message?.number) return found;
-        if (messageId !== undefined && idOf(message) !== messageId) continue;
+        if (to !== undefined && !addresseesOf(message).includes(to)) {
+          if (onlyLatest) return undefined;
+          continue;
+        }
         const retried = found?.retried || (await isDiscarded(entry));
         found = { place: { ...journal.execution, at: entry.at - 1 }, retried, number: message?.number };
       }
@@ -63,7 +72,7 @@ export async function findReply(
 }
 
 export interface Begun {
-  id: string;
+  to: Addressees;
   reply: Reply;
 }
 
@@ -114,7 +123,7 @@ export class Replies {
     // The results of calls that a new message withdrew come with that message's first request.
     for (const each of news) if ('result' in each) this.current?.reply.hear(each);
     const checkpoint = entry.kind === 'activity' && (await checkpointOf(entry));
-    if (checkpoint) this.comeTo(idOf(checkpoint.message));
+    if (checkpoint) this.comeTo(addresseesOf(checkpoint.message));
     const { current } = this;
     if (!current) return;
     if (!discarded) for (const each of news) if (!('result' in each)) current.reply.hear(each);
@@ -129,10 +138,11 @@ export class Replies {
     else if (callIds) current.reply.asked(standing, callIds);
   }
 
-  private comeTo(id: string): void {
-    if (this.current?.id === id) return;
+  private comeTo(to: Addressees): void {
+    const [id] = to;
+    if (this.current?.to[0] === id) return;
     this.current?.reply.end(this.current.ending);
-    this.current = { id, reply: new Reply(id, this.had?.(id)) };
+    this.current = { to, reply: new Reply(id, this.had?.(id)) };
     this.begun.push(this.current);
   }
 }

@@ -1,19 +1,9 @@
 // Reads what a browser posts. It sends the whole history, of which only one message is looked at.
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
-import type { Content } from '../core/conversation/content';
 import { MAX_MESSAGE_ID } from '../core/run/conversation';
-import type { Part, UiMessage } from './chunks';
-
-/** A request that is turned down, in words that are safe to show. */
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+import type { UiMessage } from './chunks';
+import { Refusal } from './refusal';
 
 const message = z.object({
   id: z
@@ -94,38 +84,4 @@ async function readJson(request: Request, maxBytes: number): Promise<unknown> {
     throw new Refusal(400, 'The request is not complete JSON.');
   }
   throw tooLarge();
-}
-
-type Block = Exclude<Content, string>[number];
-
-/** The text and the files of a user's message. Any other part is the page's own affair. */
-export function contentOf({ id, parts }: UiMessage): Content {
-  if (id.length > MAX_MESSAGE_ID || id.startsWith('#'))
-    throw new Refusal(
-      400,
-      `A message's id must be up to ${MAX_MESSAGE_ID} characters, and not start with #.`,
-    );
-  const blocks = parts.flatMap((part): Block[] => {
-    if (part.type === 'file') return [fileOf(part)];
-    if (part.type !== 'text') return [];
-    if (typeof part.text !== 'string') throw new Refusal(400, 'A text part must have text.');
-    return part.text.trim() === '' ? [] : [{ type: 'text', text: part.text }];
-  });
-  const [first] = blocks;
-  if (!first) throw new Refusal(400, 'The message is empty.');
-  return blocks.length === 1 && first.type === 'text' ? first.text : blocks;
-}
-
-const IMAGES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'] as const;
-
-function fileOf({ url }: Part): Block {
-  const [head, type = ''] =
-    (typeof url === 'string' && /^data:([^,;]{0,100})[^,]{0,200};base64,/i.exec(url)) || [];
-  if (!head) throw new Refusal(400, 'A file must be sent as a base64 data URL. The server fetches no other.');
-  const data = (url as string).slice(head.length);
-  const image = IMAGES.find((each) => each === type.toLowerCase());
-  if (image) return { type: 'image', source: { type: 'base64', media_type: image, data } };
-  if (type.toLowerCase() === 'application/pdf')
-    return { type: 'document', source: { type: 'base64', media_type: 'application/pdf', data } };
-  throw new Refusal(415, 'A file must be a JPEG, PNG, GIF or WebP image, or a PDF.');
 }

@@ -1,12 +1,14 @@
 // What each stream of the handler carries.
+import type { Receipt } from '../core/run/conversation';
 import { isOpen } from '../core/run/report';
 import { lookEveryMs } from '../history/beats';
-import { restWatch, stretches } from '../history/follow';
+import { restWatch, stretches, type Stretch } from '../history/follow';
+import { receiptIn } from '../history/journal';
 import { readRun } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
 import type { Chunk, UiMessage } from './chunks';
-import { sentIn } from './messages';
+import { refusalFor } from './refusal';
 import { findReply, Replies } from './replies';
 import { Reply } from './reply';
 import { WORDS } from './words';
@@ -19,39 +21,50 @@ export interface Reading {
   mayApprove?: boolean;
 }
 
-/** The reply to one message, until it ends or waits for a person. */
+/** The reply to one message, until it ends or waits for a person. `nonce` is that of a sending just made. */
 export async function* replyTo(
   reading: Reading,
   messageId: string,
-  { had, justSent }: { had?: UiMessage; justSent?: boolean },
+  { had, nonce }: { had?: UiMessage; nonce?: string },
 ): AsyncGenerator<Chunk[]> {
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading, (to) => (to === messageId ? had : undefined));
   const atRest = restWatch(store, id, from);
   let mine: Reply | undefined;
-  // Temporal keeps a signal out of the history while a workflow task is in flight.
-  let arrived = !justSent;
+  let repeated = false;
   for await (const stretch of stretches(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
     await replies.read(stretch);
     const begun = replies.begun.splice(0);
-    mine ??= begun.find((each) => each.id === messageId)?.reply;
-    for (const entry of arrived ? [] : stretch.entries)
-      arrived ||= (await sentIn(entry)).some((sent) => sent.messageId === messageId);
+    mine ??= begun.find(({ to }) => to.includes(messageId))?.reply;
+    const receipt = mine || !nonce ? undefined : await receiptAmong(stretch, nonce);
+    if (receipt?.refused)
+      return yield [{ type: 'error', errorText: refusalFor(receipt.refused)?.message ?? WORDS.notTaken }];
+    const earlier = receipt && (await findReply(store, stretch.journal.execution, { to: messageId }));
+    if (earlier) return yield* replyTo({ ...reading, from: earlier.place }, messageId, {});
+    repeated ||= Boolean(receipt);
+
     const report = mine?.over ? undefined : await atRest(stretch);
-    if (report && replies.settle(report) && !mine && arrived) break;
+    if (report && mine) replies.settle(report);
+    // It was not waiting its turn, so retention has deleted its reply.
+    else if (report && repeated && !isOpen(report)) break;
     if (mine) yield mine.take();
     if (mine?.over) return;
   }
 
-  const { report, journal } = await readRun(store, id, { text: false });
-  // The run passed the message over, as it does one that it has had before.
-  const earlier = !mine && justSent && (await findReply(store, journal.execution, messageId));
-  if (earlier) return yield* replyTo({ ...reading, from: earlier.place }, messageId, {});
+  const { report } = await readRun(store, id, { text: false });
   if (!mine && (isOpen(report) || report.status === 'answered'))
-    return yield [{ type: 'error', errorText: WORDS.notTaken }];
+    return yield [{ type: 'error', errorText: repeated ? WORDS.replyGone : WORDS.notTaken }];
   mine ??= new Reply(messageId);
   mine.end(isOpen(report) ? undefined : report, report.spend);
   yield mine.take();
+}
+
+async function receiptAmong({ entries }: Stretch, nonce: string): Promise<Receipt | undefined> {
+  for (const entry of entries) {
+    const receipt = entry.kind === 'finished' ? undefined : await receiptIn(entry);
+    if (receipt?.of === nonce) return receipt;
+  }
+  return undefined;
 }
 
 /** The reply under way from its start, and those that follow it without a pause. */

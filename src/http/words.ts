@@ -25,6 +25,8 @@ export const WORDS = {
   noResult: 'The reply ended before this call had a result.',
   restarted: 'The reply broke off and has begun again. Reconnect to see it.',
   notTaken: 'The message was not accepted.',
+  backlog: 'Too many messages are waiting for an answer, so this one was not sent.',
+  replyGone: 'This message has been answered, and its reply is no longer stored.',
   broken: 'Something went wrong on the server. Try again.',
   forbidden: 'You may not use this chat.',
 };

@@ -405,12 +405,13 @@ describe('trust', () => {
       const cases = [
         [400, {}],
         [400, { messages: [said('m', ' ')] }],
-        [400, { messages: [said('m', 'x'.repeat(300_000))] }],
+        [413, { messages: [said('m', 'x'.repeat(300_000))] }],
         [400, { messages: [{ ...said('m', 'Hi'), role: 'system' }] }],
         [400, { id: 'c1~1', messages: [said('m', 'Hi')] }],
         [404, { messages: [{ ...said('reply-m', 'Hi'), role: 'assistant' }] }],
         [400, file('http://127.0.0.1/photo.png')],
-        [415, file('data:image/svg+xml;base64,AAAA')],
+        [400, file('data:image/png;base64,')],
+        [400, file('data:image/svg+xml;base64,AAAA')],
       ];
       for (const [status, body] of cases) expect([(await post(body)).status, body]).toEqual([status, body]);
       expect((await handler(new Request(API, { method: 'POST', body: '{}' }))).status).toBe(415);

@@ -40,6 +40,6 @@ export function browser(handler, { id = 'c1', messages = [], headers, onChange, 
 
 export const textIn = (message) => message?.parts.flatMap(({ text }) => text ?? []).join('|') ?? '';
 
-export const toolsIn = (message) => message.parts.filter(({ toolCallId }) => toolCallId);
+export const toolsIn = (message) => message?.parts.filter(({ toolCallId }) => toolCallId) ?? [];
 
 export const dataIn = (message, name) => message.parts.find(({ type }) => type === `data-${name}`)?.data;

@@ -46,6 +46,8 @@ export interface Current {
   number: number;
   /** A steer that woke the conversation has none. */
   id?: string;
+  /** The ids of any later messages that have the same reply, because they withdrew a call together. */
+  others?: string[];
   turns: number;
   workingMs: number;
   /** The run's limits, if a message has changed them. */

@@ -20,6 +20,9 @@ const changed = (state: RunState, changes: Partial<Conversation>): RunState => (
 
 export const OTHER_VARS = 'The conversation has other vars, and cannot change hands. Use another id.';
 
+export const BACKLOG_FULL =
+  'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.';
+
 const hasOtherVars = (state: RunState, { vars }: Sent) =>
   vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
 
@@ -33,12 +36,7 @@ export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | u
     answering,
     state.pending.filter(({ content }) => blocksOf(content)[0]?.type !== 'tool_result'),
   ];
-  return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes
-    ? {
-        refused:
-          'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.',
-      }
-    : undefined;
+  return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes ? { refused: BACKLOG_FULL } : undefined;
 }
 
 export function messageTaken(state: RunState, { messageId, content, limits }: Sent): RunState {
@@ -72,6 +70,7 @@ export function messagesBegun(state: RunState, count: number): RunState {
     message: {
       number: (message?.number ?? 1) + 1,
       id: next[0]?.messageId,
+      others: next.length > 1 ? next.slice(1).map(({ messageId }) => messageId) : undefined,
       turns,
       workingMs,
       limits: isSame(limits, state.rules.limits) ? message?.limits : limits,

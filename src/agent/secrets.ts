@@ -1,3 +1,5 @@
+import { LRUCache } from 'lru-cache';
+
 export type Redact = (text: string) => string;
 
 /** Shorter values, such as "true", would match ordinary text. Letters mixed with digits are rarer. */
@@ -14,13 +16,10 @@ const MOST_TOKENS = 256;
 
 /** Secrets that become known while a worker runs. Those that were used longest ago are dropped. */
 export class Tokens {
-  readonly #known = new Map<string, string[]>();
+  readonly #known = new LRUCache<string, string[]>({ max: MOST_TOKENS });
 
   add(token: unknown): void {
-    if (!isDistinct(token)) return;
-    this.#known.delete(token);
-    this.#known.set(token, spellings(token));
-    if (this.#known.size > MOST_TOKENS) this.#known.delete(this.#known.keys().next().value!);
+    if (isDistinct(token)) this.#known.set(token, spellings(token));
   }
 
   get spellings(): string[] {

@@ -17,8 +17,9 @@ export async function freezeVars(schema: z.ZodType, given: unknown, subject: str
 
 /** The vars as tools and hooks get them. */
 export async function thawVars(schema: z.ZodType | undefined, vars?: FrozenVars): Promise<unknown> {
+  if (vars?.unparsed && schema) return await check(schema, vars.value);
   // A copy, so that a tool that changes them changes them for no other call.
-  return vars?.unparsed && schema ? check(schema, vars.value) : JSON.parse(JSON.stringify(vars?.value ?? {}));
+  return JSON.parse(JSON.stringify(vars?.value ?? {}));
 }
 
 /** A caller's vars as they will travel. One that holds a function or the like is a mistake. */

@@ -91,7 +91,7 @@ export async function readTail(
       else if (!wantText || milestone?.state?.text === '') break;
     }
     if (entry.kind !== 'activity' || entry.name !== 'callModel') continue;
-    const { message } = checkpoint!;
+    const message = checkpoint?.message;
     if (message && ((await entry.input()).checkpoint.message?.number ?? 1) !== message.number) break;
     const outcome = await entry.output();
     // Only a summary has a size, and it is not something that the model said to the user.

@@ -41,4 +41,19 @@ export const AGENTS = compileAgents([
       { ...shared, name: 'payer', tools: { pay: tools.pay } },
     ],
   },
+  {
+    ...shared,
+    name: 'chatting',
+    tools: {
+      look: tools.look,
+      send: tools.send,
+      refund: tools.refund,
+      charge: { ...tools.pay, oncePer: 'message' },
+      ask: { description: 'Asks.', input: tools.look.input, external: true },
+    },
+    vars: z.object({ customer: z.string() }),
+    forRun: ({ vars }) => ({ instructions: `Serve ${vars.customer}.` }),
+    // The episode hears these too.
+    hooks: { onWaiting() {}, onEnd() {} },
+  },
 ]);

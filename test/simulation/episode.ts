@@ -7,8 +7,10 @@ import { inProcessClient } from '../../src/testing/in-process/model-client';
 import { World } from '../../src/testing/in-process/world';
 import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { TEST_PRICES } from '../support/basics';
+import { EDIT } from '../support/talk';
 import { AGENTS } from './agent';
-import { FAULT_DRAW, FAULTS, MODEL_FAULTS } from './faults';
+import { Chat } from './chat';
+import { FAULTS, faultsFor, MODEL_FAULTS } from './faults';
 import { KINDS, LONG_RESULT, replyTo, taskOf } from './kinds';
 import { attend } from './person';
 import { brokenAtEnd, brokenNow, brokenPool } from './promises';
@@ -34,12 +36,15 @@ export class Episode {
     this.poolUsd = this.pick([0.06, 0.15, 0.5, 5]);
     this.api = new ScriptedApi({ script: (cue) => this.reply(cue), prices: TEST_PRICES }, this.world.clock);
     this.model = inProcessClient(this.api, this.world.clock);
-    // Some episodes have only runs that compete for the pool.
-    const kinds = this.world.random() < 0.15 ? ['pooled', 'pooled', 'delegating'] : Object.keys(KINDS);
-    this.runs = Array.from({ length: RUNS }, (_, n) => {
+    // Some episodes have only runs that compete for the pool, and in some one conversation meets every fault.
+    const cast = this.world.random();
+    const kinds = cast < 0.15 ? ['pooled', 'pooled', 'delegating'] : cast < 0.4 ? ['chat'] : Object.keys(KINDS);
+    this.runs = Array.from({ length: kinds.length === 1 ? 1 : RUNS }, (_, n) => {
       const kind = this.pick(kinds);
       const limitUsd = KINDS[kind].limits?.usd ?? 2;
-      return { id: `${kind}-${n}`, kind, limitUsd, effects: new Map(), approved: new Set(), said: [] };
+      const run = { id: `${kind}-${n}`, kind, limitUsd, effects: new Map(), approved: new Set(), said: [] };
+      if (kind === 'chat') run.chat = new Chat(this, run);
+      return run;
     });
   }
 
@@ -48,7 +53,10 @@ export class Episode {
     this.addWorker();
     this.addWorker();
     await client.setPool('shared', { usd: this.poolUsd });
-    await Promise.all(this.runs.map((run) => this.submit(run).then(() => attend(this, run))));
+    await Promise.all(
+      this.runs.map((run) => run.chat?.play() ?? this.submit(run).then(() => attend(this, run))),
+    );
+    this.chance = 0;
     await sleep(clock, POOL_AUDIT_MS);
     for (const run of this.runs) await this.check(brokenAtEnd(this, run));
     await this.check(brokenPool(this));
@@ -89,11 +97,12 @@ export class Episode {
         this.note(`${host.here.workflowId} ${name} ${input.call?.name ?? input.standing?.message ?? ''}`);
         await at(`before ${name}`, host.here.workflowId);
         const output = await activity(input, host);
+        if (name === 'runHook' && worker.available) this.runAtTop(input.report.id).chat.hear(input);
         await at(`after ${name}`, host.here.workflowId);
         return output;
       };
     }
-    const worker = this.world.addWorker(activities, [agentQueue('simulated')]);
+    const worker = this.world.addWorker(activities, ['simulated', 'chatting'].map(agentQueue));
   }
 
   /** A tool here ignores its signal once it has begun, which is the worst that a real one can do. */
@@ -131,7 +140,7 @@ export class Episode {
     const id = runOf(workflowId);
     // The pool's own activities belong to no run.
     const run = this.runAtTop(id) ?? this.runs[0];
-    const fault = this.pick(FAULT_DRAW);
+    const fault = this.pick(faultsFor(run));
     this.count(fault, boundary, run);
     await FAULTS[fault]({
       episode: this,
@@ -181,6 +190,11 @@ export async function simulate(seed, faults, enough = () => false) {
     requests: 0,
     effects: 0,
     resumes: 0,
+    conversations: 0,
+    messages: 0,
+    repeats: 0,
+    edits: 0,
+    answers: 0,
     struck: new Map(),
     breaches: [],
   };
@@ -193,6 +207,12 @@ export async function simulate(seed, faults, enough = () => false) {
     for (const run of episode.runs) {
       total.effects += [...run.effects.values()].flat().length;
       total.resumes += run.resumes ?? 0;
+      if (!run.chat) continue;
+      total.conversations += 1;
+      total.messages += run.chat.sent.length;
+      total.repeats += run.chat.repeats;
+      total.edits += run.chat.sent.filter(({ n }) => run.effects.has(`refund ${n + EDIT}`)).length;
+      total.answers += run.chat.answered.length;
     }
     for (const [key, count] of episode.struck) total.struck.set(key, (total.struck.get(key) ?? 0) + count);
     for (const breach of episode.breaches) total.breaches.push(`${name}: ${breach}`);

@@ -1,5 +1,6 @@
 // What can go wrong. Each fault may strike at any boundary that it applies to.
 import { allowance, outage, OUTAGES } from '../support/provider';
+import { unlessRefused } from './person';
 
 /** Played in place of the scripted reply. */
 export const MODEL_FAULTS = {
@@ -33,7 +34,10 @@ export const FAULTS = {
   },
   cancel: ({ episode, run, target }) => interfere(episode, run, () => episode.world.client.cancel(target)),
   terminate: ({ episode, run, target }) =>
-    interfere(episode, run, async () => episode.world.terminate(await episode.newestId(target))),
+    interfere(episode, run, async () => {
+      run.terminated = true;
+      await episode.world.terminate(await episode.newestId(target));
+    }),
   steer: ({ episode, run }) =>
     interfere(episode, run, async () => {
       const text = `Note ${episode.faults}.`;
@@ -52,10 +56,16 @@ export const FAULTS = {
       episode.world.store.signal(await episode.newestId(run.id), 'approve', { id: 'call-9-9' }),
     ),
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
+  message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
+  'repeated message': ({ episode, run: { chat } }) =>
+    meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
 };
 
 /** Kills are drawn more often, since they are what the promises are most about. */
-export const FAULT_DRAW = ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS)];
+export function faultsFor({ chat }) {
+  const unfit = chat ? ['second submit'] : ['message', 'repeated message'];
+  return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
+}
 
 function interfere(episode, run, act) {
   run.interfered = true;
@@ -64,8 +74,6 @@ function interfere(episode, run, act) {
 
 /** Half of the time, the act has landed before the activity goes on. */
 async function meanwhile({ world }, act) {
-  const acted = act().catch((error) => {
-    if (error.name !== 'UsageError') throw error;
-  });
+  const acted = unlessRefused(act());
   if (world.random() < 0.5) await acted.finally(world.clock.letPass());
 }

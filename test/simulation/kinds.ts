@@ -1,6 +1,7 @@
 // The runs that a simulation mixes. Each reply depends on the turn alone, so no fault changes what the model asks for.
 import { textOf } from '../../src/core/conversation/messages';
 import { call } from '../support/basics';
+import { talk } from '../support/talk';
 
 const together = (...calls) => ({ calls: calls.map(([name, input]) => ({ name, input })) });
 const thenDone =
@@ -13,6 +14,7 @@ export const LONG_RESULT = 99;
 
 /** `ends` is how it must end, if it has the money. `exactly` holds too, unless a person has interfered. */
 export const KINDS = {
+  chat: { ends: 'answered' },
   loop: {
     reply: () => call('knock', { n: 0 }),
     ends: 'loop',
@@ -88,7 +90,9 @@ export const SUBAGENT_KINDS = {
 /** Every task is "KIND ID", where ID is that of the run at the top. */
 export const taskOf = ({ messages }) => textOf(messages[0].content).split(/\s/);
 
-export function replyTo({ request, turn }) {
+export function replyTo(cue) {
+  const { request, turn } = cue;
   const [kind, id] = taskOf(request);
+  if (kind === 'chat') return talk(cue);
   return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id, JSON.stringify(request.messages));
 }

@@ -1,16 +1,23 @@
 // Someone who looks after a run: decides its approvals, and resumes it whenever a fault has ended it.
 import { KINDS } from './kinds';
 
-const STUCK_MS = 3 * 3_600_000;
+export const STUCK_MS = 3 * 3_600_000;
+
+/** A person can always be too late. */
+export const unlessRefused = (acting) =>
+  acting.catch((error) => {
+    if (error.name !== 'UsageError') throw error;
+  });
 
 export async function attend(episode, run) {
   const { client, clock } = episode.world;
   const stuck = new AbortController();
   const stopWatching = clock.after(STUCK_MS, () => stuck.abort());
-  const onWaiting = ({ pendingApprovals = [] }) =>
+  const decideFirst = ({ pendingApprovals = [] }) =>
     pendingApprovals.slice(0, 1).map((call) => decide(episode, run, call));
+  const onWaiting = run.chat ? undefined : decideFirst;
 
-  for (run.resumes = 0; run.resumes < 40; run.resumes++) {
+  for (run.resumes ??= 0; run.resumes < 40; run.resumes++) {
     const report = await client.wait(run.id, { onWaiting, signal: stuck.signal }).catch(() => undefined);
     if (report?.status === 'failed' && report.reason !== 'terminated') run.failure = report.message;
     const options = report && resumeOptions(run, report);
@@ -42,7 +49,5 @@ async function decide(episode, run, { id, tool, input }) {
   const verdict = episode.pick(['approve', 'approve', 'deny']);
   episode.note(`${run.id} ${verdict} ${id}`);
   if (verdict === 'approve') run.approved.add(`${tool} ${input.n}`);
-  await episode.world.client[verdict](run.id, id).catch((error) => {
-    if (error.name !== 'UsageError') throw error;
-  });
+  await unlessRefused(episode.world.client[verdict](run.id, id));
 }

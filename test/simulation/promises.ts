@@ -15,6 +15,7 @@ export async function* brokenNow(episode, run) {
   const { id, effects, approved, said, interfered } = run;
   // The bill is read first, since it can only grow while the report is read.
   const bill = billOf(episode, [id]);
+  if (run.chat && !run.chat.sent.some(({ accepted }) => accepted)) return;
   const { spend } = await episode.world.client.show(id);
   if (bill > run.limitUsd) yield 'budget: billed over the limit';
   if (bill > spend.usd) yield 'budget: reported less than the bill';
@@ -28,7 +29,7 @@ export async function* brokenNow(episode, run) {
 
   for (const [call, keys] of effects) {
     const [tool] = call.split(' ');
-    if (['send', 'refund', 'pay'].includes(tool) && keys.length > 1) yield `effects: ${tool} was repeated`;
+    if (['send', 'refund', 'pay', 'charge'].includes(tool) && keys.length > 1) yield `effects: ${tool} was repeated`;
     // The looping model itself asks twice before it is refused, and again each time that a person overrides the guard.
     if (tool === 'knock' && keys.length > 2 && !interfered) yield 'effects: knock was repeated';
     if (tool === 'bomb' && keys.length > 2 && !interfered && !episode.struckWith('freeze'))
@@ -62,6 +63,7 @@ export async function* brokenAtEnd(episode, run) {
   if (isOpen(report)) return yield `${promise}: the run is stuck`;
   if (report.status === 'stopped' && !report.diagnosis) yield 'loops: a stop has no diagnosis';
   if (run.failure) yield `finishing: the run failed (${run.failure})`;
+  if (run.chat) return yield* brokenChat(run, report);
   if (ending === 'budget' && (ends === 'budget' || (await lackedMoney(episode, report)))) return;
   // A run that a fault ended just as it reached its limit has nothing left to resume with.
   if (/Raise limits/.test(run.refusal)) return;
@@ -74,6 +76,15 @@ export async function* brokenAtEnd(episode, run) {
   const summarised = run.kind === 'compacting' ? episode.api.requests : [];
   const transcript = JSON.stringify([(await episode.world.client.export(run.id)).messages, summarised]);
   if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
+}
+
+async function* brokenChat({ chat, said }, { status, reason, message }) {
+  // A fault can add a last message that sends the model round in circles, or end the workflow once it is idle.
+  if (status === 'stopped' && reason !== 'loop') yield `finishing: chat ended as ${reason} (${message})`;
+  const transcript = JSON.stringify(chat.requests);
+  if (status === 'answered' && said.some((text) => !transcript.includes(text)))
+    yield 'crashes: a message was lost';
+  yield* chat.broken();
 }
 
 /** What must hold once every run has ended and the pool has had time to look for lost loans. */

@@ -1,0 +1,184 @@
+// The people in a conversation: two who send messages, and one who decides its calls when `onWaiting` says so.
+import { isDeepStrictEqual } from 'node:util';
+import { replyTo } from '../../src/client/reply';
+import { deliver } from '../../src/client/send';
+import { sleep } from '../../src/clock';
+import { agentQueue } from '../../src/core/ids';
+import { isOpen } from '../../src/core/run/report';
+import { digest, filesIn, image, png, text } from '../support/files';
+import { answerTo, EDIT, heardIn, mishaps, resultsAmong, WISHES, wording } from '../support/talk';
+import { taskOf } from './kinds';
+import { attend, STUCK_MS, unlessRefused } from './person';
+
+const MESSAGES_EACH = 3;
+const PAUSES_MS = [0, 0, 100, 1000, 20_000];
+/** Longer than any fault takes to land. */
+const QUIET_MS = 120_000;
+const LAST_LIMIT_USD = 5;
+
+const photoOf = (n) => png({ width: 8, height: 8, seed: n });
+
+export class Chat {
+  sent = [];
+  /** How many times a message was sent again. */
+  repeats = 0;
+  /** The `n` of each call that someone has taken up, and of each whose answer a worker confirmed. */
+  decided = new Set();
+  answered = [];
+  /** The text of each reply that `onEnd` was told of. */
+  ended = new Set();
+  underWay = [];
+
+  constructor(episode, run) {
+    Object.assign(this, { episode, run, world: episode.world });
+    run.limitUsd = episode.pick([0.08, 2, 2]);
+  }
+
+  async play() {
+    await Promise.all([this.sender(), this.sender()]);
+    await this.settle();
+    this.run.limitUsd = LAST_LIMIT_USD;
+    await this.send(this.compose('hello'));
+    await this.settle();
+  }
+
+  async sender() {
+    const { episode, world, run } = this;
+    for (let count = 0; count < MESSAGES_EACH; count++) {
+      await sleep(world.clock, episode.pick(PAUSES_MS));
+      const message = this.compose();
+      const [report] = await Promise.all([1, 2].slice(episode.pick([0, 1, 1])).map(() => this.send(message)));
+      if (!['failed', 'cancelled'].includes(report?.status)) continue;
+      const next = episode.pick(['retry', 'resume', 'go on']);
+      episode.note(`${run.id} ${next} after ${report.reason ?? report.status}`);
+      if (next === 'retry') await this.send(message);
+      if (next === 'resume') await unlessRefused(world.client.resume(run.id));
+    }
+  }
+
+  /** Resumes it until it has been left alone for a while. */
+  async settle() {
+    for (let faults; faults !== this.episode.faults; ) {
+      faults = this.episode.faults;
+      while (this.underWay.length > 0) await this.underWay.shift();
+      await attend(this.episode, this.run);
+      await sleep(this.world.clock, QUIET_MS);
+    }
+  }
+
+  compose(wish = this.episode.pick(['refund', ...Object.keys(WISHES)])) {
+    const after = this.sent.filter(({ accepted }) => accepted).map(({ n }) => n);
+    const message = { n: this.sent.length, wish, after };
+    this.sent.push(message);
+    return message;
+  }
+
+  /** The two halves of `client.send`, apart, since a message's place in the order is fixed by the first. */
+  async deliver(message) {
+    const { n, wish } = message;
+    const { id, limitUsd: usd } = this.run;
+    this.episode.note(`${id} SEND ${n} ${wish}`);
+    if (message.began) this.repeats += 1;
+    message.began = true;
+    const words = wording(id, n, wish);
+    const delivered = await deliver(this.world.store, id, {
+      agent: 'chatting',
+      taskQueue: agentQueue('chatting'),
+      task: wish === 'photo' ? [image(photoOf(n)), text(words)] : words,
+      messageId: `m${n}`,
+      limits: { usd },
+      vars: { customer: id },
+    });
+    message.accepted = true;
+    return delivered;
+  }
+
+  async send(message, delivering = this.deliver(message)) {
+    const { episode, world, run } = this;
+    const stuck = new AbortController();
+    const stopWatching = world.clock.after(STUCK_MS, () => stuck.abort());
+    try {
+      const report = await replyTo(world.store, await delivering, { signal: stuck.signal });
+      episode.note(`${run.id} REPLY ${message.n} ${report.reason ?? report.status} ${report.text.slice(0, 40)}`);
+      if (message.reply && report.status === 'answered' && !isDeepStrictEqual(message.reply, report))
+        await episode.check(['messages: one was given two replies']);
+      if (report.status === 'answered') message.reply ??= report;
+      return report;
+    } catch (error) {
+      await episode.check([`messages: sending ${message.n} failed (${error.message})`]);
+    } finally {
+      stopWatching();
+    }
+  }
+
+  /** For a fault, which does not wait for the reply. It resolves once the message is accepted. */
+  interject(message = this.compose()) {
+    const delivering = this.deliver(message);
+    this.underWay.push(this.send(message, delivering));
+    return delivering.catch(() => undefined);
+  }
+
+  hear({ hook, report }) {
+    if (hook === 'onEnd') return this.ended.add(report.text);
+    for (const pending of report.pendingApprovals ?? report.pendingCalls) {
+      if (!this.decided.has(pending.input.n)) this.underWay.push(this.decide(pending));
+      this.decided.add(pending.input.n);
+    }
+  }
+
+  async decide({ id: call, tool, input: { n } }) {
+    const { episode, run } = this;
+    const { client, clock } = this.world;
+    await sleep(clock, episode.pick(PAUSES_MS));
+    const way = episode.pick(['agree', 'edit', 'edit', 'deny', 'withdraw']);
+    episode.note(`${run.id} ${way} ${call} ${tool} ${n}`);
+    if (way === 'deny') return unlessRefused(client.deny(run.id, call));
+    // The decision that follows comes too late, and so is not added to what may run.
+    if (way === 'withdraw') await this.interject(this.compose('hello'));
+    if (tool === 'ask') {
+      const decided = await unlessRefused(client.answer(run.id, call, answerTo(n)));
+      return decided?.confirmed && this.answered.push(n);
+    }
+    const input = way === 'edit' ? { n: n + EDIT } : undefined;
+    if (input && episode.pick([true, false]))
+      await unlessRefused(client.approve(run.id, call, { input: { n: 'all' } }));
+    if (way !== 'withdraw') run.approved.add(`${tool} ${input?.n ?? n}`);
+    // An edit that is not valid holds the call until a worker has checked it.
+    while (!(await unlessRefused(client.approve(run.id, call, { input }))) && (await this.mayWait(call)))
+      await sleep(clock, 5000);
+  }
+
+  async mayWait(call) {
+    const report = await this.world.client.show(this.run.id);
+    return isOpen(report) && call.startsWith(`call-${report.turns}-`);
+  }
+
+  get requests() {
+    return this.episode.api.requests.map(({ body }) => body).filter((body) => taskOf(body)[1] === this.run.id);
+  }
+
+  /** What must hold once the last message has its answer, and no more faults strike. */
+  async *broken() {
+    const { run, sent, requests } = this;
+    yield* mishaps(requests, sent, (tool, n) => run.effects.has(`${tool} ${n}`));
+    const files = requests.flatMap(({ messages }) => filesIn(messages));
+    const order = heardIn(requests.at(-1)).map(({ n }) => n);
+    for (const { n, wish, reply } of sent) {
+      if (wish === 'photo' && !files.includes(digest(photoOf(n)))) yield 'messages: a photo was lost';
+      // One reply can be to several messages, and then names the last.
+      const named = Number(/^Re (\d+)/.exec(reply?.text)?.[1]);
+      if (reply && order.indexOf(named) < order.indexOf(n)) yield "messages: one got an earlier one's reply";
+      // A termination ends the hooks that are under way, and the turn that an answer was for.
+      if (reply && !run.terminated && !this.ended.has(reply.text)) yield 'hooks: onEnd missed a reply';
+    }
+    const results = resultsAmong(requests);
+    if (!run.terminated && this.answered.some((n) => !results.some(({ text }) => text.includes(answerTo(n)))))
+      yield 'messages: an answer was lost';
+
+    for (const message of sent) {
+      const report = await this.send(message);
+      if (message.reply && report?.status !== 'answered') yield 'messages: one lost its reply';
+    }
+    if (this.requests.length > requests.length) yield 'messages: one was billed again';
+  }
+}

@@ -1,14 +1,14 @@
 import { UsageError } from '../core/errors';
-import { isUnanswered } from '../core/run/conversation';
+import { isAhead } from '../core/run/conversation';
 import { isOpen, type Report } from '../core/run/report';
 import { requestIn } from '../core/run/signals';
 import { receiptIn } from '../history/journal';
 import { withMessages } from '../history/messages';
 import { readReply } from '../history/replies';
-import { readRun } from '../history/runs';
-import type { Store } from '../history/store';
+import { readExecution, readRun } from '../history/runs';
+import type { Described, Store } from '../history/store';
 import { tail, type Look } from '../history/tail';
-import { replyGone, type Delivered } from './send';
+import { pastReply, type Delivered } from './send';
 import { telling, type WaitOptions } from './wait';
 
 /** The report once a message has its reply, or the run waits for a person, or has ended without coming to it. */
@@ -21,7 +21,9 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
   const { id, messageId, nonce, from } = delivered;
   // An ending counts once the run has moved on from it, so that the caller can resume at once.
   let isClosing = false;
-  for await (const { journal, entries } of tail(store, from, { signal })) {
+  let last: Described | undefined;
+  for await (const { description, journal, entries } of tail(store, from, { signal })) {
+    last = description;
     for (const entry of entries) {
       if (entry.kind === 'finished') continue;
       const receipt = await receiptIn(entry);
@@ -41,7 +43,8 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
         return (await readReply(store, journal.execution, messageId))!;
     }
   }
-  const { journal, report } = await readRun(store, id);
+  // Someone may have opened it again already, and its newest report would then be for their message.
+  const { journal, report } = await (last ? readExecution(store, last) : readRun(store, id));
   return (await readReply(store, journal.execution, messageId)) ?? report;
 }
 
@@ -53,12 +56,10 @@ async function waitingReport(store: Store, id: string): Promise<Report | undefin
 
 /** For a message that was sent again. Undefined while the run is still on its way to the reply. */
 async function earlierReply(store: Store, journal: Look['journal'], { id, messageId }: Delivered) {
-  const reply = (await readReply(store, journal.execution, messageId)) ?? (await waitingReport(store, id));
+  const reply = await readReply(store, journal.execution, messageId);
   if (reply) return reply;
   const view = await readRun(store, id, { text: false });
   const state = view.state && (view.closedItself ? view.state : await withMessages(view.journal, view.state));
-  if (!state || isUnanswered(state.conversation, messageId) || isOpen(view.report)) return undefined;
-  const late = await readReply(store, view.journal.execution, messageId);
-  if (late) return late;
-  throw replyGone(id, messageId);
+  if (!state || isAhead(state.conversation, messageId)) return waitingReport(store, id);
+  return pastReply(store, view, messageId);
 }

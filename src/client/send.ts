@@ -21,7 +21,7 @@ import { contentProblem, contentText } from '../core/conversation/content';
 import { findNewest } from '../history/executions';
 import { allEntries, sentAmong } from '../history/messages';
 import { recover } from '../history/recover';
-import { readReply } from '../history/replies';
+import { readCutOff, readReply } from '../history/replies';
 import { parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
@@ -137,7 +137,7 @@ async function inputAfter(
   const reply = repeated && (await readReply(store, view.journal.execution, sent.messageId));
   if (reply) return reply;
   if (repeated && !isUnanswered(before.conversation, sent.messageId))
-    throw replyGone(view.report.id, sent.messageId);
+    return pastReply(store, view, sent.messageId);
   const state = repeated
     ? resumed(before, view.report, sent.limits ?? {})
     : messageTaken(reopened(takenUp(before, {}), view.report.reason), sent);
@@ -146,8 +146,20 @@ async function inputAfter(
 
 export const REPLY_GONE = 'its reply is no longer stored.';
 
-export const replyGone = (id: string, messageId: string): UsageError =>
-  new UsageError(`The conversation "${id}" has already taken the message "${messageId}", and ${REPLY_GONE}`);
+/** For a message that the conversation has moved on from. */
+export async function pastReply(
+  store: Store,
+  { journal, report }: RunView,
+  messageId: string,
+): Promise<Report> {
+  const reply =
+    (await readReply(store, journal.execution, messageId)) ??
+    (await readCutOff(store, journal.execution, messageId));
+  if (reply) return reply;
+  throw new UsageError(
+    `The conversation "${report.id}" has already taken the message "${messageId}", and ${REPLY_GONE}`,
+  );
+}
 
 /** The run ended before its agent was frozen, so it has nothing to carry but its messages. */
 export async function openingAfter(

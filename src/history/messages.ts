@@ -48,5 +48,14 @@ export async function withMessages(journal: Journal, state: RunState): Promise<R
     read = request.messagesRead;
     break;
   }
-  return messagesRecovered(state, sent, read, ended ?? undefined);
+  return messagesRecovered(state, sent, read, await repliedAmong(entries), ended ?? undefined);
+}
+
+async function repliedAmong(entries: JournalEntry[]): Promise<string[]> {
+  const milestones = await Promise.all(
+    entries.flatMap((entry) =>
+      entry.kind === 'activity' && entry.name === 'recordMilestone' ? entry.input() : [],
+    ),
+  );
+  return milestones.flatMap(({ standing, messages = [] }) => (isOpen(standing) ? [] : messages));
 }

@@ -1,10 +1,12 @@
 import { runOf } from '../core/ids';
+import { isUnanswered } from '../core/run/conversation';
 import { isCarried, type Execution } from '../core/run/input';
 import { isOpen, type Report } from '../core/run/report';
 import { reportOf } from '../core/run/state';
 import { caughtUp } from '../core/run/transitions/lifecycle';
 import { Journal } from './journal';
-import { firstState, readTail } from './runs';
+import { withMessages } from './messages';
+import { firstState, readExecution, readTail } from './runs';
 import type { Store } from './store';
 
 /** The report with which the reply to a message last ended, if it has ended and Temporal still has that. */
@@ -35,6 +37,26 @@ export async function readReply(
     }
   } catch (error) {
     if (!store.isGone(error)) throw error;
+  }
+  return undefined;
+}
+
+/** For a message whose reply never ended: the report of the execution that was terminated in the middle of it. */
+export async function readCutOff(
+  store: Store,
+  latest: Execution,
+  messageId: string,
+): Promise<Report | undefined> {
+  for (let execution: Execution | undefined = latest; execution;) {
+    const description = await store.describe(execution.workflowId, execution.runId);
+    if (!description) break;
+    const { input } = await new Journal(store, execution).start();
+    if (!['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) {
+      const { state, journal, closedItself, report } = await readExecution(store, description);
+      const whole = state && (closedItself ? state : await withMessages(journal, state));
+      if (isUnanswered(whole?.conversation, messageId)) return report;
+    }
+    execution = isCarried(input) ? input.from : undefined;
   }
   return undefined;
 }

@@ -36,8 +36,16 @@ export interface RunView extends Genuine {
 
 /** Finding the last text can mean reading far back, so a caller that does not need it can say so. */
 export async function readRun(store: Store, givenId: string, want = { text: true }): Promise<RunView> {
-  const id = runOf(givenId);
-  const latest = await newest(store, id);
+  return readExecution(store, await newest(store, runOf(givenId)), want);
+}
+
+/** The run as it stood with this execution, whatever has taken it up since. */
+export async function readExecution(
+  store: Store,
+  latest: Described,
+  want = { text: true },
+): Promise<RunView> {
+  const id = runOf(latest.workflowId);
   const found = await genuine(store, latest);
   const { description, journal, input, replaced } = found;
   const { checkpoint, milestone, since, text } = await readTail(journal, want.text);

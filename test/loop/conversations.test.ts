@@ -256,3 +256,63 @@ test('too many unanswered messages are refused, and the others are still answere
       expect(outcomes[0].value.status).toBe('answered');
     },
   ));
+
+describe('a message whose reply was cut off by a termination', () => {
+  const slow = (cue) => ({ text: echo(cue), delayMs: /^slow/.test(saidIn(cue.request).at(-1)) ? 60_000 : 0 });
+
+  test('gives that report again once later messages have come, whether it is idle, working or closed', () =>
+    chatting({ script: slow }, async ({ send, client, world, model, until }) => {
+      const again = () => send('slow', { messageId: 'm1' });
+      const first = again();
+      await until(() => model.requests.length === 1);
+      await world.terminate('chat');
+      const cutOff = await first;
+      expect(cutOff.reason).toBe('terminated');
+
+      await send('two');
+      expect(await again()).toEqual(cutOff);
+      const third = send('slow again');
+      await until(() => model.requests.length === 3);
+      expect(await again()).toEqual(cutOff);
+      await client.cancel('chat');
+      await third;
+      expect([await again(), model.requests.length]).toEqual([cutOff, 3]);
+    }));
+
+  test("does not give its sender the reply to someone else's", () =>
+    chatting({ script: slow }, async ({ send, world, sleep }) => {
+      const first = send('slow');
+      await sleep(20_000);
+      await world.terminate('chat');
+      expect((await send('two')).text).toBe('Re: two');
+      expect(await first).toMatchObject({ reason: 'terminated', text: '' });
+    }));
+
+  test('shares the reply of the message that withdrew its call', () => {
+    const script = (cue) =>
+      cue.call === 1 ? call('refund') : { text: echo(cue), delayMs: cue.call === 2 ? 60_000 : 0 };
+    const tools = { refund: tool(undefined, { approval: true }) };
+    return chatting({ script, tools }, async ({ send, world, model, until }) => {
+      await send('refund it', { messageId: 'm1' });
+      const second = send('No.', { messageId: 'm2' });
+      await until(() => model.requests.length === 2);
+      await world.terminate('chat');
+      await second;
+      expect((await send('refund it', { messageId: 'm1' })).text).toBe('Re: No.');
+      expect([(await send('No.', { messageId: 'm2' })).text, model.requests.length]).toEqual(['Re: No.', 3]);
+    });
+  });
+
+  test('can be resumed with the budget that it raised', () =>
+    chatting({ limits: { usd: 0.0001 } }, async ({ send, client, world, worker, addWorker, sleep }) => {
+      expect((await send('one')).reason).toBe('budget');
+      worker.crash();
+      const second = send('two', { limits: { usd: 1 } });
+      await sleep(1000);
+      await world.terminate('chat~1');
+      await second;
+      addWorker();
+      await client.resume('chat');
+      expect((await client.wait('chat')).text).toBe('Re: two');
+    }));
+});

@@ -73,6 +73,12 @@ export function isUnanswered(conversation: Conversation | undefined, id: string)
   return [...waiting, ...(between === 'answered' ? [] : answering)].some(({ messageId }) => messageId === id);
 }
 
+/** Whether the run will end a reply to this message, if it is left alone. */
+export function isAhead(conversation: Conversation | undefined, id: string): boolean {
+  const { waiting, answering, between } = conversation ?? NO_MESSAGES;
+  return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
+}
+
 export const receiptKey = ({ nonce, messageId }: Sent): string => nonce ?? messageId;
 
 export const isMessageId = (id: unknown): id is string =>

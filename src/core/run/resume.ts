@@ -11,6 +11,9 @@ export function wouldStopAgain(state: RunState): { why: string; limit: keyof Lim
     state.workingMs - (message?.workingMs ?? 0),
   ];
   const { limits, wrapUp } = rules;
+  const raises = (limit: 'nano' | 'tokens') =>
+    state.conversation?.waiting.some((sent) => (sent.limits?.[limit] ?? 0) > (limits[limit] ?? Infinity));
+  if (raises('nano') || raises('tokens')) return undefined;
   const room = ownRoom(state);
   if (room.nano < needed.nano)
     return { why: outOfRoom(ledger, limits, { limit: 'budget', needed }).message, limit: 'usd' };

@@ -143,12 +143,14 @@ export const replyResumed = (state: RunState): RunState => changed(state, { betw
 
 /**
  * For a reader, from the state at the start of an execution that did not close itself. `sent` is what it took
- * after that, `read` what its last request had, and `ended` how the latest reply ended, if it did.
+ * after that, `read` what its last request had, `replied` the ids of the messages whose replies it ended, and `ended`
+ * how the latest reply ended, if it did.
  */
 export function messagesRecovered(
   state: RunState,
   sent: Sent[],
   read = talkOf(state).read,
+  replied: string[] = [],
   ended?: Ending,
 ): RunState {
   const first = talkOf(state);
@@ -160,7 +162,12 @@ export function messagesRecovered(
   );
   const queue = [...first.answering.slice(first.answering.length - first.unread), ...all.waiting];
   const [done, waiting] = [queue.slice(0, read - first.read), queue.slice(read - first.read)];
-  const answering = done.length > 0 ? done.slice(-1) : first.answering.slice(0, -first.unread || undefined);
+  const before = first.answering.slice(0, -first.unread || undefined);
+  // One reply is to several messages if the later ones withdrew its calls.
+  const open = [...(first.between ? [] : before), ...done].filter(
+    ({ messageId }) => !replied.includes(messageId),
+  );
+  const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
   const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
   const recovered = changed(state, { taken: all.taken, waiting, answering, unread: 0, read, between });

@@ -8,6 +8,7 @@ import { json } from 'node:stream/consumers';
 import { AgentClient } from '../../src';
 import { ScriptedModel } from '../../src/testing';
 import { call, never, TEST_PRICES } from '../support/basics';
+import { talk } from '../support/talk';
 
 export const BOUNDARIES = [
   'before-request',
@@ -52,10 +53,12 @@ const SUBAGENT_KINDS = {
 /** A script in which each run plays its kind and meets one overload, at its second turn. A 429 would hold back the others too. */
 export function byKind({ retryAfter = () => 2 } = {}) {
   const limited = new Set();
-  return ({ request, turn }) => {
+  return (cue) => {
+    const { request, turn } = cue;
     const task = request.messages[0].content;
     const [kind, id] = task.split(' ');
-    if (turn !== 2 || limited.has(task)) return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
+    if (turn !== 2 || limited.has(task))
+      return kind === 'chat' ? talk(cue) : (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id);
     limited.add(task);
     return { error: { status: 529, headers: { 'retry-after': String(retryAfter(id)) } } };
   };
@@ -141,17 +144,19 @@ export class Rig extends EventEmitter {
     return this.client.submit(this.agent.name, `${kind} ${id}`, { id, limits, pool: KINDS[kind]?.pool });
   }
 
+  requestsOf(id) {
+    return this.model.requests.filter(({ body }) => body.messages[0].content.split(' ')[1] === id);
+  }
+
   billOf(id) {
-    return this.model.requests
-      .filter(({ body }) => body.messages[0].content.endsWith(id))
-      .reduce((sum, { usd }) => sum + usd, 0);
+    return this.requestsOf(id).reduce((sum, { usd }) => sum + usd, 0);
   }
 
   /** The promises that a finished run has broken. */
   breaches({ id, spend }) {
     const bill = this.billOf(id) - 1e-9;
     // The looping model itself asks for `knock` twice before it is refused.
-    const allowed = { look: Infinity, knock: 2, send: 1, pay: 1, refund: 1 };
+    const allowed = { look: Infinity, knock: 2, send: 1, pay: 1, refund: 1, charge: 1 };
     return [
       ...(bill > spend.limitUsd ? ['billed over the limit'] : []),
       ...(bill > spend.usd ? ['reported below the bill'] : []),

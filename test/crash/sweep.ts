@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { sleep, TEST_PRICES, until } from '../support/basics';
 import { outage, OUTAGES } from '../support/provider';
+import { converse } from './chat';
 import { BOUNDARIES, KINDS, Rig } from './rig';
 
 const [seed = '1', total = '200'] = process.argv.slice(2);
@@ -21,7 +22,8 @@ const FAULTS = [
   'block',
   'throw',
 ];
-const RUNS_AT_ONCE = 24;
+const RUNS_AT_ONCE = 18;
+const CONVERSATIONS_AT_ONCE = 6;
 const POOL_USD = 5;
 const STUCK_MS = 600_000;
 /** How each kind of run must end, wherever the faults land. Lost calls can use up a budget early. */
@@ -59,6 +61,7 @@ async function main() {
   await rig.client.setPool(KINDS.pooled.pool, { usd: POOL_USD });
   const pooled = { billedUsd: 0, reportedUsd: 0 };
   const [faults, endings, breaches] = [{}, {}, {}];
+  const talked = { conversations: 0, messages: 0, lost: 0, doubled: 0, edits: 0, answers: 0, withdrawn: 0 };
   const ready = new Set();
   rig.on('ready', (worker) => ready.add(worker));
   rig.on('died', (said) => {
@@ -112,6 +115,15 @@ async function main() {
     }
   }
 
+  async function keepTalking() {
+    while (injecting) {
+      const broken = await converse(rig, talked, AbortSignal.timeout(2 * STUCK_MS)).catch((error) => [
+        `a conversation broke off: ${error.message}`,
+      ]);
+      for (const breach of broken) count(breaches, breach);
+    }
+  }
+
   async function inject(fault) {
     if (fault === 'outage') {
       const end = Date.now() + 10_000;
@@ -144,7 +156,10 @@ async function main() {
   try {
     rig.spawn();
     rig.spawn();
-    const lanes = Array.from({ length: RUNS_AT_ONCE }, (_, lane) => keepRunning(lane));
+    const lanes = [
+      ...Array.from({ length: RUNS_AT_ONCE }, (_, lane) => keepRunning(lane)),
+      ...Array.from({ length: CONVERSATIONS_AT_ONCE }, keepTalking),
+    ];
     for (let done = 0; done < Number(total);) {
       await until(() => healthy().length >= 2);
       const fault = pick(FAULTS);
@@ -164,6 +179,7 @@ async function main() {
       requests: rig.model.requests.length,
       effects: rig.effects.size,
       pooled,
+      talked,
       breaches,
     });
   } catch (error) {

@@ -25,7 +25,7 @@ const tool = (name, effect, approval) =>
     approval,
     run: async ({ n }) => {
       await at('before-effect');
-      const [top] = activityInfo().workflowExecution.workflowId.split('/');
+      const [top] = activityInfo().workflowExecution.workflowId.split(/[/~]/);
       await tell({ effect: `${top} ${name} ${n}` });
       MISCHIEF[await (await at('after-effect')).text()]?.();
       return `${name} ${n} done`;
@@ -61,6 +61,8 @@ const tools = {
   send: tool('send', 'write'),
   pay: tool('pay', 'once'),
   refund: tool('refund', 'write', true),
+  charge: { ...tool('charge', 'once'), oncePer: 'message' },
+  ask: defineTool({ description: 'ask', input: z.object({ n: z.number() }), external: true }),
 };
 const subagents = agent.subagents?.map(({ tool, ...child }) => ({
   ...child,

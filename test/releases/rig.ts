@@ -5,6 +5,7 @@ import { AgentClient } from 'loopfuse';
 import { ScriptedModel } from 'loopfuse/testing';
 import { createWorker } from 'loopfuse/worker';
 import { connectClient } from '../../src/client/temporal/connection';
+import { textOf } from '../../src/core/conversation/messages';
 import { activityType } from '../../src/core/run/protocol';
 import { sleep, TEST_PRICES, until } from '../support/basics';
 
@@ -12,14 +13,17 @@ const CENTURY = '36500d';
 /** The default names the machine. */
 const identity = 'recorder';
 
-/** The option allows a year at most, and a recorded request for approval must never expire. */
+/** The option allows a year at most, and a recorded request to a person must never expire. */
 const patientApprovals = ({ info }) => ({
   inbound: {
     async execute(input, next) {
       const result = await next(input);
       if (info.activityType !== activityType('freezeAgent') || !result.rules) return result;
       const timeouts = { ...result.rules.timeouts, approvalMs: msToNumber(CENTURY) };
-      return { ...result, rules: { ...result.rules, timeouts } };
+      const tools = result.rules.tools.map((tool) =>
+        tool.external ? { ...tool, timeoutMs: timeouts.approvalMs } : tool,
+      );
+      return { ...result, rules: { ...result.rules, timeouts, tools } };
     },
   },
 });
@@ -37,7 +41,7 @@ export async function startRig(address, agents, kinds) {
 
   const played = {};
   const script = ({ request: { messages, tool_choice } }) => {
-    const kind = messages[0].content;
+    const kind = textOf(messages[0].content);
     if (tool_choice || String(messages.at(-1).content).includes('Write that summary')) return 'In short.';
     played[kind] = (played[kind] ?? 0) + 1;
     return kinds[kind]?.replies?.[played[kind] - 1] ?? 'Done.';

@@ -48,6 +48,23 @@ const SCENARIOS = {
       await client.approve(id, 'call-1-2');
     },
   }),
+  'a conversation, with an edit, an external call and a withdrawal': () => ({
+    script: ['Hello.', call('pay', { n: 9 }), call('ask'), 'Paid.', call('pay'), 'Withdrawn.'],
+    tools: {
+      pay: tool(undefined, { effect: 'once', oncePer: 'message', approval: true }),
+      ask: { description: 'Asks.', input: z.object({}), external: true },
+    },
+    start: ({ client, id }) => client.send(id, id, 'Hi.', { messageId: 'm1' }),
+    async act({ client, id, until }) {
+      const send = (messageId) => client.send(id, id, `Message ${messageId}.`, { messageId });
+      await send('m2');
+      await client.approve(id, 'call-2-1', { input: { n: 4 }, by: 'lead' });
+      await until(async () => (await client.show(id)).pendingCalls);
+      await client.answer(id, 'call-3-1', 'Blue.');
+      await client.wait(id);
+      for (const messageId of ['m2', 'm3', 'm4']) await send(messageId);
+    },
+  }),
   'a subagent on a pool': () => ({
     script: [call('helper', { task: 'Pay.' }), call('pay'), 'Paid.', 'Done.'],
     subagents: [anAgent({ name: 'helper', tools: { pay: tool(undefined, { effect: 'once' }) } })],
@@ -108,11 +125,11 @@ async function journalOf(store, id) {
 }
 
 function play(serving, scenario, id, bind) {
-  const { act, pool, children = [], ...options } = scenario();
+  const { start, act, pool, children = [], ...options } = scenario();
   return serving({ ...options, name: id }, async (given) => {
     const { client, store, ...rest } = bind(given);
     if (pool) await client.setPool(pool, { usd: 5 });
-    await client.submit(id, 'Go.', { id, pool });
+    await (start?.({ client, id }) ?? client.submit(id, 'Go.', { id, pool }));
     await act?.({ client, id, ...rest });
     const { workingMs, ...report } = await client.wait(id);
     const ids = [id, ...children.map((child) => `${id}/${child}`)];

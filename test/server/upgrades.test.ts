@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
+import { PHOTO } from '../releases/kinds/talking';
+import { saidIn } from '../support/chat';
+import { digest, filesIn } from '../support/files';
 import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
 import { exportsOf, homeOf, kept, versions, withServer } from '../support/releases';
 
@@ -71,6 +74,33 @@ describe.each(holding('in-call'))('release %s', (version) => {
       );
     }));
 });
+
+// Jest refuses an empty table, and no release before conversations has these kinds.
+for (const version of holding('in-conversation')) {
+  test(`the conversations of release ${version} go on under a new worker`, () =>
+    withServer(homeOf(version), async ({ address, client }) => {
+      await expectClosedRunsUnchanged(client, exportsOf(version));
+      const refund = tool();
+      const script = [call('refund', { usd: 90 }), 'Upgraded.'];
+      // A result is withheld if the hook that the run began with is gone.
+      const desk = { ...OTHER_RULES, name: 'desk', tools: { refund }, hooks: { afterTool() {} } };
+      await serving({ ...desk, script, mock: RECORDED_PRICES, worker: { address } }, async ({ model }) => {
+        await client.answer('in-question', 'call-2-1', 'Blue.');
+        expect((await client.wait('in-question')).text).toBe('Upgraded.');
+        expect(model.requests.flatMap(resultsIn)).toEqual([
+          'ok\nBlue.',
+          expect.stringContaining('only once'),
+        ]);
+        expect(refund.runs).toEqual([]);
+
+        const send = (messageId) => client.send('desk', 'in-conversation', 'More.', { messageId });
+        expect([(await send('m2')).text, (await send('m4')).text]).toEqual(['Withdrawn.', 'Upgraded.']);
+        const [, , { body }, ...others] = model.requests;
+        expect(saidIn(body)).toEqual(['in-conversation', 'Cancel that.', 'Look.', 'More.']);
+        expect([filesIn(body.messages), others]).toEqual([[digest(PHOTO)], []]);
+      });
+    }));
+}
 
 describe.each(holding('in-approval'))('release %s', (version) => {
   const exports = exportsOf(version);

@@ -10,7 +10,8 @@
 //   unreadable: a release may be unable to export it
 import * as basic from './basic';
 import * as delicate from './delicate';
+import * as talking from './talking';
 import * as waiting from './waiting';
 
 // The backoff among the basic kinds is short, so they are recorded last.
-export const GROUPS = { delicate, waiting, basic };
+export const GROUPS = { delicate, waiting, talking, basic };

@@ -31,7 +31,10 @@ export class Chat {
 
   constructor(episode, run) {
     Object.assign(this, { episode, run, world: episode.world });
-    run.limitUsd = episode.pick([0.08, 2, 2]);
+    // In a hurried one, most calls are withdrawn before anyone can decide them.
+    this.isCalm = episode.pick([true, false]);
+    this.isPoor = episode.pick([true, false, false, false]);
+    if (this.isPoor) run.limitUsd = 0.08;
   }
 
   async play() {
@@ -45,7 +48,7 @@ export class Chat {
   async sender() {
     const { episode, world, run } = this;
     for (let count = 0; count < MESSAGES_EACH; count++) {
-      await sleep(world.clock, episode.pick(PAUSES_MS));
+      await sleep(world.clock, this.isCalm ? world.random() * QUIET_MS : episode.pick(PAUSES_MS));
       const message = this.compose();
       const [report] = await Promise.all([1, 2].slice(episode.pick([0, 1, 1])).map(() => this.send(message)));
       if (!['failed', 'cancelled'].includes(report?.status)) continue;
@@ -58,7 +61,7 @@ export class Chat {
 
   /** Resumes it until it has been left alone for a while. */
   async settle() {
-    for (let faults; faults !== this.episode.faults; ) {
+    for (let faults; faults !== this.episode.faults;) {
       faults = this.episode.faults;
       while (this.underWay.length > 0) await this.underWay.shift();
       await attend(this.episode, this.run);
@@ -66,7 +69,7 @@ export class Chat {
     }
   }
 
-  compose(wish = this.episode.pick(['refund', ...Object.keys(WISHES)])) {
+  compose(wish = this.episode.pick(['refund', 'refund', 'ask', ...Object.keys(WISHES)])) {
     const after = this.sent.filter(({ accepted }) => accepted).map(({ n }) => n);
     const message = { n: this.sent.length, wish, after };
     this.sent.push(message);
@@ -84,7 +87,7 @@ export class Chat {
     const delivered = await deliver(this.world.store, id, {
       agent: 'chatting',
       taskQueue: agentQueue('chatting'),
-      task: wish === 'photo' ? [image(photoOf(n)), text(words)] : words,
+      task: wish === 'photo' ? [text(words), image(photoOf(n))] : words,
       messageId: `m${n}`,
       limits: { usd },
       vars: { customer: id },
@@ -99,10 +102,13 @@ export class Chat {
     const stopWatching = world.clock.after(STUCK_MS, () => stuck.abort());
     try {
       const report = await replyTo(world.store, await delivering, { signal: stuck.signal });
-      episode.note(`${run.id} REPLY ${message.n} ${report.reason ?? report.status} ${report.text.slice(0, 40)}`);
+      episode.note(
+        `${run.id} REPLY ${message.n} ${report.reason ?? report.status} ${report.text.slice(0, 40)}`,
+      );
       if (message.reply && report.status === 'answered' && !isDeepStrictEqual(message.reply, report))
         await episode.check(['messages: one was given two replies']);
       if (report.status === 'answered') message.reply ??= report;
+      if (report.status === 'running') await episode.check(['messages: a sender was not kept waiting']);
       return report;
     } catch (error) {
       await episode.check([`messages: sending ${message.n} failed (${error.message})`]);
@@ -154,7 +160,9 @@ export class Chat {
   }
 
   get requests() {
-    return this.episode.api.requests.map(({ body }) => body).filter((body) => taskOf(body)[1] === this.run.id);
+    return this.episode.api.requests
+      .map(({ body }) => body)
+      .filter((body) => taskOf(body)[1] === this.run.id);
   }
 
   /** What must hold once the last message has its answer, and no more faults strike. */
@@ -164,7 +172,9 @@ export class Chat {
     const files = requests.flatMap(({ messages }) => filesIn(messages));
     const order = heardIn(requests.at(-1)).map(({ n }) => n);
     for (const { n, wish, reply } of sent) {
-      if (wish === 'photo' && !files.includes(digest(photoOf(n)))) yield 'messages: a photo was lost';
+      // A message that met the budget gives up its files, so that the next can be answered.
+      if (wish === 'photo' && !this.isPoor && !files.includes(digest(photoOf(n))))
+        yield 'messages: a photo was lost';
       // One reply can be to several messages, and then names the last.
       const named = Number(/^Re (\d+)/.exec(reply?.text)?.[1]);
       if (reply && order.indexOf(named) < order.indexOf(n)) yield "messages: one got an earlier one's reply";

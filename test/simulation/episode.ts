@@ -38,7 +38,8 @@ export class Episode {
     this.model = inProcessClient(this.api, this.world.clock);
     // Some episodes have only runs that compete for the pool, and in some one conversation meets every fault.
     const cast = this.world.random();
-    const kinds = cast < 0.15 ? ['pooled', 'pooled', 'delegating'] : cast < 0.4 ? ['chat'] : Object.keys(KINDS);
+    const kinds =
+      cast < 0.15 ? ['pooled', 'pooled', 'delegating'] : cast < 0.4 ? ['chat'] : Object.keys(KINDS);
     this.runs = Array.from({ length: kinds.length === 1 ? 1 : RUNS }, (_, n) => {
       const kind = this.pick(kinds);
       const limitUsd = KINDS[kind].limits?.usd ?? 2;

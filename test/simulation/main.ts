@@ -23,7 +23,8 @@ function load(plant) {
 async function tryPlants() {
   let missed = 0;
   for (const plant of PLANTS) {
-    const caught = ({ breaches }) => breaches.find((breach) => breach.includes(` ${plant.promise}: `));
+    const caught = ({ breaches }) =>
+      breaches.find((breach) => breach.includes(` ${plant.promise}: ${plant.breach ?? ''}`));
     const total = await load(plant).simulate('1', Number(faults), caught);
     console.log(`${plant.bug}\n  ${caught(total) ?? 'NOT CAUGHT'}, after ${total.faults} faults`);
     if (!caught(total)) missed += 1;

@@ -29,7 +29,8 @@ export async function* brokenNow(episode, run) {
 
   for (const [call, keys] of effects) {
     const [tool] = call.split(' ');
-    if (['send', 'refund', 'pay', 'charge'].includes(tool) && keys.length > 1) yield `effects: ${tool} was repeated`;
+    if (['send', 'refund', 'pay', 'charge'].includes(tool) && keys.length > 1)
+      yield `effects: ${tool} was repeated`;
     // The looping model itself asks twice before it is refused, and again each time that a person overrides the guard.
     if (tool === 'knock' && keys.length > 2 && !interfered) yield 'effects: knock was repeated';
     if (tool === 'bomb' && keys.length > 2 && !interfered && !episode.struckWith('freeze'))

@@ -30,7 +30,7 @@ export function heardIn({ messages }) {
   for (const message of messages) {
     const text = textOf(message.content);
     const [, summary] = SUMMARY.exec(text) ?? [];
-    const [, n, wish] = /^chat \S+ (\d+) (\w+)$/.exec(text) ?? [];
+    const [, n, wish] = /\bchat \S+ (\d+) (\w+)/.exec(text) ?? [];
     if (summary) heard = JSON.parse(summary);
     else if (message.role === 'assistant') {
       restated = [];

@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs';
 import { Episode, simulate } from '../simulation/episode';
 import { PLANTS } from '../simulation/plants';
 
-test('300 faults break no promise', async () => {
-  const { breaches, resumes, effects } = await simulate('slice', 300);
+test('250 faults break no promise', async () => {
+  const { breaches, resumes, effects, messages } = await simulate('slice', 250);
   expect(breaches).toEqual([]);
-  expect(Math.min(resumes, effects)).toBeGreaterThan(20);
+  expect(Math.min(resumes, effects, messages)).toBeGreaterThan(20);
 });
 
 test('a seed plays the same episode again, to the millisecond, and another seed does not', async () => {

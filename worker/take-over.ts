@@ -3,6 +3,7 @@ import type { WorkflowService } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
 import { quoted } from '../src/client/temporal/visibility';
 import { POOL_QUEUE } from '../src/core/budget/pool';
+import { SEARCH_ATTRIBUTES } from '../src/core/run/display';
 import { DEAD_WORKER_FAILURE } from '../src/core/run/protocol';
 import { isProvablyDead } from './identity';
 
@@ -11,6 +12,10 @@ type Execution = temporal.api.common.v1.IWorkflowExecution;
 /** Temporal's `PendingActivityState`. */
 const SCHEDULED = 1;
 const RUNS_AT_ONCE = 20;
+
+const STATUS = SEARCH_ATTRIBUTES.status.name;
+/** A conversation stays open between messages, with no call to free, and there may be very many. */
+const NOT_IDLE = `(${STATUS} != 'answered' OR ${STATUS} IS NULL)`;
 
 /** Where no dead worker is listed, this costs one request for each queue. */
 export async function takeOver(service: WorkflowService, namespace: string, queues: string[]): Promise<void> {
@@ -22,7 +27,14 @@ export async function takeOver(service: WorkflowService, namespace: string, queu
   if (bereft.length === 0) return;
 
   // The dead worker may have served the pools of its runs too.
-  const query = `ExecutionStatus = 'Running' AND TaskQueue IN (${[...bereft, POOL_QUEUE].map(quoted).join(', ')})`;
+  const open = `ExecutionStatus = 'Running' AND TaskQueue IN (${[...bereft, POOL_QUEUE].map(quoted).join(', ')})`;
+  // A namespace that lacks the attribute refuses the query.
+  const query = await service
+    .countWorkflowExecutions({ namespace, query: `WorkflowId = '' AND ${NOT_IDLE}` })
+    .then(
+      () => `${open} AND ${NOT_IDLE}`,
+      () => open,
+    );
   let nextPageToken: Uint8Array | undefined;
   do {
     const page = await service.listWorkflowExecutions({ namespace, query, pageSize: 200, nextPageToken });

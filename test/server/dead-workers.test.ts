@@ -83,6 +83,38 @@ onLinux("run --id fails a killed process's call, in a subagent and through a cod
   }),
 );
 
+onLinux('of the conversations of a dead worker, only those at work are looked at', () =>
+  withModel(
+    ({ turn }) => (turn === 1 ? 'Hello.' : STALLED),
+    async (model) => {
+      const agent = `agent-${randomUUID().slice(0, 8)}`;
+      const [idle, busy] = [randomUUID(), randomUUID()];
+      const worker = start(['worker', '--agent', 'a.js'], { model, cwd, env: { AGENT: agent } });
+      const indexed = (id, status) =>
+        until(async () => {
+          const query = `WorkflowId = '${id}' AND LoopfuseStatus = '${status}'`;
+          return (await temporal.workflow.count(query)).count;
+        });
+      try {
+        await Promise.all([idle, busy].map((id) => client.send(agent, id, 'Hi.')));
+        await temporal.workflow.getHandle(busy).signal('send', { messageId: 'm2', content: 'More.' });
+        await until(() => model.requests.length === 3);
+        await Promise.all([indexed(idle, 'answered'), indexed(busy, 'running')]);
+        await kill(worker);
+
+        const service = Object.create(temporal.workflowService);
+        const looks = jest.spyOn(service, 'describeWorkflowExecution');
+        await takeOver(service, 'default', [`loopfuse.${agent}`]);
+        expect(looks.mock.calls.map(([{ execution }]) => execution.workflowId)).not.toContain(idle);
+        expect(await pendingIn(busy)).toEqual([]);
+      } finally {
+        await kill(worker);
+        await Promise.all([idle, busy].map((id) => temporal.workflow.getHandle(id).terminate()));
+      }
+    },
+  ),
+);
+
 onLinux("a dead worker's call is failed, and a stopped worker's beside it is not", () =>
   withModel([STALLED], async (model) => {
     const agent = `agent-${randomUUID().slice(0, 8)}`;

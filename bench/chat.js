@@ -1,14 +1,16 @@
-// A conversation through loopfuse/http, on the real server: `node bench/chat.js [latency|flat|bytes|crowd]...`
+// A conversation through loopfuse/http, on the real server: `node bench/chat.js [latency|flat|bytes|crowd|idle]...`
 const { once } = require('node:events');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { serve } = require('@hono/node-server');
 const { Connection } = require('@temporalio/client');
+const { takeOver } = require('../dist/worker/take-over');
 const fromRoot = require('./scale/from-root');
 const { median, timed, withRig } = require('./scale/rig');
 
 const { chatHandler } = fromRoot('loopfuse/http');
 
 const STREAMS = 200;
+const IDLE = 300;
 /** The scripted model sends 24 characters, and then pauses. */
 const pieces = (count) => 'Twenty-four characters. '.repeat(count);
 const firstTextAt = new Map();
@@ -105,22 +107,49 @@ const PARTS = {
     let [open, mostOpen] = [0, 0];
     const opened = () => (mostOpen = Math.max(mostOpen, ++open));
     const ids = Array.from({ length: STREAMS }, (_, n) => `crowd-${n}`);
+    const began = Date.now();
     const outcomes = await Promise.allSettled(
       ids.map((id) => say(api, id, id, opened).finally(() => open--)),
     );
+    const seconds = Math.round((Date.now() - began) / 1000);
     const whole = outcomes.flatMap(({ value }) => (value?.text === pieces(60) ? value : []));
     let answered = 0;
     for (const id of ids) answered += Number((await client.show(id)).status === 'answered');
     console.log(
-      `${mostOpen} streams open at once: ${answered} of ${STREAMS} runs answered, ${whole.length} replies whole; ` +
+      `${mostOpen} streams open at once: ${answered} of ${STREAMS} runs answered, ${whole.length} replies whole in ${seconds} s; ` +
         `first text: ${spread(whole.map(({ firstMs }) => firstMs))}`,
     );
     if (answered < STREAMS || whole.length < STREAMS) process.exitCode = 1;
   },
+
+  /** What idle conversations add to the start of a worker, and to its search for the runs of one that was killed. */
+  async idle({ address, client, child, worker }) {
+    const connection = await Connection.connect({ address });
+    async function measure(label) {
+      const [starts, searches] = [[], []];
+      for (let round = 0; round < 3; round++) {
+        worker.current.kill();
+        await sleep(1000);
+        searches.push(await timed(() => takeOver(connection.workflowService, 'default', ['loopfuse.scale'])));
+        starts.push(await timed(async () => (worker.current = await child('worker'))));
+        await client.run('scale', 'quick');
+      }
+      console.log(
+        `${label}: a worker starts in ${median(starts)} ms; its search takes ${median(searches)} ms`,
+      );
+    }
+    await measure('before');
+    for (let n = 0; n < IDLE; n += 20)
+      await Promise.all(
+        Array.from({ length: 20 }, (_, at) => client.send('scale', `idle-${n + at}`, 'quick')),
+      );
+    await measure(`with ${IDLE} more idle conversations`);
+    await connection.close();
+  },
 };
 
 void withRig(script, async (rig) => {
-  await rig.child('worker');
+  const worker = { current: await rig.child('worker') };
   const handler = chatHandler({ client: rig.client, agent: 'scale', authorize: (_, id) => ({ id }) });
   const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0 });
   await once(server, 'listening');
@@ -128,7 +157,8 @@ void withRig(script, async (rig) => {
   try {
     await say(api, 'warm-up', 'quick');
     const names = process.argv.slice(2);
-    for (const name of names.length > 0 ? names : Object.keys(PARTS)) await PARTS[name]({ ...rig, api });
+    for (const name of names.length > 0 ? names : Object.keys(PARTS))
+      await PARTS[name]({ ...rig, api, worker });
   } finally {
     server.close();
   }

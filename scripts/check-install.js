@@ -47,6 +47,9 @@ async function main() {
       const project = mkdtempSync(join(temp, 'project-'));
       writeFileSync(join(project, 'package.json'), JSON.stringify({ type }));
       await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', source);
+      const http = type === 'module' ? "(await import('loopfuse/http'))" : "require('loopfuse/http')";
+      const program = `console.log(typeof ${http}.chatHandler)`;
+      assert.equal(await run(project, process.execPath, `--input-type=${type}`, '-e', program), 'function\n');
       for (const [name, text] of Object.entries(files(type))) {
         writeFileSync(join(project, name), text);
         assert.match(

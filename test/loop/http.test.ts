@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { defineTool } from '../../src/agent/define';
 import { chatHandler } from '../../src/http';
 import { API, browser, dataIn, textIn, toolsIn } from '../support/browser-chat';
+import { digest, filesIn, MB, pdf, png } from '../support/files';
 import { call, serving, tool } from '../support/in-process';
 
 /** Serves an agent through a handler that lets in whoever names a user. */
@@ -217,6 +218,106 @@ describe('replies', () => {
     }));
 });
 
+describe('messages', () => {
+  const attached = (bytes, filename, mediaType = 'application/octet-stream') => ({
+    type: 'file',
+    filename,
+    mediaType,
+    url: `data:${mediaType};base64,${bytes.toString('base64')}`,
+  });
+
+  test('files reach the model whatever the browser called them, and a reload names them', () =>
+    chatting({ script: ['Seen.'] }, async ({ open, model, stored }) => {
+      const [photo, invoice] = [png(), pdf(1)];
+      const chat = open();
+      await chat.sendMessage({ files: [attached(photo, 'a.jpg', 'image/jpeg'), attached(invoice, 'bill')] });
+      await chat.sendMessage({ text: 'Thanks' });
+      expect(texts(chat.messages)).toEqual(['', 'Seen.', 'Thanks', 'Seen.']);
+      expect(filesIn(model.requests.at(-1).body.messages)).toEqual([photo, invoice].map(digest));
+      const messages = await validateUIMessages({ messages: await stored() });
+      expect(messages[0].parts.map(({ data }) => data)).toEqual([
+        { kind: 'image' },
+        { kind: 'document', name: 'bill' },
+      ]);
+    }));
+
+  test('a file that cannot be attached is refused by name, and the chat goes on', () =>
+    chatting({ script: ['Seen.'] }, async ({ open, errors, stored }) => {
+      const chat = open();
+      const large = attached(png({ bytes: 4 * MB + 1 }));
+      for (const [files, why] of [
+        [[attached(Buffer.from('a,b'), 'list.csv')], /"list.csv": it is not a PNG/],
+        [[attached(png({ width: 8001, height: 1 }), 'wide.png')], /"wide.png": .*8000 px/],
+        [[large, large], /8 MB in all/],
+      ]) {
+        await chat.sendMessage({ text: 'Look', files });
+        expect(chat.error.message).toMatch(why);
+      }
+      await chat.sendMessage({ text: 'Never mind' });
+      expect([texts(await stored()), errors]).toEqual([['Never mind', 'Seen.'], []]);
+    }));
+
+  test('a page that posts only the message that matters stays under the limit, and can still decide', () => {
+    const prepareSendMessagesRequest = ({ id, messages, messageId }) => ({
+      body: { id, messageId, messages: [messages.find((each) => each.id === messageId) ?? messages.at(-1)] },
+    });
+    const script = ['Seen.', call('refund'), 'Done.'];
+    const options = { script, tools: { refund: refund() }, handler: { maxBodyBytes: 8000 } };
+    return chatting(options, async ({ open, settled }) => {
+      const chat = open({ transport: { prepareSendMessagesRequest } });
+      for (const seed of [1, 2]) await chat.sendMessage({ files: [attached(png({ seed }))] });
+      await chat.addToolApprovalResponse({ id: toolsIn(chat.lastMessage)[0].approval.id, approved: true });
+      await settled(chat, 3);
+      expect(texts(chat.messages)).toEqual(['', 'Seen.', '', 'Done.']);
+    });
+  });
+
+  test('a message that is posted again in the middle of its reply gets all of that reply', () => {
+    const script = [call('look', {}, { text: 'Looking.' }), { text: 'Found.', delayMs: 5000 }, 'Next.'];
+    return chatting({ script, tools: { look: tool() } }, async ({ open, sleep, model }) => {
+      const [chats, sending] = [[open(), open(), open(), open()], []];
+      // The last two are a message that waits its turn, and its twin.
+      for (const [at, chat] of chats.entries()) {
+        sending.push(chat.sendMessage(said(at < 2 ? 'm1' : 'm2', 'Hello')));
+        await sleep(500);
+      }
+      await Promise.all(sending);
+      const replies = chats.map((chat) => textIn(chat.lastMessage));
+      expect(replies).toEqual(['Looking.|Found.', 'Looking.|Found.', 'Next.', 'Next.']);
+      expect(model.requests).toHaveLength(3);
+    });
+  });
+
+  test('an old message that is posted again gets its reply at once, while the agent is busy or has stopped', () =>
+    chatting({ script: ['First.', { delayMs: 50_000 }] }, async ({ open, sleep, client }) => {
+      await open().sendMessage(said('m1', 'One'));
+      const sending = open().sendMessage(said('m2', 'Two'));
+      await sleep(500);
+      const [busy, stopped] = [open(), open()];
+      await busy.sendMessage(said('m1', 'One'));
+      expect((await client.show('c1')).status).toBe('running');
+      await Promise.all([client.cancel('c1'), sending]);
+      await stopped.sendMessage(said('m1', 'One'));
+      expect([busy, stopped].map((chat) => textIn(chat.lastMessage))).toEqual(['First.', 'First.']);
+    }));
+
+  test('one message too many is refused at once with the cause, and is not shown as waiting', () =>
+    chatting({ script: [{ delayMs: 50_000 }] }, async ({ open, post, sleep, stored, client, errors }) => {
+      const long = (id) => said(id, 'x '.repeat(120_000));
+      const sending = [];
+      for (const message of [said('m0', 'Hi'), long('m1'), long('m2'), long('m3')]) {
+        sending.push(open().sendMessage(message));
+        await sleep(500);
+      }
+      const chat = open();
+      await chat.sendMessage(long('m4'));
+      expect(chat.error.message).toContain('Too many messages');
+      expect((await stored()).map(({ id }) => id)).toEqual(['m0', 'reply-m0', 'm1', 'm2', 'm3']);
+      await Promise.all([client.cancel('c1'), ...sending]);
+      expect([(await post({ messages: [long('m4')] })).status, errors]).toEqual([429, []]);
+    }));
+});
+
 describe('people', () => {
   const approvalIn = (chat) => toolsIn(chat.lastMessage).find(({ state }) => state === 'approval-requested');
 
@@ -427,6 +528,55 @@ describe('trust', () => {
       const response = await handler(new Request(API, { method: 'POST', headers, body, duplex: 'half' }));
       expect([response.status, await response.text()]).toEqual([413, expect.stringContaining('10000 bytes')]);
       expect(pulls).toBeLessThan(15);
+    }));
+
+  test.each([
+    [() => Promise.reject(new Error('secret of the session store')), /session store/],
+    [() => true, /authorize returned.*expected object/],
+    [() => ({ id: 42 }), /authorize returned \(id: /],
+    [() => ({ id: 'c1~1' }), /authorize returned \(id: /],
+    [() => ({ id: 'ann smith:c1', vars: { user: 'ann' } }), /Cannot use that id/],
+    [() => ({ id: 'c1', mayAprove: false }), /mayAprove/],
+    [() => ({ id: 'c1', vars: 'ann' }), /vars must be an object/],
+    [() => ({ id: 'c1', vars: { user: 7 } }), /user/],
+  ])('a fault in authorize is told to the server alone, and starts nothing: %#', (authorize, why) =>
+    chatting({ script: ['No.'], handler: { authorize } }, async ({ post, errors, world }) => {
+      const response = await post({ messages: [said('m', 'Hi')] });
+      expect([response.status, await response.text()]).toEqual([
+        500,
+        expect.stringMatching(/^Something went/),
+      ]);
+      expect([errors.map(String), world.executions]).toEqual([[expect.stringMatching(why)], []]);
+    }),
+  );
+
+  test('vars count as their JSON, and a mayApprove that is missing from a user says no', () => {
+    const vars = { user: 'ann', since: new Date(0), team: undefined };
+    const authorize = () => ({ id: 'c1', vars, by: null, mayApprove: undefined });
+    const options = {
+      script: [call('refund'), 'Done.'],
+      tools: { refund: refund() },
+      handler: { authorize },
+    };
+    return chatting(options, async ({ open, until, client, stored }) => {
+      const chat = open();
+      const sending = chat.sendMessage({ text: 'Refund' });
+      await until(() => toolsIn(chat.lastMessage).length);
+      expect(states(chat.lastMessage)).toEqual(['input-available']);
+      await Promise.all([client.approve('c1'), sending]);
+      expect(texts(await stored())).toEqual(['Refund', 'Done.']);
+    });
+  });
+
+  test('a chat whose vars the worker refused is open to its owner once they are mended', () =>
+    chatting({ script: ['Hello.'] }, async ({ client, agent, open, stored }) => {
+      const authorize = () => ({ id: 'c1', vars: { user: 7 } });
+      const broken = browser(chatHandler({ client, agent: agent.name, authorize }));
+      await broken.sendMessage({ text: 'Lost' });
+      expect(dataIn(broken.lastMessage, 'stop')).toMatchObject({ reason: 'validation' });
+      expect(await stored()).toEqual([]);
+      await open().sendMessage({ text: 'Hi' });
+      expect(texts(await stored())).toEqual(['Hi', 'Hello.']);
     }));
 
   test('a handler cannot be made without authorize', () =>

@@ -9,7 +9,10 @@ import {
 export const API = 'http://127.0.0.1/api/chat';
 
 /** `handler` is called in place of `fetch`, so nothing is sent anywhere. */
-export function browser(handler, { id = 'c1', messages = [], headers, onChange, ...options } = {}) {
+export function browser(
+  handler,
+  { id = 'c1', messages = [], headers, transport, onChange, ...options } = {},
+) {
   const posts = [];
   const state = {
     status: 'ready',
@@ -31,7 +34,7 @@ export function browser(handler, { id = 'c1', messages = [], headers, onChange, 
   const chat = new (class extends AbstractChat {})({
     id,
     state,
-    transport: new DefaultChatTransport({ api: API, fetch, headers }),
+    transport: new DefaultChatTransport({ api: API, fetch, headers, ...transport }),
     sendAutomaticallyWhen: (given) => approvalsGiven(given) || callsAnswered(given),
     ...options,
   });

@@ -29,7 +29,7 @@ export interface ChatHandlerOptions {
   client: RunsClient;
   agent: string | Agent;
   /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
-  authorize(request: Request, chatId: string): ChatAccess | Refused | Promise<ChatAccess | Refused>;
+  authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
   /** A shared budget that must also cover each new conversation. */
@@ -37,7 +37,7 @@ export interface ChatHandlerOptions {
   /** For an agent that your own Temporal worker serves. */
   taskQueue?: string;
   /** Gets the errors that the browser is not told. Default `console.error`. */
-  onError?(error: unknown): void;
+  onError?: (error: unknown) => void;
 }
 
 const OPTIONS = ['client', 'agent', 'authorize', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];

@@ -26,7 +26,7 @@ export async function* replyTo(
   reading: Reading,
   messageId: string,
   { had, nonce }: { had?: UiMessage; nonce?: string },
-): AsyncGenerator<Chunk[]> {
+): AsyncGenerator<Chunk[], void> {
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading, (to) => (to === messageId ? had : undefined));
   const atRest = restWatch(store, id, from);
@@ -71,7 +71,7 @@ async function receiptAmong({ entries }: Stretch, nonce: string): Promise<Receip
 export async function* resumed(
   reading: Reading,
   { evenIfEnded }: { evenIfEnded: boolean },
-): AsyncGenerator<Chunk[]> {
+): AsyncGenerator<Chunk[], void> {
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading);
   const atRest = restWatch(store, id, from);

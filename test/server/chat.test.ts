@@ -1,8 +1,30 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { serve } from '@hono/node-server';
 import { chatHandler } from '../../src/http';
 import { browser, textIn, toolsIn } from '../support/browser-chat';
 import { call, client, serving, tool, until } from '../support/harness';
+
+/** The same handler, behind a server of its own on loopback. */
+async function overHttp(handler) {
+  const server = serve({ fetch: handler, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false });
+  await once(server, 'listening');
+  servers.push(server);
+  return (request) => {
+    const url = Object.assign(new URL(request.url), { port: server.address().port });
+    return fetch(new Request(url, request));
+  };
+}
+const servers = [];
+afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));
+
+test('a browser that posts too much hears why, though it is still sending', async () => {
+  const post = await overHttp(chatHandler({ client, agent: 'a', authorize() {}, maxBodyBytes: 100_000 }));
+  const chat = browser(post);
+  await chat.sendMessage({ text: 'x'.repeat(5_000_000) });
+  expect(chat.error.message).toBe('The request is over the limit of 100000 bytes.');
+});
 
 test('a page gets progress, an approval and streamed text, and reloads in mid-reply', () => {
   const text = 'All work and no play. '.repeat(40);
@@ -19,7 +41,7 @@ test('a page gets progress, an approval and streamed text, and reloads in mid-re
   };
   return serving(options, async ({ agent, model }) => {
     const id = randomUUID();
-    const handler = chatHandler({ client, agent, authorize: () => ({ id }) });
+    const handler = await overHttp(chatHandler({ client, agent, authorize: () => ({ id }) }));
     const chat = browser(handler, { onChange: (message) => toolsIn(message)[0]?.output === 'half' && go() });
     await chat.sendMessage({ text: 'Refund' });
     await chat.addToolApprovalResponse({ id: toolsIn(chat.lastMessage)[0].approval.id, approved: true });

@@ -26,7 +26,7 @@ export async function* replyTo(
   reading: Reading,
   messageId: string,
   { had, nonce }: { had?: UiMessage; nonce?: string },
-): AsyncGenerator<Chunk[], void> {
+): AsyncGenerator<Chunk[], void, void> {
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading, (to) => (to === messageId ? had : undefined));
   const atRest = restWatch(store, id, from);

@@ -8,11 +8,12 @@ import {
 import type { Agent } from '../src/agent/define';
 import { withoutCredentials } from '../src/environment';
 import type { AgentFlags } from './flags';
-import { shellForEachRun } from './shell';
+import { shellsByRun } from './shell';
 
-/** The agent that `run` uses when it is given none. */
+/** The agent that `run` and `chat` use when they are given none. */
 export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags): Agent {
   const folder = { workdir: process.cwd() };
+  const shellOf = shellsByRun({ ...folder, env: withoutCredentials() });
   return {
     name: 'assistant',
     model,
@@ -28,10 +29,10 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
         write: { ...betaWriteTool(folder), effect: 'idempotent' },
         edit: betaEditTool(folder),
       }),
-      // A function is asked at each call, so a resume is not bound by whether the run began with --yes.
-      ...(allowShell && {
-        bash: { ...shellForEachRun({ ...folder, env: withoutCredentials() }), approval: () => !yes },
-      }),
     },
+    ...(allowShell && {
+      // A function is asked at each call, so a resume is not bound by whether the run began with --yes.
+      forRun: ({ runId }) => ({ tools: { bash: { ...shellOf(runId), approval: () => !yes } } }),
+    }),
   };
 }

@@ -10,6 +10,7 @@ const caseSchema = z.strictObject({
   name: z.string().optional(),
   agent: z.string().optional(),
   task: z.string('must be the text of a task').trim().min(1, 'must not be blank'),
+  vars: z.record(z.string(), z.unknown(), 'must be an object').optional(),
   expect: z
     .strictObject({
       status: z.enum(['answered', 'stopped', 'failed']).default('answered'),

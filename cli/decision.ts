@@ -4,11 +4,11 @@ import { approvalText, UNCONFIRMED_DECISION } from './render';
 import { acknowledge, type Session } from './session';
 import { colors, tell } from './terminal';
 
-/** How `approve` and `deny` end. */
+/** How `approve`, `deny` and `answer` end. */
 export async function acknowledgeDecision(
   session: Session,
   id: string,
-  verb: 'Approved' | 'Denied',
+  verb: 'Approved' | 'Denied' | 'Answered',
   decided: DecidedCall,
   flags: CommonFlags,
 ): Promise<void> {

@@ -25,6 +25,23 @@ export interface LimitFlags {
   maxTime?: number;
 }
 
+/** What a run is started with. */
+export interface StartFlags extends CommonFlags, LimitFlags {
+  id?: string;
+  pool?: string;
+  vars?: object;
+  attach?: string[];
+}
+
+/** For a run that this process serves. */
+export interface RunFlags extends StartFlags, AgentFlags {
+  name?: string;
+}
+
+export interface DecisionFlags extends CommonFlags {
+  by?: string;
+}
+
 /** For telling a file that was given in the wrong place. */
 export const AGENT_FILE = /^\S+\.[cm]?[jt]s$/;
 

@@ -1,8 +1,9 @@
 // One self-contained page for a run. It has no script, and its policy forbids any request.
 import escape from 'escape-html';
+import { megabytes } from '../src/core/attachment';
 import { formatUsd } from '../src/core/budget/money';
 import { blocksOf, type Block, type Message } from '../src/core/conversation/messages';
-import type { Step } from '../src/core/run/report';
+import { ANSWERED, type Step } from '../src/core/run/report';
 import type { RunExport } from '../src/history/export';
 import { diagnosisLines, headline, totals } from './render';
 import { plain } from './terminal';
@@ -30,7 +31,7 @@ export function htmlPage({ report, system, messages }: RunExport, steps: Step[])
 <p><b>${text(headline(report))}</b><br>${[totals(report), ...diagnosisLines(report)].map(text).join('<br>')}</p>
 ${report.text ? `<pre>${text(report.text)}</pre>` : ''}
 <h2>Spend</h2>${plot(steps, report.spend.limitUsd)}
-<h2>Turns</h2><table><tr><th>Turn<th>Tool<th>What happened<th>Spent${rows(steps, report.status === 'answered')}</table>
+<h2>Turns</h2><table><tr><th>Turn<th>Tool<th>What happened<th>Spent${rows(steps)}</table>
 <h2>Transcript</h2>${[...instructions, ...messages].map(section).join('\n')}
 </html>\n`;
 }
@@ -56,27 +57,24 @@ function plot(steps: Step[], limitUsd: number): string {
 <text x="${right}" y="${bottom + 18}">turn ${turns}</text></g></svg>`;
 }
 
-function rows(steps: Step[], answered: boolean): string {
+function rows(steps: Step[]): string {
   const firstSeen = new Map<string | null, number>();
   return steps
     .map(
-      (
-        {
-          kind,
-          decision,
-          loop_iteration: turn,
-          last_tool,
-          last_result_hash: hash,
-          error_class,
-          message,
-          spend,
-        },
-        at,
-      ) => {
+      ({
+        kind,
+        decision,
+        loop_iteration: turn,
+        last_tool,
+        last_result_hash: hash,
+        error_class,
+        message,
+        spend,
+      }) => {
         const isResult = kind === 'tool' && (decision === 'continue' || decision === 'escalate');
         const earlier = isResult ? firstSeen.get(hash) : undefined;
         if (isResult && earlier === undefined) firstSeen.set(hash, turn);
-        const mark = answered && at === steps.length - 1 ? 'continue' : decision;
+        const mark = message === ANSWERED.message ? 'continue' : decision;
         const what = [mark !== 'continue' && mark, error_class, message].filter(Boolean).join(': ');
         const repeat = earlier === undefined ? '' : ` <i>(same result as turn ${earlier})</i>`;
         return `\n<tr class="${repeat ? 'repeat' : text(mark)}"><td>${text(turn)}<td>${kind === 'tool' ? text(last_tool) : ''}<td>${text(what)}${repeat}<td>${formatUsd(spend.usd)}`;
@@ -100,6 +98,10 @@ function block(part: Block): string {
     return block({ type: 'text', text: `${part.name}(${JSON.stringify(part.input)})` });
   if (part.type === 'tool_result') return blocksOf(part.content).map(block).join('');
   if (part.type === 'image' && part.source.type === 'base64')
-    return `<img alt="An image from a tool" src="data:${text(part.source.media_type)};base64,${text(part.source.data)}">`;
+    return `<img alt="An attached image" src="data:${text(part.source.media_type)};base64,${text(part.source.data)}">`;
+  if (part.type === 'document' && part.source.type === 'base64') {
+    const size = megabytes(Buffer.byteLength(part.source.data, 'base64'));
+    return `<p><i>${text(part.title ?? 'A PDF')}, ${size}. It is not in this page; loopfuse export has it.</i></p>`;
+  }
   return folded(part.type, JSON.stringify(part));
 }

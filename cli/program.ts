@@ -2,6 +2,7 @@ import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
 import { dollars, time, wholeNumber } from './flags';
+import { jsonObject } from './json-argument';
 
 export const program = new Command('loopfuse')
   .description(
@@ -70,18 +71,36 @@ const assistant = [
 ].map((option) => option.conflicts('agent'));
 const agentFile = (description: string) => new Option('--agent <file>', description);
 
-command(
-  'run <task>',
-  'run one task here, with live progress; "-" reads the task from stdin',
+const given = [
+  new Option('--vars <json>', "a JSON object for the agent's tools and hooks").argParser(jsonObject),
+  new Option('--attach <file>', 'add an image or a PDF; repeat it for more').argParser(
+    (file, earlier: string[] = []) => [...earlier, file],
+  ),
+];
+const by = new Option('--by <name>', 'who decided, for the record');
+const servedHere = [
   agentFile('the agent file; without it, an assistant that can read the current folder'),
   new Option('--name <agent>', 'which agent of the file to run (default: the first)'),
   ...assistant,
   mcpConfig,
   pool,
   outage,
-  id,
+  ...given,
   ...limits,
   ...common,
+];
+
+command(
+  'run <task>',
+  'run one task here, with live progress; "-" reads the task from stdin',
+  id,
+  ...servedHere,
+);
+command(
+  'chat',
+  'hold a conversation here; from a pipe, each line is a message',
+  new Option('--id <id>', 'the id of the conversation; use it again to come back to it'),
+  ...servedHere,
 );
 command(
   'worker',
@@ -92,7 +111,15 @@ command(
   new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
   ...common,
 );
-command('submit <name> <task>', 'start a run for a worker, and print its id', id, pool, ...limits, ...common);
+command(
+  'submit <name> <task>',
+  'start a run for a worker, and print its id',
+  id,
+  pool,
+  ...given,
+  ...limits,
+  ...common,
+);
 command('wait <id>', 'wait for a run to end, and print its answer', ...common);
 command(
   'list',
@@ -108,16 +135,32 @@ command(
 command(
   'logs <id>',
   "print a run's steps",
-  new Option('-f, --follow', 'go on until it ends, with the text as it streams'),
+  new Option('-f, --follow', 'go on until it ends or goes idle, with the text as it streams'),
   ...common,
 );
 command('cancel <id>', 'end a run', ...common);
 command('steer <id> <text>', "add a message at a run's next turn", ...common);
-command('approve <id> [call]', 'let a waiting call run', ...common);
+command(
+  'approve <id> [call]',
+  'let a waiting call run',
+  new Option('--input <json>', "run it with these arguments, in place of all of the model's").argParser(
+    jsonObject,
+  ),
+  by,
+  ...common,
+);
+command(
+  'answer <id> [call] [result]',
+  'give a waiting call of an external tool its result, as text or JSON; "-" reads it from stdin',
+  new Option('--error', 'tell the model that the call failed, with the result as the reason'),
+  by,
+  ...common,
+).usage('[options] <id> [call] <result>');
 command(
   'deny <id> [call]',
   'refuse a waiting call',
   new Option('--reason <text>', 'what to tell the model'),
+  by,
   ...common,
 );
 command(

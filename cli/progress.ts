@@ -9,6 +9,9 @@ import { colors, plain, tell } from './terminal';
 const STARTING = 'starting';
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 
+/** A conversation is `brief`: it leaves out the steps that only say that all is well with the model and the run. */
+export type Detail = 'full' | 'brief';
+
 /** A run's progress on stderr: a line for each step and, in a terminal, the text as it streams. */
 export class Progress {
   private readonly area = process.stderr.isTTY ? liveArea(process.stderr) : undefined;
@@ -18,6 +21,8 @@ export class Progress {
   private status = STARTING;
   private frame = 0;
   private holds = 0;
+
+  constructor(private readonly detail: Detail = 'full') {}
 
   text({ turn, offset, text }: LiveText): void {
     if (this.status === STARTING) this.status = `turn ${turn}`;
@@ -29,9 +34,13 @@ export class Progress {
     const calling = kind === 'model' && message.startsWith('calls ');
     // What was said on the way stays on the screen. The answer is printed at the end.
     const said = this.streamed.get(turn);
-    if (calling && said) this.line(`${`turn ${turn}`.padEnd(8)} "${oneLine(said, 200)}"`, colors.dim);
+    const isBrief = this.detail === 'brief';
+    if (calling && said && isBrief) this.line(said);
+    else if (calling && said) this.line(`${`turn ${turn}`.padEnd(8)} "${oneLine(said, 200)}"`, colors.dim);
     this.streamed.delete(turn);
-    if (decision !== 'stop') this.line(stepLine(step), decision === 'continue' ? undefined : colors.yellow);
+    if (decision !== 'continue' && decision !== 'stop') this.line(stepLine(step), colors.yellow);
+    else if (decision === 'continue' && !isBrief) this.line(stepLine(step));
+    else if (kind === 'tool' && isBrief) this.line(`  ${step.last_tool}: ${message}`, colors.dim);
     const doing = calling
       ? `turn ${turn}: ${message}`
       : decision === 'retry'

@@ -2,6 +2,7 @@ import { formatUsd } from '../src/core/budget/money';
 import { spendText } from '../src/core/run/display';
 import { isPoolMissing, isPoolStop } from '../src/core/run/pool-stop';
 import type { PendingApproval, Report, Step } from '../src/core/run/report';
+import { requestIn } from '../src/core/run/signals';
 import { formatDuration, plural } from '../src/core/text';
 import type { AgentFlags, CommonFlags } from './flags';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
@@ -56,40 +57,59 @@ export function diagnosisLines({ diagnosis, reason, stopDetails }: Report): stri
 export const approvalText = ({ id, tool, input }: PendingApproval): string =>
   `${id}: ${tool} ${toJson(input, 2)}`;
 
-/** The commands that a person is likely to want next. */
-export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
-  const { id, status, reason, spend, turns, workingMs, neededUsd = 0, pendingApprovals = [] } = report;
-  const asks = pendingApprovals.flatMap((approval) => [
-    approvalText(approval),
-    typable(`Run it with: loopfuse approve ${id} ${approval.id}`),
-    typable(`Refuse it with: loopfuse deny ${id} ${approval.id}`),
-    `It expires at ${approval.expiresAt}.`,
+/** Each call that waits for a person, with the commands that decide it. */
+function requestLines(report: Report): string[] {
+  const { wanted, pending = [] } = requestIn(report) ?? {};
+  return pending.flatMap((call) => [
+    approvalText(call),
+    typable(
+      wanted === 'answer'
+        ? `Answer it with: loopfuse answer ${report.id} ${call.id} "RESULT"`
+        : `Run it with: loopfuse approve ${report.id} ${call.id}`,
+    ),
+    typable(`Refuse it with: loopfuse deny ${report.id} ${call.id}`),
+    `It expires at ${call.expiresAt}.`,
   ]);
-  if (status !== 'stopped' && status !== 'failed') return asks;
+}
+
+/** The flag that lets a run go on, if one of its own limits stopped it. */
+export function raisedLimit(report: Report): string | undefined {
+  const { reason, spend, turns, workingMs, neededUsd = 0 } = report;
   const raise: Partial<Record<string, string>> = {
     budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd, 2 * neededUsd) * 2).toPrecision(2))}`,
     turns: ` --max-turns ${Math.max(turns, 1) * 2}`,
     tokens: ' --max-tokens TOTAL',
     time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
-    loop: ' "what to do instead"',
   };
+  return isPoolStop(report) ? undefined : raise[reason ?? ''];
+}
+
+/** The flags that another command needs in order to serve the same agent. */
+export function agentFlagsText({ agent, mcpConfig, allowWrite, allowShell }: AgentFlags): string {
   const path = (file: string) => (/^[\w./-]+$/.test(file) ? file : 'FILE');
-  const { agent, mcpConfig, allowWrite, allowShell } = flags;
   const again = [
     agent && ` --agent ${path(agent)}`,
     mcpConfig && ` --mcp-config ${path(mcpConfig)}`,
     allowWrite && ' --allow-write',
     allowShell && ' --allow-shell',
   ];
+  return again.filter(Boolean).join('');
+}
+
+/** The commands that a person is likely to want next. */
+export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
+  const { id, status, reason } = report;
+  if (status !== 'stopped' && status !== 'failed') return requestLines(report);
   const resume = `loopfuse resume ${id}`;
-  const rest = again.filter(Boolean).join('');
+  const rest = agentFlagsText(flags);
   if (report.pool && isPoolStop(report)) {
     const when = isPoolMissing(report) ? 'exists' : 'has more';
     return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
   }
   // The run's rules are frozen, so a change to its agent would not reach it.
   const outage = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
-  return [typable(`Continue with: ${resume}${raise[reason ?? ''] ?? outage}${rest}`)];
+  const change = reason === 'loop' ? ' "what to do instead"' : (raisedLimit(report) ?? outage);
+  return [typable(`Continue with: ${resume}${change}${rest}`)];
 }
 
 /** Why a run is waiting, and what to do about it. */
@@ -110,6 +130,15 @@ export function table(rows: string[][]): string {
     .join('\n');
 }
 
+/** Why there is no answer. */
+export function explain(report: Report): void {
+  tell(headline(report), report.status === 'failed' ? colors.red : colors.yellow);
+  for (const line of diagnosisLines(report)) tell(line);
+  if (report.text) tell(`Last said: ${report.text}`);
+  tell(totals(report), colors.dim);
+  if (report.spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
+}
+
 /** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
 export function finish(report: Report, flags: CommonFlags & AgentFlags): number {
   const { status, text } = report;
@@ -119,11 +148,7 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
     tell(`Answered: ${totals(report)}`, colors.green);
     return EXIT.answered;
   }
-  tell(headline(report), status === 'failed' ? colors.red : colors.yellow);
-  for (const line of diagnosisLines(report)) tell(line);
-  if (text) tell(`Last said: ${text}`);
-  tell(totals(report), colors.dim);
-  if (report.spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
+  explain(report);
   for (const line of nextActions(report, flags)) tell(line);
   return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
 }

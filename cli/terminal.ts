@@ -2,7 +2,18 @@
 import { stripVTControlCharacters } from 'node:util';
 import { createColors } from 'picocolors';
 
-export const EXIT = { answered: 0, failed: 1, usage: 2, stopped: 3, cancelled: 4 } as const;
+export const EXIT = {
+  answered: 0,
+  failed: 1,
+  usage: 2,
+  stopped: 3,
+  cancelled: 4,
+  SIGINT: 130,
+  SIGTERM: 143,
+} as const;
+
+/** Whether there is a person to ask. */
+export const isInteractive = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
 export const colors = createColors(Boolean(process.stderr.isTTY) && !process.env.NO_COLOR);
 

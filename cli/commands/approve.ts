@@ -1,12 +1,15 @@
 import { acknowledgeDecision } from '../decision';
-import type { CommonFlags } from '../flags';
+import type { DecisionFlags } from '../flags';
 import { openSession } from '../session';
 
 export default async function approve(
   id: string,
   call: string | undefined,
-  flags: CommonFlags,
+  flags: DecisionFlags & { input?: object },
 ): Promise<void> {
+  const { input, by } = flags;
   const session = await openSession(flags);
-  await acknowledgeDecision(session, id, 'Approved', await session.client.approve(id, call), flags);
+  const decided = await session.client.approve(id, call, { input, by });
+  const shown = { ...decided, input: input ?? decided.input, confirmed: decided.confirmed };
+  await acknowledgeDecision(session, id, 'Approved', shown, flags);
 }

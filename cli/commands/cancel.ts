@@ -1,4 +1,5 @@
 import { privateQueue } from '../../src/core/ids';
+import { newest } from '../../src/history/executions';
 import { readRun } from '../../src/history/runs';
 import type { CommonFlags } from '../flags';
 import { headline, totals } from '../render';
@@ -12,27 +13,31 @@ const LONGEST_WAIT_MS = 30_000;
 
 export default async function cancel(id: string, flags: CommonFlags): Promise<void> {
   const { client, store, target } = await openSession(flags);
-  const ended = (ms: number) => client.wait(id, { signal: AbortSignal.timeout(ms) }).catch(() => undefined);
+  // `wait` would take an idle conversation for one that has ended.
+  async function ended(ms: number) {
+    const signal = AbortSignal.timeout(ms);
+    await store.closed((await newest(store, id)).workflowId, signal).catch(() => undefined);
+    return signal.aborted ? undefined : client.show(id);
+  }
   await client.cancel(id);
 
   let report = await ended(PROMPT_MS);
   if (!report) {
     const {
       description,
-      noWorker,
-      report: { id: runId },
+      report: { id: runId, agent },
     } = await readRun(store, id, { text: false });
     if (description.taskQueue === privateQueue(runId)) {
-      // Its `run` process has died, and only a worker can close a workflow.
+      // Its `run` or `chat` process has gone, and only a worker can close a workflow.
       const [{ quietTemporal }, { closingActivities }, { serve }] = await Promise.all([
-        import('../host.js'),
+        import('../local-worker.js'),
         import('../../worker/activities.js'),
         import('../../worker/worker.js'),
       ]);
       quietTemporal();
       const worker = await serve(target, [description.taskQueue], closingActivities());
       report = await worker.runUntil(() => ended(LONGEST_WAIT_MS));
-    } else if (!noWorker) {
+    } else if (!(await description.missingWorker(agent))) {
       report = await ended(LONGEST_WAIT_MS);
     }
   }

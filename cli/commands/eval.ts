@@ -9,11 +9,12 @@ import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
 import { misses, readBaseline, readCases, regressions, type Case } from '../cases';
 import type { CommonFlags } from '../flags';
-import { quietTemporal } from '../host';
+import { quietTemporal } from '../local-worker';
 import { agentsFor, pickAgent } from '../load';
 import { table } from '../render';
 import { openSession } from '../session';
 import { EXIT, print, printJson, tell, toJson } from '../terminal';
+import { checkVars } from '../vars';
 
 interface Flags extends CommonFlags {
   agent: string;
@@ -27,7 +28,10 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
   const cases = readCases(files);
   const baseline = flags.baseline ? readBaseline(flags.baseline) : [];
   const file = await agentsFor(flags);
-  for (const { agent } of cases) pickAgent(file, agent);
+  for (const { agent, vars } of cases) {
+    const picked = pickAgent(file, agent);
+    if (vars) await checkVars(picked, vars);
+  }
   const activities = activitiesFor(file);
   quietTemporal();
   const { client, target } = await openSession(flags);
@@ -50,7 +54,7 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
     const agent = pickAgent(file, given.agent);
     const own = agent.limits?.usd ?? toUsd(DEFAULT_LIMITS.nano);
     const usd = Math.min(own, toUsd(left));
-    current = await client.submit(agent, given.task, { taskQueue, limits: { usd } });
+    current = await client.submit(agent, given.task, { taskQueue, limits: { usd }, vars: given.vars });
     const report = await client.wait(current);
     left -= toNano(report.spend.usd);
     const problems = report.reason === 'budget' && usd < own ? [outOfMoney] : misses(given, report);

@@ -1,6 +1,7 @@
 import type { ListOptions } from '../../src/client/list';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
+import { idles } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
 import { readRun } from '../../src/history/runs';
 import { limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
@@ -33,7 +34,7 @@ export default async function resume(
 
   const options = { ...changes, pool: flags.pool };
   const session = await openSession(flags);
-  const { report, description, state } = await readRun(session.store, givenId, { text: false });
+  const { report, description, state, input } = await readRun(session.store, givenId, { text: false });
   const { id } = report;
   const taskQueue = privateQueue(id);
   const isPrivate = description.taskQueue === taskQueue;
@@ -44,7 +45,7 @@ export default async function resume(
   }
   if (flags.agent === undefined && report.agent !== 'assistant') {
     throw new UsageError(
-      `The run "${id}" was started with loopfuse run, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
+      `The run "${id}" was started with loopfuse ${idles(input) ? 'chat' : 'run'}, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
     );
   }
   const [{ host }, { agentsFor, pickAgent }] = await Promise.all([

@@ -2,29 +2,27 @@ import { openTwin } from '../../src/client/list';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { AGENT_FILE, limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
+import { Attachments } from '../attach';
+import { AGENT_FILE, limitsOf, type RunFlags } from '../flags';
 import { host } from '../host';
 import { agentsFor, pickAgent } from '../load';
 import { readTask } from '../task';
 import { colors, tell } from '../terminal';
+import { checkVars } from '../vars';
 
-interface Flags extends CommonFlags, LimitFlags, AgentFlags {
-  name?: string;
-  id?: string;
-  pool?: string;
-}
-
-export default async function run(given: string, flags: Flags): Promise<number> {
+export default async function run(given: string, flags: RunFlags): Promise<number> {
   if (flags.agent === undefined && AGENT_FILE.test(given)) {
     throw new UsageError(
       `"${given}" looks like an agent file, not a task: use loopfuse run "TASK" --agent ${given}`,
     );
   }
-  const task = await readTask(given);
+  const task = new Attachments(flags.attach).with(await readTask(given));
   const file = await agentsFor(flags);
-  const agent = pickAgent(file, flags.name).name;
-  const id = flags.id ?? newId(agent);
-  const input = { agent, task, limits: limitsOf(flags), pool: flags.pool };
+  const agent = pickAgent(file, flags.name);
+  const { id = newId(agent.name), pool, vars } = flags;
+  // The run of an id may have its vars already.
+  if (vars || flags.id === undefined) await checkVars(agent, vars);
+  const input = { agent: agent.name, task, limits: limitsOf(flags), pool, vars };
   checkSubmission(id, input);
   return host(id, file, flags, async ({ store }) => {
     const twin = flags.id === undefined && (await openTwin(store, input).catch(() => undefined));

@@ -3,6 +3,7 @@ import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { spendText } from '../../src/core/run/display';
+import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
 import { readRun } from '../../src/history/runs';
@@ -11,7 +12,7 @@ import type { CommonFlags } from '../flags';
 import { htmlPage } from '../html';
 import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../render';
 import { openSession, uiLink, type Session } from '../session';
-import { print, printJson, tell } from '../terminal';
+import { print, printJson, tell, typable } from '../terminal';
 
 const CALLS_SHOWN = 15;
 const CHILDREN_SHOWN = 100;
@@ -19,15 +20,17 @@ const CHILDREN_SHOWN = 100;
 export default async function show(id: string, flags: CommonFlags & { html?: string }): Promise<void> {
   const session = await openSession(flags);
   const { store, target } = session;
-  const { report, description, journal, state } = await readRun(store, id);
+  const { report, description, journal, state, input } = await readRun(store, id);
   if (flags.html) await writePage(session, id, flags.html);
   if (flags.json) return printJson(report);
   if (flags.html) return;
 
   const warning = report.lastWarning && `Last warning: ${report.lastWarning}`;
+  const messages = plural(state?.message?.number ?? 1, 'message');
+  const isIdle = report.status === 'answered' && description.status === 'RUNNING';
   const summary = [
-    `${report.id} (${report.agent})`,
-    headline(report),
+    `${report.id} (${report.agent})${idles(input) ? `, a conversation of ${messages}` : ''}`,
+    isIdle ? 'Answered. It is idle until the next message.' : headline(report),
     warning,
     ...diagnosisLines(report),
     totals(report),
@@ -40,6 +43,10 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
       tree(report, await session.client.list({ parent: report.id, limit: CHILDREN_SHOWN })),
     report.text,
     nextActions(report).join('\n'),
+    isIdle &&
+      typable(
+        `Go on with: loopfuse chat --id ${report.id}${report.agent === 'assistant' ? '' : ' --agent FILE'}`,
+      ),
   ];
   print(sections.filter(Boolean).join('\n\n'));
 }

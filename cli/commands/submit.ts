@@ -1,18 +1,17 @@
+import { varsToSend } from '../../src/agent/vars';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { agentQueue } from '../../src/core/ids';
-import { limitsOf, type CommonFlags, type LimitFlags } from '../flags';
+import { Attachments } from '../attach';
+import { limitsOf, type StartFlags } from '../flags';
 import { acknowledge, openSession, uiLink } from '../session';
 import { readTask } from '../task';
 import { colors, tell } from '../terminal';
 
-interface Flags extends CommonFlags, LimitFlags {
-  id?: string;
-  pool?: string;
-}
-
-export default async function submit(agent: string, task: string, flags: Flags): Promise<void> {
+export default async function submit(agent: string, given: string, flags: StartFlags): Promise<void> {
+  const task = new Attachments(flags.attach).with(await readTask(given));
+  const vars = varsToSend(flags.vars, `Cannot run "${agent}"`);
   const id = flags.id ?? newId(agent);
-  const input = { agent, task: await readTask(task), limits: limitsOf(flags), pool: flags.pool };
+  const input = { agent, task, limits: limitsOf(flags), pool: flags.pool, vars };
   checkSubmission(id, input);
   const session = await openSession(flags);
   const started = await startRun(session.store, id, agentQueue(agent), input);

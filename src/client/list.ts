@@ -2,8 +2,9 @@ import { privateQueue, runOf } from '../core/ids';
 import { startOptions, type Memo } from '../core/run/display';
 import { poolOf, type RunInput } from '../core/run/input';
 import { isOpen, type Report, type Status } from '../core/run/report';
+import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
-import { readRun, type RunView } from '../history/runs';
+import { readRun, varsHashOf, type RunView } from '../history/runs';
 import type { ExecutionStatus, IndexFilter, Store } from '../history/store';
 
 export interface ListOptions {
@@ -44,7 +45,10 @@ const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
   cancelled: ['CANCELLED'],
 };
 
-/** Open runs first, then the newest. Temporal's index finds candidates, and each one's history has the last word. */
+/**
+ * Open runs first, then idle conversations, then the newest that have ended. Temporal's index finds candidates, and
+ * each one's history has the last word.
+ */
 export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
   return findRuns(store, options, MOST_SCANNED, (run) => run);
 }
@@ -58,7 +62,6 @@ export async function findRuns<Found>(
 ): Promise<Found[]> {
   const { limit = 30, status, agent, reason, pool, stuck } = options;
   const found: Found[] = [];
-  const seen = new Set<string>();
   let batch: string[] = [];
   const confirm = async () => {
     for (const view of await Promise.all(batch.map((id) => readRun(store, id, { text: false })))) {
@@ -74,19 +77,38 @@ export async function findRuns<Found>(
     batch = [];
   };
 
+  for await (const id of candidates(store, options, mostScanned)) {
+    batch.push(id);
+    if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
+    if (found.length >= limit) break;
+  }
+  await confirm();
+  return found;
+}
+
+/** Temporal counts an idle conversation as open, so those are held back, or they would crowd out the runs at work. */
+async function* candidates(store: Store, options: ListOptions, mostScanned: number): AsyncGenerator<string> {
+  const seen = new Set<string>();
+  const idle: string[] = [];
   for await (const indexed of store.search(filterFor(options))) {
+    if (seen.size >= mostScanned) break;
     const id = runOf(indexed.workflowId);
     if (seen.has(id)) continue;
     seen.add(id);
     const memo = await indexed.memo();
     if (!memo) options.onUnreadable?.(id);
-    else if (mayFit(indexed.failed, memo, options, store.clock.now())) batch.push(id);
-    if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
-    if (found.length >= limit || seen.size >= mostScanned) break;
+    if (!memo || !mayFit(indexed.failed, memo, options, store.clock.now())) continue;
+    if (isIdle(memo) && !options.status) {
+      idle.push(id);
+      continue;
+    }
+    if (memo.status && !isOpen({ status: memo.status })) yield* idle.splice(0);
+    yield id;
   }
-  await confirm();
-  return found;
+  yield* idle;
 }
+
+const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
 
 function filterFor({ status, agent, reason, stuck, parent }: ListOptions): IndexFilter {
   const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));
@@ -109,7 +131,7 @@ function mayFit(
   if (pool && memo.pool && memo.pool !== pool) return false;
   if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
   // An idle conversation is open in Temporal, and there may be thousands.
-  if (memo.conversation && memo.status === 'answered' && status && isOpen({ status })) return false;
+  if (isIdle(memo) && status && isOpen({ status })) return false;
   if (status === 'answered' && memo.status && isOpen({ status: memo.status })) return false;
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
   return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
@@ -135,12 +157,14 @@ function trouble({ report, description, noWorker }: RunView, now: number): strin
     : undefined;
 }
 
-/** An open run that the `run` command began with this agent and task, such as one whose process has died. */
-export async function openTwin(store: Store, { agent, task }: RunInput): Promise<string | undefined> {
+/** An open run that the `run` command began with this agent, task and vars, such as one whose process has died. */
+export async function openTwin(store: Store, { agent, task, vars }: RunInput): Promise<string | undefined> {
   const wanted = startOptions(agent, task).memo;
   for await (const indexed of store.search({ statuses: ['RUNNING'], queuePrefix: privateQueue('') })) {
     const memo = await indexed.memo();
-    if (memo?.agent === agent && memo.task === wanted.task) return runOf(indexed.workflowId);
+    if (memo?.agent !== agent || memo.task !== wanted.task || memo.conversation) continue;
+    const view = await readRun(store, indexed.workflowId, { text: false });
+    if (varsHashOf(view) === varsHash(vars)) return view.report.id;
   }
   return undefined;
 }

@@ -8,7 +8,7 @@ import { resumeRun, type ResumeOptions } from './resume';
 
 export interface Selected {
   run: ListedRun;
-  /** It was started with the `run` command, so no worker serves its queue. */
+  /** It was started with the `run` or `chat` command, so no worker serves its queue. */
   isPrivate: boolean;
 }
 
@@ -40,5 +40,5 @@ export async function* resumeEach(
 
 const needsItsOwnProcess = ({ id, agent }: ListedRun) =>
   new UsageError(
-    `Cannot resume "${id}": it was started with loopfuse run, so no worker serves it. Resume it with: loopfuse resume ${id}${agent === 'assistant' ? '' : ' --agent FILE'}`,
+    `Cannot resume "${id}": it was started with loopfuse run or chat, so no worker serves it. Resume it with: loopfuse resume ${id}${agent === 'assistant' ? '' : ' --agent FILE'}`,
   );

@@ -101,7 +101,7 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
 /** A run that was refused before it began belongs to nobody yet. */
 export const wasRefused = ({ state, report }: RunView): boolean => !state && report.reason === 'validation';
 
-async function readOwn(store: Store, id: string, { agent, vars, pool }: RunInput): Promise<RunView> {
+export async function readOwn(store: Store, id: string, { agent, vars, pool }: RunInput): Promise<RunView> {
   const view = await readRun(store, id, { text: false });
   const cannot = `Cannot send to "${id}":`;
   const parent = parentOf(view);

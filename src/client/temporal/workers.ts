@@ -36,8 +36,9 @@ export async function missingWorker(
   const cancelling = run.raw.workflowExtendedInfo?.cancelRequested
     ? 'The run will be cancelled once a worker picks it up. '
     : '';
+  const command = run.memo?.conversation ? 'chat' : 'run';
   if (top)
-    return `${cancelling}No worker is serving this run. Repeat its loopfuse run command with --id ${top}`;
+    return `${cancelling}No worker is serving this run. Repeat its loopfuse ${command} command with --id ${top}`;
   const problem = polled
     ? `The workers for agent "${agent}" are stopped or busy.`
     : `No worker is serving agent "${agent}".`;

@@ -1,0 +1,36 @@
+import { messageOf, UsageError } from '../../src/core/errors';
+import { acknowledgeDecision } from '../decision';
+import type { DecisionFlags } from '../flags';
+import { jsonObject } from '../json-argument';
+import { openSession } from '../session';
+import { readTask } from '../task';
+
+const CALL_ID = /^call-\d+-\d+$/;
+
+export default async function answer(
+  id: string,
+  first: string | undefined,
+  second: string | undefined,
+  flags: DecisionFlags & { error?: boolean },
+): Promise<void> {
+  const [call, given] = second === undefined ? [undefined, first] : [first, second];
+  if (given === undefined || (call === undefined && CALL_ID.test(given)))
+    throw new UsageError('Give the result too: loopfuse answer ID [CALL] RESULT');
+  if (call !== undefined && !CALL_ID.test(call))
+    throw new UsageError(`"${call}" is not the id of a call, such as call-3-1. Put the result in quotes.`);
+  const result = await resultOf(given);
+  const session = await openSession(flags);
+  const decided = await session.client.answer(id, call, result, { isError: flags.error, by: flags.by });
+  await acknowledgeDecision(session, id, 'Answered', decided, flags);
+}
+
+async function resultOf(given: string): Promise<unknown> {
+  if (!/^\s*\{.*\}\s*$/s.test(given)) return readTask(given);
+  try {
+    return jsonObject(given);
+  } catch (error) {
+    throw new UsageError(
+      `Cannot use that result. ${messageOf(error)} To send it as it is, give - and pipe it in.`,
+    );
+  }
+}

@@ -1,0 +1,129 @@
+// A worker in this process for one run, on its private task queue, with live progress.
+import { once } from 'node:events';
+import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import type { ActivitySet } from '../activities';
+import type { WaitOptions } from '../src/client/wait';
+import { privateQueue } from '../src/core/ids';
+import { isOpen, type Report, type Step } from '../src/core/run/report';
+import { newest } from '../src/history/executions';
+import { activitiesFor } from '../worker/activities';
+import { lateErrorText } from '../worker/stray-errors';
+import { serve, type AgentWorker } from '../worker/worker';
+import type { CommonFlags } from './flags';
+import type { AgentFile } from './load';
+import { Progress, type Detail } from './progress';
+import { Questions } from './questions';
+import { stepLine } from './render';
+import { connectTo, targetOf, uiLink, type Session } from './session';
+import { settled } from './settled';
+import { colors, tell } from './terminal';
+
+/** Keeps Temporal's logs off the screen, and leaves signals to the command. */
+export function quietTemporal(): void {
+  const logger = new DefaultLogger('INFO', ({ message, meta }) => {
+    if (process.env.LOOPFUSE_DEBUG) console.error(message, meta);
+  });
+  const filter = makeTelemetryFilterString({ core: 'ERROR' });
+  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+}
+
+export interface Attending {
+  detail?: Detail;
+  /** Hands the run something first, and gives its report once it has answered or needs a person. */
+  first?: (options: WaitOptions) => Promise<Report>;
+  /** Called when Ctrl-D is pressed at a question. */
+  onEndOfInput?: () => void;
+}
+
+export class LocalWorker {
+  session!: Session;
+  /** Ends the waiting, and leaves the run open. */
+  readonly leave = new AbortController();
+  private readonly activities: ActivitySet;
+  private readonly subagents = new Set<string>();
+  private serving!: Promise<AgentWorker>;
+  private screen?: { progress: Progress; questions: Questions };
+
+  private constructor(
+    private readonly id: string,
+    file: AgentFile,
+  ) {
+    this.activities = activitiesFor({
+      ...file,
+      onStep: (step, run) => this.step(step, run),
+      onText: (piece) => piece.run === id && this.screen?.progress.text(piece),
+    });
+  }
+
+  static async start(id: string, file: AgentFile, flags: CommonFlags): Promise<LocalWorker> {
+    const local = new LocalWorker(id, file);
+    quietTemporal();
+    const target = await targetOf(flags);
+    // A worker boots in a thread of its own, and all that follows fits in that half second.
+    local.serving = serve(target, [privateQueue(id)], local.activities, {
+      onLateError: (late) => local.warn(lateErrorText(late)),
+    });
+    await Promise.race([local.serving, once(process, 'worker')]);
+    local.session = await connectTo(target);
+    return local;
+  }
+
+  warn(text: string): void {
+    if (this.screen) this.screen.progress.line(text, colors.yellow);
+    else tell(text, colors.yellow);
+  }
+
+  /** Says which run this is, and where the Temporal UI has it. */
+  async announce(verb: string, { exists = true } = {}): Promise<void> {
+    const { store, target } = this.session;
+    const link = uiLink(target, exists ? (await newest(store, this.id)).workflowId : this.id);
+    tell(`${verb} ${this.id}`, colors.bold);
+    if (link) tell(link, colors.dim);
+  }
+
+  /** Serves the run while `work` goes on, and then finishes any call in progress. */
+  async serveUntil<T>(work: () => Promise<T>): Promise<T> {
+    this.activities.warmUp();
+    return (await this.serving).runUntil(work);
+  }
+
+  /** Shows the run's progress and asks its questions, until it has answered or ended. */
+  async attend({ detail, first, onEndOfInput }: Attending = {}): Promise<Report> {
+    const progress = new Progress(detail);
+    const questions = new Questions(this.session.client, progress, onEndOfInput);
+    this.screen = { progress, questions };
+    try {
+      const early = await first?.(this.waitOptions);
+      if (early && !isOpen(early)) return early;
+      if (early) questions.raise(early);
+      return await this.follow(this.id);
+    } finally {
+      questions.withdrawAll();
+      progress.end();
+      this.screen = undefined;
+    }
+  }
+
+  /** A conversation has its reply before its hooks have run, and no other worker will run them. */
+  settle(): Promise<void> {
+    return settled(this.session.store, this.id);
+  }
+
+  private get waitOptions(): WaitOptions {
+    return { signal: this.leave.signal, onWaiting: (report) => this.screen?.questions.raise(report) };
+  }
+
+  private follow(run: string): Promise<Report> {
+    return this.session.client
+      .wait(run, this.waitOptions)
+      .finally(() => this.screen?.questions.withdraw(run));
+  }
+
+  private step(step: Step, run: string): void {
+    if (run === this.id) return this.screen?.progress.step(step);
+    this.screen?.progress.line(`  ${run.slice(this.id.length + 1)}: ${stepLine(step)}`, colors.dim);
+    // A subagent can need a person too.
+    if (!this.subagents.has(run)) this.follow(run).catch(() => undefined);
+    this.subagents.add(run);
+  }
+}

@@ -11,9 +11,14 @@ export const program = new Command('loopfuse')
   .version(load<{ version: string }>('loopfuse/package.json').version)
   .configureOutput({
     outputError: (message, write) =>
-      write(message.replace(/too many arguments.*/, '$& Put a task or a message in quotes.')),
+      write(message.replace(/too many arguments.*/, (problem) => `${problem} ${argumentsHint(problem)}`)),
   })
   .exitOverride();
+
+const argumentsHint = (problem: string) =>
+  problem.includes("'chat'")
+    ? 'Type messages at its prompt, and name an agent file with --agent.'
+    : 'Put a task or a message in quotes.';
 
 function load<T>(path: string): T {
   // eslint-disable-next-line @typescript-eslint/no-require-imports

@@ -115,6 +115,9 @@ function fenced(text: string, maxBytes: number): string {
   return `${fence}\n${short}\n${fence}`;
 }
 
+const CONVERSATION_SUMMARY =
+  'A conversation, which stays Running between messages. To add one, signal send with a messageId and content.';
+
 /** How every execution is started: never twice under one id, and with its task on show. */
 export function startOptions(agent: string, task: Content, isConversation = false) {
   const memo = {
@@ -125,6 +128,7 @@ export function startOptions(agent: string, task: Content, isConversation = fals
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     memo,
+    ...(isConversation && { staticSummary: CONVERSATION_SUMMARY }),
     staticDetails: fenced(contentText(task), 4000),
   } as const;
 }
@@ -143,9 +147,12 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
     pendingApprovals = pendingCalls ?? [],
   } = report;
   const how = (id: string) =>
-    pendingCalls ? `answer with { "call": "${id}", "result": "..." }` : `approve or deny with "${id}"`;
+    pendingCalls ? `answer with\n{ "call": "${id}", "result": "..." }\n` : `approve or deny with "${id}" `;
+  const standing = message.startsWith(`${status} `)
+    ? message
+    : `${status}${reason ? ` (${reason})` : ''}. ${message}`;
   const facts = [
-    `Status: ${status}${reason ? ` (${reason})` : ''}. ${message}`,
+    `Status: ${standing}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,
     lastWarning && `Last warning: ${lastWarning}`,
     ignoredSignal && `Discarded signal: ${ignoredSignal}`,
@@ -155,7 +162,7 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
   const asks = pendingApprovals
     .slice(0, APPROVALS_SHOWN)
     .map(({ id, tool, input, expiresAt }) =>
-      fenced(`${tool} ${JSON.stringify(input, null, 2)}\nSignal ${how(id)} before ${expiresAt}`, share),
+      fenced(`${tool} ${JSON.stringify(input, null, 2)}\nSignal ${how(id)}before ${expiresAt}`, share),
     );
   return [fenced(facts.filter(Boolean).join('\n'), 4000), ...asks].join('\n\n');
 }

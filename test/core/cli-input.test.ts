@@ -1,0 +1,60 @@
+import { truncateSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { Attachments, typedPath } from '../../cli/attach';
+import { jsonObject } from '../../cli/json-argument';
+import { scratch } from '../support/basics';
+import { document, image, MB, pdf, png, text } from '../support/files';
+
+test.each(['{"a":"it’s"}', '\ufeff { "a": "it’s", }\r\n'])('%j is read as JSON', (typed) =>
+  expect(jsonObject(typed)).toEqual({ a: 'it’s' }),
+);
+
+test.each([
+  ['{id:c-42}', 'your shell may have removed'],
+  ['id:c-42', 'your shell may have removed'],
+  ["{'id': 'c-42'}", 'not single ones'],
+  ['{“id”: “c-42”}', 'curly quotes'],
+  ["'{id:c-42}'", 'cmd.exe'],
+  ['{"id": "c-42"', 'close brace expected at line 1, column 14'],
+  ['id=c-42', 'It is not JSON'],
+  ['', 'It is not JSON'],
+  ['["c-42"]', 'not an object'],
+  ['{"ids": [12345678901234567891]}', 'too long to keep exactly'],
+])('%j is refused with its cause', (typed, cause) => expect(() => jsonObject(typed)).toThrow(cause));
+
+describe('files to attach', () => {
+  const folder = scratch({ 'notes.txt': 'Text.', 'empty.png': '', 'huge.png': '' });
+  const at = (name) => join(folder, name);
+  truncateSync(at('huge.png'), 3000 * MB);
+  writeFileSync(at('photo.jpg'), png());
+  writeFileSync(at('bill.pdf'), pdf(1));
+  writeFileSync(at('large.png'), png({ bytes: 5 * MB }));
+
+  test('go by their bytes, and come before the text', () => {
+    expect(new Attachments([at('photo.jpg'), at('bill.pdf')]).with('Look.')).toEqual([
+      image(png()),
+      { ...document(pdf(1)), title: 'bill.pdf' },
+      text('Look.'),
+    ]);
+    expect(new Attachments().with('Look.')).toBe('Look.');
+  });
+
+  test.each([
+    [['gone.png'], 'there is no file at'],
+    [['.'], 'it is a folder'],
+    [['empty.png'], 'it is empty'],
+    [['notes.txt'], 'it is not a PNG, JPEG, GIF or WebP image, or a PDF'],
+    [['huge.png'], 'a file may take 5 MB, and this takes 3000 MB'],
+    [['large.png', 'large.png'], 'the files of a message may take 8 MB in all, and these take 10 MB'],
+  ])('%j are refused by name', (names, cause) =>
+    expect(() => new Attachments(names.map(at))).toThrow(`Cannot attach ${at(names[0])}: ${cause}`),
+  );
+
+  test('may be dropped on the terminal', () =>
+    expect(["'my shot.png'", 'my\\ shot\\ \\(1\\).png', '~/a.png'].map(typedPath)).toEqual([
+      'my shot.png',
+      'my shot (1).png',
+      `${homedir()}/a.png`,
+    ]));
+});

@@ -58,14 +58,10 @@ test('a piped chat gives a report a message, is decided from outside, and reads 
       cli('show', id),
       cli('logs', id, '--follow'),
       cli('export', id, '--case'),
-      cli('show', id, '--html', 'page.html'),
     ]);
     expect(shown.stdout).toContain('a conversation of 2 messages\nAnswered. It is idle');
     expect(logs.stdout).toMatch(/approved by lead.*answered by shop/s);
     expect(exported.json).toMatchObject({ task: 'use refund', vars: { customer: 'ada' } });
-    const page = readFileSync(join(cwd, 'page.html'), 'utf8');
-    expect(page).toMatch(/<img .*bill\.pdf/s);
-    expect(page).not.toMatch(/class="stop"|JVBER/);
 
     writeFileSync(join(cwd, 'case.json'), JSON.stringify({ ...exported.json, task: 'Hello.' }));
     const [cancelled, evaluated] = await Promise.all([

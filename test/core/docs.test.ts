@@ -8,7 +8,7 @@ const pages = [
   ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
 ];
 const examples = readdirSync(join(ROOT, 'examples'), { recursive: true }).flatMap((name) =>
-  name.endsWith('.ts') ? read(`examples/${name}`) : [],
+  name.endsWith('.ts') && !name.includes('node_modules') ? read(`examples/${name}`) : [],
 );
 
 test.each(pages)('%s quotes only code that is compiled, and links only to files that exist', (page) => {

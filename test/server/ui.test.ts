@@ -2,26 +2,17 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
-import which from 'which';
+import { describeInBrowser, launch } from '../support/chromium';
 import { loopfuse } from '../support/cli';
 import { call, client, run, scratch, serving, temporal, tool, until } from '../support/harness';
 
-const executablePath =
-  process.env.CHROMIUM ??
-  ['chromium', 'chromium-browser', 'google-chrome']
-    .map((name) => which.sync(name, { nothrow: true }))
-    .find(Boolean);
 const HOSTILE =
   '``` <img id="evil" src="x"> [evil link](http://127.0.0.1/evil) <script>document.title="evil"</script>';
 
-(executablePath || process.env.CI ? describe : describe.skip)('in a browser', () => {
+describeInBrowser('in a browser', () => {
   let browser, page;
   beforeAll(async () => {
-    browser = await chromium.launch({
-      executablePath,
-      args: ['--disable-background-networking', '--disable-gpu'],
-    });
+    browser = await launch();
     page = await browser.newPage({ viewport: { width: 1280, height: 900 }, reducedMotion: 'reduce' });
   });
   afterAll(() => browser.close());

@@ -13,6 +13,7 @@ const FIRST = [
   'examples',
   'pools',
   'ui',
+  'support-desk',
   'cancel',
   'subagents',
   'upgrades',

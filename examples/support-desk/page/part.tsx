@@ -1,0 +1,71 @@
+import type { UIMessage } from 'ai';
+import type { SpendData, StopData } from 'loopfuse/http';
+
+export type Message = UIMessage<
+  unknown,
+  { spend: SpendData; stop: StopData; attachment: { kind: string } },
+  {
+    list_orders: { input: object; output: unknown };
+    ask_customer: { input: { question: string; choices: string[] }; output: unknown };
+    refund: { input: { order: string; usd: number }; output: string };
+  }
+>;
+
+interface Props {
+  part: Message['parts'][number];
+  /** Only the latest reply can be acted on, and only while it waits. */
+  active: boolean;
+  onAnswer(toolCallId: string, answer: string): void;
+  onDecide(decision: { id: string; approved: boolean }): void;
+}
+
+/** One part of a message. React escapes every string here, so what a model or a tool says stays text. */
+export function Part({ part, active, onAnswer, onDecide }: Props) {
+  switch (part.type) {
+    case 'text':
+      return (
+        part.text && <p className={part.providerMetadata?.loopfuse?.stop ? 'notice' : 'text'}>{part.text}</p>
+      );
+    case 'file':
+      return <img src={part.url} alt={part.filename} />;
+    case 'data-attachment':
+      return <p className="quiet">Photo attached</p>;
+    case 'tool-list_orders':
+      return (
+        <p className="quiet">{part.state === 'output-available' ? 'Looked up' : 'Look up'} your orders</p>
+      );
+    case 'tool-ask_customer':
+      return (
+        <fieldset disabled={!active}>
+          <strong>{part.input?.question}</strong>
+          {part.state === 'input-available' ? (
+            part.input.choices.map((choice) => (
+              <button key={choice} onClick={() => onAnswer(part.toolCallId, choice)}>
+                {choice}
+              </button>
+            ))
+          ) : (
+            <p>{part.state === 'output-available' ? String(part.output) : 'Not answered.'}</p>
+          )}
+        </fieldset>
+      );
+    case 'tool-refund':
+      return (
+        <fieldset disabled={!active}>
+          <strong>
+            Refund ${part.input?.usd} for order {part.input?.order}?
+          </strong>
+          {part.state === 'approval-requested' ? (
+            <>
+              <button className="primary" onClick={() => onDecide({ id: part.approval.id, approved: true })}>
+                Approve
+              </button>
+              <button onClick={() => onDecide({ id: part.approval.id, approved: false })}>Decline</button>
+            </>
+          ) : (
+            <p>{part.output ?? part.errorText ?? (part.state === 'output-denied' ? 'Not refunded.' : '…')}</p>
+          )}
+        </fieldset>
+      );
+  }
+}

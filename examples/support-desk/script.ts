@@ -32,6 +32,7 @@ export const script: Script = ({ request }) => {
 function reply(words: string, hasPhoto: boolean, wasAsked: boolean, results: string[]): ScriptedReply {
   if (hasPhoto || (wasAsked && /\b(no|none|not|cannot|\w+n['’]t)\b/i.test(words)))
     return refund(hasPhoto, results);
+  if (/cancel|never ?mind|forget it/i.test(words)) return { text: 'All right. I will leave it there.' };
   // A model that is stuck, so that you can see loopfuse stop it.
   if (/keep checking/i.test(words)) return { calls: call('list_orders') };
   if (/broke|crack|chip|damage|smash|fault|refund|return|money/i.test(words)) return { text: ASK_FOR_PHOTO };

@@ -73,7 +73,8 @@ export function Desk({ id, saved }: { id: string; saved: Message[] }) {
                 <Part
                   key={at}
                   part={part}
-                  active={message === latest && !busy}
+                  isLatest={message === latest}
+                  busy={busy}
                   onAnswer={answer}
                   onDecide={chat.addToolApprovalResponse}
                 />

@@ -13,14 +13,15 @@ export type Message = UIMessage<
 
 interface Props {
   part: Message['parts'][number];
-  /** Only the latest reply can be acted on, and only while it waits. */
-  active: boolean;
+  /** A later message withdraws the calls that were waiting. */
+  isLatest: boolean;
+  busy: boolean;
   onAnswer(toolCallId: string, answer: string): void;
   onDecide(decision: { id: string; approved: boolean }): void;
 }
 
 /** One part of a message. React escapes every string here, so what a model or a tool says stays text. */
-export function Part({ part, active, onAnswer, onDecide }: Props) {
+export function Part({ part, isLatest, busy, onAnswer, onDecide }: Props) {
   switch (part.type) {
     case 'text':
       return (
@@ -31,14 +32,12 @@ export function Part({ part, active, onAnswer, onDecide }: Props) {
     case 'data-attachment':
       return <p className="quiet">Photo attached</p>;
     case 'tool-list_orders':
-      return (
-        <p className="quiet">{part.state === 'output-available' ? 'Looked up' : 'Look up'} your orders</p>
-      );
+      return part.state === 'output-available' && <p className="quiet">Looked up your orders</p>;
     case 'tool-ask_customer':
       return (
-        <fieldset disabled={!active}>
+        <fieldset disabled={busy}>
           <strong>{part.input?.question}</strong>
-          {part.state === 'input-available' ? (
+          {isLatest && part.state === 'input-available' ? (
             part.input.choices.map((choice) => (
               <button key={choice} onClick={() => onAnswer(part.toolCallId, choice)}>
                 {choice}
@@ -51,11 +50,11 @@ export function Part({ part, active, onAnswer, onDecide }: Props) {
       );
     case 'tool-refund':
       return (
-        <fieldset disabled={!active}>
+        <fieldset disabled={busy}>
           <strong>
             Refund ${part.input?.usd} for order {part.input?.order}?
           </strong>
-          {part.state === 'approval-requested' ? (
+          {isLatest && part.state === 'approval-requested' ? (
             <>
               <button className="primary" onClick={() => onDecide({ id: part.approval.id, approved: true })}>
                 Approve
@@ -63,7 +62,11 @@ export function Part({ part, active, onAnswer, onDecide }: Props) {
               <button onClick={() => onDecide({ id: part.approval.id, approved: false })}>Decline</button>
             </>
           ) : (
-            <p>{part.output ?? part.errorText ?? (part.state === 'output-denied' ? 'Not refunded.' : '…')}</p>
+            <p>
+              {part.output ??
+                part.errorText ??
+                (isLatest && busy && part.state !== 'output-denied' ? '…' : 'Not refunded.')}
+            </p>
           )}
         </fieldset>
       );

@@ -62,7 +62,7 @@ function refund(hasPhoto: boolean, [listed, answer, outcome]: string[]): Scripte
   if (!outcome) return { text: 'I can refund that in full.', calls: call('refund', { order: id, usd }) };
   if (!outcome.startsWith('ok')) return { text: 'I have not refunded it. Is there anything else I can do?' };
   return {
-    chunkMs: 200,
+    chunkMs: 300,
     text:
       `Your refund of $${usd} is on its way, and should reach your card within five working days. ` +
       'There is no need to send anything back. I am sorry that it arrived like that.',

@@ -1,5 +1,6 @@
 // Makes a run's state whole again when its execution ended, or is read, in the middle of a turn. It applies the
 // transitions that the workflow would have applied, to the facts that the journal has.
+import { isDeepStrictEqual } from 'node:util';
 import type { Context, ContextRef } from '../core/conversation/context';
 import { callsOf, type Message } from '../core/conversation/messages';
 import { childIdOf } from '../core/ids';
@@ -9,7 +10,7 @@ import { inboxRecovered } from '../core/run/transitions/lifecycle';
 import { leftUnanswered } from '../core/run/transitions/replies';
 import { callAttempted, callsAnswered, effectsInherited } from '../core/run/transitions/tools';
 import { withDoubt, type Effects } from '../core/tools/effects';
-import { lostCall, type ToolError, type ToolResult } from '../core/tools/results';
+import { editNote, lostCall, type ToolError, type ToolResult } from '../core/tools/results';
 import type { Journal } from './journal';
 import { withMessages } from './messages';
 import { readRun, type RunView } from './runs';
@@ -50,7 +51,15 @@ export async function recover(
     const { subagent, external } = toolOf(given, name) ?? {};
     return subagent || external ? withDoubt('write', lost) : undefined;
   };
-  const answers = calls.map(({ id, name }) => ({ id, result: results.get(id) ?? untold(name) }));
+  const answers = calls.map(({ id, name, input }) => {
+    const ran = results.get(id);
+    const wasEdited = ran && !isDeepStrictEqual(ran.input, input);
+    return {
+      id,
+      result: ran?.result ?? untold(name),
+      notes: wasEdited ? [editNote(bookOf(state), ran.input)] : [],
+    };
+  });
   return { state: callsAnswered(state, answers), context };
 }
 
@@ -65,7 +74,7 @@ export async function effectsOf(store: Store, id: string): Promise<Effects> {
 async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
   const attempts = [];
   const handedBack: Effects[] = [];
-  const results = new Map<string, ToolResult>();
+  const results = new Map<string, { input: unknown; result: ToolResult }>();
   /** What the last model call was sent, if no reply to it was accepted. */
   let sent: Message[] | undefined;
   /** Whether a reply made the context, which leaves the messages that the execution began with behind. */
@@ -87,7 +96,7 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
       const { call, deed: sideEffect } = await activity.input();
       const result = withDoubt(sideEffect.effect, (await activity.output())?.result ?? lost);
       attempts.push({ sideEffect, result });
-      if (!advanced && !results.has(call.id)) results.set(call.id, result);
+      if (!advanced && !results.has(call.id)) results.set(call.id, { input: call.input, result });
     }
   }
   return { attempts: attempts.reverse(), handedBack, sent, results, advanced };

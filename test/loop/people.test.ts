@@ -148,6 +148,22 @@ describe('an approval with edited arguments', () => {
       },
     ));
 
+  test('is still told to the model if the run is terminated later in that turn', () => {
+    const tools = {
+      refund: tool(undefined, { input, effect: 'once', approval: true }),
+      ask: askUser(),
+    };
+    const calls = [...call('refund', { usd: 90 }).calls, ...asks[0].calls];
+    return waiting({ script: [{ calls }, 'Done.'], tools }, async ({ client, world, model, until }) => {
+      await client.approve('chat', 'call-1-1', { input: { usd: 40 } });
+      await until(async () => (await client.show('chat')).pendingCalls);
+      await world.terminate('chat');
+      await client.resume('chat');
+      await client.wait('chat');
+      expect(resultsIn(model.requests[1])[0]).toMatch(/^ok.*changed the arguments.*\{"usd":40\}/s);
+    });
+  });
+
   test('can be a signal, if that names the call', () =>
     refunding({}, async ({ world, client, ran }) => {
       await world.store.signal('chat', 'approve', { input: { usd: 1 } });

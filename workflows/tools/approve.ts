@@ -1,12 +1,9 @@
-import { cut } from '../../src/core/text';
-import { refusal } from '../../src/core/tools/results';
+import { editNote, refusal } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import { askPerson } from './ask-person';
 import { check } from './check';
 import { inspect } from './inspect';
 import type { TurnCall } from './turn-call';
-
-const EDIT_SHOWN_BYTES = 8000;
 
 /** Asks about all of the turn's calls that need it. Only an approval lets one run. False if they were withdrawn. */
 export async function approve(run: Run, turn: TurnCall[]): Promise<boolean> {
@@ -37,6 +34,6 @@ async function edit(run: Run, turnCall: TurnCall, input: unknown): Promise<strin
   const { call, approved, fingerprints } = edited;
   // The model's own call counts as made too, or it could ask for the whole amount after part was paid.
   Object.assign(turnCall, { call, approved, fingerprints: [...fingerprints, ...turnCall.fingerprints] });
-  turnCall.notes.push(run.book.people.edited(cut(JSON.stringify(input), EDIT_SHOWN_BYTES)));
+  turnCall.notes.push(editNote(run.book, input));
   return undefined;
 }

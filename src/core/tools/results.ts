@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../attachment';
 import { attachmentRules, type Rulebook, type Wording } from '../rulebook';
+import { cut } from '../text';
 import type { ErrorClass, Fault } from './error-classes';
 
 /** As runs of rulebook 1 keep one. */
@@ -97,3 +98,9 @@ export function roomForResults(
     attachmentBytes: book.attachments && MAX_MESSAGE_BYTES - loadOf(results.flatMap(attachmentsOf)).bytes,
   };
 }
+
+const EDIT_SHOWN_BYTES = 8000;
+
+/** Tells the model the arguments that a person gave its call. */
+export const editNote = ({ people }: Rulebook, input: unknown): string =>
+  people.edited(cut(JSON.stringify(input), EDIT_SHOWN_BYTES));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
-import { PHOTO } from '../releases/kinds/talking';
+import { ask, PHOTO } from '../releases/kinds/talking';
 import { saidIn } from '../support/chat';
 import { digest, filesIn } from '../support/files';
 import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
@@ -82,8 +82,7 @@ for (const version of holding('in-conversation')) {
       await expectClosedRunsUnchanged(client, exportsOf(version));
       const refund = tool();
       const script = [call('refund', { usd: 90 }), 'Upgraded.'];
-      // A result is withheld if the hook that the run began with is gone.
-      const desk = { ...OTHER_RULES, name: 'desk', tools: { refund }, hooks: { afterTool() {} } };
+      const desk = { ...OTHER_RULES, name: 'desk', tools: { refund, ask } };
       await serving({ ...desk, script, mock: RECORDED_PRICES, worker: { address } }, async ({ model }) => {
         await client.answer('in-question', 'call-2-1', 'Blue.');
         expect((await client.wait('in-question')).text).toBe('Upgraded.');

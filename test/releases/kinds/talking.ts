@@ -4,7 +4,7 @@ import { call } from '../../support/basics';
 import { image, png, text } from '../../support/files';
 import { base, tool, tools } from './parts';
 
-const ask = { description: 'Asks.', input: z.looseObject({}), external: true };
+export const ask = { description: 'Asks.', input: z.looseObject({}), external: true };
 
 export const agents = [
   {

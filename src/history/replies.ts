@@ -1,5 +1,5 @@
 import { runOf } from '../core/ids';
-import { isUnanswered } from '../core/run/conversation';
+import { hasTaken, isUnanswered } from '../core/run/conversation';
 import { isCarried, type Execution } from '../core/run/input';
 import { isOpen, type Report } from '../core/run/report';
 import { reportOf } from '../core/run/state';
@@ -54,7 +54,8 @@ export async function readCutOff(
     if (!['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) {
       const { state, journal, closedItself, report } = await readExecution(store, description);
       const whole = state && (closedItself ? state : await withMessages(journal, state));
-      if (isUnanswered(whole?.conversation, messageId)) return report;
+      const cameHere = !hasTaken(state?.conversation, messageId) && hasTaken(whole?.conversation, messageId);
+      if (cameHere || isUnanswered(state?.conversation, messageId)) return report;
     }
     execution = isCarried(input) ? input.from : undefined;
   }

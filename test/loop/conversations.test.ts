@@ -303,6 +303,25 @@ describe('a message whose reply was cut off by a termination', () => {
     });
   });
 
+  test('keeps that report if the message that withdrew its call had not been read', () => {
+    const tools = { refund: tool(undefined, { approval: true }) };
+    const options = { script: obeying(), tools, context: { rolloverEvents: 20 } };
+    return chatting(options, async ({ send, world, worker, addWorker, sleep }) => {
+      const again = () => send('use refund', { messageId: 'm1' });
+      await again();
+      await sleep(1000);
+      // It comes to the message, and is left at the milestone before a rollover.
+      worker.crash();
+      const second = send('No.');
+      await sleep(1000);
+      await world.terminate('chat');
+      await second;
+      addWorker();
+      await send('three');
+      expect((await again()).reason).toBe('terminated');
+    });
+  });
+
   test('can be resumed with the budget that it raised', () =>
     chatting({ limits: { usd: 0.0001 } }, async ({ send, client, world, worker, addWorker, sleep }) => {
       expect((await send('one')).reason).toBe('budget');

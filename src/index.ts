@@ -13,6 +13,7 @@ export type {
 } from './agent/define';
 export type { Hooks } from './agent/hooks';
 export type { ClientOptions } from './client/agent-client';
+export type { ForkOptions } from './client/fork';
 export type { ListedRun, ListOptions } from './client/list';
 export type { PoolOptions } from './client/pools';
 export type { ResumeOptions } from './client/resume';
@@ -29,6 +30,6 @@ export type { Ended, PendingApproval, PendingCall, Report, Spend, Status, Step }
 export type { Effect } from './core/tools/effects';
 export type { ErrorClass } from './core/tools/error-classes';
 export type { Retries } from './core/tools/retries';
-export type { RunExport } from './history/export';
+export type { RunExport, TurnExport } from './history/export';
 export type { WatchOptions } from './history/live';
 export type { RunEvent, ToolEvent, TurnText } from './history/run-events';

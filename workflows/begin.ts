@@ -61,19 +61,21 @@ export async function begin(
 export async function adoptContext(run: Run): Promise<Refused | undefined> {
   const { runtime } = run;
   const runId = runtime.execution.id;
+  const { context: source, size, forked } = run.state;
+  const fork = forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size } : undefined;
   let onto: ContextRef | undefined;
   for (let offset = 0, pages = 1; run.state.context.runId !== runId; pages++) {
     const checkId = pages === 1 && startedByCaller(runtime);
     const page = await runtime.runFree(
       'copyContext',
-      { runId, source: run.state.context, offset, onto, checkId: checkId || undefined },
+      { runId, source, fork, offset, onto, checkId: checkId || undefined },
       `copy the context, page ${pages}`,
     );
     if ('ending' in page) return page;
     offset += page.messages.length;
     onto = page.context;
     // Until the copy is whole, its source counts.
-    if (page.last) run.apply(contextCopied, page.context);
+    if (page.last) run.apply(contextCopied, page.context, page.size);
   }
   return undefined;
 }

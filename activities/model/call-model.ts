@@ -1,6 +1,7 @@
 import { providerOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
 import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
+import { EPHEMERAL, marksFor, withMarks } from '../../src/core/conversation/cache-marks';
 import { extend, freshSize, type Context } from '../../src/core/conversation/context';
 import { modelFault, type ModelFault } from '../../src/core/conversation/model-faults';
 import type {
@@ -14,6 +15,7 @@ import type {
   OutputOf,
   Timed,
 } from '../../src/core/run/protocol';
+import { requestFor } from '../../src/core/run/request';
 import { cut } from '../../src/core/text';
 import type { Files } from '../attachments';
 import { withDeadline } from '../deadline';
@@ -22,7 +24,7 @@ import { requestOptions, type ModelClient } from './client';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
 import type { Pass } from './gate/gate';
-import { replyOf, requestFor } from './request';
+import { replyOf } from './reply';
 import { streamMessage } from './stream';
 
 export interface ModelOptions {
@@ -41,7 +43,7 @@ const LIVE_CHARACTERS = 8000;
 /** A stream that has lasted this long shows that the provider is working, however it ends. */
 const HEALTHY_STREAM_MS = 3000;
 
-export function callModel(
+export async function callModel(
   { client, contexts, files, gates, redact, onText }: ModelOptions,
   input: ModelAttempt,
   host: Host,
@@ -65,6 +67,7 @@ export function callModel(
   };
   let place: 'not sent' | 'at the gate' | 'sent' = 'not sent';
   let begun: Pick<ModelFault, 'promptTokens' | 'atMost'> = {};
+  let marks: number[] = [];
   host.heartbeatWith(() => ({ ...live, atMost: begun.atMost }));
 
   const described = (fault: ModelFault): ModelFault => ({
@@ -92,7 +95,7 @@ export function callModel(
     let stopTimer: (() => void) | undefined;
     const message = await streamMessage(
       client,
-      { ...params, ...sameContainer, max_tokens: maxTokens },
+      { ...params, ...sameContainer, ...(!onCloud && { cache_control: EPHEMERAL }), max_tokens: maxTokens },
       { signal, idleMs },
       {
         onText: hear,
@@ -117,9 +120,11 @@ export function callModel(
 
   async function throughGate(signal: AbortSignal): Promise<ModelOutcome> {
     const context = await contexts.load(host, input.checkpoint.context);
-    const params = requestFor(context, input, provider);
-    const messages = await files.fill(host, params.messages, input.messages, provider);
-    if (!Array.isArray(messages)) return { fault: messages };
+    const params = requestFor(context, input);
+    const filled = await files.fill(host, params.messages, input.messages, provider);
+    if (!Array.isArray(filled)) return { fault: filled };
+    marks = marksFor(filled, side?.excerptBytes ? 0 : Math.max(0, context.messages.length - 1), onCloud);
+    const messages = withMarks(filled, marks);
     for (;;) {
       place = 'at the gate';
       const pass = await gate.enter(here.workflowId, ticket, signal);
@@ -137,7 +142,7 @@ export function callModel(
     }
   }
 
-  return withDeadline<ModelOutcome>(host, {
+  const outcome = await withDeadline<ModelOutcome>(host, {
     deadlineMs: input.deadlineMs,
     run: (signal) =>
       throughGate(signal).catch((error) => ({
@@ -145,6 +150,7 @@ export function callModel(
       })),
     interrupted: (fault) => ({ fault: { ...described(fault), held: place === 'at the gate' || undefined } }),
   });
+  return marks.length > 0 ? { ...outcome, marks } : outcome;
 }
 
 export async function countTokens(
@@ -153,7 +159,7 @@ export async function countTokens(
   host: Host,
 ): Promise<OutputOf<'countTokens'>> {
   const provider = providerOf(client, request.route.model);
-  const params = requestFor(await contexts.load(host, request.context), request, provider);
+  const params = requestFor(await contexts.load(host, request.context), request);
   const messages = await files.fill(host, params.messages, request.messages, provider);
   if (!Array.isArray(messages)) return request.needed ? { fault: messages } : null;
   // The API has to read every page of a PDF.

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Context, ContextRef } from '../../src/core/conversation/context';
+import { forkedSize, underPrompt } from '../../src/core/conversation/fork';
 import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
 import { readContext } from '../../src/history/transcript';
@@ -38,8 +39,10 @@ export class Contexts {
   }
 
   /** Copies the next page of another execution's context. Returning it is what puts it in this history. */
-  async copyPage(host: Host, { source, offset, onto }: PageRequest): Promise<Page> {
-    const { prompt, messages } = await this.load(host, source);
+  async copyPage(host: Host, { source, offset, onto, fork }: PageRequest): Promise<Page> {
+    const loaded = await this.load(host, source);
+    const whole = fork ? underPrompt(loaded, (await this.load(host, onto ?? fork.frozen)).prompt) : loaded;
+    const { prompt, messages } = whole;
     let bytes = onto ? 0 : this.measure(prompt);
     let end = offset;
     for (const message of messages.slice(offset)) {
@@ -50,7 +53,8 @@ export class Contexts {
     const last = end === messages.length;
     if (last) this.forget(source.runId);
     const context = this.keep(host, { prompt, messages: messages.slice(0, end) });
-    return { prompt: onto ? undefined : prompt, messages: messages.slice(offset, end), context, last };
+    const size = fork && last ? forkedSize(whole, fork.size) : undefined;
+    return { prompt: onto ? undefined : prompt, messages: messages.slice(offset, end), context, last, size };
   }
 
   private bytesOf({ prompt, messages }: Context): number {

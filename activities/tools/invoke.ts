@@ -2,7 +2,7 @@
 import stringify from 'safe-stable-stringify';
 import type { CallContext } from '../../src/agent/define';
 import { isNoResults } from '../../src/agent/define';
-import type { ToolAttempt } from '../../src/core/run/protocol';
+import type { ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import type { ToolError, ToolResult } from '../../src/core/tools/results';
@@ -13,6 +13,7 @@ import { callScope } from './call-scope';
 import type { Ready } from './find-tool';
 import { eventFor, replacement, WITHHELD } from './hooks';
 import { fromRejected, fromReturned, fromThrown, wholeText } from './results';
+import { framesOf } from './stack';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. */
 export type AroundTool = (
@@ -30,7 +31,7 @@ export function invoke(
   { setup, tool, input, files }: Ready & { files: File[] },
   signal: AbortSignal,
   aroundTool: AroundTool = (_call, _context, proceed) => proceed(),
-): Promise<ToolResult> {
+): Promise<ToolOutcome> {
   const { redact, vars } = setup;
   const event = eventFor(setup, host, call, input);
   const { runId, callId } = event;
@@ -61,18 +62,19 @@ export function invoke(
     return { ...error, text: cut(text, textBytes) };
   }
 
-  return new Promise<ToolResult>((resolve) => {
+  return new Promise<ToolOutcome>((resolve) => {
     let ended = false;
-    function end(result: () => Promise<ToolResult>): boolean {
+    function end(shape: () => Promise<ToolResult>, thrown?: unknown): boolean {
       if (ended || signal.aborted) return false;
       ended = true;
-      resolve(result().catch(() => WITHHELD));
+      const result = shape().catch(() => WITHHELD);
+      resolve(result.then((result) => ({ result, stack: framesOf(thrown, redact) })));
       return true;
     }
     function fail(error: unknown): boolean {
       // The rest of the tool's work may go on.
       const outcome = sideEffect.effect === 'read' ? undefined : 'unsure';
-      const ends = end(() => threw({ ...fromThrown(error, uncut, host.clock.now()), outcome }));
+      const ends = end(() => threw({ ...fromThrown(error, uncut, host.clock.now()), outcome }), error);
       if (ends) stop.abort(error);
       return ends;
     }
@@ -86,7 +88,7 @@ export function invoke(
       )
       .then(
         (value) => end(() => returned(value)),
-        (error) => end(() => fromRejected(error, uncut, host.clock.now()).then(threw)),
+        (error) => end(() => fromRejected(error, uncut, host.clock.now()).then(threw), error),
       );
   });
 }

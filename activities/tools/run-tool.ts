@@ -1,6 +1,6 @@
 import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { parsedFingerprint } from '../../src/core/tools/calls';
-import { errorResult, invalidCall, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import { errorResult, invalidCall, type ToolError } from '../../src/core/tools/results';
 import type { File } from '../../src/history/files';
 import { keepFiles } from '../attachments';
 import { withDeadline } from '../deadline';
@@ -50,28 +50,30 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   let allowed: true | undefined;
   const files: File[] = [];
 
-  async function run(signal: AbortSignal): Promise<ToolResult> {
+  async function run(signal: AbortSignal): Promise<ToolOutcome> {
     const prepared = await prepare(
       options,
       host,
       { ...request, context: checkpoint.context },
       (token) => (session = token),
     );
-    if ('invalid' in prepared) return prepared.invalid;
+    if ('invalid' in prepared) return { result: prepared.invalid };
     if (approved?.fingerprint && approved.fingerprint !== parsedFingerprint(call, prepared.input))
-      return NOT_AS_APPROVED;
+      return { result: NOT_AS_APPROVED };
     // A default such as a random id would differ from the one that the person saw.
     const input = approved && !approved.fingerprint ? (approved.input ?? call.input) : prepared.input;
     const { setup } = prepared;
     if (setup.agent.hooks.beforeTool && !request.allowed) {
       const denied = await denial(setup, eventFor(setup, host, call, input));
-      if (denied) return denied;
+      if (denied) return { result: denied };
       allowed = true;
     }
     // A worker that has stalled may hold a call that the run has long since given up.
     const wanted = sideEffect.effect === 'read' || (await host.stillWanted());
     if (!wanted || signal.aborted)
-      return notBegun('The call was not started: Temporal did not confirm that it was still wanted.');
+      return {
+        result: notBegun('The call was not started: Temporal did not confirm that it was still wanted.'),
+      };
     begun = true;
     return invoke(request, host, { ...prepared, input, files }, signal, options.aroundTool);
   }
@@ -79,7 +81,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   const outcome = await withDeadline<ToolOutcome>(host, {
     deadlineMs: timeoutMs,
     dropsLate: true,
-    run: async (signal) => ({ result: await run(signal) }),
+    run,
     interrupted({ errorClass, message }) {
       const said = mcp && begun ? `The MCP server "${mcp.server}" gave no answer. ${message}` : message;
       return { result: errorResult({ errorClass, message: said }, begun ? undefined : 'harmless') };

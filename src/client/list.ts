@@ -15,6 +15,8 @@ export interface ListOptions {
   pool?: string;
   /** Only the subagents of this run, at any depth. */
   parent?: string;
+  /** Only the forks of this run. */
+  forkOf?: string;
   /** Only open runs that are warned, retrying, long silent or without a worker. */
   stuck?: boolean;
   /** Default 30. */
@@ -110,10 +112,16 @@ async function* candidates(store: Store, options: ListOptions, mostScanned: numb
 
 const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
 
-function filterFor({ status, agent, reason, stuck, parent }: ListOptions): IndexFilter {
+function filterFor({ status, agent, reason, stuck, parent, forkOf }: ListOptions): IndexFilter {
   const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));
   const statuses = only ? IN_TEMPORAL[only] : [...new Set(Object.values(IN_TEMPORAL).flat())];
-  return { statuses, agent, reason, idPrefix: parent && `${runOf(parent)}/` };
+  return {
+    statuses,
+    agent,
+    reason,
+    idPrefix: parent && `${runOf(parent)}/`,
+    forkOf: forkOf && runOf(forkOf),
+  };
 }
 
 /** False only when the memo rules the run out. */

@@ -5,8 +5,10 @@ import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import {
+  isForked,
   isOpening,
   type Duration,
+  type Forked,
   type Limits,
   type Restarted,
   type RunInput,
@@ -130,8 +132,11 @@ async function afresh(view: RunView, limits: Limits, message?: string): Promise<
     return openingAfter(view, withoutUndefined(limits), said);
   }
   const said = [...(await unreadSteers(journal, [])), message ?? ''].filter(Boolean);
+  const withLimits = { ...first, limits: { ...first.limits, ...withoutUndefined(limits) } };
+  if (isForked(first))
+    return { ...withLimits, fork: { ...first.fork, inbox: [...first.fork.inbox, ...said] } } as Forked;
   const task: Content = Array.isArray(first.task)
     ? [...first.task, ...said.map((text) => ({ type: 'text', text }) as const)]
     : [first.task, ...said].filter(Boolean).join('\n\n');
-  return { ...first, task, limits: { ...first.limits, ...withoutUndefined(limits) } };
+  return { ...withLimits, task };
 }

@@ -11,13 +11,14 @@ import { isRecord } from '../core/json';
 import type { Limits, RunInput } from '../core/run/input';
 import type { Ended, Report, Step } from '../core/run/report';
 import type { FollowOptions } from '../history/entries';
-import { exportRun, type RunExport } from '../history/export';
+import { exportRun, exportTurn, type RunExport, type TurnExport } from '../history/export';
 import { liveEvents, runSteps, type WatchOptions } from '../history/live';
 import type { RunEvent, ToolEvent } from '../history/run-events';
 import { readRun } from '../history/runs';
 import type { Store } from '../history/store';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
+import { forkRun, type ForkOptions } from './fork';
 import { listRuns, type ListedRun, type ListOptions } from './list';
 import { setPool, showPool, type PoolOptions } from './pools';
 import { replyTo } from './reply';
@@ -156,9 +157,23 @@ export class RunsClient {
     return (await readRun(this.store, id)).report;
   }
 
-  /** The transcript, as valid Messages JSON, with the report. */
-  export(id: string): Promise<RunExport> {
-    return exportRun(this.store, id);
+  /** The transcript, as valid Messages JSON, with the report. With `turn`, that turn's request as it was sent. */
+  export(id: string, options: { turn: number }): Promise<TurnExport>;
+  export(id: string, options?: { turn?: number }): Promise<RunExport>;
+  // Again, so that it can still be passed to `map`.
+  export(id: string): Promise<RunExport>;
+  export(id: string, options?: { turn?: number }): Promise<RunExport> {
+    return options?.turn === undefined ? exportRun(this.store, id) : exportTurn(this.store, id, options.turn);
+  }
+
+  /**
+   * Starts a new run that asks for a turn again under today's agent, and returns its id. It pays nothing for the turns
+   * before, and refuses every `once` call that the source has made.
+   */
+  async fork(id: string, options: ForkOptions): Promise<string> {
+    const names = ['turn', 'message', 'id', 'agent', 'limits', 'pool', 'taskQueue'];
+    checkOptions(options, names, `Cannot fork "${id}"`);
+    return forkRun(this.store, id, { ...options });
   }
 
   list(options?: ListOptions): Promise<ListedRun[]> {

@@ -1,15 +1,17 @@
-import { referenceOf } from '../core/attachment';
-import { attachmentsIn } from '../core/conversation/attachments';
+import type Anthropic from '@anthropic-ai/sdk';
+import { withMarks } from '../core/conversation/cache-marks';
 import type { Prompt } from '../core/conversation/context';
-import type { Message } from '../core/conversation/messages';
+import type { Block, Message } from '../core/conversation/messages';
 import { withoutInterruptedCalls } from '../core/conversation/server-tools';
 import { UsageError } from '../core/errors';
 import type { Report } from '../core/run/report';
+import { requestFor } from '../core/run/request';
 import { routeOf } from '../core/run/state';
-import { readFile, withData } from './files';
+import { withFiles } from './files';
 import { recover } from './recover';
 import { readRun } from './runs';
 import type { Store } from './store';
+import { readTurn } from './turn';
 
 /** `model`, `system`, `tools` and `messages` make a valid request to the Messages API. */
 export interface RunExport extends Omit<Prompt, 'format'> {
@@ -23,6 +25,16 @@ export interface RunExport extends Omit<Prompt, 'format'> {
   timing?: { waits: string[]; from: number; to: number };
 }
 
+/** The request of one turn, as it was sent. */
+export interface TurnExport
+  extends
+    Omit<RunExport, 'timing'>,
+    Pick<Anthropic.MessageCreateParams, 'max_tokens' | 'output_config' | 'tool_choice'> {
+  turn: number;
+  /** What the model made of it, if it answered. */
+  reply?: { content: Block[]; stop_reason: string };
+}
+
 export async function exportRun(store: Store, id: string): Promise<RunExport> {
   const view = await readRun(store, id);
   const { report } = view;
@@ -30,18 +42,32 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
     throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
   const { state, context } = await recover(store, view, view.state);
   const messages = withoutInterruptedCalls([...context.messages, ...state.pending]);
-  const files = new Map<string, string | undefined>();
-  for (const reference of attachmentsIn(messages).flatMap((attachment) => referenceOf(attachment) ?? []))
-    if (!files.has(reference.sha256))
-      files.set(reference.sha256, await readFile(store, report.id, reference));
   return {
     version: 1,
     id: report.id,
     model: routeOf(state).model,
     system: context.prompt.system,
     tools: context.prompt.tools,
-    messages: withData(messages, files),
+    messages: await withFiles(store, report.id, messages),
     report,
     ...(state.period && { timing: { ...state.period, waits: state.waits ?? [] } }),
+  };
+}
+
+export async function exportTurn(store: Store, id: string, turn: number): Promise<TurnExport> {
+  const view = await readRun(store, id);
+  const { report } = view;
+  const { attempt, outcome, context } = await readTurn(store, view, turn);
+  const request = requestFor(context, attempt);
+  const reply = outcome && 'reply' in outcome && outcome.reply;
+  return {
+    version: 1,
+    id: report.id,
+    turn,
+    ...request,
+    messages: withMarks(await withFiles(store, report.id, request.messages), outcome?.marks),
+    max_tokens: attempt.maxTokens,
+    ...(reply && { reply: { content: reply.content, stop_reason: reply.stopReason } }),
+    report,
   };
 }

@@ -2,7 +2,7 @@
 // atomic and happens once, and Temporal's retention leaves it alone for as long as it is open.
 import { createHash } from 'node:crypto';
 import { MAX_FILE_BYTES, MB, referenceOf, type Attachment, type Reference } from '../core/attachment';
-import { withAttachments } from '../core/conversation/attachments';
+import { attachmentsIn, withAttachments } from '../core/conversation/attachments';
 import type { Message } from '../core/conversation/messages';
 import { hash } from '../core/hash';
 import { findNewest } from './executions';
@@ -51,6 +51,27 @@ export async function releaseFiles(store: Store): Promise<void> {
     if (!kept.has(run)) kept.set(run, (await findNewest(store, run)) !== undefined);
     if (!kept.get(run)) await release();
   }
+}
+
+const referencesIn = (messages: Message[]): Reference[] => {
+  const all = attachmentsIn(messages).flatMap((attachment) => referenceOf(attachment) ?? []);
+  return [...new Map(all.map((reference) => [reference.sha256, reference])).values()];
+};
+
+/** A file belongs to one run, so a fork needs its own. One that is gone is left for the fork to find missing. */
+export async function copyFiles(store: Store, messages: Message[], from: string, to: string): Promise<void> {
+  for (const reference of referencesIn(messages)) {
+    const data = await readFile(store, from, reference);
+    if (data !== undefined) await writeFiles(store, to, [{ reference, data: Buffer.from(data, 'base64') }]);
+  }
+}
+
+/** A run's messages with the bytes of their attachments. */
+export async function withFiles(store: Store, run: string, messages: Message[]): Promise<Message[]> {
+  const files = new Map<string, string | undefined>();
+  for (const reference of referencesIn(messages))
+    files.set(reference.sha256, await readFile(store, run, reference));
+  return withData(messages, files);
 }
 
 /** Messages as the API takes them, given each file's base64 by its hash. A note stands for one that is missing. */

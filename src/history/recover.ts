@@ -11,7 +11,8 @@ import { leftUnanswered } from '../core/run/transitions/replies';
 import { callAttempted, callsAnswered, effectsInherited } from '../core/run/transitions/tools';
 import { withDoubt, type Effects } from '../core/tools/effects';
 import { editNote, lostCall, type ToolError, type ToolResult } from '../core/tools/results';
-import type { Journal } from './journal';
+import { lineage } from './executions';
+import { Journal } from './journal';
 import { withMessages } from './messages';
 import { readRun, type RunView } from './runs';
 import type { Store } from './store';
@@ -68,6 +69,19 @@ export async function effectsOf(store: Store, id: string): Promise<Effects> {
   if (!(await store.describe(id))) return {};
   const view = await readRun(store, id, { text: false });
   return view.state ? (await recover(store, view, view.state)).state.effects : {};
+}
+
+/** The same for a run that may be a conversation, with the calls of earlier messages that it has since forgotten. */
+export async function everyEffect(store: Store, view: RunView): Promise<Effects> {
+  if (!view.state) return {};
+  const { state } = await recover(store, view, view.state);
+  let all = state;
+  for (const execution of state.message ? await lineage(store, view.journal.execution) : []) {
+    const { attempts, handedBack } = await scan(new Journal(store, execution), state.context, lostCall(''));
+    all = handedBack.reduce(effectsInherited, all);
+    for (const { sideEffect, result } of attempts) all = callAttempted(all, sideEffect, result);
+  }
+  return all.effects;
 }
 
 /** Reads every tool attempt of the execution, and what became of the last turn. */

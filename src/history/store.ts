@@ -32,6 +32,8 @@ export interface IndexFilter {
   run?: string;
   idPrefix?: string;
   queuePrefix?: string;
+  /** The forks of this run. An index that lacks the attribute finds none. */
+  forkOf?: string;
   /** These two are hints, which an index that lacks them may ignore. */
   agent?: string;
   reason?: string;

@@ -4,8 +4,8 @@ import { SEARCH_ATTRIBUTES, type Searchable } from '../core/run/display';
 type Attribute = (typeof SEARCH_ATTRIBUTES)[keyof typeof SEARCH_ATTRIBUTES];
 type Operator = Pick<ConnectionLike, 'operatorService'>;
 
-// A namespace may have the first ones, and lack the room or the rights for the status.
-const { status: STATUS, ...others } = SEARCH_ATTRIBUTES;
+// A namespace may have the first ones, and lack the room or the rights for those that came later.
+const { status: STATUS, forkOf: FORK_OF, ...others } = SEARCH_ATTRIBUTES;
 const FIRST: Attribute[] = Object.values(others);
 /** Temporal's `IndexedValueType`. */
 const TYPES = { KEYWORD: 2, DOUBLE: 4, BOOL: 5 };
@@ -26,14 +26,15 @@ async function register({ operatorService }: Operator, namespace: string, attrib
 }
 
 export const registerAttributes = (connection: Operator, namespace: string): Promise<void> =>
-  register(connection, namespace, [...FIRST, STATUS]);
+  register(connection, namespace, [...FIRST, STATUS, FORK_OF]);
+
+export async function ensureAttributes(client: Client, attributes: Attribute[]): Promise<boolean> {
+  if (await searchable(client, attributes)) return true;
+  await register(client.connection, client.options.namespace, attributes);
+  return searchable(client, attributes);
+}
 
 export async function makeSearchable(client: Client): Promise<Searchable> {
-  async function ensure(attributes: Attribute[]) {
-    if (await searchable(client, attributes)) return true;
-    await register(client.connection, client.options.namespace, attributes);
-    return searchable(client, attributes);
-  }
-  const hasFirst = await ensure(FIRST);
-  return { searchable: hasFirst, statusSearchable: hasFirst && (await ensure([STATUS])) };
+  const hasFirst = await ensureAttributes(client, FIRST);
+  return { searchable: hasFirst, statusSearchable: hasFirst && (await ensureAttributes(client, [STATUS])) };
 }

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
-import { replyOf } from '../../activities/model/request';
+import { replyOf } from '../../activities/model/reply';
 import { chargeFor } from '../../src/core/budget/cost';
 import { completePrice, listedPrice } from '../../src/core/budget/prices';
 import { modelFault } from '../../src/core/conversation/model-faults';

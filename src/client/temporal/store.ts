@@ -9,12 +9,12 @@ import { realClock, sleep } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
 import { causesOf } from '../../core/errors';
 import { WORKFLOW_TYPE } from '../../core/ids';
-import { startOptions } from '../../core/run/display';
-import { idles } from '../../core/run/input';
+import { SEARCH_ATTRIBUTES, startOptions } from '../../core/run/display';
+import { idles, isForked } from '../../core/run/input';
 import { activityType, type LiveText } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/events';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
-import { makeSearchable } from '../../server/search-attributes';
+import { ensureAttributes, makeSearchable } from '../../server/search-attributes';
 import { getChunk, oldChunks, putChunk } from './chunks';
 import { search } from './visibility';
 import { missingWorker } from './workers';
@@ -47,8 +47,11 @@ export function temporalStore(client: Client): Store {
     oldChunks: (now) => oldChunks(client, now),
 
     async start(workflowId, taskQueue, input, task) {
+      const { forkOf: key } = SEARCH_ATTRIBUTES;
+      const isLinked = isForked(input) && (await ensureAttributes(client, [key]));
       try {
         await client.workflow.start(WORKFLOW_TYPE, {
+          ...(isLinked && { typedSearchAttributes: [{ key, value: input.fork.of.id }] }),
           workflowId,
           taskQueue,
           args: [input],

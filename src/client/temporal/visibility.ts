@@ -22,6 +22,7 @@ const STATUS_NAMES: Record<ExecutionStatus, string> = {
 
 /** The client's own `list` would throw at a memo that it cannot decode. */
 export async function* search(client: Client, filter: IndexFilter): AsyncGenerator<Indexed> {
+  if (filter.forkOf && !(await searchable(client, [SEARCH_ATTRIBUTES.forkOf]))) return;
   const request = {
     namespace: client.options.namespace,
     query: await queryFor(client, filter),
@@ -46,7 +47,7 @@ export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&
 
 async function queryFor(
   client: Client,
-  { statuses, run, idPrefix, queuePrefix, agent, reason }: IndexFilter,
+  { statuses, run, idPrefix, queuePrefix, forkOf, agent, reason }: IndexFilter,
 ) {
   // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
   const hint = ({ name }: { name: string }, value?: string) =>
@@ -58,6 +59,7 @@ async function queryFor(
     run && `WorkflowId = ${quoted(run)} OR WorkflowId STARTS_WITH ${quoted(`${run}~`)}`,
     idPrefix && `WorkflowId STARTS_WITH ${quoted(idPrefix)}`,
     queuePrefix && `TaskQueue STARTS_WITH ${quoted(queuePrefix)}`,
+    forkOf && `${SEARCH_ATTRIBUTES.forkOf.name} = ${quoted(forkOf)}`,
     hints && hint(SEARCH_ATTRIBUTES.agent, agent),
     hints && hint(SEARCH_ATTRIBUTES.reason, reason),
   ];

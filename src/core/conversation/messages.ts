@@ -24,6 +24,8 @@ export function textOf(content: Parameters<typeof blocksOf>[0]): string {
     .join('');
 }
 
+export const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
+
 export function callsOf(content: Message['content']): ToolCall[] {
   return blocksOf(content).flatMap((block) =>
     block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],

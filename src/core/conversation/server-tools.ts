@@ -1,4 +1,4 @@
-import { blocksOf, type Block, type Message } from './messages';
+import { blocksOf, isThinking, type Block, type Message } from './messages';
 
 const resultIds = ({ content }: Message) =>
   blocksOf(content).flatMap((block) => ('tool_use_id' in block ? block.tool_use_id : []));
@@ -22,6 +22,6 @@ export function withoutInterruptedCalls(messages: Message[]): Message[] {
     const blocks = blocksOf(message.content);
     if (at > lastText || !blocks.some((block) => isOpenCall(block, answered))) return message;
     const content = blocks.filter((block) => !isOpenCall(block, answered));
-    return content.some(({ type }) => !type.endsWith('thinking')) ? ({ ...message, content } as Message) : [];
+    return content.every(isThinking) ? [] : ({ ...message, content } as Message);
   });
 }

@@ -13,6 +13,7 @@ export const SEARCH_ATTRIBUTES = {
   warned: { name: 'LoopfuseWarned', type: 'BOOL' },
   spend: { name: 'LoopfuseSpendUsd', type: 'DOUBLE' },
   status: { name: 'LoopfuseStatus', type: 'KEYWORD' },
+  forkOf: { name: 'LoopfuseForkOf', type: 'KEYWORD' },
 } as const;
 
 /** Which of them a namespace has. Setting one that it lacks would stall the run. */
@@ -154,6 +155,7 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
   const facts = [
     `Status: ${standing}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,
+    report.forkOf && `Fork of: ${report.forkOf.id}, at turn ${report.forkOf.turn}`,
     lastWarning && `Last warning: ${lastWarning}`,
     ignoredSignal && `Discarded signal: ${ignoredSignal}`,
     diagnosis && `Likely cause: ${diagnosis.summary}\nFix: ${diagnosis.fix}`,

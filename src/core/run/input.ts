@@ -4,6 +4,7 @@ import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
 import { isMessageId, type Sent } from './conversation';
+import type { ForkPoint } from './report';
 import type { Listener, RunState } from './state';
 import type { Scope } from './vars';
 
@@ -65,6 +66,11 @@ export interface Delegated extends RunInput {
   parent: { id: string; effects: Effects; outageMs?: number; scope?: Scope; listener?: Listener };
 }
 
+/** The input of a fork. Its `task` is only for show: the model gets the source's context, and `pending`. */
+export interface Forked extends RunInput {
+  fork: { of: ForkPoint } & Pick<RunState, 'context' | 'size' | 'pending' | 'inbox' | 'effects'>;
+}
+
 /** The input of a resume whose run ended before its agent was frozen. */
 export interface Restarted extends RunInput {
   resumedOutageMs?: number;
@@ -84,6 +90,9 @@ export const isDelegated = (input: unknown): input is Delegated =>
   isRecord(input.parent) &&
   typeof input.parent.id === 'string' &&
   isRecord(input.parent.effects);
+
+export const isForked = (input: unknown): input is Forked =>
+  isRecord(input) && isRecord(input.fork) && isRecord(input.fork.context) && isRecord(input.fork.effects);
 
 export const isOpening = (input: unknown): input is Opening =>
   isRecord(input) && isMessageId(input.firstMessageId);
@@ -110,6 +119,7 @@ const MOST_UNKNOWN_KEYS = 100;
 export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefined {
   const known: string[] = [...INPUT_KEYS, isDelegated(input) ? 'parent' : 'resumedOutageMs'];
   if (isOpening(input)) known.push('firstMessageId', 'laterMessages');
+  if (isForked(input)) known.push('fork');
   const unknown = Object.entries(input)
     .filter(([key, value]) => !known.includes(key) && value !== undefined)
     .slice(0, MOST_UNKNOWN_KEYS)

@@ -81,7 +81,10 @@ export interface GateRequest {
 /** `ready` is false when the time was up first. A `fault` is another run's, which this one would have met too. */
 export type GateAnswer = Timed<{ ready: boolean; fault?: ModelFault }>;
 
-export type ModelOutcome = { reply: ModelReply } | { fault: ModelFault };
+export type ModelOutcome = ({ reply: ModelReply } | { fault: ModelFault }) & {
+  /** The messages that the worker marked for the cache. */
+  marks?: number[];
+};
 
 export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
@@ -120,6 +123,8 @@ export interface ToolTarget {
 
 export interface ToolOutcome {
   result: ToolResult;
+  /** Where the tool threw, for a person. It has only the frames, since a hook may have changed the message. */
+  stack?: string;
   /** The MCP session that served the call. */
   session?: string;
   /** `beforeTool` let it through, and is not asked again at a retry. */
@@ -187,12 +192,16 @@ export interface Page {
   messages: Message[];
   context: ContextRef;
   last: boolean;
+  /** On the last page of a fork's copy. */
+  size?: ContextSize;
 }
 
 export interface PageRequest {
   runId: string;
   source: ContextRef;
   offset: number;
+  /** The source is another run's context, of this size. It goes on under the prompt of `frozen`. */
+  fork?: { frozen: ContextRef; size: ContextSize };
   /** The pages copied so far. */
   onto?: ContextRef;
   /** A caller started this execution, and may have done so before. */

@@ -57,6 +57,12 @@ export interface Spend {
   soft?: boolean;
 }
 
+/** The run that a fork was made from, and the turn of it that the fork asked for again. */
+export interface ForkPoint {
+  id: string;
+  turn: number;
+}
+
 export interface Report<Output = unknown> {
   id: string;
   agent: string;
@@ -85,6 +91,7 @@ export interface Report<Output = unknown> {
   /** Set once the fallback model has taken over. */
   fallbackModel?: string;
   pool?: string;
+  forkOf?: ForkPoint;
   /** While the run waits out an outage: when that wait began. */
   waitingSince?: string;
   pendingApprovals?: PendingApproval[];

@@ -13,7 +13,7 @@ import { cut } from '../text';
 import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
 import type { Conversation, Current } from './conversation';
-import { spendOf, type Report, type Standing } from './report';
+import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
 
@@ -50,6 +50,8 @@ interface StateFields extends ProgressFields {
   taskHash: string;
   /** The run that this is a subagent of. */
   parent?: string;
+  /** For a fork: its source, and the context that holds only its own prompt. */
+  forked?: { of: ForkPoint; frozen: ContextRef };
   /** The nearest run above a subagent that has `onWaiting`. */
   listener?: Listener;
   rules: Rules;
@@ -130,7 +132,8 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
   const fallbackModel = state.onFallback && rules.fallback?.model;
   const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
-  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool };
+  const forkOf = state.forked?.of;
+  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool, forkOf };
   return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
 }
 

@@ -68,7 +68,7 @@ export function remember(effects: Effects, sideEffect: SideEffect, result: ToolR
   return Object.fromEntries(Object.entries(effects).filter(([key]) => !fingerprints.includes(key)));
 }
 
-const MESSAGE_SCOPED = /^m\d+:/;
+const MESSAGE_SCOPED = /^m(\d+):/;
 
 /** A call that is `once` for each message is another call in the next. */
 export const scoped = (fingerprint: string, per: 'message' | undefined, message = 1): string =>
@@ -76,6 +76,13 @@ export const scoped = (fingerprint: string, per: 'message' | undefined, message 
 
 export const withoutMessageScoped = (effects: Effects): Effects =>
   Object.fromEntries(Object.entries(effects).filter(([key]) => !MESSAGE_SCOPED.test(key)));
+
+/** For a fork, whose first message stands for the source's `message` and all that followed it. */
+export function rescoped(effects: Effects, message: number): Effects {
+  const isEarlier = (key: string) => Number(MESSAGE_SCOPED.exec(key)?.[1]) < message;
+  const kept = Object.entries(effects).filter(([key]) => !isEarlier(key));
+  return Object.fromEntries(kept.map(([key, value]) => [key.replace(MESSAGE_SCOPED, 'm1:'), value]));
+}
 
 /** One call can be remembered under two fingerprints, and has one key. */
 export const countRemembered = (effects: Effects): number => new Set(Object.values(effects)).size;

@@ -3,7 +3,7 @@ import type { Clock } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
 import { runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
-import { idles } from '../../core/run/input';
+import { idles, isForked } from '../../core/run/input';
 import type { LiveText } from '../../core/run/protocol';
 import type { Described, IndexFilter, Store } from '../../history/store';
 import { asReceived, type Launch, type MemoryExecution } from './execution';
@@ -135,12 +135,13 @@ function described(
 
 function fits(
   { launch, status }: MemoryExecution,
-  { statuses, run, idPrefix = '', queuePrefix = '' }: IndexFilter,
+  { statuses, run, idPrefix = '', queuePrefix = '', forkOf }: IndexFilter,
 ) {
   return (
     launch.type === WORKFLOW_TYPE &&
     (statuses?.includes(status) ?? true) &&
     (run === undefined || runOf(launch.workflowId) === run) &&
+    (forkOf === undefined || (isForked(launch.input) && launch.input.fork.of.id === forkOf)) &&
     launch.workflowId.startsWith(idPrefix) &&
     launch.taskQueue.startsWith(queuePrefix)
   );

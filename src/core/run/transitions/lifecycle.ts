@@ -6,7 +6,7 @@ import { runnerNote, userMessage } from '../../conversation/messages';
 import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { rulebook } from '../../rulebook';
-import { isDelegated, isOpening, resumedOutageMs, type RunInput } from '../input';
+import { isDelegated, isForked, isOpening, resumedOutageMs, type RunInput } from '../input';
 import type { Frozen } from '../protocol';
 import type { Report } from '../report';
 import { completeRules, type RunLimits } from '../rules';
@@ -59,6 +59,12 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     paused: false,
     text: '',
   };
+  if (isForked(input)) {
+    const { of, context, size, pending, inbox, effects } = input.fork;
+    const forked = { of, frozen: frozen.context };
+    // Only a turn that the model is in the middle of has no new message.
+    return { ...state, forked, context, size, pending, inbox, effects, paused: pending.length === 0 };
+  }
   if (!isOpening(input)) return state;
   return conversationBegun(
     state,
@@ -81,7 +87,11 @@ export function caughtUp(state: RunState, checkpoint: Progress | undefined, text
   };
 }
 
-export const contextCopied = (state: RunState, context: ContextRef): RunState => ({ ...state, context });
+export const contextCopied = (state: RunState, context: ContextRef, size = state.size): RunState => ({
+  ...state,
+  context,
+  size,
+});
 
 export const worked = (state: RunState, ms: number): RunState => ({
   ...state,

@@ -1,42 +1,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Provider } from '../../src/agent/provider';
-import { asSent, type Context } from '../../src/core/conversation/context';
-import { callsOf, flatten, runnerNote, userMessage, type Block } from '../../src/core/conversation/messages';
+import { callsOf, type Block } from '../../src/core/conversation/messages';
 import type { Reply } from '../../src/core/conversation/replies';
-import { withoutInterruptedCalls } from '../../src/core/conversation/server-tools';
 import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
-import type { ModelRequest } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
-import { cached } from './cache-marks';
 
 /** Each call adds events to the history and a result to the next payload. */
 const MAX_CALLS = 200;
-
-export function requestFor(
-  { prompt, messages: earlier }: Context,
-  request: Omit<ModelRequest, 'context'>,
-  provider: Provider,
-) {
-  const { route, effort, aside: side } = request;
-  const { system, tools } = prompt;
-  // A summary is prose, whatever the answer must be.
-  const format = side?.purpose === 'summary' ? undefined : prompt.format;
-  let messages = [...earlier, ...asSent(request.messages, side)];
-  if (side?.excerptBytes) messages = [userMessage(cut(flatten(messages), side.excerptBytes))];
-  if (side) messages.push(runnerNote(side.instruction));
-  return {
-    model: route.model,
-    system,
-    tools,
-    ...cached(
-      withoutInterruptedCalls(messages),
-      side?.excerptBytes ? 0 : Math.max(0, earlier.length - 1),
-      provider,
-    ),
-    ...((effort ?? format) && { output_config: { effort, format } }),
-    ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
-  } satisfies Anthropic.MessageCountTokensParams;
-}
 
 /** Leaves out what the API would reject if it came back. Thinking is never touched. */
 export function replyOf(message: Anthropic.Message): Reply {

@@ -1,0 +1,83 @@
+// Starts a new run that asks for one of another run's turns again.
+import * as options from '../agent/options';
+import { UsageError } from '../core/errors';
+import { agentQueue, privateQueue } from '../core/ids';
+import { withoutUndefined } from '../core/json';
+import type { Memo } from '../core/run/display';
+import type { Forked, Limits } from '../core/run/input';
+import { rescoped, type Effects } from '../core/tools/effects';
+import { findNewest } from '../history/executions';
+import { copyFiles } from '../history/files';
+import { everyEffect } from '../history/recover';
+import { parentOf, readRun, type RunView } from '../history/runs';
+import type { Store } from '../history/store';
+import { readTurn } from '../history/turn';
+import { checkMessage } from './control';
+import { showPool } from './pools';
+import { checkSubmission, newId } from './start';
+
+export interface ForkOptions {
+  /** The turn to ask for again, from 1. */
+  turn: number;
+  /** Is added to that turn's request. */
+  message?: string;
+  /** The id of the new run. */
+  id?: string;
+  /** The name of the agent to run it with. Default: the source's. */
+  agent?: string;
+  /** Each replaces the agent's own. Nothing that the source used counts. */
+  limits?: Limits;
+  pool?: string;
+  /** Default: the source's queue or, for another agent, that agent's. */
+  taskQueue?: string;
+}
+
+export async function forkRun(store: Store, source: string, given: ForkOptions): Promise<string> {
+  const { turn, message, limits, pool } = given;
+  if (message !== undefined) checkMessage(message);
+  if (pool !== undefined)
+    await showPool(store, options.parse(options.name, pool, 'Cannot use that pool name'));
+  const view = await readRun(store, source, { text: false });
+  const { attempt, context } = await readTurn(store, view, turn);
+  const { checkpoint, messages } = attempt;
+  const { agent = view.report.agent, id = newId(agent) } = given;
+  const { vars } = view.state!;
+  const task = (view.description.memo as Memo).task || view.report.id;
+  const input: Forked = withoutUndefined<Forked>({
+    agent,
+    // A worker of 0.1.0 refuses a list. It would take plain text for a new task, and repeat the source's effects.
+    task: [{ type: 'text', text: task }],
+    limits,
+    pool,
+    vars: (vars?.given ?? vars?.value) as object | undefined,
+    fork: {
+      of: { id: view.report.id, turn },
+      context: checkpoint.context,
+      size: checkpoint.size,
+      pending: messages,
+      inbox: message === undefined ? [] : [message],
+      effects: rescoped(await effectsAround(store, view), checkpoint.message?.number ?? 1),
+    },
+  });
+  checkSubmission(id, input);
+
+  const taken = new UsageError(`Cannot fork "${view.report.id}": the id "${id}" is taken. Choose another.`);
+  if (await findNewest(store, id)) throw taken;
+  await copyFiles(store, [...context.messages, ...messages], view.report.id, id);
+  const taskQueue = given.taskQueue ?? queueFor(view, agent);
+  if (!(await store.start(id, taskQueue, input, task))) throw taken;
+  return id;
+}
+
+/** The runs above a subagent share its record, and may have added to it since. */
+async function effectsAround(store: Store, view: RunView): Promise<Effects> {
+  const parent = parentOf(view);
+  const above =
+    parent && (await findNewest(store, parent)) && (await readRun(store, parent, { text: false }));
+  return { ...(above && (await effectsAround(store, above))), ...(await everyEffect(store, view)) };
+}
+
+/** Nobody serves the queue of a run that `loopfuse run` began. */
+function queueFor({ description: { taskQueue }, report }: RunView, agent: string): string {
+  return agent === report.agent && !taskQueue.startsWith(privateQueue('')) ? taskQueue : agentQueue(agent);
+}

@@ -1,0 +1,26 @@
+// A conversation that goes on under another prompt.
+import stringify from 'safe-stable-stringify';
+import { freshSize, type Context, type ContextSize, type Prompt } from './context';
+import { blocksOf, isThinking, type Message } from './messages';
+
+/** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
+export function underPrompt({ prompt: before, messages }: Context, prompt: Prompt): Context {
+  const signed = ({ system, tools }: Prompt) => stringify([system, tools]);
+  return {
+    prompt,
+    messages: signed(before) === signed(prompt) ? messages : messages.flatMap(withoutThinking),
+  };
+}
+
+function withoutThinking(message: Message): Message | [] {
+  if (typeof message.content === 'string') return message;
+  const content = blocksOf(message.content).filter((block) => !isThinking(block));
+  return content.length > 0 ? ({ ...message, content } as Message) : [];
+}
+
+/** The size of such a context, given that of its source. Only the source's bound covers thinking that is hidden. */
+export function forkedSize(context: Context, source: ContextSize): ContextSize {
+  const fresh = freshSize(context);
+  const { tokens, floor, images } = source;
+  return { ...fresh, bound: fresh.bound + source.bound, tokens, floor, images };
+}

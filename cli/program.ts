@@ -141,6 +141,7 @@ command(
   'logs <id>',
   "print a run's steps",
   new Option('-f, --follow', 'go on until it ends or goes idle, with the text as it streams'),
+  new Option('-v, --verbose', "add each call's arguments, result, duration and stack"),
   ...common,
 );
 command('cancel <id>', 'end a run', ...common);
@@ -193,6 +194,19 @@ command(
   ...common,
 );
 command(
+  'fork <id> [message]',
+  "start a new run that asks for one of a run's turns again, under today's agent",
+  new Option('--turn <number>', 'the turn to ask for again').argParser(wholeNumber).makeOptionMandatory(),
+  agentFile('run it here, with live progress, instead of on a worker'),
+  new Option('--name <agent>', "which agent to run it with (default: the source's)"),
+  new Option('--id <id>', 'the id of the new run'),
+  ...assistant,
+  mcpConfig,
+  pool,
+  ...limits,
+  ...common,
+);
+command(
   'show <id>',
   'print the status of a run, and its cost by turn',
   new Option('--html <file>', 'write a self-contained page instead'),
@@ -201,7 +215,8 @@ command(
 command(
   'export <id>',
   "print a run's transcript as Messages JSON, with its report",
-  new Option('--case', 'print a regression case for eval instead'),
+  new Option('--turn <number>', "print that turn's request, as it was sent, instead").argParser(wholeNumber),
+  new Option('--case', 'print a regression case for eval instead').conflicts('turn'),
   ...common,
 );
 command('audit <files...>', 'show where the loop guard would have acted on recorded transcripts', json);

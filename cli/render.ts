@@ -96,6 +96,8 @@ export function agentFlagsText({ agent, mcpConfig, allowWrite, allowShell }: Age
   return again.filter(Boolean).join('');
 }
 
+export const forkCommand = (id: string, turn: number): string => `loopfuse fork ${id} --turn ${turn}`;
+
 /** The commands that a person is likely to want next. */
 export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   const { id, status, reason } = report;
@@ -109,7 +111,11 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   // The run's rules are frozen, so a change to its agent would not reach it.
   const outage = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
   const change = reason === 'loop' ? ' "what to do instead"' : (raisedLimit(report) ?? outage);
-  return [typable(`Continue with: ${resume}${change}${rest}`)];
+  const [cited] = report.diagnosis?.turns ?? [];
+  return [
+    typable(`Continue with: ${resume}${change}${rest}`),
+    ...(cited ? [typable(`Or mend the agent, and try again with: ${forkCommand(id, cited)}${rest}`)] : []),
+  ];
 }
 
 /** Why a run is waiting, and what to do about it. */

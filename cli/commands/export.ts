@@ -8,9 +8,12 @@ import type { CommonFlags } from '../flags';
 import { openSession } from '../session';
 import { colors, print, tell, toJson } from '../terminal';
 
-export default async function exportRun(id: string, flags: CommonFlags & { case?: boolean }): Promise<void> {
+export default async function exportRun(
+  id: string,
+  flags: CommonFlags & { case?: boolean; turn?: number },
+): Promise<void> {
   const { client, store } = await openSession(flags);
-  const exported = await client.export(id);
+  const exported = await client.export(id, { turn: flags.turn });
   if (!flags.case) return print(toJson(exported, 2));
   const { state } = await readRun(store, id, { text: false });
   print(toJson(caseFrom(exported, state?.vars), 2));

@@ -1,13 +1,20 @@
+import { runDetails } from '../../src/history/live';
 import type { TurnText } from '../../src/history/run-events';
+import { CallLog, callLines } from '../call-log';
 import type { CommonFlags } from '../flags';
 import { liveArea } from '../live';
 import { stepLine } from '../render';
 import { openSession } from '../session';
 import { plain, print, printJson, printPart } from '../terminal';
 
-export default async function logs(id: string, flags: CommonFlags & { follow?: boolean }): Promise<void> {
-  const { client } = await openSession(flags);
-  if (flags.json || !flags.follow) {
+interface Flags extends CommonFlags {
+  follow?: boolean;
+  verbose?: boolean;
+}
+
+export default async function logs(id: string, flags: Flags): Promise<void> {
+  const { client, store } = await openSession(flags);
+  if (!flags.verbose && (flags.json || !flags.follow)) {
     for await (const step of client.steps(id, flags)) {
       if (flags.json) printJson(step);
       else print(stepLine(step));
@@ -15,10 +22,18 @@ export default async function logs(id: string, flags: CommonFlags & { follow?: b
     return;
   }
   const screen = process.stdout.isTTY ? redrawing() : appending();
-  for await (const event of client.watch(id)) {
-    if ('text' in event) screen.text(event.text);
-    else screen.line(stepLine(event.step));
+  const calls = new CallLog();
+  for await (const event of flags.verbose ? runDetails(store, id, flags.follow) : client.watch(id)) {
+    const call = calls.hear(event);
+    if (flags.json) {
+      if (call || 'step' in event) printJson('step' in event ? event.step : { kind: 'call', ...call });
+    } else if (call) screen.line(callLines(call));
+    else if ('text' in event) screen.text(event.text);
+    else if ('step' in event) screen.line(stepLine(event.step));
   }
+  for (const call of calls.unanswered())
+    if (flags.json) printJson({ kind: 'call', ...call });
+    else screen.line(callLines(call));
 }
 
 /** In a terminal, unfinished text is drawn in place, so a retried attempt replaces it. */

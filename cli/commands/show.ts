@@ -28,9 +28,11 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   const warning = report.lastWarning && `Last warning: ${report.lastWarning}`;
   const messages = plural(state?.message?.number ?? 1, 'message');
   const isIdle = report.status === 'answered' && description.status === 'RUNNING';
+  const forks = await session.client.list({ forkOf: report.id });
   const summary = [
     `${report.id} (${report.agent})${idles(input) ? `, a conversation of ${messages}` : ''}`,
     isIdle ? 'Answered. It is idle until the next message.' : headline(report),
+    report.forkOf && `Fork of ${report.forkOf.id}, at its turn ${report.forkOf.turn}.`,
     warning,
     ...diagnosisLines(report),
     totals(report),
@@ -41,6 +43,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
     costByCall(await latestSteps(journal, CALLS_SHOWN), report.spend),
     state?.rules.tools.some(({ subagent }) => subagent) &&
       tree(report, await session.client.list({ parent: report.id, limit: CHILDREN_SHOWN })),
+    forks.length > 0 && table([['FORK', 'AT TURN', 'STATUS', 'SPEND'], ...forks.map(forkRow)]),
     report.text,
     nextActions(report).join('\n'),
     isIdle &&
@@ -50,6 +53,15 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   ];
   print(sections.filter(Boolean).join('\n\n'));
 }
+
+const statusText = ({ status, reason }: Omit<Report, 'text'>) => [status, reason].filter(Boolean).join(': ');
+
+const forkRow = (fork: ListedRun) => [
+  fork.id,
+  `${fork.forkOf?.turn ?? ''}`,
+  statusText(fork),
+  spendText(fork.spend),
+];
 
 /** Each step holds the totals so far, so a call's share is the difference from the one before. */
 function costByCall(steps: Step[], total: Spend): string | undefined {
@@ -82,12 +94,7 @@ function tree(root: Report, descendants: ListedRun[]): string {
   const sorted = descendants.toSorted((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
   const parentOf = ({ id }: ListedRun) => id.slice(0, id.lastIndexOf('/'));
   const rows = (run: Omit<Report, 'text'>, label: string, indent: string): string[][] => [
-    [
-      label,
-      [run.status, run.reason].filter(Boolean).join(': '),
-      plural(run.turns, 'turn'),
-      spendText(run.spend),
-    ],
+    [label, statusText(run), plural(run.turns, 'turn'), spendText(run.spend)],
     ...sorted
       .filter((child) => parentOf(child) === run.id)
       .flatMap((child, at, siblings) => {

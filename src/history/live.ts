@@ -6,7 +6,7 @@ import { Beats, lookEveryMs } from './beats';
 import { cursorOf, positionOf, type Position } from './cursor';
 import type { FollowOptions } from './entries';
 import { restWatch, stretches } from './follow';
-import { newsOf, type News, type RunEvent, type ToolEvent } from './run-events';
+import { newsOf, triedIn, type CallTried, type News, type RunEvent, type ToolEvent } from './run-events';
 import { closingStep } from './steps';
 import type { Store } from './store';
 
@@ -27,13 +27,22 @@ export async function* liveEvents(
   const id = runOf(givenId);
   const from = cursor === undefined ? undefined : positionOf(id, cursor);
   for await (const [news, after] of told(store, id, from, { follow: true, live: true, tools, signal }))
-    if (tools || 'step' in news || 'text' in news) yield { ...news, cursor: cursorOf(id, after) };
+    if ('step' in news || 'text' in news || (tools && !('tried' in news)))
+      yield { ...news, cursor: cursorOf(id, after) };
 }
 
 export async function* runSteps(store: Store, id: string, options: FollowOptions): AsyncGenerator<Step> {
   const { follow, signal } = options;
   for await (const [news] of told(store, runOf(id), undefined, { follow, signal }))
     if ('step' in news) yield news.step;
+}
+
+export type Detail = News | { tried: CallTried };
+
+/** All that the journal tells of a run. With `follow`, its text streams too. */
+export async function* runDetails(store: Store, id: string, follow?: boolean): AsyncGenerator<Detail> {
+  const options = { follow, live: follow, tools: true, tries: true };
+  for await (const [news] of told(store, runOf(id), undefined, options)) yield news;
 }
 
 /** The position at the start of an execution, unless `position` is already in it. */
@@ -46,8 +55,8 @@ async function* told(
   store: Store,
   id: string,
   from: Position | undefined,
-  options: FollowOptions & { live?: boolean; tools?: boolean },
-): AsyncGenerator<[News, Position]> {
+  options: FollowOptions & { live?: boolean; tools?: boolean; tries?: boolean },
+): AsyncGenerator<[Detail, Position]> {
   const place = from && { workflowId: workflowIdOf(id, from.resumes), runId: from.runId, at: from.at };
   const [beats, atRest] = [new Beats(options), restWatch(store, id, place)];
   const mostMs = options.live ? lookEveryMs : undefined;
@@ -56,6 +65,8 @@ async function* told(
     const { execution } = stretch.journal;
     position = within(execution, position);
     for (const entry of stretch.entries) {
+      const tried = options.tries && (await triedIn(entry));
+      if (tried) yield [{ tried }, position];
       const { news, after } = await newsOf(execution, entry, position, options);
       for (let count = position.told ?? 0; count < news.length;)
         yield [news[count++]!, count < news.length ? { ...position, told: count } : after];

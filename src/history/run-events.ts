@@ -42,6 +42,14 @@ export interface CallProgress {
   value: unknown;
 }
 
+/** One attempt at a call that a worker has finished. It is for whoever operates the run, and never for its user. */
+export interface CallTried extends CallResult {
+  /** The model's arguments, unless a person changed them. */
+  input: unknown;
+  elapsedMs: number;
+  stack?: string;
+}
+
 export type ToolNews = { call: CallMade } | { result: CallResult } | { progress: CallProgress };
 
 export type News = { step: Step } | { text: TurnText } | ToolNews;
@@ -49,6 +57,14 @@ export type News = { step: Step } | { text: TurnText } | ToolNews;
 export type RunEvent = ({ step: Step } | { text: TurnText }) & { cursor: string };
 
 export type ToolEvent = ToolNews & { cursor: string };
+
+export async function triedIn(entry: JournalEntry | Finished): Promise<CallTried | undefined> {
+  if (entry.kind !== 'finished' || entry.activity.name !== 'runTool') return undefined;
+  const [{ call }, outcome] = await Promise.all([entry.activity.input(), entry.activity.output()]);
+  if (!outcome || outcome.crowded) return undefined;
+  const { result, elapsedMs, stack } = outcome;
+  return { id: call.id, input: call.input, status: result.status, text: result.text, elapsedMs, stack };
+}
 
 export const stepsOf = async (activity: Recorded): Promise<Step[]> =>
   (await checkpointOf(activity))?.steps.map(unpack) ?? [];

@@ -17,6 +17,21 @@ async function expectClosedRunsUnchanged(client, exports) {
     expect(await client.export(run.id)).toMatchObject(run);
 }
 
+/** Requests only append, so each turn of a run that never compacted begins its transcript. */
+async function expectTurnsReadable(client, exports) {
+  for (const { id, system, tools, messages, report } of exports.filter(({ id }) => id !== 'long')) {
+    for (let turn = 1; turn <= report.turns; turn++) {
+      const sent = await client.export(id, { turn });
+      expect([sent.system, sent.tools]).toEqual([system, tools]);
+      const isBeside = /^\[loopfuse\] The run/.test(sent.messages.at(-1).content);
+      const own = sent.messages.slice(0, isBeside ? -1 : undefined);
+      expect([id, turn, own]).toEqual([id, turn, messages.slice(0, own.length)]);
+    }
+  }
+  const { messages } = await client.export('long', { turn: 2 });
+  expect(messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
+}
+
 const OTHER_RULES = {
   instructions: 'Other.',
   prices: { input: 90, output: 90 },
@@ -52,6 +67,7 @@ describe.each(holding('in-call'))('release %s', (version) => {
     withServer(homeOf(version), async ({ address, temporal, client }) => {
       const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
       await expectClosedRunsUnchanged(client, exports);
+      await expectTurnsReadable(client, exports);
       expect((await client.showPool('team')).spentUsd).toBe(
         exports.find(({ id }) => id === 'pooled').report.spend.usd,
       );
@@ -70,6 +86,8 @@ describe.each(holding('in-call'))('release %s', (version) => {
             expect([text, spend.limitUsd, body.tools]).toEqual(['Upgraded.', 1, before.tools]);
             expect(spend.usd).toBeCloseTo(before.report.spend.usd + usd, 9);
           }
+          const fork = await client.wait(await client.fork('answered', { turn: 2, limits: { usd: 9 } }));
+          expect([fork.text, model.requests.at(-1).body.system]).toEqual(['Upgraded.', 'Other.']);
         },
       );
     }));

@@ -78,7 +78,8 @@ describe('at the limit of remembered calls', () => {
       expect((await nearlyFull(rig, 2)).reason).toBe('turns');
       await rig.client.resume('job', { limits: { turns: 3 } });
       expect((await rig.client.wait('job')).status).toBe('answered');
-      expect(sizeOf(rig.world.latest('job~2').launch.input)).toBeGreaterThan(1950 * KB);
+      // The text, the inbox and the record are all there, and the picture is only a reference.
+      expect(Math.round(sizeOf(rig.world.latest('job~2').launch.input) / (100 * KB))).toBe(10);
     });
   });
 

@@ -53,7 +53,9 @@ test("a tool's files outlast a killed worker, sealed by the codec, and are not l
     expect(listed.stdout).not.toMatch(/loopfuse-file/);
     expect((await rawHistory('job', namespace)).length).toBeLessThan(100_000);
     const chunks = await Promise.all((await chunksIn(namespace)).map((id) => rawHistory(id, namespace)));
-    expect(chunks.map((chunk) => /%PDF|IHDR/.test(chunk))).toEqual(Array(5).fill(false));
+    // Four bytes would turn up in this much ciphertext by chance.
+    const isPlain = (chunk) => chunk.includes('%PDF-1.4') || chunk.includes('\0\0\0\rIHDR');
+    expect(chunks.map(isPlain)).toEqual(Array(5).fill(false));
   }));
 
 test("a task's files are stored once, from a client or a workflow's input, and released when their run is gone", () =>

@@ -33,12 +33,14 @@ export function activitiesFor({
   anthropic,
   onText,
   onStep,
-}: ActivityOptions & Pick<ActivityHooks, 'onStep'>): ActivitySet {
+  aroundTool,
+}: ActivityOptions & Pick<ActivityHooks, 'onStep' | 'aroundTool'>): ActivitySet {
   const compiled = compileAgents([agents].flat(), anthropic);
   return buildActivities(compiled, {
     client: (anthropic as ModelClient | undefined) ?? clientFromEnvironment(),
     onText,
     onStep,
+    aroundTool,
   });
 }
 

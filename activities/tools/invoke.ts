@@ -5,6 +5,7 @@ import { isNoResults } from '../../src/agent/define';
 import type { ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
+import type { Effect } from '../../src/core/tools/effects';
 import type { ToolError, ToolResult } from '../../src/core/tools/results';
 import type { File } from '../../src/history/files';
 import type { Host } from '../host';
@@ -15,12 +16,20 @@ import { eventFor, replacement, WITHHELD } from './hooks';
 import { fromRejected, fromReturned, fromThrown, wholeText } from './results';
 import { framesOf } from './stack';
 
-/** Stands between the runner and a tool. `proceed` runs the tool itself. */
+/** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
-  call: ToolCall & { run: string; agent: string },
+  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect },
   context: CallContext,
   proceed: () => unknown,
 ) => unknown;
+
+/** A result that an `AroundTool` has from an earlier run. `afterTool` changed it then, and is not asked again. */
+export class Settled {
+  constructor(
+    readonly value: unknown,
+    readonly error?: ToolError,
+  ) {}
+}
 
 const PROGRESS_BYTES = 4096;
 
@@ -37,7 +46,7 @@ export function invoke(
   const { runId, callId } = event;
   const stop = new AbortController();
   signal.addEventListener('abort', () => stop.abort(signal.reason));
-  const { idempotencyKey } = sideEffect;
+  const { idempotencyKey, effect } = sideEffect;
   const context = {
     signal: stop.signal,
     idempotencyKey,
@@ -50,10 +59,12 @@ export function invoke(
   const uncut = { textBytes: setup.agent.hooks.afterTool ? Infinity : textBytes, redact };
 
   async function returned(value: unknown): Promise<ToolResult> {
+    const attachments = bytes === undefined ? undefined : { bytes, files };
+    const caps = { textBytes, imageBytes, attachments, redact };
+    if (value instanceof Settled) return value.error ?? fromReturned(value.value, caps);
     const status = isNoResults(value) ? 'no_results' : 'ok';
     const given = await replacement(setup, event, status, () => wholeText(value));
-    const attachments = bytes === undefined ? undefined : { bytes, files };
-    return fromReturned(given === undefined ? value : given, { textBytes, imageBytes, attachments, redact });
+    return fromReturned(given === undefined ? value : given, caps);
   }
 
   async function threw(error: ToolError): Promise<ToolResult> {
@@ -82,7 +93,7 @@ export function invoke(
       .run(
         { run: runId, tool: call.name, redact, fail },
         async () =>
-          await aroundTool({ ...call, input, agent, run: runId }, context, () =>
+          await aroundTool({ ...call, input, written: call.input, effect, agent, run: runId }, context, () =>
             tool.run(input, context, call),
           ),
       )

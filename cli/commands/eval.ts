@@ -1,109 +1,97 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { newId } from '../../src/client/start';
-import { formatNano, formatUsd, toNano, toUsd } from '../../src/core/budget/money';
+import { messageOf, UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import type { Report } from '../../src/core/run/report';
-import { DEFAULT_LIMITS } from '../../src/core/run/rules';
+import { plural } from '../../src/core/text';
+import { Rehearsal } from '../../src/testing/rehearsal';
 import { activitiesFor } from '../../worker/activities';
 import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
-import { misses, readBaseline, readCases, regressions, type Case } from '../cases';
+import { readBaseline, readCases } from '../eval/files';
+import { junitXml, summary } from '../eval/output';
+import { runCases } from '../eval/run-cases';
+import type { Trial } from '../eval/scores';
 import type { CommonFlags } from '../flags';
-import { quietTemporal } from '../local-worker';
 import { agentsFor, pickAgent } from '../load';
-import { table } from '../render';
+import { quietTemporal } from '../local-worker';
 import { openSession } from '../session';
-import { EXIT, print, printJson, tell, toJson } from '../terminal';
+import { colors, EXIT, print, printJson, tell, toJson } from '../terminal';
 import { checkVars } from '../vars';
 
 interface Flags extends CommonFlags {
   agent: string;
   maxUsd: number;
   repeat: number;
+  concurrency: number;
+  recorded?: boolean;
+  liveTools?: boolean;
   baseline?: string;
   saveBaseline?: string;
+  junit?: string;
 }
 
 export default async function evaluate(files: string[], flags: Flags): Promise<number> {
   const cases = readCases(files);
   const baseline = flags.baseline ? readBaseline(flags.baseline) : [];
   const file = await agentsFor(flags);
-  for (const { agent, vars } of cases) {
-    const picked = pickAgent(file, agent);
-    if (vars) await checkVars(picked, vars);
-  }
-  const activities = activitiesFor(file);
+  const jobs = cases.map((given) => ({ given, agent: pickAgent(file, given.agent) }));
+  for (const { given, agent } of jobs) if (given.vars) await checkVars(agent, given.vars);
+
+  const rehearsal = new Rehearsal(flags.liveTools ? 'all' : flags.recorded ? 'none' : 'reads');
+  const activities = activitiesFor({ ...file, aroundTool: rehearsal.around });
+  rehearsal.takeOver(activities.implementations);
   quietTemporal();
-  const { client, target } = await openSession(flags);
+  const { store, target } = await openSession(flags);
   const taskQueue = privateQueue(newId('eval'));
   const worker = await serve(target, [taskQueue], activities, {
     onLateError: (late) => tell(lateErrorText(late)),
   });
-  let left = toNano(flags.maxUsd);
-  let current: string | undefined;
-  let interrupted = false;
-  process.once('SIGINT', () => {
-    interrupted = true;
-    if (current) client.cancel(current).catch(() => undefined);
-  });
 
-  /** A run that the total budget cut short proves nothing, whatever status the case expects. */
-  async function runOnce(given: Case): Promise<{ report?: Report; problems: string[] }> {
-    const outOfMoney = `the total budget of ${formatUsd(flags.maxUsd)} ran out; raise --max-usd`;
-    if (interrupted || left <= 0) return { problems: [interrupted ? 'interrupted' : outOfMoney] };
-    const agent = pickAgent(file, given.agent);
-    const own = agent.limits?.usd ?? toUsd(DEFAULT_LIMITS.nano);
-    const usd = Math.min(own, toUsd(left));
-    current = await client.submit(agent, given.task, { taskQueue, limits: { usd }, vars: given.vars });
-    const report = await client.wait(current);
-    left -= toNano(report.spend.usd);
-    const problems = report.reason === 'budget' && usd < own ? [outOfMoney] : misses(given, report);
-    tell(`${problems.length > 0 ? 'FAIL' : 'pass'} ${given.name} (${report.id})`);
-    return { report, problems };
-  }
+  const signal = interruption();
+  const onTrial = progress(cases.length * flags.repeat);
+  const outcome = await worker.runUntil(() =>
+    runCases(jobs, { ...flags, store, taskQueue, rehearsal, baseline, signal, onTrial }),
+  );
 
-  async function score(given: Case) {
-    const runs = [];
-    for (let n = 0; n < flags.repeat; n++) runs.push(await runOnce(given));
-    const reports = runs.flatMap(({ report }) => report ?? []);
-    const mean = (of: (report: Report) => number) =>
-      reports.reduce((sum, report) => sum + of(report), 0) / (reports.length || 1);
-    const means = {
-      name: given.name,
-      passRate: runs.filter(({ problems }) => problems.length === 0).length / runs.length,
-      turns: Number(mean(({ turns }) => turns).toFixed(2)),
-      toolCalls: Number(mean(({ toolCalls }) => toolCalls).toFixed(2)),
-      usd: mean(({ spend }) => spend.usd),
-    };
-    return {
-      ...means,
-      problems: [...new Set(runs.flatMap(({ problems }) => problems)), ...regressions(means, baseline)],
-    };
-  }
-
-  const scores: Awaited<ReturnType<typeof score>>[] = [];
-  await worker.runUntil(async () => {
-    for (const given of cases) scores.push(await score(given));
-  });
-  const passed = scores.every(({ problems }) => problems.length === 0);
-  const passRate = scores.reduce((sum, { passRate }) => sum + passRate, 0) / scores.length;
-  const spent = toNano(flags.maxUsd) - left;
-  const outcome = { passed, passRate, usd: toUsd(spent), cases: scores };
-
-  const percent = (rate: number) => `${Math.round(rate * 100)}%`;
   if (flags.json) printJson(outcome);
-  else {
-    const rows = scores.map((s) => [
-      s.name,
-      percent(s.passRate),
-      `${s.turns}`,
-      `${s.toolCalls}`,
-      formatUsd(s.usd),
-    ]);
-    print(table([['CASE', 'PASSED', 'TURNS', 'TOOL CALLS', 'COST'], ...rows]));
-    for (const { name, problems } of scores) for (const problem of problems) print(`${name}: ${problem}`);
-    print(`${percent(passRate)} passed, for ${formatNano(spent)} of ${formatUsd(flags.maxUsd)}.`);
+  else print(summary(outcome, flags.maxUsd));
+  if (outcome.cases.some(({ refused }) => refused.length > 0)) tell(adviceOnRefusals(flags), colors.yellow);
+  if (flags.junit) save(flags.junit, junitXml(outcome));
+  if (flags.saveBaseline && !signal.aborted) save(flags.saveBaseline, toJson(outcome, 2));
+  return signal.aborted ? EXIT.cancelled : outcome.passed ? 0 : EXIT.failed;
+}
+
+/** A second signal ends the process at once. */
+function interruption(): AbortSignal {
+  const interrupted = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(name, () => {
+      if (interrupted.signal.aborted) process.exit(EXIT[name]);
+      tell('Cancelling the runs under way.');
+      interrupted.abort();
+    });
   }
-  if (flags.saveBaseline && !interrupted) writeFileSync(flags.saveBaseline, `${toJson(outcome, 2)}\n`);
-  return interrupted ? EXIT.cancelled : passed ? 0 : EXIT.failed;
+  return interrupted.signal;
+}
+
+function progress(runs: number): (name: string, trial: Trial) => void {
+  let done = 0;
+  tell(`Starting ${plural(runs, 'run')}.`, colors.dim);
+  return (name, { problems, report }) =>
+    tell(`[${++done}/${runs}] ${problems.length > 0 ? 'FAIL' : 'pass'} ${name}${report ? ` (${report.id})` : ''}`);
+}
+
+const adviceOnRefusals = ({ liveTools }: Flags) =>
+  liveTools
+    ? 'A call that waits for a person is never run, even with --live-tools. Add its result to the case\'s "calls".'
+    : 'A call that the case has no result for is refused. Add its result to the case\'s "calls", or pass --live-tools to run tools for real, with their effects.';
+
+function save(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, `${text}\n`);
+  } catch (error) {
+    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}.`);
+  }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { AroundTool } from '../../activities/tools/invoke';
+import { Settled, type AroundTool } from '../../activities/tools/invoke';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { CallContext } from '../agent/define';
@@ -67,7 +67,7 @@ export class StandIns {
   ): Promise<Decision | undefined> {
     if (!this.standIns.has(name)) return undefined;
     const context = { ...given, idempotencyKey: given.callId, progress: () => undefined };
-    const call = { run: given.runId, agent: '', id: given.callId, name, input };
+    const call = { run: given.runId, id: given.callId, name, input };
     try {
       return { result: (await this.around(call, context, () => undefined)) ?? '' };
     } catch (error) {
@@ -75,12 +75,21 @@ export class StandIns {
     }
   }
 
-  readonly around: AroundTool = async ({ run, id, name, input }, context, proceed) => {
+  readonly around = async (
+    { run, id, name, input }: Pick<Parameters<AroundTool>[0], 'run' | 'id' | 'name' | 'input'>,
+    context: CallContext,
+    proceed: () => unknown,
+  ): Promise<unknown> => {
     const call: TestCall = { name, input, result: undefined };
     this.ran.set(`${run} ${id}`, call);
     const standIn = this.standIns.get(name);
     try {
-      return (call.result = await (standIn ? standIn(input, context) : proceed()));
+      const result = await (standIn ? standIn(input, context) : proceed());
+      if (!(result instanceof Settled)) call.result = result;
+      else if (!result.error) call.result = result.value;
+      else if (result.error.outcome === 'refused') this.ran.delete(`${run} ${id}`);
+      else call.error = new Error(result.error.text);
+      return result;
     } catch (error) {
       call.error = error;
       throw error;

@@ -6,18 +6,25 @@ import type { Agent } from '../agent/define';
 import { callback, parse } from '../agent/options';
 import type { AsJson, ChangedByJson } from '../agent/output-types';
 import { thawVars } from '../agent/vars';
+import { caseSchema, type Case } from '../cases/case';
+import { brokenCalls, judge } from '../cases/judge';
+import { playCase } from '../cases/play';
 import type { Price } from '../core/budget/prices';
 import type { Content } from '../core/conversation/content';
 import type { Message } from '../core/conversation/messages';
+import { UsageError } from '../core/errors';
 import { agentQueue } from '../core/ids';
+import { isRecord } from '../core/json';
 import type { Limits } from '../core/run/input';
-import type { Ended, PendingApproval } from '../core/run/report';
+import type { Ended, PendingApproval, Report } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import { readRun } from '../history/runs';
 import { inProcessClient } from './in-process/model-client';
 import { World } from './in-process/world';
 import { play, type Script, type ScriptedReply } from './model/script';
 import { ScriptedApi, type LoggedRequest } from './model/scripted-api';
+import { recordedModel } from './recorded-model';
+import { Rehearsal } from './rehearsal';
 import { StandIns, type StandIn, type TestCall } from './stand-ins';
 
 export interface TestOptions {
@@ -34,6 +41,14 @@ export interface TestOptions {
   /** Each replaces the agent's own. */
   limits?: Limits;
   vars?: object;
+}
+
+/** For a case in the place of a task. Its calls and replies are played, unless `tools` or `script` give others. */
+export interface CaseOptions extends Partial<Omit<TestOptions, 'task'>> {
+  /** What `loopfuse export ID --case` prints, parsed. `testAgent` throws if the run does not meet its `expect`. */
+  case: object;
+  /** Answers `read` tools from the case too. */
+  recorded?: boolean;
 }
 
 export interface TestResult<Output = unknown> {
@@ -54,15 +69,16 @@ const ID = 'test';
  */
 export function testAgent<Output>(
   agent: Agent<Output> & ChangedByJson<Output>,
-  options: TestOptions,
+  options: TestOptions | CaseOptions,
 ): Promise<TestResult<AsJson<Output>>>;
 export function testAgent<Output = unknown>(
   agent: Agent<Output>,
-  options: TestOptions,
+  options: TestOptions | CaseOptions,
 ): Promise<TestResult<Output>>;
-export async function testAgent(agent: Agent, given: TestOptions): Promise<TestResult> {
-  parse(testOptions, given, 'Cannot test the agent');
-  const { task, script, tools = {}, approve, limits, vars } = given;
+export async function testAgent(agent: Agent, given: TestOptions | CaseOptions): Promise<TestResult> {
+  const played = checkOptions(given);
+  const { task, tools = {}, approve, limits, vars, recorded } = given as TestOptions & CaseOptions;
+  const rehearsal = played && new Rehearsal(recorded ? 'none' : 'reads', approve !== undefined);
   const agents = compileAgents([agent]);
   const standIns = new StandIns(tools, agents);
   const world = new World();
@@ -71,15 +87,19 @@ export async function testAgent(agent: Agent, given: TestOptions): Promise<TestR
   const failure = new Promise<never>((_, reject) => (fail = reject));
   const failing = (error: unknown) => (fail(error), new Promise<never>(() => {}));
 
-  const api = new ScriptedApi(
+  const api: ScriptedApi = new ScriptedApi(
     { script: (cue) => play(script, cue).then(checked).catch(failing) },
     world.clock,
     (model) => priceIn(agents, model),
   );
   const activities = buildActivities(agents, {
     client: inProcessClient(api, world.clock),
-    aroundTool: standIns.around,
+    aroundTool: (call, context, proceed) =>
+      standIns.around(call, context, rehearsal ? () => rehearsal.around(call, context, proceed) : proceed),
   });
+  const script = given.script ?? recordedModel(ID, played!, activities.implementations);
+  rehearsal?.takeOver(activities.implementations);
+  rehearsal?.begin(ID, played!);
   const varsOf = new Map<string, unknown>();
   const { freezeAgent, recordMilestone } = activities.implementations;
   activities.implementations.freezeAgent = async (input, host) => {
@@ -110,9 +130,12 @@ export async function testAgent(agent: Agent, given: TestOptions): Promise<TestR
 
   try {
     const report = await Promise.race([
-      world.client.run(agent.name, task, { id: ID, limits, vars }),
+      played
+        ? playCase(world.store, agent.name, played, { id: ID, limits, vars })
+        : world.client.run(agent.name, task, { id: ID, limits, vars }),
       failure,
     ]);
+    if (played) await assertMet(world, played, report, given.script === undefined);
     const began = (await readRun(world.store, ID, { text: false })).state !== undefined;
     const messages = began ? (await world.client.export(ID)).messages : [];
     return { report, calls: standIns.calls, requests: api.requests, messages };
@@ -132,6 +155,27 @@ const testOptions = z.strictObject({
   limits: z.unknown().optional(),
   vars: z.unknown().optional(),
 });
+
+const caseOptions = testOptions
+  .omit({ task: true })
+  .partial({ script: true })
+  .extend({ case: caseSchema, recorded: z.boolean().optional() });
+
+/** Gives the case, if there is one. */
+function checkOptions(given: TestOptions | CaseOptions): Case | undefined {
+  const subject = 'Cannot test the agent';
+  if (!isRecord(given) || !('case' in given)) return void parse(testOptions, given, subject);
+  const { case: played, script } = parse(caseOptions, given, subject);
+  if (script ?? played.replies) return played;
+  throw new UsageError(`${subject}: the case has no "replies". Export it again, or give a script.`);
+}
+
+async function assertMet({ store }: World, played: Case, report: Report, repliesAreRecorded: boolean) {
+  const { problems, asked } = await judge(store, played, report);
+  if (repliesAreRecorded) problems.push(...brokenCalls(played, asked));
+  const name = played.name === undefined ? '' : ` "${played.name}"`;
+  if (problems.length > 0) throw new Error([`The case${name} failed:`, ...problems].join('\n- '));
+}
 
 const any = z.unknown().optional();
 

@@ -1,0 +1,39 @@
+// What people said in a run, as messages that can be sent again one at a time.
+import type { Content, ContentBlock } from '../core/conversation/content';
+import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../core/conversation/messages';
+import { PEOPLE } from '../core/rulebook/people';
+import type { Moment } from '../history/timeline';
+
+/** Each group is a message, and those that came before its reply had ended. */
+export function messageGroups(moments: Moment[]): Message[][] {
+  const groups: Message[][] = [];
+  let replyEnded = true;
+  /** A compaction repeats the messages that are being answered. */
+  let repeats: string[] = [];
+  for (const moment of moments) {
+    if ('step' in moment) replyEnded ||= moment.step.decision === 'stop';
+    if ('reply' in moment && moment.reply.kept && !moment.reply.purpose) {
+      replyEnded = moment.reply.stopReason === 'end_turn' && moment.reply.calls.length === 0;
+      repeats = [];
+    }
+    if (!('message' in moment) || moment.message.role !== 'user') continue;
+    const { message } = moment;
+    const text = textOf(message.content);
+    if (text === NOTE_PREFIX + PEOPLE.beingAnswered) repeats = groups.at(-1)?.map(keyOf) ?? [];
+    if (groups.length > 0 && text.startsWith(NOTE_PREFIX)) continue;
+    if (repeats.includes(keyOf(message))) repeats.splice(repeats.indexOf(keyOf(message)), 1);
+    else if (replyEnded) groups.push([message]);
+    else groups.at(-1)!.push(message);
+    replyEnded = false;
+  }
+  return groups;
+}
+
+const keyOf = ({ content }: Message) => JSON.stringify(content);
+
+export function joined(group: Message[]): Content {
+  const contents = group.map(({ content }) => content);
+  return contents.every((content) => typeof content === 'string')
+    ? contents.join('\n\n')
+    : (contents.flatMap(blocksOf) as ContentBlock[]);
+}

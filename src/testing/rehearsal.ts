@@ -1,0 +1,63 @@
+// Lets runs of cases go ahead without their effects, and without anyone being asked or told.
+import { currentRun, type Implementations } from '../../activities/host';
+import { Settled, type AroundTool } from '../../activities/tools/invoke';
+import { NOT_RECORDED } from '../cases/calls';
+import type { Case } from '../cases/case';
+import type { ToolRules } from '../core/run/rules';
+import { asJson } from '../core/tools/parsed';
+import { Recording } from './recording';
+
+/** Which tools really run. The others are answered from the recording. */
+export type Live = 'none' | 'reads' | 'all';
+
+export class Rehearsal {
+  private readonly recordings = new Map<string, Recording>();
+  /** The tools and calls that would wait for a person, each after its run's id. Nobody is there, so none runs. */
+  private readonly needPerson = new Set<string>();
+
+  /** With `approves`, the caller decides on approvals as a person would. */
+  constructor(
+    private readonly live: Live,
+    private readonly approves = false,
+  ) {}
+
+  /** Comes before the run starts. Its id must have no slash, since those of its subagents add one. */
+  begin(id: string, { calls }: Case): void {
+    this.recordings.set(id, new Recording(calls));
+  }
+
+  readonly around: AroundTool = ({ run, agent, id, name, input, written, effect }, _context, proceed) => {
+    const key = `${run} ${id}`;
+    const isLive = this.live === 'all' || (this.live === 'reads' && effect === 'read');
+    if (isLive && !this.needPerson.has(key) && !this.needPerson.has(`${run} ${name}`)) return proceed();
+    const recording = this.recordings.get(run.split('/')[0]!);
+    const inputs = [written, asJson(input).json];
+    return recording?.answer({ key, agent, name, inputs, effect }) ?? new Settled(undefined, NOT_RECORDED);
+  };
+
+  /** Sends the calls that would wait for a person to `around` instead, and silences `onWaiting` and `onEnd`. */
+  takeOver(activities: Implementations): void {
+    const { freezeAgent, inspectCall } = activities;
+    activities.runHook = () => Promise.resolve({});
+    activities.freezeAgent = async (input, host) => {
+      const frozen = await freezeAgent(input, host);
+      if ('ending' in frozen) return frozen;
+      const tools = frozen.rules.tools.map((tool) => this.unattended(currentRun(host), tool));
+      return { ...frozen, rules: { ...frozen.rules, tools } };
+    };
+    activities.inspectCall = async (input, host) => {
+      const inspection = await inspectCall(input, host);
+      if (this.approves || 'invalid' in inspection || !inspection.needsApproval) return inspection;
+      this.needPerson.add(`${currentRun(host)} ${input.call.id}`);
+      return { ...inspection, needsApproval: false };
+    };
+  }
+
+  private unattended(run: string, tool: ToolRules): ToolRules {
+    const alwaysAsks = tool.approval === 'always' && !this.approves;
+    if (!tool.external && !alwaysAsks) return tool;
+    this.needPerson.add(`${run} ${tool.name}`);
+    // Not left out, so that the run still asks if someone resumes it for real.
+    return { ...tool, external: undefined, approval: alwaysAsks ? 'ask' : undefined };
+  }
+}

@@ -1,16 +1,18 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { compileAgents } from '../../src/agent/compile-agent';
 import { newId } from '../../src/client/start';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { plural } from '../../src/core/text';
 import { Rehearsal } from '../../src/testing/rehearsal';
+import { mayHaveTool } from '../../src/testing/stand-ins';
 import { activitiesFor } from '../../worker/activities';
 import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
 import { readBaseline, readCases } from '../eval/files';
 import { junitXml, summary } from '../eval/output';
-import { runCases } from '../eval/run-cases';
+import { runCases, type Job } from '../eval/run-cases';
 import type { Trial } from '../eval/scores';
 import type { CommonFlags } from '../flags';
 import { agentsFor, pickAgent } from '../load';
@@ -38,6 +40,8 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
   const jobs = cases.map((given) => ({ given, agent: pickAgent(file, given.agent) }));
   for (const { given, agent } of jobs) if (given.vars) await checkVars(agent, given.vars);
 
+  for (const job of jobs) warnOfUnknownTools(job, file.anthropic);
+
   const rehearsal = new Rehearsal(flags.liveTools ? 'all' : flags.recorded ? 'none' : 'reads');
   const activities = activitiesFor({ ...file, aroundTool: rehearsal.around });
   rehearsal.takeOver(activities.implementations);
@@ -62,6 +66,14 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
   return signal.aborted ? EXIT.cancelled : outcome.passed ? 0 : EXIT.failed;
 }
 
+/** A misspelt name in `never` would pass for ever. It is no error, since the mend may have been to remove the tool. */
+function warnOfUnknownTools({ given, agent }: Job, anthropic: Parameters<typeof compileAgents>[1]): void {
+  if (!given.expect.never) return;
+  const agents = compileAgents([agent], anthropic);
+  for (const name of given.expect.never.filter((name) => !mayHaveTool(agents, name)))
+    tell(`${given.name}: expect.never names "${name}", but the agent has no such tool.`, colors.yellow);
+}
+
 /** A second signal ends the process at once. */
 function interruption(): AbortSignal {
   const interrupted = new AbortController();
@@ -79,7 +91,9 @@ function progress(runs: number): (name: string, trial: Trial) => void {
   let done = 0;
   tell(`Starting ${plural(runs, 'run')}.`, colors.dim);
   return (name, { problems, report }) =>
-    tell(`[${++done}/${runs}] ${problems.length > 0 ? 'FAIL' : 'pass'} ${name}${report ? ` (${report.id})` : ''}`);
+    tell(
+      `[${++done}/${runs}] ${problems.length > 0 ? 'FAIL' : 'pass'} ${name}${report ? ` (${report.id})` : ''}`,
+    );
 }
 
 const adviceOnRefusals = ({ liveTools }: Flags) =>

@@ -20,7 +20,9 @@ export function summary({ cases, passRate, usd }: Outcome, maxUsd: number): stri
   ]);
   return [
     table([['CASE', 'PASSED', 'TURNS', 'TOOL CALLS', 'COST'], ...rows]),
-    ...cases.flatMap((score) => [...score.problems, ...refusals(score)].map((line) => `${score.name}: ${line}`)),
+    ...cases.flatMap((score) =>
+      [...score.problems, ...refusals(score)].map((line) => `${score.name}: ${line}`),
+    ),
     `${percent(passRate)} passed, for ${formatUsd(usd)} of ${formatUsd(maxUsd)}.`,
   ].join('\n');
 }
@@ -29,7 +31,10 @@ export function summary({ cases, passRate, usd }: Outcome, maxUsd: number): stri
 const legible = (text: string) =>
   text
     .toWellFormed()
-    .replace(/[^\P{Cc}\n\t]|[\ufffe\uffff]/gu, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    .replace(
+      /[^\P{Cc}\n\t]|[\ufffe\uffff]/gu,
+      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
 
 export function junitXml({ cases }: Outcome): string {
   const builder = junit.newBuilder();

@@ -50,7 +50,8 @@ export async function askedCalls(store: Store, timeline: Timeline, agent?: strin
 function resultOf({ name, attempts, sent }: TimelineCall, state: RunState): ToolResult | undefined {
   const { says } = bookOf(state);
   const last = attempts.at(-1);
-  if (last && !last.outcome) return { ...lostCall('The worker was lost during the call.'), outcome: 'unsure' };
+  if (last && !last.outcome)
+    return { ...lostCall('The worker was lost during the call.'), outcome: 'unsure' };
   const result = last?.outcome?.result;
   if (result && (ran(result) || result.text === NOT_RECORDED.text)) return result;
 

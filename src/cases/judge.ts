@@ -73,5 +73,7 @@ export function brokenCalls({ calls = [] }: Case, asked: AskedCall[]): string[] 
   for (const call of asked) if (call.result && call.result.status !== 'error') worked.delete(key(call));
   return asked
     .filter((call) => worked.delete(key(call)))
-    .map((call) => `${callText(call)} worked in the recording, and now gives: ${oneLine(call.told ?? '', 200)}`);
+    .map(
+      (call) => `${callText(call)} worked in the recording, and now gives: ${oneLine(call.told ?? '', 200)}`,
+    );
 }

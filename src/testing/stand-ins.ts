@@ -33,13 +33,8 @@ export class StandIns {
     private readonly agents: Agents,
   ) {
     this.standIns = new Map(Object.entries(given));
-    const all = [...agents.values()];
-    const known = all.flatMap(({ tools, subagents }) => [
-      ...tools.keys(),
-      ...subagents.map(({ rules }) => rules.name),
-    ]);
-    this.refuseUnknown(known, (name) => !all.some((agent) => isMadeLater(agent, name)));
-    for (const agent of all) this.replaceSubagents(agent);
+    this.refuseUnknown(toolNames(agents), (name) => !mayHaveTool(agents, name));
+    for (const agent of agents.values()) this.replaceSubagents(agent);
   }
 
   get calls(): TestCall[] {
@@ -121,6 +116,15 @@ export class StandIns {
     agent.subagents = agent.subagents.filter(({ definition }) => !this.standIns.has(definition.name));
   }
 }
+
+const toolNames = (agents: Agents) =>
+  [...agents.values()].flatMap(({ tools, subagents }) => [
+    ...tools.keys(),
+    ...subagents.map(({ rules }) => rules.name),
+  ]);
+
+export const mayHaveTool = (agents: Agents, name: string): boolean =>
+  toolNames(agents).includes(name) || [...agents.values()].some((agent) => isMadeLater(agent, name));
 
 const isMadeLater = (agent: CompiledAgent, name: string) =>
   agent.forRun !== undefined || isOfServer(agent, name);

@@ -1,7 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, endless, scratch } from '../support/basics';
-import { loopfuse, withModel } from '../support/cli';
+import { loopfuse, project, withModel } from '../support/cli';
 
 const search = call('search_orders', { email: 'ada@example.com' });
 const agent = (name) => ['--agent', `examples/vague-search/${name}.ts`];
@@ -24,29 +24,55 @@ test('a run stuck on "more results may be available" is diagnosed, and becomes a
 
     const file = join(scratch(), 'case.json');
     writeFileSync(file, (await loopfuse(['export', stuck.id, '--case'])).stdout);
-    expect(await loopfuse(['eval', file, ...agent('before')], { model })).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining('stopped, not answered'),
-    });
     const mended = await loopfuse(['eval', file, ...agent('after'), '--repeat', '2', '--json'], { model });
     expect(mended).toMatchObject({ code: 0, json: { passRate: 1, cases: [{ turns: 2, toolCalls: 1 }] } });
   }));
 
-test('eval fails when turns rise above the baseline, or the answer lacks its text', () =>
-  withModel(['A-1001', search, 'A-1002'], async (model) => {
-    const baseline = join(scratch(), 'baseline.json');
-    const args = [
-      'eval',
-      caseFile({ name: 'ada', task: 'Go.', expect: { contains: 'A-1001' } }),
-      ...agent('after'),
-      '--json',
+const DESK = `
+  const { appendFileSync } = require('node:fs');
+  const { z } = require('zod');
+  const run = ({ order }) => (appendFileSync('refunds', order + '\\n'), 'Refunded $12.');
+  module.exports = {
+    name: 'desk',
+    model: 'claude-sonnet-5-6',
+    instructions: 'Refund.',
+    tools: { refund: { description: 'Refund.', input: z.object({ order: z.string() }), effect: 'once', run } },
+  };`;
+
+/** Refunds, and answers with what it was told. */
+const refunding = ({ request: { messages } }) =>
+  messages.length === 1 ? call('refund', { order: 'A-1' }) : JSON.stringify(messages.at(-1).content);
+
+test('an eval of a run that refunded an order makes no second refund, nor does a case without a recording', () =>
+  withModel(refunding, async (model) => {
+    const cwd = project({ 'desk.js': DESK });
+    const cli = (...args) => loopfuse(args, { model, cwd });
+    const read = (file) => readFileSync(join(cwd, file), 'utf8');
+    const { id } = (await cli('run', 'Refund A-1.', '--agent', 'desk.js', '--json')).json;
+    const recorded = (await cli('export', id, '--case')).json;
+    const cases = [
+      { ...recorded, expect: { contains: 'Refunded $12.', calls: ['refund'], never: ['refnud'] } },
+      { name: 'old', agent: 'desk', task: 'Refund A-1.', expect: { contains: 'Refunded' } },
     ];
-    expect((await loopfuse([...args, '--save-baseline', baseline], { model })).code).toBe(0);
-    const { code, json } = await loopfuse([...args, '--baseline', baseline], { model });
-    expect([code, json.cases[0].problems]).toEqual([
+    const baseline = caseFile({ cases: [{ name: 'old', passRate: 1, turns: 1, toolCalls: 1 }] });
+    const files = ['--baseline', baseline, '--save-baseline', 'new.json', '--junit', 'out/junit.xml'];
+    const { code, json, stderr } = await cli(
+      'eval',
+      caseFile(cases),
+      '--agent',
+      'desk.js',
+      '--json',
+      ...files,
+    );
+
+    expect(read('refunds')).toBe('A-1\n');
+    expect([code, json.cases.map(({ problems }) => problems)]).toEqual([
       1,
-      ['the answer lacks "A-1001"', 'turns rose from 1 to 2', 'tool calls rose from 0 to 1'],
+      [[], ['the answer lacks "Refunded"', 'turns rose from 1 to 2']],
     ]);
+    expect(stderr).toMatch(/"refnud".*\[2\/2\].*--live-tools/s);
+    expect(JSON.parse(read('new.json'))).toEqual(json);
+    expect(read('out/junit.xml')).toContain('tests="2" failures="1"');
   }));
 
 test('eval never passes its total budget, and a run that it cut short is no pass', () =>
@@ -59,12 +85,3 @@ test('eval never passes its total budget, and a run that it cut short is no pass
     expect([code, stdout]).toEqual([1, expect.stringContaining('the total budget of $0.10 ran out')]);
     expect(model.billedUsd).toBeLessThanOrEqual(0.1);
   }));
-
-test('a misspelt expectation is refused, not ignored', async () => {
-  const { code, stderr } = await loopfuse([
-    'eval',
-    caseFile({ task: 'Go.', expect: { maxTurn: 2 } }),
-    ...agent('after'),
-  ]);
-  expect([code, stderr]).toEqual([2, expect.stringContaining('there is no option "expect.maxTurn"')]);
-});

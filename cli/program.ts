@@ -219,7 +219,7 @@ command(
   new Option('--case', 'print a regression case for eval instead').conflicts('turn'),
   ...common,
 );
-command('audit <files...>', 'show where the loop guard would have acted on recorded transcripts', json);
+command('audit <paths...>', 'find the loops in transcripts, or in folders of them, and what they cost', json);
 command(
   'eval <files...>',
   'run regression cases against an agent',

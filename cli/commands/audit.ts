@@ -1,64 +1,69 @@
-import { audit as auditRun, type Audit } from '../../src/audit/audit';
-import { readRecords } from '../../src/audit/records';
-import { turnsOf } from '../../src/audit/turns';
+import { stat } from 'node:fs/promises';
+import { auditFile, newSeenTurns, type AuditedRun } from '../../src/audit/audit-file';
+import { filesIn } from '../../src/audit/folder';
 import { messageOf } from '../../src/core/errors';
 import { oneLine, plural } from '../../src/core/text';
+import { runJson, runText, Total } from '../audit-report';
 import type { CommonFlags } from '../flags';
 import { EXIT, print, printJson, tell } from '../terminal';
 
-export default async function audit(files: string[], { json }: CommonFlags): Promise<number> {
-  const total = { runs: 0, warned: 0, stopped: 0, saved: 0 };
-  let code = 0;
-  const complain = (where: string, problem: string, exit: number) => {
-    tell(`Cannot read ${where}: ${oneLine(problem, 300)}.`);
-    code = Math.max(code, exit);
-  };
+/** How many problems of one file, and skipped files of one folder, are named. The rest are counted. */
+const MOST_NAMED = { problems: 20, skipped: 3 };
 
-  function report(id: string, outcome: Audit) {
-    const { turns, warnedAtTurn, stoppedAtTurn } = outcome;
-    total.runs += 1;
-    total.warned += warnedAtTurn ? 1 : 0;
-    total.stopped += stoppedAtTurn ? 1 : 0;
-    total.saved += turns - (stoppedAtTurn ?? turns);
-    const stop = stoppedAtTurn ? `, stopped at ${stoppedAtTurn}` : '';
-    if (json) printJson({ id, ...outcome });
-    else if (warnedAtTurn)
-      print(
-        `${oneLine(id, 200)}: warned at turn ${warnedAtTurn}${stop} of ${turns} (${outcome.rule}: ${oneLine(outcome.message ?? '', 200)})`,
-      );
+export default async function audit(paths: string[], { json }: CommonFlags): Promise<number> {
+  const total = new Total();
+  const seen = newSeenTurns();
+  let code = 0;
+  let anyFolder = false;
+
+  function complain(where: string, problem: string, exit: number): void {
+    tell(`Cannot read ${oneLine(where, 400)}: ${oneLine(problem, 300)}.`);
+    code = Math.max(code, exit);
   }
 
-  for (const file of files) {
-    let entries = 0;
-    try {
-      for await (const entry of readRecords(file)) {
-        entries += 1;
-        try {
-          if ('problem' in entry) throw new Error(entry.problem);
-          const { id } = entry.record;
-          report(
-            typeof id === 'string' || typeof id === 'number' ? String(id) : entry.where,
-            auditRun(turnsOf(entry.record)),
-          );
-        } catch (error) {
-          complain(entry.where, messageOf(error), EXIT.failed);
-        }
-      }
-      if (entries === 0) complain(file, 'it is empty', EXIT.usage);
-    } catch (error) {
-      complain(
-        file,
-        messageOf(error).replace(
-          'maximum buffer reached',
-          `the run after number ${entries} is over the limit of 50 MB`,
-        ),
-        EXIT.usage,
+  function report(run: AuditedRun): void {
+    total.add(run);
+    if (json) printJson(runJson(run));
+    else if (run.whole.rule) print(runText(run.id, run.whole));
+  }
+
+  async function readFile(file: string): Promise<void> {
+    let problems = 0;
+    const problem = (where: string, what: string) => {
+      if (++problems <= MOST_NAMED.problems) complain(where, what, EXIT.failed);
+    };
+    await auditFile(file, seen, { run: report, problem }).catch((error: unknown) =>
+      complain(file, messageOf(error), EXIT.usage),
+    );
+    const more = problems - MOST_NAMED.problems;
+    if (more > 0) complain(file, `it has ${plural(more, 'more problem')}`, EXIT.failed);
+  }
+
+  async function readFolder(folder: string): Promise<void> {
+    anyFolder = true;
+    const { transcripts, others, unreadable } = await filesIn(folder);
+    for (const error of unreadable) complain(`all of ${folder}`, error.message, EXIT.usage);
+    if (others.length > 0) {
+      const names = others.slice(0, MOST_NAMED.skipped).map((name) => oneLine(name, 100));
+      const more = others.length > names.length ? ` and ${others.length - names.length} more` : '';
+      tell(
+        `Skipped ${plural(others.length, 'file')} not named like a transcript: ${names.join(', ')}${more}.`,
       );
     }
+    for (const file of transcripts) await readFile(file);
+    if (transcripts.length === 0)
+      complain(folder, 'it holds no transcript named .json, .jsonl or .ndjson', EXIT.usage);
   }
-  if (!json)
-    print(
-      `${plural(total.runs, 'run')}: ${total.warned} warned, ${total.stopped} stopped, ${plural(total.saved, 'turn')} saved.`,
-    );
+
+  for (const path of paths) {
+    try {
+      await (path !== '-' && (await stat(path)).isDirectory() ? readFolder(path) : readFile(path));
+    } catch (error) {
+      complain(path, messageOf(error), EXIT.usage);
+    }
+  }
+  const summary = `${total.text()}${code ? '\nNot everything could be read, so there may be more loops than these.' : ''}`;
+  if (!json) print(summary);
+  else if (anyFolder) tell(summary);
   return code;
 }

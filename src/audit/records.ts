@@ -3,7 +3,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import split from 'split2';
 import { messageOf } from '../core/errors';
-import { isFields } from './turns';
+import { isRecord } from '../core/json';
 
 /** One transcript of a file, or what is wrong at that place. `where` is `FILE` or `FILE:LINE`. */
 export type Entry = { where: string } & ({ record: Record<string, unknown> } | { problem: string });
@@ -39,12 +39,19 @@ export async function* readRecords(file: string): AsyncGenerator<Entry> {
   yield* entries;
 }
 
-function linesOf(file: string): AsyncIterable<string> {
+async function* linesOf(file: string): AsyncGenerator<string> {
+  if (/\.(zst|bz2|xz|zip)$/i.test(file)) throw new Error('only gzip is read, so unpack it first');
   const source: Readable = file === '-' ? process.stdin : createReadStream(file);
   const lines = split({ maxLength: MAX_CHARACTERS, readableHighWaterMark: 1 });
   // The last stream carries any error to its reader.
   pipeline([source, ...(/\.gz$/i.test(file) ? [createGunzip()] : []), lines], () => undefined);
-  return lines;
+  try {
+    yield* lines as AsyncIterable<string>;
+  } catch (error) {
+    throw new Error(messageOf(error).replace('maximum buffer reached', 'a line is over the limit of 50 MB'), {
+      cause: error,
+    });
+  }
 }
 
 function parse(text: string, where: string): Entry[] | { error: string } {
@@ -52,13 +59,17 @@ function parse(text: string, where: string): Entry[] | { error: string } {
   try {
     value = JSON.parse(text);
   } catch (error) {
-    return { error: `it is not valid JSON (${messageOf(error)})` };
+    const cutShort = /^[[{]/.test(text) && !/[\]}]\s*$/.test(text.slice(-2));
+    return {
+      error: `it is not valid JSON (${cutShort ? 'it is cut short, and may still be being written' : messageOf(error)})`,
+    };
   }
   const entry = (record: unknown, where: string): Entry =>
-    isFields(record) ? { where, record } : { where, problem: 'it is not an object' };
+    isRecord(record) ? { where, record } : { where, problem: 'it is not an object' };
   if (!Array.isArray(value)) return [entry(value, where)];
-  const listsRuns = value.some((item) => isFields(item) && 'messages' in item);
-  return listsRuns
+  // A list holds the messages of one run, or else runs, or the lines of a session.
+  const has = (field: string) => value.some((item) => isRecord(item) && field in item);
+  return has('messages') || (!has('role') && ['type', 'resourceSpans', 'attributes'].some(has))
     ? value.map((record, at) => entry(record, `${where}[${at}]`))
     : [{ where, record: { messages: value } }];
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { load, score } from '../../bench/guards';
 import { scratch } from '../support/basics';
 import { loopfuse } from '../support/cli';
+import { calls, claudeCode, jsonl, pi } from '../support/transcripts';
 import { audit } from '../../dist/src/audit/audit';
 
 test('the command names a broken line, reads the rest and exits 1', async () => {
@@ -10,6 +11,14 @@ test('the command names a broken line, reads the rest and exits 1', async () => 
     code: 1,
     json: { id: 'a' },
     stderr: expect.stringContaining('a.jsonl:1'),
+  });
+});
+
+test('the command totals what loops cost in a folder of sessions', async () => {
+  const cwd = scratch({ 'a.jsonl': jsonl(claudeCode(calls(6))), 'b.jsonl': jsonl(pi(calls(6))) });
+  expect(await loopfuse(['audit', '.'], { cwd })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('4 turns saved.\nThe turns after a stop cost $0.03 (44,400 tokens).'),
   });
 });
 

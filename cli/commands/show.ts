@@ -9,7 +9,7 @@ import { plural } from '../../src/core/text';
 import { readRun } from '../../src/history/runs';
 import { latestSteps } from '../../src/history/steps';
 import type { CommonFlags } from '../flags';
-import { htmlPage } from '../html';
+import { reportPage } from '../page';
 import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../render';
 import { openSession, uiLink, type Session } from '../session';
 import { print, printJson, tell, typable } from '../terminal';
@@ -109,10 +109,8 @@ function tree(root: Report, descendants: ListedRun[]): string {
   return table(rows(root, root.id, ''));
 }
 
-async function writePage({ client }: Session, id: string, file: string): Promise<void> {
-  const steps = [];
-  for await (const step of client.steps(id)) steps.push(step);
-  const page = htmlPage(await client.export(id), steps);
+async function writePage({ store }: Session, id: string, file: string): Promise<void> {
+  const page = await reportPage(store, id);
   try {
     writeFileSync(file, page);
   } catch (error) {

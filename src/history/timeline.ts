@@ -21,6 +21,8 @@ export interface TimelineCall extends ToolCall {
   attempts: { input: unknown; outcome?: Timed<ToolOutcome> }[];
   /** The result as the model was sent it, with its status line and the runner's notes. See `parseRendered`. */
   sent?: string;
+  /** The images and documents that were sent with it. */
+  attached?: Block[];
   /** If the tool is a subagent: the id of its run. A call that was refused started none. */
   subagent?: string;
 }
@@ -42,23 +44,32 @@ export interface TimelineReply {
 
 export type Moment =
   /** From a person or, if it starts with `NOTE_PREFIX`, from the runner. Attachments are references. */
-  { message: Message } | { reply: TimelineReply } | { fault: ModelFault; turn: number } | { step: Step };
+  | { message: Message }
+  | { reply: TimelineReply }
+  | { fault: ModelFault; turn: number }
+  | { step: Step }
+  /** The run had ended, and a resume or a new message took it up again. */
+  | { resumed: true };
 
 export interface Timeline {
   report: Report;
   /** Undefined if the run has not begun. */
   state?: RunState;
   prompt?: Prompt;
+  /** The task's first words, which are known even where `moments` lack the task. */
+  taskLine?: string;
   /** False when retention has deleted the run's first executions. */
   whole: boolean;
   moments: Moment[];
 }
 
 export async function readTimeline(store: Store, id: string): Promise<Timeline> {
-  const { report, state, journal } = await readRun(store, id);
+  const { report, state, journal, description } = await readRun(store, id);
   const journals = (await lineage(store, journal.execution)).map((each) => new Journal(store, each));
   const teller = new Teller(report.id, state);
-  for (const each of journals) {
+  for (const [at, each] of journals.entries()) {
+    if (at > 0 && each.execution.workflowId !== journals[at - 1]!.execution.workflowId)
+      teller.moments.push({ resumed: true });
     for await (const entry of each.forwards()) {
       if (entry.kind === 'activity') await teller.began(entry);
       if (entry.kind === 'finished') await teller.finished(entry.activity);
@@ -67,7 +78,8 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
   const last = await closingStep(store, id);
   const whole = !isCarried((await journals[0]?.start())?.input);
   const { prompt, moments } = teller;
-  return { report, state, prompt, whole, moments: last ? [...moments, { step: last }] : moments };
+  const taskLine = description.memo.task ?? undefined;
+  return { report, state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
 }
 
 class Teller {
@@ -145,7 +157,10 @@ class Teller {
       const results = blocksOf(message.content).filter((block) => block.type === 'tool_result');
       for (const { tool_use_id: id, content } of results) {
         const call = this.calls.get(id);
-        if (call) call.sent = textOf(content);
+        if (!call) continue;
+        const attached = blocksOf(content).filter(({ type }) => type !== 'text');
+        call.sent = textOf(content);
+        if (attached.length > 0) call.attached = attached;
       }
       const json = results.length > 0 ? '' : JSON.stringify(message);
       if (json && this.unanswered[at] !== json) this.moments.push({ message });

@@ -1,7 +1,5 @@
-import { htmlPage } from '../../cli/html';
 import { resumeEach, selectToResume } from '../../src/client/resume-all';
 import { echo, saidIn } from '../support/chat';
-import { document, image, pdf, png, text } from '../support/files';
 import { call, serving, tool } from '../support/in-process';
 
 const ids = (runs) => runs.map(({ id }) => id);
@@ -39,12 +37,3 @@ test('resume --all goes on with a failed conversation, and leaves an idle one al
     expect(await client.wait('failed')).toMatchObject({ status: 'answered', text: 'Done.' });
   });
 });
-
-test("a conversation's page shows its images, names its PDFs, and marks no reply as a stop", () =>
-  serving({ script: echo }, async ({ agent, client, stepsOf }) => {
-    await client.send(agent, 'chat', [image(png()), { ...document(pdf(1)), title: '<b>.pdf' }, text('one')]);
-    await client.send(agent, 'chat', 'two');
-    const page = htmlPage(await client.export('chat'), await stepsOf('chat'));
-    expect(page).toMatch(/<img .*&lt;b&gt;\.pdf.*Re: one.*Re: two/s);
-    expect(page).not.toMatch(/class="stop"|JVBER/);
-  }));

@@ -194,7 +194,7 @@ describeInBrowser('in a browser', () => {
     expect(await frame.locator('img[src="x"], a[href*="evil"]').count()).toBe(0);
   }
 
-  test('show --html writes one page that asks for nothing else, marks the repeats and keeps text as text', async () => {
+  test('show --html writes one page that asks for nothing else, keeps text as text and fits a phone', async () => {
     const { report } = await run({
       task: HOSTILE,
       script: [call('look', { q: HOSTILE }, { text: HOSTILE, outputTokens: 2000 })],
@@ -206,7 +206,6 @@ describeInBrowser('in a browser', () => {
     const requests = [];
     page.on('request', (request) => requests.push(request.url()));
     await page.goto(pathToFileURL(file).href);
-    await shot('page');
     await expectOnlyText('<img id="evil"');
     await sees('same result as turn 1');
     expect([
@@ -214,5 +213,16 @@ describeInBrowser('in a browser', () => {
       await page.locator('svg polyline').count(),
       requests.filter((url) => !url.startsWith(process.env.TEST_UI)),
     ]).toEqual([report.id, 1, [page.url()]]);
+
+    for (const width of [1280, 360]) {
+      await page.setViewportSize({ width, height: 900 });
+      await shot(`page-${width}`);
+      const layout = await page.locator('html').evaluate((html) => ({
+        overflowing: [html, ...html.querySelectorAll('.scrolls')].filter((box) => box.scrollWidth > box.clientWidth).length,
+        labelsAreReadable: [...html.querySelectorAll('svg text')].every((label) => label.getBoundingClientRect().height >= 12),
+        lineIsVisible: html.querySelector('polyline').getBoundingClientRect().height > 50,
+      }));
+      expect(layout).toEqual({ overflowing: 0, labelsAreReadable: true, lineIsVisible: true });
+    }
   });
 });

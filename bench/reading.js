@@ -29,9 +29,12 @@ async function measure(cli) {
     // The two are timed in turn, so that a machine whose speed drifts slows them alike.
     const times = { [SHORT]: [], [LONG]: [] };
     for (let sample = 0; sample < SAMPLES; sample++)
-      for (const turns of [SHORT, LONG]) times[turns].push(await timed(() => cli(...args(`run-${turns}`, turns))));
+      for (const turns of [SHORT, LONG])
+        times[turns].push(await timed(() => cli(...args(`run-${turns}`, turns))));
     const [short, long] = [median(times[SHORT]), median(times[LONG])];
-    console.log(`${name}: ${short} ms on ${SHORT} turns, ${long} ms on ${LONG}; ratio ${(long / short).toFixed(1)}`);
+    console.log(
+      `${name}: ${short} ms on ${SHORT} turns, ${long} ms on ${LONG}; ratio ${(long / short).toFixed(1)}`,
+    );
     if (long / short > MOST_RATIO) process.exitCode = 1;
   }
   rmSync(folder, { recursive: true });

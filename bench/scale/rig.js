@@ -43,7 +43,11 @@ async function withRig(script, work) {
     };
   }
   const cli = (...args) =>
-    promisify(execFile)(process.execPath, ['dist/cli/main.js', ...args], { env, cwd: ROOT, maxBuffer: Infinity });
+    promisify(execFile)(process.execPath, ['dist/cli/main.js', ...args], {
+      env,
+      cwd: ROOT,
+      maxBuffer: Infinity,
+    });
   try {
     await work({ address, model, client, child, cli });
   } finally {

@@ -1,6 +1,5 @@
 // The content of a message or a reply.
 import { megabytes, MB, referenceOf, type Attachment } from '../../src/core/attachment';
-import { isAttachment } from '../../src/core/conversation/attachments';
 import { blocksOf, type Block } from '../../src/core/conversation/messages';
 import { readFile } from '../../src/history/files';
 import type { Store } from '../../src/history/store';
@@ -32,7 +31,8 @@ export async function readImages(store: Store, { report, moments }: Timeline): P
     if (bytes > room) continue;
     room -= bytes;
     const { source } = block;
-    const data = source.type === 'base64' ? source.data : await readFile(store, report.id, referenceOf(block)!);
+    const data =
+      source.type === 'base64' ? source.data : await readFile(store, report.id, referenceOf(block)!);
     if (data) images.set(block, data);
   }
   return images;
@@ -58,11 +58,19 @@ function content(block: Block, images: Images): Part {
   // A call is shown with its result.
   if (block.type === 'tool_use' || block.type === 'redacted_thinking') return undefined;
   if (block.type === 'document' && block.source.type === 'text')
-    return folded(`Attached: ${block.title ?? 'a text'}`, markup`<div class="data">${block.source.data}</div>`);
-  if (isAttachment(block) || block.type === 'image' || (block.type === 'document' && block.source.type === 'base64'))
+    return folded(
+      `Attached: ${block.title ?? 'a text'}`,
+      markup`<div class="data">${block.source.data}</div>`,
+    );
+  if (block.type === 'image' || (block.type === 'document' && block.source.type !== 'content'))
     return attachment(block, images.get(block));
-  const json = JSON.stringify(block, (key, value: unknown) => (key.startsWith('encrypted_') ? undefined : value), 2);
+  const json = JSON.stringify(
+    block,
+    (key, value: unknown) => (key.startsWith('encrypted_') ? undefined : value),
+    2,
+  );
   return folded(block.type.replaceAll('_', ' '), markup`<div class="data">${json}</div>`);
 }
 
-export const contents = (blocks: Block[], images: Images): Part => blocks.map((block) => content(block, images));
+export const contents = (blocks: Block[], images: Images): Part =>
+  blocks.map((block) => content(block, images));

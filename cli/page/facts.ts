@@ -4,7 +4,12 @@ import { rulebook } from '../../src/core/rulebook';
 import { bookOf } from '../../src/core/run/state';
 import { sha256 } from '../../src/history/files';
 import type { Store } from '../../src/history/store';
-import { readTimeline, type Timeline, type TimelineCall, type TimelineReply } from '../../src/history/timeline';
+import {
+  readTimeline,
+  type Timeline,
+  type TimelineCall,
+  type TimelineReply,
+} from '../../src/history/timeline';
 import { readImages, type Images } from './blocks';
 import { outcomeOf, type Outcome } from './outcome';
 

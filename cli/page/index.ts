@@ -56,13 +56,18 @@ function heading({ report, state, replies, moments, whole }: Facts): Part {
 function task({ report, state, moments, whole, taskLine }: Facts): Part {
   const first = whole && !report.forkOf ? moments.find((moment) => 'message' in moment)?.message : undefined;
   const text = (first && !isNote(first) && textOf(first.content)) || taskLine;
-  return text && markup`<h2>${state?.conversation?.idles ? 'First message' : 'Task'}</h2>${passage(text, 'prose')}`;
+  return (
+    text && markup`<h2>${state?.conversation?.idles ? 'First message' : 'Task'}</h2>${passage(text, 'prose')}`
+  );
 }
 
 function instructions({ prompt }: Facts): Part {
-  const system = blocksOf(prompt?.system).map((block) => textOf([block])).join('\n\n');
+  const system = blocksOf(prompt?.system)
+    .map((block) => textOf([block]))
+    .join('\n\n');
   const tools = (prompt?.tools ?? []).map(
-    (tool) => markup`<dt><code>${'name' in tool ? tool.name : tool.type}</code></dt><dd>${'description' in tool && tool.description}</dd>`,
+    (tool) =>
+      markup`<dt><code>${'name' in tool ? tool.name : tool.type}</code></dt><dd>${'description' in tool && tool.description}</dd>`,
   );
   return [
     system && folded('The agent’s instructions', markup`<div class="prose">${system}</div>`),

@@ -32,7 +32,8 @@ export function outcomeOf({ sent, attempts }: TimelineCall, book: Rulebook): Out
     return { label: 'Tool found nothing', tone: 'good', text, notes };
   }
   const adviceAt = body.lastIndexOf(NEXT);
-  const [text, advice] = adviceAt < 0 ? [body] : [body.slice(0, adviceAt), body.slice(adviceAt + NEXT.length)];
+  const [text, advice] =
+    adviceAt < 0 ? [body] : [body.slice(0, adviceAt), body.slice(adviceAt + NEXT.length)];
   if (own?.status === 'error' && ownText) return { ...outcomeOfOwn(own), advice, notes };
   const prefix = book.says.notRun('');
   if (status !== 'error: permission' || !text.startsWith(prefix))

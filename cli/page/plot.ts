@@ -11,7 +11,9 @@ function ticks(most: number, leastStep: number): number[] {
   const power = 10 ** Math.floor(Math.log10(most / 5));
   const round = [1, 2, 5, 10].map((each) => each * power).find((each) => each * 5 >= most)!;
   const step = Math.max(round, leastStep);
-  return Array.from({ length: Math.ceil(most / step - 1e-9) + 1 }, (_, at) => Number((at * step).toPrecision(6)));
+  return Array.from({ length: Math.ceil(most / step - 1e-9) + 1 }, (_, at) =>
+    Number((at * step).toPrecision(6)),
+  );
 }
 
 export function plot({ report, moments, replies, cited, whole }: Facts): Part {
@@ -31,10 +33,15 @@ export function plot({ report, moments, replies, cited, whole }: Facts): Part {
   const across = (kind: string, usd: number) =>
     markup`<line class="${kind}" x2="100%" y1="${y(usd)}%" y2="${y(usd)}%"/>`;
   const dot = (kind: string, radius: number) => (turn: number) =>
-    spent.has(turn) && markup`<circle class="${kind}" cx="${x(turn)}%" cy="${y(spent.get(turn)!)}%" r="${radius}"/>`;
+    spent.has(turn) &&
+    markup`<circle class="${kind}" cx="${x(turn)}%" cy="${y(spent.get(turn)!)}%" r="${radius}"/>`;
 
-  const warned = steps.flatMap((step) => (step.kind === 'tool' && step.decision === 'warn' ? step.loop_iteration : []));
-  const compacted = replies.flatMap(({ purpose, kept, turn }) => (purpose === 'summary' && kept ? turn - 1 : []));
+  const warned = steps.flatMap((step) =>
+    step.kind === 'tool' && step.decision === 'warn' ? step.loop_iteration : [],
+  );
+  const compacted = replies.flatMap(({ purpose, kept, turn }) =>
+    purpose === 'summary' && kept ? turn - 1 : [],
+  );
   const limit = formatUsd(spend.limitUsd);
   const line = markup`<line x2="100%" y1="50%" y2="50%"/>`;
   const legend = [

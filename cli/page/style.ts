@@ -16,7 +16,7 @@ h2 { font-size: 1.2rem; line-height: 1.3; margin: 2rem 0 .5rem }
 h3 { font-size: 1rem; margin: 0 }
 h4, h5 { font-size: .9rem; margin: .4rem 0 .2rem }
 p { margin: .4rem 0 }
-a { color: var(--link) } h3 a { color: inherit; text-decoration: none }
+a { color: var(--link); white-space: nowrap } h3 a { color: inherit; text-decoration: none }
 img { display: block; max-width: 100%; max-height: 24rem; margin: .4rem 0 }
 small, .aside, .event, summary, footer, figcaption { color: var(--faint); font-size: .875rem; font-weight: normal }
 .fact { display: inline-block; max-width: 100% }

@@ -41,7 +41,9 @@ const row = (term: string, value: Part) => value && markup`<dt>${term}</dt><dd>$
 export function ending(facts: Facts): Part {
   const { report, cited, replies } = facts;
   const { status, message, diagnosis, stopDetails, text } = report;
-  const links = cited.map((turn) => (replies.some((reply) => reply.turn === turn) ? turnLink(turn) : `turn ${turn}`));
+  const links = cited.map((turn) =>
+    replies.some((reply) => reply.turn === turn) ? turnLink(turn) : `turn ${turn}`,
+  );
   const wasted = diagnosis && `${formatUsd(diagnosis.usdSinceProgress)} was spent after the last progress.`;
   const explains = status === 'stopped' || status === 'failed' || status === 'waiting';
   return markup`<section class="ending ${STANDINGS[status].tone}"><h2>${titleOf(facts)}</h2><dl>${[
@@ -67,7 +69,10 @@ export function totals({ spend, turns, toolCalls, workingMs }: Report): Part {
   const { usd, limitUsd, unconfirmedUsd, inputTokens, cacheReadTokens, soft } = spend;
   const figure = (value: string, label: string) => markup`<li><b>${value}</b> ${label}</li>`;
   return markup`<ul class="totals">${[
-    figure(formatUsd(usd), limitUsd > 0 ? `spent of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}` : 'spent'),
+    figure(
+      formatUsd(usd),
+      limitUsd > 0 ? `spent of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}` : 'spent',
+    ),
     figure(count(turns), turns === 1 ? 'turn' : 'turns'),
     figure(count(toolCalls), toolCalls === 1 ? 'tool call ran' : 'tool calls ran'),
     figure(duration(workingMs), 'at work'),

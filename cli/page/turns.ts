@@ -26,9 +26,12 @@ const cached = (charge: Charge) => `${Math.floor((100 * charge.cacheRead) / (pro
 const isDiscarded = (reply: TimelineReply, { replies, report }: Facts) =>
   !reply.kept &&
   reply.purpose !== 'wrap-up' &&
-  (reply !== replies.at(-1) || !['tool_use', 'end_turn'].includes(reply.stopReason) || report.status === 'stopped');
+  (reply !== replies.at(-1) ||
+    !['tool_use', 'end_turn'].includes(reply.stopReason) ||
+    report.status === 'stopped');
 
-const isCited = ({ turn, purpose }: TimelineReply, { cited }: Facts) => purpose !== 'summary' && cited.includes(turn);
+const isCited = ({ turn, purpose }: TimelineReply, { cited }: Facts) =>
+  purpose !== 'summary' && cited.includes(turn);
 
 function gist(reply: TimelineReply, facts: Facts): Part {
   if (isDiscarded(reply, facts)) return 'Discarded reply';
@@ -45,21 +48,28 @@ export function turnTable(facts: Facts): Part {
   const rows = facts.replies.map((reply) => ({
     mark: isCited(reply, facts) ? 'cited' : undefined,
     cells: [
-      [reply.purpose !== 'summary' && turnLink(reply.turn, reply.turn), isCited(reply, facts) && tag('cited')],
+      [
+        reply.purpose !== 'summary' && turnLink(reply.turn, reply.turn),
+        isCited(reply, facts) && tag('cited'),
+      ],
       gist(reply, facts),
       cost(reply.charge),
       reply.charge && cached(reply.charge),
       duration(reply.elapsedMs),
     ],
   }));
-  const all = table({ Turn: 'plain', 'What it did': 'wide', Cost: 'figure', Cached: 'figure', Time: 'figure' }, rows);
+  const all = table(
+    { Turn: 'plain', 'What it did': 'wide', Cost: 'figure', Cached: 'figure', Time: 'figure' },
+    rows,
+  );
   return rows.length > MOST_ROWS_UNFOLDED ? folded('The cost of every turn', all) : rows.length > 0 && all;
 }
 
 export function story(facts: Facts): Part {
   const decisions = new Map<string, string[]>();
   for (const moment of facts.moments) {
-    const [, call, what] = ('step' in moment && moment.step.kind === 'run' && DECISION.exec(moment.step.message)) || [];
+    const [, call, what] =
+      ('step' in moment && moment.step.kind === 'run' && DECISION.exec(moment.step.message)) || [];
     if (call && what) decisions.set(call, [...(decisions.get(call) ?? []), what]);
   }
   const told = (moment: Moment): Part => {
@@ -68,7 +78,10 @@ export function story(facts: Facts): Part {
     if ('step' in moment) return stepLine(moment.step);
     if ('resumed' in moment) return event('The run was resumed.');
     const { errorClass, message } = moment.fault;
-    return event(`A request for turn ${moment.turn} failed (${errorClass.replaceAll('_', ' ')}): ${message}`, 'bad');
+    return event(
+      `A request for turn ${moment.turn} failed (${errorClass.replaceAll('_', ' ')}): ${message}`,
+      'bad',
+    );
   };
   return facts.moments.map(told);
 }
@@ -77,7 +90,8 @@ const event = (text: string, tone?: string) => markup`<p class="event ${tone}">$
 
 function stepLine({ kind, decision, message, error_class }: Step): Part {
   if (decision === 'stop') return message !== ANSWERED.message && event(`Ended: ${sentence(message)}`, 'bad');
-  if (kind === 'model') return decision === 'retry' && !error_class && event(`Discarded: ${sentence(message)}`);
+  if (kind === 'model')
+    return decision === 'retry' && !error_class && event(`Discarded: ${sentence(message)}`);
   if (kind === 'tool' || DECISION.test(message) || SHOWN_OTHERWISE.test(message)) return undefined;
   return event(`loopfuse: ${sentence(message)}`);
 }
@@ -85,7 +99,8 @@ function stepLine({ kind, decision, message, error_class }: Step): Part {
 export const isNote = ({ content }: Message): boolean => textOf(content).startsWith(NOTE_PREFIX);
 
 function messageSection(message: Message, { images, state }: Facts): Part {
-  if (isNote(message)) return event(`loopfuse told the model: ${textOf(message.content).slice(NOTE_PREFIX.length)}`);
+  if (isNote(message))
+    return event(`loopfuse told the model: ${textOf(message.content).slice(NOTE_PREFIX.length)}`);
   const from = state?.parent ? 'Message to the subagent' : 'Message from a person';
   return markup`<section class="person"><h3>${from}</h3>${contents(blocksOf(message.content), images)}</section>\n`;
 }
@@ -96,12 +111,14 @@ function replySection(reply: TimelineReply, decisions: Map<string, string[]>, fa
   const figures = [
     charge ? cost(charge) : 'cost unknown',
     duration(reply.elapsedMs),
-    charge && `${count(promptTokensOf(charge))} tokens in (${cached(charge)} cached), ${count(charge.output)} out`,
+    charge &&
+      `${count(promptTokensOf(charge))} tokens in (${cached(charge)} cached), ${count(charge.output)} out`,
     model !== facts.replies[0]?.model && model,
   ];
   const said = contents(reply.content, facts.images);
+  const flaw = reply.stopReason === 'max_tokens' ? 'cut off and discarded' : 'discarded';
   const heading = (title: Part) =>
-    markup`<header><h3>${title}${discarded && tag('discarded')}</h3><small>${dotted(figures)}</small></header>`;
+    markup`<header><h3>${title}${discarded && tag(flaw)}</h3><small>${dotted(figures)}</small></header>`;
   if (purpose === 'summary')
     return markup`<section>${heading('Compaction')}${folded('The model summarised its work so far, to go on from the summary alone', said)}</section>\n`;
 

@@ -78,7 +78,8 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
   const last = await closingStep(store, id);
   const whole = !isCarried((await journals[0]?.start())?.input);
   const { prompt, moments } = teller;
-  const taskLine = description.memo.task ?? undefined;
+  const { task } = description.memo;
+  const taskLine = typeof task === 'string' ? task : undefined;
   return { report, state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
 }
 

@@ -11,11 +11,7 @@ const turnsIn = (page) => all(page, /<section id="turn-(\d+)"/g).map(Number);
 const resultHeadings = (page) => all(page, /<h5[^>]*>([^<]*)/g).map((heading) => heading.trim());
 const upTo = (last) => Array.from({ length: last }, (_, at) => at + 1);
 
-async function pageOf(world, id) {
-  const page = await reportPage(world.store, id);
-  if (process.env.DUMP) require('fs').writeFileSync(`${process.env.DUMP}/${expect.getState().currentTestName.replace(/\W+/g, '-').slice(0, 24)}-${id.replace(/\W+/g, '-')}.html`, page); // SCRATCH
-  return page;
-}
+const pageOf = (world, id) => reportPage(world.store, id);
 
 const ran = (options, task = 'Do it.') =>
   serving(options, async ({ client, agent, world }) => ({
@@ -69,7 +65,10 @@ test("a tool's own error is not taken for a refusal, nor its words for loopfuse'
 
 test('a call that waits for a person says so, and then what was decided', () =>
   serving(
-    { script: [call('pay', { usd: 48 }), 'I could not pay.'], tools: { pay: tool(undefined, { approval: true }) } },
+    {
+      script: [call('pay', { usd: 48 }), 'I could not pay.'],
+      tools: { pay: tool(undefined, { approval: true }) },
+    },
     async ({ client, agent, world, until }) => {
       await client.submit(agent, 'Pay.', { id: 'run' });
       await until(async () => (await client.show('run')).pendingApprovals);
@@ -110,11 +109,14 @@ test('a subagent and its parent name each other, as do a fork and its source', (
 
 test("a fork's page says that a refund was not repeated", () => {
   const script = ({ request }) => (request.messages.length === 1 ? call('refund') : 'Done.');
-  return serving({ script, tools: { refund: tool(undefined, { effect: 'once' }) } }, async ({ client, agent, world }) => {
-    await client.run(agent, 'Refund.', { id: 'source' });
-    await client.wait(await client.fork('source', { turn: 1, id: 'again' }));
-    expect(resultHeadings(await pageOf(world, 'again'))).toEqual(['Not repeated']);
-  });
+  return serving(
+    { script, tools: { refund: tool(undefined, { effect: 'once' }) } },
+    async ({ client, agent, world }) => {
+      await client.run(agent, 'Refund.', { id: 'source' });
+      await client.wait(await client.fork('source', { turn: 1, id: 'again' }));
+      expect(resultHeadings(await pageOf(world, 'again'))).toEqual(['Not repeated']);
+    },
+  );
 });
 
 test("results that are empty, images or a hook's refusal are shown as what they are", async () => {
@@ -128,12 +130,18 @@ test("results that are empty, images or a hook's refusal are shown as what they 
     },
     hooks: { beforeTool: ({ name }) => (name === 'drop' ? { deny: 'Not today.' } : undefined) },
   });
-  expect(resultHeadings(page)).toEqual(['Tool found nothing', 'Tool found nothing', 'Tool result', 'Blocked by a hook']);
+  expect(resultHeadings(page)).toEqual([
+    'Tool found nothing',
+    'Tool found nothing',
+    'Tool result',
+    'Blocked by a hook',
+  ]);
   expect(page).toMatch(/>No such order\.<.*Second line\.<.*<img .*Not today/s);
 });
 
 test('a last answer before a stop keeps its own number when the run is resumed', () => {
-  const script = (cue) => (cue.request.tool_choice?.type === 'none' || cue.call > 4 ? 'So far.' : endless('look')(cue));
+  const script = (cue) =>
+    cue.request.tool_choice?.type === 'none' || cue.call > 4 ? 'So far.' : endless('look')(cue);
   const options = { script, tools: { look: tool(({ n }) => `${n}`) }, limits: { turns: 2 }, wrapUp: true };
   return serving(options, async ({ client, agent, world }) => {
     await client.run(agent, 'Look.', { id: 'run' });
@@ -164,7 +172,7 @@ test('a failed run says what failed, even before its first turn', async () => {
 test('a reply that was cut off is shown as discarded', async () => {
   const { page } = await ran({ script: [{ text: 'Half', stopReason: 'max_tokens' }, 'Whole.'] });
   expect(turnsIn(page)).toEqual([1, 2]);
-  expect(page).toMatch(/discarded.*Half.*Whole\./s);
+  expect(page).toMatch(/cut off and discarded.*Half.*Whole\./s);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { resumeEach, selectToResume } from '../../src/client/resume-all';
 import { echo, saidIn } from '../support/chat';
+import { image, png, text } from '../support/files';
 import { call, serving, tool } from '../support/in-process';
 
 const ids = (runs) => runs.map(({ id }) => id);

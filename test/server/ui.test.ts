@@ -218,8 +218,12 @@ describeInBrowser('in a browser', () => {
       await page.setViewportSize({ width, height: 900 });
       await shot(`page-${width}`);
       const layout = await page.locator('html').evaluate((html) => ({
-        overflowing: [html, ...html.querySelectorAll('.scrolls')].filter((box) => box.scrollWidth > box.clientWidth).length,
-        labelsAreReadable: [...html.querySelectorAll('svg text')].every((label) => label.getBoundingClientRect().height >= 12),
+        overflowing: [html, ...html.querySelectorAll('.scrolls')].filter(
+          (box) => box.scrollWidth > box.clientWidth,
+        ).length,
+        labelsAreReadable: [...html.querySelectorAll('svg text')].every(
+          (label) => label.getBoundingClientRect().height >= 12,
+        ),
         lineIsVisible: html.querySelector('polyline').getBoundingClientRect().height > 50,
       }));
       expect(layout).toEqual({ overflowing: 0, labelsAreReadable: true, lineIsVisible: true });

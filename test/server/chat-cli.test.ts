@@ -61,9 +61,13 @@ test('a piped chat gives a report a message, is decided from outside, and reads 
     ]);
     expect(shown.stdout).toContain('a conversation of 2 messages\nAnswered. It is idle');
     expect(logs.stdout).toMatch(/approved by lead.*answered by shop/s);
-    expect(exported.json).toMatchObject({ task: 'use refund', vars: { customer: 'ada' } });
+    expect(exported.json).toMatchObject({
+      task: [{ type: 'image' }, { text: 'use refund' }],
+      messages: [expect.anything()],
+      vars: { customer: 'ada' },
+    });
 
-    writeFileSync(join(cwd, 'case.json'), JSON.stringify({ ...exported.json, task: 'Hello.' }));
+    writeFileSync(join(cwd, 'case.json'), exported.stdout);
     const [cancelled, evaluated] = await Promise.all([
       cli('cancel', id, '--json'),
       cli('eval', 'case.json', ...DESK),

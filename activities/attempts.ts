@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { within } from '../src/clock';
-import type { ModelOutcome, Timed, ToolOutcome } from '../src/core/run/protocol';
+import type { OutputOf } from '../src/core/run/protocol';
 import { sizeOf } from '../src/core/text';
 import type { Host } from './host';
 
-type Outcome = Timed<ModelOutcome | ToolOutcome>;
+type Outcome = OutputOf<'callModel' | 'runTool'>;
 
 const KEPT_BYTES = 32 * 1024 * 1024;
 /** An attempt that is still running hears that it was given up at its next heartbeat. */

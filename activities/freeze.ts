@@ -1,9 +1,9 @@
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
-import type { Offered } from '../src/agent/compile-tool';
+import { inBatches } from '../src/agent/model-price';
 import * as options from '../src/agent/options';
 import { checkUnknownKeys } from '../src/agent/slips';
 import { freezeVars } from '../src/agent/vars';
-import { freshSize, type Prompt } from '../src/core/conversation/context';
+import { freshSize } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
 import { hash } from '../src/core/hash';
 import type { Searchable } from '../src/core/run/display';
@@ -13,11 +13,10 @@ import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { sizeOf } from '../src/core/text';
 import type { Host } from './host';
-import { withInstructions } from './mcp/instructions';
 import type { Sessions } from './mcp/sessions';
-import { listTools } from './mcp/tools';
 import type { Contexts } from './model/contexts';
-import type { Setup, Setups } from './setups';
+import { promptOf } from './prompt';
+import type { Setups } from './setups';
 
 interface Options {
   agents: Agents;
@@ -58,13 +57,7 @@ export async function freeze(
   const vars = await varsOf(agent, input, subject);
   if (!vars && input.vars !== undefined) ignored.push(`ignored "vars": ${varsProblem(input.vars)}`);
   const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
-  const { tools, instructions, warnings } = await toolsOf(setup, sessions, host);
-  const definitions = [...tools.map(({ definition }) => definition), ...agent.serverTools];
-  const prompt: Prompt = {
-    system: systemOf(withInstructions(agent.system, instructions), setup.instructions),
-    tools: definitions.length > 0 ? definitions : undefined,
-    format: agent.output?.format,
-  };
+  const { prompt, tools, warnings } = await promptOf(setup, sessions, host);
   if (sizeOf(prompt) > MAX_PROMPT_BYTES) {
     throw new UsageError(
       `${subject}: its instructions and tool schemas are over the limit of 1 MB. Shorten them, or allow fewer MCP tools.`,
@@ -72,7 +65,13 @@ export async function freeze(
   }
   const context = { prompt, messages: [] };
   return {
-    rules: { ...agent.rules, limits, pool, ...searchable, tools: tools.map(({ rules }) => rules) },
+    rules: {
+      ...(input.batch ? inBatches(agent.rules, input.batch) : agent.rules),
+      limits,
+      pool,
+      ...searchable,
+      tools,
+    },
     prompt,
     context: contexts.keep(host, context),
     size: freshSize(context),
@@ -90,28 +89,4 @@ async function varsOf(
 ): Promise<FrozenVars | undefined> {
   if (agent.vars) return freezeVars(agent.vars, vars ?? {}, subject);
   return inherited?.vars ?? (varsProblem(vars) ? undefined : { value: vars });
-}
-
-/** A run's own instructions are a block of their own, after those that every run shares. */
-function systemOf(shared: string | undefined, own: string): Prompt['system'] {
-  return own === '' ? shared : [shared, own].flatMap((text) => (text ? { type: 'text', text } : []));
-}
-
-/** In the order of their names, so that runs of one agent share a prompt cache. */
-async function toolsOf(
-  { agent, tools: own, mcpServers }: Setup,
-  sessions: Sessions,
-  host: Host,
-): Promise<{ tools: Offered[]; instructions: string[]; warnings: string[] }> {
-  const listings = await Promise.all(
-    [...mcpServers.values()].map((server) => listTools(sessions, host, server, agent.rules.retries)),
-  );
-  const warnings = listings.flatMap((listing) => listing.warnings);
-  const byName = new Map<string, Offered>();
-  for (const tool of [...own.values(), ...agent.subagents, ...listings.flatMap(({ tools }) => tools)]) {
-    if (byName.has(tool.rules.name)) warnings.push(`left out a second tool named "${tool.rules.name}"`);
-    else byName.set(tool.rules.name, tool);
-  }
-  const instructions = listings.flatMap((listing) => listing.instructions ?? []);
-  return { tools: [...byName.keys()].sort().map((name) => byName.get(name)!), instructions, warnings };
 }

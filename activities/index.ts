@@ -15,10 +15,13 @@ import { Attempts } from './attempts';
 import { freeze } from './freeze';
 import { currentRun, refuseReset, type Host, type Implementations } from './host';
 import { Sessions } from './mcp/sessions';
-import { callModel, countTokens, waitAtGate, type ModelOptions } from './model/call-model';
+import { Batches } from './model/batch';
+import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
+import { Prefixes } from './model/prefixes';
+import type { ModelOptions } from './model/prepare';
 import { refusalFor } from './refusals';
 import { runHook } from './run-hook';
 import { Setups } from './setups';
@@ -65,7 +68,16 @@ export function buildActivities(
   const closeRun = (host: Host) =>
     void Promise.all([sessions.close(currentRun(host)), setups.close(currentRun(host))]);
   const toolbox = { agents, contexts, sessions, setups, redact, aroundTool, suspects: new Set<Host>() };
-  const model = { client, contexts, files, redact, onText, gates: new Gates(client) };
+  const model = {
+    client,
+    contexts,
+    files,
+    redact,
+    onText,
+    gates: new Gates(client),
+    prefixes: new Prefixes(),
+  };
+  const batches = new Batches(model);
   const attempts = new Attempts();
 
   const tellingSteps =
@@ -76,7 +88,10 @@ export function buildActivities(
     };
 
   const implementations: Implementations = {
-    callModel: tellingSteps((input, host) => attempts.keep(host, callModel(model, input, host))),
+    callModel: tellingSteps((input, host) =>
+      attempts.keep(host, input.route.batch ? batches.send(input, host) : callModel(model, input, host)),
+    ),
+    collectBatch: (input, host) => batches.collect(input, host),
     countTokens: (input, host) => countTokens(model, input, host),
     storeAttachments: ({ messages }, host) => storeInline(messages, host),
     waitAtGate: (input, host) => waitAtGate(model, input, host),

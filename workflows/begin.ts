@@ -1,7 +1,7 @@
 import { contentProblem } from '../src/core/conversation/content';
 import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
-import { isCarried, isDelegated, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
+import { batchOf, isCarried, isDelegated, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
 import { MAX_TASK_BYTES } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET } from '../src/core/run/report';
@@ -48,6 +48,7 @@ export async function begin(
       pool,
       vars,
       inherited: isDelegated(input) ? input.parent.scope : undefined,
+      batch: batchOf(input),
       runId: id,
       unknownKeys: unknownKeysOf(input),
       checkId: startedByCaller(runtime),

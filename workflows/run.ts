@@ -21,6 +21,7 @@ import { worked } from '../src/core/run/transitions/lifecycle';
 import { warned } from '../src/core/run/transitions/tools';
 import { oneLine } from '../src/core/text';
 import { Display } from './display';
+import { CacheWatch } from './model/cache-watch';
 import { Notices } from './notices';
 import { PoolExchange } from './pool/exchange';
 import type { Runtime } from './runtime/runtime';
@@ -52,6 +53,7 @@ export class Run {
   private current: RunState;
   private standing: Standing = RUNNING;
   private readonly display: Display;
+  private readonly cacheWatch: CacheWatch;
   private readonly steps: Step[] = [];
   private lastTool: Pick<Step, 'last_tool' | 'last_result_hash'> = {
     last_tool: null,
@@ -71,6 +73,7 @@ export class Run {
     this.savingForWrapUp = state.rules.wrapUp;
     this.display = new Display(runtime, state.rules, task);
     this.notices = new Notices(runtime, (message) => this.step({ kind: 'run', decision: 'warn', message }));
+    this.cacheWatch = new CacheWatch(state.rules.context.cache);
     this.countedTo = runtime.now();
     runtime.expectHeartbeats(state.rules.timeouts.heartbeatMs);
   }
@@ -150,6 +153,8 @@ export class Run {
     };
     this.steps.push(step);
     this.runtime.log(step);
+    const misses = this.cacheWatch.after(step);
+    if (misses) this.step({ kind: 'run', decision: 'continue', message: misses });
     if (this.retrying && decision !== 'retry' && kind !== 'run') {
       this.retrying = undefined;
       this.show(this.standing);

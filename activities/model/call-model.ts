@@ -1,8 +1,5 @@
 import { providerOf } from '../../src/agent/provider';
-import type { Redact } from '../../src/agent/secrets';
 import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
-import { EPHEMERAL, marksFor, withMarks } from '../../src/core/conversation/cache-marks';
-import { extend, freshSize, type Context } from '../../src/core/conversation/context';
 import { modelFault, type ModelFault } from '../../src/core/conversation/model-faults';
 import type {
   GateAnswer,
@@ -16,27 +13,12 @@ import type {
   Timed,
 } from '../../src/core/run/protocol';
 import { requestFor } from '../../src/core/run/request';
-import { cut } from '../../src/core/text';
-import type { Files } from '../attachments';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
-import { requestOptions, type ModelClient } from './client';
-import type { Contexts } from './contexts';
-import type { Gates } from './gate';
+import { requestOptions } from './client';
 import type { Pass } from './gate/gate';
-import { replyOf } from './reply';
+import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
 import { streamMessage } from './stream';
-
-export interface ModelOptions {
-  client: ModelClient;
-  contexts: Contexts;
-  files: Files;
-  gates: Gates;
-  redact: Redact;
-  onText?: (live: LiveText) => void;
-}
-
-type Params = ReturnType<typeof requestFor>;
 
 /** A heartbeat carries the end of the text so far, for anyone who follows the run. */
 const LIVE_CHARACTERS = 8000;
@@ -44,19 +26,15 @@ const LIVE_CHARACTERS = 8000;
 const HEALTHY_STREAM_MS = 3000;
 
 export async function callModel(
-  { client, contexts, files, gates, redact, onText }: ModelOptions,
+  options: ModelOptions,
   input: ModelAttempt,
   host: Host,
 ): Promise<Timed<ModelOutcome>> {
   refuseReset(host, input.checkpoint);
+  const { client, gates, prefixes, redact, onText } = options;
   const { clock, here } = host;
   const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
-  const provider = providerOf(client, route.model);
-  const onCloud = provider.cloud !== undefined;
-  const { container } = input.checkpoint;
-  // One that has expired would fail the request, and without it the API makes a new one.
-  const sameContainer = container &&
-    !(Date.parse(container.expiresAt) <= clock.now()) && { container: container.id };
+  const onCloud = providerOf(client, route.model).cloud !== undefined;
   const gate = gates.for(route.model, clock);
   const live: LiveText = {
     run: currentRun(host),
@@ -71,9 +49,8 @@ export async function callModel(
   host.heartbeatWith(() => ({ ...live, atMost: begun.atMost }));
 
   const described = (fault: ModelFault): ModelFault => ({
-    ...fault,
+    ...cleaned(redact, fault),
     ...begun,
-    message: cut(redact(fault.message), 2000),
     unbilled: place !== 'sent' || fault.unbilled,
   });
 
@@ -86,16 +63,11 @@ export async function callModel(
     host.showLive();
   }
 
-  async function send(
-    context: Context,
-    params: Params,
-    pass: Pass,
-    signal: AbortSignal,
-  ): Promise<ModelReply> {
+  async function send({ context, params }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
     const message = await streamMessage(
       client,
-      { ...params, ...sameContainer, ...(!onCloud && { cache_control: EPHEMERAL }), max_tokens: maxTokens },
+      params,
       { signal, idleMs },
       {
         onText: hear,
@@ -105,26 +77,17 @@ export async function callModel(
             promptTokens: seen && promptTokensOf(seen),
             atMost: input.soft ? undefined : atMostFor(start, route, maxTokens),
           };
+          prefixes.of(route.model, context.prompt).cached(clock.now(), context.prompt.ttl);
           pass.accepted(headers);
           stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());
         },
       },
     ).finally(() => stopTimer?.());
     pass.succeeded();
-
-    const reply = replyOf(message);
-    const next = extend(context, input.messages, reply.content, side);
-    const size = side?.purpose === 'summary' ? freshSize(next) : undefined;
-    return { ...reply, charge: chargeFor(message, route), context: contexts.keep(host, next), size };
+    return received(options, input, host, context, message);
   }
 
-  async function throughGate(signal: AbortSignal): Promise<ModelOutcome> {
-    const context = await contexts.load(host, input.checkpoint.context);
-    const params = requestFor(context, input);
-    const filled = await files.fill(host, params.messages, input.messages, provider);
-    if (!Array.isArray(filled)) return { fault: filled };
-    marks = marksFor(filled, side?.excerptBytes ? 0 : Math.max(0, context.messages.length - 1), onCloud);
-    const messages = withMarks(filled, marks);
+  async function throughGate(prepared: Prepared, signal: AbortSignal): Promise<ModelOutcome> {
     for (;;) {
       place = 'at the gate';
       const pass = await gate.enter(here.workflowId, ticket, signal);
@@ -132,7 +95,7 @@ export async function callModel(
       try {
         signal.throwIfAborted();
         place = 'sent';
-        return { reply: await send(context, { ...params, messages }, pass, signal) };
+        return { reply: await send(prepared, pass, signal) };
       } catch (error) {
         const fault = described(modelFault(error, clock.now(), { onCloud }));
         if (signal.aborted || !pass.failed(fault)) return { fault };
@@ -142,10 +105,21 @@ export async function callModel(
     }
   }
 
+  async function attempt(signal: AbortSignal): Promise<ModelOutcome> {
+    const prepared = await prepare(options, input, host);
+    if ('fault' in prepared) return prepared;
+    marks = prepared.marks;
+    const { prompt } = prepared.context;
+    if (!prompt.shared) return throughGate(prepared, signal);
+    place = 'at the gate';
+    const letNextTry = await prefixes.of(route.model, prompt).waitToSend(clock, signal);
+    return throughGate(prepared, signal).finally(letNextTry);
+  }
+
   const outcome = await withDeadline<ModelOutcome>(host, {
     deadlineMs: input.deadlineMs,
     run: (signal) =>
-      throughGate(signal).catch((error) => ({
+      attempt(signal).catch((error) => ({
         fault: { ...described(modelFault(error, clock.now())), outage: false },
       })),
     interrupted: (fault) => ({ fault: { ...described(fault), held: place === 'at the gate' || undefined } }),
@@ -169,9 +143,7 @@ export async function countTokens(
   } catch (error) {
     // Without a count the looser bound stands, which is safe.
     const fault = modelFault(error, host.clock.now());
-    return fault.outage || request.needed
-      ? { fault: { ...fault, message: cut(redact(fault.message), 2000), unbilled: true } }
-      : null;
+    return fault.outage || request.needed ? { fault: { ...cleaned(redact, fault), unbilled: true } } : null;
   }
 }
 

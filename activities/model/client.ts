@@ -1,13 +1,20 @@
 import type Anthropic from '@anthropic-ai/sdk';
+import { providerOf } from '../../src/agent/provider';
 import { dispatcherFor } from '../network';
 
 /** What is needed of a client, so that those for Bedrock and Vertex fit too. */
 export interface ModelClient {
-  messages: Pick<Anthropic['messages'], 'stream'> & Partial<Pick<Anthropic['messages'], 'countTokens'>>;
+  messages: Pick<Anthropic['messages'], 'stream'> &
+    Partial<Pick<Anthropic['messages'], 'countTokens'>> & { batches?: unknown };
   apiKey?: string | null;
   authToken?: string | null;
   fetchOptions?: object;
 }
+
+export type BatchClient = ModelClient & { messages: Pick<Anthropic['messages'], 'batches'> };
+
+export const hasBatches = (client: ModelClient): client is BatchClient =>
+  client.messages.batches !== undefined && providerOf(client, '').cloud === undefined;
 
 /** The SDK's own retries would escape the ledger. A client that has a dispatcher of its own keeps it. */
 export function requestOptions(client: ModelClient, timeout: number): Anthropic.RequestOptions {

@@ -3,13 +3,13 @@ import type { z } from 'zod';
 import type { Prompt } from '../core/conversation/context';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
-import { DEFAULT_LIMITS, type Rules } from '../core/run/rules';
+import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
 import { retryTable } from '../core/tools/retries';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';
 import type { Hooks } from './hooks';
-import { routeTo } from './model-price';
+import { cachedForAnHour, routeTo } from './model-price';
 import { agentOptions, parse } from './options';
 import { defaultIdleMs, providerOf } from './provider';
 import { checkComplexity, outputSchema } from './schemas';
@@ -74,6 +74,7 @@ function compileAgent(
     compileServer(name, server, subject),
   );
   const { fallbackModel: fallback, output } = given;
+  const cached = (route: ModelRoute) => (given.context.cache ? cachedForAnHour(route) : route);
 
   const names = [
     ...Object.keys(given.tools),
@@ -106,8 +107,9 @@ function compileAgent(
     toolDefaults,
     rules: {
       version: latestVersion(),
-      route: routeTo(given.model, given.prices, subject, client),
-      fallback: fallback && routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`, client),
+      route: cached(routeTo(given.model, given.prices, subject, client)),
+      fallback:
+        fallback && cached(routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`, client)),
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,

@@ -189,6 +189,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     compactAtTokens?: number;
     /** Also summarise it when the budget would soon be too small for so long a prompt. Default true. */
     compactToFitBudget?: boolean;
+    /** How long the prompt cache lasts between calls. An hour costs more to write. Default `'5m'`. */
+    cache?: '5m' | '1h';
     /** The most text in one tool result. Default 32 KB. */
     resultBytes?: number;
     /** The most text in one turn's results together. Default 256 KB. */

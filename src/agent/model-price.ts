@@ -10,7 +10,7 @@ import {
   type Prices,
 } from '../core/budget/prices';
 import { UsageError } from '../core/errors';
-import type { ModelRoute } from '../core/run/rules';
+import type { ModelRoute, Rules } from '../core/run/rules';
 import { providerOf } from './provider';
 
 /** A model with its price. One that has none could pass any budget, so it is refused. */
@@ -32,6 +32,25 @@ export function routeTo(
     `${subject}: no price is known for model "${model}". ` +
       `${hint} prices: { input, output } in USD per million tokens.`,
   );
+}
+
+/** Every write is then at the hour's rate, and is reserved for at that. */
+export const cachedForAnHour = (route: ModelRoute): ModelRoute => ({
+  ...route,
+  price: mapRates(route.price, (rates) => ({ ...rates, cacheWrite: rates.cacheWrite1h })),
+});
+
+/** The same models, asked through the message batches of a job at half the price. */
+export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback'>>(
+  rules: Routes,
+  job: string,
+): Routes {
+  const halved = ({ model, price }: ModelRoute) => ({
+    model,
+    price: mapRates(price, (rates) => scaled(rates, 0.5)),
+    batch: job,
+  });
+  return { ...rules, route: halved(rules.route), fallback: rules.fallback && halved(rules.fallback) };
 }
 
 /** A model that costs more for a long prompt does so at the user's prices too, in the same proportion. */

@@ -152,6 +152,10 @@ export const agentOptions = z.strictObject({
     .strictObject({
       compactAtTokens: count(1000).default(150_000),
       compactToFitBudget: z.boolean().default(true),
+      cache: z
+        .enum(['5m', '1h'], 'must be "5m" or "1h"')
+        .transform((ttl) => (ttl === '1h' ? ttl : undefined))
+        .optional(),
       resultBytes: count(256, 512 * KB).default(32 * KB),
       turnResultBytes: count(KB, 512 * KB).default(256 * KB),
       rolloverEvents: count(20, 20_000).default(4000),

@@ -14,7 +14,7 @@ import type { Store } from './store';
 import { readTurn } from './turn';
 
 /** `model`, `system`, `tools` and `messages` make a valid request to the Messages API. */
-export interface RunExport extends Omit<Prompt, 'format'> {
+export interface RunExport extends Pick<Prompt, 'system' | 'tools'> {
   version: 1;
   id: string;
   model: string;
@@ -65,7 +65,7 @@ export async function exportTurn(store: Store, id: string, turn: number): Promis
     id: report.id,
     turn,
     ...request,
-    messages: withMarks(await withFiles(store, report.id, request.messages), outcome?.marks),
+    messages: withMarks(context.prompt, await withFiles(store, report.id, request.messages), outcome?.marks),
     max_tokens: attempt.maxTokens,
     ...(reply && { reply: { content: reply.content, stop_reason: reply.stopReason } }),
     report,

@@ -43,27 +43,37 @@ const recorded = ({ name, activityId, input, at }: Scheduled, result?: Result) =
     output: () => result?.output(activityId) ?? Promise.resolve(undefined),
   }) as Recorded;
 
-/** If this activity found the outcome of a lost attempt: that attempt's id, and the outcome as its result. */
+/** The id of the attempt whose outcome this activity looks for: one that was lost, or was sent in a batch. */
+async function soughtBy({ name, input }: Scheduled): Promise<string | undefined> {
+  if (name === 'recallAttempt') return ((await input()) as InputOf<typeof name>).activityId;
+  return name === 'collectBatch' ? ((await input()) as InputOf<typeof name>).batch.activityId : undefined;
+}
+
+/** If it found that outcome: the attempt's id, and the outcome as its result. */
 async function recallIn(scheduled: Scheduled, result: Result) {
-  const outcome = scheduled.name === 'recallAttempt' && (await result.output(scheduled.activityId));
-  if (!outcome) return undefined;
-  const { activityId } = (await scheduled.input()) as InputOf<'recallAttempt'>;
+  const activityId = await soughtBy(scheduled);
+  const outcome = activityId && ((await result.output(scheduled.activityId)) as object | null);
+  if (!outcome || 'waiting' in outcome) return undefined;
   return { activityId, result: { ...result, output: () => Promise.resolve(outcome) } };
 }
 
 async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<JournalEntry | Finished> {
   const open = new Map<number, Scheduled>();
+  // One that was sent in a batch finishes twice: with its batch, and later with its outcome.
+  let lastCall: Scheduled | undefined;
   for await (const entry of entries) {
     if (entry.kind === 'result') {
       const scheduled = open.get(entry.key);
       if (!scheduled) continue;
       open.delete(entry.key);
       const recall = await recallIn(scheduled, entry);
-      const lost = recall && [...open.values()].find(({ activityId }) => activityId === recall.activityId);
+      const lost =
+        recall && [lastCall, ...open.values()].find((each) => each?.activityId === recall.activityId);
       const activity = lost ? recorded(lost, recall.result) : recorded(scheduled, entry);
       yield { kind: 'finished', at: entry.at, activity };
     } else if (entry.kind === 'activity') {
       open.set(entry.key, entry);
+      if (entry.name === 'callModel') lastCall = entry;
       yield recorded(entry);
     } else yield entry;
   }
@@ -100,8 +110,8 @@ export class Journal {
       if (entry.kind === 'result' && entry.at > at) wanted.add(entry.key);
       if (entry.kind !== 'activity') continue;
       wanted.delete(entry.activityId);
-      if (wanted.delete(entry.key) && entry.name === 'recallAttempt')
-        wanted.add(((await entry.input()) as InputOf<'recallAttempt'>).activityId);
+      const sought = wanted.delete(entry.key) && (await soughtBy(entry));
+      if (sought) wanted.add(sought);
     }
     return read.reverse();
   }
@@ -113,10 +123,10 @@ export class Journal {
     for await (const entry of this.entries.backwards()) {
       if (entry.kind === 'result') results.set(entry.key, entry);
       else if (entry.kind === 'activity') {
-        const result = results.get(entry.key) ?? recalled.get(entry.activityId);
+        const result = recalled.get(entry.activityId) ?? results.get(entry.key);
         results.delete(entry.key);
         const recall = result && (await recallIn(entry, result));
-        if (recall) recalled.set(recall.activityId, recall.result);
+        if (recall && !recalled.has(recall.activityId)) recalled.set(recall.activityId, recall.result);
         yield recorded(entry, result);
       } else yield entry;
     }

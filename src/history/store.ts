@@ -15,6 +15,7 @@ export interface Described extends Execution {
   taskQueue: string;
   startTime: Date;
   memo: Record<string, unknown>;
+  cancelRequested: boolean;
   /** No entry of its history so far is at a later place than this. */
   length: number;
   /** The text of the model call in flight, as its last heartbeat had it. */

@@ -10,6 +10,7 @@ import { routeOf } from '../../src/core/run/state';
 import { capped, reserved, settled, writtenOff } from '../../src/core/run/transitions/money';
 import { recall } from '../recall';
 import type { Run } from '../run';
+import { SEND_BATCH_MS, waitForBatch } from './batch';
 import { ticketFor, waitForTurn } from './gate';
 import { reserver, stopShort } from './reserve';
 
@@ -69,7 +70,7 @@ async function call(
   const { maxTokens, nano } = reservation;
   run.showProgress();
   run.apply(reserved, reservation);
-  const deadlineMs = Math.min(timeouts.callMs, run.timeLeftMs);
+  const deadlineMs = request.route.batch ? SEND_BATCH_MS : Math.min(timeouts.callMs, run.timeLeftMs);
   const { steersRead } = run;
   let outcome = await run.runtime.runAtMostOnce(
     'callModel',
@@ -87,6 +88,7 @@ async function call(
     deadlineMs,
   );
   if ('lost' in outcome) outcome = await recall<'callModel'>(run, outcome);
+  if ('batch' in outcome) outcome = await waitForBatch(run, outcome);
   if (run.state.outage && 'fault' in outcome && (outcome.fault.outage || outcome.fault.held)) run.skipTime();
   else run.countWork(outcome.elapsedMs);
   if (!('lost' in outcome)) return outcome;

@@ -44,7 +44,7 @@ export async function waitForTurn(run: Run, ticket: Ticket): Promise<ModelFault 
 export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 'ready' | undefined> {
   const { since, fault } = outage;
   const { outageMs = 0 } = run.state.rules.timeouts;
-  const { model } = routeOf(run.state);
+  const { model, batch } = routeOf(run.state);
   const leftMs = () => since + outageMs - run.runtime.now();
   if (leftMs() <= 0) {
     const advice = 'Resume the run when it is back, or raise timeouts.outage.';
@@ -67,12 +67,18 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
     if (isNews) run.notify('onWaiting');
   }
   const request = { model, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
-  const { ready } = await run.runtime.runFree('waitAtGate', request, `waiting for ${model} to come back`);
+  const summary = `waiting for ${model} to come back`;
+  // Batches pass no gate: the worker that gathers them finds out for all whether the provider is back.
+  if (batch) await run.runtime.sleep(Math.min(batchPauseMs(outage), leftMs()), summary);
+  const { ready } = batch ? { ready: true } : await run.runtime.runFree('waitAtGate', request, summary);
   run.skipTime();
   if (!ready) return undefined;
   run.show(RUNNING);
   return 'ready';
 }
+
+const batchPauseMs = ({ since, failedAt, fault }: Outage) =>
+  Math.ceil(Math.max(Math.min(5000 + (failedAt - since) / 4, 5 * STRETCH_MS), fault.retryAfterMs ?? 0));
 
 export function endOutage(run: Run): void {
   const { outage } = run.state;

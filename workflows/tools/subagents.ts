@@ -78,6 +78,7 @@ async function runSubagent(
       outageMs: rules.timeouts.outageMs,
       scope: scopeOf(run.state),
       listener: listenerOf(run.state),
+      batch: rules.route.batch,
     },
   };
   const report = await childReport(run.runtime, id, input);

@@ -93,6 +93,7 @@ async function describe(client: Client, workflowId: string, executionId?: string
     startTime,
     memo,
     length: description.historyLength,
+    cancelRequested: raw.workflowExtendedInfo?.cancelRequested === true,
     status: status.name as ExecutionStatus,
     missingWorker: (agent) => missingWorker(client, description, agent),
     beats: () =>

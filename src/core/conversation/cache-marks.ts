@@ -1,31 +1,61 @@
+// Where a request asks the API to cache. It may do so in four places: after the tools and after the instructions that
+// runs share, where the last request ended, and at its own end.
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Prompt } from './context';
 import { blocksOf, isThinking, type Message } from './messages';
-
-export const EPHEMERAL = { type: 'ephemeral' } as const;
 
 /** From a mark, the API looks for a cached prefix at this many places, the mark's own included. */
 const LOOKBACK_BLOCKS = 20;
 
+export const cacheMs = (ttl?: '1h'): number => (ttl ? 3_600_000 : 300_000);
+
+export const markOf = ({ ttl }: Prompt): Anthropic.CacheControlEphemeral => ({
+  type: 'ephemeral',
+  ...(ttl && { ttl }),
+});
+
+/** The tools and instructions as they are sent. */
+export function markedPrompt(prompt: Prompt): Pick<Prompt, 'system' | 'tools'> {
+  const { system, tools, shared } = prompt;
+  const cache_control = markOf(prompt);
+  const marksTools = shared && (!shared.system || shared.tools < (tools?.length ?? 0));
+  // The API refuses a mark on a deferred tool.
+  const last = marksTools ? tools?.slice(0, shared.tools).findLastIndex((tool) => !isDeferred(tool)) : -1;
+  const [first, ...own] =
+    typeof system === 'string' ? [{ type: 'text', text: system } as const] : (system ?? []);
+  return {
+    system: shared?.system && first ? [{ ...first, cache_control }, ...own] : system,
+    tools: tools?.map((tool, at) => (at === last ? { ...tool, cache_control } : tool)),
+  };
+}
+
+const isDeferred = (tool: object) => 'defer_loading' in tool && tool.defer_loading === true;
+
 /**
- * Which messages to mark for the cache, beside the mark that the API places itself. Legacy Bedrock refuses to place
- * one, so on a cloud the last is marked. `sentBefore` is the number of messages in the last request, whose end is in
- * the cache.
+ * Which messages to mark. `sentBefore` is the number of messages in the last request, whose end is in the cache. The
+ * API marks the `end` itself if asked, but legacy Bedrock refuses to.
  */
-export function marksFor(messages: Message[], sentBefore: number, onCloud: boolean): number[] {
+export function marksFor(
+  messages: Message[],
+  sentBefore: number,
+  end: 'automatic' | 'marked' | 'none',
+): number[] {
   const added = messages.slice(sentBefore).reduce((sum, { content }) => sum + blocksOf(content).length, 0);
+  const isOutOfReach = end === 'none' || added >= LOOKBACK_BLOCKS;
   return [
-    ...(added >= LOOKBACK_BLOCKS && sentBefore > 0 ? [sentBefore - 1] : []),
-    ...(onCloud ? [messages.length - 1] : []),
+    ...(isOutOfReach && sentBefore > 0 ? [sentBefore - 1] : []),
+    ...(end === 'marked' ? [messages.length - 1] : []),
   ];
 }
 
-export const withMarks = (messages: Message[], marks: number[] = []): Message[] =>
-  messages.map((message, at) => (marks.includes(at) ? marked(message) : message));
+export const withMarks = (prompt: Prompt, messages: Message[], marks: number[] = []): Message[] =>
+  messages.map((message, at) => (marks.includes(at) ? marked(message, markOf(prompt)) : message));
 
-function marked({ role, content }: Message): Message {
+function marked({ role, content }: Message, cache_control: object): Message {
   const blocks = blocksOf(content);
   const last = blocks.findLastIndex((block) => !isThinking(block));
   return {
     role,
-    content: blocks.map((block, at) => (at === last ? { ...block, cache_control: EPHEMERAL } : block)),
+    content: blocks.map((block, at) => (at === last ? { ...block, cache_control } : block)),
   } as Message;
 }

@@ -10,6 +10,9 @@ import type { ImageCount } from './results-message';
 /** The part of a request that never changes within a run. */
 export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
   format?: Anthropic.JSONOutputFormat;
+  /** What every run of the agent has, and is cached for all: this many of the tools, and the first block of `system`. */
+  shared?: { tools: number; system: boolean };
+  ttl?: '1h';
 }
 
 export interface Context {

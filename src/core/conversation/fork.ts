@@ -5,7 +5,7 @@ import { blocksOf, isThinking, type Message } from './messages';
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
 export function underPrompt({ prompt: before, messages }: Context, prompt: Prompt): Context {
-  const signed = ({ system, tools }: Prompt) => stringify([system, tools]);
+  const signed = ({ system, tools, shared }: Prompt) => stringify([system, tools, shared?.system === true]);
   return {
     prompt,
     messages: signed(before) === signed(prompt) ? messages : messages.flatMap(withoutThinking),

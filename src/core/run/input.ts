@@ -63,7 +63,20 @@ export interface Execution {
 /** The input of a subagent. */
 export interface Delegated extends RunInput {
   /** A subagent that sets no `timeouts.outage` has its parent's. */
-  parent: { id: string; effects: Effects; outageMs?: number; scope?: Scope; listener?: Listener };
+  parent: {
+    id: string;
+    effects: Effects;
+    outageMs?: number;
+    scope?: Scope;
+    listener?: Listener;
+    batch?: string;
+  };
+}
+
+/** The input of one item of a job. */
+export interface JobItem extends RunInput {
+  /** `id` is the job's workflow id. With `batch`, model calls go through Message Batches. */
+  loopfuseJob: { id: string; batch?: boolean };
 }
 
 /** The input of a fork. Its `task` is only for show: the model gets the source's context, and `pending`. */
@@ -94,6 +107,15 @@ export const isDelegated = (input: unknown): input is Delegated =>
 export const isForked = (input: unknown): input is Forked =>
   isRecord(input) && isRecord(input.fork) && isRecord(input.fork.context) && isRecord(input.fork.effects);
 
+export const isJobItem = (input: unknown): input is JobItem =>
+  isRecord(input) && isRecord(input.loopfuseJob) && typeof input.loopfuseJob.id === 'string';
+
+/** The job whose message batches a run's calls go through, if they do. */
+export function batchOf(input: RunInput): string | undefined {
+  if (isDelegated(input)) return input.parent.batch;
+  return isJobItem(input) && input.loopfuseJob.batch ? input.loopfuseJob.id : undefined;
+}
+
 export const isOpening = (input: unknown): input is Opening =>
   isRecord(input) && isMessageId(input.firstMessageId);
 
@@ -120,6 +142,7 @@ export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefi
   const known: string[] = [...INPUT_KEYS, isDelegated(input) ? 'parent' : 'resumedOutageMs'];
   if (isOpening(input)) known.push('firstMessageId', 'laterMessages');
   if (isForked(input)) known.push('fork');
+  if (isJobItem(input)) known.push('loopfuseJob');
   const unknown = Object.entries(input)
     .filter(([key, value]) => !known.includes(key) && value !== undefined)
     .slice(0, MOST_UNKNOWN_KEYS)

@@ -30,6 +30,7 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   unknownKeys?: Record<string, unknown>;
   /** That of the run above a subagent. */
   inherited?: Scope;
+  batch?: ModelRoute['batch'];
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
 }
@@ -85,6 +86,20 @@ export type ModelOutcome = ({ reply: ModelReply } | { fault: ModelFault }) & {
   /** The messages that the worker marked for the cache. */
   marks?: number[];
 };
+
+/** An attempt that is on its way in a message batch of `size` requests. */
+export interface Batched {
+  batch: { id: string; size: number; customId: string; activityId: string };
+  marks?: number[];
+}
+
+export interface CollectRequest extends Batched {
+  /** The run, an item of this job, is cancelled. */
+  cancelFor?: string;
+}
+
+/** `waiting` is false where there is no point in it: the batch goes on for others, and this run is cancelled. */
+export type BatchLook = Timed<ModelOutcome> | { waiting: boolean; problem?: string };
 
 export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
@@ -243,11 +258,13 @@ export const RESET_FAILURE = 'loopfuse.reset';
 
 export interface Activities {
   freezeAgent(input: FreezeRequest): Promise<Frozen | Refused>;
-  callModel(input: ModelAttempt): Promise<Timed<ModelOutcome>>;
+  callModel(input: ModelAttempt): Promise<Timed<ModelOutcome | Batched>>;
+  /** The journal takes an outcome that this finds for that of the attempt. */
+  collectBatch(input: CollectRequest): Promise<BatchLook>;
   /** Waits for a run's turn, with nothing reserved. */
   waitAtGate(input: GateRequest): Promise<GateAnswer>;
   /** The outcome of an attempt that Temporal lost, if this worker has it. The journal takes it for that attempt's own. */
-  recallAttempt(input: { activityId: string }): Promise<Timed<ModelOutcome | ToolOutcome> | null>;
+  recallAttempt(input: { activityId: string }): Promise<Timed<ModelOutcome | Batched | ToolOutcome> | null>;
   /** It gives the fault of an outage and, where the count is `needed`, any other. */
   countTokens(input: ModelRequest & { needed?: true }): Promise<number | null | { fault: ModelFault }>;
   storeAttachments(input: { messages: Message[] }): Promise<{ messages: Message[] } | { problem: string }>;

@@ -1,5 +1,6 @@
 // A request to the model. The worker that sends it and the reader that shows it later both build it here.
 import type Anthropic from '@anthropic-ai/sdk';
+import { markedPrompt } from '../conversation/cache-marks';
 import { asSent, type Context } from '../conversation/context';
 import { flatten, runnerNote, userMessage } from '../conversation/messages';
 import { withoutInterruptedCalls } from '../conversation/server-tools';
@@ -9,7 +10,7 @@ import type { ModelRequest } from './protocol';
 /** Attachments are still references in it, and no message is marked for the cache. */
 export function requestFor({ prompt, messages: earlier }: Context, request: Omit<ModelRequest, 'context'>) {
   const { route, effort, aside: side } = request;
-  const { system, tools } = prompt;
+  const { system, tools } = markedPrompt(prompt);
   // A summary is prose, whatever the answer must be.
   const format = side?.purpose === 'summary' ? undefined : prompt.format;
   let messages = [...earlier, ...asSent(request.messages, side)];

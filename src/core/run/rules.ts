@@ -20,6 +20,8 @@ export const DEFAULT_LIMITS: RunLimits = { nano: 1e9, turns: 50, timeMs: 3_600_0
 export interface ModelRoute {
   model: string;
   price: Price;
+  /** Calls go through the message batches of the job with this workflow id, and `price` is theirs. */
+  batch?: string;
 }
 
 export interface ToolRules {
@@ -60,6 +62,7 @@ export interface Rules {
     turnResultBytes: number;
     rolloverEvents: number;
     compactToFitBudget?: boolean;
+    cache?: '1h';
   };
   loop: LoopRules;
   wrapUp: boolean;

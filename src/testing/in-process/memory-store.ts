@@ -109,7 +109,7 @@ export function memoryStore(server: Server): Store {
 
 function described(
   server: Server,
-  { launch, runId, status, startTime, memo, length, liveText, beats }: MemoryExecution,
+  { launch, runId, status, startTime, memo, length, liveText, beats, cancelled }: MemoryExecution,
 ): Described {
   const { workflowId, type, taskQueue } = launch;
   return {
@@ -121,6 +121,7 @@ function described(
     startTime,
     memo,
     length,
+    cancelRequested: cancelled,
     liveText: () => Promise.resolve(asReceived(liveText?.()) as LiveText | undefined),
     beats: () =>
       [...beats].map(([activityId, { name, details }]) => ({

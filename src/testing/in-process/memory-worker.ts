@@ -45,7 +45,7 @@ export class MemoryWorker {
     const cancelled = new AbortController();
     let givenUp = false;
     // These wait on the virtual clock alone. Any other runs the user's code, which may really never return.
-    const isVirtual = name === 'callModel' || name === 'waitAtGate' || name === 'recallAttempt';
+    const isVirtual = ['callModel', 'waitAtGate', 'recallAttempt', 'collectBatch'].includes(name);
     const host: Host = {
       here,
       // A signal may take time to arrive.

@@ -18,6 +18,7 @@ export function inProcessClient(api: ScriptedApi, clock: VirtualClock): ModelCli
     fetch: (url, init) =>
       new Promise((resolve, reject) => {
         const incoming = {
+          method: init?.method,
           path: new URL(url).pathname,
           authorized: true,
           body: init?.body as string,
@@ -29,6 +30,7 @@ export function inProcessClient(api: ScriptedApi, clock: VirtualClock): ModelCli
   });
   return {
     messages: {
+      batches: messages.batches,
       countTokens: (params, options) => messages.countTokens(params, options),
       stream: (params, { streamIdleTimeout, ...options } = {}) =>
         messages.stream(params, {

@@ -1,12 +1,18 @@
 import { createHash } from 'node:crypto';
+import type Anthropic from '@anthropic-ai/sdk';
 import stringify from 'safe-stable-stringify';
-import { blocksOf, type Block } from '../../core/conversation/messages';
+import { blocksOf, textOf, type Block } from '../../core/conversation/messages';
+import { sizeOf } from '../../core/text';
 import { mediaTokens } from './media';
 import type { ModelRequest } from './script';
 
-/** A request up to and including one of its blocks. */
+type Mark = Anthropic.CacheControlEphemeral | null;
+
+/** A request up to and including one of its tools or blocks. */
 export interface Prefix {
+  /** Undefined for a tool or a block of the instructions. */
   block?: Block;
+  mark?: Mark;
   hash: string;
   tokens: number;
 }
@@ -25,17 +31,25 @@ export function tokensOf(block: Block): number {
 
 const digest = (...parts: unknown[]) => createHash('sha256').update(stringify(parts)).digest('base64');
 
-export function extended(prefix: Prefix, role: string, block: Block): Prefix {
-  const hash = digest(prefix.hash, role, { ...block, cache_control: undefined });
-  return { block, hash, tokens: prefix.tokens + tokensOf(block) };
+function after(prefix: Prefix, role: string, part: object, tokens: number): Prefix {
+  const { cache_control: mark, ...rest } = part as { cache_control?: Mark };
+  return { mark, hash: digest(prefix.hash, role, rest), tokens };
 }
 
+export const extended = (prefix: Prefix, role: string, block: Block): Prefix => ({
+  ...after(prefix, role, block, prefix.tokens + tokensOf(block)),
+  block,
+});
+
 /** Every prefix of a request, shortest first. Signatures and the cache both hang on these. */
-export function prefixesOf({ tools = [], system = '', messages }: ModelRequest): Prefix[] {
-  const tokens =
-    Math.ceil(Buffer.byteLength(JSON.stringify([tools, system])) / 4) +
-    (tools.length > 0 ? TOOL_PROMPT_TOKENS : 0);
-  const prefixes: Prefix[] = [{ hash: digest(tools, system), tokens }];
+export function prefixesOf({ tools = [], system, messages }: ModelRequest): Prefix[] {
+  // The tools and instructions count as the JSON of `[tools, system]` does, without its marks.
+  let bytes = tools.length > 0 ? 4 * TOOL_PROMPT_TOKENS + 6 : 7;
+  const prefixes: Prefix[] = [{ hash: '', tokens: Math.ceil(bytes / 4) }];
+  const add = (role: string, part: object, size: number) =>
+    prefixes.push(after(prefixes.at(-1)!, role, part, Math.ceil((bytes += size) / 4)));
+  for (const tool of tools) add('tool', tool, sizeOf({ ...tool, cache_control: undefined }) + 1);
+  for (const block of system ? blocksOf(system) : []) add('system', block, sizeOf(textOf([block])) - 2);
   for (const { role, content } of messages) {
     for (const block of blocksOf(content)) prefixes.push(extended(prefixes.at(-1)!, role, block));
   }
@@ -43,39 +57,3 @@ export function prefixesOf({ tools = [], system = '', messages }: ModelRequest):
 }
 
 export const signature = (before: Prefix, thinking: string): string => digest(before.hash, thinking);
-
-const CACHE_MINIMUM_TOKENS = 1024;
-const CACHE_LOOKBACK_BLOCKS = 20;
-const CACHE_TTL_MS = 300_000;
-
-const isMarked = (part: unknown) => Boolean((part as { cache_control?: unknown } | undefined)?.cache_control);
-
-/** Prompt caching. Only a mark writes, and top-level `cache_control` marks the last block. */
-export class PromptCache {
-  private readonly expiries = new Map<string, number>();
-
-  use(
-    request: ModelRequest,
-    prefixes: Prefix[],
-    now: number,
-  ): { input: number; read: number; written: number } {
-    const key = ({ hash }: Prefix) => `${request.model} ${request.tool_choice?.type ?? 'auto'} ${hash}`;
-    const marksStart = [...(request.tools ?? []), ...blocksOf(request.system)].some(isMarked);
-    const marks = prefixes.flatMap(({ block, tokens }, at) => {
-      const marked =
-        at === 0 ? marksStart : isMarked(block) || (at === prefixes.length - 1 && isMarked(request));
-      return marked && tokens >= CACHE_MINIMUM_TOKENS ? at : [];
-    });
-    const hits = marks.flatMap(
-      (at) =>
-        prefixes
-          .slice(Math.max(0, at + 1 - CACHE_LOOKBACK_BLOCKS), at + 1)
-          .findLast((prefix) => (this.expiries.get(key(prefix)) ?? 0) > now) ?? [],
-    );
-    for (const prefix of [...hits, ...marks.map((at) => prefixes[at]!)])
-      this.expiries.set(key(prefix), now + CACHE_TTL_MS);
-    const read = Math.max(0, ...hits.map(({ tokens }) => tokens));
-    const cached = prefixes[marks.at(-1) ?? -1]?.tokens ?? 0;
-    return { input: prefixes.at(-1)!.tokens - cached, read, written: cached - read };
-  }
-}

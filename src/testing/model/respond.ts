@@ -2,6 +2,15 @@
 import type { Block } from '../../core/conversation/messages';
 import type { ScriptedReply } from './script';
 
+export interface Incoming {
+  /** Default `POST`. */
+  method?: string;
+  origin?: string;
+  path: string;
+  authorized: boolean;
+  body: string;
+}
+
 /** The server's end of one exchange: a socket, or a stream in this process. */
 export interface Wire {
   readonly closed: boolean;
@@ -46,21 +55,22 @@ export function sendJson(response: Wire, status: number, body: object, headers =
   response.end(JSON.stringify(body));
 }
 
-export function sendError(response: Wire, error: NonNullable<ScriptedReply['error']>): void {
-  const {
-    status,
-    type = ERROR_TYPES[status] ?? 'api_error',
-    message = `Scripted ${type}`,
-    code,
-    headers,
-  } = error;
-  sendJson(
-    response,
-    status,
-    { type: 'error', error: { type, message, details: code && { error_code: code } } },
-    headers,
-  );
+type ScriptedError = NonNullable<ScriptedReply['error']>;
+
+export function errorBody(error: ScriptedError): object {
+  const { status, type = ERROR_TYPES[status] ?? 'api_error', message = `Scripted ${type}`, code } = error;
+  return { type: 'error', error: { type, message, details: code && { error_code: code } } };
 }
+
+export const sendError = (response: Wire, error: ScriptedError): void =>
+  sendJson(response, error.status, errorBody(error), error.headers);
+
+export const wholeMessage = (wire: WireMessage) => ({
+  type: 'message',
+  role: 'assistant',
+  stop_sequence: null,
+  ...wire,
+});
 
 export async function sendMessage(
   response: Wire,
@@ -68,7 +78,7 @@ export async function sendMessage(
   reply: ScriptedReply,
   stream: boolean,
 ): Promise<void> {
-  const message = { type: 'message', role: 'assistant', stop_sequence: null, ...wire };
+  const message = wholeMessage(wire);
   if (reply.fault === 'gateway') {
     response.open(502, { 'content-type': 'text/html' });
     return response.end('<h1>Bad Gateway</h1>');

@@ -2,6 +2,7 @@
 import { complexityProblem } from '../../agent/json-schema/complexity';
 import type { Keywords } from '../../agent/json-schema/keywords';
 import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
+import { marksIn } from './cache';
 import { mediaProblems } from './media';
 import { signature, type Prefix } from './prompt';
 import { schemaProblems } from './schema-rules';
@@ -31,6 +32,8 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
   if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(json)) yield 'The request body is not valid JSON: lone surrogate';
   if ((json.match(/"cache_control":\{/g)?.length ?? 0) > 4)
     yield 'A maximum of 4 blocks with cache_control may be provided';
+  if (/5m.*1h/.test(String(marksIn(request, prefixes).map(({ ttl }) => ttl))))
+    yield "cache_control: a ttl='1h' block must not come after a ttl='5m' block";
   if (request.system && blocksOf(request.system).some(isBlank))
     yield 'system: text content blocks must contain non-whitespace text';
   yield* toolProblems(request);

@@ -30,6 +30,8 @@ export interface ScriptedReply {
     code?: string;
     headers?: Record<string, string>;
   };
+  /** In a message batch: the request expires, which is free. */
+  expired?: boolean;
   /** Bill the whole reply and then break it off, after its content, in this way. */
   fault?: 'drop' | 'close' | 'stall' | 'overloaded' | 'garbled' | 'gateway';
   /** Send only pings for this long before the content. */

@@ -3,8 +3,10 @@ import type { Clock } from '../../clock';
 import { completePrice, listedPrice, type Price, type Prices } from '../../core/budget/prices';
 import type { Block } from '../../core/conversation/messages';
 import { messageOf } from '../../core/errors';
-import { extended, prefixesOf, PromptCache, signature, tokensOf, type Prefix } from './prompt';
-import { sendError, sendJson, sendMessage, type Wire, type WireMessage } from './respond';
+import { BATCHES_PATH, ScriptedBatches, type Played } from './batches';
+import { PromptCache, type PromptUsage } from './cache';
+import { extended, prefixesOf, signature, tokensOf, type Prefix } from './prompt';
+import { sendError, sendJson, sendMessage, type Incoming, type Wire, type WireMessage } from './respond';
 import { problems, shapeProblem } from './rules';
 import { play, type ModelRequest, type Script, type ScriptedReply } from './script';
 
@@ -16,6 +18,8 @@ export interface ScriptedModelOptions {
   contextTokens?: number;
   /** With `false`, `requests` holds no bodies, which keeps a long run small. */
   keepBodies?: boolean;
+  /** How long a message batch waits before its requests are played. Default 0. */
+  batchMs?: number;
 }
 
 export interface LoggedRequest {
@@ -27,21 +31,18 @@ export interface LoggedRequest {
   rejected?: string;
   /** When the connection closed before the response was complete. */
   abortedAt?: number;
+  /** The id of the message batch that it came in. */
+  batch?: string;
 }
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
-
-export interface Incoming {
-  path: string;
-  authorized: boolean;
-  body: string;
-}
 
 /** A Messages API that plays a script, rejects what the real one rejects, and keeps a bill. */
 export class ScriptedApi {
   readonly requests: LoggedRequest[] = [];
   private readonly cache = new PromptCache();
   private readonly paused = new Set<string>();
+  private readonly batches: ScriptedBatches;
   private calls = 0;
 
   constructor(
@@ -49,7 +50,12 @@ export class ScriptedApi {
     private readonly clock: Clock,
     private readonly priceOf = (model: string) =>
       options.prices ? completePrice(options.prices) : listedPrice(model),
-  ) {}
+  ) {
+    this.batches = new ScriptedBatches(clock, options.batchMs ?? 0, (request, batch) => {
+      const entry = this.log(request, batch);
+      return () => this.play(request, entry);
+    });
+  }
 
   get billedUsd(): number {
     return Math.round(this.requests.reduce((sum, { usd }) => sum + usd * 1e9, 0)) / 1e9;
@@ -64,50 +70,79 @@ export class ScriptedApi {
     );
   }
 
-  private async answer({ path, authorized, body }: Incoming, response: Wire): Promise<void> {
+  /** Ends the batches that are under way. */
+  close(): void {
+    this.batches.close();
+  }
+
+  private async answer(incoming: Incoming, response: Wire): Promise<void> {
+    const { path, authorized, body } = incoming;
+    if (path.startsWith(BATCHES_PATH)) return this.batches.serve(incoming, response);
     const counting = path === '/v1/messages/count_tokens';
     if (!counting && path !== '/v1/messages') return sendError(response, { status: 404 });
     const request = JSON.parse(body) as ModelRequest;
-    const entry: LoggedRequest = {
-      body: this.options.keepBodies === false ? undefined : request,
-      at: this.clock.now(),
-      usd: 0,
-    };
-    if (!counting) this.requests.push(entry);
-    response.onAbort(() => (entry.abortedAt = this.clock.now()));
-    const reject = (status: number, message: string) =>
-      sendError(response, { status, message: (entry.rejected = message) });
+    const entry = counting ? { at: 0, usd: 0 } : this.log(request);
+    response.onAbort(() => Object.assign(entry, { abortedAt: this.clock.now() }));
 
-    if (!authorized) return reject(401, 'x-api-key header is required');
-    if (Buffer.byteLength(body) > MAX_BODY_BYTES) return reject(413, 'Request exceeds the maximum size');
-    const misshapen = shapeProblem(request, counting);
-    if (misshapen) return reject(400, misshapen);
-    const price = this.priceOf(request.model);
-    if (!price) return reject(404, `model: ${request.model}`);
-    const prefixes = prefixesOf(request);
-    const [problem] = problems(request, prefixes, this.paused);
-    if (problem) return reject(400, problem);
-    const { tokens } = prefixes.at(-1)!;
-    if (counting) return sendJson(response, 200, { input_tokens: tokens });
-    const { contextTokens = 1e6, script } = this.options;
-    if (tokens > contextTokens)
-      return reject(400, `prompt is too long: ${tokens} tokens > ${contextTokens} maximum`);
-
-    const call = ++this.calls;
-    const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
-    const reply = await play(script, { request, turn, call });
-    if (reply.error) return sendError(response, reply.error);
-    const message = this.compose(request, prefixes, reply, call);
-    entry.usd = bill(price, message.usage);
-    await sendMessage(
-      response,
-      reply.usage === null ? { ...message, usage: {} } : message,
-      reply,
-      request.stream === true,
-    );
+    if (!authorized) return sendError(response, rejection(entry, 401, 'x-api-key header is required').error);
+    if (Buffer.byteLength(body) > MAX_BODY_BYTES)
+      return sendError(response, rejection(entry, 413, 'Request exceeds the maximum size').error);
+    if (counting) {
+      const checked = this.check(request, entry, true);
+      if ('error' in checked) return sendError(response, checked.error);
+      return sendJson(response, 200, { input_tokens: checked.prefixes.at(-1)!.tokens });
+    }
+    const { reply, message } = await this.play(request, entry);
+    if (!message) return sendError(response, reply.error!);
+    await sendMessage(response, message, reply, request.stream === true);
   }
 
-  private compose(request: ModelRequest, prefixes: Prefix[], reply: ScriptedReply, call: number) {
+  private log(request: ModelRequest, batch?: string): LoggedRequest {
+    const body = this.options.keepBodies === false ? undefined : request;
+    const entry = { body, at: this.clock.now(), usd: 0, ...(batch && { batch }) };
+    this.requests.push(entry);
+    return entry;
+  }
+
+  private check(request: ModelRequest, entry: LoggedRequest, counting = false) {
+    const misshapen = shapeProblem(request, counting);
+    if (misshapen) return rejection(entry, 400, misshapen);
+    if (entry.batch && request.stream) return rejection(entry, 400, 'stream: not supported in a batch');
+    const price = this.priceOf(request.model);
+    if (!price) return rejection(entry, 404, `model: ${request.model}`);
+    const prefixes = prefixesOf(request);
+    const [problem] = problems(request, prefixes, this.paused);
+    if (problem) return rejection(entry, 400, problem);
+    const { tokens } = prefixes.at(-1)!;
+    const { contextTokens = 1e6 } = this.options;
+    if (!counting && tokens > contextTokens)
+      return rejection(entry, 400, `prompt is too long: ${tokens} tokens > ${contextTokens} maximum`);
+    return { price, prefixes };
+  }
+
+  /** Plays the script for one request, and bills it. */
+  private async play(request: ModelRequest, entry: LoggedRequest): Promise<Played> {
+    const checked = this.check(request, entry);
+    if ('error' in checked) return { reply: checked };
+    const { price, prefixes } = checked;
+    const cached = this.cache.read(request, prefixes, this.clock.now());
+    const call = ++this.calls;
+    const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
+    const reply = await play(this.options.script, { request, turn, call });
+    if (reply.error || (reply.expired && entry.batch)) return { reply };
+    cached.write();
+    const message = this.compose(request, prefixes, reply, call, cached.usage);
+    entry.usd = bill(price, message.usage, entry.batch ? 0.5 : 1);
+    return { reply, message: reply.usage === null ? { ...message, usage: {} } : message };
+  }
+
+  private compose(
+    request: ModelRequest,
+    prefixes: Prefix[],
+    reply: ScriptedReply,
+    call: number,
+    input: PromptUsage,
+  ) {
     const prompt = prefixes.at(-1)!;
     const { thinking, text, calls = [] } = reply;
     const content = [
@@ -131,14 +166,7 @@ export class ScriptedApi {
     if (stop_reason === 'pause_turn' || stop_reason === 'compaction') {
       this.paused.add(content.reduce((prefix, block) => extended(prefix, 'assistant', block), prompt).hash);
     }
-    const { input, read, written } = this.cache.use(request, prefixes, this.clock.now());
-    const usage = {
-      input_tokens: input,
-      cache_read_input_tokens: read,
-      cache_creation_input_tokens: written,
-      output_tokens: Math.min(wanted, request.max_tokens),
-      ...reply.usage,
-    };
+    const usage = { ...input, output_tokens: Math.min(wanted, request.max_tokens), ...reply.usage };
     const model = reply.model ?? request.model;
     return {
       id: `msg_${call}`,
@@ -152,8 +180,13 @@ export class ScriptedApi {
   }
 }
 
+function rejection(entry: LoggedRequest, status: number, message: string) {
+  entry.rejected = message;
+  return { error: { status, message } };
+}
+
 /** Written apart from the runner's own arithmetic, so that each checks the other. */
-function bill(price: Price, usage: Partial<Anthropic.Usage>): number {
+function bill(price: Price, usage: Partial<Anthropic.Usage>, share: number): number {
   const [input, read, written] = [
     usage.input_tokens ?? 0,
     usage.cache_read_input_tokens ?? 0,
@@ -169,7 +202,7 @@ function bill(price: Price, usage: Partial<Anthropic.Usage>): number {
     forAnHour * rates.cacheWrite1h +
     (usage.output_tokens ?? 0) * rates.output;
   return (
-    (microUsd / 1e6) * (usage.inference_geo === 'us' ? 1.1 : 1) +
+    (microUsd / 1e6) * share * (usage.inference_geo === 'us' ? 1.1 : 1) +
     (usage.server_tool_use?.web_search_requests ?? 0) * 0.01
   );
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
+import { createServer, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import Anthropic from '@anthropic-ai/sdk';
@@ -10,13 +10,18 @@ import { ScriptedApi, type LoggedRequest, type ScriptedModelOptions } from './sc
 /** A Messages API on loopback that plays a script, rejects what the real one rejects, and keeps a bill. */
 export class ScriptedModel {
   readonly apiKey = 'scripted-model-dummy-key';
-  /** Every request to `/v1/messages`, in order. */
+  /** Every request to `/v1/messages` or in a message batch, in order. */
   readonly requests: LoggedRequest[];
-  private readonly server = createServer((request, response) => {
+  private readonly server: Server = createServer((request, response) => {
     const path = String(request.url?.split('?')[0]);
     const authorized = Boolean(request.headers['x-api-key'] ?? request.headers.authorization);
     readText(request)
-      .then((body) => this.api.serve({ path, authorized, body }, wireOf(response)))
+      .then((body) =>
+        this.api.serve(
+          { method: request.method, origin: this.url, path, authorized, body },
+          wireOf(response),
+        ),
+      )
       .catch(() => response.destroy());
   });
 
@@ -47,6 +52,7 @@ export class ScriptedModel {
   }
 
   async close(): Promise<void> {
+    this.api.close();
     this.server.close().closeAllConnections();
     await once(this.server, 'close');
   }

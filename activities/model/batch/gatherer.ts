@@ -1,0 +1,135 @@
+// Gathers the attempts of one job that reach a worker together, and sends them as one message batch.
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Clock } from '../../../src/clock';
+import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
+import type { ErrorLike } from '../../../src/core/errors';
+import { sizeOf } from '../../../src/core/text';
+import { statusOf } from '../../../src/core/tools/error-classes';
+import { requestOptions, type BatchClient } from '../client';
+
+/** A batch leaves when nothing has joined it for `quietMs`, or it has reached one of the others. */
+const LEAVES = { quietMs: 1000, afterMs: 4000, requests: 1000, bytes: 32 * 1024 * 1024 };
+const CREATE_MS = 120_000;
+const LOOK_MS = 10_000;
+const CLOCKS_DIFFER_MS = 5000;
+
+type Request = Anthropic.Messages.BatchCreateParams.Request;
+
+export type Sent = { id: string; size: number } | { fault: ModelFault };
+
+interface Waiter {
+  request: Request;
+  answer(sent: Sent): void;
+}
+
+interface Group {
+  waiters: Set<Waiter>;
+  bytes: number;
+  since: number;
+  stopTimer?: () => void;
+}
+
+export class Gatherer {
+  private readonly byJob = new Map<string, Group>();
+  /** The last creation failed, and may have been billed. */
+  private troubled = false;
+
+  constructor(private readonly client: BatchClient) {}
+
+  /** Until the batch leaves, `cancelled` takes the request out of it, and `hurry` sends it at once. */
+  add(
+    job: string,
+    request: Request,
+    clock: Clock,
+    signals: { cancelled: AbortSignal; hurry: AbortSignal },
+  ): Promise<Sent> {
+    const { cancelled, hurry } = signals;
+    const bytes = sizeOf(request);
+    if ((this.byJob.get(job)?.bytes ?? 0) + bytes > LEAVES.bytes) this.leave(job, clock);
+    const group = this.byJob.get(job) ?? { waiters: new Set(), bytes: 0, since: clock.now() };
+    this.byJob.set(job, group);
+
+    return new Promise<Sent>((answer) => {
+      const waiter = { request, answer };
+      const takeOut = () =>
+        group.waiters.delete(waiter) &&
+        answer({ fault: { errorClass: 'worker_lost', message: String(cancelled.reason), unbilled: true } });
+      const stop = AbortSignal.any([cancelled, hurry]);
+      stop.addEventListener('abort', () =>
+        cancelled.aborted ? takeOut() : group.waiters.has(waiter) && this.leave(job, clock),
+      );
+      // Holding `stop` keeps it from being collected.
+      group.waiters.add(Object.assign(waiter, { stop }));
+      group.bytes += bytes;
+      group.stopTimer?.();
+      const isFull = hurry.aborted || group.waiters.size >= LEAVES.requests;
+      const waitMs = isFull ? 0 : Math.min(LEAVES.quietMs, group.since + LEAVES.afterMs - clock.now());
+      group.stopTimer = clock.after(waitMs, () => this.leave(job, clock));
+      if (cancelled.aborted) takeOut();
+    });
+  }
+
+  private leave(job: string, clock: Clock): void {
+    const group = this.byJob.get(job);
+    if (!group) return;
+    this.byJob.delete(job);
+    group.stopTimer?.();
+    const waiters = [...group.waiters];
+    group.waiters.clear();
+    void this.send(waiters, clock);
+  }
+
+  /** After a failure that cost everyone a reservation, a free request and then one run try for all. */
+  private async send(waiters: Waiter[], clock: Clock): Promise<void> {
+    let fault: ModelFault | undefined;
+    if (this.troubled && waiters.length > 0) {
+      fault = await this.newest().then(
+        () => this.create(waiters.splice(0, 1), clock),
+        (error) => modelFault(error, clock.now()),
+      );
+    }
+    if (fault)
+      for (const waiter of waiters) waiter.answer({ fault: { ...fault, unbilled: true, tooLong: false } });
+    else if (waiters.length > 0) await this.create(waiters, clock);
+  }
+
+  /** Creation has no idempotency key, so it is never sent twice. */
+  private async create(waiters: Waiter[], clock: Clock): Promise<ModelFault | undefined> {
+    const requests = waiters.map(({ request }) => request);
+    const sentAt = clock.now();
+    let sent: Sent;
+    try {
+      const { id } = await this.client.messages.batches.create(
+        { requests },
+        requestOptions(this.client, CREATE_MS),
+      );
+      if (typeof id !== 'string') throw new Error('The answer to a new batch had no id.');
+      sent = { id, size: requests.length };
+      this.troubled = false;
+    } catch (error) {
+      const fault = modelFault(error, clock.now());
+      const status = statusOf(error as ErrorLike);
+      // A refusal made no batch, whoever it came from. After an error of its own, the API may have made one.
+      const unbilled =
+        status === 500
+          ? fault.unbilled && !(await this.mayHaveMade(sentAt))
+          : fault.unbilled || [400, 401, 403, 404, 405, 413, 429, 501].includes(status ?? 0);
+      if (!unbilled) this.troubled = true;
+      const message = `Could not create a message batch: ${fault.message}`;
+      sent = { fault: { ...fault, message, unbilled, tooLong: fault.tooLong && requests.length === 1 } };
+    }
+    for (const waiter of waiters) waiter.answer(sent);
+    return 'fault' in sent ? sent.fault : undefined;
+  }
+
+  private async mayHaveMade(sentAt: number): Promise<boolean> {
+    const isOld = (batch?: Anthropic.Messages.MessageBatch) =>
+      !batch || Date.parse(batch.created_at) < sentAt - CLOCKS_DIFFER_MS;
+    return !(await this.newest().then(isOld, () => false));
+  }
+
+  private async newest(): Promise<Anthropic.Messages.MessageBatch | undefined> {
+    return (await this.client.messages.batches.list({ limit: 1 }, requestOptions(this.client, LOOK_MS)))
+      .data[0];
+  }
+}

@@ -1,0 +1,64 @@
+// Looks at batches for all of a worker's runs, so that a thousand of them cost the API one request.
+import type Anthropic from '@anthropic-ai/sdk';
+import { LRUCache } from 'lru-cache';
+import { sizeOf } from '../../../src/core/text';
+import { requestOptions, type BatchClient } from '../client';
+
+type Results = Map<string, Anthropic.Messages.MessageBatchResult>;
+
+const LOOK_EVERY_MS = 1000;
+const TIMEOUT_MS = 60_000;
+const KEPT_BYTES = 128 * 1024 * 1024;
+
+export class BatchResults {
+  private readonly ended = new LRUCache<string, Results>({
+    max: 200,
+    maxSize: KEPT_BYTES,
+    sizeCalculation: (results) => [...results.values()].reduce((sum, result) => sum + sizeOf(result), 1),
+  });
+  private readonly looks = new LRUCache<string, { until: number; results: Promise<Results | undefined> }>({
+    max: 10_000,
+  });
+  private readonly cancels = new LRUCache<string, Promise<unknown>>({ max: 10_000 });
+
+  constructor(private readonly client: BatchClient) {}
+
+  /** Undefined until the batch has ended. */
+  async of(id: string, now: () => number): Promise<Results | undefined> {
+    const known = this.ended.get(id);
+    if (known) return known;
+    const last = this.looks.get(id);
+    if (last && now() < last.until) return last.results;
+    const look = { until: Infinity, results: this.read(id) };
+    this.looks.set(id, look);
+    const results = await look.results.finally(() => (look.until = now() + LOOK_EVERY_MS));
+    if (results) {
+      this.ended.set(id, results);
+      this.looks.delete(id);
+    }
+    return results;
+  }
+
+  /** A cancel that fails costs only what the reservations already cover. The next run to ask tries again. */
+  async cancel(id: string): Promise<void> {
+    const options = requestOptions(this.client, TIMEOUT_MS);
+    const sent =
+      this.cancels.get(id) ??
+      this.client.messages.batches.cancel(id, {}, options).catch(() => this.cancels.delete(id));
+    this.cancels.set(id, sent);
+    await sent;
+  }
+
+  private async read(id: string): Promise<Results | undefined> {
+    const { batches } = this.client.messages;
+    const options = { ...requestOptions(this.client, TIMEOUT_MS), streamIdleTimeout: TIMEOUT_MS };
+    const { processing_status: status, request_counts: counts } = await batches.retrieve(id, {}, options);
+    if (status !== 'ended') return undefined;
+    const results: Results = new Map();
+    for await (const { custom_id, result } of await batches.results(id, {}, options))
+      results.set(custom_id, result);
+    if (results.size < counts.succeeded + counts.errored + counts.canceled + counts.expired)
+      throw new Error('Its results were cut short.');
+    return results;
+  }
+}

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
+import { cacheShare, missesIn } from '../../src/core/run/cache-use';
 import { spendText } from '../../src/core/run/display';
 import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
@@ -29,6 +30,8 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   const messages = plural(state?.message?.number ?? 1, 'message');
   const isIdle = report.status === 'answered' && description.status === 'RUNNING';
   const forks = await session.client.list({ forkOf: report.id });
+  const steps = await latestSteps(journal, CALLS_SHOWN);
+  const misses = missesIn(steps, state?.rules.context.cache);
   const summary = [
     `${report.id} (${report.agent})${idles(input) ? `, a conversation of ${messages}` : ''}`,
     isIdle ? 'Answered. It is idle until the next message.' : headline(report),
@@ -37,10 +40,12 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
     ...diagnosisLines(report),
     totals(report),
     report.spend.unconfirmedUsd > 0 && UNCONFIRMED,
+    cacheShare(report.spend),
+    misses && `The latest calls missed the cache: ${misses.why}`,
   ];
   const sections = [
     [...summary, uiLink(target, description.workflowId)].filter(Boolean).join('\n'),
-    costByCall(await latestSteps(journal, CALLS_SHOWN), report.spend),
+    costByCall(steps, report.spend),
     state?.rules.tools.some(({ subagent }) => subagent) &&
       tree(report, await session.client.list({ parent: report.id, limit: CHILDREN_SHOWN })),
     forks.length > 0 && table([['FORK', 'AT TURN', 'STATUS', 'SPEND'], ...forks.map(forkRow)]),

@@ -2,7 +2,7 @@
 import type { Context } from '../core/conversation/context';
 import { UsageError } from '../core/errors';
 import { isCarried, type Execution } from '../core/run/input';
-import type { ModelAttempt, ModelOutcome } from '../core/run/protocol';
+import type { Batched, ModelAttempt, ModelOutcome } from '../core/run/protocol';
 import { plural } from '../core/text';
 import { Journal } from './journal';
 import type { RunView } from './runs';
@@ -12,7 +12,7 @@ import { readContext } from './transcript';
 export interface AskedTurn {
   attempt: ModelAttempt;
   /** Undefined while the call is in flight, or if it was lost. */
-  outcome?: ModelOutcome;
+  outcome?: ModelOutcome | Batched;
   /** What `attempt.messages` follow. */
   context: Context;
 }

@@ -194,6 +194,7 @@ const scriptedReply = z.strictObject({
   fault: any,
   delayMs: any,
   chunkMs: any,
+  expired: any,
 } satisfies Record<keyof ScriptedReply, z.ZodType>);
 
 /** A misspelt field would play as an empty reply, and a test that expects no call would pass. */

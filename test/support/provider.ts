@@ -25,7 +25,7 @@ function intercept(model, answer) {
     const counting = incoming.path.endsWith('count_tokens');
     const now = api.clock.now();
     if (!answer(wire, now, counting)) return serve(incoming, wire);
-    if (!counting) intercepted.push({ at: now, body: JSON.parse(incoming.body) });
+    if (!counting) intercepted.push({ at: now, body: incoming.body && JSON.parse(incoming.body) });
   };
   return intercepted;
 }

@@ -1,4 +1,4 @@
-import { truncateSync, writeFileSync } from 'node:fs';
+import { rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { Attachments, typedPath } from '../../cli/attach';
@@ -25,6 +25,7 @@ test.each([
 
 describe('files to attach', () => {
   const folder = scratch({ 'notes.txt': 'Text.', 'empty.png': '', 'huge.png': '' });
+  afterAll(() => rmSync(folder, { recursive: true }));
   const at = (name) => join(folder, name);
   truncateSync(at('huge.png'), 3000 * MB);
   writeFileSync(at('photo.jpg'), png());

@@ -32,8 +32,8 @@ export const PLANTS = [
     promise: 'loops',
     bug: 'the guard forgets at a rollover',
     file: 'src/core/run/transitions/lifecycle.ts',
-    from: '({ ...state, context })',
-    to: '({ ...state, context, guard: NEW_GUARD })',
+    from: '  context,\n  size,\n});',
+    to: '  context,\n  size,\n  guard: NEW_GUARD,\n});',
   },
   {
     promise: 'effects',

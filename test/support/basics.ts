@@ -1,4 +1,5 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -41,7 +42,7 @@ export async function until(check, timeoutMs = 60_000) {
 }
 
 export function scratch(files = {}) {
-  const folder = mkdtempSync(join(process.env.TEST_ROOT, 'scratch-'));
+  const folder = mkdtempSync(join(process.env.TEST_ROOT ?? tmpdir(), 'scratch-'));
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
   return folder;
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
-import { redactor } from '../src/agent/secrets';
+import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
 import { hash } from '../src/core/hash';
 import type { Searchable } from '../src/core/run/display';
@@ -40,6 +40,8 @@ export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
 /** The activities of one worker process, and what they hold. */
 export interface ActivitySet {
   implementations: Implementations;
+  /** Takes out the secrets that this worker knows. */
+  redact: Redact;
   /** Called when a run needs the pools' task queue to be served. */
   onPoolUse?: () => void;
   /** Loads what the first model call would otherwise have to. */
@@ -156,6 +158,7 @@ export function buildActivities(
 
   const set: ActivitySet = {
     implementations,
+    redact,
     // Both the SDK and Node's fetch load when they are first touched.
     warmUp: () => void [client.messages, Response],
     async close() {

@@ -219,6 +219,7 @@ command(
   new Option('--case', 'print a regression case for eval instead').conflicts('turn'),
   ...common,
 );
+command('trace <id>', "send a run's whole trace to the collector that OTEL_* names", ...common);
 command('audit <paths...>', 'find the loops in transcripts, or in folders of them, and what they cost', json);
 command(
   'eval <files...>',

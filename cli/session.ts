@@ -1,5 +1,6 @@
 import type { DataConverter } from '@temporalio/common';
 import { AgentClient } from '../src/client/agent-client';
+import { inheritTrace } from '../src/client/caller';
 import { connectClient, resolveTarget, type Target } from '../src/client/temporal/connection';
 import { temporalStore } from '../src/client/temporal/store';
 import { UsageError } from '../src/core/errors';
@@ -20,6 +21,7 @@ export async function targetOf({ dataConverter }: CommonFlags): Promise<Target> 
 }
 
 export async function connectTo(target: Target): Promise<Session> {
+  inheritTrace();
   const temporal = await connectClient(target);
   return { target, store: temporalStore(temporal), client: new AgentClient(temporal) };
 }

@@ -7,6 +7,7 @@ import type { LiveText } from '../src/core/run/protocol';
 import { notReached } from '../src/core/tools/results';
 import { registered } from './host';
 import { clientFromEnvironment } from './model-client';
+import { addTracing } from './tracing';
 
 /** Loose, because the SDK's types for ES modules and for CommonJS do not accept each other. */
 interface AnyClient {
@@ -36,12 +37,13 @@ export function activitiesFor({
   aroundTool,
 }: ActivityOptions & Pick<ActivityHooks, 'onStep' | 'aroundTool'>): ActivitySet {
   const compiled = compileAgents([agents].flat(), anthropic);
-  return buildActivities(compiled, {
+  const set = buildActivities(compiled, {
     client: (anthropic as ModelClient | undefined) ?? clientFromEnvironment(),
     onText,
     onStep,
     aroundTool,
   });
+  return addTracing(set, console.warn, anthropic);
 }
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */
@@ -55,5 +57,5 @@ export function closingActivities(): ActivitySet {
     waitAtGate: () => Promise.resolve({ ready: true, elapsedMs: 0 }),
     runTool: () => Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 }),
   };
-  return set;
+  return addTracing(set, console.warn);
 }

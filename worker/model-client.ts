@@ -25,7 +25,12 @@ export function clientFromEnvironment(): ModelClient {
     get messages() {
       // eslint-disable-next-line @typescript-eslint/no-require-imports
       const sdk = require('@anthropic-ai/sdk') as typeof import('@anthropic-ai/sdk');
-      client ??= new sdk.Anthropic({ ...(apiKey ? { apiKey } : { authToken }), baseURL, maxRetries: 0 });
+      client ??= new sdk.Anthropic({
+        ...(apiKey ? { apiKey } : { authToken }),
+        baseURL,
+        maxRetries: 0,
+        openTelemetry: false,
+      });
       return client.messages;
     },
   };

@@ -72,9 +72,13 @@ export function goesOn(run: Run, { status }: Ending): boolean {
 }
 
 /** Ends the reply that is under way, if one is, and says which messages it was to. */
-export function endReply(run: Run, ending: Ending): Pick<Milestone, 'messages'> {
+export function endReply(run: Run, ending: Ending): Pick<Milestone, 'messages' | 'callers'> {
   const { conversation } = run.state;
   if (!conversation || conversation.between) return {};
   run.apply(replyEnded, ending);
-  return { messages: conversation.answering.map(({ messageId }) => messageId) };
+  const callers = conversation.answering.flatMap(({ traceparent }) => traceparent ?? []);
+  return {
+    messages: conversation.answering.map(({ messageId }) => messageId),
+    callers: callers.length > 0 ? callers : undefined,
+  };
 }

@@ -6,6 +6,7 @@ import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
 import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
 import {
   CANCELLED,
+  isOpen,
   RUNNING,
   spendOf,
   type Ending,
@@ -17,7 +18,7 @@ import { rolloverDue, type HistorySize } from '../src/core/run/rollover';
 import { PAST, type Decided } from '../src/core/run/signals';
 import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
 import { pack } from '../src/core/run/step-log';
-import { worked } from '../src/core/run/transitions/lifecycle';
+import { endingRecorded, worked } from '../src/core/run/transitions/lifecycle';
 import { warned } from '../src/core/run/transitions/tools';
 import { oneLine } from '../src/core/text';
 import { Display } from './display';
@@ -221,7 +222,8 @@ export class Run {
   async record(standing: Standing, facts?: MilestoneFacts): Promise<void> {
     this.show(standing);
     const summary = milestoneLabel(standing, this.report);
-    const milestone = { checkpoint: this.checkpoint(), standing, ...facts };
+    const milestone = { checkpoint: this.checkpoint(), standing, endings: this.state.endings, ...facts };
+    if (!isOpen(standing)) this.apply(endingRecorded);
     await this.runtime.runFree('recordMilestone', milestone, summary, { evenIfCancelled: true });
   }
 }

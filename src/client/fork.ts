@@ -12,6 +12,7 @@ import { everyEffect } from '../history/recover';
 import { parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import { readTurn } from '../history/turn';
+import { callerSpan } from './caller';
 import { checkMessage } from './control';
 import { showPool } from './pools';
 import { checkSubmission, newId } from './start';
@@ -49,6 +50,7 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
     task: [{ type: 'text', text: task }],
     limits,
     pool,
+    ...callerSpan(),
     vars: (vars?.given ?? vars?.value) as object | undefined,
     fork: {
       of: { id: view.report.id, turn },

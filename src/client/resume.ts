@@ -22,6 +22,7 @@ import { movedToPool } from '../core/run/transitions/money';
 import { recover, unreadSteers } from '../history/recover';
 import { parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
+import { callerSpan } from './caller';
 import { checkMessage } from './control';
 import { showPool } from './pools';
 import { deliver, openingAfter } from './send';
@@ -112,7 +113,7 @@ export async function resumeRun(
         cli: raise(FLAGS[again.limit]),
       });
     }
-    input = { agent: state.agent, state, from: view.journal.execution };
+    input = { agent: state.agent, state, from: view.journal.execution, ...callerSpan() };
   } else {
     const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
     input = { ...(await afresh(view, limits, message)), ...changes };

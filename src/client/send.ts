@@ -26,6 +26,7 @@ import { parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
 import { storeAttachments } from './attachments';
+import { callerSpan } from './caller';
 import { showPool } from './pools';
 import { checkSubmission } from './start';
 
@@ -53,13 +54,14 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
   const found = await findNewest(store, id);
   // Before anything is stored for a conversation that is not the caller's.
   let view = found && (await readOwn(store, id, given));
-  const input = { ...given, task: await storeAttachments(store, id, given.task) };
+  const input = { ...callerSpan(), ...given, task: await storeAttachments(store, id, given.task) };
   const sent: Sent = withoutUndefined({
     messageId,
     content: input.task,
     vars: input.vars && varsHash(input.vars),
     limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
     nonce: randomUUID(),
+    traceparent: input.traceparent,
   });
 
   const start = async (workflowId: string, queue: string, first: WorkflowInput, task: string) => {

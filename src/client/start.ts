@@ -9,6 +9,7 @@ import { writeFiles, type File } from '../history/files';
 import { varsHashOf } from '../history/runs';
 import type { Store } from '../history/store';
 import { splitContent } from './attachments';
+import { callerSpan } from './caller';
 import { showPool } from './pools';
 
 export function newId(agent: string): string {
@@ -41,7 +42,7 @@ export async function startRun(
   given: RunInput,
 ): Promise<boolean> {
   const { content, files } = checkSubmission(id, given);
-  const input = { ...given, task: content };
+  const input = { ...callerSpan(), ...given, task: content };
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(store, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.

@@ -29,6 +29,8 @@ export type Fact =
 /** `at` grows with each entry of an execution, from 1, and may skip. */
 export interface Placed {
   at: number;
+  /** When it was written, by the server's clock. */
+  time: number;
 }
 
 export type Entry = Fact & Placed;

@@ -1,6 +1,6 @@
 // The one place that knows what Temporal's history events look like.
 import type { Client } from '@temporalio/client';
-import { fromPayloadsAtIndex, type SerializationContext } from '@temporalio/common';
+import { fromPayloadsAtIndex, tsToMs, type SerializationContext } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
 import type { Execution } from '../core/run/input';
 import { activityType } from '../core/run/protocol';
@@ -42,7 +42,7 @@ export class TemporalEntries implements Entries {
   private async *entriesOf(events: AsyncIterable<HistoryEvent>): AsyncGenerator<Entry> {
     for await (const event of events) {
       const fact = this.factOf(event);
-      if (fact) yield { ...fact, at: Number(event.eventId) };
+      if (fact) yield { ...fact, at: Number(event.eventId), time: tsToMs(event.eventTime) };
     }
   }
 

@@ -19,6 +19,8 @@ export type Recorded = {
     kind: 'activity';
     name: Name;
     activityId: string;
+    /** When its result was written. */
+    endedAt?: number;
     input(): Promise<InputOf<Name>>;
     /** Undefined when the activity is in flight or was lost. */
     output(): Promise<OutputOf<Name> | undefined>;
@@ -33,10 +35,12 @@ export type Finished = Placed & { kind: 'finished'; activity: Recorded };
 type Scheduled = Extract<Entry, { kind: 'activity' }>;
 type Result = Extract<Entry, { kind: 'result' }>;
 
-const recorded = ({ name, activityId, input, at }: Scheduled, result?: Result) =>
+const recorded = ({ name, activityId, input, at, time }: Scheduled, result?: Result) =>
   ({
     kind: 'activity',
     at,
+    time,
+    endedAt: result?.time,
     name,
     activityId,
     input,
@@ -70,7 +74,7 @@ async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<
       const lost =
         recall && [lastCall, ...open.values()].find((each) => each?.activityId === recall.activityId);
       const activity = lost ? recorded(lost, recall.result) : recorded(scheduled, entry);
-      yield { kind: 'finished', at: entry.at, activity };
+      yield { kind: 'finished', at: entry.at, time: entry.time, activity };
     } else if (entry.kind === 'activity') {
       open.set(entry.key, entry);
       if (entry.name === 'callModel') lastCall = entry;
@@ -136,7 +140,7 @@ export class Journal {
     for await (const entry of this.backwards()) if (entry.kind === 'activity') yield entry;
   }
 
-  async start(): Promise<Omit<StartEntry, 'input'> & { input?: WorkflowInput }> {
+  async start(): Promise<Omit<StartEntry, 'input'> & Placed & { input?: WorkflowInput }> {
     for await (const entry of this.entries.forwards())
       if (entry.kind === 'start')
         return { ...entry, input: (await entry.input()) as WorkflowInput | undefined };

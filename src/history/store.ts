@@ -14,6 +14,7 @@ export interface Described extends Execution {
   status: ExecutionStatus;
   taskQueue: string;
   startTime: Date;
+  closeTime?: Date;
   memo: Record<string, unknown>;
   cancelRequested: boolean;
   /** No entry of its history so far is at a later place than this. */

@@ -84,13 +84,14 @@ export function temporalStore(client: Client): Store {
 
 async function describe(client: Client, workflowId: string, executionId?: string): Promise<Described> {
   const description = await client.workflow.getHandle(workflowId, executionId).describe();
-  const { runId, type, status, taskQueue, startTime, memo = {}, raw } = description;
+  const { runId, type, status, taskQueue, startTime, closeTime, memo = {}, raw } = description;
   return {
     workflowId,
     runId,
     type,
     taskQueue,
     startTime,
+    closeTime,
     memo,
     length: description.historyLength,
     cancelRequested: raw.workflowExtendedInfo?.cancelRequested === true,

@@ -3,6 +3,7 @@ import { contentProblem, type Content } from '../conversation/content';
 import { hash } from '../hash';
 import { isRecord } from '../json';
 import type { RunLimits } from './rules';
+import { traceparentIn } from './traceparent';
 
 export const MAX_SENT_BYTES = 256 * 1024;
 export const MAX_MESSAGE_ID = 200;
@@ -17,6 +18,8 @@ export interface Sent {
   limits?: Partial<RunLimits>;
   /** Tells one sending of a message from another. */
   nonce?: string;
+  /** The sender's span. */
+  traceparent?: string;
 }
 
 export interface Conversation {
@@ -97,5 +100,13 @@ export function sentIn(input: unknown): Sent | { problem: string } {
     LIMITS.includes(name) && Number.isSafeInteger(value) && Number(value) > 0;
   if (limits !== undefined && !(isRecord(limits) && Object.entries(limits).every(isLimit)))
     return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
-  return { messageId, content, vars, limits, nonce: isMessageId(nonce) ? nonce : undefined } as Sent;
+  const traceparent = traceparentIn(input);
+  return {
+    messageId,
+    content,
+    vars,
+    limits,
+    nonce: isMessageId(nonce) ? nonce : undefined,
+    traceparent,
+  } as Sent;
 }

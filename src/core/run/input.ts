@@ -37,6 +37,8 @@ export interface RunInput {
   pool?: string;
   /** For the agent's tools and hooks. The model neither sees nor sets them. */
   vars?: object;
+  /** The span that the run's trace goes under, in the W3C's form. A client fills in the active one. */
+  traceparent?: string;
 }
 
 /** The input of a conversation, whose task is its first message. */
@@ -51,6 +53,8 @@ export interface Carried {
   agent: string;
   state: RunState;
   from: Execution;
+  /** The span of whoever resumed it. */
+  traceparent?: string;
 }
 
 /** One of the workflow executions that make up a run. */
@@ -133,6 +137,7 @@ export const INPUT_KEYS = [
   'agentLimits',
   'pool',
   'vars',
+  'traceparent',
 ] satisfies (keyof RunInput)[];
 
 const MOST_UNKNOWN_KEYS = 100;

@@ -231,6 +231,10 @@ export interface Milestone {
   state?: RunState;
   /** In a conversation: the ids of the messages that `standing` is the reply to. */
   messages?: string[];
+  /** The spans of those who sent them. */
+  callers?: string[];
+  /** How many endings the run recorded before this. A trace tells its invocations apart by it. */
+  endings?: number;
   /** The reply has ended, but another message is waiting, so the run goes on. */
   more?: true;
   /** The calls of the turn that `standing` says are waiting: for each pending id, the model's id of the call. */

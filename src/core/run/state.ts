@@ -48,6 +48,11 @@ interface ProgressFields {
 interface StateFields extends ProgressFields {
   agent: string;
   taskHash: string;
+  /** The execution that the run began in, and the span of its caller. They fix the run's trace. */
+  origin?: Pick<ContextRef, 'workflowId' | 'runId'>;
+  traceparent?: string;
+  /** How many endings it has recorded. */
+  endings?: number;
   /** The run that this is a subagent of. */
   parent?: string;
   /** For a fork: its source, and the context that holds only its own prompt. */

@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import type { Clock } from '../../clock';
 import type { Report } from '../../core/run/report';
 import type { EndEntry, Entries, Entry, Fact, FollowOptions } from '../../history/entries';
 import type { ExecutionStatus } from '../../history/store';
@@ -31,6 +32,8 @@ export class MemoryExecution implements Entries {
   cancelled = false;
   memo: Record<string, unknown>;
   report?: Report;
+  closeTime?: Date;
+  readonly startTime: Date;
   liveText?: () => unknown;
   /** The activities in flight, by id. */
   readonly beats = new Map<string, { name: string; details?: () => unknown }>();
@@ -45,8 +48,9 @@ export class MemoryExecution implements Entries {
   constructor(
     readonly launch: Launch,
     readonly runId: string,
-    readonly startTime: Date,
+    private readonly clock: Clock,
   ) {
+    this.startTime = new Date(clock.now());
     this.memo = { ...launch.memo };
     this.append({
       kind: 'start',
@@ -74,7 +78,7 @@ export class MemoryExecution implements Entries {
   }
 
   append(fact: Fact): void {
-    const entry = { ...fact, at: this.length + 1 };
+    const entry = { ...fact, at: this.length + 1, time: this.clock.now() };
     this.entries.push(entry);
     this.size.events += EVENTS[entry.kind];
     this.news.emit('entry', entry);
@@ -116,6 +120,7 @@ export class MemoryExecution implements Entries {
 
   close(status: ExecutionStatus, end: Omit<EndEntry, 'kind'> = {}): void {
     this.status = status;
+    this.closeTime = new Date(this.clock.now());
     this.append({ kind: 'end', ...end });
     this.news.emit('close');
   }

@@ -109,7 +109,7 @@ export function memoryStore(server: Server): Store {
 
 function described(
   server: Server,
-  { launch, runId, status, startTime, memo, length, liveText, beats, cancelled }: MemoryExecution,
+  { launch, runId, status, startTime, closeTime, memo, length, liveText, beats, cancelled }: MemoryExecution,
 ): Described {
   const { workflowId, type, taskQueue } = launch;
   return {
@@ -119,6 +119,7 @@ function described(
     status,
     taskQueue,
     startTime,
+    closeTime,
     memo,
     length,
     cancelRequested: cancelled,

@@ -78,11 +78,7 @@ export class World implements Cluster {
   }
 
   launch(launch: Launch): MemoryExecution {
-    const execution = new MemoryExecution(
-      launch,
-      `${this.seed}-${++this.launches}`,
-      new Date(this.clock.now()),
-    );
+    const execution = new MemoryExecution(launch, `${this.seed}-${++this.launches}`, this.clock);
     this.executions.push(execution);
     void this.execute(execution).catch((error) => {
       const failure = { message: messageOf(error), report: () => Promise.resolve(undefined) };

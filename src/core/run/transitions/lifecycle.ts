@@ -11,6 +11,7 @@ import type { Frozen } from '../protocol';
 import type { Report } from '../report';
 import { completeRules, type RunLimits } from '../rules';
 import { carriedState, progressOf, type Progress, type RunState } from '../state';
+import { traceparentIn } from '../traceparent';
 import { varsHash, type RunVars } from '../vars';
 import { conversationBegun, replyResumed } from './conversation';
 
@@ -31,6 +32,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
   };
   const state: RunState = {
     agent: input.agent,
+    origin: { workflowId: frozen.context.workflowId, runId: frozen.context.runId },
+    traceparent: traceparentIn(input),
     vars: varsOf(input, frozen),
     instructions: frozen.instructions === undefined ? undefined : { hash: frozen.instructions },
     listener: parent?.listener,
@@ -91,6 +94,11 @@ export const contextCopied = (state: RunState, context: ContextRef, size = state
   ...state,
   context,
   size,
+});
+
+export const endingRecorded = (state: RunState): RunState => ({
+  ...state,
+  endings: (state.endings ?? 0) + 1,
 });
 
 export const worked = (state: RunState, ms: number): RunState => ({

@@ -1,0 +1,124 @@
+// The model calls and tool calls of one stretch, each with its times.
+import { toNano, type Nano } from '../core/budget/money';
+import { callsOf } from '../core/conversation/messages';
+import { childIdOf, runOf } from '../core/ids';
+import type { Step } from '../core/run/report';
+import { bookOf, toolOf } from '../core/run/state';
+import type { ToolCall } from '../core/tools/calls';
+import type { Recorded } from '../history/journal';
+import { stepsOf } from '../history/run-events';
+import type { Chat, ToolUse } from './spans';
+import type { ModelCall, Stretch } from './stretches';
+
+export interface Timed {
+  /** Tells it from every other in its execution. */
+  key: string;
+  start: number;
+  end: number;
+  operation: Chat | ToolUse;
+}
+
+/** A call that may have started a subagent, with the id that its run then has. */
+export interface Delegation {
+  id: string;
+  call: ToolCall;
+}
+
+export class Operations {
+  readonly timed: Timed[] = [];
+  readonly delegations = new Map<string, Delegation>();
+  /** The latest turn's calls of tools that a person answers, until they have. */
+  private external: ToolCall[] = [];
+  private readonly attempts = new Map<string, number>();
+  /** These have no end of their own: they last until the run next records something. */
+  private lost: Timed[] = [];
+  private unconfirmed: Nano;
+  /** The latest model call whose bill is unknown, until a step shows what the run counted for it. */
+  private unsettled?: Chat;
+
+  private constructor(private readonly stretch: Stretch) {
+    this.unconfirmed = stretch.since.ledger.unconfirmed.nano;
+  }
+
+  static async of(stretch: Stretch): Promise<Operations> {
+    const found = new Operations(stretch);
+    if (stretch.turn) await found.noteCalls(stretch.turn);
+    for (const entry of stretch.entries) if (entry.kind === 'activity') await found.add(entry);
+    found.settle(stretch.mark.ledger.unconfirmed.nano, stretch.mark.time);
+    return found;
+  }
+
+  private async add(activity: Recorded): Promise<void> {
+    for (const [at, step] of (await stepsOf(activity)).entries())
+      this.step(step, `${activity.activityId}.${at}`);
+
+    if (activity.name === 'callModel') {
+      const [request, outcome] = await Promise.all([activity.input(), activity.output()]);
+      const fault = outcome && 'fault' in outcome ? outcome.fault : undefined;
+      if (fault?.held) return;
+      const attempt = this.count(`${request.checkpoint.turns} ${request.aside?.purpose}`);
+      const chat: Chat = { kind: 'chat', request, outcome, attempt, unconfirmed: 0 };
+      const isKnown = outcome && 'reply' in outcome ? outcome.reply.charge : fault?.unbilled;
+      if (!isKnown) this.unsettled = chat;
+      this.push(activity, chat, outcome?.elapsedMs);
+      await this.noteCalls(activity);
+    }
+    if (activity.name === 'runTool') {
+      const [{ call, checkpoint }, outcome] = await Promise.all([activity.input(), activity.output()]);
+      if (outcome?.crowded) return;
+      const { turns: turn } = checkpoint;
+      const attempt = this.count(`${turn} ${call.id}`);
+      this.push(activity, { kind: 'tool', call, turn, attempt, result: outcome?.result }, outcome?.elapsedMs);
+    }
+  }
+
+  private push({ activityId: key, time, endedAt = time }: Recorded, operation: Chat | ToolUse, ms?: number) {
+    // An activity may have waited for a worker, which is not part of the call.
+    const timed = { key, start: Math.max(time, endedAt - (ms ?? 0)), end: endedAt, operation };
+    this.timed.push(timed);
+    if (ms === undefined) this.lost.push(timed);
+  }
+
+  private count(key: string): number {
+    const attempt = (this.attempts.get(key) ?? 0) + 1;
+    this.attempts.set(key, attempt);
+    return attempt;
+  }
+
+  private async noteCalls(activity: ModelCall): Promise<void> {
+    const { state, journal } = this.stretch;
+    const [{ checkpoint, aside }, outcome] = await Promise.all([activity.input(), activity.output()]);
+    if (!state || aside || !outcome || !('reply' in outcome)) return;
+    const [run, turn] = [runOf(journal.execution.workflowId), checkpoint.turns + 1];
+    const calls = callsOf(outcome.reply.content);
+    this.external = calls.filter(({ name }) => toolOf(state, name)?.external);
+    for (const [at, call] of calls.entries()) {
+      if (!toolOf(state, call.name)?.subagent) continue;
+      const id = childIdOf(run, call.name, turn, at, bookOf(state).longestChildId);
+      this.delegations.set(id, { id, call });
+    }
+  }
+
+  private step(step: Step, key: string): void {
+    // A step of the run's own, such as for a signal, can come while a call is in flight.
+    if (step.kind === 'run') return;
+    const end = Date.parse(step.time);
+    this.settle(toNano(step.spend.unconfirmedUsd), end);
+
+    const at = this.external.findIndex(({ name }) => name === step.last_tool);
+    if (step.kind !== 'tool' || step.decision === 'warn' || at < 0) return;
+    const { error_class: errorClass, message: text, loop_iteration: turn } = step;
+    const result = errorClass
+      ? ({ status: 'error', errorClass, text } as const)
+      : ({ status: 'ok', text: '' } as const);
+    const call = this.external.splice(at, 1)[0]!;
+    const start = Math.min(end, this.timed.at(-1)?.end ?? this.stretch.since.time);
+    this.timed.push({ key, start, end, operation: { kind: 'tool', call, turn, attempt: 1, result } });
+  }
+
+  private settle(unconfirmed: Nano, time: number): void {
+    if (this.unsettled) this.unsettled.unconfirmed = unconfirmed - this.unconfirmed;
+    for (const timed of this.lost) timed.end = Math.max(timed.start, time);
+    [this.unconfirmed, this.unsettled, this.lost] = [unconfirmed, undefined, []];
+  }
+}

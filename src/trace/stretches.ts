@@ -1,0 +1,122 @@
+// Cuts a run's journals into stretches, at the milestones where it ends, waits or rolls over. The worker that records
+// such a milestone sends the stretch before it, so each is sent once, and workers need share nothing.
+import { EMPTY_LEDGER, type Ledger } from '../core/budget/ledger';
+import type { Nano } from '../core/budget/money';
+import { isCarried, type Execution, type WorkflowInput } from '../core/run/input';
+import type { Milestone } from '../core/run/protocol';
+import { isOpen, RUNNING, type Standing } from '../core/run/report';
+import type { RunState } from '../core/run/state';
+import { unpack } from '../core/run/step-log';
+import { Journal, type JournalEntry, type Recorded } from '../history/journal';
+import { firstState, readExecution } from '../history/runs';
+import type { Store } from '../history/store';
+
+export type ModelCall = Extract<Recorded, { name: 'callModel' }>;
+
+/** Where a stretch ends. */
+export interface Mark extends Pick<Milestone, 'endings' | 'callers'> {
+  time: number;
+  standing: Standing;
+  ledger: Ledger;
+  turns: number;
+  /** Set once a message has changed the run's budget. */
+  limit?: Nano;
+  /** An invocation ends here. An ending that is recorded a second time ends none. */
+  ends: boolean;
+  /** The execution closed with no milestone, as by termination, so no worker has sent this stretch. */
+  cutOff?: true;
+}
+
+export interface Stretch {
+  journal: Journal;
+  input?: WorkflowInput;
+  /** As the execution began. Undefined if it was refused. */
+  state?: RunState;
+  /** Oldest first. */
+  entries: JournalEntry[];
+  mark: Mark;
+  /** When it began, and what was spent by then. */
+  since: { time: number; ledger: Ledger };
+  /** Set if an invocation begins with it. */
+  opens?: 'execution' | 'reply';
+  /** If it begins in the middle of a turn: that turn's model call. */
+  turn?: ModelCall;
+}
+
+/** Not the short waits, such as for a retry or a subagent. A rollover records `RUNNING` itself. */
+export const endsStretch = ({ standing }: Milestone): boolean =>
+  standing.status !== 'running' || standing.message === RUNNING.message;
+
+/** Newest first, and read only as far as they are asked for. With `activityId`, from that milestone back. */
+export async function* stretchesBefore(
+  store: Store,
+  last: Execution & { activityId?: string },
+): AsyncGenerator<Stretch> {
+  for (let from: typeof last | undefined = last; from;) {
+    const journal: Journal = new Journal(store, from);
+    const start = await journal.start().catch((error) => {
+      if (!store.isGone(error)) throw error;
+    });
+    if (!start) return;
+    const { input } = start;
+    const common = { journal, input, state: await firstState(journal, input) };
+    let mark = from.activityId === undefined ? await cutOffMark(store, from) : undefined;
+    let entries: JournalEntry[] = [];
+    // These wait to learn which turn they began in.
+    let held: Stretch[] = [];
+
+    for await (const entry of journal.backwards()) {
+      const milestone = await milestoneIn(entry);
+      if (milestone && (mark || (from.activityId ?? milestone.activityId) === milestone.activityId)) {
+        const before = markOf(milestone, entry.time);
+        if (mark) {
+          if (mark.cutOff) mark.endings ??= (before.endings ?? 0) + (isOpen(before.standing) ? 0 : 1);
+          const opens = isOpen(before.standing) ? undefined : 'reply';
+          held.push({ ...common, entries: entries.reverse(), mark, since: before, opens });
+          if (opens) yield* held.splice(0);
+        }
+        [mark, entries] = [before, []];
+      }
+      if (mark) entries.push(entry);
+      if (entry.kind === 'activity' && entry.name === 'callModel') {
+        yield* held.map((stretch) => ({ ...stretch, turn: entry }));
+        held = [];
+      }
+    }
+    yield* held;
+    if (mark) {
+      if (mark.cutOff) mark.endings ??= common.state?.endings;
+      const since = { time: start.time, ledger: common.state?.ledger ?? EMPTY_LEDGER };
+      const opens = start.previousId ? undefined : 'execution';
+      yield { ...common, entries: entries.reverse(), mark, since, opens };
+    }
+    from = isCarried(input) ? input.from : undefined;
+  }
+}
+
+async function milestoneIn(entry: JournalEntry) {
+  if (entry.kind !== 'activity' || entry.name !== 'recordMilestone') return undefined;
+  const milestone = await entry.input();
+  return endsStretch(milestone) ? { ...milestone, activityId: entry.activityId } : undefined;
+}
+
+function markOf({ standing, checkpoint, endings, callers }: Milestone, time: number): Mark {
+  const ends = !isOpen(standing) && checkpoint.steps.some((step) => unpack(step).decision === 'stop');
+  const { ledger, turns, message } = checkpoint;
+  return { time, standing, ledger, turns, limit: message?.limits?.nano, endings, callers, ends };
+}
+
+async function cutOffMark(store: Store, { workflowId, runId }: Execution): Promise<Mark | undefined> {
+  const description = await store.describe(workflowId, runId);
+  if (!description || ['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) return undefined;
+  const { report, state, closedItself } = await readExecution(store, description, { text: false });
+  if (closedItself) return undefined;
+  return {
+    time: (description.closeTime ?? description.startTime).getTime(),
+    standing: report as Standing,
+    ledger: state?.ledger ?? EMPTY_LEDGER,
+    turns: report.turns,
+    ends: true,
+    cutOff: true,
+  };
+}

@@ -1,3 +1,4 @@
+/** @jest-environment ./test/support/environment.js */
 import { context, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import {

@@ -39,11 +39,11 @@ export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | u
   return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes ? { refused: BACKLOG_FULL } : undefined;
 }
 
-export function messageTaken(state: RunState, { messageId, content, limits }: Sent): RunState {
+export function messageTaken(state: RunState, { messageId, content, limits, traceparent }: Sent): RunState {
   const { taken, waiting } = talkOf(state);
   return changed(state, {
     taken: [...taken, markOf(messageId)].slice(-bookOf(state).people.mostTaken),
-    waiting: [...waiting, { messageId, content, limits }],
+    waiting: [...waiting, { messageId, content, limits, traceparent }],
   });
 }
 

@@ -128,6 +128,7 @@ test("the guard's warning and its stop are on the agent's span", async () => {
   const { report, spans } = await traced({ script: [call('knock')], tools: { knock: tool() } });
   const [{ events, attributes }] = named(spans, 'invoke_agent');
   expect(events[0]).toMatchObject({ name: 'loopfuse.guard_warning', 'loopfuse.message': report.lastWarning });
+  expect(events.at(-1)).toEqual({ name: 'loopfuse.stop', 'loopfuse.turn': report.turns });
   expect(attributes).toMatchObject({ 'loopfuse.reason': 'loop', 'loopfuse.cause': report.diagnosis.cause });
 });
 

@@ -1,5 +1,6 @@
 import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Context, SpanContext, Tracer } from '@opentelemetry/api';
+import { withoutUndefined } from '../../src/core/json';
 import type { Span } from '../../src/trace/read';
 
 export function contextOf(traceparent: string): SpanContext {
@@ -20,7 +21,9 @@ export function record(tracer: Tracer, span: Span, parent?: SpanContext): SpanCo
     links: links.map((link) => ({ context: contextOf(link) })),
   };
   const made = tracer.startSpan(name, options, under(parent));
-  for (const event of events) made.addEvent(event.name, event.attributes, new Date(event.time));
+  // The SDK drops an undefined attribute from a span, but sends it as empty on an event.
+  for (const event of events)
+    made.addEvent(event.name, withoutUndefined(event.attributes), new Date(event.time));
   if (error) made.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
   made.end(new Date(end));
   return made.spanContext();

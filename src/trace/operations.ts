@@ -2,6 +2,7 @@
 import { toNano, type Nano } from '../core/budget/money';
 import { callsOf } from '../core/conversation/messages';
 import { childIdOf, runOf } from '../core/ids';
+import type { ModelOutcome } from '../core/run/protocol';
 import type { Step } from '../core/run/report';
 import { bookOf, toolOf } from '../core/run/state';
 import type { ToolCall } from '../core/tools/calls';
@@ -23,6 +24,11 @@ export interface Delegation {
   id: string;
   call: ToolCall;
 }
+
+const NEVER_COLLECTED = {
+  fault: { errorClass: 'transient', message: 'The run did not get the result of its batch.' },
+  elapsedMs: undefined,
+} as const;
 
 export class Operations {
   readonly timed: Timed[] = [];
@@ -53,14 +59,18 @@ export class Operations {
       this.step(step, `${activity.activityId}.${at}`);
 
     if (activity.name === 'callModel') {
-      const [request, outcome] = await Promise.all([activity.input(), activity.output()]);
+      const [request, output] = await Promise.all([activity.input(), activity.output()]);
+      const outcome: (ModelOutcome & { elapsedMs?: number }) | undefined =
+        output && 'batch' in output ? NEVER_COLLECTED : output;
       const fault = outcome && 'fault' in outcome ? outcome.fault : undefined;
       if (fault?.held) return;
       const attempt = this.count(`${request.checkpoint.turns} ${request.aside?.purpose}`);
       const chat: Chat = { kind: 'chat', request, outcome, attempt, unconfirmed: 0 };
       const isKnown = outcome && 'reply' in outcome ? outcome.reply.charge : fault?.unbilled;
       if (!isKnown) this.unsettled = chat;
-      this.push(activity, chat, outcome?.elapsedMs);
+      // A call in a batch lasts from when it is sent until it is collected.
+      const ms = request.route.batch && output === outcome ? outcome && Infinity : outcome?.elapsedMs;
+      this.push(activity, chat, ms);
       await this.noteCalls(activity);
     }
     if (activity.name === 'runTool') {

@@ -126,6 +126,7 @@ function chatSpan(
       ...usage(reply?.charge, unconfirmed),
       'loopfuse.turn': checkpoint.turns + 1,
       'loopfuse.attempt': attempt,
+      'loopfuse.batch': route.batch,
       'loopfuse.purpose': aside?.purpose,
       ...(show && {
         'gen_ai.input.messages': contentJson(messagesOf(messages), show),

@@ -43,9 +43,14 @@ export interface Stretch {
   turn?: ModelCall;
 }
 
-/** Not the short waits, such as for a retry or a subagent. A rollover records `RUNNING` itself. */
+/**
+ * Of the waits, only those for a person or an outage count. One for a batch would part a call from its outcome.
+ * A rollover records `RUNNING` itself.
+ */
 export const endsStretch = ({ standing }: Milestone): boolean =>
-  standing.status !== 'running' || standing.message === RUNNING.message;
+  standing.status === 'waiting'
+    ? Boolean(standing.pendingApprovals ?? standing.pendingCalls ?? standing.waitingSince)
+    : standing.status !== 'running' || standing.message === RUNNING.message;
 
 /** Newest first, and read only as far as they are asked for. With `activityId`, from that milestone back. */
 export async function* stretchesBefore(

@@ -288,3 +288,16 @@ test("a program's own provider gets the spans, and none from the Anthropic SDK",
   expectWhole(spans, report, '1'.repeat(16));
   expect(spans).toHaveLength(31);
 });
+
+test('a call in a message batch is one span, which lasts until it is collected', async () => {
+  const options = { script: [call('work'), 'Done.'], tools: { work: tool() }, mock: { batchMs: 120_000 } };
+  const { report, spans } = await traced(options, async ({ world, agent, client }) => {
+    const input = { agent: agent.name, task: 'Go.', loopfuseJob: { id: 'job', batch: true } };
+    await world.store.start('item', `loopfuse.${agent.name}`, input, 'Go.');
+    return client.wait('item');
+  });
+  expectWhole(spans, report);
+  expect(named(spans, 'chat')).toHaveLength(2);
+  for (const span of named(spans, 'chat'))
+    expect((span.endTimeUnixNano - span.startTimeUnixNano) / 1e6).toBeGreaterThan(119_000);
+});

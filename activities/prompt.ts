@@ -1,12 +1,14 @@
 // A run's tools and instructions, laid out so that what all runs of its agent share comes first, and is the same bytes.
 import type { Offered } from '../src/agent/compile-tool';
 import type { Prompt } from '../src/core/conversation/context';
+import { isDeferred } from '../src/core/conversation/tool-references';
 import type { ToolRules } from '../src/core/run/rules';
 import { sizeOf } from '../src/core/text';
 import type { Host } from './host';
 import { withInstructions } from './mcp/instructions';
 import type { Sessions } from './mcp/sessions';
 import { listTools } from './mcp/tools';
+import { deferredIfMarked, moreToFind, overviewOf, searchOffer } from './search/offer';
 import type { Setup } from './setups';
 
 /** No model caches a prefix that is much shorter. */
@@ -19,11 +21,17 @@ export async function promptOf(
 ): Promise<{ prompt: Prompt; tools: ToolRules[]; warnings: string[] }> {
   const { agent } = setup;
   const { common, own, warnings } = await partsOf(setup, sessions, host);
+  const [commonToFind, ownToFind] = [overviewOf(common.tools), overviewOf(own.tools)];
+  if (commonToFind) common.tools.push(searchOffer(commonToFind, agent.rules.retries));
+  else if (ownToFind) own.tools.push(searchOffer(ownToFind, agent.rules.retries));
+  // The search tool is shared, and so cannot speak of what only this run has.
+  const hint = commonToFind && ownToFind && moreToFind(ownToFind);
   const system = withInstructions(agent.system, common.quotations);
-  const ownSystem = withInstructions(setup.instructions, own.quotations);
+  const ownSystem = withInstructions([setup.instructions, hint].filter(Boolean).join('\n\n'), own.quotations);
   const sharedTools = [...common.tools.map(({ definition }) => definition), ...agent.serverTools];
   const definitions = [...sharedTools, ...own.tools.map(({ definition }) => definition)];
-  const isWorthSharing = sizeOf([system, sharedTools]) >= LEAST_SHARED_BYTES;
+  const isWorthSharing =
+    sizeOf([system, sharedTools.filter((tool) => !isDeferred(tool))]) >= LEAST_SHARED_BYTES;
   const prompt: Prompt = {
     system: ownSystem ? [system, ownSystem].flatMap((text) => (text ? { type: 'text', text } : [])) : system,
     tools: definitions.length > 0 ? definitions : undefined,
@@ -53,8 +61,12 @@ async function partsOf({ agent, tools, mcpServers }: Setup, sessions: Sessions, 
     else byName.set(tool.rules.name, tool);
   }
   const sorted = [...byName.keys()].sort().map((name) => byName.get(name)!);
+  if (agent.toolSearch === undefined && [...tools.values()].some(({ defer }) => defer))
+    warnings.push('"defer" has no effect without toolSearch: true, so every tool is sent');
   const part = (own: boolean) => ({
-    tools: sorted.filter(({ isOwn }) => isOwn === own),
+    tools: sorted
+      .filter(({ isOwn }) => isOwn === own)
+      .map((tool): Offered => (agent.toolSearch ? deferredIfMarked(tool) : tool)),
     quotations: listings.flatMap(({ instructions, isOwn }) => (isOwn === own && instructions) || []),
   });
   return { common: part(false), own: part(true), warnings };

@@ -86,7 +86,7 @@ function offer(
     approval: gated ? 'always' : undefined,
     mcp: { server: server.name, tool, renamed },
   };
-  return { definition: { name, description, input_schema: schema }, rules };
+  return { definition: { name, description, input_schema: schema }, rules, defer: true };
 }
 
 /** `used` hears which session the call went to. */

@@ -3,6 +3,7 @@ import type { Agents } from '../../src/agent/compile-agent';
 import { NO_CODE, type Callable } from '../../src/agent/compile-tool';
 import type { Redact } from '../../src/agent/secrets';
 import type { ContextRef } from '../../src/core/conversation/context';
+import { SEARCH_TOOL } from '../../src/core/conversation/tool-references';
 import { messageOf } from '../../src/core/errors';
 import type { ToolTarget } from '../../src/core/run/protocol';
 import { cut } from '../../src/core/text';
@@ -12,6 +13,7 @@ import type { Sessions } from '../mcp/sessions';
 import { mcpTool } from '../mcp/tools';
 import type { Contexts } from '../model/contexts';
 import { SetupFailed } from '../refusals';
+import { searchTool } from '../search/tool';
 import type { Setup, Setups } from '../setups';
 import { fromThrown } from './results';
 
@@ -71,7 +73,8 @@ async function find(
 ): Promise<Callable | undefined> {
   if (!mcp) {
     const isSubagent = setup.agent.subagents.some(({ rules }) => rules.name === call.name);
-    return setup.tools.get(call.name) ?? (isSubagent ? SUBAGENT : undefined);
+    const own = setup.tools.get(call.name) ?? (isSubagent ? SUBAGENT : undefined);
+    return own || call.name !== SEARCH_TOOL ? own : searchTool((await contexts.load(host, context)).prompt);
   }
   const server = setup.mcpServers.get(mcp.server);
   const { tools = [] } = (await contexts.load(host, context)).prompt;

@@ -17,6 +17,9 @@ const NOT_AS_APPROVED: ToolError = {
 /** Time for the other suspects to be told to wait, before this one can take the worker down. */
 const HEAD_START_MS = 300;
 
+/** Room for the most names that a search gives. A cut would lose tools. */
+const SEARCH_RESULT_BYTES = 4096;
+
 interface Options extends Toolbox {
   aroundTool?: AroundTool;
   /** The call that must run apart from other suspects, if one is running. */
@@ -75,7 +78,12 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
         result: notBegun('The call was not started: Temporal did not confirm that it was still wanted.'),
       };
     begun = true;
-    return invoke(request, host, { ...prepared, input, files }, signal, options.aroundTool);
+    const ready = { ...prepared, input, files };
+    if (!prepared.tool.toolsNamedIn) return invoke(request, host, ready, signal, options.aroundTool);
+    const uncut = { ...request, textBytes: Math.max(request.textBytes, SEARCH_RESULT_BYTES) };
+    const { result, stack } = await invoke(uncut, host, ready, signal, options.aroundTool);
+    if (result.status !== 'ok') return { result, stack };
+    return { result: { ...result, found: prepared.tool.toolsNamedIn(result.text) } };
   }
 
   const outcome = await withDeadline<ToolOutcome>(host, {

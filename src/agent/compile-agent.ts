@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { z } from 'zod';
 import type { Prompt } from '../core/conversation/context';
+import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
 import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
@@ -27,6 +28,7 @@ export interface CompiledAgent {
   tools: Map<string, OwnTool>;
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
+  toolSearch?: boolean;
   serverTools: Anthropic.ToolUnion[];
   output?: { schema: z.ZodType; format: Prompt['format'] };
 }
@@ -84,6 +86,7 @@ function compileAgent(
   const twice = names.find((name, at) => names.indexOf(name) < at);
   if (twice)
     throw new UsageError(`${subject}: two of its tools or subagents are named "${twice}". Rename one.`);
+  if (given.toolSearch) refuseSearchName(names, subject);
   if (tools.filter(({ definition }) => definition.strict).length > MAX_STRICT_TOOLS) {
     throw new UsageError(
       `${subject}: the API allows ${MAX_STRICT_TOOLS} strict tools. Keep strict for those that need it.`,
@@ -131,9 +134,15 @@ function compileAgent(
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
+    toolSearch: given.toolSearch,
     serverTools: given.serverTools as Anthropic.ToolUnion[],
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };
+}
+
+export function refuseSearchName(names: string[], subject: string): void {
+  if (names.includes(SEARCH_TOOL))
+    throw new UsageError(`${subject}: toolSearch adds a tool named "${SEARCH_TOOL}". Rename yours.`);
 }
 
 function asTool({

@@ -1,7 +1,7 @@
 // What an agent is for one run: its own parts, with those that `forRun` has made.
 import { z } from 'zod';
 import { sizeOf } from '../core/text';
-import type { CompiledAgent } from './compile-agent';
+import { refuseSearchName, type CompiledAgent } from './compile-agent';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type OwnTool } from './compile-tool';
 import { agentOptions, parse } from './options';
@@ -29,6 +29,7 @@ const runParts = z.strictObject(
 export function compileRun(agent: CompiledAgent, made: unknown, before?: RunParts): RunParts {
   const subject = `Cannot run "${agent.name}", forRun`;
   const given = parse(runParts, made ?? {}, subject);
+  if (agent.toolSearch) refuseSearchName(Object.keys(given.tools), subject);
   const servers = Object.entries(given.mcpServers).map(([name, options]) => {
     const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
     return earlier && isSame(earlier, server) ? earlier : server;

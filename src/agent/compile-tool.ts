@@ -18,6 +18,8 @@ type BuiltIn = Anthropic.MemoryTool20250818 & { strict?: boolean };
 export interface Offered {
   definition: Anthropic.Tool | BuiltIn;
   rules: ToolRules;
+  /** Under `toolSearch`, the model has to search for it. */
+  defer?: boolean;
 }
 
 /** The one shape in which every kind of tool is called. */
@@ -26,6 +28,8 @@ export interface Callable {
   parse(input: unknown): unknown;
   needsApproval: (input: unknown, run: { vars: unknown }) => unknown;
   run(input: unknown, context: CallContext, call: ToolCall): unknown;
+  /** For a search: the tools that its result loads. It goes by the text, which a hook or a recording may have given. */
+  toolsNamedIn?(text: string): string[];
 }
 
 /** What a tool takes from its agent. */
@@ -57,7 +61,7 @@ const ownTool = z.strictObject({
 });
 
 const externalTool = ownTool
-  .pick({ description: true, input: true, effect: true, oncePer: true, strict: true })
+  .pick({ description: true, input: true, effect: true, oncePer: true, strict: true, defer: true })
   .extend({
     external: z.literal(true),
     timeout: duration.optional(),
@@ -94,6 +98,7 @@ export function compileTool(name: string, tool: unknown, defaults: ToolDefaults,
   if (isRecord(tool) && tool.oncePer !== undefined && tool.effect !== 'once')
     throw new UsageError(`${where}: oncePer needs effect: "once".`);
   const governed = (given: z.output<z.ZodObject<typeof toolOptions>>) => ({
+    defer: given.defer,
     needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
     rules: {
       name,
@@ -127,8 +132,8 @@ export function compileTool(name: string, tool: unknown, defaults: ToolDefaults,
 
   if (isRecord(tool) && tool.external === true) {
     const given = parse(externalTool, tool, where);
-    const { rules, needsApproval } = governed({ ...given, timeout: given.timeout ?? defaults.answerMs! });
-    return { ...offeredByZod(given), rules: { ...rules, external: true }, needsApproval, run: NO_CODE };
+    const { rules, ...rest } = governed({ ...given, timeout: given.timeout ?? defaults.answerMs! });
+    return { ...offeredByZod(given), ...rest, rules: { ...rules, external: true }, run: NO_CODE };
   }
   if (!isRecord(tool) || !('parse' in tool)) {
     const given = parse(ownTool, tool, where);

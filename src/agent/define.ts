@@ -46,6 +46,8 @@ export interface ToolOptions<Input = unknown, Vars = Untyped> {
   retries?: Retries;
   /** Has the API hold the model to the schema. At most 20 tools of an agent. */
   strict?: boolean;
+  /** With the agent's `toolSearch`, the model is not shown this tool until it searches for it. */
+  defer?: boolean;
   /** Lets the model repeat a call while it waits: at most once in `every`, and unchanged for up to `for`. */
   poll?: { every: Duration; for: Duration };
 }
@@ -77,7 +79,7 @@ export interface ToolDefinition<Schema extends z.ZodType = z.ZodType, Vars = Unt
 /** A tool with no code. A call makes the run wait until someone answers it. */
 export interface ExternalTool<Schema extends z.ZodType = z.ZodType> extends Pick<
   ToolOptions,
-  'effect' | 'oncePer' | 'strict'
+  'effect' | 'oncePer' | 'strict' | 'defer'
 > {
   description: string;
   input: Schema;
@@ -152,6 +154,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   hooks?: Hooks<NoInfer<Vars>, NoInfer<Output>>;
   tools?: Tools<NoInfer<Vars>>;
   mcpServers?: Record<string, McpServerOptions>;
+  /** MCP tools, and those marked `defer`, cost nothing until the model finds them with the tool `search_tools`. */
+  toolSearch?: boolean;
   /** Each is offered as a tool that takes `{ task }`, and is paid for from this agent's limits. */
   subagents?: Agent[];
   /** Tools that the API runs itself, such as web search. They need `softLimit`. */

@@ -81,6 +81,7 @@ export const zodSchema = z.custom<z.ZodType>(
 
 export const toolOptions = {
   strict: z.boolean().optional(),
+  defer: z.boolean('must be true or false').optional(),
   effect: z.enum(EFFECTS).default('write'),
   oncePer: z.literal('message', 'must be "message"').optional(),
   timeout: duration.prefault('300s'),
@@ -116,6 +117,7 @@ export const agentOptions = z.strictObject({
     .default({}),
   tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
   mcpServers: z.record(z.string(), z.unknown()).default({}),
+  toolSearch: z.boolean('must be true or false').optional(),
   subagents: z.array(z.unknown()).default([]),
   serverTools: z
     .array(

@@ -46,3 +46,9 @@ export function formatDuration(ms: number): string {
   if (ms >= 120_000) return `${Number((ms / 60_000).toFixed(1))} min`;
   return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
 }
+
+/** A list for a message, which stays short however many there are. */
+export function someOf(names: string[], most = 40): string {
+  const rest = names.length > most ? ` and ${names.length - most} more` : '';
+  return names.slice(0, most).join(', ') + rest || 'none';
+}

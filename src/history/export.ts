@@ -3,6 +3,7 @@ import { withMarks } from '../core/conversation/cache-marks';
 import type { Prompt } from '../core/conversation/context';
 import type { Block, Message } from '../core/conversation/messages';
 import { withoutInterruptedCalls } from '../core/conversation/server-tools';
+import { withBareReferences } from '../core/conversation/tool-references';
 import { UsageError } from '../core/errors';
 import type { Report } from '../core/run/report';
 import { requestFor } from '../core/run/request';
@@ -41,7 +42,9 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
   if (!view.state)
     throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
   const { state, context } = await recover(store, view, view.state);
-  const messages = withoutInterruptedCalls([...context.messages, ...state.pending]);
+  const messages = withoutInterruptedCalls(
+    withBareReferences(context.prompt.tools, [...context.messages, ...state.pending]),
+  );
   return {
     version: 1,
     id: report.id,

@@ -14,6 +14,7 @@ import { isRecord } from '../../src/core/json';
 import { outOfRoom, ownRoom, roomOf } from '../../src/core/run/limits';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
+import { foundTokens } from '../../src/core/run/state';
 import { fellShort } from '../../src/core/run/transitions/money';
 import { sentence } from '../../src/core/text';
 import { borrow, poolRefusal } from '../pool/borrow';
@@ -30,7 +31,7 @@ export function reserver(
   const { usefulOutputTokens, wrapUp, countMargin } = run.book.budget;
   let promptTokens = side?.excerptBytes
     ? size.promptBound + side.excerptBytes
-    : size.bound + tokenBound(messages);
+    : size.bound + tokenBound(messages) + foundTokens(run.state, messages);
   if (side) promptTokens += tokenBound([runnerNote(side.instruction)]);
   const withMargin = (tokens: number) => Math.ceil(tokens * countMargin.factor) + countMargin.tokens;
   let counted = false;

@@ -4,6 +4,7 @@ import { tokenBound } from '../../src/core/conversation/messages';
 import { shrinkResults } from '../../src/core/conversation/results-message';
 import type { StopReason } from '../../src/core/guard/diagnosis';
 import { wrappedUp } from '../../src/core/run/transitions/replies';
+import { foundTokens } from '../../src/core/run/state';
 import type { Run } from '../run';
 import { askModel } from './ask-model';
 
@@ -26,7 +27,7 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   // The last results can be far larger than what was set aside for them.
   const isShort = 'ending' in answer && answer.ending.status === 'stopped';
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
-  if (mayBeAttachments || (isShort && tokenBound(pending) > resultRoom))
+  if (mayBeAttachments || (isShort && tokenBound(pending) + foundTokens(run.state, pending) > resultRoom))
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
   run.apply(wrappedUp, answer.reply);

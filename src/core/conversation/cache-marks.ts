@@ -3,6 +3,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Prompt } from './context';
 import { blocksOf, isThinking, type Message } from './messages';
+import { isDeferred } from './tool-references';
 
 /** From a mark, the API looks for a cached prefix at this many places, the mark's own included. */
 const LOOKBACK_BLOCKS = 20;
@@ -28,8 +29,6 @@ export function markedPrompt(prompt: Prompt): Pick<Prompt, 'system' | 'tools'> {
     tools: tools?.map((tool, at) => (at === last ? { ...tool, cache_control } : tool)),
   };
 }
-
-const isDeferred = (tool: object) => 'defer_loading' in tool && tool.defer_loading === true;
 
 /**
  * Which messages to mark. `sentBefore` is the number of messages in the last request, whose end is in the cache. The

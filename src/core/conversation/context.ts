@@ -6,6 +6,14 @@ import { sizeOf } from '../text';
 import { attachmentsIn, withoutAttachments } from './attachments';
 import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
 import type { ImageCount } from './results-message';
+import {
+  deferredByName,
+  isDeferred,
+  referenceBound,
+  referencesIn,
+  searchedAgain,
+  unseenTokens,
+} from './tool-references';
 
 /** The part of a request that never changes within a run. */
 export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
@@ -61,6 +69,10 @@ export interface ContextSize {
   attached?: Load;
   /** `bound` does not cover the PDFs among them, since this model has not yet been billed for them. */
   uncounted?: true;
+  /** The part of `bytes` that is deferred tools, and a bound on the tokens that references to them have added. */
+  deferred?: { bytes: number; referenced: number };
+  /** About how many tokens the tools take in every request, where tool search would save much of that. */
+  toolTokens?: number;
 }
 
 function attachedAfter(messages: Message[], before?: Load): Load | undefined {
@@ -71,18 +83,34 @@ function attachedAfter(messages: Message[], before?: Load): Load | undefined {
 /** For the API's own prompt about tools and output formats; the largest known is 804 tokens. */
 const PROMPT_OVERHEAD_TOKENS = 2000;
 
-/** The API adds such a tool's schema and instructions itself, so the request's size does not show them. */
-const BUILT_IN_TOOL_TOKENS = 3000;
+/** With less than this, a search costs about as much as it saves. */
+const WORTH_SEARCHING = { tools: 10, tokens: 5000 };
+
+/** The prompt as the model reads it. */
+export const withoutDeferred = (prompt: Prompt): Prompt => ({
+  ...prompt,
+  tools: prompt.tools?.filter((tool) => !isDeferred(tool)),
+});
 
 export function freshSize({ prompt, messages }: Context): ContextSize {
-  const builtIn =
-    prompt.tools?.filter(({ type }) => /^(memory|bash|text_editor)_/.test(type ?? '')).length ?? 0;
-  const promptBound = PROMPT_OVERHEAD_TOKENS + builtIn * BUILT_IN_TOOL_TOKENS + sizeOf(prompt);
+  const loaded = withoutDeferred(prompt);
+  const { tools = [] } = loaded;
+  const promptBound = tools.reduce(
+    (sum, tool) => sum + unseenTokens(tool),
+    PROMPT_OVERHEAD_TOKENS + sizeOf(loaded),
+  );
+  const deferred = deferredByName(prompt.tools);
+  const referenced = referencesIn(messages)
+    .flatMap((name) => deferred.get(name) ?? [])
+    .reduce((sum, tool) => sum + referenceBound(tool), 0);
+  const toolTokens = Math.ceil(sizeOf(tools) / 4);
   const attached = attachedAfter(messages);
   return {
     attached,
     uncounted: attached?.pdfs ? true : undefined,
-    bound: promptBound + tokenBound(messages),
+    ...(deferred.size > 0 && { deferred: { bytes: sizeOf(prompt) - sizeOf(loaded), referenced } }),
+    ...(tools.length >= WORTH_SEARCHING.tools && toolTokens >= WORTH_SEARCHING.tokens && { toolTokens }),
+    bound: promptBound + tokenBound(messages) + referenced,
     promptBound,
     tokens: 0,
     floor: 0,
@@ -127,7 +155,7 @@ export function compactionDue(
 export const asSent = (messages: Message[], side?: SideRequest): Message[] =>
   side?.standIns ? withoutAttachments(messages, side.standIns.unsent) : messages;
 
-/** The context after an accepted reply. A summary replaces everything but the prompt and the task. */
+/** The context after an accepted reply. A summary replaces everything but the prompt, the task and the tools found. */
 export function extend(
   { prompt, messages }: Context,
   sent: Message[],
@@ -142,5 +170,5 @@ export function extend(
   );
   const standIn = side.standIns?.first;
   const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
-  return { prompt, messages: [...task, note] };
+  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), note] };
 }

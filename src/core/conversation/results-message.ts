@@ -7,6 +7,7 @@ import {
   attachmentsOf,
   imagesOf,
   notReached,
+  toolsFoundBy,
   TURN_IMAGE_BYTES,
   undelivered,
   type Image,
@@ -14,6 +15,7 @@ import {
 } from '../tools/results';
 import { attachmentsIn, withoutAttachments } from './attachments';
 import { blocksOf, NOTE_PREFIX, textOf, type Message } from './messages';
+import { referenceTo } from './tool-references';
 
 /** The images in a context, which the API limits per request. */
 export interface ImageCount {
@@ -90,7 +92,11 @@ export function resultsMessage(
 
   const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
     const text = [render({ ...result, text: cut(result.text, share) }, says), ...notes].join(NOTE);
-    const attached = [...imagesOf(result).map(imageBlock), ...attachmentsOf(result)];
+    const attached = [
+      ...imagesOf(result).map(imageBlock),
+      ...attachmentsOf(result),
+      ...toolsFoundBy(result).map(referenceTo),
+    ];
     return {
       type: 'tool_result',
       tool_use_id: id,
@@ -118,6 +124,7 @@ export function withAttachmentsRefused(message: Message, why: string, book: Rule
   if (attachmentsIn([message]).length === 0) return message;
   const content = blocksOf(message.content).map((block) => {
     if (block.type !== 'tool_result' || !Array.isArray(block.content)) return block;
+    if (block.content.some(({ type }) => type === 'tool_reference')) return block;
     const [shown = '', ...notes] = textOf(block.content).split(NOTE);
     const result = undelivered(book, why, parseRendered(shown)?.text ?? '');
     return { ...block, content: [render(result, book.says), ...notes].join(NOTE), is_error: true };

@@ -4,7 +4,7 @@ import { likelyCost } from '../budget/cost';
 import { roomFor } from '../budget/ledger';
 import { tokenBound } from '../conversation/messages';
 import { ownRoom } from './limits';
-import { bookOf, routeOf, type RunState } from './state';
+import { bookOf, foundTokens, routeOf, type RunState } from './state';
 
 const SUMMARY_TOKENS = 2048;
 /** Less than this is not worth what a summary forgets. */
@@ -16,7 +16,7 @@ const DENSITY = 3;
 export function compactToFitDue(state: RunState, savingForWrapUp: boolean): boolean {
   const { size, pending, rules, ledger, turns } = state;
   if (!rules.context.compactToFitBudget || state.summaryFailed || size.tokens === 0) return false;
-  const unsent = Math.ceil(tokenBound(pending) / DENSITY);
+  const unsent = Math.ceil((tokenBound(pending) + foundTokens(state, pending)) / DENSITY);
   const prompt = size.tokens + unsent;
   if (prompt - size.floor < Math.max(LEAST_SAVED_TOKENS, size.floor / 4)) return false;
 

@@ -4,6 +4,7 @@ import { markedPrompt } from '../conversation/cache-marks';
 import { asSent, type Context } from '../conversation/context';
 import { flatten, runnerNote, userMessage } from '../conversation/messages';
 import { withoutInterruptedCalls } from '../conversation/server-tools';
+import { withBareReferences } from '../conversation/tool-references';
 import { cut } from '../text';
 import type { ModelRequest } from './protocol';
 
@@ -20,7 +21,7 @@ export function requestFor({ prompt, messages: earlier }: Context, request: Omit
     model: route.model,
     system,
     tools,
-    messages: withoutInterruptedCalls(messages),
+    messages: withoutInterruptedCalls(withBareReferences(tools, messages)),
     ...((effort ?? format) && { output_config: { effort, format } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   } satisfies Anthropic.MessageCountTokensParams;

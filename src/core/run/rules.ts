@@ -38,6 +38,8 @@ export interface ToolRules {
   approval?: 'always' | 'ask';
   /** `renamed` maps property names that had to be made legal back to the server's. */
   mcp?: { server: string; tool: string; renamed: Record<string, string> };
+  /** It is sent deferred, and each search that finds it adds at most this many tokens. */
+  deferred?: number;
   /** The tool is a subagent, and these are its own limits. */
   subagent?: RunLimits;
   /** That subagent, or one below it, may have effects that its successors must not repeat. */

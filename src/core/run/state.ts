@@ -4,6 +4,7 @@ import type { ContextRef, ContextSize } from '../conversation/context';
 import type { Message } from '../conversation/messages';
 import type { ModelFault } from '../conversation/model-faults';
 import type { Container, StopDetails } from '../conversation/replies';
+import { referencesIn } from '../conversation/tool-references';
 import type { Guard } from '../guard/guard';
 import type { Period } from '../guard/masks';
 import type { Trail } from '../guard/trail';
@@ -131,6 +132,10 @@ export const routeOf = ({ rules, onFallback }: RunState): ModelRoute =>
 
 export const toolOf = ({ rules }: RunState, name: string): ToolRules | undefined =>
   rules.tools.find((tool) => tool.name === name);
+
+/** An upper bound on the tokens of the tools that searches in these messages load. */
+export const foundTokens = (state: RunState, messages: Message[]): number =>
+  referencesIn(messages).reduce((sum, name) => sum + (toolOf(state, name)?.deferred ?? 0), 0);
 
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;

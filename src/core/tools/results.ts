@@ -13,7 +13,7 @@ export interface Image {
 
 /** What a tool call came to, already cut to size and safe to send. */
 export type ToolResult =
-  | { status: 'ok'; text: string; images?: Image[]; attachments?: Attachment[] }
+  | { status: 'ok'; text: string; images?: Image[]; attachments?: Attachment[]; found?: string[] }
   | { status: 'no_results'; text: string }
   | ToolError;
 
@@ -72,6 +72,9 @@ export const imagesOf = (result: ToolResult): Image[] => (result.status === 'ok'
 
 export const attachmentsOf = (result: ToolResult): Attachment[] =>
   (result.status === 'ok' && result.attachments) || [];
+
+/** The deferred tools that a search has found. */
+export const toolsFoundBy = (result: ToolResult): string[] => (result.status === 'ok' && result.found) || [];
 
 export interface ResultRoom {
   textBytes: number;

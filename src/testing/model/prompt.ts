@@ -3,6 +3,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 import stringify from 'safe-stable-stringify';
 import { blocksOf, textOf, type Block } from '../../core/conversation/messages';
 import { sizeOf } from '../../core/text';
+import { expansionOf, isLoaded } from './deferred';
 import { mediaTokens } from './media';
 import type { ModelRequest } from './script';
 
@@ -36,10 +37,11 @@ function after(prefix: Prefix, role: string, part: object, tokens: number): Pref
   return { mark, hash: digest(prefix.hash, role, rest), tokens };
 }
 
-export const extended = (prefix: Prefix, role: string, block: Block): Prefix => ({
-  ...after(prefix, role, block, prefix.tokens + tokensOf(block)),
-  block,
-});
+export function extended(prefix: Prefix, role: string, block: Block, definitions: object[] = []): Prefix {
+  const loaded = definitions.reduce((sum, tool) => sum + Math.ceil(sizeOf(tool) / 4), 0);
+  const part = loaded > 0 ? { ...block, definitions } : block;
+  return { ...after(prefix, role, part, prefix.tokens + tokensOf(block) + loaded), block };
+}
 
 /** Every prefix of a request, shortest first. Signatures and the cache both hang on these. */
 export function prefixesOf({ tools = [], system, messages }: ModelRequest): Prefix[] {
@@ -48,10 +50,12 @@ export function prefixesOf({ tools = [], system, messages }: ModelRequest): Pref
   const prefixes: Prefix[] = [{ hash: '', tokens: Math.ceil(bytes / 4) }];
   const add = (role: string, part: object, size: number) =>
     prefixes.push(after(prefixes.at(-1)!, role, part, Math.ceil((bytes += size) / 4)));
-  for (const tool of tools) add('tool', tool, sizeOf({ ...tool, cache_control: undefined }) + 1);
+  for (const tool of tools.filter(isLoaded))
+    add('tool', tool, sizeOf({ ...tool, cache_control: undefined }) + 1);
   for (const block of system ? blocksOf(system) : []) add('system', block, sizeOf(textOf([block])) - 2);
   for (const { role, content } of messages) {
-    for (const block of blocksOf(content)) prefixes.push(extended(prefixes.at(-1)!, role, block));
+    for (const block of blocksOf(content))
+      prefixes.push(extended(prefixes.at(-1)!, role, block, expansionOf(block, tools)));
   }
   return prefixes;
 }

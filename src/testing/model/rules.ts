@@ -3,6 +3,7 @@ import { complexityProblem } from '../../agent/json-schema/complexity';
 import type { Keywords } from '../../agent/json-schema/keywords';
 import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
 import { marksIn } from './cache';
+import { deferralProblems } from './deferred';
 import { mediaProblems } from './media';
 import { signature, type Prefix } from './prompt';
 import { schemaProblems } from './schema-rules';
@@ -37,6 +38,7 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
   if (request.system && blocksOf(request.system).some(isBlank))
     yield 'system: text content blocks must contain non-whitespace text';
   yield* toolProblems(request);
+  yield* deferralProblems(request);
   for (const at of request.messages.keys()) yield* messageProblems(request.messages, at);
   yield* openServerCallProblems(prefixes, request.messages);
   if (request.messages.at(-1)?.role === 'assistant' && !paused.has(prefixes.at(-1)!.hash))

@@ -7,7 +7,7 @@ import { saidIn, type Reply } from '../../conversation/replies';
 import { afterCompaction } from '../../guard/guard';
 import { isKept, type Move } from '../moves';
 import type { ModelReply } from '../protocol';
-import { bookOf, type RunState } from '../state';
+import { bookOf, foundTokens, type RunState } from '../state';
 import { carriedPastSummary } from './attachments';
 import { restated } from './conversation';
 
@@ -22,10 +22,15 @@ export function replied(state: RunState, reply: ModelReply, reservation: Reserva
     container: reply.container ?? state.container,
   };
   if (!isKept(move)) return { ...counted, strikes: state.strikes + 1 };
+  const size = grown(state.size, state.pending, reply.content, reply.charge, reservation.tokens);
+  size.deferred &&= {
+    ...size.deferred,
+    referenced: size.deferred.referenced + foundTokens(state, state.pending),
+  };
   return {
     ...counted,
     strikes: 0,
-    size: grown(state.size, state.pending, reply.content, reply.charge, reservation.tokens),
+    size,
     context: reply.context,
     pending: [],
     paused: move.kind === 'go-on',
@@ -46,10 +51,11 @@ export const leftUnanswered = (state: RunState, pending: Message[]): RunState =>
 
 /** Token counts do not carry over between models, so the bound is loosened. */
 export function fellBack(state: RunState): RunState {
-  const { bound, bytes, attached } = state.size;
+  const { bound, bytes, attached, deferred } = state.size;
+  const text = deferred ? bytes - deferred.bytes + deferred.referenced : bytes;
   const size: ContextSize = {
     ...state.size,
-    bound: bound + bytes + (attached?.images ?? 0) * IMAGE_TOKENS,
+    bound: bound + text + (attached?.images ?? 0) * IMAGE_TOKENS,
     uncounted: attached?.pdfs ? true : undefined,
   };
   return { ...state, onFallback: true, outage: undefined, size };

@@ -8,14 +8,15 @@ import { UsageError } from '../src/core/errors';
 import { hash } from '../src/core/hash';
 import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
-import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
+import { lowerLimits } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
-import { sizeOf } from '../src/core/text';
+import { packPrompt } from '../src/history/packed-prompt';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import type { Contexts } from './model/contexts';
 import { promptOf } from './prompt';
+import { costlyToolsWarning, promptProblem } from './prompt-limits';
 import type { Setups } from './setups';
 
 interface Options {
@@ -58,24 +59,24 @@ export async function freeze(
   if (!vars && input.vars !== undefined) ignored.push(`ignored "vars": ${varsProblem(input.vars)}`);
   const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
   const { prompt, tools, warnings } = await promptOf(setup, sessions, host);
-  if (sizeOf(prompt) > MAX_PROMPT_BYTES) {
-    throw new UsageError(
-      `${subject}: its instructions and tool schemas are over the limit of 1 MB. Shorten them, or allow fewer MCP tools.`,
-    );
-  }
+  const stored = packPrompt(prompt);
+  const problem = promptProblem(prompt, stored);
+  if (problem) throw new UsageError(`${subject}: ${problem}`);
   const context = { prompt, messages: [] };
+  const size = freshSize(context);
+  const rules = {
+    ...(input.batch ? inBatches(agent.rules, input.batch) : agent.rules),
+    limits,
+    pool,
+    ...searchable,
+    tools,
+  };
   return {
-    rules: {
-      ...(input.batch ? inBatches(agent.rules, input.batch) : agent.rules),
-      limits,
-      pool,
-      ...searchable,
-      tools,
-    },
-    prompt,
+    rules,
+    prompt: stored,
     context: contexts.keep(host, context),
-    size: freshSize(context),
-    warnings: [...ignored, ...warnings].slice(0, 50),
+    size,
+    warnings: [...costlyToolsWarning(size, rules), ...ignored, ...warnings].slice(0, 50),
     vars,
     instructions: agent.forRun && hash(setup.instructions),
   };

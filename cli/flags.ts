@@ -11,6 +11,7 @@ export interface CommonFlags {
 export interface AgentFlags {
   agent?: string;
   mcpConfig?: string;
+  toolSearch?: boolean;
   model?: string;
   allowWrite?: boolean;
   allowShell?: boolean;

@@ -90,6 +90,7 @@ export async function agentsFor(flags: AgentFlags): Promise<AgentFile> {
   // These change the agents in place, because one of them may also be another's subagent.
   if (flags.outage !== undefined)
     for (const agent of file.agents) agent.timeouts = { ...agent.timeouts, outage: flags.outage };
+  if (flags.toolSearch) for (const agent of file.agents) agent.toolSearch = true;
   if (flags.mcpConfig === undefined) return file;
   const servers = (await import('./mcp-config.js')).readMcpConfig(flags.mcpConfig);
   for (const agent of file.agents) agent.mcpServers = { ...servers, ...agent.mcpServers };

@@ -65,6 +65,10 @@ const reason = new Option('--reason <reason>', 'only this reason for stopping or
 ]);
 const stuck = new Option('--stuck', 'only runs that are warned, retrying, long silent or without a worker');
 const mcpConfig = new Option('--mcp-config <file>', 'add the MCP servers of a .mcp.json');
+const toolSearch = new Option(
+  '--tool-search',
+  'let the model search for MCP tools, instead of sending them all',
+);
 const assistant = [
   new Option('--model <model>', "the built-in assistant's model"),
   new Option('--allow-write', 'let the assistant write and edit files in the current folder'),
@@ -88,6 +92,7 @@ const servedHere = [
   new Option('--name <agent>', 'which agent of the file to run (default: the first)'),
   ...assistant,
   mcpConfig,
+  toolSearch,
   pool,
   outage,
   ...given,
@@ -112,6 +117,7 @@ command(
   "serve a file's agents until stopped",
   agentFile('the agent file').makeOptionMandatory(),
   mcpConfig,
+  toolSearch,
   outage,
   new Option('--metrics <host:port>', 'serve Prometheus metrics there'),
   ...common,
@@ -183,6 +189,7 @@ command(
     'allowShell',
     'yes',
     'mcpConfig',
+    'toolSearch',
   ]),
   status,
   reason,
@@ -190,6 +197,7 @@ command(
   new Option('--limit <count>', 'the most to resume').argParser(wholeNumber),
   ...assistant.slice(1),
   mcpConfig,
+  toolSearch,
   ...limits,
   ...common,
 );
@@ -202,6 +210,7 @@ command(
   new Option('--id <id>', 'the id of the new run'),
   ...assistant,
   mcpConfig,
+  toolSearch,
   pool,
   ...limits,
   ...common,
@@ -229,6 +238,7 @@ command(
     .argParser(dollars)
     .default(5),
   mcpConfig,
+  toolSearch,
   new Option('--repeat <count>', 'runs of each case').argParser(wholeNumber).default(1),
   new Option('--concurrency <count>', 'cases to run at once').argParser(wholeNumber).default(4),
   new Option('--recorded', 'answer read tools from the recording too').conflicts('liveTools'),

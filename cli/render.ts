@@ -85,11 +85,12 @@ export function raisedLimit(report: Report): string | undefined {
 }
 
 /** The flags that another command needs in order to serve the same agent. */
-export function agentFlagsText({ agent, mcpConfig, allowWrite, allowShell }: AgentFlags): string {
+export function agentFlagsText({ agent, mcpConfig, toolSearch, allowWrite, allowShell }: AgentFlags): string {
   const path = (file: string) => (/^[\w./-]+$/.test(file) ? file : 'FILE');
   const again = [
     agent && ` --agent ${path(agent)}`,
     mcpConfig && ` --mcp-config ${path(mcpConfig)}`,
+    toolSearch && ' --tool-search',
     allowWrite && ' --allow-write',
     allowShell && ' --allow-shell',
   ];

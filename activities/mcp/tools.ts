@@ -6,6 +6,7 @@ import type { Callable, Offered } from '../../src/agent/compile-tool';
 import { isToolFailure } from '../../src/agent/define';
 import { withOwnKeys } from '../../src/agent/json-schema/top-level';
 import { validatorOf } from '../../src/agent/json-schema/validate';
+import { choicesFor } from '../../src/agent/options';
 import { messageOf, UsageError } from '../../src/core/errors';
 import type { McpCall } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
@@ -42,10 +43,15 @@ export async function listTools(
     server.approval,
     typeof server.effect === 'object' && Object.keys(server.effect),
   ].flat();
-  const unknown = configured.find((name) => typeof name === 'string' && !names.includes(name));
+  const unknown = configured.find(
+    (name): name is string => typeof name === 'string' && !names.includes(name),
+  );
   if (unknown)
     throw new UsageError(
-      `The MCP server "${server.name}" has no tool "${unknown}". It has: ${names.join(', ') || 'none'}.${incomplete ? ` Its list ${incomplete}.` : ''}`,
+      `The MCP server "${server.name}" has no tool "${unknown}". It has: ${choicesFor(
+        unknown,
+        names.flatMap((name) => name ?? []),
+      )}.${incomplete ? ` Its list ${incomplete}.` : ''}`,
     );
 
   const tools: Offered[] = [];

@@ -3,6 +3,7 @@ import type { Context, ContextRef } from '../../src/core/conversation/context';
 import { forkedSize, underPrompt } from '../../src/core/conversation/fork';
 import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
+import { packPrompt } from '../../src/history/packed-prompt';
 import { readContext } from '../../src/history/transcript';
 import type { Host } from '../host';
 
@@ -54,7 +55,13 @@ export class Contexts {
     if (last) this.forget(source.runId);
     const context = this.keep(host, { prompt, messages: messages.slice(0, end) });
     const size = fork && last ? forkedSize(whole, fork.size) : undefined;
-    return { prompt: onto ? undefined : prompt, messages: messages.slice(offset, end), context, last, size };
+    return {
+      prompt: onto ? undefined : packPrompt(prompt),
+      messages: messages.slice(offset, end),
+      context,
+      last,
+      size,
+    };
   }
 
   private bytesOf({ prompt, messages }: Context): number {

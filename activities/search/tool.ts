@@ -5,6 +5,7 @@ import { z } from 'zod';
 import type { Callable } from '../../src/agent/compile-tool';
 import { noResults } from '../../src/agent/define';
 import { check } from '../../src/agent/schemas';
+import type { Redact } from '../../src/agent/secrets';
 import type { Prompt } from '../../src/core/conversation/context';
 import { deferredByName } from '../../src/core/conversation/tool-references';
 import { Catalog } from './catalog';
@@ -21,7 +22,7 @@ const catalogs = new LRUCache<string, Catalog, Map<string, object>>({
 });
 
 /** Undefined where nothing is deferred. */
-export function searchTool({ tools }: Prompt): Callable | undefined {
+export function searchTool({ tools }: Prompt, redact: Redact): Callable | undefined {
   const deferred = deferredByName(tools);
   if (deferred.size === 0) return undefined;
   return {
@@ -33,6 +34,10 @@ export function searchTool({ tools }: Prompt): Callable | undefined {
         .digest('base64');
       return catalogs.memo(key, { context: deferred }).find(query).join('\n') || noResults(NO_MATCH);
     },
-    toolsNamedIn: (text) => [...new Set(text.match(/[\w-]+/g))].filter((name) => deferred.has(name)),
+    toolsNamedIn: (text) =>
+      [...new Set(text.match(/([\w-]|\[redacted\])+/g))].flatMap((word) =>
+        // A server's setting counts as a secret, and may be part of a name.
+        [...deferred.keys()].filter((name) => (word.includes('[') ? redact(name) : name) === word),
+      ),
   };
 }

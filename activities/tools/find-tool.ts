@@ -74,7 +74,8 @@ async function find(
   if (!mcp) {
     const isSubagent = setup.agent.subagents.some(({ rules }) => rules.name === call.name);
     const own = setup.tools.get(call.name) ?? (isSubagent ? SUBAGENT : undefined);
-    return own || call.name !== SEARCH_TOOL ? own : searchTool((await contexts.load(host, context)).prompt);
+    if (own || call.name !== SEARCH_TOOL) return own;
+    return searchTool((await contexts.load(host, context)).prompt, setup.redact);
   }
   const server = setup.mcpServers.get(mcp.server);
   const { tools = [] } = (await contexts.load(host, context)).prompt;

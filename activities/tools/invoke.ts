@@ -18,7 +18,7 @@ import { framesOf } from './stack';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
-  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect },
+  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; isSearch?: boolean },
   context: CallContext,
   proceed: () => unknown,
 ) => unknown;
@@ -47,6 +47,7 @@ export function invoke(
   const stop = new AbortController();
   signal.addEventListener('abort', () => stop.abort(signal.reason));
   const { idempotencyKey, effect } = sideEffect;
+  const isSearch = tool.toolsNamedIn !== undefined;
   const context = {
     signal: stop.signal,
     idempotencyKey,
@@ -93,8 +94,10 @@ export function invoke(
       .run(
         { run: runId, tool: call.name, redact, fail },
         async () =>
-          await aroundTool({ ...call, input, written: call.input, effect, agent, run: runId }, context, () =>
-            tool.run(input, context, call),
+          await aroundTool(
+            { ...call, input, written: call.input, effect, agent, run: runId, isSearch },
+            context,
+            () => tool.run(input, context, call),
           ),
       )
       .then(

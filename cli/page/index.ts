@@ -3,6 +3,7 @@
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { blocksOf, textOf } from '../../src/core/conversation/messages';
+import { deferredByName, isDeferred } from '../../src/core/conversation/tool-references';
 import type { Store } from '../../src/history/store';
 import { forkCommand } from '../render';
 import { turnLink } from './calls';
@@ -65,13 +66,17 @@ function instructions({ prompt }: Facts): Part {
   const system = blocksOf(prompt?.system)
     .map((block) => textOf([block]))
     .join('\n\n');
-  const tools = (prompt?.tools ?? []).map(
-    (tool) =>
-      markup`<dt><code>${'name' in tool ? tool.name : tool.type}</code></dt><dd>${'description' in tool && tool.description}</dd>`,
-  );
+  const deferred = [...deferredByName(prompt?.tools).keys()];
+  const tools = (prompt?.tools ?? [])
+    .filter((tool) => !isDeferred(tool))
+    .map(
+      (tool) =>
+        markup`<dt><code>${'name' in tool ? tool.name : tool.type}</code></dt><dd>${'description' in tool && tool.description}</dd>`,
+    );
   return [
     system && folded('The agent’s instructions', markup`<div class="prose">${system}</div>`),
     tools.length > 0 && folded('The agent’s tools', markup`<dl>${tools}</dl>`),
+    deferred.length > 0 && folded('The tools that it can search for', markup`<p>${deferred.join(', ')}</p>`),
   ];
 }
 

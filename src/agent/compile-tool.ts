@@ -28,7 +28,7 @@ export interface Callable {
   parse(input: unknown): unknown;
   needsApproval: (input: unknown, run: { vars: unknown }) => unknown;
   run(input: unknown, context: CallContext, call: ToolCall): unknown;
-  /** For a search: the tools that its result loads. It goes by the text, which a hook or a recording may have given. */
+  /** For a search: the tools that its result loads. It goes by the text, which a hook or a stand-in may have given. */
   toolsNamedIn?(text: string): string[];
 }
 

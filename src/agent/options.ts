@@ -8,10 +8,12 @@ import { DEFAULT_LOOP_RULES } from '../core/guard/rules';
 import { withoutUndefined } from '../core/json';
 import { latestRulebook } from '../core/rulebook';
 import type { RunLimits } from '../core/run/rules';
+import { someOf } from '../core/text';
 import { EFFECTS } from '../core/tools/effects';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
 
 const KB = 1024;
+const MOST_CHOICES = 20;
 const YEAR_MS = 365 * 86_400_000;
 
 export const count = (min = 1, max = 1e12) => {
@@ -164,6 +166,12 @@ export const agentOptions = z.strictObject({
     })
     .prefault({}),
 });
+
+/** The names that a misspelt one may mean. Of a long list, only the nearest. */
+export function choicesFor(given: string, names: string[]): string {
+  const nearest = names.toSorted((a, b) => distance(given, a) - distance(given, b));
+  return someOf(names.length > MOST_CHOICES ? nearest : names, MOST_CHOICES);
+}
 
 /** The option that a misspelt one is likely to mean, as a hint. */
 function likelyMeant(issue: z.core.$ZodRawIssue): string | undefined {

@@ -12,6 +12,7 @@ import { unpack } from '../core/run/step-log';
 import type { ToolCall } from '../core/tools/calls';
 import { lineage } from './executions';
 import { checkpointOf, Journal, type Recorded } from './journal';
+import { unpackPrompt } from './packed-prompt';
 import { readRun } from './runs';
 import { closingStep } from './steps';
 import type { Store } from './store';
@@ -114,7 +115,8 @@ class Teller {
   async finished(activity: Recorded): Promise<void> {
     if (activity.name === 'freezeAgent' || activity.name === 'copyContext') {
       const opening = await activity.output();
-      this.prompt ??= opening && 'prompt' in opening ? opening.prompt : undefined;
+      this.prompt ??=
+        opening && 'prompt' in opening ? opening.prompt && unpackPrompt(opening.prompt) : undefined;
     }
     if (activity.name === 'runTool') {
       const attempt = this.attempts.get(activity.activityId);

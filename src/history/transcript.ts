@@ -1,5 +1,6 @@
 import { extend, type Context, type ContextRef } from '../core/conversation/context';
 import { Journal, type Recorded } from './journal';
+import { unpackPrompt } from './packed-prompt';
 import type { Store } from './store';
 
 /** How one activity made a context out of its parent's. A root has no parent. */
@@ -30,7 +31,8 @@ export async function readContext(
 async function linkOf(activity: Recorded): Promise<Link | undefined> {
   if (activity.name === 'freezeAgent') {
     const frozen = await activity.output();
-    if (frozen && 'prompt' in frozen) return { apply: () => ({ prompt: frozen.prompt, messages: [] }) };
+    if (frozen && 'prompt' in frozen)
+      return { apply: () => ({ prompt: unpackPrompt(frozen.prompt), messages: [] }) };
   }
   if (activity.name === 'copyContext') {
     const [{ onto }, page] = await Promise.all([activity.input(), activity.output()]);
@@ -38,7 +40,7 @@ async function linkOf(activity: Recorded): Promise<Link | undefined> {
     return {
       parent: onto?.activityId,
       apply: ({ prompt, messages }) => ({
-        prompt: page.prompt ?? prompt,
+        prompt: page.prompt ? unpackPrompt(page.prompt) : prompt,
         messages: [...messages, ...page.messages],
       }),
     };

@@ -26,9 +26,14 @@ export class Rehearsal {
     this.recordings.set(id, new Recording(calls));
   }
 
-  readonly around: AroundTool = ({ run, agent, id, name, input, written, effect }, _context, proceed) => {
+  readonly around: AroundTool = (
+    { run, agent, id, name, input, written, effect, isSearch },
+    _context,
+    proceed,
+  ) => {
     const key = `${run} ${id}`;
-    const isLive = this.live === 'all' || (this.live === 'reads' && effect === 'read');
+    // A search reads nothing but the agent, and no recording could answer every query.
+    const isLive = isSearch || this.live === 'all' || (this.live === 'reads' && effect === 'read');
     if (isLive && !this.needPerson.has(key) && !this.needPerson.has(`${run} ${name}`)) return proceed();
     const recording = this.recordings.get(run.split('/')[0]!);
     const inputs = [written, asJson(input).json];

@@ -3,6 +3,8 @@ import { Settled, type AroundTool } from '../../activities/tools/invoke';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { CallContext } from '../agent/define';
+import { choicesFor } from '../agent/options';
+import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { messageOf, UsageError } from '../core/errors';
 import type { Frozen, Refused } from '../core/run/protocol';
 import type { PendingCall } from '../core/run/report';
@@ -94,7 +96,7 @@ export class StandIns {
   private refuseUnknown(known: string[], mustBeKnown: (name: string) => boolean): void {
     const unknown = [...this.standIns.keys()].find((name) => !known.includes(name) && mustBeKnown(name));
     if (unknown === undefined) return;
-    const choices = [...new Set(known)].join(', ') || 'none';
+    const choices = choicesFor(unknown, [...new Set(known)]);
     throw new UsageError(
       `Cannot test the agent: it has no tool "${unknown}" to stand in for. Its tools are: ${choices}.`,
     );
@@ -118,7 +120,8 @@ export class StandIns {
 }
 
 const toolNames = (agents: Agents) =>
-  [...agents.values()].flatMap(({ tools, subagents }) => [
+  [...agents.values()].flatMap(({ tools, subagents, toolSearch }) => [
+    ...(toolSearch ? [SEARCH_TOOL] : []),
     ...tools.keys(),
     ...subagents.map(({ rules }) => rules.name),
   ]);

@@ -33,6 +33,16 @@ describe.each(Object.entries(CLOUDS))('on %s', (_, cloud) => {
     expect(report.spend.cacheReadTokens).toBeGreaterThan(2500);
   });
 
+  test('a run finds a deferred tool, with no count of tokens to lean on', async () => {
+    const tools = {
+      look: tool(undefined, { defer: true }),
+      other: tool(undefined, { defer: true, description: 'x'.repeat(400_000) }),
+    };
+    const script = [call('search_tools', { query: 'look' }), call('look'), 'Done.'];
+    const { report } = await runOn(cloud, { script, tools, toolSearch: true });
+    expect(report).toMatchObject({ status: 'answered', toolCalls: 2 });
+  });
+
   test('a run is billed at most its limit', async () => {
     const { report, model } = await runOn(cloud, {
       script: endless('look', { outputTokens: 2000 }),

@@ -13,7 +13,7 @@ export function check(state: RunState, call: ToolCall, now: number): TurnCall {
   const watched = guarded(bookOf(state).guard, call);
   const { key } = watched;
   const exempt = tool?.poll && withinPollWindow(state.polls, key, tool.poll, now);
-  const known = () => state.rules.tools.map(({ name }) => name);
+  const known = () => state.rules.tools.flatMap(({ name, deferred }) => (deferred ? [] : name));
   return {
     call,
     tool,

@@ -5,11 +5,20 @@ import { attachmentsOf, imagesOf, type ToolResult } from '../../src/core/tools/r
 import type { Run } from '../run';
 import type { TurnCall } from './turn-call';
 
+/** A deferred tool runs even if no search has found it, but then the model has had to guess. */
+function searchHint({ state, book: { search } }: Run, { tool }: TurnCall): string[] {
+  if (!search) return [];
+  if (tool) return tool.deferred ? [search.forSchema(tool.name)] : [];
+  return state.rules.tools.some(({ deferred }) => deferred) ? [search.forOthers] : [];
+}
+
 /** Logs a result, and reduces it to what the guard will see. The activity has already cut it to size. */
 export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefined): void {
   if (!result) return;
   const { call, tool, guarded, elapsedMs = 0 } = turnCall;
   turnCall.result = result;
+  if (result.status === 'error' && result.outcome === 'invalid')
+    turnCall.notes.push(...searchHint(run, turnCall));
   const images = imagesOf(result).map(({ data }) => data);
   const files = attachmentsOf(result).map((attachment) => referenceOf(attachment)?.sha256);
   const now = run.runtime.now();

@@ -154,7 +154,24 @@ interface Evidence {
   turns: number;
 }
 
-export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopReason): Diagnosis {
+export const DEFER_TOOLS =
+  'Set toolSearch: true, or pass --tool-search, to pay only for the MCP tools, and those marked defer, that the model looks up.';
+
+export function diagnose(evidence: Evidence, reason: StopReason): Diagnosis {
+  const found = likelyCause(evidence, reason);
+  const { toolTokens = 0, tokens } = evidence.size;
+  if (!isOnSize(reason) || toolTokens <= tokens / 3) return found;
+  const tools = `Tool schemas take about ${toolTokens} tokens in every call. ${DEFER_TOOLS}`;
+  // No compaction makes the tools smaller.
+  const isAllTools = found.cause === 'long_context' && tokens - toolTokens < LONG_CONTEXT_TOKENS;
+  return isAllTools
+    ? { ...found, summary: 'The tool schemas made every call large.', fix: tools }
+    : { ...found, fix: `${found.fix} ${tools}` };
+}
+
+const isOnSize = (reason: StopReason) => reason === 'budget' || reason === 'tokens' || reason === 'context';
+
+function likelyCause({ trail, ledger, size, turns }: Evidence, reason: StopReason): Diagnosis {
   const usdSinceProgress = toUsd(spent(ledger).nano - trail.progress.nano);
   const found = (cause: Cause, summary: string, shown: number[], fix: string) => ({
     cause,
@@ -173,7 +190,7 @@ export function diagnose({ trail, ledger, size, turns }: Evidence, reason: StopR
       return found(pattern.cause, pattern.summary(tool), turnsOf(calls), pattern.fix(tool));
   }
 
-  const onSize = reason === 'budget' || reason === 'tokens' || reason === 'context';
+  const onSize = isOnSize(reason);
   if (turns === 0 && spent(ledger).nano === 0 && (reason === 'budget' || reason === 'tokens'))
     return found(
       'none',

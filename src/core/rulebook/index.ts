@@ -1,5 +1,6 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
+import { someOf } from '../text';
 import { ATTACHMENTS_2 } from './attachments-2';
 import { GUARD_2, type GuardAdded } from './guard-2';
 import { PEOPLE } from './people';
@@ -11,6 +12,8 @@ interface Added {
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
   longestChildId?: number;
+  /** What a run with deferred tools adds to the result of a call that names no tool, or does not fit its schema. */
+  search?: { forOthers: string; forSchema: (tool: string) => string };
   /** Tools' images and PDFs are stored apart from the history. */
   attachments?: typeof ATTACHMENTS_2;
   /** A call that has been running at this many deaths of its worker is not run again. */
@@ -25,6 +28,11 @@ export type Wording = Rulebook['says'];
 
 const VERSION_2: Rulebook = {
   ...FIRST,
+  says: { ...FIRST.says, noSuchTool: (tools) => `There is no such tool. The tools are: ${someOf(tools)}.` },
+  search: {
+    forOthers: 'Find other tools with search_tools.',
+    forSchema: (tool) => `If you have not seen the schema of ${tool}, give its name to search_tools.`,
+  },
   guard: GUARD_2,
   recallsAttempts: true,
   longestChildId: 223,

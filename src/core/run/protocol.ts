@@ -42,9 +42,12 @@ export interface Refused {
   duplicates?: Execution;
 }
 
+/** A long list of deferred tools is stored as `packedTools`, in place of `tools`. */
+export type StoredPrompt = Prompt & { packedTools?: string };
+
 export interface Frozen {
   rules: Rules;
-  prompt: Prompt;
+  prompt: StoredPrompt;
   context: ContextRef;
   size: ContextSize;
   warnings: string[];
@@ -203,7 +206,7 @@ export interface Notice extends Listener {
 }
 
 export interface Page {
-  prompt?: Prompt;
+  prompt?: StoredPrompt;
   messages: Message[];
   context: ContextRef;
   last: boolean;

@@ -232,7 +232,7 @@ test('a steer follows the references, and every reader shows what was found', ()
     expect(turnsOf(exported)[0].calls[0].result).toEqual({ status: 'ok', text: 'refund_order' });
     expect(await reportPage(world.store, 'run')).toMatch(/can search for.*refund_order, trackParcel/s);
     const events = [];
-    for await (const event of client.watch('run')) events.push(event);
+    for await (const event of client.watch('run', { tools: true })) events.push(event);
     expect(JSON.stringify(events)).toContain('"status":"ok","text":"refund_order"');
     const { recorded } = await recordCase(world.store, 'run');
     expect(recorded.calls[0]).toMatchObject({ name: 'search_tools', result: 'refund_order' });

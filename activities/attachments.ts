@@ -86,14 +86,20 @@ export async function keepFiles(host: Host, result: ToolResult, files: File[]): 
   const wanted = new Set(attachmentsOf(result).map((attachment) => referenceOf(attachment)?.sha256));
   if (wanted.size === 0) return result;
   const referred = files.filter(({ reference }) => wanted.has(reference.sha256));
+  const isStored = await storePatiently(host, () => writeFiles(host.store, currentRun(host), referred));
+  return isStored ? result : undelivered(latestRulebook(), 'Temporal could not store it.', result.text);
+}
+
+/** Tries a few times, and says whether it worked. */
+export async function storePatiently(host: Host, write: () => Promise<void>): Promise<boolean> {
   for (const ms of STORE_WAITS_MS) {
     if (ms > 0) await host.idle(ms, host.cancelled);
     try {
-      await writeFiles(host.store, currentRun(host), referred);
-      return result;
+      await write();
+      return true;
     } catch {
       continue;
     }
   }
-  return undelivered(latestRulebook(), 'Temporal could not store it.', result.text);
+  return false;
 }

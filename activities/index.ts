@@ -25,6 +25,7 @@ import type { ModelOptions } from './model/prepare';
 import { refusalFor } from './refusals';
 import { runHook } from './run-hook';
 import { Setups } from './setups';
+import { Copies } from './tools/copies';
 import { inspectCall } from './tools/inspect-call';
 import type { AroundTool } from './tools/invoke';
 import { runTool } from './tools/run-tool';
@@ -55,6 +56,7 @@ export function buildActivities(
 ): ActivitySet {
   const contexts = new Contexts();
   const files = new Files();
+  const copies = new Copies();
   const sessions = new Sessions();
   const searchable = new LRUCache<string, Searchable, Store>({
     max: 10,
@@ -69,7 +71,16 @@ export function buildActivities(
   const setups = new Setups(redact);
   const closeRun = (host: Host) =>
     void Promise.all([sessions.close(currentRun(host)), setups.close(currentRun(host))]);
-  const toolbox = { agents, contexts, sessions, setups, redact, aroundTool, suspects: new Set<Host>() };
+  const toolbox = {
+    agents,
+    contexts,
+    copies,
+    sessions,
+    setups,
+    redact,
+    aroundTool,
+    suspects: new Set<Host>(),
+  };
   const model = {
     client,
     contexts,

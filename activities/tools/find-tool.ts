@@ -15,11 +15,13 @@ import type { Contexts } from '../model/contexts';
 import { SetupFailed } from '../refusals';
 import { searchTool } from '../search/tool';
 import type { Setup, Setups } from '../setups';
+import type { Copies } from './copies';
 import { fromThrown } from './results';
 
 export interface Toolbox {
   agents: Agents;
   contexts: Contexts;
+  copies: Copies;
   sessions: Sessions;
   setups: Setups;
   redact: Redact;

@@ -14,22 +14,18 @@ import { callScope } from './call-scope';
 import type { Ready } from './find-tool';
 import { eventFor, replacement, WITHHELD } from './hooks';
 import { fromRejected, fromReturned, fromThrown, wholeText } from './results';
+import { Settled } from './settled';
 import { framesOf } from './stack';
+
+/** loopfuse's own `search_tools` and `read_result`. Without their options, a user's tool may have either name. */
+export type BuiltIn = 'search' | 'page';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
-  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; isSearch?: boolean },
+  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn },
   context: CallContext,
   proceed: () => unknown,
 ) => unknown;
-
-/** A result that an `AroundTool` has from an earlier run. `afterTool` changed it then, and is not asked again. */
-export class Settled {
-  constructor(
-    readonly value: unknown,
-    readonly error?: ToolError,
-  ) {}
-}
 
 const PROGRESS_BYTES = 4096;
 
@@ -37,7 +33,7 @@ const PROGRESS_BYTES = 4096;
 export function invoke(
   { agent, call, deed: sideEffect, textBytes, imageBytes, attachmentBytes: bytes }: ToolAttempt,
   host: Host,
-  { setup, tool, input, files }: Ready & { files: File[] },
+  { setup, tool, input, files, builtIn }: Ready & { files: File[]; builtIn?: BuiltIn },
   signal: AbortSignal,
   aroundTool: AroundTool = (_call, _context, proceed) => proceed(),
 ): Promise<ToolOutcome> {
@@ -47,7 +43,6 @@ export function invoke(
   const stop = new AbortController();
   signal.addEventListener('abort', () => stop.abort(signal.reason));
   const { idempotencyKey, effect } = sideEffect;
-  const isSearch = tool.toolsNamedIn !== undefined;
   const context = {
     signal: stop.signal,
     idempotencyKey,
@@ -62,7 +57,10 @@ export function invoke(
   async function returned(value: unknown): Promise<ToolResult> {
     const attachments = bytes === undefined ? undefined : { bytes, files };
     const caps = { textBytes, imageBytes, attachments, redact };
-    if (value instanceof Settled) return value.error ?? fromReturned(value.value, caps);
+    if (value instanceof Settled)
+      return value.error
+        ? { ...value.error, text: cut(value.error.text, textBytes) }
+        : fromReturned(value.value, caps);
     const status = isNoResults(value) ? 'no_results' : 'ok';
     const given = await replacement(setup, event, status, () => wholeText(value));
     return fromReturned(given === undefined ? value : given, caps);
@@ -95,7 +93,7 @@ export function invoke(
         { run: runId, tool: call.name, redact, fail },
         async () =>
           await aroundTool(
-            { ...call, input, written: call.input, effect, agent, run: runId, isSearch },
+            { ...call, input, written: call.input, effect, agent, run: runId, builtIn },
             context,
             () => tool.run(input, context, call),
           ),

@@ -1,13 +1,20 @@
-import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
+import type { ReadRequest } from '../../src/agent/read-result';
+import {
+  HEARTBEAT_SLACK_MS,
+  type Timed,
+  type ToolAttempt,
+  type ToolOutcome,
+} from '../../src/core/run/protocol';
 import { parsedFingerprint } from '../../src/core/tools/calls';
+import { READ_RESULT } from '../../src/core/tools/paging';
 import { errorResult, invalidCall, type ToolError } from '../../src/core/tools/results';
 import type { File } from '../../src/history/files';
 import { keepFiles } from '../attachments';
 import { withDeadline } from '../deadline';
 import { refuseReset, type Host } from '../host';
-import { prepare, type Toolbox } from './find-tool';
+import { prepare, type Ready, type Toolbox } from './find-tool';
 import { denial, eventFor } from './hooks';
-import { invoke, type AroundTool } from './invoke';
+import { invoke, type AroundTool, type BuiltIn } from './invoke';
 
 const NOT_AS_APPROVED: ToolError = {
   ...invalidCall('Not run: the arguments now parse to other values than those that were approved.'),
@@ -47,9 +54,13 @@ export async function runTool(
 const notBegun = (message: string) => errorResult({ errorClass: 'worker_lost', message }, 'harmless');
 
 async function attempt(options: Options, request: ToolAttempt, host: Host): Promise<Timed<ToolOutcome>> {
-  const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs } = request;
+  const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs, pageBytes } = request;
+  // Past this, Temporal would take the attempt for lost.
+  const answerBy = host.clock.now() + timeoutMs + HEARTBEAT_SLACK_MS / 2;
   let session: string | undefined;
   let begun = false;
+  /** A result that is to be paged is cut only once it has been stored. */
+  let isWhole = false;
   let allowed: true | undefined;
   const files: File[] = [];
 
@@ -78,12 +89,23 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
         result: notBegun('The call was not started: Temporal did not confirm that it was still wanted.'),
       };
     begun = true;
-    const ready = { ...prepared, input, files };
-    if (!prepared.tool.toolsNamedIn) return invoke(request, host, ready, signal, options.aroundTool);
-    const uncut = { ...request, textBytes: Math.max(request.textBytes, SEARCH_RESULT_BYTES) };
-    const { result, stack } = await invoke(uncut, host, ready, signal, options.aroundTool);
-    if (result.status !== 'ok') return { result, stack };
-    return { result: { ...result, found: prepared.tool.toolsNamedIn(result.text) } };
+    return invokeByKind({ ...prepared, input, files }, signal);
+  }
+
+  async function invokeByKind(ready: Ready & { files: File[] }, signal: AbortSignal): Promise<ToolOutcome> {
+    const within = (textBytes: number, builtIn?: BuiltIn, tool = ready.tool) =>
+      invoke({ ...request, textBytes }, host, { ...ready, tool, builtIn }, signal, options.aroundTool);
+    if (pageBytes !== undefined && call.name === READ_RESULT) {
+      const read = (input: unknown) => options.copies.read(host, input as ReadRequest, pageBytes);
+      return within(request.textBytes, 'page', { ...ready.tool, run: read });
+    }
+    if (ready.tool.toolsNamedIn) {
+      const { result, stack } = await within(Math.max(request.textBytes, SEARCH_RESULT_BYTES), 'search');
+      if (result.status !== 'ok') return { result, stack };
+      return { result: { ...result, found: ready.tool.toolsNamedIn(result.text) } };
+    }
+    isWhole = pageBytes !== undefined;
+    return within(isWhole ? Infinity : request.textBytes);
   }
 
   const outcome = await withDeadline<ToolOutcome>(host, {
@@ -95,5 +117,9 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       return { result: errorResult({ errorClass, message: said }, begun ? undefined : 'harmless') };
     },
   });
-  return { ...outcome, result: await keepFiles(host, outcome.result, files), session, allowed };
+  const given = await keepFiles(host, outcome.result, files);
+  const result = isWhole
+    ? await options.copies.keep(host, given, request, answerBy - host.clock.now())
+    : given;
+  return { ...outcome, result, session, allowed };
 }

@@ -13,6 +13,7 @@ import type { Hooks } from './hooks';
 import { cachedForAnHour, routeTo } from './model-price';
 import { agentOptions, parse } from './options';
 import { defaultIdleMs, providerOf } from './provider';
+import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
 
 /** An agent that has been checked, with its defaults filled in. */
@@ -87,6 +88,10 @@ function compileAgent(
   if (twice)
     throw new UsageError(`${subject}: two of its tools or subagents are named "${twice}". Rename one.`);
   if (given.toolSearch) refuseSearchName(names, subject);
+  if (given.context.pageResults) {
+    refuseReadResult(names, subject);
+    tools.push(readResult(toolDefaults));
+  }
   if (tools.filter(({ definition }) => definition.strict).length > MAX_STRICT_TOOLS) {
     throw new UsageError(
       `${subject}: the API allows ${MAX_STRICT_TOOLS} strict tools. Keep strict for those that need it.`,

@@ -195,6 +195,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     compactToFitBudget?: boolean;
     /** How long the prompt cache lasts between calls. An hour costs more to write. Default `'5m'`. */
     cache?: '5m' | '1h';
+    /** Keep up to 5 MB of a result that is cut, and give the model `read_result` to read on or search in it. */
+    pageResults?: boolean;
     /** The most text in one tool result. Default 32 KB. */
     resultBytes?: number;
     /** The most text in one turn's results together. Default 256 KB. */

@@ -160,6 +160,10 @@ export const agentOptions = z.strictObject({
         .enum(['5m', '1h'], 'must be "5m" or "1h"')
         .transform((ttl) => (ttl === '1h' ? ttl : undefined))
         .optional(),
+      pageResults: z
+        .boolean()
+        .transform((on) => on || undefined)
+        .optional(),
       resultBytes: count(256, 512 * KB).default(32 * KB),
       turnResultBytes: count(KB, 512 * KB).default(256 * KB),
       rolloverEvents: count(20, 20_000).default(4000),

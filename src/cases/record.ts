@@ -2,6 +2,7 @@
 import { textOf, type Message } from '../core/conversation/messages';
 import { plural } from '../core/text';
 import { attachmentsOf, imagesOf, type ToolResult } from '../core/tools/results';
+import { readCopy } from '../history/copies';
 import { exportRun } from '../history/export';
 import { withFiles } from '../history/files';
 import type { Store } from '../history/store';
@@ -61,7 +62,10 @@ function gapsIn({ whole, report: { forkOf } }: Timeline, groups: Message[][]): s
 }
 
 async function recordCall(store: Store, call: AskedCall, result: ToolResult): Promise<RecordedCall> {
-  const { text, status } = result;
+  const { status, copy } = result;
+  // With the whole text, a run of the case can read other pages than this run did.
+  const stored = copy?.id && !copy.readable ? await readCopy(store, call.run, copy.id) : undefined;
+  const { text } = stored ?? result;
   const made = { agent: call.agent, name: call.name, input: call.input as RecordedCall['input'] };
   if (result.status === 'error') {
     const { errorClass, advice, outcome } = result;

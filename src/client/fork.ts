@@ -6,6 +6,7 @@ import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import type { Forked, Limits } from '../core/run/input';
 import { rescoped, type Effects } from '../core/tools/effects';
+import { forkCopies } from '../history/copies';
 import { findNewest } from '../history/executions';
 import { copyFiles } from '../history/files';
 import { everyEffect } from '../history/recover';
@@ -65,7 +66,9 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
 
   const taken = new UsageError(`Cannot fork "${view.report.id}": the id "${id}" is taken. Choose another.`);
   if (await findNewest(store, id)) throw taken;
-  await copyFiles(store, [...context.messages, ...messages], view.report.id, id);
+  const inherited = [...context.messages, ...messages];
+  await copyFiles(store, inherited, view.report.id, id);
+  if (view.state!.rules.context.pageResults) await forkCopies(store, inherited, view.report.id, id);
   const taskQueue = given.taskQueue ?? queueFor(view, agent);
   if (!(await store.start(id, taskQueue, input, task))) throw taken;
   return id;

@@ -5,9 +5,13 @@ export function sizeOf(value: unknown): number {
   return /[\u0080-\uffff]/.test(json) ? new TextEncoder().encode(json).length : json.length;
 }
 
+/** Text that is far too long is not measured. */
+export const fits = (text: string, maxBytes: number): boolean =>
+  maxBytes === Infinity || (text.length <= maxBytes && sizeOf(text) <= maxBytes);
+
 /** Shortens text to `maxBytes` of JSON. Both ends are kept, since logs tend to end with the error. */
 export function cut(text: string, maxBytes: number): string {
-  if (text.length <= maxBytes && sizeOf(text) <= maxBytes) return text.toWellFormed();
+  if (fits(text, maxBytes)) return text.toWellFormed();
   let kept = Math.min(text.length, maxBytes);
   for (;;) {
     const head = Math.ceil(kept * 0.75);
@@ -31,7 +35,7 @@ export function oneLine(text: string, length: number): string {
 /** Why a task or a message cannot be sent, if it cannot. */
 export function textFault(text: unknown, maxBytes: number): 'blank' | 'too-large' | undefined {
   if (typeof text !== 'string' || text.trim() === '') return 'blank';
-  return text.length <= maxBytes && sizeOf(text) <= maxBytes ? undefined : 'too-large';
+  return fits(text, maxBytes) ? undefined : 'too-large';
 }
 
 /** Text of unknown origin, ended so that another sentence can follow. */

@@ -18,26 +18,36 @@ export interface File {
 
 export const sha256 = (data: Uint8Array): string => createHash('sha256').update(data).digest('hex');
 
-/** No run's id holds a `#`. A reference in a workflow's own input is unchecked, so its size is bounded here. */
-function chunkIds(run: string, { sha256, bytes }: Reference): string[] {
-  const length = Math.ceil(Math.min(bytes, MAX_FILE_BYTES) / CHUNK_BYTES);
-  return Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${sha256}`, 40)}#${at + 1}`);
+export const chunksFor = (bytes: number): number => Math.ceil(bytes / CHUNK_BYTES);
+
+/** No run's id holds a `#`. */
+const chunkIds = (run: string, name: string, length: number): string[] =>
+  Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${name}`, 40)}#${at + 1}`);
+
+/** `name` must follow from the bytes, since a chunk that exists is left as it is. */
+export async function writeChunks(store: Store, run: string, name: string, data: Uint8Array): Promise<void> {
+  await Promise.all(
+    chunkIds(run, name, chunksFor(data.length)).map((id, at) =>
+      store.putChunk(id, run, data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)),
+    ),
+  );
+}
+
+/** Those that are gone are left out. */
+export async function readChunks(store: Store, run: string, name: string, count: number): Promise<Buffer> {
+  const chunks = await Promise.all(chunkIds(run, name, count).map((id) => store.getChunk(id)));
+  return Buffer.concat(chunks.filter((chunk) => chunk !== undefined));
 }
 
 export async function writeFiles(store: Store, run: string, files: File[]): Promise<void> {
-  for (const { reference, data } of files) {
-    await Promise.all(
-      chunkIds(run, reference).map((id, at) =>
-        store.putChunk(id, run, data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)),
-      ),
-    );
-  }
+  for (const { reference, data } of files) await writeChunks(store, run, reference.sha256, data);
 }
 
 /** As base64. Undefined if any of it is gone. */
 export async function readFile(store: Store, run: string, reference: Reference): Promise<string | undefined> {
-  const chunks = await Promise.all(chunkIds(run, reference).map((id) => store.getChunk(id)));
-  const data = Buffer.concat(chunks.filter((chunk) => chunk !== undefined));
+  // A reference in a workflow's own input is unchecked, so its size is bounded here.
+  const count = chunksFor(Math.min(reference.bytes, MAX_FILE_BYTES));
+  const data = await readChunks(store, run, reference.sha256, count);
   return sha256(data) === reference.sha256 ? data.toString('base64') : undefined;
 }
 

@@ -1,6 +1,7 @@
 // Lets runs of cases go ahead without their effects, and without anyone being asked or told.
 import { currentRun, type Implementations } from '../../activities/host';
-import { Settled, type AroundTool } from '../../activities/tools/invoke';
+import type { AroundTool } from '../../activities/tools/invoke';
+import { Settled } from '../../activities/tools/settled';
 import { NOT_RECORDED } from '../cases/calls';
 import type { Case } from '../cases/case';
 import type { ToolRules } from '../core/run/rules';
@@ -27,17 +28,22 @@ export class Rehearsal {
   }
 
   readonly around: AroundTool = (
-    { run, agent, id, name, input, written, effect, isSearch },
+    { run, agent, id, name, input, written, effect, builtIn },
     _context,
     proceed,
   ) => {
     const key = `${run} ${id}`;
     // A search reads nothing but the agent, and no recording could answer every query.
-    const isLive = isSearch || this.live === 'all' || (this.live === 'reads' && effect === 'read');
-    if (isLive && !this.needPerson.has(key) && !this.needPerson.has(`${run} ${name}`)) return proceed();
+    const isLive =
+      builtIn === 'search' || this.live === 'all' || (this.live === 'reads' && effect === 'read');
     const recording = this.recordings.get(run.split('/')[0]!);
-    const inputs = [written, asJson(input).json];
-    return recording?.answer({ key, agent, name, inputs, effect }) ?? new Settled(undefined, NOT_RECORDED);
+    const recorded = () =>
+      recording?.answer({ key, agent, name, inputs: [written, asJson(input).json], effect });
+    // It reads only what this run has stored. A recorded reply may still name a result that only its own run had.
+    if (builtIn === 'page')
+      return (proceed() as Promise<Settled>).then((page) => (page.error && recorded()) ?? page);
+    if (isLive && !this.needPerson.has(key) && !this.needPerson.has(`${run} ${name}`)) return proceed();
+    return recorded() ?? new Settled(undefined, NOT_RECORDED);
   };
 
   /** Sends the calls that would wait for a person to `around` instead, and silences `onWaiting` and `onEnd`. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { Settled, type AroundTool } from '../../activities/tools/invoke';
+import type { AroundTool } from '../../activities/tools/invoke';
+import { Settled } from '../../activities/tools/settled';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { CallContext } from '../agent/define';

@@ -64,6 +64,7 @@ function summaryRequests({ book, state }: Run): SideRequest[] {
     instruction: says.summarise,
     forbidTools: true,
     standIns,
+    listsCopies: state.rules.context.pageResults,
   };
   const excerpts = compaction.excerptBytes.map((excerptBytes) => ({ ...summary, excerptBytes }));
   return [{ ...summary, forbidTools: false }, summary, ...excerpts];

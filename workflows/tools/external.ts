@@ -1,9 +1,8 @@
 // Calls of tools that have no code, and that someone answers.
 import type { Decided } from '../../src/core/run/signals';
 import { callAttempted, callCounted } from '../../src/core/run/transitions/tools';
-import { cut } from '../../src/core/text';
 import { alreadyDone, sideEffectOf } from '../../src/core/tools/effects';
-import { errorResult, notReached, refusal, type ToolResult } from '../../src/core/tools/results';
+import { cutResult, errorResult, notReached, refusal, type ToolResult } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import { askPerson, type Question } from './ask-person';
 import { screen } from './screen';
@@ -47,7 +46,7 @@ export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]
     const unanswered = run.interruption
       ? notReached(says)
       : refusal(says, run.book.people.unanswered(waitMs));
-    const result = decided ? await resultOf(run, turnCall, decided) : unanswered;
+    const result = decided ? await resultOf(run, turnCall, decided, turn) : unanswered;
     // Whoever was asked may have acted without saying so.
     if (sideEffect) run.apply(callAttempted, sideEffect, decided ? result : { status: 'ok', text: '' });
     shape(run, turnCall, result);
@@ -55,7 +54,12 @@ export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]
   return !withdrawn;
 }
 
-async function resultOf(run: Run, turnCall: TurnCall, { answer, reason }: Decided): Promise<ToolResult> {
+async function resultOf(
+  run: Run,
+  turnCall: TurnCall,
+  { answer, reason }: Decided,
+  turn: TurnCall[],
+): Promise<ToolResult> {
   const { says } = run.book;
   if (!answer) return refusal(says, says.denied(reason));
   run.apply(callCounted);
@@ -63,6 +67,5 @@ async function resultOf(run: Run, turnCall: TurnCall, { answer, reason }: Decide
   const given = isError
     ? errorResult({ errorClass: 'unknown', message: text })
     : { status: 'ok' as const, text };
-  const result = await screen(run, turnCall, given);
-  return { ...result, text: cut(result.text, run.state.rules.context.resultBytes) };
+  return cutResult(await screen(run, turnCall, given, turn), run.state.rules.context.resultBytes, run.book);
 }

@@ -78,7 +78,7 @@ async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<
     const results = allowed.length > 0 ? await delegate(run, callsOf(allowed), callsOf(turn)) : [];
     for (const turnCall of batch) {
       const result = turnCall.blocked ?? results[allowed.indexOf(turnCall)];
-      shape(run, turnCall, result && (await screen(run, turnCall, result)));
+      shape(run, turnCall, result && (await screen(run, turnCall, result, turn)));
     }
     return;
   }

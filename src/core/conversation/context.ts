@@ -4,6 +4,7 @@ import { promptTokensOf, type Charge } from '../budget/cost';
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
 import { attachmentsIn, withoutAttachments } from './attachments';
+import { listOfCopies } from './copies';
 import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
 import type { ImageCount } from './results-message';
 import {
@@ -51,6 +52,8 @@ export interface SideRequest {
    * one for each in the first message afterwards. Without `first`, those stay.
    */
   standIns?: { unsent: string; first?: string };
+  /** The summary is followed by the ids of the results that `read_result` can read. */
+  listsCopies?: true;
 }
 
 /** What the workflow knows of a context that it never sees. */
@@ -165,9 +168,9 @@ export function extend(
   const all = [...messages, ...sent];
   if (side?.purpose !== 'summary')
     return { prompt, messages: [...all, { role: 'assistant', content: reply }] };
-  const note = runnerNote(
-    `Your work so far was summarised to save space. Go on from here.\n\n${textOf(reply)}`,
-  );
+  const copies = side.listsCopies && listOfCopies(all);
+  const summary = copies ? `${textOf(reply)}\n\n${copies}` : textOf(reply);
+  const note = runnerNote(`Your work so far was summarised to save space. Go on from here.\n\n${summary}`);
   const standIn = side.standIns?.first;
   const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
   return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), note] };

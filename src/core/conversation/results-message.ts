@@ -5,6 +5,7 @@ import { attachmentRules, RULEBOOKS, type Rulebook, type Wording } from '../rule
 import { cut, sizeOf } from '../text';
 import {
   attachmentsOf,
+  cutResult,
   imagesOf,
   notReached,
   toolsFoundBy,
@@ -63,13 +64,12 @@ export function resultsMessage(
   textBytes: number,
   before: ImageCount,
   book: Rulebook,
+  pageBytes = 0,
 ): { message: Anthropic.MessageParam; images: ImageCount } {
   const { says } = book;
   const answers = withinOneMessage(given, book);
-  const share = fairShare(
-    answers.map(({ result }) => sizeOf(result.text)),
-    textBytes,
-  );
+  const sizes = answers.map(({ result }) => sizeOf(result.text));
+  const share = Math.max(fairShare(sizes, textBytes), pageBytes);
   let images = before;
   let imageRoom = TURN_IMAGE_BYTES;
 
@@ -91,7 +91,7 @@ export function resultsMessage(
   };
 
   const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
-    const text = [render({ ...result, text: cut(result.text, share) }, says), ...notes].join(NOTE);
+    const text = [render(cutResult(result, share, book), says), ...notes].join(NOTE);
     const attached = [
       ...imagesOf(result).map(imageBlock),
       ...attachmentsOf(result),

@@ -3,6 +3,7 @@ import stringify from 'safe-stable-stringify';
 import { hash } from '../hash';
 import type { Rulebook } from '../rulebook';
 import { callFingerprint, type ToolCall } from '../tools/calls';
+import { withSteadyId } from '../tools/paging';
 import { steadyText, type Period } from './masks';
 
 export interface GuardedCall {
@@ -33,7 +34,8 @@ export interface Observation extends GuardedCall {
   waited?: boolean;
 }
 
-export function guarded({ timeouts, waits }: Rulebook['guard'], call: Omit<ToolCall, 'id'>): GuardedCall {
+export function guarded({ timeouts, waits }: Rulebook['guard'], made: Omit<ToolCall, 'id'>): GuardedCall {
+  const call = withSteadyId(made);
   const known = { name: call.name, key: callFingerprint(call) };
   if (!timeouts || !waits) return known;
   const exact = stringify([call.name, call.input]);

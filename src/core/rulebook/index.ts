@@ -3,6 +3,7 @@
 import { someOf } from '../text';
 import { ATTACHMENTS_2 } from './attachments-2';
 import { GUARD_2, type GuardAdded } from './guard-2';
+import { PAGING_2 } from './paging-2';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
 
@@ -16,6 +17,7 @@ interface Added {
   search?: { forOthers: string; forSchema: (tool: string) => string };
   /** Tools' images and PDFs are stored apart from the history. */
   attachments?: typeof ATTACHMENTS_2;
+  paging?: typeof PAGING_2;
   /** A call that has been running at this many deaths of its worker is not run again. */
   deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
 }
@@ -37,6 +39,7 @@ const VERSION_2: Rulebook = {
   recallsAttempts: true,
   longestChildId: 223,
   attachments: ATTACHMENTS_2,
+  paging: PAGING_2,
   deaths: {
     most: 2,
     says: (tool, count) => ({
@@ -62,6 +65,9 @@ export const latestVersion = (): number => RULEBOOKS.length;
 export const rulebook = (version = 1): Rulebook => RULEBOOKS[Math.min(version, latestVersion()) - 1]!;
 
 export const latestRulebook = (): Rulebook => rulebook(latestVersion());
+
+/** Only a run of version 2 or later can have `context.pageResults`. */
+export const pagingRules = (book: Rulebook): typeof PAGING_2 => book.paging ?? PAGING_2;
 
 /** A person can send attachments to a run of version 1 too. */
 export const attachmentRules = (book: Rulebook): typeof ATTACHMENTS_2 => book.attachments ?? ATTACHMENTS_2;

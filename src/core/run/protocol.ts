@@ -163,6 +163,8 @@ export interface ToolAttempt extends ToolTarget {
   alone?: true;
   timeoutMs: number;
   textBytes: number;
+  /** With `context.pageResults`: the size of a page. A longer result is stored. */
+  pageBytes?: number;
   imageBytes: number;
   /** What is left for the turn's attachments. Absent under rulebook 1. */
   attachmentBytes?: number;
@@ -198,6 +200,9 @@ export interface ScreenRequest extends ToolTarget {
   context: ContextRef;
   result: ToolResult;
   textBytes: number;
+  pageBytes?: number;
+  /** There is no `afterTool` to show it to. */
+  onlyStore?: true;
 }
 
 export interface Notice extends Listener {

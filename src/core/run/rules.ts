@@ -65,6 +65,7 @@ export interface Rules {
     rolloverEvents: number;
     compactToFitBudget?: boolean;
     cache?: '1h';
+    pageResults?: true;
   };
   loop: LoopRules;
   wrapUp: boolean;

@@ -47,9 +47,13 @@ export function settleChild(ledger: Ledger, held: Amount, { spend }: Report): Le
   return hold(settled, { nano: toNano(unconfirmedUsd), tokens });
 }
 
+/** An answer that is to be paged travels whole to the activity that stores it. This is above any reply. */
+const MAX_ANSWER_BYTES = 1.25 * 1024 * 1024;
+
 export function childResult(parent: RunState, { status, reason, message, text, output }: Report): ToolResult {
   const { says, subagents } = bookOf(parent);
-  const maxBytes = parent.rules.context.resultBytes;
+  const { pageResults, resultBytes } = parent.rules.context;
+  const maxBytes = pageResults ? MAX_ANSWER_BYTES : resultBytes;
   if (status === 'answered')
     return { status: 'ok', text: cut(output === undefined ? text : JSON.stringify(output), maxBytes) };
   return {

@@ -1,8 +1,9 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../attachment';
-import { attachmentRules, type Rulebook, type Wording } from '../rulebook';
+import { attachmentRules, pagingRules, type Rulebook, type Wording } from '../rulebook';
 import { cut } from '../text';
 import type { ErrorClass, Fault } from './error-classes';
+import { cutWithNote, type Copy } from './paging';
 
 /** As runs of rulebook 1 keep one. */
 export interface Image {
@@ -13,8 +14,15 @@ export interface Image {
 
 /** What a tool call came to, already cut to size and safe to send. */
 export type ToolResult =
-  | { status: 'ok'; text: string; images?: Image[]; attachments?: Attachment[]; found?: string[] }
-  | { status: 'no_results'; text: string }
+  | {
+      status: 'ok';
+      text: string;
+      images?: Image[];
+      attachments?: Attachment[];
+      found?: string[];
+      copy?: Copy;
+    }
+  | { status: 'no_results'; text: string; copy?: Copy }
   | ToolError;
 
 export interface ToolError {
@@ -23,6 +31,7 @@ export interface ToolError {
   errorClass: ErrorClass;
   advice?: string;
   retryAfterMs?: number;
+  copy?: Copy;
   /**
    * `invalid` and `refused` calls never reached the tool. `harmless` ones did, and it says that nothing happened.
    * `done` ones succeeded, but what they returned cannot be shown.
@@ -76,8 +85,16 @@ export const attachmentsOf = (result: ToolResult): Attachment[] =>
 /** The deferred tools that a search has found. */
 export const toolsFoundBy = (result: ToolResult): string[] => (result.status === 'ok' && result.found) || [];
 
+/** The same result within `maxBytes`. One that has a stored copy says how to read on. */
+export function cutResult(result: ToolResult, maxBytes: number, book: Rulebook): ToolResult {
+  const { text, copy } = result;
+  return copy ? cutWithNote({ ...result, copy }, maxBytes, book) : { ...result, text: cut(text, maxBytes) };
+}
+
 export interface ResultRoom {
   textBytes: number;
+  /** With `context.pageResults`: see `pageBytesFor`. */
+  pageBytes?: number;
   imageBytes: number;
   /** Absent under rulebook 1, which has only `imageBytes`. */
   attachmentBytes?: number;
@@ -86,17 +103,27 @@ export interface ResultRoom {
 /** Results reach the history before the turn's cap is applied. Past this much, each gets only its even share. */
 const TURN_HISTORY_BYTES = 2 * 1024 * 1024;
 
+interface ResultCaps {
+  resultBytes: number;
+  turnResultBytes: number;
+  pageResults?: true;
+}
+
+/** The size up to which no cap will cut a result in a turn of so many calls. Pages keep to it, and longer results are stored. */
+export function pageBytesFor(calls: number, caps: ResultCaps, book: Rulebook): number | undefined {
+  const share = Math.min(caps.resultBytes, Math.floor(caps.turnResultBytes / calls));
+  return caps.pageResults && Math.max(share, pagingRules(book).leastBytes);
+}
+
 /** The most that the next results of a turn may take, given those of all its calls so far. */
-export function roomForResults(
-  results: ToolResult[],
-  caps: { resultBytes: number; turnResultBytes: number },
-  book: Rulebook,
-): ResultRoom {
+export function roomForResults(results: ToolResult[], caps: ResultCaps, book: Rulebook): ResultRoom {
   const text = results.reduce((sum, { text }) => sum + text.length, 0);
   const images = results.flatMap(imagesOf).reduce((sum, { data }) => sum + data.length, 0);
   const share = text > TURN_HISTORY_BYTES ? Math.floor(caps.turnResultBytes / results.length) : Infinity;
+  const pageBytes = pageBytesFor(results.length, caps, book);
   return {
-    textBytes: Math.min(caps.resultBytes, share),
+    textBytes: Math.max(Math.min(caps.resultBytes, share), pageBytes ?? 0),
+    pageBytes,
     imageBytes: TURN_IMAGE_BYTES - images,
     attachmentBytes: book.attachments && MAX_MESSAGE_BYTES - loadOf(results.flatMap(attachmentsOf)).bytes,
   };

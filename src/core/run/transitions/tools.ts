@@ -7,7 +7,7 @@ import { followed, type Footprint } from '../../guard/trail';
 import { oneLine } from '../../text';
 import { remember, type Effects, type SideEffect } from '../../tools/effects';
 import { polled } from '../../tools/polling';
-import { notReached, type ToolResult } from '../../tools/results';
+import { notReached, pageBytesFor, type ToolResult } from '../../tools/results';
 import type { Report } from '../report';
 import { bookOf, sessionKey, type RunState } from '../state';
 import { settleChild } from '../subagents';
@@ -74,10 +74,17 @@ export function resultsObserved(
 
 /** Ends the turn with exactly one result for each call. A call that has none was never reached. */
 export function callsAnswered(state: RunState, calls: (Partial<AnsweredCall> & { id: string })[]): RunState {
-  const { says } = bookOf(state);
-  const answers = calls.map(({ id, result = notReached(says), notes }) => ({ id, result, notes }));
-  const { turnResultBytes } = state.rules.context;
-  const { message, images } = resultsMessage(answers, turnResultBytes, state.size.images, bookOf(state));
+  const book = bookOf(state);
+  const answers = calls.map(({ id, result = notReached(book.says), notes }) => ({ id, result, notes }));
+  const caps = state.rules.context;
+  const pageBytes = pageBytesFor(calls.length, caps, book);
+  const { message, images } = resultsMessage(
+    answers,
+    caps.turnResultBytes,
+    state.size.images,
+    book,
+    pageBytes,
+  );
   return { ...state, pending: [message], size: { ...state.size, images } };
 }
 

@@ -2,7 +2,7 @@ import { agentQueue } from '../../src/core/ids';
 import { readTimeline } from '../../src/history/timeline';
 import { anAgent, call, resultsIn, serving, tool } from '../support/in-process';
 import { isSummary, look, LONG_RUN, longScript, sentOf } from '../support/long-run';
-import { outage } from '../support/provider';
+import { allowance, outage } from '../support/provider';
 
 const HOUR = 3_600_000;
 const twoTurns = ({ turn }) => (turn === 1 ? call('refund') : 'Done.');
@@ -145,6 +145,14 @@ test('an outage while a batch is under way only delays its results', () =>
     outage(rig.model, 'gateway', (now) => now > from && now < from + HOUR);
     const [{ text, spend }] = await finish(rig);
     expect([text, spend.unconfirmedUsd, rig.model.requests.length]).toEqual(['Done.', 0, 1]);
+  }));
+
+test('runs get through a rate limit of one request at a time, after a costly outage too', () =>
+  serving({ script: ['Done.'], timeouts: { outage: '1h' } }, async (rig) => {
+    const end = rig.world.clock.now() + 5000;
+    allowance(rig.model, { perSecond: 0.5, burst: 1 });
+    outage(rig.model, 'gateway', (now) => now < end);
+    expect((await finish(rig, 3)).map(({ text }) => text)).toEqual(Array(3).fill('Done.'));
   }));
 
 describe('a cancel', () => {

@@ -34,7 +34,9 @@ export class Episode {
     this.began = this.world.clock.now();
     this.chance = this.pick([0.05, 0.15, 0.3]);
     this.poolUsd = this.pick([0.06, 0.15, 0.5, 5]);
-    this.api = new ScriptedApi({ script: (cue) => this.reply(cue), prices: TEST_PRICES }, this.world.clock);
+    const options = { prices: TEST_PRICES, batchMs: this.pick([0, 3000, 20_000]) };
+    this.api = new ScriptedApi({ script: (cue) => this.reply(cue), ...options }, this.world.clock);
+    this.inBatches = this.world.random() < 0.2;
     this.model = inProcessClient(this.api, this.world.clock);
     // Some episodes have only runs that compete for the pool, and in some one conversation meets every fault.
     const cast = this.world.random();
@@ -75,7 +77,10 @@ export class Episode {
 
   submit({ id, kind }) {
     const { limits, pool } = KINDS[kind];
-    return this.world.client.submit('simulated', `${kind} ${id}`, { id, limits, pool });
+    const task = `${kind} ${id}`;
+    if (!this.inBatches) return this.world.client.submit('simulated', task, { id, limits, pool });
+    const input = { agent: 'simulated', task, limits, pool, loopfuseJob: { id: 'job', batch: true } };
+    return this.world.store.start(id, agentQueue('simulated'), input, task);
   }
 
   async newestId(id) {
@@ -191,6 +196,7 @@ export async function simulate(seed, faults, enough = () => false) {
     requests: 0,
     effects: 0,
     resumes: 0,
+    batched: 0,
     conversations: 0,
     messages: 0,
     repeats: 0,
@@ -205,6 +211,7 @@ export async function simulate(seed, faults, enough = () => false) {
     total.runs += episode.runs.length;
     total.faults += episode.faults;
     total.requests += episode.api.requests.length;
+    total.batched += episode.api.requests.filter(({ batch }) => batch).length;
     for (const run of episode.runs) {
       total.effects += [...run.effects.values()].flat().length;
       total.resumes += run.resumes ?? 0;

@@ -61,6 +61,8 @@ export function addTracing(set: ActivitySet, warn: (message: string) => void, cl
   set.implementations = {
     ...plain,
     callModel: (input, host) => untraced(() => plain.callModel(input, host)),
+    collectBatch: (input, host) => untraced(() => plain.collectBatch(input, host)),
+    waitAtGate: (input, host) => untraced(() => plain.waitAtGate(input, host)),
     countTokens: (input, host) => untraced(() => plain.countTokens(input, host)),
     async recordMilestone(milestone, host) {
       await plain.recordMilestone(milestone, host);

@@ -33,6 +33,8 @@ export class Gatherer {
   private readonly byJob = new Map<string, Group>();
   /** The last creation failed, and may have been billed. */
   private troubled = false;
+  /** The API is there, and a test of that would use up the request that the rate limit allows. */
+  private wasLimited = false;
 
   constructor(private readonly client: BatchClient) {}
 
@@ -83,10 +85,12 @@ export class Gatherer {
   private async send(waiters: Waiter[], clock: Clock): Promise<void> {
     let fault: ModelFault | undefined;
     if (this.troubled && waiters.length > 0) {
-      fault = await this.newest().then(
+      const tested = this.wasLimited ? Promise.resolve() : this.newest();
+      fault = await tested.then(
         () => this.create(waiters.splice(0, 1), clock),
         (error) => modelFault(error, clock.now()),
       );
+      this.wasLimited = fault?.errorClass === 'rate_limit';
     }
     if (fault)
       for (const waiter of waiters) waiter.answer({ fault: { ...fault, unbilled: true, tooLong: false } });

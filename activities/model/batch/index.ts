@@ -57,7 +57,7 @@ export class Batches {
 
     let all;
     try {
-      all = await results.of(batch.id, () => clock.now());
+      all = await results.of(batch.id, host);
     } catch (error) {
       const fault = cleaned(this.options.redact, modelFault(error, clock.now()));
       const message = `Could not read the batch ${batch.id}: ${fault.message}`;

@@ -1,7 +1,8 @@
 // Looks at batches for all of a worker's runs, so that a thousand of them cost the API one request.
-import type Anthropic from '@anthropic-ai/sdk';
+import type { Anthropic, Middleware } from '@anthropic-ai/sdk';
 import { LRUCache } from 'lru-cache';
 import { sizeOf } from '../../../src/core/text';
+import type { Host } from '../../host';
 import { requestOptions, type BatchClient } from '../client';
 
 type Results = Map<string, Anthropic.Messages.MessageBatchResult>;
@@ -9,6 +10,19 @@ type Results = Map<string, Anthropic.Messages.MessageBatchResult>;
 const LOOK_EVERY_MS = 1000;
 const TIMEOUT_MS = 60_000;
 const KEPT_BYTES = 128 * 1024 * 1024;
+const LONGEST_PAUSE_MS = 10_000;
+
+/** A read takes three requests in a row, so under a tight rate limit it would never get to its end. */
+const sittingOutRefusal =
+  (host: Host): Middleware =>
+  async (request, next) => {
+    const response = await next(request);
+    const waitMs = Number(response.headers.get('retry-after') ?? 1) * 1000;
+    if (response.status !== 429 || !(waitMs <= LONGEST_PAUSE_MS)) return response;
+    await response.body?.cancel();
+    await host.idle(waitMs);
+    return next(request);
+  };
 
 export class BatchResults {
   private readonly ended = new LRUCache<string, Results>({
@@ -24,14 +38,14 @@ export class BatchResults {
   constructor(private readonly client: BatchClient) {}
 
   /** Undefined until the batch has ended. */
-  async of(id: string, now: () => number): Promise<Results | undefined> {
+  async of(id: string, host: Host): Promise<Results | undefined> {
     const known = this.ended.get(id);
     if (known) return known;
     const last = this.looks.get(id);
-    if (last && now() < last.until) return last.results;
-    const look = { until: Infinity, results: this.read(id) };
+    if (last && host.clock.now() < last.until) return last.results;
+    const look = { until: Infinity, results: this.read(id, host) };
     this.looks.set(id, look);
-    const results = await look.results.finally(() => (look.until = now() + LOOK_EVERY_MS));
+    const results = await look.results.finally(() => (look.until = host.clock.now() + LOOK_EVERY_MS));
     if (results) {
       this.ended.set(id, results);
       this.looks.delete(id);
@@ -49,9 +63,13 @@ export class BatchResults {
     await sent;
   }
 
-  private async read(id: string): Promise<Results | undefined> {
+  private async read(id: string, host: Host): Promise<Results | undefined> {
     const { batches } = this.client.messages;
-    const options = { ...requestOptions(this.client, TIMEOUT_MS), streamIdleTimeout: TIMEOUT_MS };
+    const options = {
+      ...requestOptions(this.client, TIMEOUT_MS),
+      streamIdleTimeout: TIMEOUT_MS,
+      middleware: [sittingOutRefusal(host)],
+    };
     const { processing_status: status, request_counts: counts } = await batches.retrieve(id, {}, options);
     if (status !== 'ended') return undefined;
     const results: Results = new Map();

@@ -1,4 +1,4 @@
-// How `run` and `resume` see one run through in this process.
+// How `run`, `map` and `resume` see one run or job through in this process.
 import type { AgentFlags, CommonFlags } from './flags';
 import type { AgentFile } from './load';
 import { LocalWorker } from './local-worker';
@@ -6,12 +6,28 @@ import { finish } from './render';
 import type { Session } from './session';
 import { EXIT, tell } from './terminal';
 
-/** `begin` starts or attaches to the run, and returns a word for which it did. */
-export async function host(
+/** Starts or attaches to the run or job, and returns a word for which it did. */
+type Begin = (session: Session) => Promise<string>;
+
+export function host(id: string, file: AgentFile, flags: CommonFlags & AgentFlags, begin: Begin): Promise<number> {
+  return hosting('run', id, file, flags, begin, async (local) => {
+    const report = await local.serveUntil(async () => {
+      const ended = await local.attend();
+      await local.settle();
+      return ended;
+    });
+    return finish(report, flags);
+  });
+}
+
+/** `serve` gives the exit code. */
+export async function hosting(
+  kind: 'run' | 'job',
   id: string,
   file: AgentFile,
-  flags: CommonFlags & AgentFlags,
-  begin: (session: Session) => Promise<string>,
+  flags: CommonFlags,
+  begin: Begin,
+  serve: (local: LocalWorker) => Promise<number>,
 ): Promise<number> {
   const local = await LocalWorker.start(id, file, flags);
   const { session, leave } = local;
@@ -21,22 +37,17 @@ export async function host(
     process.once('SIGINT', () => process.exit(EXIT.SIGINT));
     begun.then(() => session.client.cancel(id)).catch(() => process.exit(EXIT.SIGINT));
   });
-  // This is a deploy or a shutdown, not a person's decision, so the run stays open.
+  // This is a deploy or a shutdown, not a person's decision, so it stays open.
   process.once('SIGTERM', () => leave.abort());
 
   const verb = await begun;
   await local.announce(verb);
   try {
-    const report = await local.serveUntil(async () => {
-      const ended = await local.attend();
-      await local.settle();
-      return ended;
-    });
-    return finish(report, flags);
+    return await serve(local);
   } catch (error) {
     if (!leave.signal.aborted) throw error;
     tell(
-      `The run is still open. To go on, ${verb === 'Resumed' ? 'repeat this command without its message and limits' : `repeat this command with --id ${id}`}`,
+      `The ${kind} is still open. To go on, ${verb === 'Resumed' ? 'repeat this command without its message and limits' : `repeat this command with --id ${id}`}`,
     );
     return EXIT.SIGTERM;
   }

@@ -1,0 +1,128 @@
+// A worker's part in a job. None of it costs money.
+import { LRUCache } from 'lru-cache';
+import { varsOfItem, varsProblems } from '../../src/agent/cell-vars';
+import type { Agents } from '../../src/agent/compile-agent';
+import * as options from '../../src/agent/options';
+import { itemResumption } from '../../src/client/resume';
+import { within } from '../../src/clock';
+import { UsageError } from '../../src/core/errors';
+import { isJob, runOf } from '../../src/core/ids';
+import { itemRunId, problemsText, type Item } from '../../src/core/job/items';
+import type { Start } from '../../src/core/job/lending';
+import type { Prepared } from '../../src/core/job/protocol';
+import { tallyOf, type JobPlan } from '../../src/core/job/state';
+import type { Searchable } from '../../src/core/run/display';
+import type { JobItem } from '../../src/core/run/input';
+import { itemEndOf, JOB_SIGNALS } from '../../src/core/run/job-loan';
+import { lowerLimits } from '../../src/core/run/limits';
+import { failed } from '../../src/core/run/report';
+import { blankReport } from '../../src/core/run/state';
+import { sizeOf } from '../../src/core/text';
+import { findNewest } from '../../src/history/executions';
+import { placeOf, readPage } from '../../src/history/job-items';
+import { eachAtOnce, lookUpItems } from '../../src/history/jobs';
+import { readExecution } from '../../src/history/runs';
+import { currentRun, refuseReset, type Host, type Implementations } from '../host';
+
+/** An item whose agent sets no `timeouts.outage` waits this long. */
+const OUTAGE_MS = 6 * 3_600_000;
+/** The items that start together share one payload, and one message to Temporal. */
+const MOST_BYTES = 400 * 1024;
+const CLOSING_MS = 10_000;
+
+const GONE = failed(
+  'unknown',
+  "Temporal's retention has deleted this item's run, and starting it afresh could repeat its side effects.",
+);
+
+type JobActivities = Pick<Implementations, 'checkJob' | 'dispatchItems' | 'lookUpItems' | 'recordJob' | 'askJob'>;
+
+export function jobActivities(agents: Agents, searchable: (host: Host) => Promise<Searchable>): JobActivities {
+  const pages = new LRUCache<string, Item[]>({ max: 8 });
+
+  async function itemAt(host: Host, { items }: JobPlan, at: number): Promise<Item> {
+    const [page, place] = placeOf(items, at);
+    const key = `${items.sha256} ${page}`;
+    const found = pages.get(key) ?? (await readPage(host.store, currentRun(host), items, page));
+    pages.set(key, found);
+    return found[place]!;
+  }
+
+  async function prepare(host: Host, plan: JobPlan, { at, share, resumes }: Start): Promise<Prepared> {
+    const { agent, limits, agentLimits, pool, outageMs, batch, message } = plan;
+    const item = await itemAt(host, plan, at);
+    const id = itemRunId(currentRun(host), item.id);
+    const loopfuseJob = { id: host.here.workflowId, batch, upTo: share, outageMs: OUTAGE_MS };
+    if (!resumes) {
+      const vars = await varsOfItem(agents.get(agent)?.vars, item, plan.items.cells);
+      const input: JobItem = { agent, task: item.task, vars, limits, agentLimits, pool, loopfuseJob };
+      return { at, workflowId: id, input: { ...input, resumedOutageMs: outageMs } as JobItem };
+    }
+    const description = await findNewest(host.store, id);
+    if (!description) return { at, workflowId: id, report: blankReport(id, agent, GONE) };
+    const view = await readExecution(host.store, description);
+    const before = tallyOf(view.report);
+    const changes = { limits, pool, outage: outageMs, message };
+    const next = await itemResumption(host.store, view, changes, { ...loopfuseJob, upTo: before.nano + share });
+    return { at, before, ...(next ?? itemEndOf(description.workflowId, view.report)) };
+  }
+
+  return {
+    async checkJob({ plan }, host) {
+      const subject = `Cannot run "${plan.agent}"`;
+      const agent = agents.get(plan.agent);
+      if (!agent) return { problem: `${subject}: this worker serves only ${[...agents.keys()].join(', ')}.` };
+      try {
+        const problems = [];
+        for (const page of agent.vars ? plan.items.pages.keys() : []) {
+          const items = await readPage(host.store, currentRun(host), plan.items, page);
+          for (const line of await varsProblems(agent.vars!, items, plan.items.cells)) problems.push(line);
+        }
+        if (problems.length > 0) return { problem: problemsText(`Some vars do not fit "${plan.agent}"`, problems) };
+        const [own, given] = [plan.agentLimits, plan.limits].map((each) => options.parse(options.limits, each ?? {}, subject));
+        return { itemLimit: given!.nano ?? lowerLimits(agent.rules.limits, own!).nano };
+      } catch (error) {
+        if (error instanceof UsageError) return { problem: error.message };
+        throw error;
+      }
+    },
+
+    async dispatchItems(input, host) {
+      refuseReset(host, input);
+      await eachAtOnce(input.grants, ([workflowId, grant]) => host.store.signal(workflowId, JOB_SIGNALS.answer, grant));
+      const prepared = [];
+      let bytes = 0;
+      for (const start of input.starts) {
+        const item = await prepare(host, input.plan!, start);
+        if ((bytes += sizeOf(item)) > MOST_BYTES && prepared.length > 0) break;
+        prepared.push(item);
+      }
+      return prepared;
+    },
+
+    async lookUpItems({ workflowIds, cancel }, { store }) {
+      if (cancel) await eachAtOnce(workflowIds, (workflowId) => store.cancel(workflowId));
+      const { ended, missing } = await lookUpItems(store, workflowIds);
+      return { ended, missing };
+    },
+
+    // Its input is the record. A worker that serves only this job stops with it, and must first have closed its items.
+    async recordJob(input, host) {
+      refuseReset(host, input);
+      const patience = new AbortController();
+      const closed = eachAtOnce(input.closing, (id) => host.store.closed(id, patience.signal).catch(() => undefined));
+      await within(host.clock, CLOSING_MS, closed, () => patience.abort());
+      return searchable(host);
+    },
+
+    // An activity, not a signal from the item, so that a reset item cannot hand back money that is spent.
+    async askJob(input, host) {
+      refuseReset(host, input);
+      const { store } = host;
+      if (await store.signal(input.job, JOB_SIGNALS.ask, input.ask)) return true;
+      // A resume takes over the items that a terminated job has left open.
+      const resumed = await findNewest(store, runOf(input.job));
+      return Boolean(resumed && isJob(resumed) && (await store.signal(resumed.workflowId, JOB_SIGNALS.ask, input.ask)));
+    },
+  };
+}

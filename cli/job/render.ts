@@ -1,0 +1,69 @@
+// A job in a terminal.
+import { isShortOfMoney } from '../../src/core/job/ending';
+import type { JobReport } from '../../src/core/job/report';
+import type { Trouble } from '../../src/core/job/state';
+import { spendText } from '../../src/core/run/display';
+import { isPoolStop } from '../../src/core/run/pool-stop';
+import { isOpen, type Report } from '../../src/core/run/report';
+import { oneLine, plural } from '../../src/core/text';
+import { jobResults } from '../../src/history/job-results';
+import type { JobView } from '../../src/history/jobs';
+import type { Store } from '../../src/history/store';
+import type { AgentFlags, CommonFlags } from '../flags';
+import { agentFlagsText, exitCodeOf, UNCONFIRMED } from '../render';
+import { colors, print, printJson, tell, typable } from '../terminal';
+
+export function jobHeadline({ status, reason, message }: Report): string {
+  const label = status[0]!.toUpperCase() + status.slice(1);
+  return typable(status === 'cancelled' ? message : `${label}: ${reason ? `${reason}. ` : ''}${message}`);
+}
+
+export const jobTotals = ({ turns, toolCalls, spend }: Report): string =>
+  [plural(turns, 'turn'), plural(toolCalls, 'tool call'), spendText(spend)].join(', ');
+
+export const itemLine = ({ id, status, reason, message }: Trouble): string =>
+  `${id}  ${[status, reason].filter(Boolean).join(': ')}${reason ? `. ${oneLine(message, 200)}` : ''}`;
+
+export function unansweredLines({ report: { items }, unanswered }: JobView): string[] {
+  const more = items.stopped + items.failed + items.cancelled - unanswered.length;
+  return [...unanswered.map(itemLine), ...(more > 0 ? [`and ${more} more`] : [])].map((line) => `  ${line}`);
+}
+
+/** A total that would cover the rest of the items at the cost so far, with a tenth to spare. */
+function likelyTotal({ spend, items }: JobReport): number {
+  const atPace = (spend.usd * items.total) / (items.answered || items.total);
+  const total = Math.max(atPace * 1.1 + spend.limitUsd - spend.usd + 0.1, spend.limitUsd * (items.answered ? 1.2 : 2));
+  const step = 10 ** (Math.floor(Math.log10(total)) - 1);
+  return Number((Math.ceil(total / step) * step).toPrecision(3));
+}
+
+const FOR_EACH_ITEM: Partial<Record<string, string>> = {
+  budget: ' --max-item-usd DOLLARS',
+  turns: ' --max-turns COUNT',
+  tokens: ' --max-tokens COUNT',
+  time: ' --max-time TIME',
+};
+
+export function jobActions(report: JobReport, flags: AgentFlags = {}): string[] {
+  if (isOpen(report) || report.status === 'answered') return [];
+  if (report.reason === 'validation' && report.items.notStarted === report.items.total) return [];
+  const own = isPoolStop(report) ? '' : (FOR_EACH_ITEM[report.reason ?? ''] ?? '');
+  const raise = isShortOfMoney(report) ? ` --max-usd ${likelyTotal(report)}` : own;
+  return [typable(`Go on with the rest: loopfuse resume ${report.id}${raise}${agentFlagsText(flags)}`)];
+}
+
+/** How `map` and `wait` end for a job. Without `--json`, only answers go to stdout. */
+export async function finishJob(store: Store, view: JobView, flags: CommonFlags & AgentFlags): Promise<number> {
+  for await (const { id, report } of jobResults(store, view)) {
+    if (flags.json) printJson({ id, report });
+    else if (report.status === 'answered') print(`${oneLine(String(id), 200)}: ${report.text.replaceAll('\n', '\n  ')}`);
+  }
+  const { report } = view;
+  const { status, spend } = report;
+  tell(jobHeadline(report), status === 'answered' ? colors.green : status === 'failed' ? colors.red : colors.yellow);
+  for (const line of unansweredLines(view)) tell(line);
+  tell(jobTotals(report), colors.dim);
+  if (spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
+  for (const line of jobActions(report, flags)) tell(line);
+  return exitCodeOf(report);
+}

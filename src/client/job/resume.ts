@@ -1,0 +1,42 @@
+import { formatNano } from '../../core/budget/money';
+import { mistake, UsageError } from '../../core/errors';
+import { canAffordOne, committedBy } from '../../core/job/lending';
+import { stored } from '../../core/job/state';
+import { resumed } from '../../core/job/transitions';
+import { isOpen } from '../../core/run/report';
+import type { JobView } from '../../history/jobs';
+import type { Store } from '../../history/store';
+import { checkMessage } from '../control';
+import { showPool } from '../pools';
+import { planOf, type JobOptions } from './start';
+import type { Limits } from '../../core/run/input';
+
+export type JobChanges = Pick<JobOptions, 'itemUsd' | 'concurrency' | 'pool' | 'outage' | 'taskQueue'> & {
+  limits?: Limits;
+  message?: string;
+};
+
+/** Goes on with the items that did not answer, and starts those that never began. */
+export async function resumeJob(store: Store, view: JobView, changes: JobChanges): Promise<void> {
+  const { report, description, nextWorkflowId } = view;
+  const { message, taskQueue = description.taskQueue } = changes;
+  const cannot = `Cannot resume "${report.id}"`;
+  if (message !== undefined) checkMessage(message);
+  const plan = planOf(changes, cannot);
+  if (plan.pool !== undefined) await showPool(store, plan.pool);
+  if (isOpen(report)) throw new UsageError(`${cannot}: it has not ended. Wait for it, or cancel it.`);
+  if (report.status === 'answered') throw new UsageError(`${cannot}: every item has answered.`);
+
+  const state = resumed(view.state, { ...plan, message }, store.clock.now());
+  const [committed, { limit }] = [committedBy(state), state.plan];
+  if (state.open.length > 0 ? limit < Math.min(committed, view.state.plan.limit) : !canAffordOne(state)) {
+    const raise = (name: string) => `Raise ${name}. It covers the whole job, including what is already spent.`;
+    throw mistake(`${cannot}: ${formatNano(committed)} of ${formatNano(limit)} is spent, and the rest cannot cover an item.`, {
+      code: raise('limits.usd'),
+      cli: raise('--max-usd'),
+    });
+  }
+  // Of two that race, Temporal lets only one have this id.
+  if (!(await store.startJob(nextWorkflowId, taskQueue, { agent: report.agent, state: stored(state) })))
+    throw new UsageError(`${cannot}: someone else has just resumed it.`);
+}

@@ -1,0 +1,57 @@
+// Turns what a caller or a file gives into a job's items, or names every row that cannot be one.
+import { varsToSend } from '../../agent/vars';
+import { contentProblem, type Content } from '../../core/conversation/content';
+import { messageOf, UsageError } from '../../core/errors';
+import { itemRunId, MOST_ITEMS, problemsText, type Item } from '../../core/job/items';
+import { isRecord } from '../../core/json';
+import { MAX_TASK_BYTES } from '../../core/run/limits';
+import { oneLine } from '../../core/text';
+
+/** `where` names it for a person, as `line 7` does. */
+export type Row = { where: string } & ({ value: unknown } | { problem: string });
+
+const LONGEST_ID = 2000;
+
+export const tooManyItems = (): UsageError =>
+  new UsageError(`A job takes up to ${MOST_ITEMS.toLocaleString('en')} items: split these into several jobs.`);
+
+export function itemsOf(rows: Iterable<Row>, source: string): Item[] {
+  const items: Item[] = [];
+  const problems: string[] = [];
+  const seen = new Map<string, string>();
+  let number = 0;
+  for (const row of rows) {
+    if (++number > MOST_ITEMS) throw tooManyItems();
+    try {
+      if ('problem' in row) throw new UsageError(`${row.where}: ${row.problem}`);
+      const item = itemOf(row.value, number, row.where);
+      const key = itemRunId('', item.id);
+      if (seen.has(key))
+        throw new UsageError(`${row.where}: the id ${oneLine(JSON.stringify(item.id), 80)} is also that of ${seen.get(key)}.`);
+      seen.set(key, row.where);
+      items.push(item);
+    } catch (error) {
+      problems.push(oneLine(messageOf(error), 300));
+    }
+  }
+  if (problems.length > 0) throw new UsageError(problemsText(`Cannot use ${source}`, problems));
+  if (items.length === 0) throw new UsageError(`There are no tasks in ${source}.`);
+  return items;
+}
+
+function itemOf(value: unknown, number: number, where: string): Item {
+  const refuse = (problem: string) => new UsageError(`${where}: ${problem}`);
+  const given = typeof value === 'string' ? { task: value } : value;
+  if (!isRecord(given)) throw refuse('it must be like { "id": "a", "task": "..." }.');
+  if (given.task === undefined) throw refuse(`it has no "task", only ${Object.keys(given).join(', ') || '{}'}.`);
+  const problem = contentProblem('task', given.task, MAX_TASK_BYTES);
+  if (problem) throw refuse(typeof given.task === 'number' ? 'the task must be text.' : problem);
+
+  const id = (typeof given.id === 'string' ? given.id.trim() || undefined : given.id) ?? number;
+  if (typeof id !== 'string' && !Number.isFinite(id)) throw refuse('the id must be text or a number.');
+  if (typeof id === 'number' && Math.abs(id) > Number.MAX_SAFE_INTEGER)
+    throw refuse('the id has more digits than a number can keep: put it in quotes.');
+  if (typeof id === 'string' && id.length > LONGEST_ID) throw refuse(`the id is over ${LONGEST_ID} characters.`);
+  const vars = varsToSend(given.vars ?? undefined, where);
+  return { id: id as Item['id'], task: given.task as Content, vars: vars && Object.keys(vars).length > 0 ? vars : undefined };
+}

@@ -1,0 +1,80 @@
+import { sleep } from '../../clock';
+import { isJob } from '../../core/ids';
+import type { JobMemo, JobReport } from '../../core/job/report';
+import { isOpen, type Report } from '../../core/run/report';
+import { requestIn } from '../../core/run/signals';
+import { newestOfAnyKind } from '../../history/executions';
+import { eachAtOnce, readJob, type JobView } from '../../history/jobs';
+import { readRun } from '../../history/runs';
+import type { Described, Store } from '../../history/store';
+
+export interface JobWaitOptions {
+  /** Ends the wait, not the job. */
+  signal?: AbortSignal;
+  /** Called when the job starts to wait for a worker, or one of its items for a person. */
+  onWaiting?: (report: Report) => void;
+  /** Called with the job's report, about once a second while that changes. */
+  onProgress?: (report: JobReport) => void;
+}
+
+const LOOK_EVERY_MS = 1000;
+/** Finding the items that wait takes a search, so it is done at every so many looks. */
+const LOOKS_A_SEARCH = 3;
+
+export async function waitForJob(store: Store, id: string, options: JobWaitOptions = {}): Promise<JobView> {
+  const done = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, done.signal]) : done.signal;
+  if (options.onProgress || options.onWaiting) void watch(store, id, options, signal);
+  try {
+    for (;;) {
+      await store.closed((await newestOfAnyKind(store, id)).workflowId, signal);
+      signal.throwIfAborted();
+      const view = await readJob(store, await newestOfAnyKind(store, id));
+      // It is open again if someone has resumed it meanwhile.
+      if (!isOpen(view.report)) return view;
+    }
+  } finally {
+    done.abort();
+  }
+}
+
+async function watch(store: Store, id: string, { onProgress, onWaiting }: JobWaitOptions, signal: AbortSignal) {
+  let shown: string | undefined;
+  let told = new Set<string>();
+  for (let looks = 1; await sleep(store.clock, LOOK_EVERY_MS, signal); looks++) {
+    // A failed look is no reason to give up the wait.
+    const description = await newestOfAnyKind(store, id).catch(() => undefined);
+    const { job, updatedAt } = (description?.memo ?? {}) as JobMemo;
+    if (job && isOpen(job) && updatedAt !== shown && !signal.aborted) onProgress?.(job);
+    shown = updatedAt;
+    if (!onWaiting || !description || !isJob(description) || looks % LOOKS_A_SEARCH !== 0) continue;
+    const waiting = await waitsOf(store, id, description).catch(() => undefined);
+    if (!waiting || signal.aborted) continue;
+    const about = (report: Report) => JSON.stringify([report.id, requestIn(report) ?? report.message]);
+    for (const report of waiting) if (!told.has(about(report))) onWaiting(report);
+    told = new Set(waiting.map(about));
+  }
+}
+
+async function waitsOf(store: Store, id: string, description: Described): Promise<Report[]> {
+  const isIdle = await description.missingWorker(String(description.memo.agent));
+  if (isIdle) return [(await readJob(store, description)).report].filter(({ status }) => status === 'waiting');
+  return (await waitingItems(store, id)).forPerson;
+}
+
+/** The items and subagents that wait for a person, and why one other waits, if any does. */
+export async function waitingItems(store: Store, job: string): Promise<{ forPerson: Report[]; other?: string }> {
+  const ids: string[] = [];
+  let other;
+  for await (const indexed of store.search({ idPrefix: `${job}/`, statuses: ['RUNNING'] })) {
+    const memo = await indexed.memo();
+    if (memo?.pendingApprovals?.length || memo?.pendingCalls?.length) ids.push(indexed.workflowId);
+    else if (memo?.status === 'waiting') other = memo.message;
+  }
+  const forPerson: Report[] = [];
+  await eachAtOnce(ids, async (id) => {
+    const { report } = await readRun(store, id, { text: false });
+    if (requestIn(report)) forPerson.push(report);
+  });
+  return { forPerson, other };
+}

@@ -1,0 +1,113 @@
+// How a job's state changes as its items start and end. Its loans are in ./lending.
+import type { Nano } from '../budget/money';
+import { withoutUndefined } from '../json';
+import { isJobStop, type ItemEnd, type Needs } from '../run/job-loan';
+import type { Ending, Report } from '../run/report';
+import { oneLine } from '../text';
+import { haltFor } from './ending';
+import { MOST_REFUSALS } from './lending';
+import { markAt, marked, type Mark } from './marks';
+import { newRound, NO_TALLY, tallyOf } from './state';
+import type { JobPlan, JobState, OpenItem, Round, Tally, Trouble } from './state';
+
+const TROUBLES_KEPT = 10;
+/** One dear item raises what the next are lent, and is forgotten over some tens of items. */
+const FADING = 0.97;
+
+export const checked = (state: JobState, itemLimit: Nano): JobState => ({ ...state, itemLimit });
+
+export const halted = (state: JobState, halt: Ending): JobState => ({
+  ...state,
+  round: { ...state.round, halt: state.round.halt ?? halt },
+});
+
+export function itemStarted(
+  state: JobState,
+  { at, workflowId, before }: Pick<OpenItem, 'at' | 'workflowId' | 'before'>,
+  share: Nano,
+): JobState {
+  const spent = before?.nano ?? 0;
+  return {
+    ...state,
+    open: [...state.open, { at, workflowId, before, spent, upTo: spent + share }],
+    round: { ...state.round, next: Math.max(state.round.next, at + 1) },
+  };
+}
+
+/** For an item that turned out never to have begun. */
+export const itemDropped = (state: JobState, workflowId: string): JobState => ({
+  ...state,
+  open: state.open.filter((item) => item.workflowId !== workflowId),
+});
+
+/** Swaps the item's loan for what it spent. News of an item that is not open has been heard before. */
+export function itemEnded(state: JobState, { workflowId, report, needs }: ItemEnd): JobState {
+  const item = state.open.find((each) => each.workflowId === workflowId);
+  if (!item) return state;
+  const [was, is] = [markAt(state.marks, item.at), report.status as Mark];
+  const counts = { ...state.counts };
+  counts[was] -= 1;
+  counts[is] += 1;
+  const isTypical = is === 'answered' && !item.before;
+  return {
+    ...itemDropped(state, workflowId),
+    marks: marked(state.marks, item.at, is),
+    counts,
+    tally: grown(state.tally, item.before ?? NO_TALLY, tallyOf(report)),
+    soft: state.soft ?? (report.spend.soft || undefined),
+    needs: isTypical && needs ? learned(state.needs, needs) : state.needs,
+    round: roundAfter(state.round, report, was === 'notStarted'),
+  };
+}
+
+/** A resume that was refused before it began reports nothing, and must not take spend off the books. */
+function grown(tally: Tally, before: Tally, after: Tally): Tally {
+  if (after.nano < before.nano) return tally;
+  const fields = Object.keys(tally) as (keyof Tally)[];
+  return fields.reduce((sum, field) => ({ ...sum, [field]: sum[field] + after[field] - before[field] }), tally);
+}
+
+const learned = (known: Needs | undefined, { full, least }: Needs): Needs => ({
+  full: Math.max(full, Math.floor((known?.full ?? 0) * FADING)),
+  least: Math.min(least, known?.least ?? Infinity),
+});
+
+function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
+  const round = { ...before, ended: before.ended + 1 };
+  const { id, status, reason, turns } = report;
+  if (status === 'answered') return { ...round, answered: round.answered + 1, streak: undefined, refusals: 0 };
+
+  const trouble: Trouble = { id, status, reason, message: oneLine(report.message, 500) };
+  const isNewKind = !round.troubles.some((each) => each.status === status);
+  if (round.troubles.length < TROUBLES_KEPT || isNewKind) round.troubles = [...round.troubles, trouble];
+  round.halt ??= haltFor(trouble);
+  // One that ran out halfway shows that the next would too.
+  if (isJobStop(report)) return { ...round, refusals: round.refusals + (turns > 0 ? MOST_REFUSALS : 1) };
+  // Items that fail again would otherwise keep every resume from reaching those after them.
+  if (status === 'cancelled' || !isFirstTry) return round;
+  const count = round.streak?.last.reason === reason ? (round.streak?.count ?? 0) + 1 : 1;
+  return { ...round, streak: { count, last: trouble } };
+}
+
+/** For a reader: an item that a terminated job has left open may spend this much. */
+export const loanRecovered = (state: JobState, workflowId: string, upTo: Nano): JobState => ({
+  ...state,
+  open: state.open.map((item) =>
+    item.workflowId === workflowId
+      ? { ...item, upTo: Math.max(item.upTo, upTo), asks: undefined, serial: undefined, untold: undefined }
+      : item,
+  ),
+});
+
+/** The state that a resume starts from. Its limit is a new total, and the tally goes on. */
+export function resumed(state: JobState, changes: Partial<JobPlan>, now: number): JobState {
+  const { plan, marks, counts, tally } = state;
+  const limits = { ...plan.limits, ...withoutUndefined(changes.limits ?? {}) };
+  return {
+    ...state,
+    plan: { ...plan, ...withoutUndefined(changes), limits, message: changes.message },
+    // The agent may have changed, so a worker checks the items again.
+    itemLimit: undefined,
+    round: newRound(now, marks.length - counts.answered, tally.nano),
+  };
+}

@@ -1,0 +1,87 @@
+// How an item of a job is paid for. The job lends it money, it asks when it needs more, and it says when it has ended.
+import { formatNano, type Nano } from '../budget/money';
+import { runOf } from '../ids';
+import type { Diagnosis } from '../guard/diagnosis';
+import { isRecord } from '../json';
+import { oneLine, sizeOf } from '../text';
+import { isOpen, type Report, type Standing } from './report';
+
+export const JOB_SIGNALS = { ask: 'ask', answer: 'jobLoan', ended: 'ended' } as const;
+
+/** What an item's calls needed at their dearest, counting what it had spent by then. */
+export interface Needs {
+  /** For calls with all of their `max_tokens`. */
+  full: Nano;
+  /** For the shortest useful calls. */
+  least: Nano;
+}
+
+export interface JobLoan {
+  /** The job's workflow id. */
+  id: string;
+  /** The item's whole spend may reach this. */
+  upTo: Nano;
+  needs?: Needs;
+}
+
+/** With this, the item hands back all of its loan that it has not spent. */
+export interface Ask {
+  workflowId: string;
+  /** Rises with each of an item's asks, so that one which arrives twice is booked once. */
+  serial: number;
+  spent: Nano;
+  want: Nano;
+  atLeast: Nano;
+}
+
+export interface Grant {
+  serial: number;
+  upTo: Nano;
+  /** What the job has not yet spent. */
+  left: Nano;
+}
+
+export interface ItemEnd {
+  workflowId: string;
+  report: Report;
+  /** The report was too large to send whole, and only the item's own history has its answer. */
+  isCut?: true;
+  needs?: Needs;
+}
+
+/** Such a stop has the reason `budget`, but a higher limit for the item would not help it. */
+export const isJobStop = ({ reason, message }: Pick<Standing, 'message'> & { reason?: string }): boolean =>
+  reason === 'budget' && message.startsWith('The job "');
+
+/** Without a grant, the job has ended. */
+export function jobRefusal({ id }: JobLoan, grant: Grant | undefined, needed: Nano): string {
+  const why = grant ? `has ${formatNano(grant.left)} left` : 'has ended';
+  return `The job "${runOf(id)}" ${why}, and the next call could cost ${formatNano(needed)}.`;
+}
+
+/** Keeps a cause that explains where the money went. */
+export function withJobFix(diagnosis: Diagnosis): Diagnosis {
+  const fix = 'Resume the job, with a higher total if its money is spent.';
+  return diagnosis.cause === 'none'
+    ? { ...diagnosis, summary: "The job had no more for this item. The item's own limit did not stop it.", fix }
+    : { ...diagnosis, fix: `${diagnosis.fix} ${fix}` };
+}
+
+/** A job's history holds the reports of some hundred items. */
+const MOST_REPORT_BYTES = 16 * 1024;
+
+export function itemEndOf(workflowId: string, report: Report): ItemEnd {
+  if (sizeOf(report) <= MOST_REPORT_BYTES) return { workflowId, report };
+  const short = { ...report, text: '', output: undefined, message: oneLine(report.message, 500) };
+  return { workflowId, report: short, isCut: true };
+}
+
+// Anyone can type a signal into the Temporal UI, and a bad one must not break the job's books.
+export const isAsk = (given: unknown): given is Ask =>
+  isRecord(given) &&
+  [given.serial, given.spent, given.want, given.atLeast].every((n) => Number.isSafeInteger(n) && Number(n) >= 0);
+
+export function isItemEnd(given: unknown): given is ItemEnd {
+  const report = (given as Partial<ItemEnd> | undefined)?.report;
+  return typeof report?.message === 'string' && report.spend?.usd >= 0 && !isOpen(report);
+}

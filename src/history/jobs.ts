@@ -1,0 +1,136 @@
+// A job as its history tells it. Reading one needs no worker.
+import { toNano } from '../core/budget/money';
+import { isJob, resumesOf, runOf, workflowIdOf } from '../core/ids';
+import { countsText } from '../core/job/ending';
+import '../core/job/protocol';
+import { jobReport, type JobMemo, type JobReport } from '../core/job/report';
+import { restored, type JobInput, type JobState, type Trouble } from '../core/job/state';
+import { itemDropped, itemEnded, itemStarted, loanRecovered } from '../core/job/transitions';
+import type { Execution } from '../core/run/input';
+import { itemEndOf, type ItemEnd } from '../core/run/job-loan';
+import { failed, isOpen, type Ending, type Report } from '../core/run/report';
+import { newestOfAnyKind } from './executions';
+import { Journal } from './journal';
+import { readExecution } from './runs';
+import type { Described, Store } from './store';
+
+export interface JobView {
+  description: Described;
+  /** The last execution whose books are true. */
+  journal: Journal;
+  report: JobReport;
+  /** For an open job, as it was when this execution began. */
+  state: JobState;
+  /** The first few items that did not answer. */
+  unanswered: Trouble[];
+  nextWorkflowId: string;
+  noWorker: boolean;
+}
+
+const AT_ONCE = 20;
+
+/** Undefined if the id is that of a run. */
+export async function findJob(store: Store, id: string): Promise<JobView | undefined> {
+  const description = await newestOfAnyKind(store, id);
+  return isJob(description) ? readJob(store, description) : undefined;
+}
+
+/** The report of a run or of a job. */
+export async function readReport(store: Store, id: string, want = { text: true }): Promise<Report> {
+  const description = await newestOfAnyKind(store, id);
+  return (await (isJob(description) ? readJob(store, description) : readExecution(store, description, want))).report;
+}
+
+export async function readJob(store: Store, description: Described): Promise<JobView> {
+  const id = runOf(description.workflowId);
+  const { journal, input, wasReset } = await unrewound(store, description);
+  const view = { description, journal, nextWorkflowId: workflowIdOf(id, resumesOf(description.workflowId) + 1) };
+  const now = store.clock.now();
+
+  if (description.status === 'RUNNING' && !wasReset) {
+    const state = restored(input.state);
+    const { job = jobReport(id, state, now), unanswered = [] } = description.memo as JobMemo;
+    const idle = await description.missingWorker(job.agent);
+    const report: JobReport = idle ? { ...job, status: 'waiting', message: idle } : job;
+    return { ...view, state, report, unanswered, noWorker: Boolean(idle) };
+  }
+  const end = await recordedEnd(journal);
+  const state = end ? restored(end.state) : await recovered(store, journal, restored(input.state));
+  const ending = end?.ending ?? abruptEnding(description, state, wasReset);
+  const report = jobReport(id, state, now, ending);
+  return { ...view, state, report, unanswered: state.round.troubles, noWorker: false };
+}
+
+export async function startOf(journal: Journal) {
+  const start = await journal.start();
+  return { ...start, input: start.input as unknown as JobInput };
+}
+
+/** A reset lends nothing, so the execution that it replaced has the true books. */
+async function unrewound(store: Store, { workflowId, runId }: Execution) {
+  let journal = new Journal(store, { workflowId, runId });
+  let start = await startOf(journal);
+  let wasReset = false;
+  for (;;) {
+    const { originalId = journal.execution.runId, previousId, input } = start;
+    const replaced =
+      originalId !== journal.execution.runId ? originalId : previousId !== input.from?.runId && previousId;
+    const next = replaced || (wasReset && (await journal.end())?.nextId);
+    if (!next) return { journal, input, wasReset };
+    wasReset = true;
+    journal = new Journal(store, { workflowId, runId: next });
+    start = await startOf(journal);
+  }
+}
+
+async function recordedEnd(journal: Journal) {
+  for await (const activity of journal.activitiesBackwards())
+    return activity.name === 'recordJob' ? activity.input() : undefined;
+  return undefined;
+}
+
+/** The state of a job that did not close itself: every loan that it may have made, settled by the items' own histories. */
+async function recovered(store: Store, journal: Journal, first: JobState): Promise<JobState> {
+  let state = first;
+  for await (const entry of journal.forwards()) {
+    const activity = entry.kind === 'finished' ? entry.activity : entry;
+    if (activity.kind !== 'activity' || activity.name !== 'dispatchItems') continue;
+    const { grants, starts } = await activity.input();
+    for (const [workflowId, { upTo }] of grants) state = loanRecovered(state, workflowId, upTo);
+    for (const [nth, item] of ((await activity.output()) ?? []).entries())
+      state = itemStarted(state, item, starts[nth]!.share);
+  }
+  const { ended, missing, open } = await lookUpItems(store, state.open.map(({ workflowId }) => workflowId), true);
+  state = missing.reduce(itemDropped, ended.reduce(itemEnded, state));
+  return open.reduce((so, { workflowId, report }) => loanRecovered(so, workflowId, toNano(report.spend.usd)), state);
+}
+
+function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {
+  const [reason, what] = wasReset
+    ? (['reset', 'was reset, which would rewind its spend, so it started nothing more'] as const)
+    : status === 'TERMINATED'
+      ? (['terminated', 'was terminated'] as const)
+      : (['unknown', `closed as ${status.toLowerCase()}`] as const);
+  const open = state.open.length > 0 ? ' The items at work go on, within what they were lent.' : '';
+  return failed(reason, `The job ${what}.${open} ${countsText(state)}.`);
+}
+
+/** How these executions of items stand. Those that are open are read only if that is wanted. */
+export async function lookUpItems(store: Store, workflowIds: string[], wantOpen = false) {
+  const found = { ended: [] as ItemEnd[], open: [] as ItemEnd[], missing: [] as string[] };
+  await eachAtOnce(workflowIds, async (workflowId) => {
+    const description = await store.describe(workflowId);
+    if (!description) return void found.missing.push(workflowId);
+    if (description.status === 'RUNNING' && !wantOpen) return;
+    const { report } = await readExecution(store, description, { text: false });
+    // Its answer is left in its own history, since there may be a thousand of these.
+    const { id, agent, status, reason, message, turns, toolCalls, workingMs, spend } = report;
+    const brief = { id, agent, status, reason, message: message.slice(0, 300), text: '', turns, toolCalls, workingMs, spend };
+    found[isOpen(report) ? 'open' : 'ended'].push({ ...itemEndOf(workflowId, brief), isCut: true });
+  });
+  return found;
+}
+
+export async function eachAtOnce<T>(all: T[], work: (one: T) => Promise<unknown>): Promise<void> {
+  for (let from = 0; from < all.length; from += AT_ONCE) await Promise.all(all.slice(from, from + AT_ONCE).map(work));
+}

@@ -24,4 +24,13 @@ const AGENTS = {
 
 const FLOOR = { name: 'Floor: two empty activities', job: { file: 'floor' }, server: tuned, stored: history };
 
-module.exports = { AGENTS, FLOOR };
+/** The runners whose bills are compared. A server's settings or a checkpointer do not change a bill. */
+const BILLED = {
+  loopfuse: { name: 'loopfuse', job: { file: 'bill/loopfuse' }, server: tuned },
+  aiSdk: { name: '@temporalio/ai-sdk', job: { file: 'bill/ai-sdk' }, server: tuned },
+  graph: { name: 'LangGraph', job: { file: 'bill/langgraph' } },
+  dbos: { name: 'DBOS', job: { file: 'bill/dbos' }, server: postgres },
+  plain: { name: 'Plain SDK loop', job: { file: 'bill/plain' } },
+};
+
+module.exports = { AGENTS, BILLED, FLOOR };

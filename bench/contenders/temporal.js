@@ -1,14 +1,15 @@
-// Serves and runs one workflow, for the contenders that use Temporal directly. `load` picks the SDK's version.
+// Serves and runs workflows, for the contenders that use Temporal directly. `load` picks the SDK's version.
 const { existsSync, renameSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 
-exports.runWorkflow = async (load, job, { bundler, worker, onCancel }) => {
+/** Starts a worker, and gives a client. */
+async function serve(load, job, { bundler, worker }) {
   const { Client, Connection } = load('@temporalio/client');
   const { bundleWorkflowCode, NativeConnection, Worker } = load('@temporalio/worker');
   const { id, address } = job;
 
   // Built once, as for production, so that a restart does not wait for webpack.
-  const codePath = join(job.bundles, `${job.file}.js`);
+  const codePath = join(job.bundles, `${job.file.replace('/', '-')}.js`);
   if (!existsSync(codePath)) {
     const workflowsPath = require.resolve(`./${job.file}-workflow`);
     writeFileSync(`${codePath}.${id}`, (await bundleWorkflowCode({ workflowsPath, ...bundler })).code);
@@ -24,14 +25,19 @@ exports.runWorkflow = async (load, job, { bundler, worker, onCancel }) => {
     ...worker,
   });
   void serving.run();
+  return new Client({ connection: await Connection.connect({ address }) });
+}
 
-  const client = new Client({ connection: await Connection.connect({ address }) });
+async function runWorkflow(load, job, { onCancel, ...options }) {
+  const client = await serve(load, job, options);
   const handle = await client.workflow.start('main', {
-    taskQueue: id,
-    workflowId: id,
+    taskQueue: job.id,
+    workflowId: job.id,
     workflowIdConflictPolicy: 'USE_EXISTING',
     args: [{ usd: job.usd, turns: job.turns, callTimeout: job.callTimeout }],
   });
   onCancel(() => handle.cancel());
   return handle.result();
-};
+}
+
+module.exports = { runWorkflow, serve };

@@ -1,7 +1,7 @@
 // npm run bench -- [--rounds N] [--turns N] [--only speed|faults]: loopfuse beside its peers.
 const { parseArgs } = require('node:util');
 const { faults } = require('./faults');
-const { cleanUp } = require('./rig/cleanup');
+const { runProgram } = require('./rig/cleanup');
 const { environment } = require('./rig/report');
 const { install } = require('./rig/tools');
 const { speed } = require('./speed');
@@ -31,9 +31,4 @@ async function main() {
     console.log(`\n${await SECTIONS[section](size)}`);
 }
 
-const exit = (code) => cleanUp().finally(() => process.exit(code));
-const fail = (error) => (console.error(error.message), exit(1));
-
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => exit(130));
-process.on('uncaughtException', fail);
-main().then(() => exit(0), fail);
+runProgram(main);

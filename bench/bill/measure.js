@@ -13,6 +13,7 @@ async function measure(runner, workload, changes = {}) {
     const { requests, billedUsd: usd } = model;
     if (requests.length !== requestsOf(work))
       throw new Error(`${runner.name} made ${requests.length} requests, not ${requestsOf(work)}.`);
+    console.error(`${runner.name}, ${workload}: $${usd.toFixed(4)}`);
     return { usd, costs: requests.map(({ usd }) => usd), found, result };
   });
 }

@@ -29,4 +29,13 @@ function owned(child, signal = 'SIGKILL') {
   return end;
 }
 
-module.exports = { cleanUp, defer, owned, tempFolder };
+/** Runs a benchmark's `main`, and cleans up however it ends. */
+function runProgram(main) {
+  const exit = (code) => cleanUp().finally(() => process.exit(code));
+  const fail = (error) => (console.error(error.message), exit(1));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => exit(130));
+  process.on('uncaughtException', fail);
+  main().then(() => exit(process.exitCode ?? 0), fail);
+}
+
+module.exports = { cleanUp, defer, owned, runProgram, tempFolder };

@@ -14,7 +14,7 @@ function agentOf(name, work) {
     name,
     defineTool({
       description,
-      input: z.fromJSONSchema(input_schema),
+      input: z.object(z.fromJSONSchema(input_schema).shape),
       run: (input) => work.result(name, input),
       ...(work.deferred && { defer: true }),
     }),

@@ -14,6 +14,7 @@ import { Files, storeInline } from './attachments';
 import { Attempts } from './attempts';
 import { freeze } from './freeze';
 import { currentRun, refuseReset, type Host, type Implementations } from './host';
+import { jobActivities } from './job';
 import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
 import { callModel, countTokens, waitAtGate } from './model/call-model';
@@ -100,7 +101,10 @@ export function buildActivities(
       return activity(input, host);
     };
 
+  const checkSearchable = ({ store }: Host) => searchable.forceFetch(store.namespace, { context: store });
+
   const implementations: Implementations = {
+    ...jobActivities(agents, checkSearchable),
     callModel: tellingSteps((input, host) =>
       attempts.keep(host, input.route.batch ? batches.send(input, host) : callModel(model, input, host)),
     ),
@@ -130,7 +134,7 @@ export function buildActivities(
       files.sweep(host);
       const [refused, isSearchable] = await Promise.all([
         input.checkId && refuseUsedId(host),
-        searchable.forceFetch(host.store.namespace, { context: host.store }),
+        checkSearchable(host),
       ]);
       try {
         return refused || (await freeze({ ...toolbox, searchable: isSearchable }, input, host));
@@ -156,7 +160,7 @@ export function buildActivities(
     }),
 
     readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
-    checkSearchable: (_, { store }) => searchable.forceFetch(store.namespace, { context: store }),
+    checkSearchable: (_, host) => checkSearchable(host),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.

@@ -26,6 +26,11 @@ export interface LimitFlags {
   maxTime?: number;
 }
 
+export interface JobFlags {
+  maxItemUsd?: number;
+  concurrency?: number;
+}
+
 /** What a run is started with. */
 export interface StartFlags extends CommonFlags, LimitFlags {
   id?: string;

@@ -1,15 +1,21 @@
 // How `run`, `map` and `resume` see one run or job through in this process.
 import type { AgentFlags, CommonFlags } from './flags';
+import { finishJob } from './job/render';
 import type { AgentFile } from './load';
 import { LocalWorker } from './local-worker';
 import { finish } from './render';
-import type { Session } from './session';
+import { announce, type Session } from './session';
 import { EXIT, tell } from './terminal';
 
 /** Starts or attaches to the run or job, and returns a word for which it did. */
 type Begin = (session: Session) => Promise<string>;
 
-export function host(id: string, file: AgentFile, flags: CommonFlags & AgentFlags, begin: Begin): Promise<number> {
+export function host(
+  id: string,
+  file: AgentFile,
+  flags: CommonFlags & AgentFlags,
+  begin: Begin,
+): Promise<number> {
   return hosting('run', id, file, flags, begin, async (local) => {
     const report = await local.serveUntil(async () => {
       const ended = await local.attend();
@@ -20,8 +26,19 @@ export function host(id: string, file: AgentFile, flags: CommonFlags & AgentFlag
   });
 }
 
+export function hostJob(
+  id: string,
+  file: AgentFile,
+  flags: CommonFlags & AgentFlags,
+  begin: Begin,
+): Promise<number> {
+  return hosting('job', id, file, flags, begin, async (local) =>
+    finishJob(local.session.store, await local.serveUntil(() => local.attendJob()), flags),
+  );
+}
+
 /** `serve` gives the exit code. */
-export async function hosting(
+async function hosting(
   kind: 'run' | 'job',
   id: string,
   file: AgentFile,
@@ -41,7 +58,7 @@ export async function hosting(
   process.once('SIGTERM', () => leave.abort());
 
   const verb = await begun;
-  await local.announce(verb);
+  await announce(session, id, verb);
   try {
     return await serve(local);
   } catch (error) {

@@ -5,16 +5,17 @@ import type { ActivitySet } from '../activities';
 import type { WaitOptions } from '../src/client/wait';
 import { privateQueue } from '../src/core/ids';
 import { isOpen, type Report, type Step } from '../src/core/run/report';
-import { newest } from '../src/history/executions';
+import type { JobView } from '../src/history/jobs';
 import { activitiesFor } from '../worker/activities';
 import { lateErrorText } from '../worker/stray-errors';
 import { serve, type AgentWorker } from '../worker/worker';
 import type { CommonFlags } from './flags';
+import { followJob } from './job/follow';
 import type { AgentFile } from './load';
 import { Progress, type Detail } from './progress';
 import { Questions } from './questions';
 import { stepLine } from './render';
-import { connectTo, targetOf, uiLink, type Session } from './session';
+import { connectTo, targetOf, type Session } from './session';
 import { settled } from './settled';
 import { colors, tell } from './terminal';
 
@@ -43,6 +44,8 @@ export class LocalWorker {
   private readonly subagents = new Set<string>();
   private serving!: Promise<AgentWorker>;
   private screen?: { progress: Progress; questions: Questions };
+  /** For a job, whose items' steps are too many to show. */
+  private jobProgress?: Progress;
 
   private constructor(
     private readonly id: string,
@@ -69,16 +72,9 @@ export class LocalWorker {
   }
 
   warn(text: string): void {
-    if (this.screen) this.screen.progress.line(text, colors.yellow);
+    const progress = this.screen?.progress ?? this.jobProgress;
+    if (progress) progress.line(text, colors.yellow);
     else tell(text, colors.yellow);
-  }
-
-  /** Says which run this is, and where the Temporal UI has it. */
-  async announce(verb: string, { exists = true } = {}): Promise<void> {
-    const { store, target } = this.session;
-    const link = uiLink(target, exists ? (await newest(store, this.id)).workflowId : this.id);
-    tell(`${verb} ${this.id}`, colors.bold);
-    if (link) tell(link, colors.dim);
   }
 
   /** Serves the run while `work` goes on, and then finishes any call in progress. */
@@ -104,6 +100,16 @@ export class LocalWorker {
     }
   }
 
+  /** The same for a job. */
+  attendJob(): Promise<JobView> {
+    this.jobProgress = new Progress();
+    return followJob(this.session, this.id, {
+      signal: this.leave.signal,
+      asks: true,
+      progress: this.jobProgress,
+    });
+  }
+
   /** A conversation has its reply before its hooks have run, and no other worker will run them. */
   settle(): Promise<void> {
     return settled(this.session.store, this.id);
@@ -120,6 +126,7 @@ export class LocalWorker {
   }
 
   private step(step: Step, run: string): void {
+    if (this.jobProgress) return;
     if (run === this.id) return this.screen?.progress.step(step);
     this.screen?.progress.line(`  ${run.slice(this.id.length + 1)}: ${stepLine(step)}`, colors.dim);
     // A subagent can need a person too.

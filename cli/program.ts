@@ -86,6 +86,16 @@ const given = [
     (file, earlier: string[] = []) => [...earlier, file],
   ),
 ];
+const forJobs = [
+  new Option(
+    '--max-item-usd <dollars>',
+    "the most for one item of a job (default: its agent's limit)",
+  ).argParser(dollars),
+  new Option(
+    '--concurrency <count>',
+    'items of a job to run at once (default: 10, or 1000 in batches)',
+  ).argParser(wholeNumber),
+];
 const by = new Option('--by <name>', 'who decided, for the record');
 const servedHere = [
   agentFile('the agent file; without it, an assistant that can read the current folder'),
@@ -131,7 +141,27 @@ command(
   ...limits,
   ...common,
 );
-command('wait <id>', 'wait for a run to end, and print its answer', ...common);
+command(
+  'map <name> <file>',
+  'run an agent on each task of a JSON Lines or CSV file, as one job under one budget',
+  new Option(
+    '--id <id>',
+    'the id of the job; use it again with the same file to attach',
+  ).makeOptionMandatory(),
+  new Option('--max-usd <dollars>', 'the most that all items together may be billed')
+    .argParser(dollars)
+    .makeOptionMandatory(),
+  ...forJobs,
+  new Option('--batch', 'use Message Batches: half the price, but a turn may take up to a day'),
+  agentFile('serve the job here, instead of leaving it to a worker'),
+  mcpConfig,
+  toolSearch,
+  pool,
+  outage,
+  ...limits.slice(1),
+  ...common,
+);
+command('wait <id>', 'wait for a run or a job to end, and print its answers', ...common);
 command(
   'list',
   'list runs: the open ones, then the newest',
@@ -139,6 +169,7 @@ command(
   new Option('--agent <name>', 'only this agent'),
   reason,
   new Option('--pool <name>', 'only runs on this pool'),
+  new Option('--job <id>', 'only the items of this job'),
   stuck,
   new Option('--limit <count>', 'the most to list').argParser(wholeNumber).default(30),
   ...common,
@@ -150,7 +181,7 @@ command(
   new Option('-v, --verbose', "add each call's arguments, result, duration and stack"),
   ...common,
 );
-command('cancel <id>', 'end a run', ...common);
+command('cancel <id>', 'end a run or a job', ...common);
 command('steer <id> <text>', "add a message at a run's next turn", ...common);
 command(
   'approve <id> [call]',
@@ -177,7 +208,7 @@ command(
 );
 command(
   'resume [id] [message]',
-  'go on with a run that has ended; limits cover the whole run, including what it has used',
+  'go on with a run or a job that has ended; limits cover the whole of it, including what it has used',
   agentFile(
     "run it here, with live progress, instead of on a worker; with --all, an agent's name to select by",
   ),
@@ -195,6 +226,7 @@ command(
   reason,
   stuck,
   new Option('--limit <count>', 'the most to resume').argParser(wholeNumber),
+  ...forJobs.map((option) => option.conflicts('all')),
   ...assistant.slice(1),
   mcpConfig,
   toolSearch,
@@ -217,7 +249,7 @@ command(
 );
 command(
   'show <id>',
-  'print the status of a run, and its cost by turn',
+  'print the status of a run and its cost by turn, or the progress of a job',
   new Option('--html <file>', 'write a self-contained page instead'),
   ...common,
 );

@@ -49,6 +49,10 @@ export class Progress {
     this.status = `${doing} · ${spendText(step.spend)}`;
   }
 
+  setStatus(status: string): void {
+    this.status = status;
+  }
+
   line(text: string, color?: (text: string) => string): void {
     this.area?.clear();
     tell(text, color);

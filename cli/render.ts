@@ -105,6 +105,7 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   if (status !== 'stopped' && status !== 'failed') return requestLines(report);
   const resume = `loopfuse resume ${id}`;
   const rest = agentFlagsText(flags);
+  if (report.job) return [typable(`It goes on with its job. See: loopfuse show ${report.job}`)];
   if (report.pool && isPoolStop(report)) {
     const when = isPoolMissing(report) ? 'exists' : 'has more';
     return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
@@ -157,5 +158,8 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
   }
   explain(report);
   for (const line of nextActions(report, flags)) tell(line);
-  return status === 'stopped' || status === 'cancelled' ? EXIT[status] : EXIT.failed;
+  return exitCodeOf(report);
 }
+
+export const exitCodeOf = ({ status }: Report): number =>
+  status === 'running' || status === 'waiting' ? EXIT.failed : EXIT[status];

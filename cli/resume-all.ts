@@ -3,7 +3,7 @@ import type { ResumeOptions } from '../src/client/resume';
 import { resumeEach, selectToResume } from '../src/client/resume-all';
 import { UsageError } from '../src/core/errors';
 import { oneLine, plural } from '../src/core/text';
-import { readRun } from '../src/history/runs';
+import { readRunOrJob } from '../src/history/jobs';
 import { AGENT_FILE, type CommonFlags } from './flags';
 import { openSession } from './session';
 import { colors, EXIT, print, printJson, tell, typable } from './terminal';
@@ -45,7 +45,7 @@ export async function resumeAll(flags: CommonFlags & ListOptions, options: Resum
   const total = resumed.length + notResumed.length;
   if (total > 0) tell(`Resumed ${resumed.length} of ${plural(total, 'run')}.`);
   for (const id of oneOfEachAgent.values()) {
-    const view = await readRun(store, id, { text: false }).catch(() => undefined);
+    const view = await readRunOrJob(store, id, { text: false }).catch(() => undefined);
     if (view?.noWorker) tell(typable(view.report.message), colors.yellow);
   }
   return notResumed.length > 0 ? EXIT.failed : 0;

@@ -4,7 +4,8 @@ import { inheritTrace } from '../src/client/caller';
 import { connectClient, resolveTarget, type Target } from '../src/client/temporal/connection';
 import { temporalStore } from '../src/client/temporal/store';
 import { UsageError } from '../src/core/errors';
-import { readRun } from '../src/history/runs';
+import { newestOfAnyKind } from '../src/history/executions';
+import { readRunOrJob } from '../src/history/jobs';
 import type { Store } from '../src/history/store';
 import type { CommonFlags } from './flags';
 import { colors, print, printJson, tell, typable } from './terminal';
@@ -46,6 +47,18 @@ export function uiLink({ uiUrl, namespace }: Target, workflowId: string): string
   );
 }
 
+/** Says which run or job this is, and where the Temporal UI has it. */
+export async function announce(
+  { store, target }: Session,
+  id: string,
+  verb: string,
+  { exists = true } = {},
+): Promise<void> {
+  const link = uiLink(target, exists ? (await newestOfAnyKind(store, id)).workflowId : id);
+  tell(`${verb} ${id}`, colors.bold);
+  if (link) tell(link, colors.dim);
+}
+
 /** How a command that acts on a run ends: it says what it did, and whether the run lacks a worker to hear of it. */
 export async function acknowledge(
   { store }: Session,
@@ -54,7 +67,7 @@ export async function acknowledge(
   { json }: CommonFlags,
   moreJson?: object,
 ): Promise<void> {
-  const { report, noWorker } = await readRun(store, id, { text: Boolean(json) });
+  const { report, noWorker } = await readRunOrJob(store, id, { text: Boolean(json) });
   if (json) printJson({ ...report, ...moreJson });
   else print(typable(done));
   if (noWorker) tell(typable(report.message), colors.yellow);

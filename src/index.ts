@@ -14,6 +14,7 @@ export type {
 export type { Hooks } from './agent/hooks';
 export type { ClientOptions } from './client/agent-client';
 export type { ForkOptions } from './client/fork';
+export type { MapItem, MapOptions, MapResult } from './client/job/map';
 export type { ListedRun, ListOptions } from './client/list';
 export type { PoolOptions } from './client/pools';
 export type { ResumeOptions } from './client/resume';

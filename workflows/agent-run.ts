@@ -4,7 +4,8 @@ import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
-import { isCarried, type Carried, type WorkflowInput } from '../src/core/run/input';
+import { isCarried, jobLoanOf, type Carried, type WorkflowInput } from '../src/core/run/input';
+import { isJobStop, withJobFix } from '../src/core/run/job-loan';
 import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
@@ -13,6 +14,7 @@ import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
 import { endReply, goesOn, hasWaitingMessage } from './conversation';
 import { Display } from './display';
+import { tellJob } from './job/item';
 import { loop } from './loop';
 import { wrapUp } from './model/wrap-up';
 import { repay, repayOldPools } from './pool/borrow';
@@ -61,6 +63,8 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
   });
   final = { ...report, ...ending };
   if (!isShown && runtime.patched('show-every-ending')) await showEnding(runtime, final, input);
+  const job = jobLoanOf(runtime.execution.workflowId, input);
+  if (job) await tellJob(runtime, job.id, final, run?.state);
   return { report: final };
 }
 
@@ -115,7 +119,7 @@ async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
   const found = diagnose(run.state, outcome.reason);
   const diagnosis = pool !== undefined && isPoolStop(outcome) ? withPoolFix(found, outcome, pool) : found;
   await wrapUp(run, outcome.reason);
-  return { ...outcome, diagnosis };
+  return { ...outcome, diagnosis: isJobStop(outcome) ? withJobFix(found) : diagnosis };
 }
 
 const endingOf = (runtime: Runtime, error: unknown): Ending =>

@@ -1,2 +1,2 @@
-export { agentRun, budgetPool, runAgent } from './runtime/workflows';
+export { agentJob, agentRun, budgetPool, runAgent } from './runtime/workflows';
 export type { ChildOptions } from './runtime/workflows';

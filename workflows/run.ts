@@ -2,6 +2,7 @@ import { runOf } from '../src/core/ids';
 import type { Rulebook } from '../src/core/rulebook';
 import type { Receipt } from '../src/core/run/conversation';
 import { milestoneLabel } from '../src/core/run/display';
+import type { Grant } from '../src/core/run/job-loan';
 import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
 import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
 import {
@@ -42,6 +43,8 @@ export class Run {
   readonly requests = new Requests();
   readonly notices: Notices;
   readonly pool = new PoolExchange();
+  /** Its job's latest answer to an ask for money. */
+  grant?: Grant;
   /** While true, every limit keeps back enough for one last call. */
   savingForWrapUp: boolean;
   /** A call has cost more than its worst case, so no reservation can be trusted. */

@@ -1,5 +1,6 @@
 // What a run does with each signal. A signal cannot be refused, so a bad one is logged and shown.
 import { POOL_SIGNALS } from '../src/core/budget/pool';
+import { JOB_SIGNALS } from '../src/core/run/job-loan';
 import {
   callMeant,
   callMeantInFirstRelease,
@@ -13,6 +14,7 @@ import {
 import { inboxRead, steered } from '../src/core/run/transitions/lifecycle';
 import { oneLine, sizeOf } from '../src/core/text';
 import { takeMessage } from './conversation';
+import { hearGrant } from './job/item';
 import type { Run } from './run';
 
 /** The inbox travels in one payload, with the pending messages. */
@@ -24,6 +26,7 @@ export function listen(run: Run): void {
   runtime.onSignal(SIGNALS.approve, (input) => decide(run, 'approve', input));
   runtime.onSignal(SIGNALS.deny, (input) => decide(run, 'deny', input));
   runtime.onSignal(POOL_SIGNALS.answer, (input) => run.pool.hear(input, runtime.now()));
+  if (run.state.job) runtime.onSignal(JOB_SIGNALS.answer, (input) => hearGrant(run, input));
   runtime.onSignal(SIGNALS.steer, (input) => steer(run, input));
   const unknown = (name: string) =>
     run.ignore(
@@ -34,7 +37,8 @@ export function listen(run: Run): void {
     runtime.onSignal(name, (input) => (runtime.patched('conversations') ? handler(input) : unknown(name)));
   added(SIGNALS.answer, (input) => decide(run, 'answer', input));
   added(SIGNALS.send, (input) => {
-    const problem = run.state.parent ? 'A subagent takes no messages.' : takeMessage(run, input);
+    const part = run.state.parent ? 'A subagent' : run.state.job && 'An item of a job';
+    const problem = part ? `${part} takes no messages.` : takeMessage(run, input);
     if (problem) run.ignore(`ignored a message: ${problem}`);
   });
   runtime.onOtherSignal(unknown);

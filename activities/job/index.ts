@@ -3,13 +3,13 @@ import { LRUCache } from 'lru-cache';
 import { varsOfItem, varsProblems } from '../../src/agent/cell-vars';
 import type { Agents } from '../../src/agent/compile-agent';
 import * as options from '../../src/agent/options';
-import { itemResumption } from '../../src/client/resume';
+import { itemResumption } from '../../src/client/job/resume';
 import { within } from '../../src/clock';
 import { UsageError } from '../../src/core/errors';
 import { isJob, runOf } from '../../src/core/ids';
 import { itemRunId, problemsText, type Item } from '../../src/core/job/items';
 import type { Start } from '../../src/core/job/lending';
-import type { Prepared } from '../../src/core/job/protocol';
+import type { JobActivities, Prepared } from '../../src/core/job/protocol';
 import { tallyOf, type JobPlan } from '../../src/core/job/state';
 import type { Searchable } from '../../src/core/run/display';
 import type { JobItem } from '../../src/core/run/input';
@@ -35,9 +35,10 @@ const GONE = failed(
   "Temporal's retention has deleted this item's run, and starting it afresh could repeat its side effects.",
 );
 
-type JobActivities = Pick<Implementations, 'checkJob' | 'dispatchItems' | 'lookUpItems' | 'recordJob' | 'askJob'>;
-
-export function jobActivities(agents: Agents, searchable: (host: Host) => Promise<Searchable>): JobActivities {
+export function jobActivities(
+  agents: Agents,
+  searchable: (host: Host) => Promise<Searchable>,
+): Pick<Implementations, keyof JobActivities> {
   const pages = new LRUCache<string, Item[]>({ max: 8 });
 
   async function itemAt(host: Host, { items }: JobPlan, at: number): Promise<Item> {
@@ -49,21 +50,20 @@ export function jobActivities(agents: Agents, searchable: (host: Host) => Promis
   }
 
   async function prepare(host: Host, plan: JobPlan, { at, share, resumes }: Start): Promise<Prepared> {
-    const { agent, limits, agentLimits, pool, outageMs, batch, message } = plan;
+    const { agent, limits, agentLimits, pool, outageMs, batch } = plan;
     const item = await itemAt(host, plan, at);
     const id = itemRunId(currentRun(host), item.id);
     const loopfuseJob = { id: host.here.workflowId, batch, upTo: share, outageMs: OUTAGE_MS };
     if (!resumes) {
       const vars = await varsOfItem(agents.get(agent)?.vars, item, plan.items.cells);
       const input: JobItem = { agent, task: item.task, vars, limits, agentLimits, pool, loopfuseJob };
-      return { at, workflowId: id, input: { ...input, resumedOutageMs: outageMs } as JobItem };
+      return { at, workflowId: id, input: { ...input, resumedOutageMs: outageMs } };
     }
     const description = await findNewest(host.store, id);
     if (!description) return { at, workflowId: id, report: blankReport(id, agent, GONE) };
     const view = await readExecution(host.store, description);
     const before = tallyOf(view.report);
-    const changes = { limits, pool, outage: outageMs, message };
-    const next = await itemResumption(host.store, view, changes, { ...loopfuseJob, upTo: before.nano + share });
+    const next = await itemResumption(host.store, view, plan, { ...loopfuseJob, upTo: before.nano + share });
     return { at, before, ...(next ?? itemEndOf(description.workflowId, view.report)) };
   }
 
@@ -78,8 +78,11 @@ export function jobActivities(agents: Agents, searchable: (host: Host) => Promis
           const items = await readPage(host.store, currentRun(host), plan.items, page);
           for (const line of await varsProblems(agent.vars!, items, plan.items.cells)) problems.push(line);
         }
-        if (problems.length > 0) return { problem: problemsText(`Some vars do not fit "${plan.agent}"`, problems) };
-        const [own, given] = [plan.agentLimits, plan.limits].map((each) => options.parse(options.limits, each ?? {}, subject));
+        if (problems.length > 0)
+          return { problem: problemsText(`Some vars do not fit "${plan.agent}"`, problems) };
+        const [own, given] = [plan.agentLimits, plan.limits].map((each) =>
+          options.parse(options.limits, each ?? {}, subject),
+        );
         return { itemLimit: given!.nano ?? lowerLimits(agent.rules.limits, own!).nano };
       } catch (error) {
         if (error instanceof UsageError) return { problem: error.message };
@@ -89,7 +92,9 @@ export function jobActivities(agents: Agents, searchable: (host: Host) => Promis
 
     async dispatchItems(input, host) {
       refuseReset(host, input);
-      await eachAtOnce(input.grants, ([workflowId, grant]) => host.store.signal(workflowId, JOB_SIGNALS.answer, grant));
+      await eachAtOnce(input.grants, ([workflowId, grant]) =>
+        host.store.signal(workflowId, JOB_SIGNALS.answer, grant),
+      );
       const prepared = [];
       let bytes = 0;
       for (const start of input.starts) {
@@ -110,7 +115,9 @@ export function jobActivities(agents: Agents, searchable: (host: Host) => Promis
     async recordJob(input, host) {
       refuseReset(host, input);
       const patience = new AbortController();
-      const closed = eachAtOnce(input.closing, (id) => host.store.closed(id, patience.signal).catch(() => undefined));
+      const closed = eachAtOnce(input.closing, (id) =>
+        host.store.closed(id, patience.signal).catch(() => undefined),
+      );
       await within(host.clock, CLOSING_MS, closed, () => patience.abort());
       return searchable(host);
     },
@@ -122,7 +129,9 @@ export function jobActivities(agents: Agents, searchable: (host: Host) => Promis
       if (await store.signal(input.job, JOB_SIGNALS.ask, input.ask)) return true;
       // A resume takes over the items that a terminated job has left open.
       const resumed = await findNewest(store, runOf(input.job));
-      return Boolean(resumed && isJob(resumed) && (await store.signal(resumed.workflowId, JOB_SIGNALS.ask, input.ask)));
+      return Boolean(
+        resumed && isJob(resumed) && (await store.signal(resumed.workflowId, JOB_SIGNALS.ask, input.ask)),
+      );
     },
   };
 }

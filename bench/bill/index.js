@@ -16,7 +16,8 @@ function toBestPeer({ loopfuse, ...peers }) {
 async function main() {
   const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
   const unknown = names.find((name) => !Object.hasOwn(SECTIONS, name));
-  if (unknown) throw new Error(`There is no workload "${unknown}". They are: ${Object.keys(SECTIONS).join(', ')}.`);
+  if (unknown)
+    throw new Error(`There is no workload "${unknown}". They are: ${Object.keys(SECTIONS).join(', ')}.`);
   install();
 
   const [rows, ratios] = [[], []];

@@ -4,7 +4,6 @@ const { lazy } = require('../rig/servers');
 const { proseOf } = require('./text');
 const { SEARCH } = require('./workloads');
 
-
 /** Nothing is in the cache until a response begins, so requests that start together all miss it. */
 const FIRST_RESPONSE_MS = 2000;
 

@@ -25,7 +25,11 @@ const support = async () => ({
     '100 support runs, the first alone': await billsOf(BILLED, 'support', { firstAlone: true }),
   },
   ratios: [
-    { name: 'A second support run to the first, of two turns', value: await secondToFirst([0, 4]), most: 0.3 },
+    {
+      name: 'A second support run to the first, of two turns',
+      value: await secondToFirst([0, 4]),
+      most: 0.3,
+    },
     { name: 'A second support run to the first, of four turns', value: await secondToFirst([3, 7]) },
   ],
 });

@@ -1,9 +1,12 @@
 // Filler of an exact size. The scripted model counts four bytes as a token, so only the size decides the bill.
 const { createHash } = require('node:crypto');
 
-const WORDS = `account address after agent amount before cancel carrier change charge check credit customer damaged
+const WORDS =
+  `account address after agent amount before cancel carrier change charge check credit customer damaged
   date delivery email invoice item label late missing number offer order parcel payment policy price reason receipt
-  refund replace request return review sent status stock store the to under update warranty week when with`.split(/\s+/);
+  refund replace request return review sent status stock store the to under update warranty week when with`.split(
+    /\s+/,
+  );
 
 const randomBytes = (seed, outputLength) => createHash('shake256', { outputLength }).update(seed).digest();
 

@@ -7,7 +7,11 @@ function tool(name, purpose, fields) {
   return {
     name,
     description: `${purpose} ${proseOf(name, [20, 80])}`,
-    input_schema: { type: 'object', properties: Object.fromEntries(fields.map(field)), required: [fields[0]] },
+    input_schema: {
+      type: 'object',
+      properties: Object.fromEntries(fields.map(field)),
+      required: [fields[0]],
+    },
   };
 }
 

@@ -1,7 +1,8 @@
 import { privateQueue } from '../../src/core/ids';
-import { newest } from '../../src/history/executions';
-import { readRun } from '../../src/history/runs';
+import { newestOfAnyKind } from '../../src/history/executions';
+import { readRunOrJob } from '../../src/history/jobs';
 import type { CommonFlags } from '../flags';
+import { jobHeadline, jobTotals } from '../job/render';
 import { headline, totals } from '../render';
 import { openSession } from '../session';
 import { print, printJson } from '../terminal';
@@ -16,7 +17,7 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
   // `wait` would take an idle conversation for one that has ended.
   async function ended(ms: number) {
     const signal = AbortSignal.timeout(ms);
-    await store.closed((await newest(store, id)).workflowId, signal).catch(() => undefined);
+    await store.closed((await newestOfAnyKind(store, id)).workflowId, signal).catch(() => undefined);
     return signal.aborted ? undefined : client.show(id);
   }
   await client.cancel(id);
@@ -26,9 +27,9 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
     const {
       description,
       report: { id: runId, agent },
-    } = await readRun(store, id, { text: false });
+    } = await readRunOrJob(store, id, { text: false });
     if (description.taskQueue === privateQueue(runId)) {
-      // Its `run` or `chat` process has gone, and only a worker can close a workflow.
+      // Its `run`, `chat` or `map` process has gone, and only a worker can close a workflow.
       const [{ quietTemporal }, { closingActivities }, { serve }] = await Promise.all([
         import('../local-worker.js'),
         import('../../worker/activities.js'),
@@ -44,10 +45,11 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
 
   const shown = report ?? (await client.show(id));
   if (flags.json) return printJson(shown);
+  const kind = shown.items ? 'job' : 'run';
   if (!report)
     print(
-      'The cancel takes effect as soon as a worker serves the run. If none ever will, terminate it in the Temporal UI.',
+      `The cancel takes effect as soon as a worker serves the ${kind}. If none ever will, terminate it in the Temporal UI.`,
     );
-  else if (report.status !== 'cancelled') print('The run had already ended.');
-  print(`${headline(shown)}\n${totals(shown)}`);
+  else if (report.status !== 'cancelled') print(`The ${kind} had already ended.`);
+  print(shown.items ? `${jobHeadline(shown)}\n${jobTotals(shown)}` : `${headline(shown)}\n${totals(shown)}`);
 }

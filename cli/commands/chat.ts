@@ -9,6 +9,7 @@ import { limitsOf, type RunFlags } from '../flags';
 import { pipedMessages, typedMessages } from '../lines';
 import { agentsFor, pickAgent } from '../load';
 import { LocalWorker } from '../local-worker';
+import { announce } from '../session';
 import { colors, EXIT, isInteractive, tell, typable } from '../terminal';
 import { checkVars } from '../vars';
 
@@ -27,7 +28,7 @@ export default async function chat(flags: RunFlags): Promise<number> {
   if (vars || !earlier) await checkVars(agent, vars);
   const conversation = new Conversation(id, agent.name, local, flags, attachments);
   conversation.hasBegun = Boolean(earlier);
-  await local.announce(earlier ? 'Back in' : 'Chatting in', { exists: Boolean(earlier) });
+  await announce(local.session, id, earlier ? 'Back in' : 'Chatting in', { exists: Boolean(earlier) });
   if (earlier && earlier.description.taskQueue !== privateQueue(id))
     tell('Its own workers answer this conversation, so each reply is shown once it is whole.', colors.dim);
 

@@ -7,25 +7,25 @@ import { table } from '../render';
 import { openSession } from '../session';
 import { print, printJson, tell } from '../terminal';
 
-export default async function list(flags: CommonFlags & ListOptions): Promise<void> {
+export default async function list(flags: CommonFlags & ListOptions & { job?: string }): Promise<void> {
   if (flags.agent && AGENT_FILE.test(flags.agent))
     throw new UsageError("Here --agent takes an agent's name, not its file.");
   const { client } = await openSession(flags);
   let unreadable = 0;
-  const runs = await client.list({ ...flags, onUnreadable: () => (unreadable += 1) });
+  const runs = await client.list({ ...flags, parent: flags.job, onUnreadable: () => (unreadable += 1) });
   if (unreadable > 0)
     tell(
       `Left out ${plural(unreadable, 'run')} that cannot be decoded: pass their payload codec with --data-converter FILE.`,
     );
   if (flags.json) return printJson(runs);
   if (runs.length === 0) return tell('No run matches.');
-  const rows = runs.map(({ id, status, reason, turns, spend, startedAt, stuck, message }) => [
+  const rows = runs.map(({ id, status, reason, turns, spend, startedAt, stuck, message, items }) => [
     oneLine(id, 200),
     reason ? `${status}: ${reason}` : status,
     `${turns}`,
     spendText({ ...spend, unconfirmedUsd: 0 }),
     `${formatDuration(Math.max(0, Date.now() - Date.parse(startedAt)))} ago`,
-    oneLine(stuck ?? (status === 'waiting' || reason ? message : ''), 120),
+    oneLine(stuck ?? (status === 'waiting' || reason || items ? message : ''), 120),
   ]);
   const lines = table([['ID', 'STATUS', 'TURNS', 'SPEND', 'STARTED', 'NOTE'], ...rows]).split('\n');
   // A note that wrapped would break the columns. The width is never less than the rest of a row needs.

@@ -1,7 +1,9 @@
+import { findJob } from '../../src/history/jobs';
 import { runDetails } from '../../src/history/live';
 import type { TurnText } from '../../src/history/run-events';
 import { CallLog, callLines } from '../call-log';
 import type { CommonFlags } from '../flags';
+import { logJob } from '../job/show';
 import { liveArea } from '../live';
 import { stepLine } from '../render';
 import { openSession } from '../session';
@@ -14,6 +16,8 @@ interface Flags extends CommonFlags {
 
 export default async function logs(id: string, flags: Flags): Promise<void> {
   const { client, store } = await openSession(flags);
+  const job = await findJob(store, id);
+  if (job) return logJob(store, job, flags);
   if (!flags.verbose && (flags.json || !flags.follow)) {
     for await (const step of client.steps(id, flags)) {
       if (flags.json) printJson(step);

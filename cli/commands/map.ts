@@ -15,26 +15,45 @@ type Flags = StartFlags & AgentFlags & JobFlags & { id: string; maxUsd: number; 
 
 export default async function map(name: string, path: string, flags: Flags): Promise<number> {
   if (AGENT_FILE.test(name))
-    throw new UsageError(`"${name}" looks like an agent file, not a name: use loopfuse map NAME FILE --agent ${name}`);
+    throw new UsageError(
+      `"${name}" looks like an agent file, not a name: use loopfuse map NAME FILE --agent ${name}`,
+    );
   if (flags.mcpConfig !== undefined && flags.agent === undefined)
-    throw new UsageError('--mcp-config is for an agent that is served here: add --agent FILE, or give it to the worker.');
+    throw new UsageError(
+      '--mcp-config is for an agent that is served here: add --agent FILE, or give it to the worker.',
+    );
   const { items, cells, ignored } = await readItemFile(path);
   if (ignored.length > 0)
-    tell(`Ignored the keys ${oneLine(ignored.join(', '), 200)}: an item has only id, task and vars.`, colors.yellow);
+    tell(
+      `Ignored the keys ${oneLine(ignored.join(', '), 200)}: an item has only id, task and vars.`,
+      colors.yellow,
+    );
   const { id, maxUsd: usd, maxItemUsd: itemUsd, concurrency, batch, pool, outage } = flags;
   const options = { id, limits: { ...limitsOf(flags), usd }, itemUsd, concurrency, batch, pool, outage };
 
   if (flags.agent !== undefined) {
-    const [{ hostJob }, { agentsFor, pickAgent }] = await Promise.all([import('../job/host.js'), import('../load.js')]);
+    const [{ hostJob }, { agentsFor, pickAgent }] = await Promise.all([
+      import('../host.js'),
+      import('../load.js'),
+    ]);
     const file = await agentsFor(flags);
-    const job = await checkJob(pickAgent(file, name), items, { ...options, taskQueue: privateQueue(id) }, cells);
+    const job = await checkJob(
+      pickAgent(file, name),
+      items,
+      { ...options, taskQueue: privateQueue(id) },
+      cells,
+    );
     return hostJob(id, file, flags, (session) => begin(session, job));
   }
   const job = await checkJob(name, items, options, cells);
   const session = await openSession(flags);
   await announce(session, id, await begin(session, job));
   process.once('SIGINT', () => {
-    tell(typable(`\nThe job goes on. Come back with: loopfuse wait ${id}\nOr end it with: loopfuse cancel ${id}`));
+    tell(
+      typable(
+        `\nThe job goes on. Come back with: loopfuse wait ${id}\nOr end it with: loopfuse cancel ${id}`,
+      ),
+    );
     process.exit(EXIT.SIGINT);
   });
   return finishJob(session.store, await followJob(session, id), flags);
@@ -45,6 +64,7 @@ async function begin({ store }: Session, job: CheckedJob): Promise<string> {
   const { limit, batch = false } = (await findJob(store, job.id))!.state.plan;
   if (limit !== job.plan.limit)
     tell(`This job keeps its limit of ${formatNano(limit)}. Only a resume changes that.`, colors.yellow);
-  if (batch !== Boolean(job.plan.batch)) tell(`This job was started ${batch ? 'with' : 'without'} --batch, and stays so.`, colors.yellow);
+  if (batch !== Boolean(job.plan.batch))
+    tell(`This job was started ${batch ? 'with' : 'without'} --batch, and stays so.`, colors.yellow);
   return 'Attached to';
 }

@@ -1,15 +1,16 @@
 import type { ListOptions } from '../../src/client/list';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
+import { withoutUndefined } from '../../src/core/json';
 import { idles } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
-import { readRun } from '../../src/history/runs';
-import { limitsOf, type AgentFlags, type CommonFlags, type LimitFlags } from '../flags';
+import { isJobView, readRunOrJob } from '../../src/history/jobs';
+import { limitsOf, type AgentFlags, type CommonFlags, type JobFlags, type LimitFlags } from '../flags';
 import { resumeAll } from '../resume-all';
 import { acknowledge, openSession } from '../session';
 import { readTask } from '../task';
 
-interface Flags extends CommonFlags, LimitFlags, AgentFlags, ListOptions {
+interface Flags extends CommonFlags, LimitFlags, AgentFlags, JobFlags, ListOptions {
   message?: string;
   all?: boolean;
 }
@@ -32,10 +33,14 @@ export default async function resume(
   const filter = FILTERS.find((name) => flags[name] !== undefined);
   if (filter) throw new UsageError(`--${filter} selects runs for --all: leave it out, or leave out the id.`);
 
-  const options = { ...changes, pool: flags.pool };
+  const forJob = withoutUndefined({ itemUsd: flags.maxItemUsd, concurrency: flags.concurrency });
+  const options = { ...changes, ...forJob, pool: flags.pool };
   const session = await openSession(flags);
-  const { report, description, state, input } = await readRun(session.store, givenId, { text: false });
+  const view = await readRunOrJob(session.store, givenId, { text: false });
+  const { report, description } = view;
   const { id } = report;
+  if (!isJobView(view) && Object.keys(forJob).length > 0)
+    throw new UsageError(`--max-item-usd and --concurrency are for a job, and "${id}" is a run.`);
   const taskQueue = privateQueue(id);
   const isPrivate = description.taskQueue === taskQueue;
 
@@ -43,21 +48,27 @@ export default async function resume(
     await session.client.resume(id, options);
     return acknowledge(session, id, `Resumed. Follow it with: loopfuse wait ${id}`, flags);
   }
-  if (flags.agent === undefined && report.agent !== 'assistant') {
+  if (flags.agent === undefined && (isJobView(view) || report.agent !== 'assistant')) {
+    const [kind, command] = isJobView(view)
+      ? ['job', 'map --agent']
+      : ['run', idles(view.input) ? 'chat' : 'run'];
     throw new UsageError(
-      `The run "${id}" was started with loopfuse ${idles(input) ? 'chat' : 'run'}, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
+      `The ${kind} "${id}" was started with loopfuse ${command}, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
     );
   }
-  const [{ host }, { agentsFor, pickAgent }] = await Promise.all([
+  const [{ host, hostJob }, { agentsFor, pickAgent }] = await Promise.all([
     import('../host.js'),
     import('../load.js'),
   ]);
   const file = await agentsFor(flags);
   pickAgent(file, report.agent);
-  const unchanged = text === undefined && Object.values(options.limits).every((limit) => limit === undefined);
+  const unchanged = [text, ...Object.values({ ...options.limits, ...forJob })].every(
+    (given) => given === undefined,
+  );
   const samePool = flags.pool === undefined || flags.pool === report.pool;
-  const sameOutage = flags.outage === undefined || flags.outage === state?.rules.timeouts.outageMs;
-  return host(id, file, flags, async ({ client }) => {
+  const { outageMs } = isJobView(view) ? view.state.plan : (view.state?.rules.timeouts ?? {});
+  const sameOutage = flags.outage === undefined || flags.outage === outageMs;
+  return (isJobView(view) ? hostJob : host)(id, file, flags, async ({ client }) => {
     // A crashed `run` has not ended, and needs only a worker.
     if (isPrivate && isOpen(report) && unchanged && samePool && sameOutage) return 'Attached to';
     await client.resume(id, { ...options, taskQueue });

@@ -34,18 +34,24 @@ export async function readItemFile(path: string): Promise<ItemFile> {
 }
 
 async function bytesOf(path: string, name: string): Promise<Buffer> {
-  const tooLarge = new UsageError(`${name} is over the limit of ${MOST_JOB_BYTES / MB} MB: split it into several jobs.`);
+  const tooLarge = new UsageError(
+    `${name} is over the limit of ${MOST_JOB_BYTES / MB} MB: split it into several jobs.`,
+  );
   const chunks: Buffer[] = [];
   let bytes = 0;
   try {
     if (path !== '-' && statSync(path).size > MOST_JOB_BYTES) throw tooLarge;
-    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+    for await (const chunk of (path === '-'
+      ? process.stdin
+      : createReadStream(path)) as AsyncIterable<Buffer>) {
       if ((bytes += chunk.length) > MOST_JOB_BYTES) throw tooLarge;
       chunks.push(chunk);
     }
   } catch (error) {
     if (error === tooLarge) throw error;
-    const why = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }[String((error as { code?: string }).code)];
+    const why = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }[
+      String((error as { code?: string }).code)
+    ];
     throw new UsageError(`Cannot read ${name}: ${why ?? messageOf(error)}.`);
   }
   return Buffer.concat(chunks);
@@ -83,7 +89,9 @@ function* withPlainKeys(rows: Iterable<Row>, ignored: Set<string>): Generator<Ro
   for (const row of rows) {
     if ('value' in row && isRecord(row.value)) {
       for (const key of Object.keys(row.value)) if (!keyOf(key)) ignored.add(key);
-      row.value = Object.fromEntries(Object.entries(row.value).map(([key, value]) => [keyOf(key) ?? key, value]));
+      row.value = Object.fromEntries(
+        Object.entries(row.value).map(([key, value]) => [keyOf(key) ?? key, value]),
+      );
     }
     yield row;
   }
@@ -91,10 +99,18 @@ function* withPlainKeys(rows: Iterable<Row>, ignored: Set<string>): Generator<Ro
 
 function recordsOf(text: string, name: string, options: Options): string[][] {
   try {
-    return parse(text, { relax_column_count: true, relax_quotes: true, record_delimiter: ['\r\n', '\n', '\r'], ...options });
+    return parse(text, {
+      relax_column_count: true,
+      relax_quotes: true,
+      record_delimiter: ['\r\n', '\n', '\r'],
+      ...options,
+    });
   } catch (error) {
     const { code, records } = error as CsvError;
-    const why = code === 'CSV_QUOTE_NOT_CLOSED' ? `a quote in row ${Number(records) + 1} is never closed` : messageOf(error);
+    const why =
+      code === 'CSV_QUOTE_NOT_CLOSED'
+        ? `a quote in row ${Number(records) + 1} is never closed`
+        : messageOf(error);
     throw new UsageError(`Cannot read ${name} as CSV: ${why}.`);
   }
 }
@@ -123,11 +139,19 @@ function* tableRows(whole: string, name: string): Generator<Row> {
     if (!isBlank(records[at]!)) yield { where: `row ${at + 1}`, ...rowOf(columns, records[at]!, delimiter) };
 }
 
-function rowOf(columns: string[], cells: string[], delimiter: string): { value: unknown } | { problem: string } {
+function rowOf(
+  columns: string[],
+  cells: string[],
+  delimiter: string,
+): { value: unknown } | { problem: string } {
   if (!isBlank(cells.slice(columns.findLastIndex(Boolean) + 1)))
-    return { problem: `it has more cells than there are columns: put quotes around text that holds ${JSON.stringify(delimiter)}.` };
+    return {
+      problem: `it has more cells than there are columns: put quotes around text that holds ${JSON.stringify(delimiter)}.`,
+    };
   // Saving a file with Windows line ends changes those within its cells too.
-  const named = columns.map((column, at) => [column, (cells[at] ?? '').replace(/\r\n?/g, '\n').trim()] as const);
+  const named = columns.map(
+    (column, at) => [column, (cells[at] ?? '').replace(/\r\n?/g, '\n').trim()] as const,
+  );
   const { id, task, vars = '', ...others } = Object.fromEntries(named.filter(([column]) => column !== ''));
   const inCell = parsed(vars || '{}');
   if (!('value' in inCell && isRecord(inCell.value))) return { problem: 'its "vars" must be a JSON object.' };

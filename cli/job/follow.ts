@@ -14,14 +14,19 @@ const LINE_EVERY_MS = 10_000;
 export async function followJob(
   { store, client }: Session,
   id: string,
-  { signal, asks, progress = new Progress() }: { signal?: AbortSignal; asks?: boolean; progress?: Progress } = {},
+  {
+    signal,
+    asks,
+    progress = new Progress(),
+  }: { signal?: AbortSignal; asks?: boolean; progress?: Progress } = {},
 ): Promise<JobView> {
   const questions = new Questions(client, progress);
   let toldAt = 0;
   try {
     return await waitForJob(store, id, {
       signal,
-      onWaiting: (report) => (asks ? questions.raise(report) : progress.line(waitingText(report), colors.yellow)),
+      onWaiting: (report) =>
+        asks ? questions.raise(report) : progress.line(waitingText(report), colors.yellow),
       onProgress(report) {
         progress.setStatus(progressText(report));
         if (process.stderr.isTTY || Date.now() - toldAt < LINE_EVERY_MS) return;

@@ -32,7 +32,10 @@ export function unansweredLines({ report: { items }, unanswered }: JobView): str
 /** A total that would cover the rest of the items at the cost so far, with a tenth to spare. */
 function likelyTotal({ spend, items }: JobReport): number {
   const atPace = (spend.usd * items.total) / (items.answered || items.total);
-  const total = Math.max(atPace * 1.1 + spend.limitUsd - spend.usd + 0.1, spend.limitUsd * (items.answered ? 1.2 : 2));
+  const total = Math.max(
+    atPace * 1.1 + spend.limitUsd - spend.usd + 0.1,
+    spend.limitUsd * (items.answered ? 1.2 : 2),
+  );
   const step = 10 ** (Math.floor(Math.log10(total)) - 1);
   return Number((Math.ceil(total / step) * step).toPrecision(3));
 }
@@ -53,14 +56,22 @@ export function jobActions(report: JobReport, flags: AgentFlags = {}): string[] 
 }
 
 /** How `map` and `wait` end for a job. Without `--json`, only answers go to stdout. */
-export async function finishJob(store: Store, view: JobView, flags: CommonFlags & AgentFlags): Promise<number> {
+export async function finishJob(
+  store: Store,
+  view: JobView,
+  flags: CommonFlags & AgentFlags,
+): Promise<number> {
   for await (const { id, report } of jobResults(store, view)) {
     if (flags.json) printJson({ id, report });
-    else if (report.status === 'answered') print(`${oneLine(String(id), 200)}: ${report.text.replaceAll('\n', '\n  ')}`);
+    else if (report.status === 'answered')
+      print(`${oneLine(String(id), 200)}: ${report.text.replaceAll('\n', '\n  ')}`);
   }
   const { report } = view;
   const { status, spend } = report;
-  tell(jobHeadline(report), status === 'answered' ? colors.green : status === 'failed' ? colors.red : colors.yellow);
+  tell(
+    jobHeadline(report),
+    status === 'answered' ? colors.green : status === 'failed' ? colors.red : colors.yellow,
+  );
   for (const line of unansweredLines(view)) tell(line);
   tell(jobTotals(report), colors.dim);
   if (spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);

@@ -7,6 +7,7 @@ import { plural } from '../../src/core/text';
 import { endsIn, executionsOf } from '../../src/history/job-results';
 import type { JobView } from '../../src/history/jobs';
 import { Journal } from '../../src/history/journal';
+import type { Store } from '../../src/history/store';
 import type { CommonFlags } from '../flags';
 import { nextActions, UNCONFIRMED } from '../render';
 import { uiLink, type Session } from '../session';
@@ -15,10 +16,15 @@ import { itemLine, jobActions, jobHeadline, jobTotals, unansweredLines } from '.
 
 const REQUESTS_SHOWN = 10;
 
-export async function showJob({ store, target }: Session, view: JobView, flags: CommonFlags & { html?: string }): Promise<void> {
+export async function showJob(
+  { store, target }: Session,
+  view: JobView,
+  flags: CommonFlags & { html?: string },
+): Promise<void> {
   const { report, description, state } = view;
   const { id, agent, items, spend, status } = report;
-  if (flags.html) throw new UsageError(`"${id}" is a job, and only a run has a page: give the id of one of its items.`);
+  if (flags.html)
+    throw new UsageError(`"${id}" is a job, and only a run has a page: give the id of one of its items.`);
   if (flags.json) return printJson(report);
 
   const waits = isOpen(report) ? await waitingItems(store, id) : { forPerson: [] };
@@ -38,11 +44,20 @@ export async function showJob({ store, target }: Session, view: JobView, flags: 
     ...waits.forPerson.slice(0, REQUESTS_SHOWN).map((item) => nextActions(item)),
     [typable(`Print every item's report with: loopfuse wait ${id} --json`), ...jobActions(report)],
   ];
-  print(sections.map((lines) => lines.filter(Boolean).join('\n')).filter(Boolean).join('\n\n'));
+  print(
+    sections
+      .map((lines) => lines.filter(Boolean).join('\n'))
+      .filter(Boolean)
+      .join('\n\n'),
+  );
 }
 
 /** A job's log is a line for each item, as it ends. */
-export async function logJob({ store }: Session, view: JobView, { follow, json }: CommonFlags & { follow?: boolean }): Promise<void> {
+export async function logJob(
+  store: Store,
+  view: JobView,
+  { follow, json }: CommonFlags & { follow?: boolean },
+): Promise<void> {
   const told = new Set<string>();
   const executions = await executionsOf(store, view);
   for (const execution of executions) {

@@ -47,7 +47,8 @@ export async function varsOfCells(schema: z.ZodType, cells: object): Promise<obj
     const isMisread = (key: string) =>
       (data as Record<string, unknown> | undefined)?.[key] === true && FALSE.test(String(vars[key]).trim());
     const doubted = [...meanings].filter(
-      ([key, { length }]) => length > 1 && (isMisread(key) || error?.issues.some(({ path }) => path[0] === key)),
+      ([key, { length }]) =>
+        length > 1 && (isMisread(key) || error?.issues.some(({ path }) => path[0] === key)),
     );
     if (doubted.length === 0) return vars;
     for (const [, left] of doubted) left.shift();
@@ -63,7 +64,11 @@ export async function varsProblems(schema: z.ZodType, items: Item[], areCells?: 
   const problems = [];
   for (const item of items) {
     try {
-      await freezeVars(schema, (await varsOfItem(schema, item, areCells)) ?? {}, `item ${JSON.stringify(item.id)}`);
+      await freezeVars(
+        schema,
+        (await varsOfItem(schema, item, areCells)) ?? {},
+        `item ${JSON.stringify(item.id)}`,
+      );
     } catch (error) {
       problems.push(oneLine(messageOf(error), 300));
     }

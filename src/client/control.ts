@@ -2,7 +2,7 @@
 import { mistake, UsageError } from '../core/errors';
 import { textProblem } from '../core/run/limits';
 import { MAX_MESSAGE_BYTES, SIGNALS } from '../core/run/signals';
-import { newest } from '../history/executions';
+import { newest, newestOfAnyKind } from '../history/executions';
 import type { Store } from '../history/store';
 
 export function checkMessage(text: string): void {
@@ -11,7 +11,7 @@ export function checkMessage(text: string): void {
 }
 
 export async function cancelRun(store: Store, id: string): Promise<void> {
-  const { workflowId, status } = await newest(store, id);
+  const { workflowId, status } = await newestOfAnyKind(store, id);
   if (status === 'RUNNING') await store.cancel(workflowId);
 }
 

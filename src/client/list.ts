@@ -4,6 +4,7 @@ import { poolOf, type RunInput } from '../core/run/input';
 import { isOpen, type Report, type Status } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
+import { isJobView, readRunOrJob, type JobView } from '../history/jobs';
 import { readRun, varsHashOf, type RunView } from '../history/runs';
 import type { ExecutionStatus, IndexFilter, Store } from '../history/store';
 
@@ -13,7 +14,7 @@ export interface ListOptions {
   reason?: string;
   /** Only runs that are on this pool now, or ended on it. */
   pool?: string;
-  /** Only the subagents of this run, at any depth. */
+  /** Only the subagents of this run, at any depth, or the items of this job. */
   parent?: string;
   /** Only the forks of this run. */
   forkOf?: string;
@@ -34,6 +35,8 @@ export interface ListedRun extends Omit<Report, 'text'> {
 /** How many executions a filter may look through, which keeps a list quick when little matches. */
 const MOST_SCANNED = 5000;
 const AT_ONCE = 10;
+/** How many of the latest jobs have their items left out. Each lengthens the query. */
+const MOST_JOBS = 50;
 const SILENT_MS = 5 * 60_000;
 /** A run that has refreshed its memo this lately has a worker. */
 const FRESH_MS = 15_000;
@@ -47,39 +50,55 @@ const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
   cancelled: ['CANCELLED'],
 };
 
+const ALL_BUT_ROLLOVERS = [...new Set(Object.values(IN_TEMPORAL).flat())];
+
 /**
  * Open runs first, then idle conversations, then the newest that have ended. Temporal's index finds candidates, and
- * each one's history has the last word.
+ * each one's history has the last word. A job stands for its items, except where the filter asks who needs a person.
  */
 export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
-  return findRuns(store, options, MOST_SCANNED, (run) => run);
+  const withItems = Boolean(options.parent ?? options.stuck) || options.status === 'waiting';
+  return findRuns(store, options, { mostScanned: MOST_SCANNED, withItems }, (run) => run);
+}
+
+interface Reach {
+  mostScanned: number;
+  withItems?: boolean;
+}
+
+async function itemPrefixes(store: Store): Promise<string[]> {
+  const prefixes = new Set<string>();
+  const statuses = ALL_BUT_ROLLOVERS;
+  for await (const { workflowId } of store.search({ onlyJobs: true, statuses }))
+    if (prefixes.add(`${runOf(workflowId)}/`).size >= MOST_JOBS) break;
+  return [...prefixes];
 }
 
 /** As `listRuns`, but gives what `pick` makes of each run. One that it makes nothing of does not count. */
 export async function findRuns<Found>(
   store: Store,
   options: ListOptions,
-  mostScanned: number,
-  pick: (run: ListedRun, view: RunView) => Found | undefined,
+  reach: Reach,
+  pick: (run: ListedRun, view: RunView | JobView) => Found | undefined,
 ): Promise<Found[]> {
   const { limit = 30, status, agent, reason, pool, stuck } = options;
   const found: Found[] = [];
   let batch: string[] = [];
   const confirm = async () => {
-    for (const view of await Promise.all(batch.map((id) => readRun(store, id, { text: false })))) {
+    for (const view of await Promise.all(batch.map((id) => readRunOrJob(store, id, { text: false })))) {
       const run = listed(view, store.clock.now());
       const fits =
         (!status || run.status === status) &&
         (!agent || run.agent === agent) &&
         (!reason || run.reason === reason) &&
-        (!pool || poolOf(view.input) === pool);
+        (!pool || (isJobView(view) ? run.pool : poolOf(view.input)) === pool);
       const picked = fits && (!stuck || run.stuck) ? pick(run, view) : undefined;
       if (picked) found.push(picked);
     }
     batch = [];
   };
 
-  for await (const id of candidates(store, options, mostScanned)) {
+  for await (const id of candidates(store, options, reach)) {
     batch.push(id);
     if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
     if (found.length >= limit) break;
@@ -89,10 +108,15 @@ export async function findRuns<Found>(
 }
 
 /** Temporal counts an idle conversation as open, so those are held back, or they would crowd out the runs at work. */
-async function* candidates(store: Store, options: ListOptions, mostScanned: number): AsyncGenerator<string> {
+async function* candidates(
+  store: Store,
+  options: ListOptions,
+  { mostScanned, withItems }: Reach,
+): AsyncGenerator<string> {
+  const notIdPrefixes = withItems ? [] : await itemPrefixes(store);
   const seen = new Set<string>();
   const idle: string[] = [];
-  for await (const indexed of store.search(filterFor(options))) {
+  for await (const indexed of store.search({ ...filterFor(options), notIdPrefixes })) {
     if (seen.size >= mostScanned) break;
     const id = runOf(indexed.workflowId);
     if (seen.has(id)) continue;
@@ -114,7 +138,7 @@ const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
 
 function filterFor({ status, agent, reason, stuck, parent, forkOf }: ListOptions): IndexFilter {
   const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));
-  const statuses = only ? IN_TEMPORAL[only] : [...new Set(Object.values(IN_TEMPORAL).flat())];
+  const statuses = only ? IN_TEMPORAL[only] : ALL_BUT_ROLLOVERS;
   return {
     statuses,
     agent,
@@ -145,7 +169,7 @@ function mayFit(
   return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
 }
 
-function listed(view: RunView, now: number): ListedRun {
+function listed(view: RunView | JobView, now: number): ListedRun {
   const { text, ...report } = view.report;
   return {
     ...report,
@@ -154,13 +178,14 @@ function listed(view: RunView, now: number): ListedRun {
   };
 }
 
-function trouble({ report, description, noWorker }: RunView, now: number): string | undefined {
+function trouble({ report, description, noWorker }: RunView | JobView, now: number): string | undefined {
   const { retrying, updatedAt }: Memo = description.memo;
   const silentMs = now - Date.parse(updatedAt ?? '');
   if (noWorker) return 'no worker';
   if (retrying) return `retrying: ${retrying}`;
   if (report.lastWarning) return `warned: ${report.lastWarning}`;
-  return silentMs > SILENT_MS && !report.message.startsWith('waiting')
+  // A job is silent while its items wait, and they speak for themselves.
+  return silentMs > SILENT_MS && !report.message.startsWith('waiting') && !report.items
     ? `silent for ${formatDuration(silentMs)}`
     : undefined;
 }

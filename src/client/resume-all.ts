@@ -1,8 +1,10 @@
 import { messageOf, UsageError } from '../core/errors';
 import { privateQueue } from '../core/ids';
 import { isOpen } from '../core/run/report';
-import { parentOf } from '../history/runs';
+import { findJob, isJobView } from '../history/jobs';
+import { jobOf, parentOf } from '../history/runs';
 import type { Store } from '../history/store';
+import { resumeJob } from './job/resume';
 import { findRuns, type ListedRun, type ListOptions } from './list';
 import { resumeRun, type ResumeOptions } from './resume';
 
@@ -12,11 +14,13 @@ export interface Selected {
   isPrivate: boolean;
 }
 
-/** What the filters select, or else the failed runs. A subagent goes on only through its parent, so it is left out. */
+/** What the filters select, or else the failed runs. Subagents and items go on only through what started them. */
 export function selectToResume(store: Store, filters: ListOptions): Promise<Selected[]> {
   const { reason, stuck, status = reason || stuck ? undefined : 'failed', limit = Infinity } = filters;
-  return findRuns(store, { ...filters, status, limit }, Infinity, (run, view) =>
-    parentOf(view) ? undefined : { run, isPrivate: view.description.taskQueue === privateQueue(run.id) },
+  return findRuns(store, { ...filters, status, limit }, { mostScanned: Infinity }, (run, view) =>
+    !isJobView(view) && (parentOf(view) ?? jobOf(view))
+      ? undefined
+      : { run, isPrivate: view.description.taskQueue === privateQueue(run.id) },
   );
 }
 
@@ -30,7 +34,8 @@ export async function* resumeEach(
     let why;
     try {
       if (isPrivate && !isOpen(run)) throw needsItsOwnProcess(run);
-      await resumeRun(store, run.id, options);
+      const job = run.items && (await findJob(store, run.id));
+      await (job ? resumeJob(store, job, options) : resumeRun(store, run.id, options));
     } catch (error) {
       why = (error instanceof UsageError && error.cliMessage) || messageOf(error);
     }
@@ -38,7 +43,7 @@ export async function* resumeEach(
   }
 }
 
-const needsItsOwnProcess = ({ id, agent }: ListedRun) =>
+const needsItsOwnProcess = ({ id, agent, items }: ListedRun) =>
   new UsageError(
-    `Cannot resume "${id}": it was started with loopfuse run or chat, so no worker serves it. Resume it with: loopfuse resume ${id}${agent === 'assistant' ? '' : ' --agent FILE'}`,
+    `Cannot resume "${id}": it was started with loopfuse ${items ? 'map --agent' : 'run or chat'}, so no worker serves it. Resume it with: loopfuse resume ${id}${agent === 'assistant' ? '' : ' --agent FILE'}`,
   );

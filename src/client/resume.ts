@@ -20,7 +20,7 @@ import { messageTaken, reopened } from '../core/run/transitions/conversation';
 import { outageSet, resumed, takenUp } from '../core/run/transitions/lifecycle';
 import { movedToPool } from '../core/run/transitions/money';
 import { recover, unreadSteers } from '../history/recover';
-import { parentOf, readRun, type RunView } from '../history/runs';
+import { jobOf, parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import { callerSpan } from './caller';
 import { checkMessage } from './control';
@@ -53,7 +53,7 @@ export async function resumeRun(
   { limits = {}, message, taskQueue, pool, outage }: ResumeOptions = {},
 ): Promise<void> {
   if (message !== undefined) checkMessage(message);
-  const totals = options.parse(options.limits, limits, 'Cannot use those limits');
+  options.parse(options.limits, limits, 'Cannot use those limits');
   const outageMs = options.parse(options.duration.optional(), outage, 'Cannot use that outage');
   if (pool !== undefined)
     await showPool(store, options.parse(options.name, pool, 'Cannot use that pool name'));
@@ -66,6 +66,9 @@ export async function resumeRun(
       `${cannot} it is a subagent, and its unspent budget was returned to its parent. Resume or steer "${parent}" instead.`,
     );
   }
+  const job = jobOf(view);
+  if (job)
+    throw new UsageError(`${cannot} it is an item of a job, which pays for it. Resume "${job}" instead.`);
   if (isOpen(report)) throw new UsageError(`${cannot} it has not ended. Steer or cancel it instead.`);
   if (report.status === 'answered' && message === undefined)
     throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
@@ -87,41 +90,51 @@ export async function resumeRun(
     }));
   }
 
-  let input: WorkflowInput;
-  if (view.state) {
-    const { state: before } = await recover(store, view, view.state);
-    const { conversation, inbox } = before;
-    if (
-      conversation?.between === 'answered' &&
-      !conversation.waiting.length &&
-      !inbox.length &&
-      message === undefined
-    )
-      throw new UsageError(`${cannot} it has answered every message. Add one to go on from there.`);
-    let state =
-      conversation && message !== undefined
-        ? messageTaken(reopened(takenUp(before, totals)), { messageId: randomUUID(), content: message })
-        : resumed(before, report, totals, message);
-    if (pool !== undefined) state = movedToPool(state, pool);
-    if (outageMs !== undefined) state = outageSet(state, outageMs);
-    const again = wouldStopAgain(state);
-    if (again) {
-      const raise = (limit?: string) =>
-        `Raise ${limit}. It covers the whole run, including what is already used.`;
-      throw mistake(`${cannot} ${again.why}`, {
-        code: raise(`limits.${again.limit}`),
-        cli: raise(FLAGS[again.limit]),
-      });
-    }
-    input = { agent: state.agent, state, from: view.journal.execution, ...callerSpan() };
-  } else {
-    const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
-    input = { ...(await afresh(view, limits, message)), ...changes };
-  }
+  const input = await resumption(store, view, { limits, message, pool, outageMs });
   const task = (description.memo as Memo).task ?? '';
   // Of two that race, Temporal lets only one have this id.
   if (!(await store.start(view.nextWorkflowId, taskQueue ?? description.taskQueue, input, task)))
     throw new UsageError(`${cannot} someone else has just resumed it.`);
+}
+
+/** The input of the execution that takes up a closed run. Throws a `UsageError` if that would only stop again. */
+export async function resumption(
+  store: Store,
+  view: RunView,
+  { limits = {}, message, pool, outageMs }: Omit<ResumeOptions, 'outage'> & { outageMs?: number },
+): Promise<WorkflowInput> {
+  if (!view.state) {
+    const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
+    return { ...(await afresh(view, limits, message)), ...changes };
+  }
+  const { report } = view;
+  const cannot = `Cannot resume "${report.id}":`;
+  const totals = options.parse(options.limits, limits, cannot);
+  const { state: before } = await recover(store, view, view.state);
+  const { conversation, inbox } = before;
+  if (
+    conversation?.between === 'answered' &&
+    !conversation.waiting.length &&
+    !inbox.length &&
+    message === undefined
+  )
+    throw new UsageError(`${cannot} it has answered every message. Add one to go on from there.`);
+  let state =
+    conversation && message !== undefined
+      ? messageTaken(reopened(takenUp(before, totals)), { messageId: randomUUID(), content: message })
+      : resumed(before, report, totals, message);
+  if (pool !== undefined) state = movedToPool(state, pool);
+  if (outageMs !== undefined) state = outageSet(state, outageMs);
+  const again = wouldStopAgain(state);
+  if (again) {
+    const raise = (limit?: string) =>
+      `Raise ${limit}. It covers the whole run, including what is already used.`;
+    throw mistake(`${cannot} ${again.why}`, {
+      code: raise(`limits.${again.limit}`),
+      cli: raise(FLAGS[again.limit]),
+    });
+  }
+  return { agent: state.agent, state, from: view.journal.execution, ...callerSpan() };
 }
 
 /** A run that ended before it began has nothing to carry but what people have said. */

@@ -6,7 +6,7 @@ import { freezeVars, varsToSend } from '../agent/vars';
 import type { PoolReport } from '../core/budget/pool';
 import type { Content } from '../core/conversation/content';
 import { UsageError } from '../core/errors';
-import { agentQueue } from '../core/ids';
+import { agentQueue, isJob } from '../core/ids';
 import { isRecord } from '../core/json';
 import type { Limits, RunInput } from '../core/run/input';
 import type { Ended, Report, Step } from '../core/run/report';
@@ -14,11 +14,15 @@ import type { FollowOptions } from '../history/entries';
 import { exportRun, exportTurn, type RunExport, type TurnExport } from '../history/export';
 import { liveEvents, runSteps, type WatchOptions } from '../history/live';
 import type { RunEvent, ToolEvent } from '../history/run-events';
-import { readRun } from '../history/runs';
+import { newestOfAnyKind } from '../history/executions';
+import { findJob, readRunOrJob } from '../history/jobs';
 import type { Store } from '../history/store';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
 import { forkRun, type ForkOptions } from './fork';
+import { mapItems, type MapItem, type MapOptions, type MapResult } from './job/map';
+import { resumeJob, type JobChanges } from './job/resume';
+import { waitForJob } from './job/wait';
 import { listRuns, type ListedRun, type ListOptions } from './list';
 import { setPool, showPool, type PoolOptions } from './pools';
 import { replyTo } from './reply';
@@ -147,14 +151,31 @@ export class RunsClient {
     );
   }
 
-  /** Waits for a run to end, or for a conversation to have answered every message. */
-  wait<Output = unknown>(id: string, options?: WaitOptions): Promise<Ended<Output>> {
+  /** Runs the agent on each item, as one durable job under one budget, and waits for all of them. */
+  map<Output, Vars = Untyped>(
+    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
+    items: Iterable<MapItem<NoInfer<Vars>>>,
+    options: MapOptions,
+  ): Promise<MapResult<AsJson<Output>>>;
+  map<Output = unknown, Vars = Untyped>(
+    agent: string | Agent<Output, Untyped, Vars>,
+    items: Iterable<MapItem<NoInfer<Vars>>>,
+    options: MapOptions,
+  ): Promise<MapResult<Output>>;
+  map(agent: string | Agent, items: Iterable<MapItem>, options: MapOptions): Promise<MapResult> {
+    return mapItems(this.store, agent, items, options);
+  }
+
+  /** Waits for a run or a job to end, or for a conversation to have answered every message. */
+  async wait<Output = unknown>(id: string, options?: WaitOptions): Promise<Ended<Output>> {
+    if (isJob(await newestOfAnyKind(this.store, id)))
+      return (await waitForJob(this.store, id, options)).report as Ended<Output>;
     return waitForRun(this.store, id, options) as Promise<Ended<Output>>;
   }
 
   /** The report as it stands. Needs no worker. */
   async show(id: string): Promise<Report> {
-    return (await readRun(this.store, id)).report;
+    return (await readRunOrJob(this.store, id)).report;
   }
 
   /** The transcript, as valid Messages JSON, with the report. With `turn`, that turn's request as it was sent. */
@@ -194,7 +215,7 @@ export class RunsClient {
     return liveEvents(this.store, id, options);
   }
 
-  /** Asks a run to end. One that has ended already is left as it is. */
+  /** Asks a run or a job to end. One that has ended already is left as it is. */
   cancel(id: string): Promise<void> {
     return cancelRun(this.store, id);
   }
@@ -230,10 +251,12 @@ export class RunsClient {
     return decide(this.store, id, 'answer', { ...only(options, 'isError', 'by'), call, result });
   }
 
-  /** Goes on with a run that has ended, under the same id and with its spend carried. */
-  async resume(id: string, options: ResumeOptions = {}): Promise<void> {
-    checkOptions(options, ['limits', 'message', 'taskQueue', 'pool', 'outage'], `Cannot resume "${id}"`);
-    return resumeRun(this.store, id, options);
+  /** Goes on with a run or a job that has ended, under the same id and with its spend carried. */
+  async resume(id: string, options: ResumeOptions & JobChanges = {}): Promise<void> {
+    const names = ['limits', 'message', 'taskQueue', 'pool', 'outage'];
+    const job = await findJob(this.store, id);
+    checkOptions(options, job ? [...names, 'itemUsd', 'concurrency'] : names, `Cannot resume "${id}"`);
+    return job ? resumeJob(this.store, job, options) : resumeRun(this.store, id, options);
   }
 
   /** Makes a shared budget, or changes its limit. What it has spent stays spent. */

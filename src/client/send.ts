@@ -22,7 +22,7 @@ import { findNewest } from '../history/executions';
 import { allEntries, sentAmong } from '../history/messages';
 import { recover } from '../history/recover';
 import { readCutOff, readReply } from '../history/replies';
-import { parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
+import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import type { Place } from '../history/tail';
 import { storeAttachments } from './attachments';
@@ -108,6 +108,8 @@ export async function readOwn(store: Store, id: string, { agent, vars, pool }: R
   const cannot = `Cannot send to "${id}":`;
   const parent = parentOf(view);
   if (parent) throw new UsageError(`${cannot} it is a subagent. Send to "${parent}" instead.`);
+  const job = jobOf(view);
+  if (job) throw new UsageError(`${cannot} it is an item of the job "${job}". Steer it, or fork it.`);
   if (wasRefused(view)) return view;
   if (view.report.agent !== agent)
     throw new UsageError(`${cannot} it belongs to the agent "${view.report.agent}". Use another id.`);

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import * as options from '../agent/options';
 import { contentHash, contentText, type Content } from '../core/conversation/content';
 import { mistake, UsageError } from '../core/errors';
+import { isJob } from '../core/ids';
 import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
 import { findNewest, genuine, newest } from '../history/executions';
@@ -26,12 +27,16 @@ export function checkSubmission(
   options.parse(options.limits, limits ?? {}, 'Cannot use those limits');
   options.parse(options.limits, agentLimits ?? {}, `Cannot use the limits of "${agent}"`);
   const split = splitContent('task', task);
+  checkId(id);
+  return split;
+}
+
+export function checkId(id: string): void {
   if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+=/-]{0,199}$/u.test(id)) {
     throw new UsageError(
       'Cannot use that id: it must be up to 200 letters, digits and _ . : @ + = / -, starting with a letter or digit.',
     );
   }
-  return split;
 }
 
 /** Starts a run, or attaches to the one that has this id, agent and task. True if it started one. */
@@ -48,6 +53,7 @@ export async function startRun(
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
   // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
   const exists = await findNewest(store, id).catch(() => undefined);
+  if (exists && isJob(exists)) throw new UsageError(`The id "${id}" belongs to a job: choose another id.`);
   if (!exists) await writeFiles(store, id, files);
   if (!exists && (await store.start(id, taskQueue, input, contentText(content)))) return true;
   const { input: first, description } = await genuine(store, await newest(store, id));

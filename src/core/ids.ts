@@ -8,6 +8,9 @@ export const workflowIdOf = (id: string, resumes: number): string =>
 export const runOf = (workflowId: string): string => workflowId.replace(/~\d+$/, '');
 
 export const WORKFLOW_TYPE = 'agentRun';
+export const JOB_WORKFLOW_TYPE = 'agentJob';
+
+export const isJob = ({ type }: { type: string }): boolean => type === JOB_WORKFLOW_TYPE;
 
 export const agentQueue = (agent: string): string => `loopfuse.${agent}`;
 

@@ -1,6 +1,6 @@
 // A run is a chain of workflow executions, joined by rollovers and resumes. This finds the links.
-import { mistake } from '../core/errors';
-import { resumesOf, runOf, WORKFLOW_TYPE, workflowIdOf } from '../core/ids';
+import { mistake, UsageError } from '../core/errors';
+import { isJob, resumesOf, runOf, WORKFLOW_TYPE, workflowIdOf } from '../core/ids';
 import { isCarried, type Execution, type WorkflowInput } from '../core/run/input';
 import { Journal } from './journal';
 import type { Described, Store } from './store';
@@ -29,10 +29,21 @@ async function lastResume(store: Store, from: Described): Promise<Described> {
 const mayBeDuplicate = ({ status, memo }: Described) =>
   status !== 'RUNNING' && (memo.status === undefined || memo.turns === 0);
 
+/** For what can be done only to a run. */
 export async function newest(store: Store, givenId: string): Promise<Described> {
+  const found = await newestOfAnyKind(store, givenId);
+  if (!isJob(found)) return found;
+  const id = runOf(givenId);
+  throw new UsageError(
+    `"${id}" is a job, and this takes a run: give the id of one of its items, as "${id}/ITEM".`,
+  );
+}
+
+/** Of a run or of a job. */
+export async function newestOfAnyKind(store: Store, givenId: string): Promise<Described> {
   const id = runOf(givenId);
   const found = id === '' ? undefined : await findNewest(store, id);
-  if (found?.type === WORKFLOW_TYPE) return found;
+  if (found && (found.type === WORKFLOW_TYPE || isJob(found))) return found;
   const check = 'Check the id, and that TEMPORAL_ADDRESS names the right server.';
   throw mistake(`There is no run "${id}" in namespace ${store.namespace}:`, {
     code: `client.list() shows those that exist. ${check}`,

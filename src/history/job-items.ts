@@ -23,7 +23,9 @@ export function paged(items: Item[]): { ref: ItemsRef; pages: Buffer[] } {
     const json = stringify(item);
     const bytes = Buffer.byteLength(json) + 1;
     if ((total += bytes) > MOST_JOB_BYTES)
-      throw new UsageError(`The items are over the limit of ${MOST_JOB_BYTES / MB} MB: split them into several jobs.`);
+      throw new UsageError(
+        `The items are over the limit of ${MOST_JOB_BYTES / MB} MB: split them into several jobs.`,
+      );
     if (bytes > room) {
       groups.push([]);
       room = PAGE_BYTES;
@@ -32,7 +34,10 @@ export function paged(items: Item[]): { ref: ItemsRef; pages: Buffer[] } {
     room -= bytes;
   }
   const pages = groups.map((group) => Buffer.from(`[${group.join(',')}]`));
-  const ref = { sha256: sha256(Buffer.from(pages.map(sha256).join())), pages: groups.map(({ length }) => length) };
+  const ref = {
+    sha256: sha256(Buffer.from(pages.map(sha256).join())),
+    pages: groups.map(({ length }) => length),
+  };
   return { ref, pages };
 }
 

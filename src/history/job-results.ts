@@ -3,6 +3,7 @@ import { resumesOf, runOf, workflowIdOf } from '../core/ids';
 import { itemRunId, type ItemId } from '../core/job/items';
 import { markAt } from '../core/job/marks';
 import { unstartedReport } from '../core/job/report';
+import type { JobInput } from '../core/job/state';
 import type { Execution } from '../core/run/input';
 import { isItemEnd, JOB_SIGNALS, type ItemEnd } from '../core/run/job-loan';
 import { isOpen, type Report, type Standing } from '../core/run/report';
@@ -30,7 +31,8 @@ export async function* jobResults(store: Store, view: JobView): AsyncGenerator<I
 
   async function reportOf(id: string, at: number): Promise<Report> {
     const [end, mark] = [ends.get(id), markAt(state.marks, at)];
-    const isLatest = end?.report.status === 'answered' || (end?.report.status === mark && !open.has(at) && !isOpen(job));
+    const isLatest =
+      end?.report.status === 'answered' || (end?.report.status === mark && !open.has(at) && !isOpen(job));
     if (end && isLatest && !end.isCut) return end.report;
     if (mark === 'notStarted' && !open.has(at) && at >= reached) return unstartedReport(id, job);
     const description = await findNewest(store, id);
@@ -66,7 +68,8 @@ async function latestEnds(store: Store, view: JobView): Promise<Map<string, Item
 }
 
 export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]> {
-  if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended) return [await entry.input()].filter(isItemEnd);
+  if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended)
+    return [await entry.input()].filter(isItemEnd);
   if (entry.kind !== 'finished' || entry.activity.name !== 'lookUpItems') return [];
   return (await entry.activity.output())?.ended ?? [];
 }
@@ -74,15 +77,17 @@ export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]>
 /** Every execution of the job that Temporal still has, oldest first. */
 export async function executionsOf(store: Store, { journal }: JobView): Promise<Execution[]> {
   const chain: Execution[] = [];
-  for (let execution: Execution | undefined = journal.execution; execution; ) {
+  for (let execution: Execution | undefined = journal.execution; execution;) {
     const { workflowId }: Execution = execution;
-    const start = await startOf(new Journal(store, execution)).catch((error) => {
+    const start: { input: JobInput } | void = await startOf(new Journal(store, execution)).catch((error) => {
       if (!store.isGone(error)) throw error;
     });
     if (!start) break;
     chain.unshift(execution);
     const resumes = resumesOf(workflowId);
-    execution = start.input.from ?? (resumes > 0 ? await store.describe(workflowIdOf(runOf(workflowId), resumes - 1)) : undefined);
+    execution =
+      start.input.from ??
+      (resumes > 0 ? await store.describe(workflowIdOf(runOf(workflowId), resumes - 1)) : undefined);
   }
   return chain;
 }

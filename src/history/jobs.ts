@@ -1,17 +1,17 @@
 // A job as its history tells it. Reading one needs no worker.
+import pLimit from 'p-limit';
 import { toNano } from '../core/budget/money';
 import { isJob, resumesOf, runOf, workflowIdOf } from '../core/ids';
 import { countsText } from '../core/job/ending';
-import '../core/job/protocol';
 import { jobReport, type JobMemo, type JobReport } from '../core/job/report';
 import { restored, type JobInput, type JobState, type Trouble } from '../core/job/state';
 import { itemDropped, itemEnded, itemStarted, loanRecovered } from '../core/job/transitions';
 import type { Execution } from '../core/run/input';
 import { itemEndOf, type ItemEnd } from '../core/run/job-loan';
-import { failed, isOpen, type Ending, type Report } from '../core/run/report';
+import { failed, isOpen, type Ending } from '../core/run/report';
 import { newestOfAnyKind } from './executions';
 import { Journal } from './journal';
-import { readExecution } from './runs';
+import { readExecution, type RunView } from './runs';
 import type { Described, Store } from './store';
 
 export interface JobView {
@@ -35,16 +35,25 @@ export async function findJob(store: Store, id: string): Promise<JobView | undef
   return isJob(description) ? readJob(store, description) : undefined;
 }
 
-/** The report of a run or of a job. */
-export async function readReport(store: Store, id: string, want = { text: true }): Promise<Report> {
+export async function readRunOrJob(
+  store: Store,
+  id: string,
+  want = { text: true },
+): Promise<RunView | JobView> {
   const description = await newestOfAnyKind(store, id);
-  return (await (isJob(description) ? readJob(store, description) : readExecution(store, description, want))).report;
+  return isJob(description) ? readJob(store, description) : readExecution(store, description, want);
 }
+
+export const isJobView = (view: RunView | JobView): view is JobView => isJob(view.description);
 
 export async function readJob(store: Store, description: Described): Promise<JobView> {
   const id = runOf(description.workflowId);
   const { journal, input, wasReset } = await unrewound(store, description);
-  const view = { description, journal, nextWorkflowId: workflowIdOf(id, resumesOf(description.workflowId) + 1) };
+  const view = {
+    description,
+    journal,
+    nextWorkflowId: workflowIdOf(id, resumesOf(description.workflowId) + 1),
+  };
   const now = store.clock.now();
 
   if (description.status === 'RUNNING' && !wasReset) {
@@ -100,9 +109,16 @@ async function recovered(store: Store, journal: Journal, first: JobState): Promi
     for (const [nth, item] of ((await activity.output()) ?? []).entries())
       state = itemStarted(state, item, starts[nth]!.share);
   }
-  const { ended, missing, open } = await lookUpItems(store, state.open.map(({ workflowId }) => workflowId), true);
+  const { ended, missing, open } = await lookUpItems(
+    store,
+    state.open.map(({ workflowId }) => workflowId),
+    true,
+  );
   state = missing.reduce(itemDropped, ended.reduce(itemEnded, state));
-  return open.reduce((so, { workflowId, report }) => loanRecovered(so, workflowId, toNano(report.spend.usd)), state);
+  return open.reduce(
+    (so, { workflowId, report }) => loanRecovered(so, workflowId, toNano(report.spend.usd)),
+    state,
+  );
 }
 
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {
@@ -125,12 +141,24 @@ export async function lookUpItems(store: Store, workflowIds: string[], wantOpen 
     const { report } = await readExecution(store, description, { text: false });
     // Its answer is left in its own history, since there may be a thousand of these.
     const { id, agent, status, reason, message, turns, toolCalls, workingMs, spend } = report;
-    const brief = { id, agent, status, reason, message: message.slice(0, 300), text: '', turns, toolCalls, workingMs, spend };
+    const brief = {
+      id,
+      agent,
+      status,
+      reason,
+      message: message.slice(0, 300),
+      text: '',
+      turns,
+      toolCalls,
+      workingMs,
+      spend,
+    };
     found[isOpen(report) ? 'open' : 'ended'].push({ ...itemEndOf(workflowId, brief), isCut: true });
   });
   return found;
 }
 
 export async function eachAtOnce<T>(all: T[], work: (one: T) => Promise<unknown>): Promise<void> {
-  for (let from = 0; from < all.length; from += AT_ONCE) await Promise.all(all.slice(from, from + AT_ONCE).map(work));
+  const limit = pLimit(AT_ONCE);
+  await Promise.all(all.map((one) => limit(() => work(one))));
 }

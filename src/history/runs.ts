@@ -1,6 +1,6 @@
 import { saidIn } from '../core/conversation/replies';
 import { resumesOf, runOf, workflowIdOf } from '../core/ids';
-import { isCarried, isDelegated, type WorkflowInput } from '../core/run/input';
+import { isCarried, isDelegated, jobLoanOf, type WorkflowInput } from '../core/run/input';
 import type { Milestone } from '../core/run/protocol';
 import {
   ANSWERED,
@@ -73,6 +73,12 @@ export async function readExecution(
 /** The run that this one is a subagent of. */
 export const parentOf = ({ state, input }: RunView): string | undefined =>
   state?.parent ?? (isDelegated(input) ? input.parent.id : undefined);
+
+/** The job that this run is an item of. */
+export function jobOf({ description, input }: RunView): string | undefined {
+  const loan = jobLoanOf(description.workflowId, input);
+  return loan && runOf(loan.id);
+}
 
 export const varsHashOf = ({ input }: Pick<Genuine, 'input'>): string =>
   isCarried(input) ? (input.state.vars?.hash ?? varsHash(undefined)) : varsHash(input?.vars);

@@ -1,6 +1,7 @@
 // All that clients, readers and activities need from wherever runs are kept: Temporal or, in tests, memory.
 import type { Clock } from '../clock';
 import type { PoolSettings } from '../core/budget/pool';
+import type { JobInput } from '../core/job/state';
 import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
 import type { LiveText } from '../core/run/protocol';
@@ -27,12 +28,14 @@ export interface Described extends Execution {
   missingWorker(agent: string): Promise<string | undefined>;
 }
 
-/** Each part narrows a search of the executions of `agentRun`. */
+/** Each part narrows a search of the executions of runs and jobs. */
 export interface IndexFilter {
+  onlyJobs?: boolean;
   statuses?: ExecutionStatus[];
   /** The executions of this run, its resumes included. */
   run?: string;
   idPrefix?: string;
+  notIdPrefixes?: string[];
   queuePrefix?: string;
   /** The forks of this run. An index that lacks the attribute finds none. */
   forkOf?: string;
@@ -70,6 +73,7 @@ export interface Store {
 
   /** False when the workflow id is taken, even by an execution that has closed. */
   start(workflowId: string, taskQueue: string, input: WorkflowInput, task: string): Promise<boolean>;
+  startJob(workflowId: string, taskQueue: string, input: JobInput): Promise<boolean>;
   /** False when there is no such open workflow. */
   signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
   cancel(workflowId: string): Promise<void>;

@@ -69,7 +69,10 @@ export class Job {
     const status = index?.statusSearchable ? report.status : undefined;
     this.runtime.show({
       memo: { ...jobMemo(report, this.runtime.now()), ...unanswered },
-      details: fenced([ending?.message, ...progressText(report).split(' · ')].filter(Boolean).join('\n'), 4000),
+      details: fenced(
+        [ending?.message, ...progressText(report).split(' · ')].filter(Boolean).join('\n'),
+        4000,
+      ),
       attributes: index?.searchable ? { ...attributesOf(report), status } : undefined,
     });
   }

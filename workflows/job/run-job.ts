@@ -2,7 +2,6 @@
 import { messageOf } from '../../src/core/errors';
 import { endingOf } from '../../src/core/job/ending';
 import { grantsDue, lent, startsDue, told } from '../../src/core/job/lending';
-import '../../src/core/job/protocol';
 import type { JobReport } from '../../src/core/job/report';
 import { restored, stored, type JobInput } from '../../src/core/job/state';
 import { checked, halted, itemDropped, itemStarted } from '../../src/core/job/transitions';
@@ -77,7 +76,8 @@ async function dispatch(job: Job): Promise<boolean> {
   job.apply(told);
   if (grants.length > 0) job.show();
 
-  const summary = starts.length > 0 ? `start ${plural(starts.length, 'item')}` : `lend to ${plural(grants.length, 'item')}`;
+  const summary =
+    starts.length > 0 ? `start ${plural(starts.length, 'item')}` : `lend to ${plural(grants.length, 'item')}`;
   const request = { runId: runtime.execution.id, grants, starts, plan: starts[0] && job.state.plan };
   const prepared = await runtime.runFree('dispatchItems', request, summary, SHIELDED);
   if (runtime.cancelled) return true;
@@ -85,7 +85,11 @@ async function dispatch(job: Job): Promise<boolean> {
     job.apply(itemStarted, item, starts[nth]!.share);
     if ('report' in item) job.hearEnd(item);
     if ('report' in item) return [];
-    return runtime.startItem(item.workflowId, item.input, isCarried(item.input) ? (item.task ?? '') : item.input.task);
+    return runtime.startItem(
+      item.workflowId,
+      item.input,
+      isCarried(item.input) ? (item.task ?? '') : item.input.task,
+    );
   });
   job.show();
   await Promise.all(starting);
@@ -114,7 +118,8 @@ function orHalt<T>(job: Job, step: (job: Job) => Promise<T>): Promise<T | undefi
   return step(job).catch((error) => {
     const ending = job.runtime.endingIn(error);
     if (ending === RESET) throw error;
-    if (!ending) job.apply(halted, failed('unknown', `The job could not start its items: ${messageOf(error)}`));
+    if (!ending)
+      job.apply(halted, failed('unknown', `The job could not start its items: ${messageOf(error)}`));
     return undefined;
   });
 }
@@ -123,7 +128,10 @@ async function nextNews(job: Job, seen: number, ms: number): Promise<void> {
   const { runtime } = job;
   if (job.news !== seen) return;
   await runtime
-    .until(() => job.news !== seen, ms, { evenIfCancelled: runtime.cancelled, summary: 'waiting for its items' })
+    .until(() => job.news !== seen, ms, {
+      evenIfCancelled: runtime.cancelled,
+      summary: 'waiting for its items',
+    })
     .catch((error) => {
       if (!runtime.endingIn(error)) throw error;
     });

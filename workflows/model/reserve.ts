@@ -11,12 +11,14 @@ import { asSent } from '../../src/core/conversation/context';
 import { runnerNote, tokenBound } from '../../src/core/conversation/messages';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
 import { isRecord } from '../../src/core/json';
-import { outOfRoom, ownRoom, roomOf } from '../../src/core/run/limits';
+import { jobRefusal } from '../../src/core/run/job-loan';
+import { jobRoom, outOfRoom, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
 import { foundTokens } from '../../src/core/run/state';
 import { fellShort } from '../../src/core/run/transitions/money';
 import { sentence } from '../../src/core/text';
+import { borrowFromJob } from '../job/item';
 import { borrow, poolRefusal } from '../pool/borrow';
 import type { Run } from '../run';
 
@@ -96,26 +98,30 @@ async function countPdfs(run: Run, request: ModelRequest, age: Age): Promise<Out
   );
 }
 
-/** Quotes a call within the run's own limits, and then within what its pool will lend. */
+/** Quotes a call within the run's own limits, and then within what its job and its pool will lend. */
 async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortfall> {
-  const own = quote(ownRoom(run.state), call);
-  if (run.state.rules.pool === undefined || 'limit' in own) return own;
   const costAt = (maxTokens: number) => roomFor({ ...call, maxTokens }).nano;
-  await borrow(run, {
-    want: costAt(own.maxTokens),
-    atLeast: costAt(Math.min(own.maxTokens, call.leastTokens)),
+  const termsFor = ({ maxTokens }: Reservation) => ({
+    want: costAt(maxTokens),
+    atLeast: costAt(Math.min(maxTokens, call.leastTokens)),
   });
+  const own = quote(ownRoom(run.state), call);
+  if (run.state.job && !('limit' in own)) await borrowFromJob(run, termsFor(own));
+  const inJob = quote(roomInJob(run.state), call);
+  if (run.state.rules.pool === undefined || 'limit' in inJob) return inJob;
+  await borrow(run, termsFor(inJob));
   return quote(roomOf(run.state), call);
 }
 
 /** Stops on dollars or tokens, and keeps the sum for a resume to check. */
 export function stopShort(run: Run, shortfall: Shortfall): Ending {
-  const { ledger, rules } = run.state;
+  const { ledger, rules, job } = run.state;
   const { limit, needed } = shortfall;
   if (run.savingForWrapUp || !rules.wrapUp) run.apply(fellShort, needed);
-  const poolIsShort =
-    rules.pool !== undefined && limit === 'budget' && needed.nano <= ownRoom(run.state).nano;
-  return poolIsShort
+  const loanIsShort = limit === 'budget' && needed.nano <= ownRoom(run.state).nano;
+  if (loanIsShort && job && needed.nano > jobRoom(run.state))
+    return stopped('budget', jobRefusal(job, run.grant, needed.nano));
+  return loanIsShort && rules.pool !== undefined
     ? stopped('budget', poolRefusal(run, needed.nano))
     : outOfRoom(ledger, rules.limits, shortfall);
 }

@@ -1,6 +1,7 @@
 // All that the loop needs from whatever runs it. Runs use ./temporal.ts, and tests may use one in process.
+import type { Content } from '../../src/core/conversation/content';
 import type { Attributes } from '../../src/core/run/display';
-import type { RunInput } from '../../src/core/run/input';
+import type { RunInput, WorkflowInput } from '../../src/core/run/input';
 import type { ActivityName, InputOf, OutputOf } from '../../src/core/run/protocol';
 import type { Ending, Report, Step } from '../../src/core/run/report';
 
@@ -78,6 +79,9 @@ export interface Runtime {
   /** Undefined when the child ended without handing back a report. */
   runChild(id: string, input: RunInput, taskQueue?: string): Promise<Report | undefined>;
 
+  /** Starts a child that outlives this execution and its cancel. If the id is taken, nothing happens. */
+  startItem(workflowId: string, input: WorkflowInput, task: Content): Promise<void>;
+
   /** A cancel cuts it short. */
   sleep(ms: number, summary: string): Promise<void>;
   /** Waits for a signal to make `done` true. False if `ms` passes first. A cancel makes it throw. */
@@ -88,7 +92,7 @@ export interface Runtime {
   onSignal(name: string, handler: (input: unknown) => void): void;
   /** Hears the signals that have no handler. Set it after the handlers, or it takes those that were kept for them. */
   onOtherSignal(handler: (name: string) => void): void;
-  signal(workflowId: string, name: string, input: unknown): Promise<void>;
+  signal(workflowId: string, name: string, input: unknown, options?: Shielding): Promise<void>;
   onReportQuery(handler: () => Report): void;
 
   show(view: View): void;

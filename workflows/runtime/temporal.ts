@@ -19,6 +19,7 @@ import {
   setDefaultSignalHandler,
   setHandler,
   sleep,
+  startChild,
   TimeoutFailure,
   upsertMemo,
   upsertSearchAttributes,
@@ -87,6 +88,7 @@ export function temporalRuntime(): Runtime {
     runAtMostOnce: (name, input, summary, deadlineMs) =>
       runAtMostOnce(name, input, summary, { deadlineMs, heartbeatTimeout }),
     runChild,
+    startItem,
 
     sleep: (ms, summary) =>
       sleep(ms, { summary }).catch((error) => {
@@ -101,7 +103,8 @@ export function temporalRuntime(): Runtime {
 
     onSignal: (name, handler) => setHandler(defineSignal<[unknown]>(name), handler),
     onOtherSignal: (handler) => setDefaultSignalHandler(handler),
-    signal: (workflowId, name, input) => getExternalWorkflowHandle(workflowId).signal(name, input),
+    signal: (workflowId, name, input, shielding = {}) =>
+      shielded(shielding, () => getExternalWorkflowHandle(workflowId).signal(name, input)),
     onReportQuery: (handler) => setHandler(defineQuery<Report>('report'), handler),
 
     show,
@@ -164,6 +167,15 @@ const runChild: Runtime['runChild'] = async (id, input, taskQueue) => {
     if (!(error instanceof ChildWorkflowFailure) && !isCancellation(error)) throw error;
     const { cause } = error as ChildWorkflowFailure;
     return cause instanceof ApplicationFailure ? (cause.details?.[0] as Report | undefined) : undefined;
+  }
+};
+
+const startItem: Runtime['startItem'] = async (workflowId, input, task) => {
+  const options = { ...startOptions(input.agent, task), workflowId, parentClosePolicy: 'ABANDON' } as const;
+  try {
+    await CancellationScope.nonCancellable(() => startChild(WORKFLOW_TYPE, { ...options, args: [input] }));
+  } catch (error) {
+    if ((error as Error).name !== 'WorkflowExecutionAlreadyStartedError') throw error;
   }
 };
 

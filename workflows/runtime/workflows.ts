@@ -8,11 +8,13 @@ import {
 } from '@temporalio/workflow';
 import { EMPTY_POOL, type Pool } from '../../src/core/budget/pool';
 import { stackless } from '../../src/core/errors';
+import type { JobInput } from '../../src/core/job/state';
 import { withoutUndefined } from '../../src/core/json';
 import type { RunInput, WorkflowInput } from '../../src/core/run/input';
 import type { Ended, Report } from '../../src/core/run/report';
 import { executeRun } from '../agent-run';
 import { childReport } from '../child';
+import { executeJob } from '../job/run-job';
 import { servePool } from '../pool/budget-pool';
 import { temporalRuntime } from './temporal';
 
@@ -20,13 +22,23 @@ import { temporalRuntime } from './temporal';
 export function agentRun(input: RunInput): Promise<Report>;
 export async function agentRun(input: WorkflowInput | undefined): Promise<Report> {
   const outcome = await executeRun(temporalRuntime(), input);
-  if ('next' in outcome) return continueAsNew(outcome.next);
-  const { report } = outcome;
+  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('run', outcome.report);
+}
+
+/** Runs a job's items as children. It closes as a run does, and completes only if every item has answered. */
+export async function agentJob(input: JobInput): Promise<Report> {
+  const outcome = await executeJob(temporalRuntime(), input);
+  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('job', outcome.report);
+}
+
+function closeAs(kind: 'run' | 'job', report: Report): Report {
   if (report.status === 'answered') return report;
   if (report.status === 'cancelled') throw new CancelledFailure(report.message);
   // Payload codecs do not cover a failure's message, and a provider's error can quote the task.
   const message =
-    report.status === 'stopped' ? report.message : `The run failed (${report.reason}). Its report says why.`;
+    report.status === 'stopped'
+      ? report.message
+      : `The ${kind} failed (${report.reason}). Its report says why.`;
   throw stackless(
     ApplicationFailure.create({ message, type: report.reason, nonRetryable: true, details: [report] }),
   );
@@ -34,6 +46,7 @@ export async function agentRun(input: WorkflowInput | undefined): Promise<Report
 
 // Temporal's default is to retry a bug for ever, in a run that can no longer even be cancelled.
 setWorkflowOptions({ failureExceptionTypes: [Error] }, agentRun);
+setWorkflowOptions({ failureExceptionTypes: [Error] }, agentJob);
 
 /** A named, shared budget. It runs for ever, and its state is all that there is of the pool. */
 export async function budgetPool(start: Pool = EMPTY_POOL): Promise<never> {

@@ -2,7 +2,7 @@ import type { Amount } from '../../src/core/budget/ledger';
 import { toUsd } from '../../src/core/budget/money';
 import { childIdOf } from '../../src/core/ids';
 import type { Delegated } from '../../src/core/run/input';
-import { MAX_TASK_BYTES, ownRoom, roomOf } from '../../src/core/run/limits';
+import { MAX_TASK_BYTES, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
 import { RUNNING } from '../../src/core/run/report';
 import { listenerOf, scopeOf, toolOf } from '../../src/core/run/state';
 import { childResult, keptByParent, shareOf } from '../../src/core/run/subagents';
@@ -11,6 +11,7 @@ import { plural, textFault } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import { invalidCall, refusal, type ToolError, type ToolResult } from '../../src/core/tools/results';
 import { childReport } from '../child';
+import { borrowFromJob } from '../job/item';
 import { borrow } from '../pool/borrow';
 import type { Run } from '../run';
 
@@ -29,8 +30,12 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
   const allowed = turn.filter(limitsOf).slice(0, subagents.mostInTurn);
   const kept = keptByParent(run.state, turn.length);
   const sharesOf = (room: Amount) => calls.map((call) => shareOf(room, kept, calls.length, limitsOf(call)!));
-  const want = sharesOf(ownRoom(run.state)).reduce((sum, { nano }) => sum + Math.max(0, nano), kept.nano);
-  await borrow(run, { want, atLeast: kept.nano, forLong: true });
+  const termsIn = (room: Amount) => ({
+    want: sharesOf(room).reduce((sum, { nano }) => sum + Math.max(0, nano), kept.nano),
+    atLeast: kept.nano,
+  });
+  if (run.state.job) await borrowFromJob(run, termsIn(ownRoom(run.state)));
+  await borrow(run, { ...termsIn(roomInJob(run.state)), forLong: true });
   if (run.interruption) return [];
 
   const plans = sharesOf(roomOf(run.state)).map((share, at): Delegation | ToolError => {

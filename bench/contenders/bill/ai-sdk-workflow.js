@@ -26,7 +26,9 @@ const SEARCHING = {
 
 exports.main = async ({ instructions, tools, search }, task) => {
   const providerOptions = search && { anthropic: { deferLoading: true } };
-  const own = tools.map((each) => entry(each, { execute: (input) => runTool(each.name, input), providerOptions }));
+  const own = tools.map((each) =>
+    entry(each, { execute: (input) => runTool(each.name, input), providerOptions }),
+  );
   await generateText({
     model: temporalProvider.languageModel(MODEL),
     instructions: { role: 'system', content: instructions, providerOptions: CACHED },

@@ -16,6 +16,10 @@ exports.run = async (job) => {
   const client = await serve(require, job, { bundler: { plugins }, worker: { plugins, activities } });
   const agent = { instructions: work.instructions, tools: work.tools, search: work.deferred && SEARCH };
   await eachTask(work, (task, at) =>
-    client.workflow.execute('main', { taskQueue: job.id, workflowId: `${job.id}-${at}`, args: [agent, task] }),
+    client.workflow.execute('main', {
+      taskQueue: job.id,
+      workflowId: `${job.id}-${at}`,
+      args: [agent, task],
+    }),
   );
 };

@@ -26,7 +26,9 @@ exports.run = async (job) => {
     anthropicApiUrl: job.url,
     apiKey: job.apiKey,
   }).bindTools(tools);
-  const system = new SystemMessage({ content: [{ type: 'text', text: work.instructions, cache_control: CACHE }] });
+  const system = new SystemMessage({
+    content: [{ type: 'text', text: work.instructions, cache_control: CACHE }],
+  });
   const graph = new StateGraph(MessagesAnnotation)
     .addNode('model', async ({ messages }) => ({
       messages: [await model.invoke([system, ...messages], { cache_control: CACHE })],
@@ -36,5 +38,7 @@ exports.run = async (job) => {
     .addConditionalEdges('model', toolsCondition)
     .addEdge('tools', 'model')
     .compile();
-  await eachTask(work, (content) => graph.invoke({ messages: [{ role: 'user', content }] }, { recursionLimit: 1000 }));
+  await eachTask(work, (content) =>
+    graph.invoke({ messages: [{ role: 'user', content }] }, { recursionLimit: 1000 }),
+  );
 };

@@ -47,7 +47,10 @@ async function loop(client, work, task, step = (name, act) => act()) {
 async function loopInBatches({ messages: { batches } }, work) {
   const open = new Map(work.tasks.map((task, at) => [`task-${at}`, [{ role: 'user', content: task }]]));
   while (open.size > 0) {
-    const requests = [...open].map(([custom_id, messages]) => ({ custom_id, params: requestOf(work, messages) }));
+    const requests = [...open].map(([custom_id, messages]) => ({
+      custom_id,
+      params: requestOf(work, messages),
+    }));
     const { id } = await batches.create({ requests });
     while ((await batches.retrieve(id)).processing_status !== 'ended') await sleep(500);
     for await (const { custom_id, result } of await batches.results(id)) {

@@ -34,7 +34,12 @@ function* rowsOf(items: Iterable<unknown>): Generator<Row> {
   for (const value of items) yield { where: `items[${at++}]`, value };
 }
 
-export async function mapItems(store: Store, agent: string | Agent, given: Iterable<MapItem>, options: MapOptions): Promise<MapResult> {
+export async function mapItems(
+  store: Store,
+  agent: string | Agent,
+  given: Iterable<MapItem>,
+  options: MapOptions,
+): Promise<MapResult> {
   checkOptions(options ?? {}, [...JOB_OPTIONS, 'signal', 'onWaiting', 'onProgress'], 'Cannot start the job');
   const job = await checkJob(agent, itemsOf(rowsOf(given), 'those items'), options ?? {});
   await startJob(store, job);

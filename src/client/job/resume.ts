@@ -1,15 +1,19 @@
 import { formatNano } from '../../core/budget/money';
 import { mistake, UsageError } from '../../core/errors';
 import { canAffordOne, committedBy } from '../../core/job/lending';
-import { stored } from '../../core/job/state';
+import { stored, type JobPlan } from '../../core/job/state';
 import { resumed } from '../../core/job/transitions';
+import type { Memo } from '../../core/run/display';
+import { isCarried, type Carried, type JobItem, type Limits } from '../../core/run/input';
 import { isOpen } from '../../core/run/report';
+import { movedToJob } from '../../core/run/transitions/money';
 import type { JobView } from '../../history/jobs';
+import type { RunView } from '../../history/runs';
 import type { Store } from '../../history/store';
 import { checkMessage } from '../control';
 import { showPool } from '../pools';
+import { resumption } from '../resume';
 import { planOf, type JobOptions } from './start';
-import type { Limits } from '../../core/run/input';
 
 export type JobChanges = Pick<JobOptions, 'itemUsd' | 'concurrency' | 'pool' | 'outage' | 'taskQueue'> & {
   limits?: Limits;
@@ -30,13 +34,36 @@ export async function resumeJob(store: Store, view: JobView, changes: JobChanges
   const state = resumed(view.state, { ...plan, message }, store.clock.now());
   const [committed, { limit }] = [committedBy(state), state.plan];
   if (state.open.length > 0 ? limit < Math.min(committed, view.state.plan.limit) : !canAffordOne(state)) {
-    const raise = (name: string) => `Raise ${name}. It covers the whole job, including what is already spent.`;
-    throw mistake(`${cannot}: ${formatNano(committed)} of ${formatNano(limit)} is spent, and the rest cannot cover an item.`, {
-      code: raise('limits.usd'),
-      cli: raise('--max-usd'),
-    });
+    const raise = (name: string) =>
+      `Raise ${name}. It covers the whole job, including what is already spent.`;
+    throw mistake(
+      `${cannot}: ${formatNano(committed)} of ${formatNano(limit)} is spent, and the rest cannot cover an item.`,
+      {
+        code: raise('limits.usd'),
+        cli: raise('--max-usd'),
+      },
+    );
   }
   // Of two that race, Temporal lets only one have this id.
   if (!(await store.startJob(nextWorkflowId, taskQueue, { agent: report.agent, state: stored(state) })))
     throw new UsageError(`${cannot}: someone else has just resumed it.`);
+}
+
+/** How an item goes on with a new loan. Undefined if it would only stop again on a limit of its own. */
+export async function itemResumption(
+  store: Store,
+  view: RunView,
+  { limits, message, pool, outageMs }: JobPlan,
+  loopfuseJob: JobItem['loopfuseJob'],
+): Promise<{ workflowId: string; input: JobItem | Carried; task: string } | undefined> {
+  if (view.report.status === 'answered') return undefined;
+  const next = await resumption(store, view, { limits, message, pool, outageMs }).catch((error) => {
+    if (!(error instanceof UsageError)) throw error;
+  });
+  if (!next) return undefined;
+  const { id, upTo } = loopfuseJob;
+  const input = isCarried(next)
+    ? { ...next, state: movedToJob(next.state, { id, upTo }) }
+    : { ...next, loopfuseJob };
+  return { workflowId: view.nextWorkflowId, input, task: (view.description.memo as Memo).task ?? '' };
 }

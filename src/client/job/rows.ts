@@ -13,7 +13,9 @@ export type Row = { where: string } & ({ value: unknown } | { problem: string })
 const LONGEST_ID = 2000;
 
 export const tooManyItems = (): UsageError =>
-  new UsageError(`A job takes up to ${MOST_ITEMS.toLocaleString('en')} items: split these into several jobs.`);
+  new UsageError(
+    `A job takes up to ${MOST_ITEMS.toLocaleString('en')} items: split these into several jobs.`,
+  );
 
 export function itemsOf(rows: Iterable<Row>, source: string): Item[] {
   const items: Item[] = [];
@@ -27,7 +29,9 @@ export function itemsOf(rows: Iterable<Row>, source: string): Item[] {
       const item = itemOf(row.value, number, row.where);
       const key = itemRunId('', item.id);
       if (seen.has(key))
-        throw new UsageError(`${row.where}: the id ${oneLine(JSON.stringify(item.id), 80)} is also that of ${seen.get(key)}.`);
+        throw new UsageError(
+          `${row.where}: the id ${oneLine(JSON.stringify(item.id), 80)} is also that of ${seen.get(key)}.`,
+        );
       seen.set(key, row.where);
       items.push(item);
     } catch (error) {
@@ -43,7 +47,8 @@ function itemOf(value: unknown, number: number, where: string): Item {
   const refuse = (problem: string) => new UsageError(`${where}: ${problem}`);
   const given = typeof value === 'string' ? { task: value } : value;
   if (!isRecord(given)) throw refuse('it must be like { "id": "a", "task": "..." }.');
-  if (given.task === undefined) throw refuse(`it has no "task", only ${Object.keys(given).join(', ') || '{}'}.`);
+  if (given.task === undefined)
+    throw refuse(`it has no "task", only ${Object.keys(given).join(', ') || '{}'}.`);
   const problem = contentProblem('task', given.task, MAX_TASK_BYTES);
   if (problem) throw refuse(typeof given.task === 'number' ? 'the task must be text.' : problem);
 
@@ -51,7 +56,12 @@ function itemOf(value: unknown, number: number, where: string): Item {
   if (typeof id !== 'string' && !Number.isFinite(id)) throw refuse('the id must be text or a number.');
   if (typeof id === 'number' && Math.abs(id) > Number.MAX_SAFE_INTEGER)
     throw refuse('the id has more digits than a number can keep: put it in quotes.');
-  if (typeof id === 'string' && id.length > LONGEST_ID) throw refuse(`the id is over ${LONGEST_ID} characters.`);
+  if (typeof id === 'string' && id.length > LONGEST_ID)
+    throw refuse(`the id is over ${LONGEST_ID} characters.`);
   const vars = varsToSend(given.vars ?? undefined, where);
-  return { id: id as Item['id'], task: given.task as Content, vars: vars && Object.keys(vars).length > 0 ? vars : undefined };
+  return {
+    id: id as Item['id'],
+    task: given.task as Content,
+    vars: vars && Object.keys(vars).length > 0 ? vars : undefined,
+  };
 }

@@ -10,7 +10,6 @@ import { newJob, stored, type JobPlan } from '../../core/job/state';
 import { withoutUndefined } from '../../core/json';
 import type { Duration, Limits } from '../../core/run/input';
 import { isOpen } from '../../core/run/report';
-import { sizeOf } from '../../core/text';
 import { findNewest } from '../../history/executions';
 import { paged, writePages } from '../../history/job-items';
 import { readJob } from '../../history/jobs';
@@ -53,11 +52,21 @@ const settings = z.object({
 });
 
 /** What the options of a start or a resume set of a job's plan. */
-export function planOf(given: Omit<Partial<JobOptions>, 'limits'> & { limits?: Limits }, subject: string): Partial<JobPlan> {
+export function planOf(
+  given: Omit<Partial<JobOptions>, 'limits'> & { limits?: Limits },
+  subject: string,
+): Partial<JobPlan> {
   options.parse(options.limits, given.limits ?? {}, `${subject}, limits`);
   const { limits, concurrency, batch, pool, outage } = options.parse(settings, given, subject);
   const forEach = withoutUndefined({ ...given.limits, usd: given.itemUsd });
-  return withoutUndefined({ limit: limits?.usd, limits: forEach, concurrency, batch, pool, outageMs: outage });
+  return withoutUndefined({
+    limit: limits?.usd,
+    limits: forEach,
+    concurrency,
+    batch,
+    pool,
+    outageMs: outage,
+  });
 }
 
 export interface CheckedJob {
@@ -68,23 +77,40 @@ export interface CheckedJob {
 }
 
 /** Refuses all that can be refused without Temporal. With `cells`, the vars come from a table. */
-export async function checkJob(agent: string | Agent, items: Item[], given: JobOptions, cells?: true): Promise<CheckedJob> {
-  const { name, limits: agentLimits, vars: schema }: Partial<Agent> = typeof agent === 'string' ? { name: agent } : agent;
+export async function checkJob(
+  agent: string | Agent,
+  items: Item[],
+  given: JobOptions,
+  cells?: true,
+): Promise<CheckedJob> {
+  const {
+    name,
+    limits: agentLimits,
+    vars: schema,
+  }: Partial<Agent> = typeof agent === 'string' ? { name: agent } : agent;
   const subject = `Cannot run "${name}"`;
   const agentName = options.parse(options.name, name, 'Cannot use that agent name');
   if (typeof agent !== 'string') checkPassedAgent(agent, subject);
   const { id, taskQueue = agentQueue(agentName) } = given;
-  if (typeof id !== 'string') throw new UsageError(`${subject}: a job needs an id, by which it is found again.`);
+  if (typeof id !== 'string')
+    throw new UsageError(`${subject}: a job needs an id, by which it is found again.`);
   checkId(id);
-  if (sizeOf(id) > LONGEST_ID_BYTES + 2) throw new UsageError(`Cannot use that id: a job's may take ${LONGEST_ID_BYTES} bytes.`);
+  if (Buffer.byteLength(id) > LONGEST_ID_BYTES)
+    throw new UsageError(`Cannot use that id: a job's may take ${LONGEST_ID_BYTES} bytes.`);
   const { limit, ...rest } = planOf(given, subject);
-  if (limit === undefined) throw new UsageError(`${subject}: a job needs limits.usd, the most that it may be billed.`);
+  if (limit === undefined)
+    throw new UsageError(`${subject}: a job needs limits.usd, the most that it may be billed.`);
 
   const problems = schema ? await varsProblems(schema, items, cells) : [];
   if (problems.length > 0) throw new UsageError(problemsText(`Some vars do not fit "${name}"`, problems));
   const { ref, pages } = paged(items);
   const concurrency = CONCURRENCY[rest.batch ? 'batch' : 'plain'];
-  return { id, taskQueue, pages, plan: { agent: agentName, agentLimits, items: { ...ref, cells }, limit, concurrency, ...rest } };
+  return {
+    id,
+    taskQueue,
+    pages,
+    plan: { agent: agentName, agentLimits, items: { ...ref, cells }, limit, concurrency, ...rest },
+  };
 }
 
 /** Starts the job, or attaches to the one that has this id, agent and items. True if it started one. */
@@ -104,7 +130,9 @@ async function freeWorkflowId(store: Store, { id, plan }: CheckedJob): Promise<s
   const found = await findNewest(store, id);
   if (!found) {
     for await (const { workflowId } of store.search({ idPrefix: `${id}/` }))
-      throw new UsageError(`The items of "${id}" would get ids like that of the run "${workflowId}": choose another id.`);
+      throw new UsageError(
+        `The items of "${id}" would get ids like that of the run "${workflowId}": choose another id.`,
+      );
     return id;
   }
   if (!isJob(found)) throw new UsageError(`The id "${id}" belongs to a run: choose another id.`);
@@ -113,7 +141,9 @@ async function freeWorkflowId(store: Store, { id, plan }: CheckedJob): Promise<s
   if (!isOpen(report) && report.reason === 'validation' && report.items.notStarted === report.items.total)
     return nextWorkflowId;
   if (state.plan.agent !== plan.agent)
-    throw new UsageError(`The id "${id}" belongs to a job with agent "${state.plan.agent}": choose another id.`);
+    throw new UsageError(
+      `The id "${id}" belongs to a job with agent "${state.plan.agent}": choose another id.`,
+    );
   if (state.plan.items.sha256 === plan.items.sha256) return undefined;
   throw mistake(`The id "${id}" belongs to a job with different`, {
     code: 'items: pass the same ones to attach to it, or choose another id.',

@@ -38,7 +38,12 @@ export async function waitForJob(store: Store, id: string, options: JobWaitOptio
   }
 }
 
-async function watch(store: Store, id: string, { onProgress, onWaiting }: JobWaitOptions, signal: AbortSignal) {
+async function watch(
+  store: Store,
+  id: string,
+  { onProgress, onWaiting }: JobWaitOptions,
+  signal: AbortSignal,
+) {
   let shown: string | undefined;
   let told = new Set<string>();
   for (let looks = 1; await sleep(store.clock, LOOK_EVERY_MS, signal); looks++) {
@@ -58,12 +63,16 @@ async function watch(store: Store, id: string, { onProgress, onWaiting }: JobWai
 
 async function waitsOf(store: Store, id: string, description: Described): Promise<Report[]> {
   const isIdle = await description.missingWorker(String(description.memo.agent));
-  if (isIdle) return [(await readJob(store, description)).report].filter(({ status }) => status === 'waiting');
+  if (isIdle)
+    return [(await readJob(store, description)).report].filter(({ status }) => status === 'waiting');
   return (await waitingItems(store, id)).forPerson;
 }
 
 /** The items and subagents that wait for a person, and why one other waits, if any does. */
-export async function waitingItems(store: Store, job: string): Promise<{ forPerson: Report[]; other?: string }> {
+export async function waitingItems(
+  store: Store,
+  job: string,
+): Promise<{ forPerson: Report[]; other?: string }> {
   const ids: string[] = [];
   let other;
   for await (const indexed of store.search({ idPrefix: `${job}/`, statuses: ['RUNNING'] })) {

@@ -8,7 +8,8 @@ import {
 import { realClock, sleep } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
 import { causesOf } from '../../core/errors';
-import { WORKFLOW_TYPE } from '../../core/ids';
+import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
+import { jobStartOptions } from '../../core/job/report';
 import { SEARCH_ATTRIBUTES, startOptions } from '../../core/run/display';
 import { idles, isForked } from '../../core/run/input';
 import { activityType, type LiveText } from '../../core/run/protocol';
@@ -32,6 +33,12 @@ function absent(error: unknown): undefined {
   throw error;
 }
 
+/** For `catch`: turns "already started" into false. */
+function taken(error: unknown): false {
+  if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+  throw error;
+}
+
 export function temporalStore(client: Client): Store {
   return {
     namespace: client.options.namespace,
@@ -49,20 +56,25 @@ export function temporalStore(client: Client): Store {
     async start(workflowId, taskQueue, input, task) {
       const { forkOf: key } = SEARCH_ATTRIBUTES;
       const isLinked = isForked(input) && (await ensureAttributes(client, [key]));
-      try {
-        await client.workflow.start(WORKFLOW_TYPE, {
+      return client.workflow
+        .start(WORKFLOW_TYPE, {
           ...(isLinked && { typedSearchAttributes: [{ key, value: input.fork.of.id }] }),
           workflowId,
           taskQueue,
           args: [input],
           ...startOptions(input.agent, task, idles(input)),
-        });
-        return true;
-      } catch (error) {
-        if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-        throw error;
-      }
+        })
+        .then(() => true, taken);
     },
+    startJob: (workflowId, taskQueue, input) =>
+      client.workflow
+        .start(JOB_WORKFLOW_TYPE, {
+          workflowId,
+          taskQueue,
+          args: [input],
+          ...jobStartOptions(input.state.plan),
+        })
+        .then(() => true, taken),
     signal: async (workflowId, name, input) =>
       (await client.workflow
         .getHandle(workflowId)

@@ -1,7 +1,7 @@
 // Temporal's index of executions.
 import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
-import { WORKFLOW_TYPE } from '../../core/ids';
+import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
 import { SEARCH_ATTRIBUTES, type Memo } from '../../core/run/display';
 import { TemporalEntries } from '../../history/events';
 import type { ExecutionStatus, Indexed, IndexFilter } from '../../history/store';
@@ -47,17 +47,18 @@ export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&
 
 async function queryFor(
   client: Client,
-  { statuses, run, idPrefix, queuePrefix, forkOf, agent, reason }: IndexFilter,
+  { onlyJobs, statuses, run, idPrefix, notIdPrefixes = [], queuePrefix, forkOf, agent, reason }: IndexFilter,
 ) {
   // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
   const hint = ({ name }: { name: string }, value?: string) =>
     value && `${name} = ${quoted(value)} OR ${name} IS NULL`;
   const hints = (agent || reason) && (await searchable(client));
   const terms = [
-    `WorkflowType = ${quoted(WORKFLOW_TYPE)}`,
+    `WorkflowType IN (${[JOB_WORKFLOW_TYPE, ...(onlyJobs ? [] : [WORKFLOW_TYPE])].map(quoted).join(', ')})`,
     statuses?.map((status) => `ExecutionStatus = '${STATUS_NAMES[status]}'`).join(' OR '),
     run && `WorkflowId = ${quoted(run)} OR WorkflowId STARTS_WITH ${quoted(`${run}~`)}`,
     idPrefix && `WorkflowId STARTS_WITH ${quoted(idPrefix)}`,
+    ...notIdPrefixes.map((prefix) => `WorkflowId NOT STARTS_WITH ${quoted(prefix)}`),
     queuePrefix && `TaskQueue STARTS_WITH ${quoted(queuePrefix)}`,
     forkOf && `${SEARCH_ATTRIBUTES.forkOf.name} = ${quoted(forkOf)}`,
     hints && hint(SEARCH_ATTRIBUTES.agent, agent),

@@ -37,7 +37,8 @@ export function endingOf(state: JobState, isCancelled: boolean): Ending {
   const summary = `${countsText(state)}.`;
   if (counts.answered === marks.length) return { status: 'answered', message: summary };
   if (isCancelled) return { status: 'cancelled', message: `The job was cancelled. ${summary}` };
-  if (round.halt) return { ...round.halt, message: `${round.halt.message}${round.ended ? ` ${summary}` : ''}` };
+  if (round.halt)
+    return { ...round.halt, message: `${round.halt.message}${round.ended ? ` ${summary}` : ''}` };
 
   if (round.streak && isFailing(state) && hasUntried(state)) {
     const { count, last } = round.streak;
@@ -46,7 +47,10 @@ export function endingOf(state: JobState, isCancelled: boolean): Ending {
   }
   if (round.refusals > 0 || hasUntried(state)) {
     const sum = `${formatNano(tally.nano)} of ${formatNano(plan.limit)} is spent`;
-    return stopped('budget', `The job's money ran short: ${sum}, and the rest cannot cover an item. ${summary}`);
+    return stopped(
+      'budget',
+      `The job's money ran short: ${sum}, and the rest cannot cover an item. ${summary}`,
+    );
   }
   const worst = ['failed', 'stopped', 'cancelled']
     .map((status) => round.troubles.find((trouble) => trouble.status === status))

@@ -3,7 +3,13 @@ import type { Status } from '../run/report';
 
 export type Mark = Exclude<Status, 'running' | 'waiting'> | 'notStarted';
 
-const LETTERS: Record<Mark, string> = { answered: 'a', stopped: 's', failed: 'f', cancelled: 'c', notStarted: 'n' };
+const LETTERS: Record<Mark, string> = {
+  answered: 'a',
+  stopped: 's',
+  failed: 'f',
+  cancelled: 'c',
+  notStarted: 'n',
+};
 const MARKS = Object.fromEntries(Object.entries(LETTERS).map(([mark, letter]) => [letter, mark as Mark]));
 
 export const noMarks = (items: number): string => LETTERS.notStarted.repeat(items);

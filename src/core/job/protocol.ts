@@ -2,7 +2,7 @@
 import type { Nano } from '../budget/money';
 import type { Searchable } from '../run/display';
 import type { Carried, JobItem } from '../run/input';
-import type { Grant, ItemEnd } from '../run/job-loan';
+import type { Ask, Grant, ItemEnd } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
 import type { Start } from './lending';
 import type { JobPlan, JobState, OpenItem } from './state';
@@ -27,17 +27,17 @@ export interface JobEnd {
   closing: string[];
 }
 
-declare module '../run/protocol' {
-  interface Activities {
-    /** Checks the vars of every item against the agent, and gives the most that one item may spend. */
-    checkJob(input: { plan: JobPlan }): Promise<{ itemLimit: Nano } | { problem: string }>;
-    /** Delivers the grants, and prepares as many of the starts as one payload holds. */
-    dispatchItems(input: Dispatch): Promise<Prepared[]>;
-    /** Finds those that have ended without saying so, as a terminated item does. */
-    lookUpItems(input: {
-      workflowIds: string[];
-      cancel?: boolean;
-    }): Promise<{ ended: ItemEnd[]; missing: string[] }>;
-    recordJob(input: JobEnd): Promise<Searchable>;
-  }
+export interface JobActivities {
+  /** Checks the vars of every item against the agent, and gives the most that one item may spend. */
+  checkJob(input: { plan: JobPlan }): Promise<{ itemLimit: Nano } | { problem: string }>;
+  /** Delivers the grants, and prepares as many of the starts as one payload holds. */
+  dispatchItems(input: Dispatch): Promise<Prepared[]>;
+  /** Finds those that have ended without saying so, as a terminated item does. */
+  lookUpItems(input: {
+    workflowIds: string[];
+    cancel?: boolean;
+  }): Promise<{ ended: ItemEnd[]; missing: string[] }>;
+  recordJob(input: JobEnd): Promise<Searchable>;
+  /** For an item. False if its job has ended. */
+  askJob(input: { runId: string; job: string; ask: Ask }): Promise<boolean>;
 }

@@ -69,7 +69,15 @@ export function progressText({ items, spend, status }: JobReport): string {
 export function jobMemo(job: JobReport, now: number): JobMemo {
   const { status, reason, turns, spend } = job;
   const message = isOpen(job) ? progressText(job) : job.message;
-  return { status, reason, message, turns, spend: spendText(spend), job, updatedAt: new Date(now).toISOString() };
+  return {
+    status,
+    reason,
+    message,
+    turns,
+    spend: spendText(spend),
+    job,
+    updatedAt: new Date(now).toISOString(),
+  };
 }
 
 export function jobStartOptions({ agent, items, limit, batch }: JobPlan) {

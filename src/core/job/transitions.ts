@@ -64,7 +64,10 @@ export function itemEnded(state: JobState, { workflowId, report, needs }: ItemEn
 function grown(tally: Tally, before: Tally, after: Tally): Tally {
   if (after.nano < before.nano) return tally;
   const fields = Object.keys(tally) as (keyof Tally)[];
-  return fields.reduce((sum, field) => ({ ...sum, [field]: sum[field] + after[field] - before[field] }), tally);
+  return fields.reduce(
+    (sum, field) => ({ ...sum, [field]: sum[field] + after[field] - before[field] }),
+    tally,
+  );
 }
 
 const learned = (known: Needs | undefined, { full, least }: Needs): Needs => ({
@@ -75,7 +78,8 @@ const learned = (known: Needs | undefined, { full, least }: Needs): Needs => ({
 function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
   const round = { ...before, ended: before.ended + 1 };
   const { id, status, reason, turns } = report;
-  if (status === 'answered') return { ...round, answered: round.answered + 1, streak: undefined, refusals: 0 };
+  if (status === 'answered')
+    return { ...round, answered: round.answered + 1, streak: undefined, refusals: 0 };
 
   const trouble: Trouble = { id, status, reason, message: oneLine(report.message, 500) };
   const isNewKind = !round.troubles.some((each) => each.status === status);

@@ -52,6 +52,7 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   pendingCalls?: Memo['pendingApprovals'];
   /** Its workflow stays open after an answer. */
   conversation?: true;
+  isJob?: true;
   receipt?: Receipt;
   updatedAt?: string;
 }
@@ -110,7 +111,7 @@ export function milestoneLabel({ status, reason }: Standing, { spend, turns }: R
 }
 
 /** The UI renders details as Markdown. Only a fence longer than any run of backticks keeps text as text. */
-function fenced(text: string, maxBytes: number): string {
+export function fenced(text: string, maxBytes: number): string {
   const short = wrap(cut(text, maxBytes), COLUMNS);
   const fence = '`'.repeat(Math.max(2, ...(short.match(/`+/g) ?? []).map((run) => run.length)) + 1);
   return `${fence}\n${short}\n${fence}`;
@@ -155,6 +156,7 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
   const facts = [
     `Status: ${standing}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,
+    report.job && `Item of the job: ${report.job}`,
     report.forkOf && `Fork of: ${report.forkOf.id}, at turn ${report.forkOf.turn}`,
     lastWarning && `Last warning: ${lastWarning}`,
     ignoredSignal && `Discarded signal: ${ignoredSignal}`,

@@ -1,9 +1,11 @@
 // The three inputs of `agentRun`. Histories keep these shapes for good.
 import type { Content } from '../conversation/content';
+import { runOf } from '../ids';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
 import { isMessageId, type Sent } from './conversation';
+import type { JobLoan } from './job-loan';
 import type { ForkPoint } from './report';
 import type { Listener, RunState } from './state';
 import type { Scope } from './vars';
@@ -78,9 +80,9 @@ export interface Delegated extends RunInput {
 }
 
 /** The input of one item of a job. */
-export interface JobItem extends RunInput {
-  /** `id` is the job's workflow id. With `batch`, model calls go through Message Batches. */
-  loopfuseJob: { id: string; batch?: boolean };
+export interface JobItem extends Restarted {
+  /** With `batch`, model calls go through Message Batches. `outageMs` is for an agent that sets none. */
+  loopfuseJob: JobLoan & { batch?: boolean; outageMs?: number };
 }
 
 /** The input of a fork. Its `task` is only for show: the model gets the source's context, and `pending`. */
@@ -113,6 +115,14 @@ export const isForked = (input: unknown): input is Forked =>
 
 export const isJobItem = (input: unknown): input is JobItem =>
   isRecord(input) && isRecord(input.loopfuseJob) && typeof input.loopfuseJob.id === 'string';
+
+/** What a job has lent the run. An item's input that someone has started under another id is no part of the job. */
+export function jobLoanOf(workflowId: string, input: WorkflowInput | undefined): JobLoan | undefined {
+  if (isCarried(input)) return input.state.job;
+  if (!isJobItem(input)) return undefined;
+  const { id, upTo } = input.loopfuseJob;
+  return workflowId.startsWith(`${runOf(id)}/`) ? { id, upTo } : undefined;
+}
 
 /** The job whose message batches a run's calls go through, if they do. */
 export function batchOf(input: RunInput): string | undefined {

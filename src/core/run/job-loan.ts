@@ -8,11 +8,11 @@ import { isOpen, type Report, type Standing } from './report';
 
 export const JOB_SIGNALS = { ask: 'ask', answer: 'jobLoan', ended: 'ended' } as const;
 
-/** What an item's calls needed at their dearest, counting what it had spent by then. */
+/** How much an item had to be lent, counting what it spent. */
 export interface Needs {
-  /** For calls with all of their `max_tokens`. */
+  /** To reserve each call with all of its `max_tokens`. */
   full: Nano;
-  /** For the shortest useful calls. */
+  /** To finish on the shortest useful calls. */
   least: Nano;
 }
 
@@ -21,7 +21,8 @@ export interface JobLoan {
   id: string;
   /** The item's whole spend may reach this. */
   upTo: Nano;
-  needs?: Needs;
+  /** The most that it has wanted `upTo` to be. */
+  wanted?: Nano;
 }
 
 /** With this, the item hands back all of its loan that it has not spent. */
@@ -63,7 +64,11 @@ export function jobRefusal({ id }: JobLoan, grant: Grant | undefined, needed: Na
 export function withJobFix(diagnosis: Diagnosis): Diagnosis {
   const fix = 'Resume the job, with a higher total if its money is spent.';
   return diagnosis.cause === 'none'
-    ? { ...diagnosis, summary: "The job had no more for this item. The item's own limit did not stop it.", fix }
+    ? {
+        ...diagnosis,
+        summary: "The job had no more for this item. The item's own limit did not stop it.",
+        fix,
+      }
     : { ...diagnosis, fix: `${diagnosis.fix} ${fix}` };
 }
 
@@ -79,7 +84,9 @@ export function itemEndOf(workflowId: string, report: Report): ItemEnd {
 // Anyone can type a signal into the Temporal UI, and a bad one must not break the job's books.
 export const isAsk = (given: unknown): given is Ask =>
   isRecord(given) &&
-  [given.serial, given.spent, given.want, given.atLeast].every((n) => Number.isSafeInteger(n) && Number(n) >= 0);
+  [given.serial, given.spent, given.want, given.atLeast].every(
+    (n) => Number.isSafeInteger(n) && Number(n) >= 0,
+  );
 
 export function isItemEnd(given: unknown): given is ItemEnd {
   const report = (given as Partial<ItemEnd> | undefined)?.report;

@@ -33,9 +33,19 @@ export const ownRoom = ({ ledger, rules }: RunState): Amount => remaining(ledger
 /** What a pool has lent the run, and it has not spent. */
 export const loanRoom = ({ loan, ledger }: RunState): Nano => Math.max(0, loan.upTo - spent(ledger).nano);
 
-/** What the run may spend now, which a pool's loan can make less than its own limits allow. */
-export function roomOf(state: RunState): Amount {
+/** What a job has lent the run, and it has not spent. */
+export const jobRoom = ({ job, ledger }: RunState): Nano =>
+  job ? Math.max(0, job.upTo - spent(ledger).nano) : Infinity;
+
+/** What the run's own limits and its job allow. */
+export function roomInJob(state: RunState): Amount {
   const { nano, tokens } = ownRoom(state);
+  return { nano: Math.min(nano, jobRoom(state)), tokens };
+}
+
+/** What the run may spend now, which a loan can make less than its own limits allow. */
+export function roomOf(state: RunState): Amount {
+  const { nano, tokens } = roomInJob(state);
   return { nano: state.rules.pool === undefined ? nano : Math.min(nano, loanRoom(state)), tokens };
 }
 

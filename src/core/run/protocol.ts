@@ -6,6 +6,7 @@ import type { ContextRef, ContextSize, Prompt, SideRequest } from '../conversati
 import type { Message } from '../conversation/messages';
 import type { ModelFault } from '../conversation/model-faults';
 import type { Reply } from '../conversation/replies';
+import type { JobActivities } from '../job/protocol';
 import type { ToolCall } from '../tools/calls';
 import type { Effects, SideEffect } from '../tools/effects';
 import type { ToolError, ToolResult } from '../tools/results';
@@ -268,7 +269,7 @@ export const heartbeatTimeoutFor = (everyMs = HEARTBEAT_MS): number => 2 * every
 /** The failure type of an activity that finds itself in a reset execution. */
 export const RESET_FAILURE = 'loopfuse.reset';
 
-export interface Activities {
+export interface Activities extends JobActivities {
   freezeAgent(input: FreezeRequest): Promise<Frozen | Refused>;
   callModel(input: ModelAttempt): Promise<Timed<ModelOutcome | Batched>>;
   /** The journal takes an outcome that this finds for that of the attempt. */

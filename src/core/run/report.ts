@@ -63,6 +63,19 @@ export interface ForkPoint {
   turn: number;
 }
 
+/** How the items of a job stand. */
+export interface ItemCounts {
+  total: number;
+  answered: number;
+  stopped: number;
+  failed: number;
+  cancelled: number;
+  running: number;
+  notStarted: number;
+  /** While the job is open: how long the rest will take, at the pace so far. */
+  msLeft?: number;
+}
+
 export interface Report<Output = unknown> {
   id: string;
   agent: string;
@@ -92,6 +105,10 @@ export interface Report<Output = unknown> {
   fallbackModel?: string;
   pool?: string;
   forkOf?: ForkPoint;
+  /** For an item: the id of its job. */
+  job?: string;
+  /** Set in the report of a job, whose other figures are the totals of its items. */
+  items?: ItemCounts;
   /** While the run waits out an outage: when that wait began. */
   waitingSince?: string;
   pendingApprovals?: PendingApproval[];

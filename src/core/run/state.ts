@@ -8,12 +8,14 @@ import { referencesIn } from '../conversation/tool-references';
 import type { Guard } from '../guard/guard';
 import type { Period } from '../guard/masks';
 import type { Trail } from '../guard/trail';
+import { runOf } from '../ids';
 import { withoutUndefined } from '../json';
 import { rulebook, type Rulebook } from '../rulebook';
 import { cut } from '../text';
 import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
 import type { Conversation, Current } from './conversation';
+import type { JobLoan } from './job-loan';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
@@ -56,6 +58,8 @@ interface StateFields extends ProgressFields {
   endings?: number;
   /** The run that this is a subagent of. */
   parent?: string;
+  /** Set for an item of a job. */
+  job?: JobLoan;
   /** For a fork: its source, and the context that holds only its own prompt. */
   forked?: { of: ForkPoint; frozen: ContextRef };
   /** The nearest run above a subagent that has `onWaiting`. */
@@ -143,7 +147,8 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const fallbackModel = state.onFallback && rules.fallback?.model;
   const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
   const forkOf = state.forked?.of;
-  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool, forkOf };
+  const job = state.job && runOf(state.job.id);
+  const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool, forkOf, job };
   return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
 }
 

@@ -24,6 +24,7 @@ export interface Cluster extends Server {
 /** Where Temporal suggests a rollover. */
 const NEARLY_FULL_EVENTS = 4096;
 const TIMER_EVENTS = 5;
+const CHILD_EVENTS = 9;
 
 const never = new Promise<never>(() => {});
 
@@ -146,6 +147,22 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       for (const stop of listeners) stop();
       await cluster.travel();
       return deliver(asReceived(cluster.latest(id)?.report));
+    },
+
+    async startItem(id, input, task) {
+      const { memo } = startOptions(input.agent, task);
+      const launch = {
+        workflowId: id,
+        type: WORKFLOW_TYPE,
+        taskQueue: ownQueue,
+        input,
+        memo,
+        parent: workflowId,
+      };
+      if (!cluster.latest(id)) cluster.launch(launch);
+      execution.size.events += CHILD_EVENTS;
+      await cluster.travel();
+      return deliver(undefined);
     },
 
     sleep: (ms) =>

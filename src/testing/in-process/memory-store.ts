@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Clock } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
-import { runOf, WORKFLOW_TYPE } from '../../core/ids';
+import { isJob, JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
+import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
 import { idles, isForked } from '../../core/run/input';
 import type { LiveText } from '../../core/run/protocol';
@@ -36,6 +37,13 @@ export function memoryStore(server: Server): Store {
     const execution = server.latest(workflowId);
     if (execution?.isOpen) execution.receive(name, input);
     return execution?.isOpen ?? false;
+  }
+
+  async function start(launch: Launch): Promise<boolean> {
+    await server.travel();
+    if (server.latest(launch.workflowId)) return false;
+    server.launch(launch);
+    return true;
   }
 
   return {
@@ -73,17 +81,13 @@ export function memoryStore(server: Server): Store {
         await once(execution.news, 'close', { signal: abort }).catch(() => undefined);
     },
 
-    async start(workflowId, taskQueue, input, task) {
-      await server.travel();
-      if (server.latest(workflowId)) return false;
-      server.launch({
-        workflowId,
-        type: WORKFLOW_TYPE,
-        taskQueue,
-        input,
-        memo: startOptions(input.agent, task, idles(input)).memo,
-      });
-      return true;
+    start(workflowId, taskQueue, input, task) {
+      const { memo } = startOptions(input.agent, task, idles(input));
+      return start({ workflowId, type: WORKFLOW_TYPE, taskQueue, input, memo });
+    },
+    startJob(workflowId, taskQueue, input) {
+      const { memo } = jobStartOptions(input.state.plan);
+      return start({ workflowId, type: JOB_WORKFLOW_TYPE, taskQueue, input, memo });
     },
     async cancel(workflowId) {
       await server.travel();
@@ -137,10 +141,11 @@ function described(
 
 function fits(
   { launch, status }: MemoryExecution,
-  { statuses, run, idPrefix = '', queuePrefix = '', forkOf }: IndexFilter,
+  { onlyJobs, statuses, run, idPrefix = '', notIdPrefixes = [], queuePrefix = '', forkOf }: IndexFilter,
 ) {
   return (
-    launch.type === WORKFLOW_TYPE &&
+    (isJob(launch) || (launch.type === WORKFLOW_TYPE && !onlyJobs)) &&
+    !notIdPrefixes.some((prefix) => launch.workflowId.startsWith(prefix)) &&
     (statuses?.includes(status) ?? true) &&
     (run === undefined || runOf(launch.workflowId) === run) &&
     (forkOf === undefined || (isForked(launch.input) && launch.input.fork.of.id === forkOf)) &&

@@ -1,12 +1,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { ActivitySet } from '../../../activities';
 import { executeRun } from '../../../workflows/agent-run';
+import { executeJob } from '../../../workflows/job/run-job';
 import { servePool } from '../../../workflows/pool/budget-pool';
 import { RunsClient } from '../../client/runs-client';
 import { sleep } from '../../clock';
 import { EMPTY_POOL, POOL_QUEUE, type Pool } from '../../core/budget/pool';
 import { messageOf } from '../../core/errors';
-import { WORKFLOW_TYPE } from '../../core/ids';
+import { isJob, WORKFLOW_TYPE } from '../../core/ids';
+import type { JobInput } from '../../core/job/state';
 import type { WorkflowInput } from '../../core/run/input';
 import type { Status } from '../../core/run/report';
 import type { ExecutionStatus, Store } from '../../history/store';
@@ -109,7 +111,9 @@ export class World implements Cluster {
     const outcome =
       launch.type === WORKFLOW_TYPE
         ? await executeRun(runtime, input as WorkflowInput)
-        : { next: await servePool(runtime, (input as Pool | undefined) ?? EMPTY_POOL) };
+        : isJob(launch)
+          ? await executeJob(runtime, input as JobInput)
+          : { next: await servePool(runtime, (input as Pool | undefined) ?? EMPTY_POOL) };
     if (!execution.isOpen) return;
     if ('next' in outcome) {
       const next = this.launch({ ...launch, input: outcome.next, memo: execution.memo, previousId: runId });

@@ -6,7 +6,15 @@ import { runnerNote, userMessage } from '../../conversation/messages';
 import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { rulebook } from '../../rulebook';
-import { isDelegated, isForked, isOpening, resumedOutageMs, type RunInput } from '../input';
+import {
+  isDelegated,
+  isForked,
+  isJobItem,
+  isOpening,
+  jobLoanOf,
+  resumedOutageMs,
+  type RunInput,
+} from '../input';
 import type { Frozen } from '../protocol';
 import type { Report } from '../report';
 import { completeRules, type RunLimits } from '../rules';
@@ -22,12 +30,13 @@ function varsOf({ vars: given }: RunInput, { vars }: Frozen): RunVars | undefine
 
 export function started(input: RunInput, frozen: Frozen): RunState {
   const parent = isDelegated(input) ? input.parent : undefined;
+  const above = isJobItem(input) ? input.loopfuseJob : parent;
   const own = completeRules(frozen.rules);
   const rules = {
     ...own,
     timeouts: {
       ...own.timeouts,
-      outageMs: resumedOutageMs(input) ?? own.timeouts.outageMs ?? parent?.outageMs,
+      outageMs: resumedOutageMs(input) ?? own.timeouts.outageMs ?? above?.outageMs,
     },
   };
   const state: RunState = {
@@ -53,6 +62,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     trail: NEW_TRAIL,
     polls: {},
     parent: parent?.id,
+    job: jobLoanOf(frozen.context.workflowId, input),
     effects: parent?.effects ?? {},
     sessions: {},
     loan: { base: 0, upTo: 0 },

@@ -1,7 +1,9 @@
-// How a run's ledger and its loan from a pool change.
+// How a run's ledger, and its loans from a pool and a job, change.
 import { NO_CHARGE, type Charge } from '../../budget/cost';
 import { hold, settle, spent, writeOff, type Amount, type Reservation } from '../../budget/ledger';
 import type { Nano } from '../../budget/money';
+import type { JobLoan } from '../job-loan';
+import type { ModelRoute } from '../rules';
 import { routeOf, type RunState } from '../state';
 
 export const reserved = (state: RunState, amount: Amount): RunState => ({
@@ -46,6 +48,28 @@ export function movedToPool(state: RunState, pool: string): RunState {
   if (rules.pool === pool) return state;
   const left = rules.pool === undefined ? poolsLeft : [...new Set([...poolsLeft, rules.pool])];
   return { ...state, rules: { ...rules, pool }, poolsLeft: left };
+}
+
+/** For a job's resume, which has a new workflow id and sends batches of its own. */
+export function movedToJob(state: RunState, job: JobLoan): RunState {
+  const moved = (route: ModelRoute) => (route.batch ? { ...route, batch: job.id } : route);
+  const { route, fallback } = state.rules;
+  return {
+    ...state,
+    job,
+    rules: { ...state.rules, route: moved(route), fallback: fallback && moved(fallback) },
+  };
+}
+
+export const jobLent = (state: RunState, upTo: Nano): RunState => ({
+  ...state,
+  job: { ...state.job!, upTo },
+});
+
+/** Keeps what the item wanted at most, by which the job sizes its next loans. */
+export function jobWanted(state: RunState, want: Nano): RunState {
+  const wanted = Math.max(state.job!.wanted ?? 0, spent(state.ledger).nano + want);
+  return { ...state, job: { ...state.job!, wanted } };
 }
 
 export const oldPoolsRepaid = (state: RunState): RunState => ({ ...state, poolsLeft: undefined });

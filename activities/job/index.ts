@@ -13,7 +13,7 @@ import type { JobActivities, Prepared } from '../../src/core/job/protocol';
 import { tallyOf, type JobPlan } from '../../src/core/job/state';
 import type { Searchable } from '../../src/core/run/display';
 import type { JobItem } from '../../src/core/run/input';
-import { itemEndOf, JOB_SIGNALS } from '../../src/core/run/job-loan';
+import { cutEnd, JOB_SIGNALS } from '../../src/core/run/job-loan';
 import { lowerLimits } from '../../src/core/run/limits';
 import { failed } from '../../src/core/run/report';
 import { blankReport } from '../../src/core/run/state';
@@ -64,7 +64,7 @@ export function jobActivities(
     const view = await readExecution(host.store, description);
     const before = tallyOf(view.report);
     const next = await itemResumption(host.store, view, plan, { ...loopfuseJob, upTo: before.nano + share });
-    return { at, before, ...(next ?? itemEndOf(description.workflowId, view.report)) };
+    return { at, before, ...(next ?? cutEnd(description.workflowId, view.report)) };
   }
 
   return {
@@ -107,8 +107,7 @@ export function jobActivities(
 
     async lookUpItems({ workflowIds, cancel }, { store }) {
       if (cancel) await eachAtOnce(workflowIds, (workflowId) => store.cancel(workflowId));
-      const { ended, missing } = await lookUpItems(store, workflowIds);
-      return { ended, missing };
+      return lookUpItems(store, workflowIds);
     },
 
     // Its input is the record. A worker that serves only this job stops with it, and must first have closed its items.

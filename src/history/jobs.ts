@@ -1,14 +1,15 @@
 // A job as its history tells it. Reading one needs no worker.
 import pLimit from 'p-limit';
-import { toNano } from '../core/budget/money';
 import { isJob, resumesOf, runOf, workflowIdOf } from '../core/ids';
 import { countsText } from '../core/job/ending';
+import { asked } from '../core/job/lending';
 import { jobReport, type JobMemo, type JobReport } from '../core/job/report';
 import { restored, type JobInput, type JobState, type Trouble } from '../core/job/state';
-import { itemDropped, itemEnded, itemStarted, loanRecovered } from '../core/job/transitions';
+import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../core/job/transitions';
 import type { Execution } from '../core/run/input';
-import { itemEndOf, type ItemEnd } from '../core/run/job-loan';
-import { failed, isOpen, type Ending } from '../core/run/report';
+import { cutEnd, isAsk, JOB_SIGNALS } from '../core/run/job-loan';
+import type { OutputOf } from '../core/run/protocol';
+import { failed, type Ending } from '../core/run/report';
 import { newestOfAnyKind } from './executions';
 import { Journal } from './journal';
 import { readExecution, type RunView } from './runs';
@@ -102,23 +103,18 @@ async function recordedEnd(journal: Journal) {
 async function recovered(store: Store, journal: Journal, first: JobState): Promise<JobState> {
   let state = first;
   for await (const entry of journal.forwards()) {
-    const activity = entry.kind === 'finished' ? entry.activity : entry;
-    if (activity.kind !== 'activity' || activity.name !== 'dispatchItems') continue;
-    const { grants, starts } = await activity.input();
-    for (const [workflowId, { upTo }] of grants) state = loanRecovered(state, workflowId, upTo);
-    for (const [nth, item] of ((await activity.output()) ?? []).entries())
+    const ask = entry.kind === 'signal' && entry.name === JOB_SIGNALS.ask && (await entry.input());
+    if (isAsk(ask)) state = asked(state, ask);
+    if (entry.kind === 'activity' && entry.name === 'dispatchItems')
+      state = (await entry.input()).grants.reduce(grantRecovered, state);
+    if (entry.kind !== 'finished' || entry.activity.name !== 'dispatchItems') continue;
+    const { starts } = await entry.activity.input();
+    for (const [nth, item] of ((await entry.activity.output()) ?? []).entries())
       state = itemStarted(state, item, starts[nth]!.share);
   }
-  const { ended, missing, open } = await lookUpItems(
-    store,
-    state.open.map(({ workflowId }) => workflowId),
-    true,
-  );
-  state = missing.reduce(itemDropped, ended.reduce(itemEnded, state));
-  return open.reduce(
-    (so, { workflowId, report }) => loanRecovered(so, workflowId, toNano(report.spend.usd)),
-    state,
-  );
+  const workflowIds = state.open.map(({ workflowId }) => workflowId);
+  const { ended, missing } = await lookUpItems(store, workflowIds);
+  return missing.reduce(itemDropped, ended.reduce(itemEnded, state));
 }
 
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {
@@ -131,29 +127,14 @@ function abruptEnding({ status }: Described, state: JobState, wasReset: boolean)
   return failed(reason, `The job ${what}.${open} ${countsText(state)}.`);
 }
 
-/** How these executions of items stand. Those that are open are read only if that is wanted. */
-export async function lookUpItems(store: Store, workflowIds: string[], wantOpen = false) {
-  const found = { ended: [] as ItemEnd[], open: [] as ItemEnd[], missing: [] as string[] };
+/** Finds which of these executions of items have closed, and which never began. */
+export async function lookUpItems(store: Store, workflowIds: string[]): Promise<OutputOf<'lookUpItems'>> {
+  const found: OutputOf<'lookUpItems'> = { ended: [], missing: [] };
   await eachAtOnce(workflowIds, async (workflowId) => {
     const description = await store.describe(workflowId);
-    if (!description) return void found.missing.push(workflowId);
-    if (description.status === 'RUNNING' && !wantOpen) return;
-    const { report } = await readExecution(store, description, { text: false });
-    // Its answer is left in its own history, since there may be a thousand of these.
-    const { id, agent, status, reason, message, turns, toolCalls, workingMs, spend } = report;
-    const brief = {
-      id,
-      agent,
-      status,
-      reason,
-      message: message.slice(0, 300),
-      text: '',
-      turns,
-      toolCalls,
-      workingMs,
-      spend,
-    };
-    found[isOpen(report) ? 'open' : 'ended'].push({ ...itemEndOf(workflowId, brief), isCut: true });
+    if (!description) found.missing.push(workflowId);
+    if (!description || description.status === 'RUNNING') return;
+    found.ended.push(cutEnd(workflowId, (await readExecution(store, description, { text: false })).report));
   });
   return found;
 }

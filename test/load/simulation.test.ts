@@ -1,12 +1,17 @@
 // A slice of `npm run simulate`.
 import { readFileSync } from 'node:fs';
 import { Episode, simulate } from '../simulation/episode';
+import { simulate as simulateJobs } from '../simulation/job';
 import { PLANTS } from '../simulation/plants';
 
 test('250 faults break no promise', async () => {
   const { breaches, resumes, effects, messages } = await simulate('slice', 250);
   expect(breaches).toEqual([]);
   expect(Math.min(resumes, effects, messages)).toBeGreaterThan(20);
+});
+
+test('nor do 150 faults in jobs', async () => {
+  expect((await simulateJobs('jobs', 150)).breaches).toEqual([]);
 });
 
 test('a seed plays the same episode again, to the millisecond, and another seed does not', async () => {

@@ -38,8 +38,9 @@ const AGENTS = compileAgents([
   },
 ]);
 
-export class JobEpisode {
+export class Episode {
   faults = 0;
+  struck = new Map();
   trace = [];
   breaches = new Set();
   private effects = new Set();
@@ -130,30 +131,45 @@ export class JobEpisode {
       aroundTool: async ({ input, run }) => {
         this.require(!this.effects.has(input.n), 'no effect is repeated');
         this.effects.add(input.n);
-        await this.reach(worker, run);
+        await this.reach('after effect', worker, run);
         return 'Refunded.';
       },
     });
     for (const [name, activity] of Object.entries(activities.implementations)) {
       activities.implementations[name] = async (input, host) => {
         this.note(`${host.here.workflowId} ${name}`);
-        await this.reach(worker, host.here.workflowId);
+        await this.reach(`before ${name}`, worker, host.here.workflowId);
         const output = await activity(input, host);
-        await this.reach(worker, host.here.workflowId);
+        await this.reach(`after ${name}`, worker, host.here.workflowId);
         return output;
       };
     }
     const worker = this.world.addWorker(activities, [agentQueue('clerk')]);
   }
 
-  private async reach(worker, here) {
+  private async reach(boundary, worker, here) {
     if (!worker.available || !this.strikes()) return;
-    const [fault, target] = this.pick(KINDS).split(' ');
-    this.note(`${here} FAULT ${fault} ${target ?? ''}`);
+    const kind = this.pick(KINDS);
+    const [fault, target] = kind.split(' ');
+    this.note(`${here} FAULT ${kind} at ${boundary}`);
+    this.struck.set(`${kind} at ${boundary}`, true);
     if (!target) return FAULTS[fault]({ episode: this, worker });
     const { world } = this;
     const { workflowId } = await newestOfAnyKind(world.store, target === 'job' ? 'job' : here);
     const acted = fault === 'cancel' ? world.store.cancel(workflowId) : world.terminate(workflowId);
     if (world.random() < 0.5) await acted.finally(world.clock.letPass());
   }
+}
+
+export async function simulate(seed, faults) {
+  const total = { episodes: 0, faults: 0, requests: 0, struck: new Map(), breaches: [] };
+  while (total.faults < faults) {
+    const name = `${seed}.${++total.episodes}`;
+    const episode = await new Episode(name).play();
+    total.faults += episode.faults;
+    total.requests += episode.api.requests.length;
+    for (const [key] of episode.struck) total.struck.set(key, true);
+    for (const breach of episode.breaches) total.breaches.push(`${name}: ${breach}`);
+  }
+  return total;
 }

@@ -1,11 +1,14 @@
 // npm run simulate [-- SEED [FAULTS]]   episodes until 10,000 faults have struck
 // npm run simulate -- SEED.EPISODE      one episode again, with its trace
+// npm run simulate -- jobs [FAULTS]     the same for jobs; jobs.EPISODE plays one again
 // npm run simulate -- plants            each planted bug, and the episode that catches it
 import { join } from 'node:path';
 import { createJiti } from 'jiti';
 import { PLANTS } from './plants';
 
 const [seed = '1', faults = '10000'] = process.argv.slice(2);
+
+const OF_JOBS = seed.startsWith('jobs');
 
 function load(plant) {
   const plain = createJiti(__filename);
@@ -17,7 +20,7 @@ function load(plant) {
     };
   };
   for (const file of Object.keys(plain.cache)) if (!file.includes('node_modules')) delete plain.cache[file];
-  return createJiti(__filename, { transform, fsCache: false })('./episode');
+  return createJiti(__filename, { transform, fsCache: false })(OF_JOBS ? './job' : './episode');
 }
 
 async function tryPlants() {

@@ -1,7 +1,7 @@
 // How a job's state changes as its items start and end. Its loans are in ./lending.
 import type { Nano } from '../budget/money';
 import { withoutUndefined } from '../json';
-import { isJobStop, type ItemEnd, type Needs } from '../run/job-loan';
+import { isJobStop, type Grant, type ItemEnd, type Needs } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
 import { oneLine } from '../text';
 import { haltFor } from './ending';
@@ -93,13 +93,14 @@ function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
   return { ...round, streak: { count, last: trouble } };
 }
 
-/** For a reader: an item that a terminated job has left open may spend this much. */
-export const loanRecovered = (state: JobState, workflowId: string, upTo: Nano): JobState => ({
+/** For the reader of a terminated job. An item that has asked again since has handed this back. */
+export const grantRecovered = (
+  state: JobState,
+  [workflowId, { serial, upTo }]: [string, Grant],
+): JobState => ({
   ...state,
   open: state.open.map((item) =>
-    item.workflowId === workflowId
-      ? { ...item, upTo: Math.max(item.upTo, upTo), asks: undefined, serial: undefined, untold: undefined }
-      : item,
+    item.workflowId === workflowId && item.serial === serial ? { ...item, upTo, asks: undefined } : item,
   ),
 });
 

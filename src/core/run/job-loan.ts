@@ -75,10 +75,15 @@ export function withJobFix(diagnosis: Diagnosis): Diagnosis {
 /** A job's history holds the reports of some hundred items. */
 const MOST_REPORT_BYTES = 16 * 1024;
 
-export function itemEndOf(workflowId: string, report: Report): ItemEnd {
-  if (sizeOf(report) <= MOST_REPORT_BYTES) return { workflowId, report };
-  const short = { ...report, text: '', output: undefined, message: oneLine(report.message, 500) };
-  return { workflowId, report: short, isCut: true };
+export const itemEndOf = (workflowId: string, report: Report): ItemEnd =>
+  sizeOf(report) <= MOST_REPORT_BYTES ? { workflowId, report } : cutEnd(workflowId, report);
+
+/** Only what the job's books need. A thousand of these fit in one payload. */
+export function cutEnd(workflowId: string, report: Report): ItemEnd {
+  const { id, agent, status, reason, turns, toolCalls, workingMs, spend } = report;
+  const figures = { turns, toolCalls, workingMs, spend };
+  const brief = { id, agent, status, reason, message: oneLine(report.message, 300), text: '', ...figures };
+  return { workflowId, report: brief, isCut: true };
 }
 
 // Anyone can type a signal into the Temporal UI, and a bad one must not break the job's books.

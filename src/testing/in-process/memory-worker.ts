@@ -19,6 +19,17 @@ export type TaskOutcome = { output: unknown } | { error: unknown };
 
 const SLOW_MS = 500;
 
+/** These wait on the virtual clock alone. Any other runs the user's code, which may really never return. */
+const VIRTUAL: ActivityName[] = [
+  'callModel',
+  'waitAtGate',
+  'recallAttempt',
+  'collectBatch',
+  'dispatchItems',
+  'lookUpItems',
+  'recordJob',
+];
+
 /** A tool that really sleeps has waited, and the loop guard must know it although virtual time stood still. */
 async function timed(run: () => Promise<unknown>): Promise<unknown> {
   const started = performance.now();
@@ -44,12 +55,13 @@ export class MemoryWorker {
     const { clock, store } = this;
     const cancelled = new AbortController();
     let givenUp = false;
-    // These wait on the virtual clock alone. Any other runs the user's code, which may really never return.
-    const isVirtual = ['callModel', 'waitAtGate', 'recallAttempt', 'collectBatch'].includes(name);
+    const isVirtual = VIRTUAL.includes(name);
     const host: Host = {
       here,
       // A signal may take time to arrive.
-      store: { ...store, signal: (...sent) => store.signal(...sent).finally(clock.letPass()) },
+      store: isVirtual
+        ? store
+        : { ...store, signal: (...sent) => store.signal(...sent).finally(clock.letPass()) },
       clock: isVirtual ? clock : clock.withRealDeadlines,
       cancelled: cancelled.signal,
       draining: cancelled.signal,

@@ -1,4 +1,5 @@
 // The processes that the measures start. Each loads only what its role needs, since one of them is timed.
+const { appendFileSync } = require('node:fs');
 const fromRoot = require('./from-root');
 
 const work = ({ n }) => `${n} ${'x'.repeat(2048)}`;
@@ -32,6 +33,13 @@ async function serve(variants) {
 
 const ROLES = {
   worker: () => serve([{ name: 'scale', context: { compactAtTokens: 900_000 } }, { name: 'compacting' }]),
+  /** Its one tool adds a line to the file `effects`. */
+  job(effects) {
+    const run = ({ n }) => (appendFileSync(effects, `${n}\n`), 'Sent.');
+    const { z } = fromRoot('zod');
+    const send = { description: 'Sends.', input: z.object({ n: z.number() }), effect: 'once', run };
+    return serve([{ name: 'sender', tools: { send }, limits: { usd: 1 } }]);
+  },
   agents: (...names) => serve(names.map((name) => ({ name }))),
 
   async bare() {

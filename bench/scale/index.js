@@ -1,5 +1,6 @@
 // npm run bench:scale [-- MEASURE...]: loopfuse alone, on its embedded server.
 const busyPool = require('./busy-pool');
+const job = require('./job');
 const lateTurn = require('./late-turn');
 const { median, timed, withRig } = require('./rig');
 
@@ -14,6 +15,7 @@ const repeated = async (times, measure) => {
 const MEASURES = {
   late: lateTurn,
   pool: busyPool,
+  job,
 
   agents: () =>
     withRig(['Done.'], async ({ client, child }) => {

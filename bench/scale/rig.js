@@ -49,7 +49,7 @@ async function withRig(script, work) {
       maxBuffer: Infinity,
     });
   try {
-    await work({ address, model, client, child, cli });
+    await work({ address, home, model, client, child, cli });
   } finally {
     for (const started of children) started.kill('SIGKILL');
     await Promise.all([model.close(), client.close()]);

@@ -9,7 +9,10 @@ const TRUE = /^(true|yes|y|1)$/i;
 const FALSE = /^(false|no|n|0)$/i;
 
 /** `1,234` is left out, since it is a thousand in one country and one in the next. */
-function numberIn(text: string): number | undefined {
+function numberIn(cell: string): number | undefined {
+  const text = cell.normalize('NFKC').replace(/(?<=\d)[ '](?=\d{3}\b)/g, '');
+  if (/^[-+]?\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})$/.test(text))
+    return Number(text.replaceAll('.', '').replace(',', '.'));
   if (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text)) return Number(text);
   if (/^[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})$/.test(text)) return Number(text.replaceAll(',', ''));
   return /^[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)$/.test(text) ? Number(text.replace(',', '.')) : undefined;

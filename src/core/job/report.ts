@@ -53,13 +53,15 @@ export function jobReport(id: string, state: JobState, now: number, ending?: End
 
 /** One line, with the spend that is certain apart from what running items hold. */
 export function progressText({ items, spend, status }: JobReport): string {
-  const { total, answered, running, stopped, failed, cancelled, msLeft } = items;
+  const { total, answered, running, stopped, failed, cancelled, notStarted, msLeft } = items;
   const unanswered = stopped + failed + cancelled;
+  const isHeldBack =
+    answered > 0 && notStarted > 0 && spend.limitUsd - spend.usd < spend.unconfirmedUsd / running;
   const held = spend.unconfirmedUsd > 0 ? ` (+${formatUsd(spend.unconfirmedUsd)} held)` : '';
   const parts = [
     `${answered} of ${total} answered`,
     unanswered > 0 && `${unanswered} unanswered`,
-    running > 0 && `${running} running`,
+    running > 0 && `${running} running${isHeldBack ? ', all that the budget covers' : ''}`,
     `${formatUsd(Number((spend.usd - spend.unconfirmedUsd).toFixed(9)))} of ${formatUsd(spend.limitUsd)}${held}`,
     isOpen({ status }) && msLeft !== undefined && `about ${formatDuration(msLeft)} left`,
   ];

@@ -1,7 +1,7 @@
 const rule = (name, comment, from, to, more) => ({ name, comment, severity: 'error', from, to, ...more });
 
 // Each folder of the core may import those before it.
-const CORE = ['rulebook', 'budget', 'tools', 'conversation', 'guard', 'run'];
+const CORE = ['rulebook', 'budget', 'tools', 'conversation', 'guard', 'run|job'];
 
 module.exports = {
   forbidden: [

@@ -36,6 +36,13 @@ exports.run = async (job) => {
   const agent = agentOf(id, work);
   void (await createWorker({ agents: agent, anthropic: clientOf(job), address })).run();
   const client = await AgentClient.connect({ address });
+  if (work.asJob) {
+    const { tasks, batch, concurrency } = work;
+    const options = { id, limits: { usd: 1000 }, ...(batch ? { batch } : { concurrency }) };
+    const { report } = await client.map(agent, tasks.map((task) => ({ task })), options);
+    if (report.status !== 'answered') throw new Error(report.message);
+    return report.spend.cacheReadTokens;
+  }
   await eachTask(work, async (task) => {
     const report = await client.run(agent, task);
     if (report.status !== 'answered') throw new Error(report.message);

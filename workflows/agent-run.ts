@@ -12,7 +12,7 @@ import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from 
 import { blankReport, carriedState } from '../src/core/run/state';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage } from './conversation';
+import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversation';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
@@ -109,8 +109,13 @@ async function work(run: Run): Promise<Ending | Rollover | Refused> {
 }
 
 async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
+  const { context, conversation } = run.state;
   const refused = await adoptContext(run);
   if (refused) return refused;
+  // The execution before may have ended between coming to a message and preparing for it.
+  const isUnprepared = context !== run.state.context && conversation?.unread && !conversation.between;
+  const unready = isUnprepared && (await prepareMessages(run));
+  if (unready) return unready;
   if (run.state.poolsLeft?.length) await repayOldPools(run);
   const outcome = await loop(run);
   if (!('status' in outcome) || outcome.status !== 'stopped') return outcome;

@@ -42,10 +42,15 @@ export async function nextMessage(run: Run): Promise<Ending | Rollover | undefin
   return beginMessages(run, 1);
 }
 
-/** Comes to this many of the waiting messages, and has the agent's `forRun` called for them. */
-export async function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
+/** Comes to this many of the waiting messages. */
+export function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
   run.apply(messagesBegun, count);
   run.show(RUNNING);
+  return prepareMessages(run);
+}
+
+/** Has the agent's `forRun` called for the messages that the run has come to. */
+export async function prepareMessages(run: Run): Promise<Ending | undefined> {
   const { agent, rules, instructions } = run.state;
   if (!rules.forRun) return undefined;
   const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };

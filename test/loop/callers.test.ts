@@ -207,6 +207,18 @@ describe('forRun', () => {
     });
   });
 
+  test('that failed for a message is called again when that is resumed, and its instructions are read', () => {
+    const days = ['Monday', undefined, 'Tuesday'];
+    const forRun = () => ({ instructions: `Today is ${days.shift().trim()}.` });
+    return serving({ script: echo, forRun }, async ({ client, agent, model }) => {
+      await client.send(agent, 'chat', 'one');
+      expect((await client.send(agent, 'chat', 'two')).status).toBe('failed');
+      await client.resume('chat');
+      await client.wait('chat');
+      expect(JSON.stringify(model.requests.at(-1).body.messages)).toContain('Today is Tuesday');
+    });
+  });
+
   test('that gives something else fails the run before any request', async () => {
     const { report, requests } = await run({ script: ['Done.'], forRun: () => ({ instruction: 'Hi.' }) });
     expect([report.reason, requests]).toEqual(['validation', []]);

@@ -54,7 +54,7 @@ async function record(address, groups) {
 
   const histories = [];
   for await (const { workflowId, history } of rig.temporal.workflow
-    .list({ query: "WorkflowType = 'agentRun' OR WorkflowType = 'budgetPool'" })
+    .list({ query: "WorkflowType IN ('agentRun', 'agentJob', 'budgetPool')" })
     .intoHistories()) {
     histories.push({ workflowId, history: JSON.parse(historyToJSON(history)) });
   }

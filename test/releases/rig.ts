@@ -44,7 +44,8 @@ export async function startRig(address, agents, kinds) {
     const kind = textOf(messages[0].content);
     if (tool_choice || String(messages.at(-1).content).includes('Write that summary')) return 'In short.';
     played[kind] = (played[kind] ?? 0) + 1;
-    return kinds[kind]?.replies?.[played[kind] - 1] ?? 'Done.';
+    const reply = kinds[kind]?.replies?.[played[kind] - 1] ?? 'Done.';
+    return typeof reply === 'function' ? reply({ messages }) : reply;
   };
   const model = await ScriptedModel.start({ script, prices: TEST_PRICES });
 

@@ -119,6 +119,25 @@ for (const version of holding('in-conversation')) {
     }));
 }
 
+for (const version of holding('in-job/b')) {
+  test(`the jobs of release ${version} open whole, and one goes on under a new worker`, () =>
+    withServer(homeOf(version), async ({ address, client }) => {
+      const map = (id) =>
+        client.map('saver', [...'abc'].map((item) => ({ id: item, task: `${id}/${item}` })), { id, limits: { usd: 5 } });
+      const texts = ({ items }) => items.map(({ report }) => report.text);
+      expect(texts(await map('job-resumed'))).toEqual(['Done.', 'Done.', 'Done.']);
+      expect((await client.show('in-job')).items).toMatchObject({ answered: 1, running: 1, notStarted: 1 });
+
+      const tools = { pay: tool(), send: tool() };
+      const saver = { name: 'saver', tools, script: ['Upgraded.'], mock: RECORDED_PRICES, worker: { address } };
+      await serving(saver, async ({ model }) => {
+        await client.approve('in-job/b');
+        expect(texts(await map('in-job'))).toEqual(['Done.', 'Upgraded.', 'Upgraded.']);
+        expect([tools.pay.runs.length, tools.send.runs.length, model.requests.length]).toEqual([0, 1, 2]);
+      });
+    }));
+}
+
 describe.each(holding('in-approval'))('release %s', (version) => {
   const exports = exportsOf(version);
   const before = (id) => exports.find((run) => run.id === id);

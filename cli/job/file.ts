@@ -1,15 +1,14 @@
 // The file of a job: JSON Lines, a JSON list, or a table as spreadsheets save it.
 import { createReadStream, statSync } from 'node:fs';
-import { itemsOf } from '../../src/client/job/rows';
+import { itemsOf, type GivenItem } from '../../src/client/job/rows';
 import { MB } from '../../src/core/attachment';
 import { messageOf, UsageError } from '../../src/core/errors';
-import type { Item } from '../../src/core/job/items';
 import { MOST_JOB_BYTES } from '../../src/history/job-items';
 import { jsonRows, withPlainKeys } from './json';
 import { tableRows } from './table';
 
 export interface ItemFile {
-  items: Item[];
+  items: GivenItem[];
   /** It is a table, so its vars are all text. */
   cells?: true;
   /** Keys of its JSON that mean nothing. */

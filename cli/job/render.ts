@@ -6,12 +6,12 @@ import { spendText } from '../../src/core/run/display';
 import { isPoolStop } from '../../src/core/run/pool-stop';
 import { isOpen, type Report } from '../../src/core/run/report';
 import { oneLine, plural } from '../../src/core/text';
-import { jobResults } from '../../src/history/job-results';
+import { DELETED, jobResults } from '../../src/history/job-results';
 import type { JobView } from '../../src/history/jobs';
 import type { Store } from '../../src/history/store';
 import type { AgentFlags, CommonFlags } from '../flags';
 import { agentFlagsText, exitCodeOf, UNCONFIRMED } from '../render';
-import { colors, print, printJson, tell, typable } from '../terminal';
+import { colors, EXIT, print, printJson, tell, typable } from '../terminal';
 
 export function jobHeadline({ status, reason, message }: Report): string {
   const label = status[0]!.toUpperCase() + status.slice(1);
@@ -61,9 +61,11 @@ export async function finishJob(
   view: JobView,
   flags: CommonFlags & AgentFlags,
 ): Promise<number> {
+  let deleted = 0;
   for await (const { id, report } of jobResults(store, view)) {
+    if (report.message === DELETED) deleted += 1;
     if (flags.json) printJson({ id, report });
-    else if (report.status === 'answered')
+    else if (report.status === 'answered' && report.message !== DELETED)
       print(`${oneLine(String(id), 200)}: ${report.text.replaceAll('\n', '\n  ')}`);
   }
   const { report } = view;
@@ -76,5 +78,7 @@ export async function finishJob(
   tell(jobTotals(report), colors.dim);
   if (spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
   for (const line of jobActions(report, flags)) tell(line);
-  return exitCodeOf(report);
+  if (deleted === 0) return exitCodeOf(report);
+  tell(`Temporal's retention has deleted the results of ${plural(deleted, 'item')}.`, colors.red);
+  return EXIT.failed;
 }

@@ -5,13 +5,14 @@ import { markAt } from '../core/job/marks';
 import { unstartedReport } from '../core/job/report';
 import type { JobInput } from '../core/job/state';
 import type { Execution } from '../core/run/input';
-import { isItemEnd, JOB_SIGNALS, type ItemEnd } from '../core/run/job-loan';
+import { cutEnd, type ItemEnd } from '../core/run/job-loan';
 import { isOpen, type Report, type Standing } from '../core/run/report';
 import { blankReport } from '../core/run/state';
+import { sizeOf } from '../core/text';
 import { findNewest } from './executions';
 import { readPage } from './job-items';
-import { eachAtOnce, startOf, type JobView } from './jobs';
-import { Journal, type Finished, type JournalEntry } from './journal';
+import { eachAtOnce, endsIn, startOf, type JobView } from './jobs';
+import { Journal } from './journal';
 import { readExecution } from './runs';
 import type { Store } from './store';
 
@@ -20,6 +21,10 @@ export interface ItemResult {
   id: ItemId;
   report: Report;
 }
+
+export const DELETED = "Temporal's retention has deleted this item's run.";
+/** Past this, answers are not held in memory, and each is read from its own run. */
+const MOST_HELD_BYTES = 100 * 1024 * 1024;
 
 /** One for each item, in the order in which they were given. */
 export async function* jobResults(store: Store, view: JobView): AsyncGenerator<ItemResult> {
@@ -38,8 +43,7 @@ export async function* jobResults(store: Store, view: JobView): AsyncGenerator<I
     const description = await findNewest(store, id);
     if (description) return (await readExecution(store, description)).report;
     if (mark === 'notStarted') return unstartedReport(id, job);
-    const gone = { status: mark, message: "Temporal's retention has deleted this item's run." } as Standing;
-    return blankReport(id, job.agent, gone);
+    return blankReport(id, job.agent, { status: mark, message: DELETED } as Standing);
   }
 
   let first = 0;
@@ -57,21 +61,17 @@ export async function* jobResults(store: Store, view: JobView): AsyncGenerator<I
 /** By the id of each item's run. */
 async function latestEnds(store: Store, view: JobView): Promise<Map<string, ItemEnd>> {
   const ends = new Map<string, ItemEnd>();
+  let bytes = 0;
   for (const execution of await executionsOf(store, view))
     for await (const entry of new Journal(store, execution).forwards())
       for (const end of await endsIn(entry)) {
         const known = ends.get(end.report.id);
         const isOlder = known && resumesOf(end.workflowId) < resumesOf(known.workflowId);
-        if (!isOlder && !(end.isCut && end.workflowId === known?.workflowId)) ends.set(end.report.id, end);
+        if (isOlder || (end.isCut && end.workflowId === known?.workflowId)) continue;
+        bytes += sizeOf(end);
+        ends.set(end.report.id, bytes > MOST_HELD_BYTES ? cutEnd(end.workflowId, end.report) : end);
       }
   return ends;
-}
-
-export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]> {
-  if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended)
-    return [await entry.input()].filter(isItemEnd);
-  if (entry.kind !== 'finished' || entry.activity.name !== 'lookUpItems') return [];
-  return (await entry.activity.output())?.ended ?? [];
 }
 
 /** Every execution of the job that Temporal still has, oldest first. */

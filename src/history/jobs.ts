@@ -7,11 +7,11 @@ import { jobReport, type JobMemo, type JobReport } from '../core/job/report';
 import { restored, type JobInput, type JobState, type Trouble } from '../core/job/state';
 import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../core/job/transitions';
 import type { Execution } from '../core/run/input';
-import { cutEnd, isAsk, JOB_SIGNALS } from '../core/run/job-loan';
+import { cutEnd, isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../core/run/job-loan';
 import type { OutputOf } from '../core/run/protocol';
 import { failed, type Ending } from '../core/run/report';
 import { newestOfAnyKind } from './executions';
-import { Journal } from './journal';
+import { Journal, type Finished, type JournalEntry } from './journal';
 import { readExecution, type RunView } from './runs';
 import type { Described, Store } from './store';
 
@@ -105,16 +105,27 @@ async function recovered(store: Store, journal: Journal, first: JobState): Promi
   for await (const entry of journal.forwards()) {
     const ask = entry.kind === 'signal' && entry.name === JOB_SIGNALS.ask && (await entry.input());
     if (isAsk(ask)) state = asked(state, ask);
+    // Retention may have deleted these items since.
+    state = (await endsIn(entry)).reduce(itemEnded, state);
     if (entry.kind === 'activity' && entry.name === 'dispatchItems')
       state = (await entry.input()).grants.reduce(grantRecovered, state);
     if (entry.kind !== 'finished' || entry.activity.name !== 'dispatchItems') continue;
     const { starts } = await entry.activity.input();
-    for (const [nth, item] of ((await entry.activity.output()) ?? []).entries())
+    for (const [nth, item] of ((await entry.activity.output()) ?? []).entries()) {
       state = itemStarted(state, item, starts[nth]!.share);
+      if ('report' in item) state = itemEnded(state, item);
+    }
   }
   const workflowIds = state.open.map(({ workflowId }) => workflowId);
   const { ended, missing } = await lookUpItems(store, workflowIds);
   return missing.reduce(itemDropped, ended.reduce(itemEnded, state));
+}
+
+export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]> {
+  if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended)
+    return [await entry.input()].filter(isItemEnd);
+  if (entry.kind !== 'finished' || entry.activity.name !== 'lookUpItems') return [];
+  return (await entry.activity.output())?.ended ?? [];
 }
 
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {

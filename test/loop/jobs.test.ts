@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { digest, filesIn, image, png, text } from '../support/files';
 import { anAgent, call, serving, tool } from '../support/in-process';
 import { itemIn, itemsOf, refunding, sumOf } from '../support/jobs';
 import { outage } from '../support/provider';
@@ -119,6 +120,70 @@ test('when the first items all fail the same way, it stops early and says why', 
     expect(report.message).toMatch(/failed the same way.*invalid x-api-key/s);
     expect(rig.model.requests.length).toBeLessThan(20);
     expect(items.at(-1).report).toMatchObject({ turns: 0, message: expect.stringContaining('Not started') });
+  }));
+
+test('it stops when the credit runs out halfway, and so does a resume that meets the same', () => {
+  const script = ({ call }) => (call > 3 ? { error: { status: 402, message: 'no credit' } } : 'Done.');
+  return serving({ script }, async ({ client, agent, model }) => {
+    const { report } = await client.map(agent, itemsOf(200), job(100));
+    const asked = model.requests.length;
+    await client.resume('job');
+    for (const { reason, message } of [report, await client.wait('job')])
+      expect([reason, message]).toEqual(['billing', expect.stringContaining('no credit')]);
+    expect([asked < 40, model.requests.length - asked < 20]).toEqual([true, true]);
+  });
+});
+
+test('an item that is too large for the budget does not hold up the others', () => {
+  const script = ({ turn, request }) => (turn === 1 ? call('look', { n: itemIn(request) }) : 'Done.');
+  const look = tool(({ n }) => (n === 2 ? 'word '.repeat(6000) : 'little'));
+  return serving({ script, tools: { look } }, async ({ client, agent }) => {
+    const { report } = await client.map(agent, itemsOf(6), job(0.04, { concurrency: 1 }));
+    expect(report).toMatchObject({ reason: 'budget', items: { answered: 5, stopped: 1 } });
+    expect(report.message).toContain("The job's money ran short");
+  });
+});
+
+test('items that are all resumed run together once one has answered', () =>
+  serving(
+    { script: refunding({ delayMs: 2000 }), tools: { refund: refunds() } },
+    async ({ client, agent }) => {
+      await client.map(agent, itemsOf(4), { id: 'job', limits: { usd: 10, turns: 1 } });
+      await client.resume('job', { limits: { turns: 5 }, itemUsd: 6 });
+      const seen = [];
+      await client.wait('job', { onProgress: ({ items }) => seen.push(items.running) });
+      expect(Math.max(...seen)).toBe(3);
+    },
+  ));
+
+test('a terminated job remembers the items that retention has deleted, and does not run them again', () => {
+  const refund = refunds();
+  const script = (cue) => refunding({ delayMs: itemIn(cue.request) === 3 ? 60_000 : 0 })(cue);
+  return serving({ script, tools: { refund } }, async ({ client, agent, model, world, until }) => {
+    const mapping = client.map(agent, itemsOf(4), job(10));
+    await until(async () => refund.runs.length === 3 && (await client.show('job')).items.answered === 3);
+    const kept = world.executions.filter(({ isOpen }) => isOpen);
+    world.executions.splice(0, Infinity, ...kept);
+    await world.terminate('job');
+    await mapping;
+    await client.resume('job');
+    const { report, items } = await client.map(agent, itemsOf(4), job(10));
+    expect([items.map(({ report }) => report.text), refunded(refund)]).toEqual([
+      upTo(4).map((n) => `Done ${n}.`),
+      upTo(4),
+    ]);
+    expect(report.spend.usd).toBeCloseTo(model.billedUsd, 7);
+  });
+});
+
+test("an item's attachment reaches the model, and a bad one is named at once", () =>
+  serving({ script: ['Done.'] }, async ({ client, agent, model }) => {
+    const photo = png();
+    await expect(client.map(agent, [{ task: [image(Buffer.from('text'))] }], job(1))).rejects.toThrow(
+      /items\[0\].*not a PNG/s,
+    );
+    await client.map(agent, [{ task: [text('Look.'), image(photo)] }], job(1));
+    expect(filesIn(model.requests[0].body.messages)).toEqual([digest(photo)]);
   }));
 
 test('it waits out an outage with no option set', () =>

@@ -123,13 +123,23 @@ for (const version of holding('in-job/b')) {
   test(`the jobs of release ${version} open whole, and one goes on under a new worker`, () =>
     withServer(homeOf(version), async ({ address, client }) => {
       const map = (id) =>
-        client.map('saver', [...'abc'].map((item) => ({ id: item, task: `${id}/${item}` })), { id, limits: { usd: 5 } });
+        client.map(
+          'saver',
+          [...'abc'].map((item) => ({ id: item, task: `${id}/${item}` })),
+          { id, limits: { usd: 5 } },
+        );
       const texts = ({ items }) => items.map(({ report }) => report.text);
       expect(texts(await map('job-resumed'))).toEqual(['Done.', 'Done.', 'Done.']);
       expect((await client.show('in-job')).items).toMatchObject({ answered: 1, running: 1, notStarted: 1 });
 
       const tools = { pay: tool(), send: tool() };
-      const saver = { name: 'saver', tools, script: ['Upgraded.'], mock: RECORDED_PRICES, worker: { address } };
+      const saver = {
+        name: 'saver',
+        tools,
+        script: ['Upgraded.'],
+        mock: RECORDED_PRICES,
+        worker: { address },
+      };
       await serving(saver, async ({ model }) => {
         await client.approve('in-job/b');
         expect(texts(await map('in-job'))).toEqual(['Done.', 'Upgraded.', 'Upgraded.']);

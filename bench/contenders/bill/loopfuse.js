@@ -39,7 +39,11 @@ exports.run = async (job) => {
   if (work.asJob) {
     const { tasks, batch, concurrency } = work;
     const options = { id, limits: { usd: 1000 }, ...(batch ? { batch } : { concurrency }) };
-    const { report } = await client.map(agent, tasks.map((task) => ({ task })), options);
+    const { report } = await client.map(
+      agent,
+      tasks.map((task) => ({ task })),
+      options,
+    );
     if (report.status !== 'answered') throw new Error(report.message);
     return report.spend.cacheReadTokens;
   }

@@ -1,11 +1,12 @@
 // Turns what a caller or a file gives into a job's items, or names every row that cannot be one.
 import { varsToSend } from '../../agent/vars';
-import { contentProblem, type Content } from '../../core/conversation/content';
+import type { Content } from '../../core/conversation/content';
 import { messageOf, UsageError } from '../../core/errors';
 import { itemRunId, MOST_ITEMS, problemsText, type Item } from '../../core/job/items';
 import { isRecord } from '../../core/json';
-import { MAX_TASK_BYTES } from '../../core/run/limits';
 import { oneLine } from '../../core/text';
+import type { File } from '../../history/files';
+import { splitContent } from '../attachments';
 
 /** `where` names it for a person, as `line 7` does. */
 export type Row = { where: string } & ({ value: unknown } | { problem: string });
@@ -17,8 +18,11 @@ export const tooManyItems = (): UsageError =>
     `A job takes up to ${MOST_ITEMS.toLocaleString('en')} items: split these into several jobs.`,
   );
 
-export function itemsOf(rows: Iterable<Row>, source: string): Item[] {
-  const items: Item[] = [];
+/** With the attachments that its task refers to. */
+export type GivenItem = Item & { files?: File[] };
+
+export function itemsOf(rows: Iterable<Row>, source: string): GivenItem[] {
+  const items: GivenItem[] = [];
   const problems: string[] = [];
   const seen = new Map<string, string>();
   let number = 0;
@@ -43,14 +47,19 @@ export function itemsOf(rows: Iterable<Row>, source: string): Item[] {
   return items;
 }
 
-function itemOf(value: unknown, number: number, where: string): Item {
+function itemOf(value: unknown, number: number, where: string): GivenItem {
   const refuse = (problem: string) => new UsageError(`${where}: ${problem}`);
   const given = typeof value === 'string' ? { task: value } : value;
   if (!isRecord(given)) throw refuse('it must be like { "id": "a", "task": "..." }.');
   if (given.task === undefined)
     throw refuse(`it has no "task", only ${Object.keys(given).join(', ') || '{}'}.`);
-  const problem = contentProblem('task', given.task, MAX_TASK_BYTES);
-  if (problem) throw refuse(typeof given.task === 'number' ? 'the task must be text.' : problem);
+  if (typeof given.task === 'number') throw refuse('the task must be text.');
+  let split;
+  try {
+    split = splitContent('task', given.task as Content);
+  } catch (error) {
+    throw refuse(messageOf(error));
+  }
 
   const id = (typeof given.id === 'string' ? given.id.trim() || undefined : given.id) ?? number;
   if (typeof id !== 'string' && !Number.isFinite(id)) throw refuse('the id must be text or a number.');
@@ -61,7 +70,8 @@ function itemOf(value: unknown, number: number, where: string): Item {
   const vars = varsToSend(given.vars ?? undefined, where);
   return {
     id: id as Item['id'],
-    task: given.task as Content,
+    task: split.content,
+    files: split.files.length > 0 ? split.files : undefined,
     vars: vars && Object.keys(vars).length > 0 ? vars : undefined,
   };
 }

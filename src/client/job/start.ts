@@ -5,17 +5,19 @@ import * as options from '../../agent/options';
 import { checkPassedAgent } from '../../agent/slips';
 import { mistake, UsageError } from '../../core/errors';
 import { agentQueue, isJob } from '../../core/ids';
-import { problemsText, type Item } from '../../core/job/items';
+import { itemRunId, problemsText } from '../../core/job/items';
 import { newJob, stored, type JobPlan } from '../../core/job/state';
 import { withoutUndefined } from '../../core/json';
 import type { Duration, Limits } from '../../core/run/input';
 import { isOpen } from '../../core/run/report';
 import { findNewest } from '../../history/executions';
+import { writeFiles } from '../../history/files';
 import { paged, writePages } from '../../history/job-items';
 import { readJob } from '../../history/jobs';
 import type { Store } from '../../history/store';
 import { showPool } from '../pools';
 import { checkId } from '../start';
+import type { GivenItem } from './rows';
 
 export interface JobOptions {
   /** The same id with the same agent and items attaches to that job, so it is never billed twice. */
@@ -74,12 +76,13 @@ export interface CheckedJob {
   taskQueue: string;
   plan: JobPlan;
   pages: Buffer[];
+  items: GivenItem[];
 }
 
 /** Refuses all that can be refused without Temporal. With `cells`, the vars come from a table. */
 export async function checkJob(
   agent: string | Agent,
-  items: Item[],
+  items: GivenItem[],
   given: JobOptions,
   cells?: true,
 ): Promise<CheckedJob> {
@@ -103,12 +106,13 @@ export async function checkJob(
 
   const problems = schema ? await varsProblems(schema, items, cells) : [];
   if (problems.length > 0) throw new UsageError(problemsText(`Some vars do not fit "${name}"`, problems));
-  const { ref, pages } = paged(items);
+  const { ref, pages } = paged(items.map(({ files, ...item }) => item));
   const concurrency = CONCURRENCY[rest.batch ? 'batch' : 'plain'];
   return {
     id,
     taskQueue,
     pages,
+    items,
     plan: { agent: agentName, agentLimits, items: { ...ref, cells }, limit, concurrency, ...rest },
   };
 }
@@ -121,6 +125,7 @@ export async function startJob(store: Store, job: CheckedJob): Promise<boolean> 
   if (workflowId === undefined) return false;
   // The job starts only once all of its items are stored, so a client that dies here has only to try again.
   await writePages(store, id, plan.items, pages);
+  for (const item of job.items) if (item.files) await writeFiles(store, itemRunId(id, item.id), item.files);
   const state = stored(newJob(plan, store.clock.now()));
   return (await store.startJob(workflowId, taskQueue, { agent: plan.agent, state })) || startJob(store, job);
 }

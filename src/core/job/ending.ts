@@ -8,13 +8,15 @@ import type { JobState, Trouble } from './state';
 
 /** So many items in a row must end alike: when none has answered yet, and when the provider is at fault. */
 const STREAK = { first: 5, later: 20 };
-const OF_THE_PROVIDER: (string | undefined)[] = ['auth', 'permission', 'rate_limit', 'transient'];
+
+export const isOfTheProvider = ({ reason = 'unknown' }: Trouble): boolean =>
+  ['auth', 'permission', 'billing', 'rate_limit', 'transient'].includes(reason);
 
 /** Nothing starts while this holds. An item that is still at work may yet answer, and so lift it. */
 export function isFailing({ round: { streak, answered } }: JobState): boolean {
   if (!streak) return false;
   if (answered === 0 && streak.count >= STREAK.first) return true;
-  return streak.count >= STREAK.later && OF_THE_PROVIDER.includes(streak.last.reason);
+  return streak.count >= STREAK.later && isOfTheProvider(streak.last);
 }
 
 export function countsText({ counts, marks }: Pick<JobState, 'counts' | 'marks'>): string {
@@ -45,11 +47,11 @@ export function endingOf(state: JobState, isCancelled: boolean): Ending {
     const why = `${count} items in a row ${last.status} the same way, so no more were started.`;
     return like(last, `${why} The last said: ${sentence(oneLine(last.message, 500))} ${summary}`);
   }
-  if (round.refusals > 0 || hasUntried(state)) {
+  if (round.wasShort || hasUntried(state)) {
     const sum = `${formatNano(tally.nano)} of ${formatNano(plan.limit)} is spent`;
     return stopped(
       'budget',
-      `The job's money ran short: ${sum}, and the rest cannot cover an item. ${summary}`,
+      `The job's money ran short: ${sum}, and what is left cannot cover the other items. ${summary}`,
     );
   }
   const worst = ['failed', 'stopped', 'cancelled']

@@ -8,7 +8,7 @@ import type { JobState, OpenItem } from './state';
 /** An item is lent a little more than the others needed, which spares most items an ask. */
 const HEADROOM = 1.1;
 /** A few items that are too large for what is left need not end the job. */
-export const MOST_REFUSALS = 3;
+const MOST_REFUSALS = 3;
 
 const sumOver = ({ open, tally }: JobState, field: 'spent' | 'upTo') =>
   open.reduce((sum, item) => sum + item[field] - (item.before?.nano ?? 0), tally.nano);

@@ -73,6 +73,8 @@ export interface Round {
   streak?: { count: number; last: Trouble };
   /** Items in a row that the job could not pay for. */
   refusals: number;
+  /** There has been one of those. */
+  wasShort?: true;
   /** The first few items that did not answer. */
   troubles: Trouble[];
   /** Set when nothing more may start. */

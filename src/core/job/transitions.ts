@@ -4,8 +4,7 @@ import { withoutUndefined } from '../json';
 import { isJobStop, type Grant, type ItemEnd, type Needs } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
 import { oneLine } from '../text';
-import { haltFor } from './ending';
-import { MOST_REFUSALS } from './lending';
+import { haltFor, isOfTheProvider } from './ending';
 import { markAt, marked, type Mark } from './marks';
 import { newRound, NO_TALLY, tallyOf } from './state';
 import type { JobPlan, JobState, OpenItem, Round, Tally, Trouble } from './state';
@@ -48,14 +47,13 @@ export function itemEnded(state: JobState, { workflowId, report, needs }: ItemEn
   const counts = { ...state.counts };
   counts[was] -= 1;
   counts[is] += 1;
-  const isTypical = is === 'answered' && !item.before;
   return {
     ...itemDropped(state, workflowId),
     marks: marked(state.marks, item.at, is),
     counts,
     tally: grown(state.tally, item.before ?? NO_TALLY, tallyOf(report)),
     soft: state.soft ?? (report.spend.soft || undefined),
-    needs: isTypical && needs ? learned(state.needs, needs) : state.needs,
+    needs: is === 'answered' && needs ? learned(state.needs, needs) : state.needs,
     round: roundAfter(state.round, report, was === 'notStarted'),
   };
 }
@@ -77,7 +75,7 @@ const learned = (known: Needs | undefined, { full, least }: Needs): Needs => ({
 
 function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
   const round = { ...before, ended: before.ended + 1 };
-  const { id, status, reason, turns } = report;
+  const { id, status, reason } = report;
   if (status === 'answered')
     return { ...round, answered: round.answered + 1, streak: undefined, refusals: 0 };
 
@@ -85,10 +83,9 @@ function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
   const isNewKind = !round.troubles.some((each) => each.status === status);
   if (round.troubles.length < TROUBLES_KEPT || isNewKind) round.troubles = [...round.troubles, trouble];
   round.halt ??= haltFor(trouble);
-  // One that ran out halfway shows that the next would too.
-  if (isJobStop(report)) return { ...round, refusals: round.refusals + (turns > 0 ? MOST_REFUSALS : 1) };
-  // Items that fail again would otherwise keep every resume from reaching those after them.
-  if (status === 'cancelled' || !isFirstTry) return round;
+  // Items that end as before must not keep every resume from reaching those after them.
+  if (isJobStop(report)) return { ...round, wasShort: true, refusals: round.refusals + Number(isFirstTry) };
+  if (status === 'cancelled' || !(isFirstTry || isOfTheProvider(trouble))) return round;
   const count = round.streak?.last.reason === reason ? (round.streak?.count ?? 0) + 1 : 1;
   return { ...round, streak: { count, last: trouble } };
 }

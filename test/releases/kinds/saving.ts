@@ -30,7 +30,13 @@ const item = (replies) => ({ replies, start() {} });
 
 export const closed = {
   searched: { agent: 'saver', replies: [call('search_tools', { query: 'invoice' }), call('invoice')] },
-  paged: { agent: 'saver', replies: [call('log'), (request) => call('read_result', { id: inputIn(lastResults(request)[0]).id, search: 'line 4500' })] },
+  paged: {
+    agent: 'saver',
+    replies: [
+      call('log'),
+      (request) => call('read_result', { id: inputIn(lastResults(request)[0]).id, search: 'line 4500' }),
+    ],
+  },
   forked: { start: (id, { client }) => client.fork('searched', { id, turn: 3 }) },
   'job-batched': job('ab', { limits: { usd: 5 }, batch: true }),
   'job-batched/a': item([call('pay')]),
@@ -49,7 +55,9 @@ export const open = {
     async start(id, { client }) {
       const waiting = new AbortController();
       const options = { id, limits: { usd: 5 }, concurrency: 1, signal: waiting.signal };
-      client.map('saver', itemsOf(id, 'abc'), { ...options, onWaiting: () => waiting.abort() }).catch(() => undefined);
+      client
+        .map('saver', itemsOf(id, 'abc'), { ...options, onWaiting: () => waiting.abort() })
+        .catch(() => undefined);
       await until(() => waiting.signal.aborted);
     },
   },

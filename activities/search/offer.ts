@@ -10,6 +10,10 @@ export function deferredIfMarked<Tool extends Offered>(tool: Tool): Tool {
   return { ...tool, definition, rules: { ...tool.rules, deferred: referenceBound(definition) } };
 }
 
+const MOST_NAMED = 40;
+
+const firstWordOf = (name: string) => `${/^.[a-z\d]*/.exec(name)![0]}*`;
+
 /** Says what there is to find, as a model does not search for what it has no reason to expect. */
 export function overviewOf(tools: Offered[]): string | undefined {
   const deferred = tools.map(({ rules }) => rules).filter((rules) => rules.deferred);
@@ -17,7 +21,9 @@ export function overviewOf(tools: Offered[]): string | undefined {
     (server) => `${plural(deferred.filter(({ mcp }) => mcp?.server === server).length, 'tool')} of ${server}`,
   );
   const others = deferred.flatMap(({ name, mcp }) => (mcp ? [] : name));
-  return deferred.length > 0 ? someOf([...servers, ...others]) : undefined;
+  // Every request pays for this, and the first few of many names would say little of the rest.
+  const kinds = others.length > MOST_NAMED ? new Set(others.map(firstWordOf)) : others;
+  return deferred.length > 0 ? someOf([...servers, ...kinds]) : undefined;
 }
 
 export const moreToFind = (overview: string): string => `${SEARCH_TOOL} also finds: ${overview}.`;
@@ -25,17 +31,10 @@ export const moreToFind = (overview: string): string => `${SEARCH_TOOL} also fin
 export const searchOffer = (overview: string, retries: Retries): Offered => ({
   definition: {
     name: SEARCH_TOOL,
-    description:
-      'Finds more tools, and loads the best few so that you can call them. Search before you conclude that you ' +
-      `lack a tool, with one search for each thing that you need to do. It finds: ${overview}.`,
+    description: `Loads more tools, by keywords or names. Search for each need before you conclude that you lack a tool. It finds: ${overview}.`,
     input_schema: {
       type: 'object',
-      properties: {
-        query: {
-          type: 'string',
-          description: 'A few words for what the tool does, such as "create invoice", or exact tool names.',
-        },
-      },
+      properties: { query: { type: 'string' } },
       required: ['query'],
     },
   },

@@ -60,7 +60,7 @@ export async function varsOfCells(schema: z.ZodType, cells: object): Promise<obj
 
 /** The vars to start an item with. */
 export const varsOfItem = async (schema: z.ZodType | undefined, { vars }: Item, areCells?: boolean) =>
-  schema && areCells ? varsOfCells(schema, vars ?? {}) : vars;
+  schema && areCells ? await varsOfCells(schema, vars ?? {}) : vars;
 
 /** One line for each item whose vars the agent would refuse. */
 export async function varsProblems(schema: z.ZodType, items: Item[], areCells?: boolean): Promise<string[]> {

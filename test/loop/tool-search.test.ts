@@ -255,6 +255,14 @@ test('runs share their prefix, whatever deferred tools forRun gives each', () =>
   });
 });
 
+test('many tools of your own are described by the first words of their names', async () => {
+  const names = Array.from({ length: 60 }, (_, n) => (n % 2 ? `billing_get_${n}` : `mailSend${n}`));
+  const tools = Object.fromEntries(names.map((name) => [name, tool(undefined, { defer: true })]));
+  const { requests } = await run({ toolSearch: true, tools, script: ['Done.'] });
+  const { description } = requests[0].body.tools.find(({ name }) => name === 'search_tools');
+  expect(description).toMatch(/It finds: billing\*, mail\*\.$/);
+});
+
 test('with nothing to defer there is no search, and without toolSearch nothing is deferred', async () => {
   const sent = ({ requests }) =>
     requests[0].body.tools.map(({ name, defer_loading }) => defer_loading ?? name);

@@ -1,7 +1,7 @@
 // LangGraph with `ChatAnthropic`. Settings: `cache_control` on the system message and on the call, which are the places
 // that LangChain's caching middleware marks, and `extras.defer_loading`. A checkpointer would not change the requests.
 const { ChatAnthropic } = require('@langchain/anthropic');
-const { SystemMessage } = require('@langchain/core/messages');
+const { HumanMessage, SystemMessage } = require('@langchain/core/messages');
 const { tool } = require('@langchain/core/tools');
 const { MessagesAnnotation, START, StateGraph } = require('@langchain/langgraph');
 const { ToolNode, toolsCondition } = require('@langchain/langgraph/prebuilt');
@@ -17,6 +17,14 @@ function toolsOf(work) {
   return work.deferred ? [define(SEARCH, () => references(work)), ...own] : own;
 }
 
+/** `ChatAnthropic` drops a `tool_reference` from a tool's message, and passes on one in a raw result. */
+const withReferences = (message) =>
+  message.name === SEARCH.name
+    ? new HumanMessage({
+        content: [{ type: 'tool_result', tool_use_id: message.tool_call_id, content: message.content }],
+      })
+    : message;
+
 exports.run = async (job) => {
   const work = workloadOf(job);
   const tools = toolsOf(work);
@@ -31,7 +39,7 @@ exports.run = async (job) => {
   });
   const graph = new StateGraph(MessagesAnnotation)
     .addNode('model', async ({ messages }) => ({
-      messages: [await model.invoke([system, ...messages], { cache_control: CACHE })],
+      messages: [await model.invoke([system, ...messages.map(withReferences)], { cache_control: CACHE })],
     }))
     .addNode('tools', new ToolNode(tools))
     .addEdge(START, 'model')

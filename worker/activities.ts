@@ -53,6 +53,8 @@ export function closingActivities(): ActivitySet {
   set.implementations = {
     ...set.implementations,
     callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
+    // With no client, a batch cannot be cancelled or read, so its reservation is kept.
+    collectBatch: () => Promise.resolve({ waiting: false }),
     countTokens: () => Promise.resolve(null),
     waitAtGate: () => Promise.resolve({ ready: true, elapsedMs: 0 }),
     runTool: () => Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 }),

@@ -74,6 +74,8 @@ async function main([name = version, ...chosen]) {
     .filter((group) => chosen.length === 0 || chosen.includes(group))
     .map((group) => GROUPS[group]);
 
+  // The stacks of tools' errors are stored, and would name the folders of this machine.
+  Error.stackTraceLimit = 0;
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const home = mkdtempSync(join(tmpdir(), 'loopfuse-release-'));
   try {

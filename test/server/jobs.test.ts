@@ -86,6 +86,20 @@ test("Temporal's cancel ends a job with its items, and a resume finishes them", 
   });
 });
 
+test('cancel ends a job in batches whose process has died, and counts what the batch may cost', () =>
+  withModel({ script: ['Done.'], batchMs: 3_600_000 }, async (model) => {
+    const cwd = project({ 'a.js': AGENT, 'tasks.csv': 'task,amount\nGo.,1\n' });
+    const id = randomUUID();
+    const flags = ['--id', id, '--max-usd', '1', '--agent', 'a.js', '--batch'];
+    const { child, done } = start(['map', 'clerk', 'tasks.csv', ...flags], { model, cwd });
+    const isInBatch = async () =>
+      (await client.show(`${id}/1`).catch(() => undefined))?.message.includes('batch');
+    await until(isInBatch).finally(() => (child.kill('SIGTERM'), done));
+    const { json } = await loopfuse(['cancel', id, '--json']);
+    expect(json).toMatchObject({ status: 'cancelled', items: { cancelled: 1 } });
+    expect(json.spend.unconfirmedUsd).toBeGreaterThan(0);
+  }));
+
 test('runs that start together write their shared prefix once', () =>
   serving({ instructions: 'Be kind to them. '.repeat(2830), script: ['Done.'] }, async ({ agent }) => {
     const { report } = await client.map(agent, itemsOf(5), { id: randomUUID(), limits: { usd: 10 } });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
+import { textOf } from '../../src/core/conversation/messages';
 import { ask, PHOTO } from '../releases/kinds/talking';
 import { saidIn } from '../support/chat';
 import { digest, filesIn } from '../support/files';
@@ -17,14 +18,24 @@ async function expectClosedRunsUnchanged(client, exports) {
     expect(await client.export(run.id)).toMatchObject(run);
 }
 
+const unmarked = (sent) =>
+  sent && JSON.parse(JSON.stringify(sent, (key, value) => (key === 'cache_control' ? undefined : value)));
+
+/** What a run had spent when it was recorded. A lost call whose stream had begun is charged less than it reserved. */
+function carriedBy({ spend: before }, { spend: after }) {
+  expect(after.unconfirmedUsd).toBeLessThanOrEqual(before.unconfirmedUsd);
+  expect(after.unconfirmedUsd).toBeGreaterThanOrEqual(0.9 * before.unconfirmedUsd);
+  return before.usd - before.unconfirmedUsd + after.unconfirmedUsd;
+}
+
 /** Requests only append, so each turn of a run that never compacted begins its transcript. */
 async function expectTurnsReadable(client, exports) {
   for (const { id, system, tools, messages, report } of exports.filter(({ id }) => id !== 'long')) {
     for (let turn = 1; turn <= report.turns; turn++) {
       const sent = await client.export(id, { turn });
-      expect([sent.system, sent.tools]).toEqual([system, tools]);
+      expect([textOf(sent.system ?? ''), unmarked(sent.tools)]).toEqual([textOf(system ?? ''), tools]);
       const isBeside = /^\[loopfuse\] The run/.test(sent.messages.at(-1).content);
-      const own = sent.messages.slice(0, isBeside ? -1 : undefined);
+      const own = unmarked(sent.messages).slice(0, isBeside ? -1 : undefined);
       expect([id, turn, own]).toEqual([id, turn, messages.slice(0, own.length)]);
     }
   }
@@ -83,8 +94,8 @@ describe.each(holding('in-call'))('release %s', (version) => {
           for (const { id, text, spend } of await Promise.all(ids.map((id) => client.wait(id)))) {
             const before = exports.find((run) => run.id === id);
             const { body, usd } = model.requests.find(({ body }) => body.messages[0].content === id);
-            expect([text, spend.limitUsd, body.tools]).toEqual(['Upgraded.', 1, before.tools]);
-            expect(spend.usd).toBeCloseTo(before.report.spend.usd + usd, 9);
+            expect([text, spend.limitUsd, unmarked(body.tools)]).toEqual(['Upgraded.', 1, before.tools]);
+            expect(spend.usd).toBeCloseTo(carriedBy(before.report, { spend }) + usd, 9);
           }
           const fork = await client.wait(await client.fork('answered', { turn: 2, limits: { usd: 9 } }));
           expect([fork.text, model.requests.at(-1).body.system]).toEqual(['Upgraded.', 'Other.']);
@@ -201,7 +212,10 @@ describe.each(holding('in-approval'))('release %s', (version) => {
             expect(resultsIn(requests[1])).toEqual([expect.stringContaining('only once')]);
             const { usd, unconfirmedUsd } = before(id).report.spend;
             // What the parent had reserved for its child gives way to what the child spent.
-            const carried = id === PARENT ? usd - unconfirmedUsd + total(among([CHILD])) : usd;
+            const carried =
+              id === PARENT
+                ? usd - unconfirmedUsd + total(among([CHILD]))
+                : carriedBy(before(id).report, { spend });
             expect([id, spend.usd]).toEqual([
               id,
               expect.closeTo(carried + requests[0].usd + requests[1].usd, 9),

@@ -7,6 +7,7 @@ const FIRST = [
   'operate-cli',
   'cli',
   'neighbours',
+  'jobs',
   'retries',
   'trouble',
   'mcp',

@@ -53,9 +53,13 @@ export function prefixesOf({ tools = [], system, messages }: ModelRequest): Pref
   for (const tool of tools.filter(isLoaded))
     add('tool', tool, sizeOf({ ...tool, cache_control: undefined }) + 1);
   for (const block of system ? blocksOf(system) : []) add('system', block, sizeOf(textOf([block])) - 2);
+  // Stored runs hold signatures that hang on this hash, so it must never change.
+  const unmarked = tools.filter(isLoaded).map((tool) => ({ ...tool, cache_control: undefined }));
+  const texts = system ? blocksOf(system).map((block) => textOf([block])) : [''];
+  let last: Prefix = { ...prefixes.at(-1)!, hash: digest(unmarked, ...texts) };
   for (const { role, content } of messages) {
     for (const block of blocksOf(content))
-      prefixes.push(extended(prefixes.at(-1)!, role, block, expansionOf(block, tools)));
+      prefixes.push((last = extended(last, role, block, expansionOf(block, tools))));
   }
   return prefixes;
 }

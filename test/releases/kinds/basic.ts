@@ -96,6 +96,7 @@ export const closed = {
 const inSecondCall = (id, { played }) => until(() => played[id] === 2).then(() => sleep(1000));
 
 export const open = {
-  'in-backoff': { agent: 'plain', replies: [call('pay'), limited(20)], act: inSecondCall },
   'in-call': { agent: 'plain', replies: [call('look', {}, { thinking: 'so' }), HANGS], act: inSecondCall },
+  // Last, since its refusal closes the worker's gate.
+  'in-backoff': { agent: 'plain', replies: [call('pay'), limited(20)], act: inSecondCall },
 };

@@ -61,7 +61,7 @@ test('a worker stops caching the last turn of runs that nearly always end there'
   const look = tool((_, __, n) => `Page ${n}. `.repeat(2000));
   const script = ({ turn, request }) =>
     turn === 1 || (turn < 4 && request.messages[0].content === 'Long.') ? call('look', { turn }) : 'Done.';
-  return serving({ instructions, script, tools: { look } }, async ({ client, agent }) => {
+  return serving({ instructions, script, tools: { look } }, async ({ client, agent, model }) => {
     const spends = [];
     for (let n = 0; n < 9; n++) spends.push((await client.run(agent, `Task ${n}.`)).spend);
     expect(spends.slice(1).map(({ cacheWriteTokens }) => cacheWriteTokens > 1000)).toEqual([
@@ -70,6 +70,7 @@ test('a worker stops caching the last turn of runs that nearly always end there'
     ]);
     expect(spends[8].cacheReadTokens).toBe(spends[7].cacheReadTokens);
     expect(spends[8].usd).toBeLessThan(spends[7].usd);
+    expect(model.requests.at(-1).body.messages[0].content).toBe('Task 8.');
 
     const { spend } = await client.run(agent, 'Long.');
     expect(spend.inputTokens - spend.cacheReadTokens - spend.cacheWriteTokens).toBeLessThan(5000);

@@ -52,7 +52,7 @@ function beside(tools, check) {
         resultsIn(model.requests.findLast(({ body }) => body.messages[0].content === `${tools[n]} ${n}`))[0];
       const all = [...reports, ...(await neighbours)];
       const ran = readFileSync(join(cwd, 'ran'), 'utf8').split('\n');
-      expect(all.map(({ status }) => status)).toEqual(all.map(() => 'answered'));
+      expect(all.map(({ message }) => message)).toEqual(all.map(() => 'The agent answered.'));
       const times = (tool) => ran.filter((name) => name === tool).length;
       const paidOnce = () => {
         expect([workers.length, model.requests.length, times('look')]).toEqual([1, all.length * 2, 3]);

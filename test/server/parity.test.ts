@@ -96,11 +96,11 @@ const SCENARIOS = {
 const VARYING =
   /^(runId|idempotencyKey|serial|at|period|since|expiresAt|(elapsed|working|deadline|timeout|time)Ms|time)$/;
 
-/** Leaves out ids that are random and times that are measured. */
+/** Leaves out ids that are random, times that are measured, and stacks, which have the runtime's own frames. */
 function steady(key, value) {
   if (key === 'steps') return value.map(([, ...step]) => step);
   if (key === 'effects') return value && Object.keys(value);
-  return VARYING.test(key) || key === 'nonce' || key === 'since' ? undefined : value;
+  return VARYING.test(key) || key === 'nonce' || key === 'stack' ? undefined : value;
 }
 
 async function journalOf(store, id) {

@@ -41,8 +41,11 @@ export function marksFor(
 ): number[] {
   const added = messages.slice(sentBefore).reduce((sum, { content }) => sum + blocksOf(content).length, 0);
   const isOutOfReach = end === 'none' || added >= LOOKBACK_BLOCKS;
+  // A mark would turn a person's text into blocks, which scripts and gateways may not expect. The reply to it will do.
+  const isPlain =
+    typeof messages[sentBefore - 1]?.content === 'string' && added > 0 && added < LOOKBACK_BLOCKS;
   return [
-    ...(isOutOfReach && sentBefore > 0 ? [sentBefore - 1] : []),
+    ...(isOutOfReach && sentBefore > 0 ? [isPlain ? sentBefore : sentBefore - 1] : []),
     ...(end === 'marked' ? [messages.length - 1] : []),
   ];
 }

@@ -94,18 +94,25 @@ async function duplicated(store: Store, journal: Journal): Promise<Described | u
   // One that ended before its first activity did, as by a cancel or a blank task, never came to look.
   const original = opening
     ? 'ending' in opening && opening.duplicates
-    : await alreadyBegun(store, journal.execution).catch(() => undefined);
+    : await alreadyBegun(store, journal.execution, (await journal.start()).time).catch(() => undefined);
   return original ? store.describe(original.workflowId, original.runId) : undefined;
 }
 
-/** The latest execution of the run that has begun, if a caller started `execution` and it would repeat that work. */
-export async function alreadyBegun(store: Store, execution: Execution): Promise<Execution | undefined> {
+/**
+ * The latest execution of the run that has begun, if a caller started `execution` and it would repeat that work. One
+ * that was started after `by` is left out, since it may be a resume of this one.
+ */
+export async function alreadyBegun(
+  store: Store,
+  execution: Execution,
+  by = Infinity,
+): Promise<Execution | undefined> {
   let goesOnFrom: number | undefined;
   for await (const { workflowId, runId } of store.search({ run: runOf(execution.workflowId) })) {
     if (runId === execution.runId) continue;
     goesOnFrom ??= await lastResumeCarried(store, execution);
     if (resumesOf(workflowId) <= goesOnFrom) continue;
-    if (await hasBegun(new Journal(store, { workflowId, runId })).catch(unlessGone(store)))
+    if (await hasBegun(new Journal(store, { workflowId, runId }), by).catch(unlessGone(store)))
       return { workflowId, runId };
   }
   return undefined;
@@ -122,9 +129,9 @@ async function lastResumeCarried(store: Store, execution: Execution): Promise<nu
   return Math.min(resumes, resumesOf(execution.workflowId) - 1);
 }
 
-async function hasBegun(journal: Journal): Promise<boolean> {
-  const opening = await journal.opening();
-  return opening ? !('ending' in opening) : Boolean((await journal.start()).previousId);
+async function hasBegun(journal: Journal, by: number): Promise<boolean> {
+  const [{ time, previousId }, opening] = [await journal.start(), await journal.opening()];
+  return time <= by && (opening ? !('ending' in opening) : Boolean(previousId));
 }
 
 /** Every execution up to this one that Temporal still has, oldest first, and none before `first`. */

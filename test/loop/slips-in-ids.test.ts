@@ -1,3 +1,4 @@
+import { readExecution } from '../../src/history/runs';
 import { call, serving, tool } from '../support/in-process';
 
 /** Serves an agent that refunds in its first turn, reads for a while, and answers from the eighth on. */
@@ -136,4 +137,16 @@ test('a new run starts even if the index cannot be read', () =>
       throw new Error('The index is down.');
     };
     expect((await client.run(agent, 'Go.')).status).toBe('answered');
+  }));
+
+test('an execution that was terminated before it began is no duplicate of its own resume', () =>
+  withRun({}, async ({ world, client, worker, addWorker, stopAfter, resumed }) => {
+    await stopAfter(2);
+    worker.crash();
+    await client.resume('job', { limits: { turns: 3 } });
+    await world.terminate('job~1');
+    addWorker();
+    await resumed(20);
+    const { report } = await readExecution(world.store, await world.store.describe('job~1'));
+    expect(report).toMatchObject({ reason: 'terminated', turns: 2 });
   }));

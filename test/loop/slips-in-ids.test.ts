@@ -140,11 +140,12 @@ test('a new run starts even if the index cannot be read', () =>
   }));
 
 test('an execution that was terminated before it began is no duplicate of its own resume', () =>
-  withRun({}, async ({ world, client, worker, addWorker, stopAfter, resumed }) => {
+  withRun({}, async ({ world, client, worker, addWorker, stopAfter, resumed, sleep }) => {
     await stopAfter(2);
     worker.crash();
     await client.resume('job', { limits: { turns: 3 } });
     await world.terminate('job~1');
+    await sleep(1000);
     addWorker();
     await resumed(20);
     const { report } = await readExecution(world.store, await world.store.describe('job~1'));

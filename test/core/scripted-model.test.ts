@@ -75,6 +75,20 @@ test('it reads a cached prefix, writes the rest, and bills each at its rate', as
   });
 });
 
+test('a cache mark adds no tokens, wherever it stands', async () => {
+  const count = (mark) =>
+    model.client().messages.countTokens({
+      model: 'claude-sonnet-5-6',
+      tools: [{ ...tool('t'), ...mark }],
+      messages: [
+        user([{ type: 'text', text: 'hi', ...mark }]),
+        { ...use, content: [{ ...use.content[0], ...mark }] },
+        user([{ ...result, ...mark }]),
+      ],
+    });
+  expect(await count({ cache_control: { type: 'ephemeral' } })).toEqual(await count({}));
+});
+
 test('it honours max_tokens', async () => {
   expect(await send({ max_tokens: 40 })).toMatchObject({
     stop_reason: 'max_tokens',

@@ -21,14 +21,14 @@ export interface Prefix {
 const TOOL_PROMPT_TOKENS = 300;
 
 /** A mark is no part of the prompt. */
-const sizeUnmarked = (part: object) => sizeOf({ ...part, cache_control: undefined });
+const unmarked = (part: object) => ({ ...part, cache_control: undefined });
 
 export function tokensOf(block: Block): number {
   const media = mediaTokens(block);
   if (media !== undefined) return media;
   if (block.type === 'tool_result')
     return blocksOf(block.content).reduce((sum, inner) => sum + tokensOf(inner), 10);
-  if (block.type !== 'text' && block.type !== 'thinking') return Math.ceil(sizeUnmarked(block) / 4);
+  if (block.type !== 'text' && block.type !== 'thinking') return Math.ceil(sizeOf(unmarked(block)) / 4);
   return Math.ceil(Buffer.byteLength(block.type === 'text' ? block.text : block.thinking) / 4);
 }
 
@@ -52,12 +52,12 @@ export function prefixesOf({ tools = [], system, messages }: ModelRequest): Pref
   const prefixes: Prefix[] = [{ hash: '', tokens: Math.ceil(bytes / 4) }];
   const add = (role: string, part: object, size: number) =>
     prefixes.push(after(prefixes.at(-1)!, role, part, Math.ceil((bytes += size) / 4)));
-  for (const tool of tools.filter(isLoaded)) add('tool', tool, sizeUnmarked(tool) + 1);
+  const loaded = tools.filter(isLoaded);
+  for (const tool of loaded) add('tool', tool, sizeOf(unmarked(tool)) + 1);
   for (const block of system ? blocksOf(system) : []) add('system', block, sizeOf(textOf([block])) - 2);
-  // Stored runs hold signatures that hang on this hash, so it must never change.
-  const unmarked = tools.filter(isLoaded).map((tool) => ({ ...tool, cache_control: undefined }));
   const texts = system ? blocksOf(system).map((block) => textOf([block])) : [''];
-  let last: Prefix = { ...prefixes.at(-1)!, hash: digest(unmarked, ...texts) };
+  // Stored runs hold signatures that hang on this hash, so it must never change.
+  let last: Prefix = { ...prefixes.at(-1)!, hash: digest(loaded.map(unmarked), ...texts) };
   for (const { role, content } of messages) {
     for (const block of blocksOf(content))
       prefixes.push((last = extended(last, role, block, expansionOf(block, tools))));

@@ -1,6 +1,4 @@
-import { call, run, tool } from '../support/in-process';
-
-const asksForSummary = ({ messages }) => String(messages.at(-1).content).includes('Write that summary now');
+import { asksForSummary, call, run, tool } from '../support/in-process';
 
 /** Works for `turns` replies, wherever it is compacted, and then answers. */
 function task(

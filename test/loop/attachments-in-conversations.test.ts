@@ -1,14 +1,15 @@
 // The harness fails any run in which a request is invalid, as by holding too many images or bytes.
-import { DAY, inOrder, isSummary, linked, PHOTO, sent, takeRejections } from '../support/attaching';
+import { DAY, inOrder, linked, PHOTO, sent, takeRejections } from '../support/attaching';
 import { BROKEN_PDF, digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
-import { call, serving, tool } from '../support/in-process';
+import { asksForSummary, call, serving, tool } from '../support/in-process';
 
 describe('in a conversation', () => {
   const ask = (block, words = 'Look.') => [text(words), block];
 
   test('old photos never stop it, and each is seen with its own message', () => {
     const photos = [0, 1, 2, 3, 4, 5].map((seed) => png({ seed, bytes: 5 * MB }));
-    const script = ({ request }) => (isSummary(request) ? 'A summary.' : filesIn(request.messages).join());
+    const script = ({ request }) =>
+      asksForSummary(request) ? 'A summary.' : filesIn(request.messages).join();
     return serving({ script, mock: { keepBodies: false } }, async ({ client, agent }) => {
       const seen = [];
       for (const photo of photos) seen.push((await client.send(agent, 'chat', ask(image(photo)))).text);
@@ -22,7 +23,7 @@ describe('in a conversation', () => {
     const options = { script, tools: { read: tool(({ n }) => (n ? 'short' : 'word '.repeat(5000))) } };
     return serving({ ...options, context: { compactAtTokens: 5000 } }, async ({ client, agent, model }) => {
       await client.send(agent, 'chat', ask(image(JPEG)));
-      expect(model.requests.some(({ body }) => isSummary(body))).toBe(true);
+      expect(model.requests.some(({ body }) => asksForSummary(body))).toBe(true);
       expect(sent(model.requests.at(-1))).toEqual([digest(JPEG)]);
     });
   });

@@ -4,9 +4,9 @@ import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import { RULEBOOKS } from '../../src/core/rulebook';
 import { testAgent } from '../../src/testing';
-import { inOrder, isSummary, PHOTO, sent, SMALL, takeRejections, withClient } from '../support/attaching';
+import { inOrder, PHOTO, sent, SMALL, takeRejections, withClient } from '../support/attaching';
 import { BROKEN_PDF, digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
-import { anAgent, call, resultsIn, run, serving, tool } from '../support/in-process';
+import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 
 describe('in a task', () => {
   test('files reach the model and the export whole, typed by their bytes, and stay out of the history', async () => {
@@ -99,7 +99,7 @@ describe('in a task', () => {
       await client.resume('job', { limits: { turns: 10 } });
       expect((await client.wait('job')).status).toBe('answered');
       expect(world.executions.some(({ status }) => status === 'CONTINUED_AS_NEW')).toBe(true);
-      expect(model.requests.some(({ body }) => isSummary(body))).toBe(true);
+      expect(model.requests.some(({ body }) => asksForSummary(body))).toBe(true);
       for (const request of model.requests) expect(sent(request)).toEqual([JPEG, pdf(1)].map(digest));
     });
   });

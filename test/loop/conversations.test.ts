@@ -1,5 +1,5 @@
 import { echo, hasResult, obeying, saidIn } from '../support/chat';
-import { call, endless, resultsIn, serving, tool } from '../support/in-process';
+import { asksForSummary, call, endless, resultsIn, serving, tool } from '../support/in-process';
 
 const DAY = 86_400_000;
 const chatting = (options, work) =>
@@ -208,9 +208,8 @@ test('the guard does not take a question that is asked again for a loop', () =>
   }));
 
 test('a compaction never takes the message that is being answered', () => {
-  const isSummary = ({ request }) => JSON.stringify(request.messages.at(-1)).includes('Write that summary');
   const script = (cue) =>
-    isSummary(cue)
+    asksForSummary(cue.request)
       ? 'So far.'
       : hasResult(cue.request) || cue.request.messages.length === 4
         ? echo(cue)
@@ -218,7 +217,7 @@ test('a compaction never takes the message that is being answered', () => {
   const tools = { read: tool(() => 'word '.repeat(2000)) };
   return chatting({ script, tools, context: { compactAtTokens: 1000 } }, async ({ send, model }) => {
     for (let n = 1; n <= 6; n++) expect((await send(`m${n}`)).text).toBe(`Re: m${n}`);
-    expect(model.requests.filter(({ body }) => isSummary({ request: body })).length).toBeGreaterThan(1);
+    expect(model.requests.filter(({ body }) => asksForSummary(body)).length).toBeGreaterThan(1);
   });
 });
 

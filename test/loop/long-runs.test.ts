@@ -1,7 +1,6 @@
-import { call, endless, run, tool } from '../support/in-process';
+import { asksForSummary, call, endless, run, tool } from '../support/in-process';
 
 const TASK = 'Count the sheep, "all" of them.';
-const asksForSummary = ({ messages }) => String(messages.at(-1).content).includes('Write that summary now');
 
 /** Works for `turns` replies and then answers. It writes a summary when asked. */
 function worker(turns, reply = (n) => call('work', { n }, { thinking: `step ${n}` })) {

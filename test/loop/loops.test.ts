@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { noResults, ToolFailure } from '../../src/agent/define';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
-import { call, endless, never, resultsIn, run, serving, tool } from '../support/in-process';
+import { asksForSummary, call, endless, never, resultsIn, run, serving, tool } from '../support/in-process';
 
 const throws = (error, options) =>
   tool(() => Promise.reject(typeof error === 'function' ? error() : error), options);
@@ -18,8 +18,7 @@ const [A, B, C] = ['a', 'b', 'c'].map((key) => ({ name: 'look', input: { key } }
 function compacting(reply) {
   let n = 0;
   return run({
-    script: ({ request }) =>
-      String(request.messages.at(-1).content).includes('Write that summary') ? 'Read it.' : reply(++n),
+    script: ({ request }) => (asksForSummary(request) ? 'Read it.' : reply(++n)),
     tools: { read: tool(() => 'x'.repeat(8000)), edit: tool() },
     context: { compactAtTokens: 2000 },
   });

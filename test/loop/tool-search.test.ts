@@ -4,7 +4,7 @@ import { compileAgents } from '../../src/agent/compile-agent';
 import { turnsOf } from '../../src/audit/turns';
 import { recordCase } from '../../src/cases/record';
 import { testAgent } from '../../src/testing';
-import { anAgent, call, resultsIn, run, serving, tool } from '../support/in-process';
+import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 import { listedTools, referencesIn } from '../support/many-tools';
 import { standIn } from '../support/mcp-stand-in';
 
@@ -162,7 +162,7 @@ test('the reservation covers each reference, however often a tool is found', asy
 test('a found tool outlasts compactions, rollovers, a crash and a resume', () => {
   let turn = 0;
   const script = ({ request }) => {
-    if (JSON.stringify(request.messages.at(-1)).includes('Write that summary')) return 'So far, so good.';
+    if (asksForSummary(request)) return 'So far, so good.';
     turn += 1;
     const reply =
       turn === 1

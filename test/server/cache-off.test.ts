@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { temporalStore } from '../../src/client/temporal/store';
 import { lineage } from '../../src/history/executions';
-import { anAgent, call, client, serving, temporal, tool, until } from '../support/harness';
+import { anAgent, asksForSummary, call, client, serving, temporal, tool, until } from '../support/harness';
 import { listen } from '../support/mcp-server';
 
 const dropped = () => Promise.reject(Object.assign(new Error('Connection reset.'), { code: 'ECONNRESET' }));
@@ -30,7 +30,7 @@ function scriptFor(id) {
   return async ({ request, call: n }) => {
     if (n === 1) await client.steer(id, 'Be brief.');
     if (request.system === 'Help.') return 'Helped.';
-    if (String(request.messages.at(-1).content).includes('Write that summary now')) return 'The summary.';
+    if (asksForSummary(request)) return 'The summary.';
     if (request.tool_choice?.type === 'none') return 'Best effort.';
     if (JSON.stringify(request.messages).includes('Answer now.')) return answers.shift();
     return steps.shift() ?? call('look');

@@ -1,8 +1,6 @@
 import { temporalStore } from '../../src/client/temporal/store';
 import { lineage } from '../../src/history/executions';
-import { call, run, temporal, tool } from '../support/harness';
-
-const asksForSummary = ({ messages }) => String(messages.at(-1).content).includes('Write that summary now');
+import { asksForSummary, call, run, temporal, tool } from '../support/harness';
 
 /** Works for `turns` replies and then answers. It writes a summary when asked. */
 function worker(turns, reply = (n) => call('work', { n }, { thinking: `step ${n}` })) {

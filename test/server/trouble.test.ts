@@ -1,6 +1,16 @@
 import { ensureServer, stopServer } from '../../src/server/embedded-server';
 import { Rig } from '../crash/rig';
-import { call, client, resultsIn, scratch, serving, sleep, tool, until } from '../support/harness';
+import {
+  asksForSummary,
+  call,
+  client,
+  resultsIn,
+  scratch,
+  serving,
+  sleep,
+  tool,
+  until,
+} from '../support/harness';
 import { allowance, outage } from '../support/provider';
 
 const many = (count, start) => Promise.all(Array.from({ length: count }, (_, n) => start(`Task ${n}.`)));
@@ -30,11 +40,7 @@ test.concurrent('runs that share a small allowance all answer on the default set
 test.concurrent('a run is compacted to fit its budget', () => {
   let turns = 0;
   const script = ({ request }) =>
-    String(request.messages.at(-1).content).includes('Write that summary')
-      ? 'Read on.'
-      : ++turns < 8
-        ? call('read', { turns })
-        : 'Done.';
+    asksForSummary(request) ? 'Read on.' : ++turns < 8 ? call('read', { turns }) : 'Done.';
   const tools = { read: tool(({ turns }) => `${turns} ${'x'.repeat(30_000)}`) };
   return serving({ script, tools, limits: { usd: 0.32 } }, async ({ agent, model }) => {
     expect(await client.run(agent, 'Go.')).toMatchObject({ status: 'answered', turns: 8 });

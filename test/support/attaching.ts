@@ -3,7 +3,7 @@ import { compileAgents } from '../../src/agent/compile-agent';
 import { agentQueue } from '../../src/core/ids';
 import { inProcessClient } from '../../src/testing/in-process/model-client';
 import { filesIn, MB, png } from './files';
-import { serving } from './in-process';
+import { asksForSummary, serving } from './in-process';
 
 export const DAY = 86_400_000;
 export const PHOTO = png({ width: 2280, height: 2280, bytes: 5 * MB });
@@ -11,12 +11,12 @@ export const SMALL = png();
 export const linked = { type: 'document', source: { type: 'url', url: 'https://example.com/a.pdf' } };
 
 export const sent = ({ body }) => filesIn(body.messages);
-export const isSummary = ({ messages }) => JSON.stringify(messages.at(-1)).includes('Write that summary now');
 
 /** Plays the replies in order, and gives a summary whenever one is asked for. */
 export function inOrder(replies) {
   let next = 0;
-  return ({ request }) => (isSummary(request) ? 'A summary.' : replies[Math.min(next++, replies.length - 1)]);
+  return ({ request }) =>
+    asksForSummary(request) ? 'A summary.' : replies[Math.min(next++, replies.length - 1)];
 }
 
 /** Takes the API's refusals out of the log, where they would fail the test. */

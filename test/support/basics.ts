@@ -20,6 +20,9 @@ export const endless =
   ({ call: n }) =>
     call(name, { n }, reply);
 
+export const asksForSummary = ({ messages }) =>
+  String(messages.at(-1).content).includes('Write that summary now');
+
 /** The tool results that end a logged request, as text. */
 export function resultsIn({ body }) {
   const { content } = body.messages.findLast((message) => message.content[0]?.type === 'tool_result');

@@ -10,7 +10,7 @@ import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { anAgent, expectValid } from './agents';
 
 export * from './agents';
-export { call, endless, never, resultsIn, TEST_PRICES } from './basics';
+export { asksForSummary, call, endless, never, resultsIn, TEST_PRICES } from './basics';
 
 /**
  * Serves an agent while `work` runs. Time jumps ahead whenever nothing is at work, so `work` must wait with the

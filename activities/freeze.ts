@@ -1,7 +1,7 @@
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import { inBatches } from '../src/agent/model-price';
 import * as options from '../src/agent/options';
-import { checkUnknownKeys } from '../src/agent/slips';
+import { checkOptions } from '../src/agent/slips';
 import { freezeVars } from '../src/agent/vars';
 import { freshSize } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
@@ -36,16 +36,7 @@ export async function freeze(
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
   if (!agent) throw new UsageError(`${subject}: this worker serves only ${[...agents.keys()].join(', ')}.`);
-  const given = {
-    agent: input.agent,
-    task: '',
-    limits: input.limits,
-    pool: input.pool,
-    // Version 0.1.0 ran with keys such as "var" or "vats", so only an agent that has vars takes them for a slip.
-    vars: agent.vars ? input.vars : {},
-    ...input.unknownKeys,
-  };
-  const ignored = checkUnknownKeys(given, INPUT_KEYS, subject);
+  checkOptions(input.unknownKeys ?? {}, INPUT_KEYS, subject);
   const limits = {
     ...lowerLimits(
       agent.rules.limits,
@@ -56,7 +47,6 @@ export async function freeze(
   const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
 
   const vars = await varsOf(agent, input, subject);
-  if (!vars && input.vars !== undefined) ignored.push(`ignored "vars": ${varsProblem(input.vars)}`);
   const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
   const { prompt, tools, warnings } = await promptOf(setup, sessions, host);
   const stored = packPrompt(prompt);
@@ -76,7 +66,7 @@ export async function freeze(
     prompt: stored,
     context: contexts.keep(host, context),
     size,
-    warnings: [...costlyToolsWarning(size, rules), ...ignored, ...warnings].slice(0, 50),
+    warnings: [...costlyToolsWarning(size, rules), ...warnings].slice(0, 50),
     vars,
     instructions: agent.forRun && hash(setup.instructions),
   };
@@ -89,5 +79,8 @@ async function varsOf(
   subject: string,
 ): Promise<FrozenVars | undefined> {
   if (agent.vars) return freezeVars(agent.vars, vars ?? {}, subject);
-  return inherited?.vars ?? (varsProblem(vars) ? undefined : { value: vars });
+  if (inherited?.vars || vars === undefined || vars === null) return inherited?.vars;
+  const problem = varsProblem(vars);
+  if (problem) throw new UsageError(`${subject}: ${problem}.`);
+  return { value: vars };
 }

@@ -27,6 +27,7 @@ import { refusalFor } from './refusals';
 import { runHook } from './run-hook';
 import { Setups } from './setups';
 import { Copies } from './tools/copies';
+import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
 import type { AroundTool } from './tools/invoke';
 import { runTool } from './tools/run-tool';
@@ -76,6 +77,7 @@ export function buildActivities(
     agents,
     contexts,
     copies,
+    records: new ForkRecords(),
     sessions,
     setups,
     redact,

@@ -20,7 +20,6 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
     instructions:
       "You work in the user's current folder, through your tools. Look before you answer, and name the files that you rely on. " +
       'You are done when the task is answered, or when you can say what prevents that.',
-    timeouts: { outage: '1h' },
     tools: {
       read: { ...betaReadTool(folder), effect: 'read' },
       glob: { ...betaGlobTool(folder), effect: 'read' },

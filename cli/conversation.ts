@@ -3,7 +3,7 @@ import { UsageError } from '../src/core/errors';
 import { privateQueue } from '../src/core/ids';
 import { spendText } from '../src/core/run/display';
 import { isOpen, type Report } from '../src/core/run/report';
-import { requestIn } from '../src/core/run/signals';
+import { requestIn } from '../src/core/run/decisions';
 import { plural } from '../src/core/text';
 import { Attachments, typedPath } from './attach';
 import { limitsOf, type RunFlags } from './flags';

@@ -16,7 +16,7 @@ export interface AgentFlags {
   allowWrite?: boolean;
   allowShell?: boolean;
   yes?: boolean;
-  outage?: number;
+  outage?: number | false;
 }
 
 export interface LimitFlags {
@@ -74,3 +74,6 @@ export function time(text: string): number {
   if (value > 0) return value;
   throw new InvalidArgumentError('Give a time above zero with one unit, such as 90s, 10m or 2h.');
 }
+
+export const timeOrOff = (text: string): number | false =>
+  /^\s*(off|false)\s*$/i.test(text) ? false : time(text);

@@ -41,7 +41,6 @@ export class LocalWorker {
   /** Ends the waiting, and leaves the run open. */
   readonly leave = new AbortController();
   private readonly activities: ActivitySet;
-  private readonly subagents = new Set<string>();
   private serving!: Promise<AgentWorker>;
   private screen?: { progress: Progress; questions: Questions };
   /** For a job, whose items' steps are too many to show. */
@@ -92,7 +91,7 @@ export class LocalWorker {
       const early = await first?.(this.waitOptions);
       if (early && !isOpen(early)) return early;
       if (early) questions.raise(early);
-      return await this.follow(this.id);
+      return await this.session.client.wait(this.id, this.waitOptions);
     } finally {
       questions.withdrawAll();
       progress.end();
@@ -119,18 +118,9 @@ export class LocalWorker {
     return { signal: this.leave.signal, onWaiting: (report) => this.screen?.questions.raise(report) };
   }
 
-  private follow(run: string): Promise<Report> {
-    return this.session.client
-      .wait(run, this.waitOptions)
-      .finally(() => this.screen?.questions.withdraw(run));
-  }
-
   private step(step: Step, run: string): void {
     if (this.jobProgress) return;
     if (run === this.id) return this.screen?.progress.step(step);
     this.screen?.progress.line(`  ${run.slice(this.id.length + 1)}: ${stepLine(step)}`, colors.dim);
-    // A subagent can need a person too.
-    if (!this.subagents.has(run)) this.follow(run).catch(() => undefined);
-    this.subagents.add(run);
   }
 }

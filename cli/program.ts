@@ -1,7 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
-import { dollars, time, wholeNumber } from './flags';
+import { dollars, time, timeOrOff, wholeNumber } from './flags';
 import { jsonObject } from './json-argument';
 
 export const program = new Command('loopfuse')
@@ -56,8 +56,8 @@ const limits = [
 const pool = new Option('--pool <name>', 'a shared budget that must also cover the run');
 const outage = new Option(
   '--outage <time>',
-  'wait this long for a provider that is down or refusing, such as 1h, instead of failing',
-).argParser(time);
+  'how long to wait for a provider that is down, or off (default: 1h)',
+).argParser(timeOrOff);
 const status = new Option('--status <status>', 'only this status').choices(STATUSES);
 const reason = new Option('--reason <reason>', 'only this reason for stopping or failing').choices([
   ...STOP_REASONS,
@@ -80,8 +80,11 @@ const assistant = [
 ].map((option) => option.conflicts('agent'));
 const agentFile = (description: string) => new Option('--agent <file>', description);
 
+const vars = new Option('--vars <json>', "a JSON object for the agent's tools and hooks").argParser(
+  jsonObject,
+);
 const given = [
-  new Option('--vars <json>', "a JSON object for the agent's tools and hooks").argParser(jsonObject),
+  vars,
   new Option('--attach <file>', 'add an image or a PDF; repeat it for more').argParser(
     (file, earlier: string[] = []) => [...earlier, file],
   ),
@@ -240,6 +243,8 @@ command(
   agentFile('run it here, with live progress, instead of on a worker'),
   new Option('--name <agent>', "which agent to run it with (default: the source's)"),
   new Option('--id <id>', 'the id of the new run'),
+  new Option('--live-tools', "run calls with an effect for real, but for the source's once calls"),
+  vars,
   ...assistant,
   mcpConfig,
   toolSearch,

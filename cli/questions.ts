@@ -4,7 +4,7 @@ import type { AgentClient } from '../src/client/agent-client';
 import type { DecidedCall } from '../src/client/decide';
 import { messageOf } from '../src/core/errors';
 import type { PendingApproval, Report } from '../src/core/run/report';
-import { requestIn, type Wanted } from '../src/core/run/signals';
+import { requestIn, type Wanted } from '../src/core/run/decisions';
 import type { Progress } from './progress';
 import { approvalText, UNCONFIRMED_DECISION, waitingText } from './render';
 import { colors, isInteractive, tell } from './terminal';

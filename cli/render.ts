@@ -2,8 +2,7 @@ import { formatUsd } from '../src/core/budget/money';
 import { spendText } from '../src/core/run/display';
 import { isPoolMissing, isPoolStop } from '../src/core/run/pool-stop';
 import type { PendingApproval, Report, Step } from '../src/core/run/report';
-import { requestIn } from '../src/core/run/signals';
-import { formatDuration, plural } from '../src/core/text';
+import { formatDuration, oneLine, plural } from '../src/core/text';
 import type { AgentFlags, CommonFlags } from './flags';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
 
@@ -59,11 +58,11 @@ export const approvalText = ({ id, tool, input }: PendingApproval): string =>
 
 /** Each call that waits for a person, with the commands that decide it. */
 function requestLines(report: Report): string[] {
-  const { wanted, pending = [] } = requestIn(report) ?? {};
-  return pending.flatMap((call) => [
+  const { pendingApprovals = [], pendingCalls = [] } = report;
+  return [...pendingApprovals, ...pendingCalls].flatMap((call) => [
     approvalText(call),
     typable(
-      wanted === 'answer'
+      pendingCalls.includes(call)
         ? `Answer it with: loopfuse answer ${report.id} ${call.id} "RESULT"`
         : `Run it with: loopfuse approve ${report.id} ${call.id}`,
     ),
@@ -152,6 +151,8 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
   const { status, text } = report;
   if (flags.json) printJson(report);
   else if (status === 'answered') print(text);
+  for (const steer of report.unreadSteers ?? [])
+    tell(`The run ended before the model replied to this steer: ${oneLine(steer, 200)}`, colors.yellow);
   if (status === 'answered') {
     tell(`Answered: ${totals(report)}`, colors.green);
     return EXIT.answered;

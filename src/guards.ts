@@ -8,8 +8,8 @@ import { chargeFor, NO_CHARGE } from './core/budget/cost';
 import * as ledgers from './core/budget/ledger';
 import { sameModel } from './core/budget/model-ids';
 import { listedPrice, mapRates, scaled, type Price, type Prices } from './core/budget/prices';
-import { freshSize } from './core/conversation/context';
-import { hasUncountable } from './core/conversation/messages';
+import { contextBound, freshSize } from './core/conversation/context';
+import { hasUncountable, MOST_TOKENS_A_BYTE } from './core/conversation/messages';
 import { modelFault } from './core/conversation/model-faults';
 import { judgeCalls, judgeResults, NEW_GUARD, type Alarm, type Guard } from './core/guard/guard';
 import { guarded, observation } from './core/guard/observation';
@@ -56,7 +56,7 @@ function dearestPrice({ model, price }: ModelRoute, request: RateOptions): Price
 
 /**
  * Reserves the worst case of a request, which must then be sent with the `maxTokens` returned. Without
- * `promptTokens`, such as from `countTokens` with a margin, the prompt is taken at one token a byte. That says
+ * `promptTokens`, such as from `countTokens` with a margin, the prompt is taken at three tokens a byte. That says
  * nothing of a PDF or an uploaded file, so a request with one stops unless it comes with `promptTokens`.
  */
 export function reserve(
@@ -70,10 +70,8 @@ export function reserve(
     return {
       stop: 'The request has a PDF or a file, whose tokens cannot be told from its size. Count them with countTokens, and pass promptTokens.',
     };
-  promptTokens ??= freshSize({
-    prompt: { system, tools, format: request.output_config?.format ?? undefined },
-    messages,
-  }).bound;
+  const prompt = { system, tools, format: request.output_config?.format ?? undefined };
+  promptTokens ??= contextBound(freshSize({ prompt, messages }), MOST_TOKENS_A_BYTE);
   const held = ledgers.quote(ledgers.remaining(budget.ledger, limits), {
     price: dearestPrice(budget.route, request),
     leastTokens: latestRulebook().budget.usefulOutputTokens,

@@ -4,7 +4,6 @@ export { UsageError } from './core/errors';
 
 export type {
   Agent,
-  CallContext,
   ExternalTool,
   McpServerOptions,
   Tool,

@@ -2,11 +2,13 @@ import { buildActivities, type ActivityHooks, type ActivitySet } from '../activi
 import type { ModelClient } from '../activities/model/client';
 import { compileAgents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
+import { checkOptions } from '../src/agent/slips';
 import { latestRulebook } from '../src/core/rulebook';
 import type { LiveText } from '../src/core/run/protocol';
 import { notReached } from '../src/core/tools/results';
 import { registered } from './host';
 import { clientFromEnvironment } from './model-client';
+import { catchToolErrors } from './stray-errors';
 import { addTracing } from './tracing';
 
 /** Loose, because the SDK's types for ES modules and for CommonJS do not accept each other. */
@@ -24,9 +26,17 @@ export interface ActivityOptions {
   onText?: (piece: LiveText) => void;
 }
 
+export const ACTIVITY_OPTIONS = ['agents', 'anthropic', 'onText'];
+
+let stopCatching: (() => void) | undefined;
+
 /** The activities to add to a Temporal worker that you already have. Throws if an agent is invalid. */
 export function createActivities(options: ActivityOptions): object {
-  return registered(activitiesFor(options).implementations);
+  checkOptions(options, ACTIVITY_OPTIONS, 'Cannot make the activities');
+  const { implementations } = activitiesFor(options);
+  // Nothing tells these when their worker ends, so the process keeps one listener for all.
+  stopCatching ??= catchToolErrors();
+  return registered(implementations);
 }
 
 export function activitiesFor({

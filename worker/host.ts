@@ -4,7 +4,14 @@ import { WasReset, type Host, type Implementations } from '../activities/host';
 import { temporalStore } from '../src/client/temporal/store';
 import { realClock, sleep } from '../src/clock';
 import { stackless } from '../src/core/errors';
-import { activityType, RESET_FAILURE, type ActivityName, type ToolAttempt } from '../src/core/run/protocol';
+import { FORMAT } from '../src/core/run/format';
+import {
+  activityType,
+  LATER_FORMAT_FAILURE,
+  RESET_FAILURE,
+  type ActivityName,
+  type ToolAttempt,
+} from '../src/core/run/protocol';
 import type { HeartbeatBackstop } from './backstop';
 import { Heartbeats } from './heartbeats';
 
@@ -24,7 +31,13 @@ export function registered(implementations: Implementations, surroundings: Surro
   return Object.fromEntries(
     Object.entries(implementations).map(([name, activity]: [string, Implementation]) => [
       activityType(name),
-      (input: never) => hosted(name as ActivityName, input, activity, surroundings),
+      // A later release gives its format to an activity whose meaning it has changed, and schedules that again.
+      (input: never, format = FORMAT) =>
+        format > FORMAT
+          ? Promise.reject(
+              stackless(ApplicationFailure.retryable('This needs a later release.', LATER_FORMAT_FAILURE)),
+            )
+          : hosted(name as ActivityName, input, activity, surroundings),
     ]),
   );
 }

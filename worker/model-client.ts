@@ -22,6 +22,7 @@ export function clientFromEnvironment(): ModelClient {
   return {
     apiKey,
     authToken,
+    baseURL,
     get messages() {
       // eslint-disable-next-line @typescript-eslint/no-require-imports
       const sdk = require('@anthropic-ai/sdk') as typeof import('@anthropic-ai/sdk');

@@ -1,3 +1,4 @@
+import { Runtime } from '@temporalio/worker';
 import { callScope } from '../activities/tools/call-scope';
 import { messageOf } from '../src/core/errors';
 import { oneLine } from '../src/core/text';
@@ -5,13 +6,16 @@ import { oneLine } from '../src/core/text';
 /** Hears of an error whose call had already ended. Secrets have been removed from `message`. */
 export type OnLateError = (late: { run: string; tool: string; message: string }) => void;
 
+const logLateError: OnLateError = (late) =>
+  void Runtime.instance().logger.warn(lateErrorText(late), { workflowId: late.run });
+
 const ours = new WeakSet<object>();
 
 /**
  * Keeps an error that a tool throws from a timer or a callback from ending the process, and with it every other
  * run's call. It fails that tool's call instead. Any other uncaught error ends the process as usual.
  */
-export function catchToolErrors(onLate: OnLateError): () => void {
+export function catchToolErrors(onLate: OnLateError = logLateError): () => void {
   function listener(error: unknown) {
     const scope = callScope.getStore();
     if (scope) {

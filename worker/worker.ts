@@ -5,8 +5,10 @@ import {
   type WorkerOptions as TemporalOptions,
 } from '@temporalio/worker';
 import type { ActivitySet } from '../activities';
+import { checkOptions } from '../src/agent/slips';
 import {
   connectClient,
+  CONNECTION_OPTIONS,
   resolveTarget,
   unreachable,
   type ConnectionOptions,
@@ -15,17 +17,15 @@ import {
 import { POOL_QUEUE } from '../src/core/budget/pool';
 import { agentQueue } from '../src/core/ids';
 import { HEARTBEAT_MS } from '../src/core/run/protocol';
-import { activitiesFor, type ActivityOptions } from './activities';
+import { activitiesFor, ACTIVITY_OPTIONS, type ActivityOptions } from './activities';
 import { HeartbeatBackstop } from './backstop';
 import { registered, type Surroundings } from './host';
 import { ownIdentity } from './identity';
-import { catchToolErrors, lateErrorText, type OnLateError } from './stray-errors';
+import { catchToolErrors, type OnLateError } from './stray-errors';
 import { takeOver } from './take-over';
 import { OUTLIVE_A_PAUSE, workersSharingAThread } from './unpublished';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {
-  /** An error that a tool throws from a timer or a callback fails its call, and does not end your process. */
-  catchToolErrors?: boolean;
   /** Passed to each Temporal worker, over the settings that loopfuse chooses. */
   temporal?: Partial<Omit<TemporalOptions, 'taskQueue' | 'activities'>>;
 }
@@ -51,20 +51,17 @@ export const workerSettings = {
 
 /** A worker for the given agents, each on its task queue `loopfuse.<name>`. */
 export async function createWorker(options: WorkerOptions): Promise<AgentWorker> {
+  checkOptions(options, [...ACTIVITY_OPTIONS, 'temporal', ...CONNECTION_OPTIONS], 'Cannot make a worker');
   const activities = activitiesFor(options);
   const queues = [options.agents].flat().map(({ name }) => agentQueue(name));
   const target = await resolveTarget(options);
   // Temporal's worker reports a wrong namespace as a gRPC dump, and then keeps the process alive.
   await (await connectClient(target)).connection.close();
-  const onLateError = options.catchToolErrors ? logLateError : undefined;
-  return serve(target, queues, activities, { temporal: options.temporal, onLateError });
+  return serve(target, queues, activities, { temporal: options.temporal });
 }
 
-export const logLateError: OnLateError = (late) =>
-  void Runtime.instance().logger.warn(lateErrorText(late), { workflowId: late.run });
-
 export interface ServeOptions extends Pick<WorkerOptions, 'temporal'> {
-  /** With this, errors that tools throw from timers are caught. */
+  /** Default: Temporal's logger. */
   onLateError?: OnLateError;
 }
 
@@ -124,7 +121,7 @@ export async function serve(
 
   async function run() {
     const backstop = (surroundings.backstop = new HeartbeatBackstop(target));
-    const stopCatching = onLateError && catchToolErrors(onLateError);
+    const stopCatching = catchToolErrors(onLateError);
     // Temporal's runtime shuts its workers down on a signal, and tells nobody.
     const watch = setInterval(
       () => workers.some((worker) => worker.getState() !== 'RUNNING') && shutdown(),
@@ -133,7 +130,7 @@ export async function serve(
     // When one of them ends, for whatever reason, so do the others.
     const ends = await Promise.allSettled(workers.map((worker) => worker.run().finally(shutdown)));
     clearInterval(watch);
-    stopCatching?.();
+    stopCatching();
     await Promise.allSettled([
       activities.close(),
       backstop.close(),

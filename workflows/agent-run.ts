@@ -9,7 +9,7 @@ import { isJobStop, withJobFix } from '../src/core/run/job-loan';
 import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
-import { blankReport, carriedState } from '../src/core/run/state';
+import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/state';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
 import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversation';
@@ -62,6 +62,7 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
     reason: ending.reason ?? 'none',
   });
   final = { ...report, ...ending };
+  if (run && ending !== RESET) final = withUnreadSteers(final, run.state);
   if (!isShown && runtime.patched('show-every-ending')) await showEnding(runtime, final, input);
   const job = jobLoanOf(runtime.execution.workflowId, input);
   if (job) await tellJob(runtime, job.id, final, run?.state);
@@ -88,27 +89,41 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
 }
 
 async function work(run: Run): Promise<Ending | Rollover | Refused> {
+  /** The answer that a steer came too late for, while the model has not replied to that steer. */
+  let answer: { ending: Ending; turns: number } | undefined;
   for (;;) {
-    const outcome = await adoptAndLoop(run).catch((error) => endingOf(run.runtime, error));
+    const isAnswered = () => answer?.turns === run.state.turns && !run.family.braked && run.isCurrent;
+    let outcome = await adoptAndLoop(run, isAnswered).catch((error) => endingOf(run.runtime, error));
     if (!('status' in outcome) || outcome === RESET) return outcome;
+    const stands = outcome.status !== 'cancelled' && isAnswered();
+    if (stands) {
+      run.step({ kind: 'run', decision: 'warn', message: `the answer stands. ${outcome.message}` });
+      outcome = answer!.ending;
+    }
+    answer = undefined;
+    const ending = outcome;
     // A message that comes as the agent answers is not lost: the run goes on.
     const hasMessage = () =>
-      outcome.status === 'answered' &&
+      ending.status === 'answered' &&
+      !stands &&
       (run.state.inbox.length > 0 || Boolean(run.state.conversation?.unread));
     if (!hasMessage()) {
-      if (goesOn(run, outcome)) {
-        await reply(run, outcome);
+      if (goesOn(run, ending)) {
+        await reply(run, ending);
         continue;
       }
-      const mayGoOn = outcome.status !== 'cancelled' && !run.state.conversation?.between && !run.overbilled;
-      await close(run, outcome);
-      if (!hasMessage() && !(mayGoOn && hasWaitingMessage(run))) return outcome;
+      const mayGoOn = ending.status !== 'cancelled' && !run.state.conversation?.between && !run.family.braked;
+      await close(run, ending);
+      if (!hasMessage() && !(mayGoOn && hasWaitingMessage(run))) return ending;
     }
+    const { conversation, turns } = run.state;
+    if (ending.status === 'answered' && !conversation?.unread && !conversation?.between)
+      answer = { ending, turns };
     run.show(RUNNING);
   }
 }
 
-async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
+async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending | Rollover | Refused> {
   const { context, conversation } = run.state;
   const refused = await adoptContext(run);
   if (refused) return refused;
@@ -118,7 +133,7 @@ async function adoptAndLoop(run: Run): Promise<Ending | Rollover | Refused> {
   if (unready) return unready;
   if (run.state.poolsLeft?.length) await repayOldPools(run);
   const outcome = await loop(run);
-  if (!('status' in outcome) || outcome.status !== 'stopped') return outcome;
+  if (!('status' in outcome) || outcome.status !== 'stopped' || isAnswered()) return outcome;
   // A stop comes with its diagnosis and, if the agent asks for it, a last answer.
   const { pool } = run.state.rules;
   const found = diagnose(run.state, outcome.reason);
@@ -140,6 +155,13 @@ async function reply(run: Run, ending: Ending): Promise<void> {
 }
 
 async function close(run: Run, ending: Ending): Promise<void> {
+  while (run.family.sending) await run.family.sending;
+  for (const text of withUnreadSteers(run.report, run.state).unreadSteers ?? [])
+    run.step({
+      kind: 'run',
+      decision: 'warn',
+      message: `ended before the model replied to the steer: ${text}`,
+    });
   run.step({ kind: 'run', decision: 'stop', message: ending.message });
   await repay(run);
   run.notify('onEnd', ending);

@@ -1,7 +1,15 @@
 import { contentProblem } from '../src/core/conversation/content';
 import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
-import { batchOf, isCarried, isDelegated, unknownKeysOf, type WorkflowInput } from '../src/core/run/input';
+import { isLater } from '../src/core/run/format';
+import {
+  batchOf,
+  isCarried,
+  isDelegated,
+  isMarked,
+  unknownKeysOf,
+  type WorkflowInput,
+} from '../src/core/run/input';
 import { MAX_TASK_BYTES } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET } from '../src/core/run/report';
@@ -23,6 +31,7 @@ export async function begin(
   input: WorkflowInput | undefined,
 ): Promise<{ state: RunState; warnings: string[] } | Refused> {
   const { id, workflowId, attempt, previousId } = runtime.execution;
+  if (isLater(input)) return runtime.stepAside();
   if (attempt > 1) return { ending: RESET };
   if (typeof input?.agent !== 'string') return { ending: MISSHAPEN };
   if (isCarried(input)) {
@@ -32,7 +41,8 @@ export async function begin(
     return { state: restored(input.state), warnings: [] };
   }
   // Version 0.1.0 failed at once on such an input.
-  if ('state' in input && !runtime.patched('allow-state-key')) return { ending: MISSHAPEN };
+  if ('state' in input && !isMarked(input) && !runtime.patched('allow-state-key'))
+    return { ending: MISSHAPEN };
 
   // Version 0.1.0 took a list for a blank task.
   const isRefused = Array.isArray(input.task) && !runtime.patched('task-of-blocks');
@@ -55,6 +65,7 @@ export async function begin(
     },
     `freeze ${agent}`,
   );
+  if (isLater(frozen)) return runtime.stepAside();
   return 'ending' in frozen ? frozen : { state: started(input, frozen), warnings: frozen.warnings };
 }
 

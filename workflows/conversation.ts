@@ -1,5 +1,5 @@
 // A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
-import { receiptKey, sentIn } from '../src/core/run/conversation';
+import { receiptKey, sentIn, unknownKeyOf } from '../src/core/run/conversation';
 import type { Milestone } from '../src/core/run/protocol';
 import { RUNNING, type Ending } from '../src/core/run/report';
 import { scopeOf } from '../src/core/run/state';
@@ -18,11 +18,12 @@ import type { Run } from './run';
 export function takeMessage(run: Run, input: unknown): string | undefined {
   const sent = sentIn(input);
   if ('problem' in sent) return sent.problem;
-  const receipt = passedOver(run.state, sent);
+  const refused = unknownKeyOf(input);
+  const receipt = refused && run.isCurrent ? { refused } : passedOver(run.state, sent);
   if (receipt) run.acknowledge({ of: receiptKey(sent), ...receipt });
   else {
     run.apply(messageTaken, sent);
-    run.requests.withdraw();
+    run.family.withdraw();
   }
   return receipt?.refused;
 }
@@ -72,7 +73,7 @@ export function readMessages(run: Run): void {
 export function goesOn(run: Run, { status }: Ending): boolean {
   const { conversation } = run.state;
   // An ending between two messages is the execution's own, and would only come again.
-  if (!conversation || conversation.between || status === 'cancelled' || run.overbilled) return false;
+  if (!conversation || conversation.between || status === 'cancelled' || run.family.braked) return false;
   return hasWaitingMessage(run) || (status === 'answered' && conversation.idles === true);
 }
 

@@ -15,6 +15,11 @@ const REFRESH_MS = 5000;
 /** A leap in spend is shown sooner, in case the next call is a long one. */
 const LEAP = 0.1;
 
+export interface Retrying {
+  label: string;
+  isModel: boolean;
+}
+
 /** Keeps the memo, the current details and the search attributes up with a run. */
 export class Display {
   ignoredSignal: string | null = null;
@@ -35,21 +40,26 @@ export class Display {
   }
 
   /** Refreshes when the last look is stale by the clock, or by a tenth of the limit. */
-  update(report: Report, retrying?: string): void {
+  update(report: Report, retrying?: Retrying): void {
     const { usd, limitUsd } = report.spend;
     const leapt = usd - this.shown.usd > (this.shown.usd === 0 ? 0 : limitUsd * LEAP);
     if (leapt || this.runtime.now() - this.shown.at >= REFRESH_MS) this.refresh(report, retrying);
     else this.runtime.show({ details: detailsOf(report, this.ignoredSignal) });
   }
 
-  refresh(report: Report, retrying?: string): void {
+  refresh(report: Report, retrying?: Retrying): void {
     this.shown = { at: this.runtime.now(), usd: report.spend.usd };
     const updatedAt = new Date(this.shown.at).toISOString();
     const { task, ignoredSignal } = this;
-    const news = this.changed({ ...rareMemoOf(report), task, ignoredSignal });
+    const news = this.changed({
+      ...rareMemoOf(report),
+      task,
+      ignoredSignal,
+      retryingModel: retrying?.isModel || null,
+    });
     this.runtime.show({
       details: detailsOf(report, ignoredSignal),
-      memo: { ...memoOf(report), ...news, retrying: retrying ?? null, updatedAt } satisfies Memo,
+      memo: { ...memoOf(report), ...news, retrying: retrying?.label ?? null, updatedAt } satisfies Memo,
       attributes: this.attributes(report),
     });
   }

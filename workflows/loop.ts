@@ -1,6 +1,6 @@
 import { compactionDue } from '../src/core/conversation/context';
 import type { Reply } from '../src/core/conversation/replies';
-import { compactToFitDue } from '../src/core/run/compact-to-fit';
+import { compactToFitDue, turnsOfContext } from '../src/core/run/compact-to-fit';
 import { outOfTurns } from '../src/core/run/limits';
 import { nextMove, type Move } from '../src/core/run/moves';
 import { stopped, type Ending } from '../src/core/run/report';
@@ -30,6 +30,7 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 }
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
+  const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;
   const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;
   if (run.turnsLeft <= 0) return outOfTurns(rules.limits);
@@ -37,7 +38,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   if (waited !== 'ready') return waited;
   if (!paused && compactionDue(size, rules.context.compactAtTokens, run.book.compaction)) return compact(run);
 
-  if (!paused && compactToFitDue(run.state, run.savingForWrapUp)) return compactToFit(run);
+  if (!paused && compactToFitDue(run.state, run.savingForWrapUp, turns)) return compactToFit(run);
 
   readMessages(run);
   if (!paused && isCrowded(run.state)) return makeRoom(run);
@@ -53,7 +54,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   run.apply(replied, answer.reply, answer.reservation, move);
   run.step(stepFor(move, answer.reply));
   const overspent = overrun(run, answer);
-  if (move.kind === 'tools') return useTools(run, move.calls, overspent);
+  if (move.kind === 'tools') return useTools(run, move.calls, answer.reply.tooDeep, overspent);
   if (overspent) return overspent;
 
   switch (move.kind) {

@@ -29,6 +29,6 @@ export function backOff(
   run.step({ decision: 'retry', message, error_class: errorClass, ...facts });
   run.runtime.count('retries', 1, { agent: run.state.agent, kind: facts.kind, error_class: errorClass });
   if (atOnce) return Promise.resolve();
-  run.retrying = label;
+  run.retrying = { label, isModel: facts.kind === 'model' };
   return pause(run, waitMs, label);
 }

@@ -1,7 +1,9 @@
 import { runOf } from '../src/core/ids';
 import type { Rulebook } from '../src/core/rulebook';
 import type { Receipt } from '../src/core/run/conversation';
+import { PAST, type Decided } from '../src/core/run/decisions';
 import { milestoneLabel } from '../src/core/run/display';
+import { FORMAT_PATCH } from '../src/core/run/format';
 import type { Grant } from '../src/core/run/job-loan';
 import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
 import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
@@ -16,13 +18,13 @@ import {
   type Step,
 } from '../src/core/run/report';
 import { rolloverDue, type HistorySize } from '../src/core/run/rollover';
-import { PAST, type Decided } from '../src/core/run/signals';
 import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
 import { pack } from '../src/core/run/step-log';
-import { endingRecorded, worked } from '../src/core/run/transitions/lifecycle';
+import { endingRecorded, upgraded, worked } from '../src/core/run/transitions/lifecycle';
 import { warned } from '../src/core/run/transitions/tools';
 import { oneLine } from '../src/core/text';
-import { Display } from './display';
+import { Display, type Retrying } from './display';
+import { Family } from './family';
 import { CacheWatch } from './model/cache-watch';
 import { Notices } from './notices';
 import { PoolExchange } from './pool/exchange';
@@ -43,16 +45,15 @@ export class Run {
   readonly requests = new Requests();
   readonly notices: Notices;
   readonly pool = new PoolExchange();
+  readonly family: Family = new Family(this);
   /** Its job's latest answer to an ask for money. */
   grant?: Grant;
   /** While true, every limit keeps back enough for one last call. */
   savingForWrapUp: boolean;
-  /** A call has cost more than its worst case, so no reservation can be trusted. */
-  overbilled = false;
   /** How many of this execution's steering messages the model has been sent. */
   steersRead = 0;
   /** The retry that is under way, as people see it. */
-  retrying?: string;
+  retrying?: Retrying;
 
   private current: RunState;
   private standing: Standing = RUNNING;
@@ -64,6 +65,7 @@ export class Run {
     last_result_hash: null,
   };
   private countedTo: number;
+  private isUpgraded = false;
   private historyAtStart?: HistorySize;
 
   constructor(
@@ -79,7 +81,8 @@ export class Run {
     this.notices = new Notices(runtime, (message) => this.step({ kind: 'run', decision: 'warn', message }));
     this.cacheWatch = new CacheWatch(state.rules.context.cache);
     this.countedTo = runtime.now();
-    runtime.expectHeartbeats(state.rules.timeouts.heartbeatMs);
+    const { format, timeouts } = state.rules;
+    runtime.expectHeartbeats(format ? timeouts.beatMs : timeouts.heartbeatMs);
   }
 
   /** As it is now. A copy that is kept across an `await` or an `apply` is stale. */
@@ -93,6 +96,18 @@ export class Run {
     ...facts: Facts
   ): void {
     this.current = transition(this.current, ...facts);
+  }
+
+  /**
+   * False only while replaying what an earlier release wrote. The first time that it is true, the run takes this
+   * release's defaults, and its history gets a patch that no earlier worker can replay.
+   */
+  get isCurrent(): boolean {
+    if (!this.isUpgraded && this.runtime.patched(FORMAT_PATCH)) {
+      this.isUpgraded = true;
+      this.apply(upgraded);
+    }
+    return this.isUpgraded;
   }
 
   get report(): Report {
@@ -110,6 +125,7 @@ export class Run {
   /** Why nothing new may start, if that is so. */
   get interruption(): Ending | undefined {
     if (this.runtime.cancelled) return CANCELLED;
+    if (this.family.braked) return this.family.braked;
     return this.timeLeftMs <= 0 ? outOfTime(this.state.rules.limits) : undefined;
   }
 

@@ -1,16 +1,10 @@
 // What a run does with each signal. A signal cannot be refused, so a bad one is logged and shown.
 import { POOL_SIGNALS } from '../src/core/budget/pool';
+import { callMeant, decidedAt, decidedIn, fits, spelledOut, type Verdict } from '../src/core/run/decisions';
 import { JOB_SIGNALS } from '../src/core/run/job-loan';
-import {
-  callMeant,
-  callMeantInFirstRelease,
-  decidedAt,
-  decidedIn,
-  fits,
-  SIGNALS,
-  steerOf,
-  type Verdict,
-} from '../src/core/run/signals';
+import { callMeantInFormat1, callMeantInFormat2 } from '../src/core/run/old-decisions';
+import type { PendingApproval } from '../src/core/run/report';
+import { SIGNALS, steerOf } from '../src/core/run/signals';
 import { inboxRead, steered } from '../src/core/run/transitions/lifecycle';
 import { oneLine, sizeOf } from '../src/core/text';
 import { takeMessage } from './conversation';
@@ -41,6 +35,7 @@ export function listen(run: Run): void {
     const problem = part ? `${part} takes no messages.` : takeMessage(run, input);
     if (problem) run.ignore(`ignored a message: ${problem}`);
   });
+  run.family.listen();
   runtime.onOtherSignal(unknown);
 }
 
@@ -61,17 +56,21 @@ export function readInbox(run: Run): void {
 }
 
 function decide(run: Run, verdict: Verdict, input: unknown): void {
-  const { runtime, requests } = run;
-  const open = fits(verdict, requests.wanted) ? requests.openAt(decidedAt(input) ?? runtime.now()) : [];
-  const [meant, formerlyMeant] = [callMeant(input, open, verdict), callMeantInFirstRelease(input, open)];
-  const call = meant === formerlyMeant || runtime.patched('strict-decisions') ? meant : formerlyMeant;
-  const asked = open.find(({ id }) => id === call);
-  if (!asked) {
-    const lacks = verdict === 'answer' ? ', or has no result of up to 256 KB' : '';
-    return run.ignore(`ignored "${verdict}": it does not name one call that is waiting${lacks}`);
-  }
+  const { runtime, requests, family } = run;
+  const own = fits(verdict, requests.wanted) ? requests.openAt(decidedAt(input) ?? runtime.now()) : [];
+  const asked = run.isCurrent
+    ? callMeant(input, [...own, ...family.openTo(verdict)], verdict)
+    : formerlyMeant(run, input, own, verdict);
+  if ('problem' in asked) return run.ignore(`ignored "${verdict}": ${asked.problem}`);
+  if (!own.includes(asked)) return family.passOn(verdict, asked.id, spelledOut(input, verdict));
   const decided = decidedIn(input, verdict, asked);
   if (decided.edit && !runtime.patched('edited-approvals')) decided.edit = undefined;
   if (!decided.edit) run.noteDecision(asked.id, decided);
   requests.decide(asked.id, decided);
+}
+
+function formerlyMeant({ runtime }: Run, input: unknown, open: PendingApproval[], verdict: Verdict) {
+  const [second, first] = [callMeantInFormat2(input, open, verdict), callMeantInFormat1(input, open)];
+  const call = second === first || runtime.patched('strict-decisions') ? second : first;
+  return open.find(({ id }) => id === call) ?? { problem: 'it does not name one call that is waiting' };
 }

@@ -1,3 +1,4 @@
+import { requestIn, type Pending } from '../src/core/run/decisions';
 import { RUNNING, type Standing } from '../src/core/run/report';
 import { oneLine } from '../src/core/text';
 import type { MilestoneFacts, Run } from './run';
@@ -19,6 +20,7 @@ export async function waitFor(run: Run, { standing, facts, isOver, stretchMs, go
   const summary = oneLine(standing.message, 120);
   await run.record(standing, facts);
   run.notify('onWaiting');
+  if (requestIn(standing)) run.family.tellParent(standing as Pending);
   do await run.runtime.until(isOver, stretchMs(), { summary });
   while (await goOn());
   run.countWork(0);

@@ -5,7 +5,7 @@ import type { McpServer } from '../../src/agent/compile-mcp-server';
 import type { Callable, Offered } from '../../src/agent/compile-tool';
 import { isToolFailure } from '../../src/agent/define';
 import { withOwnKeys } from '../../src/agent/json-schema/top-level';
-import { validatorOf } from '../../src/agent/json-schema/validate';
+import { CHECKED_FORMATS, validatorOf } from '../../src/agent/json-schema/validate';
 import { choicesFor } from '../../src/agent/options';
 import { messageOf, UsageError } from '../../src/core/errors';
 import type { McpCall } from '../../src/core/run/protocol';
@@ -90,7 +90,7 @@ function offer(
     timeoutMs: server.timeout,
     retries: retryTable(agentRetries, server.retries),
     approval: gated ? 'always' : undefined,
-    mcp: { server: server.name, tool, renamed },
+    mcp: { server: server.name, tool, renamed, schema: gated ? (inputSchema as object) : undefined },
   };
   return { definition: { name, description, input_schema: schema }, rules, defer: true };
 }
@@ -108,7 +108,10 @@ export function mcpTool(
     needsApproval: () => false,
     parse(input) {
       validatorOf(definition.input_schema)(input);
-      return withOwnKeys(input, target.renamed);
+      const own = withOwnKeys(input, target.renamed);
+      // Nobody should be asked to approve what the server will refuse.
+      if (target.schema) validatorOf(target.schema, CHECKED_FORMATS)(own);
+      return own;
     },
     async run(input, { signal }) {
       let forgotten = false;

@@ -15,6 +15,7 @@ import type {
 import { requestFor } from '../../src/core/run/request';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
+import { faultOf, noteAnswer } from './address';
 import { requestOptions } from './client';
 import type { Pass } from './gate/gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
@@ -78,6 +79,7 @@ export async function callModel(
             atMost: input.soft ? undefined : atMostFor(start, route, maxTokens),
           };
           prefixes.of(route.model, context.prompt).cached(clock.now(), context.prompt.ttl);
+          noteAnswer(client);
           pass.accepted(headers);
           stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());
         },
@@ -97,7 +99,7 @@ export async function callModel(
         place = 'sent';
         return { reply: await send(prepared, pass, signal) };
       } catch (error) {
-        const fault = described(modelFault(error, clock.now(), { onCloud }));
+        const fault = described(faultOf(client, error, clock.now(), { onCloud }));
         if (signal.aborted || !pass.failed(fault)) return { fault };
       } finally {
         pass.end();
@@ -142,7 +144,7 @@ export async function countTokens(
     return (await client.messages.countTokens?.({ ...params, messages }, options))?.input_tokens || null;
   } catch (error) {
     // Without a count the looser bound stands, which is safe.
-    const fault = modelFault(error, host.clock.now());
+    const fault = faultOf(client, error, host.clock.now());
     return fault.outage || request.needed ? { fault: { ...cleaned(redact, fault), unbilled: true } } : null;
   }
 }

@@ -2,6 +2,7 @@ import type { Agents } from '../../src/agent/compile-agent';
 import { check } from '../../src/agent/schemas';
 import { within } from '../../src/clock';
 import { messageOf } from '../../src/core/errors';
+import { isDeeper, MAX_DEPTH } from '../../src/core/json';
 import type { InputOf, OutputOf } from '../../src/core/run/protocol';
 import { cut, formatDuration, sizeOf } from '../../src/core/text';
 import type { Host } from '../host';
@@ -16,6 +17,7 @@ export function checkOutput(agents: Agents, { agent, text }: InputOf<'checkOutpu
   async function parsed(): Promise<OutputOf<'checkOutput'>> {
     try {
       const json: unknown = JSON.parse(text.replace(/^\s*```(json)?|```\s*$/g, ''));
+      if (isDeeper(json)) return { problem: `It is nested over ${MAX_DEPTH} levels deep.` };
       const output = schema ? await check(schema, json) : json;
       return sizeOf(output) > MAX_OUTPUT_BYTES ? { problem: 'It is over 512 KB.' } : { output };
     } catch (error) {

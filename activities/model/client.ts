@@ -9,6 +9,7 @@ export interface ModelClient {
   apiKey?: string | null;
   authToken?: string | null;
   fetchOptions?: object;
+  baseURL?: string;
 }
 
 export type BatchClient = ModelClient & { messages: Pick<Anthropic['messages'], 'batches'> };

@@ -73,7 +73,7 @@ export function received(
   message: Anthropic.Message,
 ): ModelReply {
   const { route, checkpoint, aside: side } = input;
-  const reply = replyOf(message);
+  const reply = replyOf(message, input.format);
   if (isTurnOfTask(input))
     prefixes.of(route.model, context.prompt).replied(checkpoint.turns + 1, reply.stopReason !== 'end_turn');
   const next = extend(context, input.messages, reply.content, side);

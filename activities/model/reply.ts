@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { callsOf, type Block } from '../../src/core/conversation/messages';
 import type { Reply } from '../../src/core/conversation/replies';
+import { isDeeper, MAX_DEPTH } from '../../src/core/json';
 import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
 import { cut, sizeOf } from '../../src/core/text';
 
@@ -8,8 +9,12 @@ import { cut, sizeOf } from '../../src/core/text';
 const MAX_CALLS = 200;
 
 /** Leaves out what the API would reject if it came back. Thinking is never touched. */
-export function replyOf(message: Anthropic.Message): Reply {
+export function replyOf(message: Anthropic.Message, format?: number): Reply {
   const stopReason = String(message.stop_reason);
+  const deep = message.content.filter((block) => isDeeper(block, MAX_DEPTH + 1));
+  const tooDeep = deep.flatMap((block) => (block.type === 'tool_use' ? block.id : []));
+  // A workflow of format 2 would run such a call with no arguments.
+  if (deep.length > (format ? tooDeep.length : 0)) return OVERSIZED;
   const content = withSpacesKept(message.content).flatMap((block): Block | [] => {
     if (block.type === 'text') {
       if (block.text.trim() === '') return [];
@@ -21,14 +26,17 @@ export function replyOf(message: Anthropic.Message): Reply {
     }
     // A cut-off call can look whole, so only a reply that stopped for its tools keeps them.
     if (block.type === 'tool_use')
-      return stopReason === 'tool_use' ? { ...block, input: wellFormed(block.input) } : [];
+      return stopReason === 'tool_use'
+        ? { ...block, input: deep.includes(block) ? {} : wellFormed(block.input) }
+        : [];
     return block as Block;
   });
-  const oversized = sizeOf(content) > MAX_REPLY_BYTES || callsOf(content).length > MAX_CALLS;
-  return oversized
-    ? { stopReason: 'oversized', content: [] }
-    : { stopReason, content, stopDetails: refusalIn(message), container: containerOf(message) };
+  if (sizeOf(content) > MAX_REPLY_BYTES || callsOf(content).length > MAX_CALLS) return OVERSIZED;
+  const extras = { stopDetails: refusalIn(message), container: containerOf(message) };
+  return { stopReason, content, ...extras, ...(tooDeep.length > 0 && { tooDeep }) };
 }
+
+const OVERSIZED: Reply = { stopReason: 'oversized', content: [] };
 
 /** Citations split a text into blocks. One that is only a space cannot be sent back, so it joins the one before. */
 function withSpacesKept(content: Anthropic.ContentBlock[]): Anthropic.ContentBlock[] {

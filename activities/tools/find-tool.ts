@@ -16,12 +16,14 @@ import { SetupFailed } from '../refusals';
 import { searchTool } from '../search/tool';
 import type { Setup, Setups } from '../setups';
 import type { Copies } from './copies';
+import type { ForkRecords } from './fork-records';
 import { fromThrown } from './results';
 
 export interface Toolbox {
   agents: Agents;
   contexts: Contexts;
   copies: Copies;
+  records: ForkRecords;
   sessions: Sessions;
   setups: Setups;
   redact: Redact;

@@ -23,7 +23,7 @@ export async function inspectCall(
   request: InspectRequest,
   host: Host,
 ): Promise<Inspection> {
-  const { call, approval, timeoutMs = Infinity } = request;
+  const { call, approval, hookLater, fork, timeoutMs = Infinity } = request;
   const { clock } = host;
   const started = clock.now();
   const parseMs = Math.min(timeoutMs, LONGEST_PARSE_MS);
@@ -35,9 +35,13 @@ export async function inspectCall(
   if ('invalid' in prepared) return { ...prepared, elapsedMs: clock.now() - started };
 
   const { setup, tool, input } = prepared;
-  const denied = await within(clock, parseMs, denial(setup, eventFor(setup, host, call, input)), () =>
-    deniedCall(`the check before it did not finish within ${formatDuration(parseMs)}.`),
-  );
+  const fingerprint = parsedFingerprint(call, input);
+  const recorded = fork && (await toolbox.records.find(host, fork, call, fingerprint));
+  const denied =
+    (recorded ?? !hookLater) &&
+    (await within(clock, parseMs, denial(setup, eventFor(setup, host, call, input)), () =>
+      deniedCall(`the check before it did not finish within ${formatDuration(parseMs)}.`),
+    ));
   if (denied) return { invalid: denied, elapsedMs: clock.now() - started };
 
   // A predicate that throws or hangs must not wave a call through.
@@ -46,7 +50,8 @@ export async function inspectCall(
     .then(Boolean, () => true);
   const needsApproval = await within(clock, Math.min(timeoutMs, LONGEST_PREDICATE_MS), asked, () => true);
   return {
-    fingerprint: parsedFingerprint(call, input),
+    fingerprint,
+    recorded,
     needsApproval,
     shown: needsApproval || approval === 'always' ? shownFor(call, input, setup.redact) : undefined,
     elapsedMs: clock.now() - started,

@@ -1,6 +1,6 @@
 // Runs a tool's own code, and turns what comes of it into a result.
 import stringify from 'safe-stable-stringify';
-import type { CallContext } from '../../src/agent/define';
+import type { ToolContext } from '../../src/agent/define';
 import { isNoResults } from '../../src/agent/define';
 import type { ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
@@ -23,7 +23,7 @@ export type BuiltIn = 'search' | 'page';
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
   call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn },
-  context: CallContext,
+  context: ToolContext,
   proceed: () => unknown,
 ) => unknown;
 
@@ -106,7 +106,7 @@ export function invoke(
 }
 
 /** Progress rides on heartbeats, so it costs no history, and only the latest is sure to be seen. */
-function reporter({ redact }: Setup, host: Host): CallContext['progress'] {
+function reporter({ redact }: Setup, host: Host): ToolContext['progress'] {
   let count = 0;
   return (given) => {
     const json = stringify(given) ?? 'null';

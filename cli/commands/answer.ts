@@ -1,11 +1,10 @@
 import { messageOf, UsageError } from '../../src/core/errors';
+import { isCallId } from '../../src/core/run/decisions';
 import { acknowledgeDecision } from '../decision';
 import type { DecisionFlags } from '../flags';
 import { jsonObject } from '../json-argument';
 import { openSession } from '../session';
 import { readTask } from '../task';
-
-const CALL_ID = /^call-\d+-\d+$/;
 
 export default async function answer(
   id: string,
@@ -14,9 +13,9 @@ export default async function answer(
   flags: DecisionFlags & { error?: boolean },
 ): Promise<void> {
   const [call, given] = second === undefined ? [undefined, first] : [first, second];
-  if (given === undefined || (call === undefined && CALL_ID.test(given)))
+  if (given === undefined || (call === undefined && isCallId(given)))
     throw new UsageError('Give the result too: loopfuse answer ID [CALL] RESULT');
-  if (call !== undefined && !CALL_ID.test(call))
+  if (call !== undefined && !isCallId(call))
     throw new UsageError(`"${call}" is not the id of a call, such as call-3-1. Put the result in quotes.`);
   const result = await resultOf(given);
   const session = await openSession(flags);

@@ -10,6 +10,6 @@ export default async function approve(
   const { input, by } = flags;
   const session = await openSession(flags);
   const decided = await session.client.approve(id, call, { input, by });
-  const shown = { ...decided, input: input ?? decided.input, confirmed: decided.confirmed };
+  const shown = { ...decided, input: input ?? decided.input };
   await acknowledgeDecision(session, id, 'Approved', shown, flags);
 }

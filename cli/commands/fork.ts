@@ -11,10 +11,11 @@ import { colors, tell } from '../terminal';
 export default async function fork(
   source: string,
   text: string | undefined,
-  flags: RunFlags & { turn: number },
+  flags: RunFlags & { turn: number; liveTools?: boolean },
 ): Promise<number | void> {
   const message = text === undefined ? undefined : await readTask(text);
-  const options = { turn: flags.turn, message, limits: limitsOf(flags), pool: flags.pool };
+  const { turn, pool, vars, liveTools } = flags;
+  const options = { turn, message, limits: limitsOf(flags), pool, vars, liveTools };
   const session = await openSession(flags);
   const { report, description } = await readRun(session.store, source, { text: false });
   const { name: agent = report.agent, id = newId(agent) } = flags;

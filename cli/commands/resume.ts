@@ -67,7 +67,7 @@ export default async function resume(
   );
   const samePool = flags.pool === undefined || flags.pool === report.pool;
   const { outageMs } = isJobView(view) ? view.state.plan : (view.state?.rules.timeouts ?? {});
-  const sameOutage = flags.outage === undefined || flags.outage === outageMs;
+  const sameOutage = flags.outage === undefined || Number(flags.outage) === outageMs;
   return (isJobView(view) ? hostJob : host)(id, file, flags, async ({ client }) => {
     // A crashed `run` has not ended, and needs only a worker.
     if (isPrivate && isOpen(report) && unchanged && samePool && sameOutage) return 'Attached to';

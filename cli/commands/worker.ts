@@ -2,7 +2,7 @@ import { DefaultLogger, makeTelemetryFilterString, Runtime, type Logger } from '
 import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import { activitiesFor } from '../../worker/activities';
-import { logLateError, serve, type AgentWorker } from '../../worker/worker';
+import { serve, type AgentWorker } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
 import { agentsFor } from '../load';
 import { openSession } from '../session';
@@ -57,7 +57,7 @@ async function start(flags: Flags): Promise<AgentWorker> {
 
   const { target } = await openSession(flags);
   const queues = file.agents.map(({ name }) => agentQueue(name));
-  const serving = await serve(target, queues, activities, { onLateError: logLateError });
+  const serving = await serve(target, queues, activities);
   logger.info(`Serving ${queues.join(', ')} at ${target.address}`, { queues });
   return serving;
 }

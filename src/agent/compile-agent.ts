@@ -4,6 +4,7 @@ import type { Prompt } from '../core/conversation/context';
 import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
+import { inThisFormat } from '../core/run/format';
 import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
 import { retryTable } from '../core/tools/retries';
 import { compileServer, type McpServer } from './compile-mcp-server';
@@ -12,7 +13,7 @@ import type { Agent } from './define';
 import type { Hooks } from './hooks';
 import { cachedForAnHour, routeTo } from './model-price';
 import { agentOptions, parse } from './options';
-import { defaultIdleMs, providerOf } from './provider';
+import { defaultIdleMs, providerOf, refreshesTokens } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
 
@@ -113,7 +114,7 @@ function compileAgent(
     forRun: given.forRun,
     hooks: given.hooks as Hooks,
     toolDefaults,
-    rules: {
+    rules: inThisFormat<CompiledAgent['rules']>({
       version: latestVersion(),
       route: cached(routeTo(given.model, given.prices, subject, client)),
       fallback:
@@ -121,12 +122,13 @@ function compileAgent(
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,
-      retries: retryTable(given.retries),
+      retries: retryTable(refreshesTokens(client) ? { auth: 1 } : {}, given.retries),
       timeouts: {
         callMs: given.timeouts.call,
         idleMs: given.timeouts.idle ?? defaultIdleMs(providerOf(client, given.model)),
         approvalMs: given.timeouts.approval,
         outageMs: given.timeouts.outage,
+        expectsOutage: given.timeouts.outage ? true : undefined,
         heartbeatMs: given.timeouts.heartbeat,
       },
       context: given.context,
@@ -135,7 +137,7 @@ function compileAgent(
       typed: output !== undefined,
       forRun: given.forRun && true,
       hooks: hooks.length > 0 ? Object.fromEntries(hooks) : undefined,
-    },
+    }),
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),

@@ -5,10 +5,10 @@ import { isRecord } from '../core/json';
 import type { ToolRules } from '../core/run/rules';
 import type { ToolCall } from '../core/tools/calls';
 import { retryTable, type Retries } from '../core/tools/retries';
-import { ToolFailure, type CallContext } from './define';
+import { ToolFailure, type ToolContext } from './define';
 import { withOwnKeys } from './json-schema/top-level';
-import { validatorOf } from './json-schema/validate';
-import { callback, duration, parse, toolOptions, zodSchema } from './options';
+import { CHECKED_FORMATS, validatorOf } from './json-schema/validate';
+import { callback, choicesFor, duration, parse, toolOptions, zodSchema } from './options';
 import { check, inputSchema, jsonSchemaOf } from './schemas';
 
 /** A tool that the API defines and the client runs, such as memory. The model knows its schema. */
@@ -27,7 +27,7 @@ export interface Callable {
   /** Throws when the arguments are invalid. May be async. */
   parse(input: unknown): unknown;
   needsApproval: (input: unknown, run: { vars: unknown }) => unknown;
-  run(input: unknown, context: CallContext, call: ToolCall): unknown;
+  run(input: unknown, context: ToolContext, call: ToolCall): unknown;
   /** For a search: the tools that its result loads. It goes by the text, which a hook or a stand-in may have given. */
   toolsNamedIn?(text: string): string[];
 }
@@ -55,13 +55,13 @@ const ownTool = z.strictObject({
   ...toolOptions,
   description: z.string('must be text that tells the model what the tool does'),
   input: zodSchema,
-  run: callback<(input: unknown, context: CallContext) => unknown>(),
+  run: callback<(input: unknown, context: ToolContext) => unknown>(),
   close: callback<() => unknown>().optional(),
   external: z.literal(false, 'must be true or false').optional(),
 });
 
 const externalTool = ownTool
-  .pick({ description: true, input: true, effect: true, oncePer: true, strict: true, defer: true })
+  .pick({ description: true, input: true, effect: true, oncePer: true, key: true, strict: true, defer: true })
   .extend({
     external: z.literal(true),
     timeout: duration.optional(),
@@ -87,16 +87,14 @@ const builtInTool = z.looseObject({
   name: z.string(),
 });
 
-/** Nothing stands behind an SDK tool to check these, as a server does behind an MCP tool. */
-const CHECKED_FORMATS = ['date', 'date-time', 'email', 'ipv4', 'ipv6', 'uuid'];
-
 export function compileTool(name: string, tool: unknown, defaults: ToolDefaults, subject: string): OwnTool {
   const where = `${subject}, tool "${name}"`;
   if (!/^[\w-]{1,128}$/.test(name)) {
     throw new UsageError(`${where}: a name must be 1 to 128 letters, digits, dashes or underscores.`);
   }
-  if (isRecord(tool) && tool.oncePer !== undefined && tool.effect !== 'once')
-    throw new UsageError(`${where}: oncePer needs effect: "once".`);
+  for (const option of ['oncePer', 'key'])
+    if (isRecord(tool) && tool[option] !== undefined && tool.effect !== 'once')
+      throw new UsageError(`${where}: ${option} needs effect: "once".`);
   const governed = (given: z.output<z.ZodObject<typeof toolOptions>>) => ({
     defer: given.defer,
     needsApproval: typeof given.approval === 'function' ? given.approval : () => given.approval,
@@ -105,17 +103,24 @@ export function compileTool(name: string, tool: unknown, defaults: ToolDefaults,
       effect: given.effect,
       timeoutMs: given.timeout,
       oncePer: given.oncePer,
+      key: given.key,
       retries: retryTable(defaults.retries, given.retries),
       poll: given.poll,
       approval: approvalRule(given.approval),
     },
   });
   const offered = (
-    { description, strict }: { description?: string; strict?: boolean },
+    { description, strict, key = [] }: { description?: string; strict?: boolean; key?: string[] },
     source: object,
     parseInput: Callable['parse'],
   ) => {
     const { schema, renamed } = inputSchema(source, `${where}: input`, strict);
+    const fields = Object.keys(schema.properties ?? {});
+    const stray = key.find((field) => !fields.includes(field) && !Object.values(renamed).includes(field));
+    if (stray !== undefined)
+      throw new UsageError(
+        `${where}: key names "${stray}", but its arguments are ${choicesFor(stray, fields)}.`,
+      );
     return {
       definition: {
         name,

@@ -8,7 +8,7 @@ import type { ErrorClass } from '../core/tools/error-classes';
 import type { Retries } from '../core/tools/retries';
 import type { Hooks, Untyped } from './hooks';
 
-export interface CallContext<Vars = Untyped> {
+export interface ToolContext<Vars = Untyped> {
   /** Aborts on a timeout or a cancel. */
   signal: AbortSignal;
   /** The same for every attempt at one call. Pass it on to services that take one. */
@@ -22,15 +22,9 @@ export interface CallContext<Vars = Untyped> {
   progress: (value: unknown) => void;
 }
 
-/** What a test must give a tool's `run`. In a run, the tool gets a whole `CallContext`. */
-export interface ToolContext<Vars = Untyped> extends Partial<CallContext<Vars>> {
-  signal: AbortSignal;
-  idempotencyKey: string;
-}
-
 // Written as a method, so that tools with different inputs fit in one record.
 type Predicate<Input, Vars> = {
-  test(input: Input, run?: { vars: Vars }): boolean | Promise<boolean>;
+  test(input: Input, run: { vars: Vars }): boolean | Promise<boolean>;
 }['test'];
 
 export interface ToolOptions<Input = unknown, Vars = Untyped> {
@@ -38,6 +32,8 @@ export interface ToolOptions<Input = unknown, Vars = Untyped> {
   effect?: Effect;
   /** Lets a `once` call be made again for a later message of a conversation. */
   oncePer?: 'message';
+  /** The arguments that make two `once` calls the same call. Default: all but those that only explain it, such as `reason`. */
+  key?: string[];
   /** For each attempt. Default 300 s. */
   timeout?: Duration;
   /** Makes every call, or those that the function picks, wait for a person. */
@@ -65,21 +61,10 @@ export interface Tool<Schema extends z.ZodType = z.ZodType, Vars = Untyped> exte
   close?(): unknown;
 }
 
-/** A tool as it is written, with all that a run gives it. */
-export interface ToolDefinition<Schema extends z.ZodType = z.ZodType, Vars = Untyped> extends Omit<
-  Tool<Schema, Vars>,
-  'run' | 'approval'
-> {
-  /** Makes every call, or those that the function picks, wait for a person. */
-  approval?: boolean | ((input: z.output<Schema>, run: { vars: Vars }) => boolean | Promise<boolean>);
-  /** May return text, anything that JSON can hold, image blocks or `noResults()`. */
-  run(input: z.output<Schema>, context: CallContext<Vars>): unknown;
-}
-
 /** A tool with no code. A call makes the run wait until someone answers it. */
 export interface ExternalTool<Schema extends z.ZodType = z.ZodType> extends Pick<
   ToolOptions,
-  'effect' | 'oncePer' | 'strict' | 'defer'
+  'effect' | 'oncePer' | 'key' | 'strict' | 'defer'
 > {
   description: string;
   input: Schema;
@@ -181,10 +166,10 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     call?: Duration;
     /** The longest that its stream may be silent. Default 90 s, or 15 minutes on Bedrock and Vertex. */
     idle?: Duration;
-    /** How long a call may wait for approval. Default 24 hours. */
+    /** How long a call may wait for approval. Default 7 days. */
     approval?: Duration;
-    /** When the model's provider is down and the retries are used up, wait this long for it instead of failing. */
-    outage?: Duration;
+    /** How long to wait for a provider that is down, once the retries are used. `false` fails at once. Default one hour. */
+    outage?: Duration | false;
     /** How often a call in flight tells Temporal that it is alive. More costs less, and is slower to notice things. Default 1 s. */
     heartbeat?: Duration;
   };
@@ -217,7 +202,7 @@ export function defineAgent<Output = unknown, Vars = Untyped, GivenVars = Untype
 export function defineTool<Never extends never>(never: Never, ever: Never): () => Never;
 export function defineTool<Schema extends z.ZodType>(tool: ExternalTool<Schema>): ExternalTool<Schema>;
 export function defineTool<Schema extends z.ZodType, Vars = Untyped>(
-  tool: ToolDefinition<Schema, Vars>,
+  tool: Tool<Schema, Vars>,
 ): Tool<Schema, Vars>;
 export function defineTool(tool: object): object {
   return tool;

@@ -30,6 +30,9 @@ export const duration = z
   .refine((value) => value >= 1 && value <= YEAR_MS, NOT_DURATION)
   .transform(Math.round);
 
+/** In milliseconds, with 0 for off. */
+export const outage = z.union([z.literal(false).transform(() => 0), duration], `${NOT_DURATION}, or false`);
+
 const NOT_USD = 'must be an amount of dollars above zero and up to a million, such as 0.50';
 export const usd = z.number(NOT_USD).min(1e-9, NOT_USD).max(1e6, NOT_USD).transform(toNano);
 
@@ -81,11 +84,14 @@ export const zodSchema = z.custom<z.ZodType>(
   'must be a zod 4 schema, such as z.object({})',
 );
 
+const NOT_KEY = 'must be a list of the names of arguments, such as ["order"]';
+
 export const toolOptions = {
   strict: z.boolean().optional(),
   defer: z.boolean('must be true or false').optional(),
   effect: z.enum(EFFECTS).default('write'),
   oncePer: z.literal('message', 'must be "message"').optional(),
+  key: z.array(z.string(), NOT_KEY).min(1, NOT_KEY).optional(),
   timeout: duration.prefault('300s'),
   approval: z
     .union(
@@ -147,8 +153,8 @@ export const agentOptions = z.strictObject({
     .strictObject({
       call: duration.prefault('30m'),
       idle: duration.optional(),
-      approval: duration.prefault('24h'),
-      outage: duration.optional(),
+      approval: duration.prefault('7d'),
+      outage: outage.optional(),
       heartbeat: duration.refine((ms) => ms >= 1000 && ms <= 300_000, 'must be from "1s" to "5m"').optional(),
     })
     .prefault({}),

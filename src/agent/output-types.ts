@@ -23,6 +23,3 @@ type Fields<T> = { [Key in keyof T]: AsJson<T[Key]> };
 type Json = string | number | boolean | null | undefined | readonly Json[] | { [key: string]: Json };
 
 type Method = (...args: never[]) => unknown;
-
-/** Fits only an output that JSON changes, so that generic code keeps the type that it names. */
-export type ChangedByJson<Output> = [Output] extends [AsJson<Output>] ? never : unknown;

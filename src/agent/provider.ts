@@ -24,3 +24,9 @@ export function providerOf(client: object | undefined, model: string): Provider 
 /** These send no pings, so a model that thinks for long looks like a dead connection. */
 export const defaultIdleMs = ({ cloud }: Provider): number =>
   cloud === 'bedrock' || cloud === 'vertex' ? 900_000 : 90_000;
+
+/** A 401 makes such a client drop its token, and the next request gets a new one. */
+export function refreshesTokens(client: object = {}): boolean {
+  const { apiKey, authToken } = client as Record<string, unknown>;
+  return 'credentials' in client && !apiKey && !authToken && !providerOf(client, '').cloud;
+}

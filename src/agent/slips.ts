@@ -1,8 +1,7 @@
-// Finds the keys that a caller meant as an option, which would be dangerous to ignore.
+// Refuses a key that is no option, and says what was probably meant.
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
-import { isRecord } from '../core/json';
 import type { Limits } from '../core/run/input';
 import { agentOptions, duration } from './options';
 
@@ -37,54 +36,22 @@ function isNearMiss(key: string, option: string): boolean {
   return sameLetters || distance(given, real) <= (real.length > 5 ? 2 : 1);
 }
 
-const HOLDS_OPTIONS = /^(opt(ion)?s|config(uration)?|settings|param(eter)?s|overrides|budget|max(imum)?)$/;
-
-/** Under most keys a plain word is the caller's own data, as in `order: { usd: 12 }` or `query: { limit: 10 }`. */
-function limitInside(key: string, value: unknown): string | undefined {
-  if (!isRecord(value)) return undefined;
-  const holdsOptions = HOLDS_OPTIONS.test(plainName(key));
-  return Object.entries(value).find(([name, inner]) =>
-    isNearMiss(name, 'limits')
-      ? holdsOptions || isRecord(inner)
-      : (holdsOptions || /^max/i.test(name)) && limitMeant(name, inner),
-  )?.[0];
+function hintFor(key: string, value: unknown, options: string[]): string {
+  const limit = options.includes('limits') && limitMeant(key, value);
+  if (limit) return `. Write it as limits: { ${limit}: ... }`;
+  const meant = options.find((option) => isNearMiss(key, option));
+  if (meant) return ` (did you mean "${meant}"?)`;
+  return ` (there are ${options.join(', ')})${options.includes('vars') ? '. Data of your own goes in vars' : ''}`;
 }
 
-function slipIn(key: string, value: unknown, missing: string[]): string | undefined {
-  const limit = limitMeant(key, value);
-  if (limit) return `there is no option "${key}". Write it as limits: { ${limit}: ... }`;
-  const meant = ['limits', ...missing].find((option) => isNearMiss(key, option));
-  if (meant) return `there is no option "${key}" (did you mean "${meant}"?)`;
-  const inner = limitInside(key, value);
-  return inner && `"${key}.${inner}" would be ignored. Write limits at the top, as limits: { usd: ... }`;
-}
-
-/** Throws for a key that is a near miss of an option, or a limit in the wrong place. Gives a warning for each other. */
-export function checkUnknownKeys(given: object, options: string[], subject: string): string[] {
-  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
-  const missing = options.filter((option) => !entries.some(([key]) => key === option));
-  return entries
-    .filter(([key]) => !options.includes(key))
-    .map(([key, value]) => {
-      const slip = slipIn(key, value, missing);
-      if (slip) throw new UsageError(`${subject}: ${slip}.`);
-      return `ignored "${key}", which is not an option`;
-    });
+/** Throws for a key that is no option. Whoever wrote it expects it to do something. */
+export function checkOptions(given: object, options: string[], subject: string): void {
+  for (const [key, value] of Object.entries(given)) {
+    if (value === undefined || options.includes(key)) continue;
+    throw new UsageError(`${subject}: there is no option "${key}"${hintFor(key, value, options)}.`);
+  }
 }
 
 /** A client reads only the name and the limits of an agent, so no worker would see a limit that is misplaced there. */
-export function checkPassedAgent(agent: object, subject: string): void {
-  const extra = Object.entries(agent).filter(([key]) => !Object.hasOwn(agentOptions.shape, key));
-  checkUnknownKeys(Object.fromEntries(extra), [], subject);
-}
-
-const warned = new Set<string>();
-
-/** The same for a method's options, where each warning is given once in a process. */
-export function checkOptions(given: object, options: string[], subject: string): void {
-  for (const warning of checkUnknownKeys(given, options, subject)) {
-    if (!warned.has(warning))
-      process.emitWarning(`loopfuse ${warning}. The options are ${options.join(', ')}.`);
-    warned.add(warning);
-  }
-}
+export const checkPassedAgent = (agent: object, subject: string): void =>
+  checkOptions(agent, Object.keys(agentOptions.shape), subject);

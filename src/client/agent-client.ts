@@ -1,6 +1,12 @@
 import type { Client } from '@temporalio/client';
+import { checkOptions } from '../agent/slips';
 import { RunsClient } from './runs-client';
-import { connectClient, resolveTarget, type ConnectionOptions } from './temporal/connection';
+import {
+  connectClient,
+  CONNECTION_OPTIONS,
+  resolveTarget,
+  type ConnectionOptions,
+} from './temporal/connection';
 import { temporalStore } from './temporal/store';
 
 export type ClientOptions = ConnectionOptions;
@@ -15,6 +21,7 @@ export class AgentClient extends RunsClient {
   }
 
   static async connect(options: ClientOptions = {}): Promise<AgentClient> {
+    checkOptions(options, CONNECTION_OPTIONS, 'Cannot connect');
     const client = new AgentClient(await connectClient(await resolveTarget(options)));
     client.ownsConnection = true;
     return client;

@@ -1,29 +1,29 @@
 // Approves, denies or answers a call. A signal cannot be refused, so the journal is read to learn whether it took hold.
 import { randomUUID } from 'node:crypto';
 import { sleep } from '../clock';
-import { mistake, UsageError } from '../core/errors';
-import { isOpen, type PendingApproval } from '../core/run/report';
-import { isRecord } from '../core/json';
+import { UsageError } from '../core/errors';
 import {
-  callMeant,
-  fits,
-  MAX_DECISION_BYTES,
+  decisionProblem,
+  openTo,
   PAST,
   reasonIn,
   requestIn,
-  SIGNALS,
   waitingFor,
   type Decision,
   type Verdict,
-} from '../core/run/signals';
-import { sizeOf } from '../core/text';
+} from '../core/run/decisions';
+import { ownerOf } from '../core/run/family';
+import type { PendingApproval } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
 import { readDecisions, type Held } from '../history/decisions';
+import { findNewest } from '../history/executions';
+import { Journal } from '../history/journal';
 import { readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 
 export interface DecidedCall extends PendingApproval {
-  /** A worker has acted on the decision. If false, it is stored for the next worker. Not enumerable. */
-  readonly confirmed: boolean;
+  /** A worker has acted on the decision. If false, it is stored for the next worker. */
+  confirmed: boolean;
 }
 
 /** How long a worker has to act on a decision. */
@@ -38,28 +38,20 @@ export async function decide(
   verdict: Verdict,
   decision: Decision,
 ): Promise<DecidedCall> {
-  checkDecision(verdict, decision);
+  const problem = decisionProblem(decision, verdict);
+  if (problem) throw new UsageError(`Cannot ${verdict}: ${problem}.`);
   const view = await readRun(store, id, { text: false });
-  const request = requestIn(view.report);
-  const pending = request && fits(verdict, request.wanted) ? request.pending : [];
-  const call = callMeant({ call: decision.call }, pending, 'deny');
-  const approval = pending.find((each) => each.id === call);
-  if (!approval) throw await refusal(view, verdict, decision.call, pending);
+  const pending = openTo(verdict, view.report);
+  const [meant, other] = pending.filter((each) => decision.call === undefined || each.id === decision.call);
+  if (!meant || other) throw await refusal(store, view, verdict, decision.call, pending);
+  const { run, call } = ownerOf(view.report.id, meant.id);
+  if (run !== view.report.id)
+    return { ...(await decide(store, run, verdict, { ...decision, call })), id: meant.id };
+
   const sent = { ...decision, call, reason: reasonIn(decision), at: store.clock.now(), nonce: randomUUID() };
   if (!(await store.signal(view.description.workflowId, SIGNALS[verdict], sent)))
-    throw await refusal(view, verdict, call, []);
-  const confirmed = await confirm(store, view, approval.id, sent.nonce);
-  // Programs compare the result with the pending approval, and an enumerable field would make the two differ.
-  return Object.defineProperty({ ...approval }, 'confirmed', { value: confirmed }) as DecidedCall;
-}
-
-function checkDecision(verdict: Verdict, { input, result, by }: Decision): void {
-  if (by !== undefined && typeof by !== 'string') throw new UsageError('Cannot decide: "by" must be text.');
-  if (input !== undefined && !isRecord(input))
-    throw new UsageError('Cannot approve: "input" must be an object that holds all of the arguments.');
-  if (verdict === 'answer' && result === undefined) throw new UsageError('Cannot answer: give the result.');
-  if (sizeOf(input ?? result ?? '') > MAX_DECISION_BYTES)
-    throw new UsageError(`Cannot ${verdict}: that is over the limit of ${MAX_DECISION_BYTES / 1024} KB.`);
+    throw await refusal(store, view, verdict, call, []);
+  return { ...meant, confirmed: await confirm(store, view, call, sent.nonce) };
 }
 
 /** Whether a worker has acted on this decision. Throws if it will never count. */
@@ -93,7 +85,8 @@ const holds = ({ call, verdict }: Held) => `${call} was ${PAST[verdict]}, and th
 
 /** Why there is nothing to decide, with the decision that was made instead if there is one. */
 async function refusal(
-  { report, state, journal }: RunView,
+  store: Store,
+  { report, journal }: RunView,
   verdict: Verdict,
   call: string | undefined,
   pending: PendingApproval[],
@@ -101,29 +94,22 @@ async function refusal(
   const { id } = report;
   const what = verdict === 'answer' ? 'an answer' : 'approval';
   const other = requestIn(report);
-  if (other && !fits(verdict, other.wanted)) {
+  if (other && openTo(verdict, report).length === 0) {
     const fix = other.wanted === 'answer' ? 'Answer or deny it.' : 'Approve or deny it.';
     return new UsageError(
-      `Nothing in "${id}" is waiting for ${what}: it is ${waitingFor(other.wanted, other.pending).message}. ${fix}`,
+      `Nothing in "${id}" is waiting for ${what}: it is ${waitingFor(report).message}. ${fix}`,
     );
   }
   const choices = pending.map((each) => `${each.id} (${each.tool})`).join(', ');
   if (pending.length > 0 && !call)
     return new UsageError(`Several calls are waiting: name one of ${choices}.`);
-  const { held } = await readDecisions(journal, call);
-  const made = held.findLast((each) => call === undefined || each.call === call);
+  const owner = call === undefined ? undefined : ownerOf(id, call);
+  const below = owner && owner.run !== id && (await findNewest(store, owner.run));
+  const { held } = await readDecisions(below ? new Journal(store, below) : journal, owner?.call);
+  const made = held.findLast((each) => call === undefined || each.call === owner?.call);
   const instead = made ? ` ${holds(made)}` : '';
   if (pending.length > 0)
     return new UsageError(`No call "${call}" is waiting for ${what}: choose from ${choices}.${instead}`);
-  if (isOpen(report) && state?.rules.tools.some(({ subagent }) => subagent)) {
-    return mistake(
-      `Nothing in "${id}" itself is waiting for ${what}.${instead} A subagent's call is decided under its own id:`,
-      {
-        code: `see client.list({ parent: "${id}", status: "waiting" }).`,
-        cli: 'see loopfuse list --status waiting.',
-      },
-    );
-  }
   return new UsageError(
     `Nothing in "${id}" is waiting for ${what}: any request has been decided, has expired or been withdrawn, or the run has ended.${instead}`,
   );

@@ -1,14 +1,18 @@
 // Starts a new run that asks for one of another run's turns again.
+import { z } from 'zod';
 import * as options from '../agent/options';
+import { varsToSend } from '../agent/vars';
 import { UsageError } from '../core/errors';
 import { agentQueue, privateQueue } from '../core/ids';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
+import { forThisFormat } from '../core/run/format';
 import type { Forked, Limits } from '../core/run/input';
 import { rescoped, type Effects } from '../core/tools/effects';
 import { forkCopies } from '../history/copies';
 import { findNewest } from '../history/executions';
 import { copyFiles } from '../history/files';
+import { recordOf, writeRecord } from '../history/fork-record';
 import { everyEffect } from '../history/recover';
 import { parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
@@ -30,12 +34,19 @@ export interface ForkOptions {
   /** Each replaces the agent's own. Nothing that the source used counts. */
   limits?: Limits;
   pool?: string;
+  /** Default: the source's. */
+  vars?: object;
+  /** Calls with an effect really run, with no approval but their own. The source's `once` calls still do not. */
+  liveTools?: boolean;
   /** Default: the source's queue or, for another agent, that agent's. */
   taskQueue?: string;
 }
 
 export async function forkRun(store: Store, source: string, given: ForkOptions): Promise<string> {
   const { turn, message, limits, pool } = given;
+  const subject = `Cannot fork "${source}"`;
+  const liveTools =
+    options.parse(z.boolean().optional(), given.liveTools, `${subject}, liveTools`) || undefined;
   if (message !== undefined) checkMessage(message);
   if (pool !== undefined)
     await showPool(store, options.parse(options.name, pool, 'Cannot use that pool name'));
@@ -52,7 +63,7 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
     limits,
     pool,
     ...callerSpan(),
-    vars: (vars?.given ?? vars?.value) as object | undefined,
+    vars: varsToSend(given.vars, subject) ?? ((vars?.given ?? vars?.value) as object | undefined),
     fork: {
       of: { id: view.report.id, turn },
       context: checkpoint.context,
@@ -68,9 +79,11 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
   if (await findNewest(store, id)) throw taken;
   const inherited = [...context.messages, ...messages];
   await copyFiles(store, inherited, view.report.id, id);
-  if (view.state!.rules.context.pageResults) await forkCopies(store, inherited, view.report.id, id);
+  const made = await recordOf(store, view.report.id, turn);
+  if (view.state!.rules.context.pageResults) await forkCopies(store, [inherited, made], view.report.id, id);
+  input.fork.rules = { record: made.length > 0 ? await writeRecord(store, id, made) : undefined, liveTools };
   const taskQueue = given.taskQueue ?? queueFor(view, agent);
-  if (!(await store.start(id, taskQueue, input, task))) throw taken;
+  if (!(await store.start(id, taskQueue, forThisFormat(id, input), task))) throw taken;
   return id;
 }
 

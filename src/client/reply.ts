@@ -1,23 +1,31 @@
 import { UsageError } from '../core/errors';
 import { isAhead } from '../core/run/conversation';
 import { isOpen, type Report } from '../core/run/report';
-import { requestIn } from '../core/run/signals';
+import { requestIn } from '../core/run/decisions';
 import { receiptIn } from '../history/journal';
 import { withMessages } from '../history/messages';
 import { readReply } from '../history/replies';
 import { readExecution, readRun } from '../history/runs';
 import type { Described, Store } from '../history/store';
 import { tail, type Look } from '../history/tail';
-import { pastReply, type Delivered } from './send';
+import { deliver, pastReply, type Delivered, type Delivery } from './send';
 import { telling, type WaitOptions } from './wait';
 
 /** The report once a message has its reply, or the run waits for a person, or has ended without coming to it. */
-export function replyTo(store: Store, delivered: Delivered, options: WaitOptions = {}): Promise<Report> {
-  if (delivered.reply) return Promise.resolve(delivered.reply);
-  return telling(store, delivered.id, options, (signal) => follow(store, delivered, signal));
+export async function sendAndWait(
+  store: Store,
+  id: string,
+  delivery: Delivery,
+  options: WaitOptions = {},
+): Promise<Report> {
+  const delivered = await deliver(store, id, delivery);
+  const report =
+    delivered.reply ?? (await telling(store, id, options, (signal) => follow(store, delivered, signal)));
+  // The run closed on its answer to another message. An id is taken only once, so sending it again is safe.
+  return report ?? sendAndWait(store, id, { ...delivery, messageId: delivered.messageId }, options);
 }
 
-async function follow(store: Store, delivered: Delivered, signal: AbortSignal): Promise<Report> {
+async function follow(store: Store, delivered: Delivered, signal: AbortSignal): Promise<Report | undefined> {
   const { id, messageId, nonce, from } = delivered;
   // An ending counts once the run has moved on from it, so that the caller can resume at once.
   let isClosing = false;
@@ -45,7 +53,10 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
   }
   // Someone may have opened it again already, and its newest report would then be for their message.
   const { journal, report } = await (last ? readExecution(store, last) : readRun(store, id));
-  return (await readReply(store, journal.execution, messageId)) ?? report;
+  return (
+    (await readReply(store, journal.execution, messageId)) ??
+    (report.status === 'answered' ? undefined : report)
+  );
 }
 
 /** Undefined if someone has decided already. */

@@ -19,7 +19,8 @@ import { wouldStopAgain } from '../core/run/resume';
 import { messageTaken, reopened } from '../core/run/transitions/conversation';
 import { outageSet, resumed, takenUp } from '../core/run/transitions/lifecycle';
 import { movedToPool } from '../core/run/transitions/money';
-import { recover, unreadSteers } from '../history/recover';
+import { unreadSteers } from '../history/messages';
+import { recover } from '../history/recover';
 import { jobOf, parentOf, readRun, type RunView } from '../history/runs';
 import type { Store } from '../history/store';
 import { callerSpan } from './caller';
@@ -37,7 +38,7 @@ export interface ResumeOptions {
   /** Moves the run to this pool, which counts only what the run spends from now on. */
   pool?: string;
   /** Sets the run's `timeouts.outage`. A change to its agent does not reach a run that has begun. */
-  outage?: Duration;
+  outage?: Duration | false;
 }
 
 const FLAGS: Partial<Record<keyof Limits, string>> = {
@@ -54,7 +55,7 @@ export async function resumeRun(
 ): Promise<void> {
   if (message !== undefined) checkMessage(message);
   options.parse(options.limits, limits, 'Cannot use those limits');
-  const outageMs = options.parse(options.duration.optional(), outage, 'Cannot use that outage');
+  const outageMs = options.parse(options.outage.optional(), outage, 'Cannot use that outage');
   if (pool !== undefined)
     await showPool(store, options.parse(options.name, pool, 'Cannot use that pool name'));
   const view = await readRun(store, givenId);

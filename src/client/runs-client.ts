@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/define';
 import type { Untyped } from '../agent/hooks';
-import type { AsJson, ChangedByJson } from '../agent/output-types';
+import type { AsJson } from '../agent/output-types';
 import { checkOptions, checkPassedAgent } from '../agent/slips';
 import { freezeVars, varsToSend } from '../agent/vars';
 import type { PoolReport } from '../core/budget/pool';
@@ -25,9 +25,8 @@ import { resumeJob, type JobChanges } from './job/resume';
 import { waitForJob } from './job/wait';
 import { listRuns, type ListedRun, type ListOptions } from './list';
 import { setPool, showPool, type PoolOptions } from './pools';
-import { replyTo } from './reply';
+import { sendAndWait } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
-import { deliver } from './send';
 import { newId, startRun } from './start';
 import { waitForRun, type WaitOptions } from './wait';
 
@@ -54,7 +53,7 @@ export interface DecisionOptions {
   by?: string;
 }
 
-const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars', 'signal', 'onWaiting'];
+const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars'];
 
 /** What a run of this agent is started with, and where. */
 export async function inputFor(
@@ -77,13 +76,16 @@ export async function inputFor(
   return { agent: name, task, limits, agentLimits, pool, vars, taskQueue };
 }
 
-/** Any other key is refused, since arguments that were meant as an edit must not be dropped. */
-function only<Options extends object>(options: Options | undefined, ...names: string[]): Partial<Options> {
-  const given = isRecord(options) ? options : {};
-  const other = Object.keys(given).find((key) => !names.includes(key));
-  if (other)
-    throw new UsageError(`Cannot decide: there is no option "${other}" (there are ${names.join(', ')}).`);
-  return given;
+function only<Options extends object>(
+  given: Options | undefined,
+  subject: string,
+  ...names: string[]
+): Partial<Options> {
+  const options = given ?? {};
+  if (!isRecord(options))
+    throw new UsageError(`${subject}: its options must be an object, with ${names.join(' or ')}.`);
+  checkOptions(options, names, subject);
+  return options as Partial<Options>;
 }
 
 /** The methods of `AgentClient`, over whichever store keeps the runs. */
@@ -103,71 +105,43 @@ export class RunsClient {
   }
 
   /** Starts a run and waits for it to end. */
-  run<Output, Vars = Untyped>(
-    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
-    task: Content,
-    options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
-  ): Promise<Ended<AsJson<Output>>>;
-  run<Output = unknown, Vars = Untyped>(
+  async run<Output = unknown, Vars = Untyped>(
     agent: string | Agent<Output, Untyped, Vars>,
     task: Content,
-    options?: SubmitOptions<NoInfer<Vars>> & WaitOptions,
-  ): Promise<Ended<Output>>;
-  async run(
-    agent: string | Agent,
-    task: Content,
-    options: SubmitOptions & WaitOptions = {},
-  ): Promise<Report> {
-    return this.wait(await this.submit(agent, task, options), options);
+    options: SubmitOptions<NoInfer<Vars>> & WaitOptions = {},
+  ): Promise<Ended<AsJson<Output>>> {
+    const { signal, onWaiting, ...rest } = options;
+    return this.wait(await this.submit(agent, task, rest), { signal, onWaiting });
   }
 
   /**
    * Starts a conversation or goes on with it. It resolves once this message is answered, or the run waits for a
    * person, stops or fails.
    */
-  send<Output, Vars = Untyped>(
-    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
-    id: string,
-    message: Content,
-    options?: SendOptions<NoInfer<Vars>>,
-  ): Promise<Ended<AsJson<Output>>>;
-  send<Output = unknown, Vars = Untyped>(
+  async send<Output = unknown, Vars = Untyped>(
     agent: string | Agent<Output, Untyped, Vars>,
     id: string,
     message: Content,
-    options?: SendOptions<NoInfer<Vars>>,
-  ): Promise<Ended<Output>>;
-  async send(
-    agent: string | Agent,
-    id: string,
-    message: Content,
-    options: SendOptions = {},
-  ): Promise<Report> {
-    const input = await inputFor(agent, message, options, 'messageId');
-    return replyTo(
-      this.store,
-      await deliver(this.store, id, { ...input, messageId: options.messageId }),
-      options,
-    );
+    options: SendOptions<NoInfer<Vars>> = {},
+  ): Promise<Ended<AsJson<Output>>> {
+    const { signal, onWaiting, ...rest } = options;
+    const input = await inputFor(agent, message, rest, 'messageId');
+    const delivery = { ...input, messageId: options.messageId };
+    return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }
 
   /** Runs the agent on each item, as one durable job under one budget, and waits for all of them. */
-  map<Output, Vars = Untyped>(
-    agent: Agent<Output, Untyped, Vars> & ChangedByJson<Output>,
-    items: Iterable<MapItem<NoInfer<Vars>>>,
-    options: MapOptions,
-  ): Promise<MapResult<AsJson<Output>>>;
   map<Output = unknown, Vars = Untyped>(
     agent: string | Agent<Output, Untyped, Vars>,
     items: Iterable<MapItem<NoInfer<Vars>>>,
     options: MapOptions,
-  ): Promise<MapResult<Output>>;
-  map(agent: string | Agent, items: Iterable<MapItem>, options: MapOptions): Promise<MapResult> {
-    return mapItems(this.store, agent, items, options);
+  ): Promise<MapResult<AsJson<Output>>> {
+    return mapItems(this.store, agent, items, options) as Promise<MapResult<AsJson<Output>>>;
   }
 
   /** Waits for a run or a job to end, or for a conversation to have answered every message. */
   async wait<Output = unknown>(id: string, options?: WaitOptions): Promise<Ended<Output>> {
+    only(options, `Cannot wait for "${id}"`, 'signal', 'onWaiting', 'onProgress');
     if (isJob(await newestOfAnyKind(this.store, id)))
       return (await waitForJob(this.store, id, options)).report as Ended<Output>;
     return waitForRun(this.store, id, options) as Promise<Ended<Output>>;
@@ -181,20 +155,18 @@ export class RunsClient {
   /** The transcript, as valid Messages JSON, with the report. With `turn`, that turn's request as it was sent. */
   export(id: string, options: { turn: number }): Promise<TurnExport>;
   export(id: string, options?: { turn?: number }): Promise<RunExport>;
-  // Again, so that it can still be passed to `map`.
-  export(id: string): Promise<RunExport>;
-  export(id: string, options?: { turn?: number }): Promise<RunExport> {
-    return options?.turn === undefined ? exportRun(this.store, id) : exportTurn(this.store, id, options.turn);
+  async export(id: string, options?: { turn?: number }): Promise<RunExport> {
+    const { turn } = only(options, `Cannot export "${id}"`, 'turn');
+    return turn === undefined ? exportRun(this.store, id) : exportTurn(this.store, id, turn);
   }
 
   /**
    * Starts a new run that asks for a turn again under today's agent, and returns its id. It pays nothing for the turns
-   * before, and refuses every `once` call that the source has made.
+   * before. A call with an effect gets the source's result for it or, if there is none, waits for approval.
    */
   async fork(id: string, options: ForkOptions): Promise<string> {
-    const names = ['turn', 'message', 'id', 'agent', 'limits', 'pool', 'taskQueue'];
-    checkOptions(options, names, `Cannot fork "${id}"`);
-    return forkRun(this.store, id, { ...options });
+    const names = ['turn', 'message', 'id', 'agent', 'limits', 'pool', 'vars', 'liveTools', 'taskQueue'];
+    return forkRun(this.store, id, only(options, `Cannot fork "${id}"`, ...names) as ForkOptions);
   }
 
   list(options?: ListOptions): Promise<ListedRun[]> {
@@ -203,16 +175,14 @@ export class RunsClient {
 
   /** The step log, from its start. Needs no worker. */
   steps(id: string, options: FollowOptions = {}): AsyncGenerator<Step> {
-    return runSteps(this.store, id, options);
+    return runSteps(this.store, id, only(options, `Cannot read the steps of "${id}"`, 'follow', 'signal'));
   }
 
   /** The steps and the model's text as it streams, until the run ends or the conversation goes idle. */
   watch(id: string, options?: WatchOptions & { tools?: false }): AsyncGenerator<RunEvent>;
   watch(id: string, options: WatchOptions): AsyncGenerator<RunEvent | ToolEvent>;
-  // Again, since `ReturnType` reads the last one.
-  watch(id: string, options?: Omit<WatchOptions, 'tools'>): AsyncGenerator<RunEvent>;
   watch(id: string, options?: WatchOptions): AsyncGenerator<RunEvent | ToolEvent> {
-    return liveEvents(this.store, id, options);
+    return liveEvents(this.store, id, only(options, `Cannot watch "${id}"`, 'cursor', 'tools', 'signal'));
   }
 
   /** Asks a run or a job to end. One that has ended already is left as it is. */
@@ -234,11 +204,11 @@ export class RunsClient {
     call?: string,
     options?: DecisionOptions & { input?: unknown },
   ): Promise<DecidedCall> {
-    return decide(this.store, id, 'approve', { ...only(options, 'input', 'by'), call });
+    return decide(this.store, id, 'approve', { ...only(options, 'Cannot approve', 'input', 'by'), call });
   }
 
   async deny(id: string, call?: string, reason?: string, options?: DecisionOptions): Promise<DecidedCall> {
-    return decide(this.store, id, 'deny', { ...only(options, 'by'), call, reason });
+    return decide(this.store, id, 'deny', { ...only(options, 'Cannot deny', 'by'), call, reason });
   }
 
   /** Gives a call of an external tool its result: text, or anything that JSON can hold. */
@@ -248,7 +218,11 @@ export class RunsClient {
     result: unknown,
     options?: DecisionOptions & { isError?: boolean },
   ): Promise<DecidedCall> {
-    return decide(this.store, id, 'answer', { ...only(options, 'isError', 'by'), call, result });
+    return decide(this.store, id, 'answer', {
+      ...only(options, 'Cannot answer', 'isError', 'by'),
+      call,
+      result,
+    });
   }
 
   /** Goes on with a run or a job that has ended, under the same id and with its spend carried. */

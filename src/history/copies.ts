@@ -1,6 +1,5 @@
 // The whole text of cut results, in the same chunks as attachments. A copy belongs to one run.
 import { MAX_FILE_BYTES } from '../core/attachment';
-import type { Message } from '../core/conversation/messages';
 import { steadyText } from '../core/guard/masks';
 import { latestRulebook } from '../core/rulebook';
 import { copyId, idsIn, partsOfId } from '../core/tools/paging';
@@ -43,9 +42,9 @@ export async function readCopy(store: Store, run: string, id: string): Promise<S
   return { length: Number(data.toString('utf8', 0, end)), text: data.toString('utf8', end + 1) };
 }
 
-/** Gives a fork its own copy of each result that its messages name. */
-export async function forkCopies(store: Store, messages: Message[], from: string, to: string): Promise<void> {
-  for (const id of idsIn(JSON.stringify(messages))) {
+/** Gives a fork its own copy of each result that is named in what it inherits. */
+export async function forkCopies(store: Store, inherited: unknown, from: string, to: string): Promise<void> {
+  for (const id of idsIn(JSON.stringify(inherited))) {
     const data = await readBytes(store, from, id);
     if (data) await writeChunks(store, to, id, data);
   }

@@ -1,7 +1,5 @@
 // What became of a request to a person. The order of the signals in the journal is the order that a run goes by.
 import { receiptKey, sentIn, type Receipt } from '../core/run/conversation';
-import type { Milestone } from '../core/run/protocol';
-import type { PendingApproval } from '../core/run/report';
 import {
   callMeant,
   decidedAt,
@@ -9,9 +7,14 @@ import {
   fits,
   isVerdict,
   requestIn,
-  SIGNALS,
   type Decided,
-} from '../core/run/signals';
+  type Verdict,
+} from '../core/run/decisions';
+import type { Memo } from '../core/run/display';
+import { callMeantInFormat2 } from '../core/run/old-decisions';
+import type { Milestone } from '../core/run/protocol';
+import type { PendingApproval } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
 import { receiptIn, type Journal, type JournalEntry } from './journal';
 
 export interface Held extends Decided {
@@ -38,6 +41,7 @@ export async function readDecisions(journal: Journal, call?: string): Promise<De
     const milestone = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
     if (
       milestone &&
+      !milestone.subagents &&
       requestIn(milestone.standing)?.pending.some(({ id }) => call === undefined || id === call)
     )
       return decisionsIn(milestone, since.reverse());
@@ -77,12 +81,26 @@ export async function decisionsIn(
     } else if (isVerdict(entry.name) && fits(entry.name, wanted)) {
       const input = await entry.input();
       const open = undecided().filter(({ expiresAt }) => (decidedAt(input) ?? 0) < Date.parse(expiresAt));
-      const call = callMeant(input, open, entry.name);
-      const meant = open.find(({ id }) => id === call);
+      const understood = callMeant(input, open, entry.name);
+      const meant = 'id' in understood ? understood : await takenAnyway(entry, entry.name, open, entries);
       if (meant) held.push({ ...decidedIn(input, entry.name, meant), call: meant.id, confirmed: false });
     }
   }
   return sofar(false);
+}
+
+/** A worker of format 2 passed over keys that it did not know. What it showed next tells whether it took such a decision. */
+async function takenAnyway(
+  signal: Extract<JournalEntry, { kind: 'signal' }>,
+  verdict: Verdict,
+  open: PendingApproval[],
+  entries: JournalEntry[],
+): Promise<PendingApproval | undefined> {
+  const next = entries.find((entry) => entry.at > signal.at && entry.kind === 'memo' && entry.fields.status);
+  if (next?.kind !== 'memo' || ((await next.fields.ignoredSignal?.()) as Memo['ignoredSignal']))
+    return undefined;
+  const call = callMeantInFormat2(await signal.input(), open, verdict);
+  return open.find(({ id }) => id === call);
 }
 
 async function leavesWaiting(entry: JournalEntry): Promise<boolean> {

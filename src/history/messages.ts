@@ -1,7 +1,7 @@
 // The messages of a conversation, as its journal has them.
 import { receiptKey, sentIn, type Sent } from '../core/run/conversation';
 import { isOpen, type Ending } from '../core/run/report';
-import { SIGNALS } from '../core/run/signals';
+import { SIGNALS, steerOf } from '../core/run/signals';
 import type { RunState } from '../core/run/state';
 import { messagesRecovered } from '../core/run/transitions/conversation';
 import { checkpointOf, receiptIn, type Journal, type JournalEntry } from './journal';
@@ -58,4 +58,16 @@ async function repliedAmong(entries: JournalEntry[]): Promise<string[]> {
     ),
   );
   return milestones.flatMap(({ standing, messages = [] }) => (isOpen(standing) ? [] : messages));
+}
+
+/** What people have said, before this execution or in it, that no model call was sent. */
+export async function unreadSteers(journal: Journal, carried: string[]): Promise<string[]> {
+  const said: string[] = [];
+  let read: number | undefined;
+  for await (const entry of journal.backwards()) {
+    const steer = entry.kind === 'signal' && entry.name === SIGNALS.steer && steerOf(await entry.input());
+    if (steer && 'text' in steer) said.unshift(steer.text);
+    if (entry.kind === 'activity' && entry.name === 'callModel') read ??= (await entry.input()).steersRead;
+  }
+  return [...carried, ...said].slice(read);
 }

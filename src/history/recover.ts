@@ -4,7 +4,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Context, ContextRef } from '../core/conversation/context';
 import { callsOf, type Message } from '../core/conversation/messages';
 import { childIdOf } from '../core/ids';
-import { SIGNALS, steerOf } from '../core/run/signals';
 import { bookOf, toolOf, type RunState } from '../core/run/state';
 import { inboxRecovered } from '../core/run/transitions/lifecycle';
 import { leftUnanswered } from '../core/run/transitions/replies';
@@ -13,7 +12,7 @@ import { withDoubt, type Effects } from '../core/tools/effects';
 import { editNote, lostCall, type ToolError, type ToolResult } from '../core/tools/results';
 import { lineage } from './executions';
 import { Journal } from './journal';
-import { withMessages } from './messages';
+import { unreadSteers, withMessages } from './messages';
 import { readRun, type RunView } from './runs';
 import type { Store } from './store';
 import { readContext } from './transcript';
@@ -114,16 +113,4 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
     }
   }
   return { attempts: attempts.reverse(), handedBack, sent, results, advanced };
-}
-
-/** What people have said, before this execution or in it, that no model call was sent. */
-export async function unreadSteers(journal: Journal, carried: string[]): Promise<string[]> {
-  const said: string[] = [];
-  let read: number | undefined;
-  for await (const entry of journal.backwards()) {
-    const steer = entry.kind === 'signal' && entry.name === SIGNALS.steer && steerOf(await entry.input());
-    if (steer && 'text' in steer) said.unshift(steer.text);
-    if (entry.kind === 'activity' && entry.name === 'callModel') read ??= (await entry.input()).steersRead;
-  }
-  return [...carried, ...said].slice(read);
 }

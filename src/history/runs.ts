@@ -1,5 +1,7 @@
 import { saidIn } from '../core/conversation/replies';
 import { resumesOf, runOf, workflowIdOf } from '../core/ids';
+import { pendingOf, requestIn, waitingFor } from '../core/run/decisions';
+import { pendingBelow } from '../core/run/family';
 import { isCarried, isDelegated, jobLoanOf, type WorkflowInput } from '../core/run/input';
 import type { Milestone } from '../core/run/protocol';
 import {
@@ -12,15 +14,15 @@ import {
   type Report,
   type Standing,
 } from '../core/run/report';
-import { requestIn, SIGNALS, steerOf, waitingFor } from '../core/run/signals';
-import { blankReport, reportOf, type RunState } from '../core/run/state';
+import { SIGNALS, steerOf } from '../core/run/signals';
+import { blankReport, reportOf, withUnreadSteers, type RunState } from '../core/run/state';
 import { messageTaken, passedOver } from '../core/run/transitions/conversation';
 import { caughtUp, restored, started, steered } from '../core/run/transitions/lifecycle';
 import { varsHash } from '../core/run/vars';
 import { decisionsIn } from './decisions';
 import { genuine, newest, type Genuine } from './executions';
 import { checkpointOf, type Journal, type JournalEntry } from './journal';
-import { sentAmong } from './messages';
+import { sentAmong, unreadSteers } from './messages';
 import type { Described, Store } from './store';
 
 /** A run as its journal tells it. Reading one needs no worker. */
@@ -57,12 +59,17 @@ export async function readExecution(
     replaced && description.status !== 'COMPLETED'
       ? RESET
       : ((await closedStanding(description, journal, milestone)) ??
-        (await openStanding(milestone, since, store.clock.now())));
+        (await openStanding(store, id, milestone, since)));
   const idle = isOpen(standing) && (await description.missingWorker(agent));
   if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
+  let report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
+  if (state && description.status !== 'RUNNING' && (milestone?.state || want.text)) {
+    const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
+    report = withUnreadSteers(report, { ...state, inbox, steering: milestone?.state?.steering });
+  }
   return {
     ...found,
-    report: state ? reportOf(id, state, standing) : blankReport(id, agent, standing),
+    report,
     nextWorkflowId: workflowIdOf(id, resumesOf(latest.workflowId) + 1),
     state,
     noWorker: Boolean(idle),
@@ -173,20 +180,35 @@ async function closedStanding(
 
 /** How an open execution stands, by its last milestone and what has come since. */
 async function openStanding(
+  store: Store,
+  id: string,
   milestone: Milestone | undefined,
   since: JournalEntry[],
-  now: number,
 ): Promise<Standing> {
   if (!milestone || milestone.state || milestone.more) return RUNNING;
-  const { standing, messages } = milestone;
+  const { standing, messages, subagents } = milestone;
+  const hasNewMessage = async () =>
+    (await sentAmong(since)).some(({ messageId }) => !messages?.includes(messageId));
+  if (subagents) return (await hasNewMessage()) ? RUNNING : standingBelow(store, id, subagents);
   const request = requestIn(standing);
   if (request) {
     const { undecided, over } = await decisionsIn(milestone, since);
-    const pending = over ? [] : undecided.filter(({ expiresAt }) => now < Date.parse(expiresAt));
-    return pending.length > 0 ? waitingFor(request.wanted, pending) : RUNNING;
+    const pending = over
+      ? []
+      : undecided.filter(({ expiresAt }) => store.clock.now() < Date.parse(expiresAt));
+    return pending.length > 0 ? waitingFor(pendingOf(request.wanted, pending)) : RUNNING;
   }
   if (isOpen(standing)) return standing;
   // A conversation is idle until someone says something new.
-  const sent = (await sentAmong(since)).filter(({ messageId }) => !messages?.includes(messageId));
-  return sent.length > 0 || (await steersAmong(since)).length > 0 ? RUNNING : standing;
+  return (await hasNewMessage()) || (await steersAmong(since)).length > 0 ? RUNNING : standing;
+}
+
+/** A decision goes straight to the subagent, which may not have told its parent yet. */
+async function standingBelow(store: Store, id: string, subagents: string[]): Promise<Standing> {
+  const views = await Promise.all(subagents.map((child) => readRun(store, child, { text: false })));
+  const pending = pendingBelow(
+    id,
+    views.map(({ report }) => ({ ...report, run: report.id })),
+  );
+  return pending ? waitingFor(pending) : RUNNING;
 }

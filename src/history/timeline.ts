@@ -19,7 +19,7 @@ import type { Store } from './store';
 
 export interface TimelineCall extends ToolCall {
   /** Each time that a worker was given it, with the arguments that it was given. One that was lost has no outcome. */
-  attempts: { input: unknown; outcome?: Timed<ToolOutcome> }[];
+  attempts: { input: unknown; fingerprints: string[]; outcome?: Timed<ToolOutcome> }[];
   /** The result as the model was sent it, with its status line and the runner's notes. See `parseRendered`. */
   sent?: string;
   /** The images and documents that were sent with it. */
@@ -105,8 +105,8 @@ class Teller {
     if (activity.name === 'callModel') this.send((await activity.input()).messages);
     if (activity.name === 'recordMilestone') this.send((await activity.input()).state?.pending ?? []);
     if (activity.name === 'runTool') {
-      const { call } = await activity.input();
-      const attempt = { input: call.input };
+      const { call, deed } = await activity.input();
+      const attempt = { input: call.input, fingerprints: deed.fingerprints };
       this.calls.get(call.id)?.attempts.push(attempt);
       this.attempts.set(activity.activityId, attempt);
     }

@@ -11,11 +11,11 @@ export interface ChatAccess {
   vars?: object;
   /** Who the caller is, for the record of a decision. */
   by?: string;
-  /** False where someone else approves calls, such as a manager. The stream then stays open for that. Default true. */
+  /** Lets the caller approve calls. By default someone else must, and the stream stays open for that. */
   mayApprove?: boolean;
 }
 
-/** Strict, since a misspelt `mayApprove` would let the caller approve, and a whole user is no conversation. */
+/** Strict, since a whole user is no conversation. */
 const access = z.strictObject({
   id: z.string().refine((id) => id !== '' && runOf(id) === id, "expected a conversation's id"),
   vars: z.unknown().optional(),
@@ -34,7 +34,6 @@ export function accessOf(given: ChatAccess): ChatAccess {
     id: data.id,
     vars: varsToSend(data.vars, cannot),
     by: data.by ?? undefined,
-    // `mayApprove: user.isManager` says no for a user who has no such field.
-    mayApprove: 'mayApprove' in given ? data.mayApprove === true : true,
+    mayApprove: data.mayApprove === true,
   };
 }

@@ -1,11 +1,15 @@
 // The part of the AI SDK's UI message stream that the handler speaks.
 import type { Report, Spend } from '../core/run/report';
+import type { WAITS } from './words';
 
 /** The data of the part `data-spend`: the conversation's totals. */
 export type SpendData = Pick<Spend, 'usd' | 'unconfirmedUsd' | 'limitUsd'>;
 
 /** The data of the part `data-stop`, which a reply has if it ended without an answer. */
 export type StopData = Pick<Report, 'status' | 'reason' | 'message'>;
+
+/** The data of the part `data-waiting`, which `onData` gets when a reply is held up, and with `null` when it goes on. */
+export type WaitingData = { for: keyof typeof WAITS; message: string } | null;
 
 interface Call {
   toolCallId: string;
@@ -26,6 +30,7 @@ export type Chunk =
   | { type: 'tool-approval-request'; toolCallId: string; approvalId: string }
   | { type: 'data-spend'; id: string; data: SpendData }
   | { type: 'data-stop'; id: string; data: StopData }
+  | { type: 'data-waiting'; data: WaitingData; transient: true }
   | { type: 'data-restart'; data: object; transient: true }
   | { type: 'error'; errorText: string }
   | { type: 'finish'; finishReason: 'stop' | 'tool-calls' | 'error' | 'other' };

@@ -11,13 +11,13 @@ export async function decide(
   client: RunsClient,
   view: RunView,
   { parts }: UiMessage,
-  { by, mayApprove = true }: { by?: string; mayApprove?: boolean },
+  { by, mayApprove }: { by?: string; mayApprove?: boolean },
 ): Promise<void> {
   const { id, pendingApprovals = [], pendingCalls = [] } = view.report;
   if (pendingApprovals.length + pendingCalls.length === 0) return;
   const callIds = await callIdsOf(view.journal);
   const partFor = (call: string) =>
-    parts.find(({ toolCallId }) => toolCallId && toolCallId === callIds[call]);
+    parts.find(({ toolCallId }) => toolCallId && toolCallId === (callIds[call] ?? call));
 
   // The part's `input` is never read: what runs is what the model asked for.
   function verdict(call: string, { state, approval }: Part) {

@@ -2,4 +2,4 @@ export { chatHandler } from './chat-handler';
 
 export type { ChatAccess } from './access';
 export type { ChatHandlerOptions } from './chat-handler';
-export type { SpendData, StopData } from './chunks';
+export type { SpendData, StopData, WaitingData } from './chunks';

@@ -102,7 +102,7 @@ export class Replies {
   /** Brings the latest reply up to how the run stands. True if nothing more will happen until someone acts. */
   settle(report: Report): boolean {
     const { pendingApprovals = [], pendingCalls = [] } = report;
-    const { mayApprove = true } = this.caller;
+    const { mayApprove } = this.caller;
     const pending = [...(mayApprove ? pendingApprovals : []), ...pendingCalls];
     this.end();
     if (!isOpen(report)) this.current?.reply.end(report, report.spend);
@@ -132,10 +132,11 @@ export class Replies {
     if (entry.name === 'runTool') current.reply.running((await entry.input()).call.id);
     if (entry.name === 'callModel') current.ending = undefined;
     if (entry.name !== 'recordMilestone') return;
-    const { standing, callIds } = await entry.input();
+    const { standing, callIds, subagents, results = [] } = await entry.input();
+    for (const result of results) current.reply.hear({ result });
     // A conversation that is cancelled while idle has had its answer.
     if (!isOpen(standing)) current.ending = current.ending?.status === 'answered' ? current.ending : standing;
-    else if (callIds) current.reply.asked(standing, callIds);
+    else if (callIds ?? subagents) current.reply.asked(standing, callIds);
   }
 
   private comeTo(to: Addressees): void {

@@ -10,6 +10,8 @@ export const REPLY_PREFIX = 'reply-';
 interface Call extends CallMade {
   state: 'made' | 'shown' | 'ended';
   ran?: boolean;
+  /** It is a subagent's, which has only said that it waits for a person. */
+  isBelow?: boolean;
   /** Its id as a pending call, once a person has been asked. */
   asked?: { id: string; external: boolean };
 }
@@ -78,8 +80,11 @@ export class Reply {
 
   asked(standing: Standing, callIds: Record<string, string> = {}): void {
     const { pendingApprovals = [], pendingCalls = [] } = standing as Partial<Report>;
-    for (const { id, input } of [...pendingApprovals, ...pendingCalls]) {
-      const call = this.calls.get(callIds[id] ?? '');
+    for (const { id, tool, input } of [...pendingApprovals, ...pendingCalls]) {
+      const callId = callIds[id] ?? id;
+      if (!callIds[id] && !this.calls.has(id))
+        this.calls.set(id, { id, tool, input, turn: 0, state: 'made', isBelow: true });
+      const call = this.calls.get(callId);
       const external = pendingCalls.some((each) => each.id === id);
       // A person decides on the arguments that will run, as the schema parsed them.
       if (call) Object.assign(call, { input, asked: { id, external } });
@@ -90,6 +95,7 @@ export class Reply {
 
   /** Ends the stream, though not the reply, on the calls that wait for a person. */
   wait(pending: PendingApproval[]): void {
+    this.completeInputs(pending);
     for (const call of this.calls.values()) {
       const { id: toolCallId, tool: toolName, input, asked } = call;
       if (!asked || call.state === 'ended') continue;
@@ -116,15 +122,21 @@ export class Reply {
 
   /** Calls that someone else must approve look to the page as if they were running. */
   waitForOthers(pending: PendingApproval[]): void {
+    this.completeInputs(pending);
     for (const { id, asked } of this.calls.values())
       if (pending.some((each) => each.id === asked?.id)) this.show(id);
   }
 
+  /** A parent's journal has only the start of a subagent's long arguments. */
+  private completeInputs(pending: PendingApproval[]): void {
+    for (const { id, input } of pending) Object.assign(this.calls.get(id) ?? {}, { input });
+  }
+
   /** With no ending, another message has cut in. */
-  end(ending?: Pick<Report, 'status' | 'reason'>, spend = this.spend): void {
+  end(ending?: Pick<Report, 'status' | 'reason' | 'message'>, spend = this.spend): void {
     this.spend = spend;
-    for (const { id, asked, ran } of this.calls.values())
-      if (asked && !ran) this.result({ id, status: 'error', text: NOT_RUN });
+    for (const { id, asked, ran, isBelow } of this.calls.values())
+      if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: NOT_RUN });
       else this.fail(id, WORDS.noResult);
     if (!ending || ending.status === 'answered') return this.finish('stop');
 

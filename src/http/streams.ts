@@ -11,6 +11,7 @@ import type { Chunk, UiMessage } from './chunks';
 import { refusalFor } from './refusal';
 import { findReply, Replies } from './replies';
 import { Reply } from './reply';
+import { Waiting } from './waiting';
 import { WORDS } from './words';
 
 export interface Reading {
@@ -30,9 +31,12 @@ export async function* replyTo(
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading, (to) => (to === messageId ? had : undefined));
   const atRest = restWatch(store, id, from);
+  const waiting = new Waiting(store.clock);
   let mine: Reply | undefined;
   let repeated = false;
+  let lastRead: string | undefined;
   for await (const stretch of stretches(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
+    lastRead = stretch.journal.execution.runId;
     await replies.read(stretch);
     const begun = replies.begun.splice(0);
     mine ??= begun.find(({ to }) => to.includes(messageId))?.reply;
@@ -49,11 +53,15 @@ export async function* replyTo(
     else if (report && repeated && !isOpen(report)) break;
     if (mine) yield mine.take();
     if (mine?.over) return;
+    yield await waiting.news(stretch.description);
   }
 
-  const { report } = await readRun(store, id, { text: false });
+  const { report, journal } = await readRun(store, id, { text: false });
+  // The message was accepted, and an execution that has only just begun may have it.
+  if (!mine && isOpen(report) && journal.execution.runId !== lastRead)
+    return yield* replyTo(reading, messageId, { had, nonce });
   if (!mine && (isOpen(report) || report.status === 'answered'))
-    return yield [{ type: 'error', errorText: repeated ? WORDS.replyGone : WORDS.notTaken }];
+    return yield [{ type: 'error', errorText: repeated ? WORDS.replyGone : WORDS.notReached }];
   mine ??= new Reply(messageId);
   mine.end(isOpen(report) ? undefined : report, report.spend);
   yield mine.take();
@@ -75,6 +83,7 @@ export async function* resumed(
   const { store, id, from, signal } = reading;
   const replies = new Replies(reading);
   const atRest = restWatch(store, id, from);
+  const waiting = new Waiting(store.clock);
   let keepAll = evenIfEnded;
   function take() {
     const chunks = replies.begun.flatMap(({ reply }) => reply.take());
@@ -92,6 +101,7 @@ export async function* resumed(
     const chunks = take();
     yield chunks;
     if (isLast || chunks.some(({ type }) => type === 'error')) return;
+    yield await waiting.news(stretch.description);
   }
   replies.settle((await readRun(store, id, { text: false })).report);
   yield take();

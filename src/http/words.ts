@@ -1,5 +1,6 @@
 // What a browser is told of trouble. A run's own messages can quote a provider, a tool or a path, so none is sent.
-import type { Standing } from '../core/run/report';
+import { isPoolStop } from '../core/run/pool-stop';
+import type { Report } from '../core/run/report';
 
 const STOPS: Record<string, string | undefined> = {
   budget: 'The assistant stopped, because this conversation has reached its budget.',
@@ -12,12 +13,22 @@ const STOPS: Record<string, string | undefined> = {
   truncated: 'The assistant stopped, because its reply was too long.',
 };
 
-export function plainly({ status, reason }: Pick<Standing, 'status' | 'reason'>): string {
+export function plainly(ending: Pick<Report, 'status' | 'reason' | 'message'>): string {
+  const { status, reason } = ending;
+  if (isPoolStop(ending))
+    return 'The assistant stopped, because the budget that it shares with others has run out.';
   if (status === 'cancelled') return 'This reply was cancelled.';
   if (status === 'failed')
     return 'Something went wrong, and the assistant could not reply. Send a message to try again.';
   return STOPS[reason ?? ''] ?? 'The assistant stopped, because it could not finish this reply.';
 }
+
+export const WAITS = {
+  provider: "The assistant's model is not answering. It keeps trying, and will reply when it can.",
+  budget: 'The assistant is waiting for its share of a budget.',
+  worker: 'The assistant is not running just now. It will reply when it is back.',
+  approval: 'The assistant is waiting for someone to approve this.',
+};
 
 export const WORDS = {
   toolFailed: 'The tool failed.',
@@ -25,6 +36,7 @@ export const WORDS = {
   noResult: 'The reply ended before this call had a result.',
   restarted: 'The reply broke off and has begun again. Reconnect to see it.',
   notTaken: 'The message was not accepted.',
+  notReached: 'The message was accepted, but the assistant has not come to it. Send it again.',
   backlog: 'Too many messages are waiting for an answer, so this one was not sent.',
   replyGone: 'This message has been answered, and its reply is no longer stored.',
   broken: 'Something went wrong on the server. Try again.',

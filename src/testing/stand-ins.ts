@@ -3,17 +3,17 @@ import type { AroundTool } from '../../activities/tools/invoke';
 import { Settled } from '../../activities/tools/settled';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
-import type { CallContext } from '../agent/define';
+import type { ToolContext } from '../agent/define';
 import { choicesFor } from '../agent/options';
 import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { messageOf, UsageError } from '../core/errors';
 import type { Frozen, Refused } from '../core/run/protocol';
 import type { PendingCall } from '../core/run/report';
-import type { Decision } from '../core/run/signals';
+import type { Decision } from '../core/run/decisions';
 
 // A test may name the input's type or leave it out.
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
-export type StandIn = (input: any, context: CallContext) => unknown;
+export type StandIn = (input: any, context: ToolContext) => unknown;
 
 export interface TestCall {
   name: string;
@@ -61,7 +61,7 @@ export class StandIns {
   /** The answer to a call of an external tool, if that has a stand-in. */
   async answer(
     { tool: name, input }: PendingCall,
-    given: Pick<CallContext, 'runId' | 'callId' | 'vars' | 'signal'>,
+    given: Pick<ToolContext, 'runId' | 'callId' | 'vars' | 'signal'>,
   ): Promise<Decision | undefined> {
     if (!this.standIns.has(name)) return undefined;
     const context = { ...given, idempotencyKey: given.callId, progress: () => undefined };
@@ -75,7 +75,7 @@ export class StandIns {
 
   readonly around = async (
     { run, id, name, input }: Pick<Parameters<AroundTool>[0], 'run' | 'id' | 'name' | 'input'>,
-    context: CallContext,
+    context: ToolContext,
     proceed: () => unknown,
   ): Promise<unknown> => {
     const call: TestCall = { name, input, result: undefined };

@@ -4,7 +4,7 @@ import { currentRun } from '../../activities/host';
 import { compileAgents, type Agents } from '../agent/compile-agent';
 import type { Agent } from '../agent/define';
 import { callback, parse } from '../agent/options';
-import type { AsJson, ChangedByJson } from '../agent/output-types';
+import type { AsJson } from '../agent/output-types';
 import { thawVars } from '../agent/vars';
 import { caseSchema, type Case } from '../cases/case';
 import { brokenCalls, judge } from '../cases/judge';
@@ -67,15 +67,10 @@ const ID = 'test';
  * Runs an agent in this process, with the real loop, guard, budget and tools, against a scripted model. It needs no
  * server, prints nothing and leaves nothing running. Time is virtual, and stands still while a tool is at work.
  */
-export function testAgent<Output>(
-  agent: Agent<Output> & ChangedByJson<Output>,
-  options: TestOptions | CaseOptions,
-): Promise<TestResult<AsJson<Output>>>;
-export function testAgent<Output = unknown>(
+export async function testAgent<Output = unknown>(
   agent: Agent<Output>,
-  options: TestOptions | CaseOptions,
-): Promise<TestResult<Output>>;
-export async function testAgent(agent: Agent, given: TestOptions | CaseOptions): Promise<TestResult> {
+  given: TestOptions | CaseOptions,
+): Promise<TestResult<AsJson<Output>>> {
   const played = checkOptions(given);
   const { task, tools = {}, approve, limits, vars, recorded } = given as TestOptions & CaseOptions;
   const rehearsal = played && new Rehearsal(recorded ? 'none' : 'reads', approve !== undefined);
@@ -111,6 +106,7 @@ export async function testAgent(agent: Agent, given: TestOptions | CaseOptions):
       .then(() => frozen, failing);
   };
   activities.implementations.recordMilestone = async (milestone, host) => {
+    if (milestone.subagents) return recordMilestone(milestone, host);
     const asked = ('pendingApprovals' in milestone.standing && milestone.standing.pendingApprovals) || [];
     const run = currentRun(host);
     for (const call of ('pendingCalls' in milestone.standing && milestone.standing.pendingCalls) || []) {
@@ -138,7 +134,12 @@ export async function testAgent(agent: Agent, given: TestOptions | CaseOptions):
     if (played) await assertMet(world, played, report, given.script === undefined);
     const began = (await readRun(world.store, ID, { text: false })).state !== undefined;
     const messages = began ? (await world.client.export(ID)).messages : [];
-    return { report, calls: standIns.calls, requests: api.requests, messages };
+    return {
+      report: report as Ended<AsJson<Output>>,
+      calls: standIns.calls,
+      requests: api.requests,
+      messages,
+    };
   } finally {
     await world.close();
   }

@@ -44,12 +44,12 @@ export interface Stretch {
 }
 
 /**
- * Of the waits, only those for a person or an outage count. One for a batch would part a call from its outcome.
- * A rollover records `RUNNING` itself.
+ * Of the waits, only those for a person or an outage count. One for a batch or a subagent would part a call from
+ * its outcome. A rollover records `RUNNING` itself.
  */
-export const endsStretch = ({ standing }: Milestone): boolean =>
+export const endsStretch = ({ standing, subagents }: Milestone): boolean =>
   standing.status === 'waiting'
-    ? Boolean(standing.pendingApprovals ?? standing.pendingCalls ?? standing.waitingSince)
+    ? !subagents && Boolean(standing.pendingApprovals ?? standing.pendingCalls ?? standing.waitingSince)
     : standing.status !== 'running' || standing.message === RUNNING.message;
 
 /** Newest first, and read only as far as they are asked for. With `activityId`, from that milestone back. */

@@ -1,5 +1,5 @@
 // Vars are typed from the schema to tools, hooks and callers.
-import { defineAgent, defineTool, type Agent, type AgentClient, type CallContext } from 'loopfuse';
+import { defineAgent, defineTool, type Agent, type AgentClient, type ToolContext } from 'loopfuse';
 import { z } from 'zod';
 import { typeOf } from './same.cjs';
 
@@ -11,7 +11,7 @@ const input = z.object({ order: z.string() });
 const apart = defineTool({
   description: 'Apart.',
   input,
-  run: (_, { vars }: CallContext<Vars>) => vars.plan,
+  run: (_, { vars }: ToolContext<Vars>) => vars.plan,
 });
 const untyped = defineTool({ description: 'Any.', input, run: (_, { vars, runId }) => `${vars.x} ${runId}` });
 

@@ -3,8 +3,10 @@ import { runOf } from '../../src/core/ids';
 import { asked } from '../../src/core/job/lending';
 import { jobMemo, jobReport, progressText, type JobReport } from '../../src/core/job/report';
 import type { JobState, Trouble } from '../../src/core/job/state';
-import { itemEnded } from '../../src/core/job/transitions';
+import { braked, itemEnded } from '../../src/core/job/transitions';
 import { attributesOf, fenced, type Searchable } from '../../src/core/run/display';
+import { FAMILY_SIGNALS, isBrake } from '../../src/core/run/family';
+import { FORMAT_PATCH } from '../../src/core/run/format';
 import { isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../src/core/run/job-loan';
 import type { Ending } from '../../src/core/run/report';
 import type { Runtime } from '../runtime/runtime';
@@ -28,6 +30,11 @@ export class Job {
     this.heardAt = runtime.now();
     runtime.onReportQuery(() => this.report());
     runtime.onSignal(JOB_SIGNALS.ended, (end) => isItemEnd(end) && this.hearEnd(end));
+    runtime.onSignal(FAMILY_SIGNALS.brake, (brake) => {
+      if (!isBrake(brake) || !runtime.patched(FORMAT_PATCH)) return;
+      this.apply(braked, brake);
+      this.news += 1;
+    });
     runtime.onSignal(JOB_SIGNALS.ask, (ask) => {
       if (!isAsk(ask)) return;
       this.apply(asked, ask);

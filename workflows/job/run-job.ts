@@ -5,6 +5,8 @@ import { grantsDue, lent, startsDue, told } from '../../src/core/job/lending';
 import type { JobReport } from '../../src/core/job/report';
 import { restored, stored, type JobInput } from '../../src/core/job/state';
 import { checked, halted, itemDropped, itemStarted } from '../../src/core/job/transitions';
+import { FAMILY_SIGNALS } from '../../src/core/run/family';
+import { FORMAT_PATCH, forThisFormat, isLater } from '../../src/core/run/format';
 import { isCarried } from '../../src/core/run/input';
 import { failed, RESET, type Ending } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
@@ -22,6 +24,7 @@ export type JobOutcome = { report: JobReport } | { next: JobInput };
 
 export async function executeJob(runtime: Runtime, input: JobInput): Promise<JobOutcome> {
   const { workflowId, id: runId, attempt, previousId } = runtime.execution;
+  if (isLater(input)) return runtime.stepAside();
   const job = new Job(runtime, restored(input.state));
   // Its books were rewound, or copied from an execution whose work has gone on since.
   if (attempt > 1 || previousId !== input.from?.runId) return { report: job.report(RESET) };
@@ -41,8 +44,10 @@ async function work(job: Job): Promise<Ending | undefined> {
   if (job.state.itemLimit === undefined) await orHalt(job, check);
   let lookedAt = runtime.now();
   let hasCancelled = false;
+  const braked = new Set<string>();
   for (;;) {
     const seen = job.news;
+    if (job.state.round.brake) await brakeItems(job, braked);
     // A cancel request does not carry over to the next execution.
     if (!runtime.cancelled && isLong(runtime)) return undefined;
     if (!runtime.cancelled && (await orHalt(job, dispatch))) continue;
@@ -80,20 +85,28 @@ async function dispatch(job: Job): Promise<boolean> {
     starts.length > 0 ? `start ${plural(starts.length, 'item')}` : `lend to ${plural(grants.length, 'item')}`;
   const request = { runId: runtime.execution.id, grants, starts, plan: starts[0] && job.state.plan };
   const prepared = await runtime.runFree('dispatchItems', request, summary, SHIELDED);
-  if (runtime.cancelled) return true;
+  if (runtime.cancelled || job.state.round.brake) return true;
+  const isCurrent = runtime.patched(FORMAT_PATCH);
   const starting = prepared.flatMap((item, nth) => {
     job.apply(itemStarted, item, starts[nth]!.share);
     if ('report' in item) job.hearEnd(item);
     if ('report' in item) return [];
-    return runtime.startItem(
-      item.workflowId,
-      item.input,
-      isCarried(item.input) ? (item.task ?? '') : item.input.task,
-    );
+    const { workflowId, input } = item;
+    if (isCarried(input)) return runtime.startItem(workflowId, input, item.task ?? '');
+    return runtime.startItem(workflowId, isCurrent ? forThisFormat(workflowId, input) : input, input.task);
   });
   job.show();
   await Promise.all(starting);
   return true;
+}
+
+/** `told` holds the items that have heard already. One that has ended cannot be told, and need not be. */
+async function brakeItems({ runtime, state }: Job, told: Set<string>): Promise<void> {
+  const untold = state.open.map(({ workflowId }) => workflowId).filter((id) => !told.has(id));
+  for (const id of untold) told.add(id);
+  await Promise.allSettled(
+    untold.map((id) => runtime.signal(id, FAMILY_SIGNALS.brake, state.round.brake, SHIELDED)),
+  );
 }
 
 async function lookUp(job: Job): Promise<void> {

@@ -1,8 +1,8 @@
-import { formatNano } from '../../src/core/budget/money';
 import { attachmentsIn, holdsBytes } from '../../src/core/conversation/attachments';
 import { asSent, type SideRequest } from '../../src/core/conversation/context';
 import type { Message } from '../../src/core/conversation/messages';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
+import { overbilled } from '../../src/core/run/limits';
 import { failed, stopped, type Ending } from '../../src/core/run/report';
 import { canShrink } from '../../src/core/run/transitions/attachments';
 import { fellBack, providerFailed } from '../../src/core/run/transitions/replies';
@@ -50,7 +50,8 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
       continue;
     }
 
-    const waits = fault.outage && rules.timeouts.outageMs !== undefined;
+    if (isMistyped(run, fault)) return { ending: unreachable(run, fault, step) };
+    const waits = fault.outage && Boolean(run.state.rules.timeouts.outageMs);
     const decision = fault.tooLong || waits ? 'retry' : 'escalate';
     run.step({ ...step, decision, message: fault.message, error_class: fault.errorClass });
     if (fault.overloaded && fallBack(run, 'overload')) return askModel(run, side, messages);
@@ -78,9 +79,24 @@ function withoutSending(run: Run, fault: ModelFault, step: Partial<StepFacts>): 
   return canSummarise ? { tooLong: true } : { ending: failed(errorClass, message) };
 }
 
+/** Nothing has ever answered at the address. One that only refuses may be down, if the agent expects that. */
+function isMistyped(run: Run, { unreached }: ModelFault): boolean {
+  const { turns, outage, parent, rules } = run.state;
+  if (!unreached || turns > 0 || outage || parent || !run.isCurrent) return false;
+  return unreached.isWrong || !rules.timeouts.expectsOutage;
+}
+
+function unreachable(run: Run, { unreached, message, errorClass }: ModelFault, step: Partial<StepFacts>) {
+  run.step({ ...step, kind: 'model', decision: 'escalate', message, error_class: errorClass });
+  return failed(
+    errorClass,
+    `Nothing has answered at ${unreached!.origin}: ${sentence(message)} Check ANTHROPIC_BASE_URL, or your client's baseURL.`,
+  );
+}
+
 function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {
   const fix = outage
-    ? ' To wait for the provider instead, set timeouts.outage or pass --outage, such as "1h".'
+    ? ' To wait for the provider instead, turn timeouts.outage back on, or pass --outage 1h.'
     : '';
   if (!retry)
     return failed(
@@ -103,13 +119,9 @@ export function fallBack(run: Run, after: string): boolean {
   return true;
 }
 
-/** A reply that cost more than its worst case means that the next reservation cannot be trusted either. */
+/** Stops the run, and all that share its money, if a reply cost more than was reserved for it. */
 export function overrun(run: Run, { reply, reservation }: Answer): Ending | undefined {
   if (run.state.rules.soft || !reply.charge || reply.charge.nano <= reservation.nano) return undefined;
-  run.overbilled = true;
-  return stopped(
-    'budget',
-    `A call was billed ${formatNano(reply.charge.nano)}, above the ${formatNano(reservation.nano)} reserved for it. ` +
-      'Check the prices, and any gateway that changes requests.',
-  );
+  run.family.brake(overbilled(reply.charge.nano, reservation.nano));
+  return run.family.braked;
 }

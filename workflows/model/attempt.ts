@@ -4,14 +4,17 @@ import { formatNano } from '../../src/core/budget/money';
 import type { SideRequest } from '../../src/core/conversation/context';
 import type { Message } from '../../src/core/conversation/messages';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
+import { FORMAT } from '../../src/core/run/format';
+import { overbilled } from '../../src/core/run/limits';
+import { mayRisk } from '../../src/core/run/outage';
 import type { ModelOutcome, ModelReply, ModelRequest, Ticket } from '../../src/core/run/protocol';
 import type { Ending } from '../../src/core/run/report';
 import { routeOf } from '../../src/core/run/state';
-import { capped, reserved, settled, writtenOff } from '../../src/core/run/transitions/money';
+import { capped, lostToOutage, reserved, settled, writtenOff } from '../../src/core/run/transitions/money';
 import { recall } from '../recall';
 import type { Run } from '../run';
 import { SEND_BATCH_MS, waitForBatch } from './batch';
-import { ticketFor, waitForTurn } from './gate';
+import { ticketFor, tooCostly, waitForTurn } from './gate';
 import { reserver, stopShort } from './reserve';
 
 export interface Answer {
@@ -47,6 +50,9 @@ export function attempter(
       if (run.interruption) return { ending: run.interruption };
       if ('fault' in reservation) return reservation;
       if ('limit' in reservation) return { ending: stopShort(run, reservation) };
+      const { losses, rules } = run.state;
+      if (losses && !mayRisk(losses, reservation.nano, rules.retries.transient))
+        return { ending: tooCostly(run, losses) };
 
       const outcome = await call(run, { ...request, ticket }, reservation, name);
       if ('fault' in outcome) seenTokens = outcome.fault.promptTokens ?? seenTokens;
@@ -83,6 +89,7 @@ async function call(
       deadlineMs,
       idleMs: timeouts.idleMs,
       soft: soft || undefined,
+      format: run.isCurrent ? FORMAT : undefined,
     },
     `${name}, reserved ${formatNano(nano)}`,
     deadlineMs,
@@ -105,6 +112,10 @@ function charge(run: Run, reservation: Reservation, outcome: ModelOutcome, promp
   if (billed) run.apply(settled, reservation, billed);
   else if (atMost) run.apply(capped, reservation, atMost);
   else run.apply(writtenOff, reservation, promptTokens);
-  const tags = { agent: run.state.agent, model: routeOf(run.state).model };
-  run.runtime.count('spend_nanodollars', spent(run.state.ledger).nano - before, tags);
+  const cost = spent(run.state.ledger).nano - before;
+  const { agent, rules } = run.state;
+  run.runtime.count('spend_nanodollars', cost, { agent, model: routeOf(run.state).model });
+  if ('reply' in outcome || cost === 0 || !run.isCurrent) return;
+  if (outcome.fault.outage && rules.timeouts.outageMs) run.apply(lostToOutage, cost);
+  if (cost > reservation.nano && !rules.soft) run.family.brake(overbilled(cost, reservation.nano));
 }

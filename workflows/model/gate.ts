@@ -1,10 +1,12 @@
 // A run's waits at its model's gate: for its turn under a rate limit, and for the end of an outage.
+import { formatNano } from '../../src/core/budget/money';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
+import type { Losses } from '../../src/core/run/outage';
 import type { Ticket } from '../../src/core/run/protocol';
 import { failed, RUNNING, type Ending } from '../../src/core/run/report';
 import { routeOf, type Outage } from '../../src/core/run/state';
 import { providerAnswered } from '../../src/core/run/transitions/replies';
-import { formatDuration, oneLine, sentence } from '../../src/core/text';
+import { formatDuration, oneLine, plural, sentence } from '../../src/core/text';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';
 
@@ -21,7 +23,7 @@ export function ticketFor({ state, runtime }: Run): Ticket {
       failedAt + Math.max(Math.min(2000 + (failedAt - since) / 10, 8000), fault.retryAfterMs ?? 0);
     return { since: failedAt, notBefore, outage: 'waiting' };
   }
-  return { since: runtime.now(), outage: state.rules.timeouts.outageMs === undefined ? undefined : 'on' };
+  return { since: runtime.now(), outage: state.rules.timeouts.outageMs ? 'on' : undefined };
 }
 
 /** This is working time, but no attempt. It gives a fault if the gate has learned that the run would meet one. */
@@ -59,9 +61,9 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
       new Date(time).toISOString().replace(/\.\d+/, ''),
     );
     const message = `waiting for ${model} since ${waitingSince}, and until ${until} at most (${fault.errorClass}: ${oneLine(fault.message, 200)})`;
-    const isNews = run.retrying !== OUTAGE;
+    const isNews = run.retrying?.label !== OUTAGE;
     if (isNews) run.step({ kind: 'run', decision: 'retry', message });
-    run.retrying = OUTAGE;
+    run.retrying = { label: OUTAGE, isModel: true };
     await repay(run);
     await run.record({ status: 'waiting', message, waitingSince });
     if (isNews) run.notify('onWaiting');
@@ -80,10 +82,19 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
 const batchPauseMs = ({ since, failedAt, fault }: Outage) =>
   Math.ceil(Math.max(Math.min(5000 + (failedAt - since) / 4, 5 * STRETCH_MS), fault.retryAfterMs ?? 0));
 
+export function tooCostly({ state }: Run, { lost, attempts }: Losses): Ending {
+  const { errorClass = 'transient', message } = state.outage?.fault ?? {};
+  const cost = `${plural(attempts, 'failed call')} may have been billed ${formatNano(lost)}`;
+  return failed(
+    errorClass,
+    `The provider keeps failing${message ? `: ${sentence(message)}` : '.'} ${cost}, and an outage may cost no more. Resume the run when it is back.`,
+  );
+}
+
 export function endOutage(run: Run): void {
   const { outage } = run.state;
+  run.apply(providerAnswered);
   if (!outage) return;
   const message = `the provider is back, after ${formatDuration(run.runtime.now() - outage.since)}`;
-  run.apply(providerAnswered);
   run.step({ kind: 'run', decision: 'continue', message });
 }

@@ -1,4 +1,4 @@
-import { loadOf, type Attachment } from '../../src/core/attachment';
+import { worstCase } from '../../src/core/budget/cost';
 import {
   quote,
   roomFor,
@@ -6,96 +6,69 @@ import {
   type Reservation,
   type Shortfall,
 } from '../../src/core/budget/ledger';
-import { attachmentsIn } from '../../src/core/conversation/attachments';
-import { asSent } from '../../src/core/conversation/context';
-import { runnerNote, tokenBound } from '../../src/core/conversation/messages';
 import type { ModelFault } from '../../src/core/conversation/model-faults';
-import { isRecord } from '../../src/core/json';
 import { jobRefusal } from '../../src/core/run/job-loan';
 import { jobRoom, outOfRoom, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
-import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
+import { stakeOf } from '../../src/core/run/outage';
+import type { ModelRequest } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
-import { foundTokens } from '../../src/core/run/state';
 import { fellShort } from '../../src/core/run/transitions/money';
-import { sentence } from '../../src/core/text';
 import { borrowFromJob } from '../job/item';
 import { borrow, poolRefusal } from '../pool/borrow';
 import type { Run } from '../run';
+import { PromptSize } from './prompt-size';
 
-/** Quotes the attempts at one request. The prompt is counted if it has a new PDF, or its loose bound gets in the way. */
+/** A loose bound is counted once its slack is over both this share of the reservation, and this of the money at hand. */
+const SLACK = { ofReservation: 1 / 4, ofRoom: 1 / 10 };
+
+/** Quotes the attempts at one request. The prompt is counted if it has a new PDF, or its loose bound would cost the run. */
 export function reserver(
   run: Run,
   request: ModelRequest,
 ): (atLeast: number) => Promise<Reservation | Shortfall | { fault: ModelFault }> {
-  const { size, maxTokens } = run.state;
-  const { aside: side, route } = request;
-  const messages = asSent(request.messages, side);
-  const { usefulOutputTokens, wrapUp, countMargin } = run.book.budget;
-  let promptTokens = side?.excerptBytes
-    ? size.promptBound + side.excerptBytes
-    : size.bound + tokenBound(messages) + foundTokens(run.state, messages);
-  if (side) promptTokens += tokenBound([runnerNote(side.instruction)]);
-  const withMargin = (tokens: number) => Math.ceil(tokens * countMargin.factor) + countMargin.tokens;
-  let counted = false;
-  let unbounded = unboundedPdf(run, { ...request, messages });
+  const { maxTokens } = run.state;
+  const { usefulOutputTokens, wrapUp } = run.book.budget;
+  const size = new PromptSize(run, request);
 
   return async (atLeast) => {
-    if (unbounded) {
-      const tokens = await countPdfs(run, request, unbounded);
-      if (isRecord(tokens)) return tokens;
-      if (tokens) promptTokens = withMargin(tokens);
-      [counted, unbounded] = [true, undefined];
-    }
-    const call = () => ({
-      price: route.price,
-      promptTokens: Math.max(promptTokens, atLeast),
+    const call = (tokens = size.tokens): PlannedCall => ({
+      price: request.route.price,
+      promptTokens: Math.max(tokens, atLeast),
       maxTokens,
       leastTokens: usefulOutputTokens,
       thenWrapUp: run.savingForWrapUp ? wrapUp : undefined,
     });
+    const countsFirst = size.mustCount || (run.isCurrent && !size.isCounted && isDear(run, call(), size));
+    let failure = countsFirst ? await size.count() : undefined;
+    if (failure && size.mustCount) return failure;
+
     const loose = await funded(run, call());
-    if (counted || !('limit' in loose || loose.loweredBy)) return loose;
-    const tokens = await run.runtime.runFree('countTokens', request, 'count the prompt');
-    if (isRecord(tokens)) {
-      // A prompt that cannot be counted in an outage may well fit once it can.
-      return 'limit' in loose && run.state.rules.timeouts.outageMs !== undefined ? tokens : loose;
-    }
-    counted = true;
-    if (tokens) promptTokens = Math.min(promptTokens, withMargin(tokens));
-    return funded(run, call());
+    if (size.isCounted || !('limit' in loose || loose.loweredBy)) return cautious(run, call(), loose);
+    failure ??= await size.count();
+    if (!failure) return cautious(run, call(), await funded(run, call()));
+    // A prompt that cannot be counted in an outage may well fit once it can.
+    const mayFit = !run.isCurrent || !('limit' in quote(ownRoom(run.state), call(size.atBest)));
+    return 'limit' in loose && run.state.rules.timeouts.outageMs && mayFit
+      ? failure
+      : cautious(run, call(), loose);
   };
 }
 
-type Age = NonNullable<ModelFault['attachment']>;
-
-/** Whether the request has a PDF that its bound does not cover. */
-function unboundedPdf({ state }: Run, { messages, aside: side }: ModelRequest): Age | undefined {
-  if (side?.excerptBytes) return undefined;
-  if (loadOf(attachmentsIn(messages)).pdfs > 0) return 'new';
-  return state.size.uncounted ? 'old' : undefined;
+/** What is reserved is lost with the call, and what is borrowed keeps other runs waiting. */
+function isDear({ state }: Run, { price, promptTokens, maxTokens }: PlannedCall, { atBest }: PromptSize) {
+  const loose = worstCase(price, promptTokens, maxTokens);
+  const slack = loose - worstCase(price, atBest, maxTokens);
+  return slack > Math.max(loose * SLACK.ofReservation, roomOf(state).nano * SLACK.ofRoom);
 }
 
-const isPdfAtUrl = ({ type, source }: Attachment) => type === 'document' && source.type === 'url';
-
-/** Null where a soft limit lets the call go ahead uncounted. */
-async function countPdfs(run: Run, request: ModelRequest, age: Age): Promise<OutputOf<'countTokens'>> {
-  const { soft } = run.state.rules;
-  const refusal = (why: string) => {
-    const message = `The cost of a PDF cannot be known beforehand: ${why} To send it anyway, set softLimit: true.`;
-    return { fault: { errorClass: 'validation', message, unbilled: true, attachment: age } as const };
-  };
-  if (!soft && age === 'new' && attachmentsIn(request.messages).some(isPdfAtUrl))
-    return refusal('what is at a URL can change after it is counted.');
-  const tokens = await run.runtime.runFree('countTokens', { ...request, needed: true }, 'count the prompt');
-  if (typeof tokens === 'number') return tokens;
-  const fault = tokens?.fault;
-  // These would be the call's own, and have their own remedies.
-  if (fault && (fault.outage || fault.tooLong || fault.attachment || fault.errorClass === 'auth'))
-    return tokens;
-  if (soft) return null;
-  return refusal(
-    fault ? `counting its tokens failed with ${sentence(fault.message)}` : 'this client cannot count tokens.',
-  );
+/** After a failure that was charged, the next attempt asks for a shorter reply, so that an outage costs less. */
+function cautious(run: Run, call: PlannedCall, quoted: Reservation | Shortfall): Reservation | Shortfall {
+  const { losses } = run.state;
+  if (!losses || 'limit' in quoted) return quoted;
+  const alone = { ...call, maxTokens: quoted.maxTokens, thenWrapUp: undefined };
+  const least = roomFor({ ...alone, maxTokens: Math.min(alone.maxTokens, alone.leastTokens) }).nano;
+  const lower = quote({ nano: Math.max(stakeOf(losses), least), tokens: Infinity }, alone) as Reservation;
+  return lower.loweredBy ? { ...lower, loweredBy: undefined, isCautious: true } : quoted;
 }
 
 /** Quotes a call within the run's own limits, and then within what its job and its pool will lend. */
@@ -108,17 +81,22 @@ async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortf
   const own = quote(ownRoom(run.state), call);
   if (run.state.job && !('limit' in own)) await borrowFromJob(run, termsFor(own));
   const inJob = quote(roomInJob(run.state), call);
-  if (run.state.rules.pool === undefined || 'limit' in inJob) return inJob;
+  if (run.state.rules.pool === undefined || 'limit' in inJob) return withBlame(inJob, own);
   await borrow(run, termsFor(inJob));
-  return quote(roomOf(run.state), call);
+  return withBlame(quote(roomOf(run.state), call), own);
+}
+
+function withBlame(lent: Reservation | Shortfall, own: Reservation | Shortfall): Reservation | Shortfall {
+  const byLoan = 'maxTokens' in lent && 'maxTokens' in own && lent.maxTokens < own.maxTokens;
+  return byLoan ? { ...lent, byLoan } : lent;
 }
 
 /** Stops on dollars or tokens, and keeps the sum for a resume to check. */
 export function stopShort(run: Run, shortfall: Shortfall): Ending {
   const { ledger, rules, job } = run.state;
-  const { limit, needed } = shortfall;
+  const { limit, needed, byLoan } = shortfall;
   if (run.savingForWrapUp || !rules.wrapUp) run.apply(fellShort, needed);
-  const loanIsShort = limit === 'budget' && needed.nano <= ownRoom(run.state).nano;
+  const loanIsShort = limit === 'budget' && (byLoan ?? needed.nano <= ownRoom(run.state).nano);
   if (loanIsShort && job && needed.nano > jobRoom(run.state))
     return stopped('budget', jobRefusal(job, run.grant, needed.nano));
   return loanIsShort && rules.pool !== undefined

@@ -6,14 +6,15 @@ import type { StopReason } from '../../src/core/guard/diagnosis';
 import { wrappedUp } from '../../src/core/run/transitions/replies';
 import { foundTokens } from '../../src/core/run/state';
 import type { Run } from '../run';
-import { askModel } from './ask-model';
+import { askModel, overrun } from './ask-model';
+import { tokensPerByte } from './prompt-size';
 
 /** After any other stop, the model has already shown that it cannot answer. */
 const WORTH_ASKING: StopReason[] = ['budget', 'tokens', 'turns', 'time', 'loop'];
 
 /** Asks for a best-effort answer, with what was set aside for it. */
 export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
-  if (!run.savingForWrapUp || run.overbilled || !WORTH_ASKING.includes(reason)) return;
+  if (!run.savingForWrapUp || run.family.braked || !WORTH_ASKING.includes(reason)) return;
   run.savingForWrapUp = false;
   if (run.turnsLeft <= 0) return;
   const side: SideRequest = {
@@ -21,7 +22,7 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
     forbidTools: true,
     instruction: run.book.says.wrapUp(reason),
   };
-  const resultRoom = run.book.budget.wrapUp.newTokens / 2;
+  const resultRoom = Math.floor(run.book.budget.wrapUp.newTokens / Math.max(2, tokensPerByte(run)));
   let answer = await askModel(run, side);
   const { pending } = run.state;
   // The last results can be far larger than what was set aside for them.
@@ -30,6 +31,7 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   if (mayBeAttachments || (isShort && tokenBound(pending) + foundTokens(run.state, pending) > resultRoom))
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
+  if (run.isCurrent) overrun(run, answer);
   run.apply(wrappedUp, answer.reply);
   run.step({ kind: 'model', decision: 'continue', message: 'wrapped up' });
 }

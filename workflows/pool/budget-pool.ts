@@ -11,6 +11,7 @@ import {
   summaryOf,
   type Pool,
 } from '../../src/core/budget/pool';
+import { isLater } from '../../src/core/run/format';
 import { isOpen } from '../../src/core/run/report';
 import type { Runtime } from '../runtime/runtime';
 
@@ -31,6 +32,7 @@ export interface CarriedPool extends Pool {
 
 /** Lends and takes back until the history is long, and gives the pool for the next execution. */
 export async function servePool(runtime: Runtime, { audits, ...start }: CarriedPool): Promise<CarriedPool> {
+  if (isLater(start)) return runtime.stepAside();
   let pool: Pool = start;
   let changes = 0;
   const change = (next: (current: Pool) => Pool) => {

@@ -59,6 +59,10 @@ export interface Runtime {
   historySize(): { events: number; bytes: number; nearlyFull: boolean };
   /** False only while replaying a history that was written before this change. */
   patched(change: string): boolean;
+  /** Leaves the workflow as it is, for a worker of a later release. */
+  stepAside(): Promise<never>;
+  /** Ends this run as a person's cancel would. */
+  cancelSelf(): Promise<void>;
 
   /** Sets how often the activities that follow must show that they are alive. */
   expectHeartbeats(everyMs: number | undefined): void;

@@ -70,6 +70,17 @@ export function temporalRuntime(): Runtime {
     now: () => Date.now(),
     random: () => Math.random(),
     patched,
+    stepAside() {
+      // Whatever is thrown fails the workflow. Only this fails the task, which Temporal then offers again.
+      void Promise.reject(
+        new Error('A later release of loopfuse wrote this, so this worker leaves it alone.'),
+      );
+      return new Promise(() => {});
+    },
+    async cancelSelf() {
+      await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(info.workflowId).cancel());
+      await scope.cancelRequested.catch(() => undefined);
+    },
     historySize() {
       const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
       return { events: historyLength, bytes: historySize, nearlyFull: continueAsNewSuggested };

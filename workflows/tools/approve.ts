@@ -1,4 +1,5 @@
-import { editNote, refusal } from '../../src/core/tools/results';
+import { isRecord } from '../../src/core/json';
+import { editNote, notReached, refusal } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import { askPerson } from './ask-person';
 import { check } from './check';
@@ -21,19 +22,35 @@ export async function approve(run: Run, turn: TurnCall[]): Promise<boolean> {
     const decided = decisions[at];
     turnCall.awaitsApproval = false;
     if (decided?.verdict === 'deny') turnCall.blocked = refusal(says, says.denied(decided.reason));
-    else if (!decided && !withdrawn) turnCall.blocked = refusal(says, says.expired(waitMs));
+    else if (!decided && !withdrawn)
+      turnCall.blocked = run.family.braked ? notReached(says) : refusal(says, says.expired(waitMs));
   }
   return !withdrawn;
 }
 
 /** New arguments pass every check that the model's did, and then take their place. */
 async function edit(run: Run, turnCall: TurnCall, input: unknown): Promise<string | undefined> {
-  const edited = check(run.state, { ...turnCall.call, input }, run.runtime.now());
+  const edited: TurnCall = {
+    ...check(run.state, { ...turnCall.call, input }, run.runtime.now()),
+    isEdit: true,
+  };
   await inspect(run, edited);
   if (edited.blocked) return edited.blocked.text;
+  const [dropped] = run.isCurrent ? keysDropped(input, edited.shown, turnCall.call.input) : [];
+  if (dropped) return `The tool has no argument "${dropped}".`;
   const { call, approved, fingerprints } = edited;
   // The model's own call counts as made too, or it could ask for the whole amount after part was paid.
   Object.assign(turnCall, { call, approved, fingerprints: [...fingerprints, ...turnCall.fingerprints] });
   turnCall.notes.push(editNote(run.book, input));
   return undefined;
+}
+
+/** A schema may drop a misspelt key in silence, and the call would run without the change that was meant. */
+function keysDropped(edit: unknown, parsed: unknown, original: unknown): string[] {
+  if (typeof edit !== 'object' || edit === null || typeof parsed !== 'object' || parsed === null) return [];
+  const at = (value: unknown, key: string) => (value as Record<string, unknown> | undefined)?.[key];
+  return Object.entries(edit).flatMap(([key, value]) => {
+    const isKnown = !isRecord(edit) || at(parsed, key) !== undefined || at(original, key) !== undefined;
+    return isKnown ? keysDropped(value, at(parsed, key), at(original, key)) : key;
+  });
 }

@@ -1,6 +1,6 @@
 // Waits for a person to approve calls or to answer them.
+import { pendingOf, waitingFor, type Decided, type Wanted } from '../../src/core/run/decisions';
 import { CANCELLED, RUNNING } from '../../src/core/run/report';
-import { waitingFor, type Decided, type Wanted } from '../../src/core/run/signals';
 import type { SideEffect } from '../../src/core/tools/effects';
 import { hasWaitingMessage } from '../conversation';
 import { repay } from '../pool/borrow';
@@ -25,6 +25,8 @@ export interface Answers {
   decisions: (Decided | undefined)[];
   /** A new message came first, so the turn must run nothing more. */
   withdrawn: boolean;
+  /** False if that was before anybody could see the calls. */
+  wereShown: boolean;
 }
 
 /** Asks about several calls at once, so that a person sees them together. */
@@ -69,10 +71,13 @@ export async function askPerson(
     messages: run.state.conversation?.answering.map(({ messageId }) => messageId),
     sideEffects: sideEffects.length > 0 ? sideEffects : undefined,
   };
-  if (hasWaitingMessage(run)) requests.withdraw();
-  else await waitForDecisions(run, facts, checkEdits);
+  const wereShown = !hasWaitingMessage(run);
+  for (const { id, turnCall } of asked) turnCall.askedAs = id;
+  if (wereShown) await waitForDecisions(run, facts, checkEdits);
+  else requests.withdraw();
   const decided = requests.close();
-  return { decisions: asked.map(({ id }) => decided.get(id)), withdrawn: requests.withdrawn };
+  run.family.tellParent({});
+  return { decisions: asked.map(({ id }) => decided.get(id)), withdrawn: requests.withdrawn, wereShown };
 }
 
 async function waitForDecisions(run: Run, facts: Wait['facts'], checkEdits: () => Promise<void>) {
@@ -80,19 +85,21 @@ async function waitForDecisions(run: Run, facts: Wait['facts'], checkEdits: () =
   if (run.interruption) return run.show(RUNNING);
   let shown = requests.pending;
   const leftMs = () => Math.max(0, ...shown.map(({ expiresAt }) => Date.parse(expiresAt) - runtime.now()));
+  const pending = () => pendingOf(requests.wanted, shown);
   try {
     await waitFor(run, {
-      standing: waitingFor(requests.wanted, shown),
+      standing: waitingFor(pending()),
       facts,
-      isOver: () => requests.pending !== shown,
+      isOver: () => requests.pending !== shown || run.family.braked !== undefined,
       stretchMs: () => Math.max(1, leftMs()),
       async goOn() {
         if (requests.nextEdit) await checkEdits();
         shown = requests.pending;
         if (leftMs() <= 0 || run.interruption) return false;
         // A reader finds the decisions in the history, so the arguments need not be written there again.
-        if (run.book.tools.recordsEachDecision) await run.record(waitingFor(requests.wanted, shown), facts);
-        else run.show(waitingFor(requests.wanted, shown));
+        if (run.book.tools.recordsEachDecision) await run.record(waitingFor(pending()), facts);
+        else run.show(waitingFor(pending()));
+        run.family.tellParent(pending());
         return true;
       },
     });

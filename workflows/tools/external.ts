@@ -1,5 +1,5 @@
 // Calls of tools that have no code, and that someone answers.
-import type { Decided } from '../../src/core/run/signals';
+import type { Decided } from '../../src/core/run/decisions';
 import { callAttempted, callCounted } from '../../src/core/run/transitions/tools';
 import { alreadyDone, sideEffectOf } from '../../src/core/tools/effects';
 import { cutResult, errorResult, notReached, refusal, type ToolResult } from '../../src/core/tools/results';
@@ -11,7 +11,7 @@ import type { TurnCall } from './turn-call';
 
 /** Gives each call its answer. False if a new message came first. */
 export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<boolean> {
-  const { says } = run.book;
+  const { says, people } = run.book;
   const { effects, context, turns } = run.state;
   const questions: Question[] = [];
   for (const turnCall of batch) {
@@ -28,7 +28,8 @@ export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]
     );
     if (alreadyDone(effects, sideEffect) || (isOnce && isTwin))
       turnCall.blocked ??= refusal(says, says.onlyOnce);
-    if (turnCall.blocked) shape(run, turnCall, turnCall.blocked);
+    const settled = turnCall.recorded ?? turnCall.blocked;
+    if (settled) shape(run, turnCall, settled);
     else
       questions.push({
         turnCall,
@@ -39,15 +40,15 @@ export async function awaitAnswers(run: Run, batch: TurnCall[], turn: TurnCall[]
   }
   if (questions.length === 0 || run.interruption) return true;
 
-  const { decisions, withdrawn } = await askPerson(run, turn, 'answer', questions);
+  const { decisions, withdrawn, wereShown } = await askPerson(run, turn, 'answer', questions);
   for (const [at, { turnCall, waitMs, sideEffect }] of questions.entries()) {
     const decided = decisions[at];
-    if (!decided && withdrawn) continue;
-    const unanswered = run.interruption
-      ? notReached(says)
-      : refusal(says, run.book.people.unanswered(waitMs));
-    const result = decided ? await resultOf(run, turnCall, decided, turn) : unanswered;
     // Whoever was asked may have acted without saying so.
+    const isInDoubt = !decided && sideEffect && wereShown && run.isCurrent;
+    if (!decided && withdrawn && !isInDoubt) continue;
+    const unanswered = run.interruption ? notReached(says) : refusal(says, people.unanswered(waitMs));
+    const doubted = errorResult({ errorClass: 'unknown', message: people.mayHaveActed }, 'unsure');
+    const result = decided ? await resultOf(run, turnCall, decided, turn) : isInDoubt ? doubted : unanswered;
     if (sideEffect) run.apply(callAttempted, sideEffect, decided ? result : { status: 'ok', text: '' });
     shape(run, turnCall, result);
   }

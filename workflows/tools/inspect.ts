@@ -1,21 +1,42 @@
-import { scopeOf } from '../../src/core/run/state';
+import { needsApprovalInFork } from '../../src/core/run/fork';
+import type { Inspected } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
-import { alreadyDone, scoped } from '../../src/core/tools/effects';
+import { scopeOf } from '../../src/core/run/state';
+import { callAttempted, recordUsed } from '../../src/core/run/transitions/tools';
+import { alreadyDone, scoped, sideEffectOf } from '../../src/core/tools/effects';
 import { refusal } from '../../src/core/tools/results';
+import { identityOf } from '../../src/core/tools/same-call';
 import type { Run } from '../run';
 import type { TurnCall } from './turn-call';
 
-/** Most calls are validated, and shown to `beforeTool`, as they run. These cannot wait until then. */
-function needsInspection({ state }: Run, { effect, approval, external, subagent }: ToolRules): boolean {
-  return Boolean(effect === 'once' || approval || external || (subagent && state.rules.hooks?.beforeTool));
+/** Whether a person may have to approve it. In a fork, that is so for every call with an effect. */
+export function mayNeedApproval({ state: { forkRules } }: Run, tool: ToolRules | undefined): boolean {
+  return approvalOf(tool, forkRules) !== undefined;
 }
 
-/** Has a call parsed before it runs, and marks it as blocked or as needing a person. */
+function approvalOf(tool: ToolRules | undefined, fork: Run['state']['forkRules']): ToolRules['approval'] {
+  const isGated = tool && fork && !tool.external && !tool.subagent && needsApprovalInFork(fork, tool.effect);
+  return isGated ? 'always' : tool?.approval;
+}
+
+/** Most calls are validated, and shown to `beforeTool`, as they run. These cannot wait until then. */
+function needsInspection(run: Run, tool: ToolRules): boolean {
+  const { effect, external, subagent } = tool;
+  return Boolean(
+    effect === 'once' ||
+    external ||
+    mayNeedApproval(run, tool) ||
+    (subagent && run.state.rules.hooks?.beforeTool),
+  );
+}
+
+/** Has a call parsed before it runs, and marks it as blocked, as answered already, or as needing a person. */
 export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
   const { call, tool, fingerprints } = turnCall;
-  if (!tool || !needsInspection(run, tool)) return;
-  const { agent, context, message } = run.state;
-  const timeoutMs = Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs));
+  if (!tool || turnCall.blocked || turnCall.inspected || !needsInspection(run, tool)) return;
+  const { agent, context, message, forkRules: fork } = run.state;
+  const { effect, key, external, subagent } = tool;
+  const approval = approvalOf(tool, fork);
   const inspection = await run.runtime.runFree(
     'inspectCall',
     {
@@ -24,8 +45,10 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
       mcp: tool.mcp,
       scope: scopeOf(run.state),
       context,
-      approval: tool.external ? 'always' : tool.approval,
-      timeoutMs,
+      approval: external || effect === 'once' ? 'always' : approval,
+      timeoutMs: Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs)),
+      hookLater: !(approval || external || subagent) || undefined,
+      fork: fork?.record && !subagent && !turnCall.isEdit ? { ...fork, effect, key } : undefined,
     },
     `check ${call.name}`,
   );
@@ -35,15 +58,32 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
     return;
   }
 
-  const { fingerprint, needsApproval, shown } = inspection;
+  const { fingerprint, needsApproval, shown, recorded } = inspection;
   turnCall.inspected = true;
   turnCall.shown = shown?.input ?? call.input;
+  const add = (more: string[]) =>
+    fingerprints.push(...more.map((each) => scoped(each, tool.oncePer, message?.number)));
   // Arguments that differ only in what the schema drops or fills in are the same call.
-  fingerprints.push(scoped(fingerprint, tool.oncePer, message?.number));
-  if (alreadyDone(run.state.effects, { effect: tool.effect, fingerprints })) {
-    turnCall.blocked = refusal(run.book.says, run.book.says.onlyOnce);
-  } else if (needsApproval || tool.approval === 'always') {
+  add([fingerprint]);
+  const isExactRepeat = alreadyDone(run.state.effects, { effect, fingerprints });
+  if (effect === 'once' && run.isCurrent) add(identitiesOf(turnCall, inspection));
+
+  const { says, people } = run.book;
+  if (recorded) {
+    run.apply(recordUsed, recorded.at);
+    run.apply(callAttempted, sideEffectOf(run.state.effects, effect, fingerprints, call.id), recorded.result);
+    turnCall.recorded = recorded.result;
+    turnCall.notes.push(people.recorded);
+  } else if (alreadyDone(run.state.effects, { effect, fingerprints })) {
+    turnCall.blocked = refusal(says, isExactRepeat ? says.onlyOnce : people.sameCall(key));
+  } else if (needsApproval || approval === 'always') {
     turnCall.awaitsApproval = true;
     turnCall.approved = shown && (shown.exact ? { input: shown.input } : { fingerprint });
   }
+}
+
+/** Of the arguments as the schema parsed them, and as the model wrote them. */
+function identitiesOf({ call, tool }: TurnCall, { shown }: Inspected): string[] {
+  const identities = [shown?.input, call.input].map((input) => identityOf({ ...call, input }, tool?.key));
+  return [...new Set(identities)].filter((identity) => identity !== undefined);
 }

@@ -1,5 +1,5 @@
+import type { Decided, Wanted } from '../../src/core/run/decisions';
 import type { PendingApproval } from '../../src/core/run/report';
-import type { Decided, Wanted } from '../../src/core/run/signals';
 
 /** The calls that wait for a person, and what has been decided about them. */
 export class Requests {

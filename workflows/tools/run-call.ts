@@ -31,7 +31,8 @@ export async function runCall(
 
   let result: ToolResult | undefined;
   let used: Retries = {};
-  let allowed = turnCall.inspected;
+  // The calls before this one may have changed what `beforeTool` says, so it is asked at the first attempt.
+  let allowed: true | undefined;
   for (let tries = 1, waits = 0; !run.interruption;) {
     const timeoutMs = Math.min(tool.timeoutMs, run.timeLeftMs);
     const mcp = tool.mcp && { ...tool.mcp, session: run.state.sessions[sessionKey(tool.mcp.server)] };

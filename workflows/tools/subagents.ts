@@ -1,16 +1,18 @@
 import type { Amount } from '../../src/core/budget/ledger';
 import { toUsd } from '../../src/core/budget/money';
 import { childIdOf } from '../../src/core/ids';
+import { forThisFormat } from '../../src/core/run/format';
 import type { Delegated } from '../../src/core/run/input';
 import { MAX_TASK_BYTES, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
 import { RUNNING } from '../../src/core/run/report';
-import { listenerOf, scopeOf, toolOf } from '../../src/core/run/state';
+import { blankReport, listenerOf, scopeOf, toolOf } from '../../src/core/run/state';
 import { childResult, keptByParent, shareOf } from '../../src/core/run/subagents';
 import { effectsInherited, subagentEnded, subagentStarted } from '../../src/core/run/transitions/tools';
-import { plural, textFault } from '../../src/core/text';
+import { textFault } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import { invalidCall, refusal, type ToolError, type ToolResult } from '../../src/core/tools/results';
 import { childReport } from '../child';
+import { waitingForSubagents } from '../family';
 import { borrowFromJob } from '../job/item';
 import { borrow } from '../pool/borrow';
 import type { Run } from '../run';
@@ -23,8 +25,14 @@ interface Delegation {
   held: Amount;
 }
 
+interface SubagentEnd {
+  result: ToolResult;
+  /** A new message withdrew a call of its own, which ended it. */
+  isWithdrawn?: boolean;
+}
+
 /** Runs neighbouring subagent calls together, each within a reservation from the parent. `turn` is all of the turn's calls. */
-export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): Promise<ToolResult[]> {
+export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): Promise<SubagentEnd[]> {
   const { says, subagents } = run.book;
   const limitsOf = (call: ToolCall) => toolOf(run.state, call.name)?.subagent;
   const allowed = turn.filter(limitsOf).slice(0, subagents.mostInTurn);
@@ -51,19 +59,22 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
   });
   // The reservations are in the history before any child can spend.
   const starting = plans.filter((plan) => 'held' in plan).length;
-  await run.record({ status: 'running', message: `waiting for ${plural(starting, 'subagent')}` });
+  await run.record(waitingForSubagents(starting));
 
   const results = plans.map((plan) =>
-    'held' in plan ? runSubagent(run, plan, turn.indexOf(plan.call)) : Promise.resolve(plan),
+    'held' in plan ? runSubagent(run, plan, turn.indexOf(plan.call)) : Promise.resolve({ result: plan }),
   );
-  return Promise.all(results).finally(() => run.show(RUNNING));
+  return Promise.all(results).finally(async () => {
+    while (run.family.sending) await run.family.sending;
+    run.show(RUNNING);
+  });
 }
 
 async function runSubagent(
   run: Run,
   { call, task, share, held }: Delegation,
   at: number,
-): Promise<ToolResult> {
+): Promise<SubagentEnd> {
   const { subagent: own, leavesEffects } = toolOf(run.state, call.name)!;
   const limits = {
     usd: toUsd(share.nano),
@@ -71,7 +82,8 @@ async function runSubagent(
     time: Math.min(own!.timeMs, run.timeLeftMs),
   };
   const id = childIdOf(run.id, call.name, run.state.turns, at, run.book.longestChildId);
-  const { effects, rules, vars } = run.state;
+  const { isCurrent } = run;
+  const { effects, rules, vars, forkRules } = run.state;
   const input: Delegated = {
     agent: call.name,
     task,
@@ -79,6 +91,8 @@ async function runSubagent(
     vars: (vars?.given ?? vars?.value) as object | undefined,
     parent: {
       id: run.id,
+      workflowId: run.runtime.execution.workflowId,
+      fork: forkRules,
       effects,
       outageMs: rules.timeouts.outageMs,
       scope: scopeOf(run.state),
@@ -86,7 +100,12 @@ async function runSubagent(
       batch: rules.route.batch,
     },
   };
-  const report = await childReport(run.runtime, id, input);
+  run.family.join(id);
+  // The brake may have come while the reservations were being recorded.
+  const report = run.family.braked
+    ? blankReport(id, call.name, run.family.braked)
+    : await childReport(run.runtime, id, isCurrent ? forThisFormat(id, input) : input);
+  const isWithdrawn = run.family.leave(id) && report.status === 'cancelled' && !run.runtime.cancelled;
   run.apply(subagentEnded, held, report);
   if (report.turns > 0 && leavesEffects) {
     const summary = `read the effects of ${call.name}`;
@@ -96,5 +115,5 @@ async function runSubagent(
     );
   }
   run.countWork(report.workingMs);
-  return childResult(run.state, report);
+  return { result: childResult(run.state, report), isWithdrawn };
 }

@@ -13,8 +13,12 @@ export interface TurnCall {
   guarded: GuardedCall;
   /** What the record of side effects knows it by. */
   fingerprints: string[];
-  /** It has been parsed, and `beforeTool` has let it through. */
+  /** It has been parsed. */
   inspected?: true;
+  /** Its arguments are a person's. */
+  isEdit?: true;
+  /** Its id as a pending call, once a person has been asked. */
+  askedAs?: string;
   /** The arguments as a person is shown them. */
   shown?: unknown;
   /** True until a person has decided. */
@@ -22,6 +26,8 @@ export interface TurnCall {
   approved?: Approved;
   /** Set by a stage that will not let it run: the result that it gets instead. */
   blocked?: ToolError;
+  /** In a fork: the result that it had in the source, and gets instead of running. */
+  recorded?: ToolResult;
   /** Undefined while the call has not been reached. */
   result?: ToolResult;
   /** How long the tool itself took at its last attempt, by the worker's clock. */

@@ -1,6 +1,8 @@
-import type { Ending } from '../../src/core/run/report';
+import { PREVIEW } from '../../src/core/run/family';
+import { CANCELLED, type Ending } from '../../src/core/run/report';
 import { sessionKey } from '../../src/core/run/state';
 import { callsAnswered } from '../../src/core/run/transitions/tools';
+import { cut } from '../../src/core/text';
 import { batches } from '../../src/core/tools/batches';
 import type { ToolCall } from '../../src/core/tools/calls';
 import { pollWait } from '../../src/core/tools/polling';
@@ -12,7 +14,7 @@ import { approve } from './approve';
 import { canRemember, check, tooMuchToRemember } from './check';
 import { awaitAnswers } from './external';
 import { guard, observe } from './guard';
-import { inspect } from './inspect';
+import { inspect, mayNeedApproval } from './inspect';
 import { runCall } from './run-call';
 import { screen } from './screen';
 import { shape } from './shape';
@@ -23,21 +25,30 @@ import type { TurnCall } from './turn-call';
  * Takes a turn's calls through their stages: check, guard, approve, run, shape, observe. Every call gets one
  * result, whether it ran or not. With `ended`, none runs.
  */
-export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Promise<Ending | undefined> {
-  const turn = calls.map((call) => check(run.state, call, run.runtime.now()));
+export async function useTools(
+  run: Run,
+  calls: ToolCall[],
+  tooDeep: string[] = [],
+  ended?: Ending,
+): Promise<Ending | undefined> {
+  const turn = calls.map((call) => check(run.state, call, run.runtime.now(), tooDeep.includes(call.id)));
   const { admitted, stop } = guard(run, turn);
   let ending = ended ?? stop;
   let goesOn = true;
 
   if (!ending) {
-    for (const call of admitted) await inspect(run, call);
-    for (const batch of batches(admitted, run.book.tools.mostParallel, kindOf)) {
+    // A person sees a turn's approvals together. Any other call is inspected when its time has come.
+    for (const call of admitted)
+      if (!run.isCurrent || mayNeedApproval(run, call.tool)) await inspect(run, call);
+    for (const batch of batches(admitted, run.book.tools.mostParallel, (call) => kindOf(run, call))) {
+      if (!run.interruption) for (const call of batch) await inspect(run, call);
       if (!canRemember(run.state, batch)) {
         ending = tooMuchToRemember(run.book.tools.mostRemembered);
         break;
       }
       if (batch.some(({ awaitsApproval }) => awaitsApproval)) goesOn = await approve(run, turn);
       if (goesOn && batch[0]?.tool?.external) goesOn = await awaitAnswers(run, batch, turn);
+      else if (goesOn && batch[0]?.tool?.subagent) goesOn = await runSubagents(run, batch, turn);
       else if (goesOn) await runBatch(run, batch, turn);
       if (!goesOn) break;
     }
@@ -49,7 +60,23 @@ export async function useTools(run: Run, calls: ToolCall[], ended?: Ending): Pro
     callsAnswered,
     turn.map(({ call, result, notes }) => ({ id: call.id, result, notes })),
   );
-  return ending ?? (goesOn ? undefined : beginMessages(run, Infinity));
+  tellResults(run, turn);
+  return ending ?? (goesOn ? undefined : comeToMessages(run));
+}
+
+/** A subagent cannot read its conversation's messages, so it ends, and its parent does. */
+async function comeToMessages(run: Run): Promise<Ending | undefined> {
+  if (!run.state.parent) return beginMessages(run, Infinity);
+  await run.runtime.cancelSelf();
+  return CANCELLED;
+}
+
+/** A chat page that showed a subagent's call has to show what came of it. */
+function tellResults(run: Run, turn: TurnCall[]): void {
+  const results = turn.flatMap(({ askedAs: id, result }) =>
+    id && result ? { id, status: result.status, text: cut(result.text, PREVIEW.bytes) } : [],
+  );
+  if (run.state.message && results.length > 0) run.family.tellParent({}, results.slice(0, PREVIEW.calls));
 }
 
 /** A message that comes while the turn waits for a person may say "cancel that", so the model reads it first. */
@@ -65,30 +92,35 @@ function withdraw(run: Run, calls: TurnCall[]): void {
 }
 
 /** Calls of one kind may run together. */
-function kindOf({ tool }: TurnCall): string | undefined {
-  if (tool?.external) return 'external';
+function kindOf(run: Run, { tool }: TurnCall): string | undefined {
+  // `beforeTool` must be able to see what came of one such call before it is asked about the next.
+  const isHeldApart = tool?.effect === 'once' && run.state.rules.hooks?.beforeTool && run.isCurrent;
+  if (tool?.external) return isHeldApart ? undefined : 'external';
   if (tool?.subagent) return tool.runsAlone ? undefined : 'subagent';
   return tool?.effect === 'read' ? 'read' : undefined;
 }
 
-async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<void> {
-  if (batch[0]?.tool?.subagent) {
-    const allowed = batch.filter(({ blocked }) => !blocked);
-    const callsOf = (some: TurnCall[]) => some.map(({ call }) => call);
-    const results = allowed.length > 0 ? await delegate(run, callsOf(allowed), callsOf(turn)) : [];
-    for (const turnCall of batch) {
-      const result = turnCall.blocked ?? results[allowed.indexOf(turnCall)];
-      shape(run, turnCall, result && (await screen(run, turnCall, result, turn)));
-    }
-    return;
+/** False if a new message has withdrawn a call of theirs. */
+async function runSubagents(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<boolean> {
+  const allowed = batch.filter(({ blocked }) => !blocked);
+  const callsOf = (some: TurnCall[]) => some.map(({ call }) => call);
+  const ends = allowed.length > 0 ? await delegate(run, callsOf(allowed), callsOf(turn)) : [];
+  for (const turnCall of batch) {
+    const { result = turnCall.blocked, isWithdrawn } = ends[allowed.indexOf(turnCall)] ?? {};
+    if (isWithdrawn) turnCall.notes.push(run.book.people.withdrawnBelow);
+    shape(run, turnCall, result && (await screen(run, turnCall, result, turn)));
   }
+  return !ends.some(({ isWithdrawn }) => isWithdrawn);
+}
+
+async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<void> {
   const soFar = turn.map(({ result }) => result ?? notReached(run.book.says));
   const room = roomForResults(soFar, run.state.rules.context, run.book);
   await Promise.all(batch.map((call) => runAndShape(run, call, room)));
 }
 
 async function runAndShape(run: Run, turnCall: TurnCall, room: ResultRoom): Promise<void> {
-  const { call, tool, guarded, blocked, notes } = turnCall;
+  const { call, tool, guarded, recorded, blocked, notes } = turnCall;
   const waitMs = tool?.poll ? pollWait(run.state.polls, guarded.key, tool.poll, run.runtime.now()) : 0;
   if (waitMs > 0 && !run.interruption)
     await pause(run, Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
@@ -96,7 +128,7 @@ async function runAndShape(run: Run, turnCall: TurnCall, room: ResultRoom): Prom
 
   const session = () => tool?.mcp && run.state.sessions[sessionKey(tool.mcp.server)];
   const before = session();
-  const result = blocked ?? (await runCall(run, turnCall, tool!, room));
+  const result = recorded ?? blocked ?? (await runCall(run, turnCall, tool!, room));
   if (before && before !== session()) notes.push(run.book.says.sessionLost(tool!.mcp!.server));
   shape(run, turnCall, result);
 }

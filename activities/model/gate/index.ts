@@ -1,12 +1,10 @@
 import type { Clock } from '../../../src/clock';
 import { userMessage } from '../../../src/core/conversation/messages';
 import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
-import type { ErrorLike } from '../../../src/core/errors';
 import { requestOptions, type ModelClient } from '../client';
 import { Gate } from './gate';
 
 const PROBE_TIMEOUT_MS = 5000;
-const NOT_IMPLEMENTED = 501;
 
 /** A worker's gates, one for each model. */
 export class Gates {
@@ -28,9 +26,7 @@ export class Gates {
       return undefined;
     } catch (error) {
       const fault = modelFault(error, clock.now());
-      return fault.errorClass === 'transient' && (error as ErrorLike).status !== NOT_IMPLEMENTED
-        ? fault
-        : undefined;
+      return fault.errorClass === 'transient' && fault.outage ? fault : undefined;
     }
   }
 }

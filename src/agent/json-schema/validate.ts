@@ -7,6 +7,9 @@ export type Validate = (input: unknown) => void;
 
 const MOST_PROBLEMS = 20;
 
+/** The formats on whose meaning validators agree. */
+export const CHECKED_FORMATS = ['date', 'date-time', 'email', 'ipv4', 'ipv6', 'uuid'];
+
 /** For a schema of any draft. As in draft 2020-12, a `format` is only a hint, unless it is among `formats`. */
 export function validatorOf(schema: object, formats: string[] = []): Validate {
   const checked = (part: Schema): Schema => {

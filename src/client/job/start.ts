@@ -33,7 +33,7 @@ export interface JobOptions {
   /** A shared budget, made with `setPool`, that must also cover each item. */
   pool?: string;
   /** How long an item waits for a provider that is down. Default: its agent's `timeouts.outage`, or else 6 hours. */
-  outage?: Duration;
+  outage?: Duration | false;
   /** For an agent that your own Temporal worker serves. Default `loopfuse.<agent>`. */
   taskQueue?: string;
 }
@@ -50,7 +50,7 @@ const settings = z.object({
   concurrency: options.count(1, CONCURRENCY.most).optional(),
   batch: z.boolean().optional(),
   pool: options.name.optional(),
-  outage: options.duration.optional(),
+  outage: options.outage.optional(),
 });
 
 /** What the options of a start or a resume set of a job's plan. */

@@ -2,7 +2,7 @@ import { sleep } from '../../clock';
 import { isJob } from '../../core/ids';
 import type { JobMemo, JobReport } from '../../core/job/report';
 import { isOpen, type Report } from '../../core/run/report';
-import { requestIn } from '../../core/run/signals';
+import { requestIn } from '../../core/run/decisions';
 import { newestOfAnyKind } from '../../history/executions';
 import { eachAtOnce, readJob, type JobView } from '../../history/jobs';
 import { readRun } from '../../history/runs';
@@ -68,7 +68,7 @@ async function waitsOf(store: Store, id: string, description: Described): Promis
   return (await waitingItems(store, id)).forPerson;
 }
 
-/** The items and subagents that wait for a person, and why one other waits, if any does. */
+/** The items that wait for a person, and why one other waits, if any does. */
 export async function waitingItems(
   store: Store,
   job: string,
@@ -82,8 +82,9 @@ export async function waitingItems(
   }
   const forPerson: Report[] = [];
   await eachAtOnce(ids, async (id) => {
-    const { report } = await readRun(store, id, { text: false });
-    if (requestIn(report)) forPerson.push(report);
+    const { report, state } = await readRun(store, id, { text: false });
+    // An item speaks for its subagents.
+    if (requestIn(report) && !state?.parentWorkflow) forPerson.push(report);
   });
   return { forPerson, other };
 }

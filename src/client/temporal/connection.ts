@@ -15,6 +15,8 @@ export interface ConnectionOptions {
   dataConverter?: DataConverter;
 }
 
+export const CONNECTION_OPTIONS = ['address', 'namespace', 'apiKey', 'tls', 'dataConverter'];
+
 export interface Target extends ConnectionOptions {
   address: string;
   namespace: string;

@@ -20,12 +20,17 @@ export interface Reservation extends Amount {
   maxTokens: number;
   /** The limit that left no room for the `max_tokens` that was wanted. */
   loweredBy?: Shortfall['limit'];
+  /** It was a loan from a pool or a job that left no room, and not the run's own limit. */
+  byLoan?: boolean;
+  /** `max_tokens` was lowered to risk less on a provider that is failing. */
+  isCautious?: boolean;
 }
 
 export interface Shortfall {
   limit: 'budget' | 'tokens';
   /** What the smallest useful call could take. */
   needed: Amount;
+  byLoan?: boolean;
 }
 
 export interface PlannedCall {

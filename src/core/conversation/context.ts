@@ -5,7 +5,7 @@ import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
 import { attachmentsIn, withoutAttachments } from './attachments';
 import { listOfCopies } from './copies';
-import { runnerNote, textOf, tokenBound, type Block, type Message } from './messages';
+import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Message } from './messages';
 import type { ImageCount } from './results-message';
 import {
   deferredByName,
@@ -58,8 +58,10 @@ export interface SideRequest {
 
 /** What the workflow knows of a context that it never sees. */
 export interface ContextSize {
-  /** An upper bound on the tokens of the context. */
+  /** An upper bound on the tokens of the context, if no text has more tokens than bytes. See `contextBound`. */
   bound: number;
+  /** The text that the provider has not yet billed as input. Absent where that is all of it. */
+  unbilledBytes?: number;
   /** The part of that which is instructions and tools. */
   promptBound: number;
   /** The tokens as last reported, or 0 before the first reply. */
@@ -115,6 +117,7 @@ export function freshSize({ prompt, messages }: Context): ContextSize {
     ...(tools.length >= WORTH_SEARCHING.tools && toolTokens >= WORTH_SEARCHING.tokens && { toolTokens }),
     bound: promptBound + tokenBound(messages) + referenced,
     promptBound,
+    unbilledBytes: sizeOf(loaded) + referenced + textBytesIn(messages),
     tokens: 0,
     floor: 0,
     bytes: sizeOf(prompt) + sizeOf(messages),
@@ -138,6 +141,7 @@ export function grown(
     ...size,
     // Hidden thinking comes back as input, and a reply can take more tokens to read than it took to write.
     bound: charge ? promptTokensOf(charge) + Math.max(charge.output, replyBytes) : reserved,
+    unbilledBytes: replyBytes,
     tokens,
     floor: size.floor || tokens,
     attached: attachedAfter(sent, size.attached),
@@ -145,6 +149,14 @@ export function grown(
     bytes: size.bytes + sizeOf(sent) + replyBytes,
   };
 }
+
+/** The bytes of a context that the model reads. */
+export const textBytesOf = ({ bytes, deferred }: ContextSize): number =>
+  deferred ? bytes - deferred.bytes + deferred.referenced : bytes;
+
+/** An upper bound on the tokens of a context, at so many for each byte that has not been billed. */
+export const contextBound = (size: ContextSize, perByte: number): number =>
+  size.bound + (perByte - 1) * (size.unbilledBytes ?? textBytesOf(size));
 
 export function compactionDue(
   { tokens, floor, bytes }: ContextSize,

@@ -22,5 +22,6 @@ function withoutThinking(message: Message): Message | [] {
 export function forkedSize(context: Context, source: ContextSize): ContextSize {
   const fresh = freshSize(context);
   const { tokens, floor, images } = source;
-  return { ...fresh, bound: fresh.bound + source.bound, tokens, floor, images };
+  const hasThinking = context.messages.some(({ content }) => blocksOf(content).some(isThinking));
+  return { ...fresh, bound: fresh.bound + (hasThinking ? source.bound : 0), tokens, floor, images };
 }

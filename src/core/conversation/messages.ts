@@ -34,17 +34,25 @@ export function callsOf(content: Message['content']): ToolCall[] {
 
 /** Above the cost of the largest image that any current model accepts. */
 export const IMAGE_TOKENS = 6000;
-const MESSAGE_FRAMING_TOKENS = 64;
+const MESSAGE_FRAMING_BYTES = 64;
 
-/** An upper bound on the tokens of messages: no token is shorter than a byte. A PDF has none, and counts as a page. */
-export function tokenBound(messages: Message[]): number {
-  const images = messages
+/** The tokenizer marks capitals and rewrites rare characters, so text can have more tokens than bytes. */
+export const MOST_TOKENS_A_BYTE = 3;
+
+const imagesIn = (messages: Message[]) =>
+  messages
     .flatMap(({ content }) => blocksOf(content))
     .flatMap((block) => (block.type === 'tool_result' ? blocksOf(block.content) : block))
     .filter((block) => block.type === 'image');
-  const text = sizeOf(messages) - sizeOf(images);
+
+/** With an allowance for what the API writes around each message. */
+export const textBytesIn = (messages: Message[]): number =>
+  sizeOf(messages) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
+
+/** An upper bound on the tokens of messages, at so many for a byte of text. A PDF has none, and counts as a page. */
+export function tokenBound(messages: Message[], perByte = 1): number {
   const pdfs = attachmentsIn(messages).filter(({ type }) => type === 'document');
-  return text + (images.length + pdfs.length) * IMAGE_TOKENS + messages.length * MESSAGE_FRAMING_TOKENS;
+  return textBytesIn(messages) * perByte + (imagesIn(messages).length + pdfs.length) * IMAGE_TOKENS;
 }
 
 /** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */

@@ -18,6 +18,8 @@ export interface ModelFault extends Fault {
   outage?: boolean;
   /** The gate passed on another attempt's failure, which may have been billed. */
   costly?: boolean;
+  /** The worker has never had an answer from this address, which a person gave. It `isWrong` if waiting cannot help. */
+  unreached?: { origin: string; isWrong: boolean };
   /** No attempt was made: the worker's gate has others ahead of this run. */
   held?: boolean;
 }
@@ -26,9 +28,27 @@ export interface ModelFault extends Fault {
 const NEVER_LEFT =
   /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_ALTNAME_INVALID)$|CERT|^UNABLE_TO_/;
 
+/** There is no such host, or what listens there is not the one that the address names. */
+const WRONG_ADDRESS = /^(ENOTFOUND|ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG))$|CERT|^UNABLE_TO_/;
+
+/** Whether a request got no further than connecting and, if so, whether its address is plainly wrong. */
+export function connectFailure(error: unknown): { isWrong: boolean } | undefined {
+  const causes = causesOf(error);
+  // Node's fetch gives no code for a port that it will not use.
+  const isWrong = causes.some(
+    ({ code, message }) => WRONG_ADDRESS.test(String(code)) || message === 'bad port',
+  );
+  const neverLeft = causes.some(
+    ({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code)),
+  );
+  return isWrong || neverLeft ? { isWrong } : undefined;
+}
+
 /** How the clouds' clients say that they could not sign a request. */
 const NO_CREDENTIALS =
   /^Failed to (resolve AWS credentials|import '@aws-sdk|acquire Google OAuth|get token from azureAD)|^Expected azureADTokenProvider/;
+
+const NOT_IMPLEMENTED = 501;
 
 /** Bedrock's errors inside a stream. */
 const STATUS_OF_EXCEPTION = new Map<unknown, number>([
@@ -51,9 +71,7 @@ export function modelFault(error: unknown, now: number, { onCloud = false } = {}
       : { status, errorCode: outer.errorCode, headers: outer.headers, message: messageOf(error) },
     now,
   );
-  const neverLeft = causes.some(
-    ({ code, syscall }) => syscall === 'connect' || NEVER_LEFT.test(String(code)),
-  );
+  const neverLeft = connectFailure(error) !== undefined;
   if (
     outer.name === 'CredentialsError' ||
     causes.some(({ message }) => NO_CREDENTIALS.test(String(message)))
@@ -71,7 +89,7 @@ export function modelFault(error: unknown, now: number, { onCloud = false } = {}
     ...fault,
     message,
     errorClass,
-    outage: errorClass === 'transient' || errorClass === 'rate_limit',
+    outage: (errorClass === 'transient' && status !== NOT_IMPLEMENTED) || errorClass === 'rate_limit',
     unbilled: neverLeft || rejectedByApi(outer) || (onCloud && rejectedByCloud(outer)),
     overloaded: status === 529 || (status === 503 && (onCloud || STATUS_OF_EXCEPTION.has(outer.type))),
     tooLong: outer.status === 413 || (status === 400 && TOO_LONG.test(message)),

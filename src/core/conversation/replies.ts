@@ -7,6 +7,8 @@ export interface Reply {
   content: Block[];
   stopDetails?: StopDetails;
   container?: Container;
+  /** The ids of the calls whose arguments were nested too deeply to keep. `content` has them with none. */
+  tooDeep?: string[];
 }
 
 /** Where the API's code execution keeps its files between requests. */

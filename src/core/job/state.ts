@@ -1,4 +1,5 @@
 import { toNano, type Nano } from '../budget/money';
+import type { Brake } from '../run/family';
 import type { Execution, Limits } from '../run/input';
 import type { Ask, Needs } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
@@ -79,6 +80,8 @@ export interface Round {
   troubles: Trouble[];
   /** Set when nothing more may start. */
   halt?: Ending;
+  /** Set when the items at work must stop too. */
+  brake?: Brake;
 }
 
 export interface JobState {

@@ -1,8 +1,9 @@
 // How a job's state changes as its items start and end. Its loans are in ./lending.
 import type { Nano } from '../budget/money';
 import { withoutUndefined } from '../json';
+import type { Brake } from '../run/family';
 import { isJobStop, type Grant, type ItemEnd, type Needs } from '../run/job-loan';
-import type { Ending, Report } from '../run/report';
+import { stopped, type Ending, type Report } from '../run/report';
 import { oneLine } from '../text';
 import { haltFor, isOfTheProvider } from './ending';
 import { markAt, marked, type Mark } from './marks';
@@ -19,6 +20,13 @@ export const halted = (state: JobState, halt: Ending): JobState => ({
   ...state,
   round: { ...state.round, halt: state.round.halt ?? halt },
 });
+
+/** One item's call has cost more than its worst case, so no item's reservations can be trusted. */
+export function braked(state: JobState, brake: Brake): JobState {
+  if (state.round.brake) return state;
+  const halt = stopped('budget', `In "${brake.run}": ${brake.message}`);
+  return { ...state, round: { ...state.round, halt, brake } };
+}
 
 export function itemStarted(
   state: JobState,

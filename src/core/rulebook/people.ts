@@ -1,4 +1,4 @@
-// What the workflow says of messages, edits and answers. No run of 0.1.0 met these, so every version has them.
+// What the workflow says of things that no run met before they were added, so every version has them.
 import { formatDuration } from '../text';
 
 export const PEOPLE = {
@@ -6,6 +6,17 @@ export const PEOPLE = {
     why: 'a new message came while the call waited for a person, so the call was withdrawn.',
     advice: 'Read that message first. Make the call again only if it is still wanted.',
   },
+  withdrawnBelow:
+    'A new message came while a call of the subagent waited for a person, so that call was withdrawn. Read the message first.',
+  /** Whoever was asked to carry out a `once` call may have done so without saying. */
+  mayHaveActed: 'No answer came, and whoever was asked may have carried the call out.',
+  sameCall: (key?: string[]) => ({
+    why: `a call ${key ? `with the same ${key.join(' and ')}` : 'like this'} was made before, and may be made only once.`,
+    advice: 'Do not repeat it, in these words or others. Check its outcome another way, or go on.',
+  }),
+  tooDeep: (levels: number) =>
+    `Invalid arguments: they were nested over ${levels} levels deep, so they were dropped and the tool did not run.`,
+  recorded: 'This call was not carried out again. That is the result that it had when it was first made.',
   edited: (input: string) => `A person changed the arguments before approving this call. They are: ${input}`,
   unanswered: (ms: number) => ({
     why: `nobody answered within ${formatDuration(ms)}.`,

@@ -12,9 +12,13 @@ const LEAST_SAVED_TOKENS = 4000;
 /** Bytes a token, on the careful side. */
 const DENSITY = 3;
 
+/** How many turns the context took to grow. A fork's grew in its source too. */
+export const turnsOfContext = ({ turns, forked }: RunState): number =>
+  Math.max(1, turns + (forked ? forked.of.turn - 1 : 0));
+
 /** Whether this is the last turn at which a summary is sure to be affordable, and one would let the run go on. */
-export function compactToFitDue(state: RunState, savingForWrapUp: boolean): boolean {
-  const { size, pending, rules, ledger, turns } = state;
+export function compactToFitDue(state: RunState, savingForWrapUp: boolean, turns: number): boolean {
+  const { size, pending, rules, ledger } = state;
   if (!rules.context.compactToFitBudget || state.summaryFailed || size.tokens === 0) return false;
   const unsent = Math.ceil((tokenBound(pending) + foundTokens(state, pending)) / DENSITY);
   const prompt = size.tokens + unsent;

@@ -2,6 +2,7 @@
 import { contentProblem, type Content } from '../conversation/content';
 import { hash } from '../hash';
 import { isRecord } from '../json';
+import { oneLine } from '../text';
 import type { RunLimits } from './rules';
 import { traceparentIn } from './traceparent';
 
@@ -80,6 +81,14 @@ export function isUnanswered(conversation: Conversation | undefined, id: string)
 export function isAhead(conversation: Conversation | undefined, id: string): boolean {
   const { waiting, answering, between } = conversation ?? NO_MESSAGES;
   return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
+}
+
+const SENT_KEYS = ['messageId', 'content', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
+
+/** A later release may send a key that changes what a message means. */
+export function unknownKeyOf(input: unknown): string | undefined {
+  const key = Object.keys(input as object).find((each) => !(SENT_KEYS as string[]).includes(each));
+  return key && `It has a key that this worker does not know, "${oneLine(key, 40)}".`;
 }
 
 export const receiptKey = ({ nonce, messageId }: Sent): string => nonce ?? messageId;

@@ -48,6 +48,8 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   spend?: string;
   lastWarning?: string | null;
   retrying?: string | null;
+  /** What is being tried again is the model's call, and not a tool's. */
+  retryingModel?: true | null;
   pendingApprovals?: { id: string; tool: string; input: string; expiresAt: string }[] | null;
   pendingCalls?: Memo['pendingApprovals'];
   /** Its workflow stays open after an answer. */

@@ -5,6 +5,7 @@ import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
 import { isMessageId, type Sent } from './conversation';
+import type { ForkRules } from './fork';
 import type { JobLoan } from './job-loan';
 import type { ForkPoint } from './report';
 import type { Listener, RunState } from './state';
@@ -71,6 +72,9 @@ export interface Delegated extends RunInput {
   /** A subagent that sets no `timeouts.outage` has its parent's. */
   parent: {
     id: string;
+    /** Where it sends its signals. A parent of format 2 takes none. */
+    workflowId?: string;
+    fork?: ForkRules;
     effects: Effects;
     outageMs?: number;
     scope?: Scope;
@@ -87,7 +91,10 @@ export interface JobItem extends Restarted {
 
 /** The input of a fork. Its `task` is only for show: the model gets the source's context, and `pending`. */
 export interface Forked extends RunInput {
-  fork: { of: ForkPoint } & Pick<RunState, 'context' | 'size' | 'pending' | 'inbox' | 'effects'>;
+  fork: { of: ForkPoint; rules?: ForkRules } & Pick<
+    RunState,
+    'context' | 'size' | 'pending' | 'inbox' | 'effects'
+  >;
 }
 
 /** The input of a resume whose run ended before its agent was frozen. */
@@ -102,7 +109,14 @@ export type WorkflowInput = RunInput | Delegated | Carried;
 
 // A caller's input may have any other keys, so these go by the shape of a field and not by its presence.
 export const isCarried = (input: unknown): input is Carried =>
-  isRecord(input) && isRecord(input.state) && isRecord(input.state.ledger) && isRecord(input.from);
+  isRecord(input) &&
+  isRecord(input.state) &&
+  isRecord(input.state.ledger) &&
+  isRecord(input.from) &&
+  !isMarked(input);
+
+/** See `forThisFormat`. */
+export const isMarked = (input: object) => 'loopfuseFormat' in input;
 
 export const isDelegated = (input: unknown): input is Delegated =>
   isRecord(input) &&
@@ -158,6 +172,7 @@ export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefi
   if (isOpening(input)) known.push('firstMessageId', 'laterMessages');
   if (isForked(input)) known.push('fork');
   if (isJobItem(input)) known.push('loopfuseJob');
+  if (isMarked(input)) known.push('loopfuseFormat', 'state', 'from');
   const unknown = Object.entries(input)
     .filter(([key, value]) => !known.includes(key) && value !== undefined)
     .slice(0, MOST_UNKNOWN_KEYS)

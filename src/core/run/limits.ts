@@ -77,6 +77,14 @@ export function outOfRoom(ledger: Ledger, limits: RunLimits, { limit, needed }: 
   return stopped(limit, `${sum}, and the next call could cost ${formatNano(needed.nano)}.`);
 }
 
+/** A call that cost more than its worst case means that no other reservation can be trusted either. */
+export const overbilled = (billed: Nano, reserved: Nano): Ending =>
+  stopped(
+    'budget',
+    `A call was billed ${formatNano(billed)}, above the ${formatNano(reserved)} reserved for it. ` +
+      'Check the prices, and any gateway that changes requests.',
+  );
+
 /** Limit by limit, the lower of the two. */
 export function lowerLimits(limits: RunLimits, others: Partial<RunLimits>): RunLimits {
   const names = Object.keys(others) as (keyof RunLimits)[];

@@ -74,10 +74,11 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
 function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
   const { limits } = state.rules;
   const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
+  if (reservation.isCautious) return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens` };
   if (reservation.loweredBy) {
     const promptTokens = reservation.tokens - reservation.maxTokens;
     const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: state.maxTokens });
-    return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed } };
+    return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed, byLoan: reservation.byLoan } };
   }
   if (lastTry && maxTokens === state.maxTokens) {
     const message = `The reply was cut off ${state.strikes + 1} times, last at the limit of ${maxTokens} output tokens.`;

@@ -11,6 +11,8 @@ import type { ToolCall } from '../tools/calls';
 import type { Effects, SideEffect } from '../tools/effects';
 import type { ToolError, ToolResult } from '../tools/results';
 import type { Searchable } from './display';
+import type { Asking } from './family';
+import type { ForkRules } from './fork';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
@@ -117,6 +119,8 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   ticket?: Ticket;
   /** Server tools add to the input while a call runs. */
   soft?: true;
+  /** That of the workflow. Absent before format 3. */
+  format?: number;
 }
 
 export interface ModelReply extends Reply {
@@ -182,8 +186,13 @@ export interface Approved {
 
 export interface InspectRequest extends ToolTarget {
   context: ContextRef;
+  /** With `always`, the answer has the parsed arguments. */
   approval?: ToolRules['approval'];
   timeoutMs?: number;
+  /** Nobody will be asked about the call, so `beforeTool` hears of it only when it runs. */
+  hookLater?: true;
+  /** In a fork: where to look for the source's result of this call. */
+  fork?: ForkRules & Pick<ToolRules, 'effect' | 'key'>;
 }
 
 /** What a call is, once its schema has parsed it. */
@@ -192,6 +201,8 @@ export interface Inspected {
   needsApproval: boolean;
   /** For a person to read. `input` is left out where it is the model's own, and can be run as it is where `exact`. */
   shown?: { input?: unknown; exact: boolean };
+  /** What came of it in a fork's source, and its place in that record. */
+  recorded?: { at: number; result: ToolResult };
 }
 
 /** Histories of version 1 lack `elapsedMs`. */
@@ -250,6 +261,10 @@ export interface Milestone {
   callIds?: Record<string, string>;
   /** The `once` calls among them, which whoever was asked may carry out at any time. */
   sideEffects?: SideEffect[];
+  /** The subagents whose calls `standing` lists. Their own journals have the last word, and the whole arguments. */
+  subagents?: string[];
+  /** In a conversation: what came of subagents' calls that a person was asked about. */
+  results?: Asking['results'];
 }
 
 /** The outcome of an activity that is never retried by Temporal, and how long it worked. */
@@ -265,6 +280,9 @@ export const HEARTBEAT_SLACK_MS = 6000;
 export const HEARTBEAT_MS = 1000;
 
 export const heartbeatTimeoutFor = (everyMs = HEARTBEAT_MS): number => 2 * everyMs + HEARTBEAT_SLACK_MS;
+
+/** The failure type with which a worker turns down, untried, an activity whose second argument is a later format. */
+export const LATER_FORMAT_FAILURE = 'loopfuse.laterFormat';
 
 /** The failure type of an activity that finds itself in a reset execution. */
 export const RESET_FAILURE = 'loopfuse.reset';

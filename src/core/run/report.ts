@@ -16,7 +16,10 @@ export type Ending =
   | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
   | { status: 'failed'; reason: FailureReason; message: string };
 
-/** A call that waits for a person. `input` is what will run: the arguments as the tool's schema parsed them. */
+/**
+ * A call that waits for a person. `input` is what will run: the arguments as the tool's schema parsed them. The `id` of
+ * a subagent's call begins with the path to that subagent, as in `reader-3.1/call-1-1`.
+ */
 export interface PendingApproval {
   id: string;
   tool: string;
@@ -113,6 +116,8 @@ export interface Report<Output = unknown> {
   waitingSince?: string;
   pendingApprovals?: PendingApproval[];
   pendingCalls?: PendingCall[];
+  /** What people sent with `steer` too late for the model to reply to. A resume passes it on. */
+  unreadSteers?: string[];
 }
 
 type ByStatus<Output> = { status: 'answered'; output: Output } | { status: Exclude<Status, 'answered'> };

@@ -17,6 +17,8 @@ export interface RunLimits {
 
 export const DEFAULT_LIMITS: RunLimits = { nano: 1e9, turns: 50, timeMs: 3_600_000, outputTokens: 32_000 };
 
+export const DEFAULT_OUTAGE_MS = 3_600_000;
+
 export interface ModelRoute {
   model: string;
   price: Price;
@@ -32,12 +34,20 @@ export interface ToolRules {
   poll?: PollRules;
   /** A `once` call may be made again for a later message. */
   oncePer?: 'message';
+  /** The fields that make two `once` calls the same call. */
+  key?: string[];
   /** It has no code: someone answers it, within `timeoutMs`. */
   external?: true;
   /** `ask` leaves it to the tool's predicate. */
   approval?: 'always' | 'ask';
-  /** `renamed` maps property names that had to be made legal back to the server's. */
-  mcp?: { server: string; tool: string; renamed: Record<string, string> };
+  mcp?: {
+    server: string;
+    tool: string;
+    /** Maps property names that had to be made legal back to the server's. */
+    renamed: Record<string, string>;
+    /** The server's own schema, for a tool whose calls a person approves. The model's may admit more. */
+    schema?: object;
+  };
   /** It is sent deferred, and each search that finds it adds at most this many tokens. */
   deferred?: number;
   /** The tool is a subagent, and these are its own limits. */
@@ -52,12 +62,25 @@ export interface ToolRules {
 export interface Rules {
   /** Names the rulebook, which has the thresholds and wording that users do not set. */
   version: number;
+  /** The latest format whose code has served the run. Absent before format 3. */
+  format?: number;
   route: ModelRoute;
   fallback?: ModelRoute;
   effort?: Anthropic.OutputConfig['effort'];
   limits: RunLimits;
   retries: Retries;
-  timeouts: { callMs: number; idleMs: number; approvalMs: number; outageMs?: number; heartbeatMs?: number };
+  timeouts: {
+    callMs: number;
+    idleMs: number;
+    approvalMs: number;
+    /** Zero is off. Where the agent sets none, the run fills it in. */
+    outageMs?: number;
+    /** The agent set it, and so expects an address that may be down from the start. */
+    expectsOutage?: true;
+    /** The interval of heartbeats is `beatMs` from format 3, and `heartbeatMs` before. See `./format`. */
+    beatMs?: number;
+    heartbeatMs?: number;
+  };
   context: {
     compactAtTokens: number;
     resultBytes: number;

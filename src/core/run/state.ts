@@ -15,7 +15,9 @@ import { cut } from '../text';
 import type { Effects } from '../tools/effects';
 import type { Polls } from '../tools/polling';
 import type { Conversation, Current } from './conversation';
+import type { ForkRules } from './fork';
 import type { JobLoan } from './job-loan';
+import type { Losses } from './outage';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
@@ -58,10 +60,14 @@ interface StateFields extends ProgressFields {
   endings?: number;
   /** The run that this is a subagent of. */
   parent?: string;
+  /** That run's workflow, if it takes signals from its subagents. */
+  parentWorkflow?: string;
   /** Set for an item of a job. */
   job?: JobLoan;
   /** For a fork: its source, and the context that holds only its own prompt. */
   forked?: { of: ForkPoint; frozen: ContextRef };
+  /** Set for a fork, and for the subagents of one. */
+  forkRules?: ForkRules;
   /** The nearest run above a subagent that has `onWaiting`. */
   listener?: Listener;
   rules: Rules;
@@ -73,6 +79,8 @@ interface StateFields extends ProgressFields {
   pending: Message[];
   /** What people have said, for the next turn. */
   inbox: string[];
+  /** What has moved from there into `pending`. */
+  steering?: string[];
   guard: Guard;
   /** From the run's first tool call to its latest. The guard takes a time in a result for a clock's only if it is near. */
   period?: Period;
@@ -100,6 +108,8 @@ interface StateFields extends ProgressFields {
   needed?: Amount;
   /** Set from when the retries were used up until the provider answers again. */
   outage?: Outage;
+  /** What the provider's failures have cost since it last answered. */
+  losses?: Losses;
   /** For each call that was running when its worker died, how often that has happened. */
   deaths?: Record<string, number>;
   /** A summary that was meant to save money has failed for this context, and is not paid for again. */
@@ -150,6 +160,12 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const job = state.job && runOf(state.job.id);
   const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool, forkOf, job };
   return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
+}
+
+/** The report of a run that has ended in this state, with what people said that the model never replied to. */
+export function withUnreadSteers(report: Report, { steering = [], inbox }: RunState): Report {
+  const unreadSteers = [...steering, ...inbox];
+  return unreadSteers.length > 0 ? { ...report, unreadSteers } : report;
 }
 
 /** The report of a run whose agent has not been frozen, and which has therefore done nothing. */

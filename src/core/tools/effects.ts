@@ -39,7 +39,7 @@ export function alreadyDone(
 const earlierKey = (effects: Effects, fingerprints: string[]) =>
   fingerprints.map((fingerprint) => effects[fingerprint]).find(Boolean);
 
-const didNothing = (result: ToolResult) =>
+export const didNothing = (result: ToolResult) =>
   !ran(result) || (result.status === 'error' && result.outcome === 'harmless');
 
 export function mayRetry(effect: Effect, result: ToolResult): boolean {
@@ -73,6 +73,8 @@ const MESSAGE_SCOPED = /^m(\d+):/;
 /** A call that is `once` for each message is another call in the next. */
 export const scoped = (fingerprint: string, per: 'message' | undefined, message = 1): string =>
   per ? `m${message}:${fingerprint}` : fingerprint;
+
+export const unscoped = (fingerprint: string): string => fingerprint.replace(MESSAGE_SCOPED, '');
 
 export const withoutMessageScoped = (effects: Effects): Effects =>
   Object.fromEntries(Object.entries(effects).filter(([key]) => !MESSAGE_SCOPED.test(key)));

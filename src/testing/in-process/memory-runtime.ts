@@ -111,6 +111,8 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     now: () => clock.now(),
     random: () => cluster.random(),
     patched: () => true,
+    stepAside: () => never,
+    cancelSelf: () => Promise.resolve(execution.cancel()),
     historySize: () => ({ ...execution.size, nearlyFull: execution.size.events >= NEARLY_FULL_EVENTS }),
 
     expectHeartbeats: (everyMs) => (heartbeatTimeoutMs = heartbeatTimeoutFor(everyMs)),

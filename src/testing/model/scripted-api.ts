@@ -16,6 +16,8 @@ export interface ScriptedModelOptions {
   prices?: Prices;
   /** A longer prompt is "too long". Default one million. */
   contextTokens?: number;
+  /** How it counts a prompt's text. Default 0.25, as for English. Unusual text can pass 1. */
+  tokensPerByte?: number;
   /** With `false`, `requests` holds no bodies, which keeps a long run small. */
   keepBodies?: boolean;
   /** How long a message batch waits before its requests are played. Default 0. */
@@ -110,7 +112,7 @@ export class ScriptedApi {
     if (entry.batch && request.stream) return rejection(entry, 400, 'stream: not supported in a batch');
     const price = this.priceOf(request.model);
     if (!price) return rejection(entry, 404, `model: ${request.model}`);
-    const prefixes = prefixesOf(request);
+    const prefixes = prefixesOf(request, this.options.tokensPerByte);
     const [problem] = problems(request, prefixes, this.paused);
     if (problem) return rejection(entry, 400, problem);
     const { tokens } = prefixes.at(-1)!;

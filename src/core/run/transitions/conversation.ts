@@ -87,6 +87,7 @@ export function messagesBegun(state: RunState, count: number): RunState {
     lastWarning: undefined,
     stopDetails: undefined,
     outage: undefined,
+    losses: undefined,
   };
 }
 

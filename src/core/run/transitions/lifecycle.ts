@@ -6,10 +6,12 @@ import { runnerNote, userMessage } from '../../conversation/messages';
 import { NEW_GUARD } from '../../guard/guard';
 import { NEW_TRAIL } from '../../guard/trail';
 import { rulebook } from '../../rulebook';
+import { inThisFormat } from '../format';
 import {
   isDelegated,
   isForked,
   isJobItem,
+  isMarked,
   isOpening,
   jobLoanOf,
   resumedOutageMs,
@@ -17,7 +19,7 @@ import {
 } from '../input';
 import type { Frozen } from '../protocol';
 import type { Report } from '../report';
-import { completeRules, type RunLimits } from '../rules';
+import { completeRules, DEFAULT_OUTAGE_MS, type RunLimits } from '../rules';
 import { carriedState, progressOf, type Progress, type RunState } from '../state';
 import { traceparentIn } from '../traceparent';
 import { varsHash, type RunVars } from '../vars';
@@ -31,7 +33,8 @@ function varsOf({ vars: given }: RunInput, { vars }: Frozen): RunVars | undefine
 export function started(input: RunInput, frozen: Frozen): RunState {
   const parent = isDelegated(input) ? input.parent : undefined;
   const above = isJobItem(input) ? input.loopfuseJob : parent;
-  const own = completeRules(frozen.rules);
+  // A worker of format 2 may have frozen the agent.
+  const own = completeRules(isMarked(input) ? inThisFormat(frozen.rules) : frozen.rules);
   const rules = {
     ...own,
     timeouts: {
@@ -62,6 +65,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     trail: NEW_TRAIL,
     polls: {},
     parent: parent?.id,
+    parentWorkflow: parent?.workflowId,
+    forkRules: isForked(input) ? input.fork.rules : parent?.fork,
     job: jobLoanOf(frozen.context.workflowId, input),
     effects: parent?.effects ?? {},
     sessions: {},
@@ -88,6 +93,13 @@ export function started(input: RunInput, frozen: Frozen): RunState {
 
 /** Every state that comes out of a history passes through here, whichever release wrote it. */
 export const restored = (stored: RunState): RunState => ({ ...stored, rules: completeRules(stored.rules) });
+
+/** This release's code has begun to serve the run. From here on, its defaults hold and no earlier release takes it. */
+export function upgraded(state: RunState): RunState {
+  const rules = inThisFormat(state.rules);
+  const { outageMs = DEFAULT_OUTAGE_MS } = rules.timeouts;
+  return { ...state, rules: { ...rules, timeouts: { ...rules.timeouts, outageMs } } };
+}
 
 /** For a reader: the state as far as the last checkpoint tells, with the last thing that the model said. */
 export function caughtUp(state: RunState, checkpoint: Progress | undefined, text?: string): RunState {
@@ -129,6 +141,7 @@ export const inboxRead = (state: RunState): RunState => ({
   ...state,
   pending: [...state.pending, ...state.inbox.map(userMessage)],
   inbox: [],
+  steering: [...(state.steering ?? []), ...state.inbox],
   guard: NEW_GUARD,
 });
 
@@ -136,7 +149,8 @@ export const inboxRead = (state: RunState): RunState => ({
 export function takenUp(state: RunState, limits: Partial<RunLimits>): RunState {
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
-  const next = { ...carriedState(state), rules, maxTokens, strikes: 0, outage: undefined, deaths: undefined };
+  const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined };
+  const next = { ...carriedState(state), rules, maxTokens, ...afresh };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   next.message &&= { ...next.message, limits: undefined };

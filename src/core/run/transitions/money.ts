@@ -3,6 +3,8 @@ import { NO_CHARGE, type Charge } from '../../budget/cost';
 import { hold, settle, spent, writeOff, type Amount, type Reservation } from '../../budget/ledger';
 import type { Nano } from '../../budget/money';
 import type { JobLoan } from '../job-loan';
+import { ownRoom } from '../limits';
+import { lossAdded } from '../outage';
 import type { ModelRoute } from '../rules';
 import { routeOf, type RunState } from '../state';
 
@@ -21,6 +23,11 @@ export const writtenOff = (state: RunState, reservation: Reservation, promptToke
   ...state,
   ledger: writeOff(state.ledger, reservation, routeOf(state).price, promptTokens),
 });
+
+/** A failure of the provider's has been charged this much. */
+export function lostToOutage(state: RunState, lost: Nano): RunState {
+  return { ...state, losses: lossAdded(state.losses, lost, ownRoom(state).nano + lost) };
+}
 
 /** Keeps what the next call would have needed, for a resume to check. */
 export const fellShort = (state: RunState, needed: Amount): RunState => ({ ...state, needed });

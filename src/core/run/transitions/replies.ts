@@ -1,6 +1,6 @@
 // What the model's replies do to a run's state.
 import type { Reservation } from '../../budget/ledger';
-import { grown, type ContextRef, type ContextSize } from '../../conversation/context';
+import { grown, textBytesOf, type ContextRef, type ContextSize } from '../../conversation/context';
 import { IMAGE_TOKENS, runnerNote, type Message } from '../../conversation/messages';
 import type { ModelFault } from '../../conversation/model-faults';
 import { saidIn, type Reply } from '../../conversation/replies';
@@ -33,6 +33,7 @@ export function replied(state: RunState, reply: ModelReply, reservation: Reserva
     size,
     context: reply.context,
     pending: [],
+    steering: undefined,
     paused: move.kind === 'go-on',
   };
 }
@@ -51,11 +52,11 @@ export const leftUnanswered = (state: RunState, pending: Message[]): RunState =>
 
 /** Token counts do not carry over between models, so the bound is loosened. */
 export function fellBack(state: RunState): RunState {
-  const { bound, bytes, attached, deferred } = state.size;
-  const text = deferred ? bytes - deferred.bytes + deferred.referenced : bytes;
+  const { bound, attached } = state.size;
   const size: ContextSize = {
     ...state.size,
-    bound: bound + text + (attached?.images ?? 0) * IMAGE_TOKENS,
+    bound: bound + textBytesOf(state.size) + (attached?.images ?? 0) * IMAGE_TOKENS,
+    unbilledBytes: undefined,
     uncounted: attached?.pdfs ? true : undefined,
   };
   return { ...state, onFallback: true, outage: undefined, size };
@@ -68,6 +69,7 @@ export const compacted = (state: RunState, context: ContextRef, size: ContextSiz
   pending: [...restated(state), ...carriedPastSummary(state)],
   guard: afterCompaction(state.guard, bookOf(state)),
   summaryFailed: undefined,
+  steering: undefined,
   paused: false,
 });
 
@@ -96,4 +98,8 @@ export const providerFailed = (state: RunState, fault: ModelFault, now: number):
   outage: { since: state.outage?.since ?? now, fault, failedAt: now },
 });
 
-export const providerAnswered = (state: RunState): RunState => ({ ...state, outage: undefined });
+export const providerAnswered = (state: RunState): RunState => ({
+  ...state,
+  outage: undefined,
+  losses: undefined,
+});

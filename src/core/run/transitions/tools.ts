@@ -38,6 +38,11 @@ export const callAttempted = (state: RunState, sideEffect: SideEffect, result: T
   effects: remember(state.effects, sideEffect, result),
 });
 
+export const recordUsed = (state: RunState, at: number): RunState => ({
+  ...state,
+  forkRules: { ...state.forkRules, used: [...(state.forkRules?.used ?? []), at] },
+});
+
 export const sessionUsed = (state: RunState, server: string, session: string): RunState => ({
   ...state,
   sessions: { ...state.sessions, [sessionKey(server)]: session },

@@ -7,7 +7,6 @@ export default defineAgent({
   model: 'claude-sonnet-5-6',
   instructions: 'Answer billing questions. You are done when the charge is explained.',
   limits: { usd: 0.5, turns: 20 },
-  timeouts: { outage: '1h' },
   tools: {
     search_orders: defineTool({
       description: 'Find the orders of one customer.',

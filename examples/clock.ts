@@ -6,7 +6,6 @@ export default defineAgent({
   model: 'claude-sonnet-5-6',
   instructions: 'Answer questions about the time. You are done when you have given it.',
   limits: { usd: 0.5, turns: 20 },
-  timeouts: { outage: '1h' },
   tools: {
     local_time: defineTool({
       description: 'The time now in one IANA time zone.',

@@ -12,7 +12,6 @@ export default defineAgent({
   model: 'claude-sonnet-5-6',
   instructions: 'Mend the code, not the tests. You are done when run_tests passes; then say what was wrong.',
   limits: { usd: 2, turns: 40 },
-  timeouts: { outage: '1h' },
   tools: {
     glob: { ...betaGlobTool(folder), effect: 'read' },
     read: { ...betaReadTool(folder), effect: 'read' },

@@ -3,7 +3,6 @@ import { defineAgent } from 'loopfuse';
 export default defineAgent({
   name: 'files',
   model: 'claude-sonnet-5-6',
-  timeouts: { outage: '1h' },
   mcpServers: {
     notes: {
       command: 'npx',

@@ -23,7 +23,6 @@ export default defineAgent({
   model: 'claude-sonnet-5-6',
   instructions: 'Split the question, ask readers in parallel, and join their findings. Name your sources.',
   limits: { usd: 1 },
-  timeouts: { outage: '1h' },
   wrapUp: true,
   tools: { glob: { ...betaGlobTool(folder), effect: 'read' } },
   subagents: [reader],

@@ -11,7 +11,6 @@ export default defineAgent({
   instructions:
     'Refund wrong charges. You are done when the order is refunded, or you can say why it is not.',
   output: z.object({ refunded: z.boolean(), reply: z.string() }),
-  timeouts: { outage: '1h' },
   tools: {
     ...billing.tools,
     refund: defineTool({

@@ -26,6 +26,7 @@ export function outcomeOf({ sent, attempts }: TimelineCall, book: Rulebook): Out
   const ownText = own && sent.startsWith(own.text, bodyAt) ? own.text : '';
   const [rest = '', ...notes] = sent.slice(bodyAt + ownText.length).split(NOTE);
   const [status, body] = [sent.slice(0, bodyAt - 1), ownText + rest];
+  if (notes.includes(book.people.recorded)) return { label: 'Not repeated', tone: 'held', text: body, notes };
   if (status === 'ok') return { label: 'Tool result', tone: 'good', text: body, notes };
   if (status === 'no_results') {
     const text = body.slice(0, body.lastIndexOf('\n'));

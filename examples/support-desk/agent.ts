@@ -1,6 +1,8 @@
 import { defineAgent, defineTool, ToolFailure } from 'loopfuse';
 import { z } from 'zod';
-import { ordersOf, pay } from './shop';
+import { ordersOf, refundOnce } from './shop';
+
+const refundInput = z.object({ order: z.string(), usd: z.number().positive() });
 
 export default defineAgent({
   name: 'support-desk',
@@ -24,22 +26,37 @@ export default defineAgent({
       external: true,
     }),
     refund: defineTool({
-      description: 'Refund a delivered order, up to its price.',
-      input: z.object({ order: z.string(), usd: z.number().positive() }),
+      description: 'Refund a delivered order, up to its price. A member of staff approves it first.',
+      input: refundInput,
       effect: 'once',
-      oncePer: 'message',
+      key: ['order'],
       approval: true,
       async run({ order, usd }, { vars: { customerId }, idempotencyKey }) {
-        // The customer gives the approval here, so the shop's rules must be in code.
-        const found = (await ordersOf(customerId)).find(({ id }) => id === order);
-        if (found?.status !== 'delivered' || usd > found.usd)
-          throw new ToolFailure('Only a delivered order can be refunded, and only up to its price.', {
-            errorClass: 'validation',
-            nothingHappened: true,
-          });
-        await pay({ customerId, order, usd, idempotencyKey });
-        return `Refunded $${usd} for ${order}.`;
+        if (await refundOnce({ customerId, order, usd, idempotencyKey }))
+          return `Refunded $${usd} for ${order}.`;
+        throw new ToolFailure(`${order} has been refunded already.`, {
+          errorClass: 'validation',
+          nothingHappened: true,
+        });
       },
     }),
+  },
+  hooks: {
+    // Asked before staff are, and again just before the refund is paid.
+    async beforeTool({ name, input, vars }) {
+      if (name !== 'refund') return undefined;
+      const { order, usd } = refundInput.parse(input);
+      const found = (await ordersOf(vars.customerId)).find(({ id }) => id === order);
+      return found?.status === 'delivered' && usd <= found.usd
+        ? undefined
+        : { deny: 'Only a delivered order can be refunded, once, and only up to its price.' };
+    },
+    // Stands in for a message to your staff.
+    onWaiting({ id, pendingApprovals = [] }) {
+      for (const call of pendingApprovals)
+        console.log(
+          `Staff: to allow ${JSON.stringify(call.input)}, run: npx loopfuse approve ${id} ${call.id}`,
+        );
+    },
   },
 });

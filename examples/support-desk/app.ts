@@ -14,7 +14,9 @@ export function createApp(client: AgentClient, pageFolder: string) {
     agent,
     authorize(request, chatId) {
       const customerId = customerOf(request);
-      if (customerId) return { id: `desk:${customerId}:${chatId}`, vars: { customerId }, by: customerId };
+      // The chat's id is the browser's word, and staff will paste it into a terminal.
+      if (customerId && /^[\w-]{1,64}$/.test(chatId))
+        return { id: `desk:${customerId}:${chatId}`, vars: { customerId }, by: customerId };
     },
   });
 

@@ -1,7 +1,9 @@
 // Stands in for your database and your payment provider. Every customer has the same three orders.
-import { appendFile, readFile } from 'node:fs/promises';
+import { appendFile, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 
 const REFUNDS = process.env.REFUNDS_FILE ?? 'refunds.jsonl';
+const CLAIMS = `${REFUNDS}.claims`;
 const ORDERS = [
   { id: 'A-1001', item: 'Stoneware teapot', usd: 48, status: 'delivered' },
   { id: 'A-1002', item: 'Set of four cups', usd: 32, status: 'delivered' },
@@ -21,4 +23,18 @@ export async function ordersOf(customerId: string): Promise<Order[]> {
   );
 }
 
-export const pay = (refund: Refund) => appendFile(REFUNDS, `${JSON.stringify(refund)}\n`);
+/**
+ * False if the order has been refunded already. loopfuse keeps one conversation from repeating a call, but a customer
+ * can have two, so the shop must refuse in one atomic step. In a database, that is a unique key on the order.
+ */
+export async function refundOnce(refund: Refund): Promise<boolean> {
+  await mkdir(CLAIMS, { recursive: true });
+  try {
+    await writeFile(join(CLAIMS, `${refund.customerId}.${refund.order}`), '', { flag: 'wx' });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw error;
+  }
+  await appendFile(REFUNDS, `${JSON.stringify(refund)}\n`);
+  return true;
+}

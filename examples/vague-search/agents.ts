@@ -8,7 +8,6 @@ export const orderFinder = (describe: (orders: Order[]) => unknown) =>
     name: 'orders',
     model: 'claude-sonnet-5-6',
     instructions: 'List all the orders of a customer.',
-    timeouts: { outage: '1h' },
     tools: {
       search_orders: defineTool({
         description: 'Find the orders of one customer.',

@@ -8,32 +8,27 @@ test.each([
   [{}],
   ['call-1-1'],
   [{ id: 'call-1-1' }],
-  [{ call: 'call-1-1', reason: 'call-9-9' }],
-  [{ by: 'ada', approved: true, denied: false, action: 'notify' }],
-  [{ id: 'call-1-1', tool: 'refund', input: { to: 'ada', usd: 12 }, expiresAt: 'soon' }],
+  [{ call: 'call-1-1', reason: 'call-9-9', by: 'ada' }],
+  [{ input: { to: 'ada', usd: 12 } }],
 ])('%j approves the one pending call', (input) => {
-  expect(callMeant(input, pending('call-1-1'), 'approve')).toBe('call-1-1');
+  expect(callMeant(input, pending('call-1-1'), 'approve').id).toBe('call-1-1');
 });
 
 test.each([
-  ['call-9-9'],
-  [false],
-  [['call-9-9']],
-  [{ id: 'call-9-9' }],
-  [{ callId: 7 }],
-  [{ tool_call_id: 'toolu_1' }],
-  [{ cal: 'call-9-9' }],
-  [{ approval: { id: 'call-9-9' } }],
-  [{ call: 'call-1-1', id: 'call-9-9' }],
-  [{ approved: false }],
-  [{ approved: null }],
-  [{ action: 'deny' }],
-  [{ call: 'call-1-1', deny: true }],
-  [{ tool: 'send_mail' }],
-  [{ input: { usd: 5, to: 'ada' } }],
-  [{ call: 'call-1-1', args: { usd: 5, to: 'ada' } }],
-])('%j approves nothing', (input) => {
-  expect(callMeant(input, pending('call-1-1'), 'approve')).toBeUndefined();
+  ['call-9-9', 'does not name one call'],
+  [{ id: 'call-9-9' }, 'does not name one call'],
+  [false, '"call" must be text'],
+  [['call-9-9'], '"call" must be text'],
+  [{ usd: 40 }, 'no key "usd"'],
+  [{ call: 'call-1-1', usd: 40 }, 'give all of them as input'],
+  [{ call: 'call-1-1', id: 'call-9-9' }, 'no key "id"'],
+  [{ approved: true }, 'no key "approved"'],
+  [{ approved: false }, 'no key "approved"'],
+  [{ call: 'call-1-1', args: { usd: 5, to: 'ada' } }, 'no key "args"'],
+  [{ call: 'call-1-1', input: 40 }, 'must be an object'],
+  [{ input: { usd: 5, to: 'ada' } }, 'other arguments need "call"'],
+])('%j approves nothing, and says why', (input, why) => {
+  expect(callMeant(input, pending('call-1-1'), 'approve')).toEqual({ problem: expect.stringContaining(why) });
 });
 
 test('among several calls, a decision must name one', () => {
@@ -41,5 +36,5 @@ test('among several calls, a decision must name one', () => {
   const meant = [undefined, { id: 'call-1-2' }, ['call-1-1', 'call-1-2']].map((input) =>
     callMeant(input, both, 'deny'),
   );
-  expect(meant).toEqual([undefined, 'call-1-2', undefined]);
+  expect(meant.map(({ id }) => id)).toEqual([undefined, 'call-1-2', undefined]);
 });

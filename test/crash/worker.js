@@ -69,7 +69,6 @@ const subagents = agent.subagents?.map(({ tool, ...child }) => ({
   tools: { [tool]: tools[tool] },
 }));
 createWorker({
-  catchToolErrors: true,
   address,
   agents: { ...agent, tools, subagents },
   onText: ({ offset, run }) => offset === 0 && at('mid-stream', run),

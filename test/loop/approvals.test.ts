@@ -61,7 +61,7 @@ test('an approval after a cancel is refused, and one sent early is not kept', ()
       const id = await client.submit(agent, 'Go.');
       await world.store.signal(id, 'approve');
       const [{ expiresAt }] = await pendingOf({ client, until }, id);
-      expect(Math.round((Date.parse(expiresAt) - world.clock.now()) / 3_600_000)).toBe(24);
+      expect(Math.round((Date.parse(expiresAt) - world.clock.now()) / 3_600_000)).toBe(7 * 24);
       await sleep(500);
       await client.cancel(id);
       expect((await client.wait(id)).status).toBe('cancelled');

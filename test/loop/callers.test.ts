@@ -83,10 +83,10 @@ describe('vars', () => {
       expect(JSON.stringify(model.requests)).not.toContain('mine');
     }));
 
-  test('are passed as they are to an agent with no schema, and ignored if they are no object', () =>
+  test('are passed as they are to an agent with no schema, and refused if they are no object', () =>
     serving(
       { script: ({ turn }) => [call('whoami'), 'Done.'][turn - 1], tools: { whoami: whoami() } },
-      async ({ client, agent, world, stepsOf }) => {
+      async ({ client, agent, world }) => {
         await client.run(agent, 'Go.', { vars: { n: 1 } });
         await world.store.start(
           'raw',
@@ -94,9 +94,11 @@ describe('vars', () => {
           { agent: agent.name, task: 'Go.', vars: [1] },
           '',
         );
-        expect((await client.wait('raw')).status).toBe('answered');
-        expect(agent.tools.whoami.runs.map(({ vars }) => vars)).toEqual([{ n: 1 }, {}]);
-        expect((await stepsOf('raw'))[0].message).toMatch('ignored "vars"');
+        expect(await client.wait('raw')).toMatchObject({
+          status: 'failed',
+          message: expect.stringContaining('vars'),
+        });
+        expect(agent.tools.whoami.runs.map(({ vars }) => vars)).toEqual([{ n: 1 }]);
       },
     ));
 });

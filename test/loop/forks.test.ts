@@ -32,7 +32,7 @@ test('a fork asks for that turn again, pays only from there, refunds nothing, an
     });
     expect(fork.spend.usd).toBeCloseTo(model.billedUsd - billed, 9);
     expect([agent.tools.look.runs.length, agent.tools.refund.runs.length]).toEqual([1, 1]);
-    expect(resultsIn(model.requests[4])[0]).toMatch('Not run');
+    expect(resultsIn(model.requests[4])[0]).toMatch(/^ok\nRefunded\..*not carried out again/s);
     expect(await client.export('source')).toEqual(before);
     expect(await client.show('source')).toEqual(source);
     expect((await client.list({ forkOf: 'source' })).map(({ id }) => id)).toEqual([fork.id]);

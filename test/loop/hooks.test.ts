@@ -43,7 +43,7 @@ test.each([
   expect([report.toolCalls, options.tools.own.runs, onWaiting.mock.calls]).toEqual([0, [], []]);
 });
 
-test('each hook sees every kind of call once, and what afterTool removes never reaches the model', () => {
+test('each hook sees every kind of call, and what afterTool removes never reaches the model', () => {
   const [before, after] = [[], []];
   const { names, options } = everyKind({
     beforeTool: ({ name, vars }) => void before.push(`${name} ${vars.n}`),
@@ -55,7 +55,9 @@ test('each hook sees every kind of call once, and what afterTool removes never r
     await until(async () => (await client.show('chat')).pendingCalls);
     await client.answer('chat', undefined, `It is ${CARD}.`);
     await client.wait('chat');
-    expect([before.sort(), after]).toEqual([names.map((name) => `${name} 1`).sort(), names]);
+    // It is asked before a person is, and again before the call runs.
+    const asked = [...names, 'gated'].map((name) => `${name} 1`);
+    expect([before.sort(), after]).toEqual([asked.sort(), names]);
     expect(resultsIn(model.requests.at(-1))).toEqual([
       'ok\n{"card":"[card]"}',
       'ok\n[card]',

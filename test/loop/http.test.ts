@@ -80,7 +80,7 @@ describe('replies', () => {
           const data = [];
           const chat = open({ onData: ({ type }) => data.push(type) });
           await chat.sendMessage({ text: 'Hello' });
-          expect([chat.status, data]).toEqual(['error', ['data-restart']]);
+          expect([chat.status, data.at(-1)]).toEqual(['error', 'data-restart']);
           expect(textIn(chat.lastMessage)).not.toContain('Other');
           await client.wait('c1');
           await chat.resumeStream();

@@ -32,7 +32,10 @@ describe('an external tool', () => {
       expect(report).toMatchObject({ status: 'waiting', pendingCalls: [pending] });
       expect(report.pendingApprovals).toBeUndefined();
       await expect(client.approve('chat')).rejects.toThrow('Answer or deny it');
-      expect(await client.answer('chat', 'call-1-1', answer, { isError, by: 'ann' })).toEqual(pending);
+      expect(await client.answer('chat', 'call-1-1', answer, { isError, by: 'ann' })).toEqual({
+        ...pending,
+        confirmed: true,
+      });
       await expect(client.answer('chat', 'call-1-1', 'Red.')).rejects.toThrow('was answered');
       expect(await client.wait('chat')).toMatchObject({ status: 'answered', toolCalls: 1 });
       expect(resultsIn(model.requests[1])).toEqual([seen]);

@@ -32,7 +32,7 @@ test.each([
 
 test('a decision that comes long after another is told what holds', () =>
   waiting(async ({ client, id, pending }) => {
-    expect(await client.deny(id)).toStrictEqual(pending);
+    expect(await client.deny(id)).toStrictEqual({ ...pending, confirmed: true });
     await client.wait(id);
     await expect(client.approve(id)).rejects.toThrow('call-1-1 was denied, and that decision holds.');
   }));

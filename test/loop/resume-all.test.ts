@@ -42,17 +42,20 @@ test('a subagent is never selected', () => {
 });
 
 test.each(['failed', 'never began'])('a run that %s waits out an outage if its resume says so', (how) =>
-  serving({ script: ['Done.'] }, async ({ agent, client, model, world, worker, addWorker }) => {
-    const end = world.clock.now() + 300_000;
-    outage(model, '529', (now) => now < end);
-    if (how === 'never began') worker.crash();
-    const id = await client.submit(agent, 'Go.');
-    if (how === 'failed') expect((await client.wait(id)).message).toContain('--outage');
-    else await world.terminate(id).then(() => addWorker());
-    await expect(client.resume(id, { outage: 'soon' })).rejects.toThrow('Cannot use that outage');
-    await client.resume(id, { outage: '1h' });
-    expect((await client.wait(id)).status).toBe('answered');
-  }),
+  serving(
+    { script: ['Done.'], timeouts: { outage: false } },
+    async ({ agent, client, model, world, worker, addWorker }) => {
+      const end = world.clock.now() + 300_000;
+      outage(model, '529', (now) => now < end);
+      if (how === 'never began') worker.crash();
+      const id = await client.submit(agent, 'Go.');
+      if (how === 'failed') expect((await client.wait(id)).message).toContain('--outage');
+      else await world.terminate(id).then(() => addWorker());
+      await expect(client.resume(id, { outage: 'soon' })).rejects.toThrow('Cannot use that outage');
+      await client.resume(id, { outage: '1h' });
+      expect((await client.wait(id)).status).toBe('answered');
+    },
+  ),
 );
 
 describe('moving a run to another pool', () => {

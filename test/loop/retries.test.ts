@@ -4,6 +4,7 @@ import { call, resultsIn, run, tool } from '../support/in-process';
 import { brokenStreams } from '../support/twins';
 
 const failing = (status, extra) => ({ error: { status, ...extra } });
+const AT_ONCE = { timeouts: { outage: false } };
 const STATUSES = [
   [400, 'validation', 1],
   [401, 'auth', 1],
@@ -14,9 +15,9 @@ const STATUSES = [
 ];
 
 test.each(STATUSES)(
-  'a permanent %i fails as %s after %i requests, at no cost',
+  'with no wait for an outage, a permanent %i fails as %s after %i requests, at no cost',
   async (status, reason, count) => {
-    const { report, requests } = await run({ script: [failing(status)] });
+    const { report, requests } = await run({ script: [failing(status)], ...AT_ONCE });
     expect(report).toMatchObject({ status: 'failed', reason, turns: 0, spend: { usd: 0 } });
     expect(requests).toHaveLength(count);
   },
@@ -34,7 +35,10 @@ test.each(STATUSES)(
 );
 
 test('errors in rotation have a bounded total', async () => {
-  const { requests } = await run({ script: ({ call }) => failing([429, 529, 500][(call - 1) % 3]) });
+  const { requests } = await run({
+    script: ({ call }) => failing([429, 529, 500][(call - 1) % 3]),
+    ...AT_ONCE,
+  });
   expect(requests).toHaveLength(5);
 });
 
@@ -43,6 +47,7 @@ test("the SDK's own retries stay off, even on a client that has them", async () 
   await run({
     script: [],
     retries: { transient: 0 },
+    ...AT_ONCE,
     anthropic: model.client().withOptions({ maxRetries: 5 }),
   });
   await model.close();
@@ -62,7 +67,10 @@ test('retry-after is obeyed', async () => {
 });
 
 test('a wait beyond the time limit stops the run at once', async () => {
-  const { report } = await run({ script: [failing(429, { headers: { 'retry-after': '7200' } })] });
+  const { report } = await run({
+    script: [failing(429, { headers: { 'retry-after': '7200' } })],
+    ...AT_ONCE,
+  });
   expect(report).toMatchObject({
     reason: 'time',
     message: expect.stringContaining('a wait of 2 h (rate_limit)'),
@@ -114,10 +122,11 @@ test('pings do not keep a call alive past its deadline', async () => {
 
 test('broken streams are charged, and the budget is checked before each retry', () => brokenStreams(run));
 
-test('a request that never left costs nothing', async () => {
+test('an address that has never answered is an error at once, and costs nothing', async () => {
   const closed = await ScriptedModel.start({ script: [] });
   const anthropic = new Anthropic({ baseURL: closed.url, apiKey: 'dummy' });
   await closed.close();
   const { report } = await run({ script: [], anthropic });
   expect(report).toMatchObject({ status: 'failed', reason: 'transient', spend: { usd: 0 } });
+  expect(report.message).toMatch(`Nothing has answered at ${closed.url}`);
 });

@@ -24,13 +24,13 @@ const SLIPS = [
   [{ maxUsd: 0.3 }, 'limits: { usd'],
   [{ max_budget_usd: 0.3 }, 'limits: { usd'],
   [{ budget: '$0.30' }, 'limits: { usd'],
-  [{ budget: { usd: 0.3 } }, '"budget.usd" would be ignored'],
+  [{ budget: { usd: 0.3 } }, 'no option "budget"'],
   [{ maxTurns: 3 }, 'limits: { turns'],
   [{ maxTotalTokens: 9000 }, 'limits: { tokens'],
   [{ timeout: '5m' }, 'limits: { time'],
   [{ timeoutSeconds: 30 }, 'limits: { time'],
-  [{ options: { limits: { usd: 0.3 } } }, '"options.limits" would be ignored'],
-  [{ config: { turns: 3 } }, '"config.turns" would be ignored'],
+  [{ options: { limits: { usd: 0.3 } } }, 'no option "options"'],
+  [{ config: { turns: 3 } }, 'no option "config"'],
   [{ poolName: 'acme' }, 'did you mean "pool"'],
   [{ limits: { maxUsd: 0.3 } }, 'did you mean "usd"'],
   [{ limits: 0.3 }, 'limits'],
@@ -62,22 +62,22 @@ test.each([
   { state: { ledger: {} } },
   { state: null, from: 'ada' },
   { parent: 'ticket-7' },
-])('the input %j only warns', (extra) =>
+])('the input %j is refused, and its key is named', (extra) =>
   serving({ script: ['Done.'] }, async (rig) => {
-    expect(await startWith(rig, extra)).toMatchObject({ status: 'answered', text: 'Done.' });
-    const warnings = (await rig.stepsOf('job')).filter(({ decision }) => decision === 'warn');
-    expect(warnings.map(({ message }) => message)).toEqual(
-      Object.keys(extra).map((key) => `ignored "${key}", which is not an option`),
-    );
+    expect(await startWith(rig, extra)).toMatchObject({
+      status: 'failed',
+      reason: 'validation',
+      message: expect.stringContaining(Object.keys(extra)[0]),
+    });
+    expect(rig.model.requests).toEqual([]);
   }),
 );
 
-test('an unknown option of a method warns once, and the run goes ahead', () =>
+test('an unknown option of a method is refused, with the options that there are', () =>
   serving({ script: ['Done.'] }, async ({ client, agent }) => {
-    const warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    for (const label of ['a', 'b']) expect((await client.run(agent, 'Go.', { label })).text).toBe('Done.');
-    expect(warn.mock.calls).toEqual([[expect.stringContaining('ignored "label"')]]);
-    warn.mockRestore();
+    await expect(client.run(agent, 'Go.', { traceId: 'a' })).rejects.toThrow(
+      /no option "traceId".*limits.*vars/,
+    );
   }));
 
 test('a corrected input may take the id that a slip was refused under', () =>

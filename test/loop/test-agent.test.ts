@@ -89,9 +89,9 @@ describe('approve', () => {
     expect(resultsIn(requests[1])).toEqual([/^ok/, /denied/, /Too much\./].map(expect.stringMatching));
   });
 
-  test('without it, the calls expire after a virtual day', async () => {
+  test('without it, the calls expire after a virtual week', async () => {
     const result = await testAgent(agent, { task, script });
-    expect([result.calls, waited(result)]).toEqual([[], 24 * 3_600_000]);
+    expect([result.calls, waited(result)]).toEqual([[], 7 * 24 * 3_600_000]);
   });
 
   test('what it throws fails the test', async () => {

@@ -27,12 +27,12 @@ describeInBrowser('the support desk', () => {
     await browser.close();
   });
 
-  test('refunds once, through reloads and a killed worker, and shows HTML as text', async () => {
+  test('refunds once, from two chats, through reloads and a killed worker, and shows HTML as text', async () => {
     const url = await until(() => {
       if (desk.exitCode !== null) throw new Error(output);
       return /desk is at (\S+)/.exec(output)?.[1];
     });
-    const page = await browser.newPage();
+    const page = await (await browser.newContext()).newPage();
     page.setDefaultTimeout(60_000);
     const errors = [];
     page.on('pageerror', (error) => errors.push(error));
@@ -54,7 +54,21 @@ describeInBrowser('the support desk', () => {
     await say('It arrived broken.');
     await sees('Which order is this about?');
     await say(HTML);
-    await press('Approve');
+    await sees('waiting for someone to approve');
+    expect(await page.getByRole('button', { name: 'Approve' }).count()).toBe(0);
+
+    // The same customer asks for the same refund in a second chat.
+    const second = await page.context().newPage();
+    await second.goto(url);
+    await second.getByLabel('Photo').setInputFiles(join(ROOT, 'docs/timeline.png'));
+    await second.getByRole('button', { name: 'Send' }).click();
+    await second.getByRole('button', { name: 'Stoneware teapot' }).click();
+    const requests = await until(() => {
+      const found = [...output.matchAll(/npx loopfuse (approve \S+ \S+)/g)];
+      return found.length === 2 && found.map(([, command]) => command.split(' '));
+    });
+    const asStaff = (args) => execFileSync(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args]);
+    asStaff(requests[0]);
 
     await sees('Your refund of');
     process.kill(Number(/kill -9 (\d+)/.exec(output)[1]), 'SIGKILL');
@@ -63,6 +77,8 @@ describeInBrowser('the support desk', () => {
     expect((await lines()).at(-1)).not.toBe(REFUNDED);
     await sees(REFUNDED);
     await idle();
+    asStaff(requests[1]);
+    await second.getByText('I have not refunded it.').waitFor();
 
     const story = [
       '<b id="evil">Boo</b>',
@@ -74,7 +90,7 @@ describeInBrowser('the support desk', () => {
       'Which order is this about?',
       HTML,
       'I can refund that in full.',
-      'Refund $48 for order A-1001?',
+      'Refund of $48 for order A-1001',
       'Refunded $48 for A-1001.',
       REFUNDED,
     ];

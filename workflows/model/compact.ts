@@ -17,9 +17,13 @@ const OUT_OF_CONTEXT = stopped(
 export async function compact(run: Run, { overflowed = false } = {}): Promise<Ending | undefined> {
   if (!canShrink(run.state)) return OUT_OF_CONTEXT;
   let tooLong = overflowed;
-  for (const side of summaryRequests(run)) {
+  const requests = summaryRequests(run);
+  for (const side of requests) {
     if (tooLong && !side.excerptBytes) continue;
     const answer = await askModel(run, side);
+    const isTooDear = 'ending' in answer && answer.ending.reason === 'budget';
+    // A shorter excerpt may fit the money that is left.
+    if (isTooDear && side.excerptBytes && side !== requests.at(-1) && run.isCurrent) continue;
     if ('ending' in answer) return answer.ending;
     if ('later' in answer) return undefined;
     if ('tooLong' in answer) {

@@ -7,7 +7,7 @@ import type { ModelFault } from '../../src/core/conversation/model-faults';
 import { isRecord } from '../../src/core/json';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
 import { foundTokens } from '../../src/core/run/state';
-import { sentence } from '../../src/core/text';
+import { sentence, sizeOf } from '../../src/core/text';
 import type { Run } from '../run';
 
 /** English takes more than this, and hardly any text less. */
@@ -56,11 +56,13 @@ export class PromptSize {
   }
 }
 
-function boundOf({ state }: Run, { messages: given, aside: side }: ModelRequest, perByte: number): number {
+function boundOf(run: Run, { messages: given, aside: side }: ModelRequest, perByte: number): number {
+  const { state } = run;
   const { size } = state;
   const messages = asSent(given, side);
+  const wholeBytes = () => (run.isCurrent ? size.bytes + sizeOf(messages) : Infinity);
   const conversation = side?.excerptBytes
-    ? (size.promptBound + side.excerptBytes) * perByte
+    ? (size.promptBound + Math.min(side.excerptBytes, wholeBytes())) * perByte
     : contextBound(size, perByte) + tokenBound(messages, perByte) + foundTokens(state, messages) * perByte;
   return conversation + (side ? tokenBound([runnerNote(side.instruction)], perByte) : 0);
 }

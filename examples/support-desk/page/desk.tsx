@@ -1,10 +1,11 @@
 import { useChat } from '@ai-sdk/react';
 import {
   DefaultChatTransport,
-  lastAssistantMessageIsCompleteWithApprovalResponses as hasApprovals,
   lastAssistantMessageIsCompleteWithToolCalls as hasAnswers,
   type FileUIPart,
 } from 'ai';
+import type { WaitingData } from 'loopfuse/http';
+import { useState } from 'react';
 import { Composer } from './composer';
 import { Part, type Message } from './part';
 
@@ -21,12 +22,15 @@ const transport = new DefaultChatTransport<Message>({
 const isRestart = (error: Error) => error.message.startsWith('The reply broke off');
 
 export function Desk({ id, saved }: { id: string; saved: Message[] }) {
+  const [waiting, setWaiting] = useState<WaitingData>(null);
   const chat = useChat<Message>({
     id,
     messages: saved,
     transport,
     resume: saved.length > 0,
-    sendAutomaticallyWhen: (state) => hasApprovals(state) || hasAnswers(state),
+    sendAutomaticallyWhen: hasAnswers,
+    onData: (part) => part.type === 'data-waiting' && setWaiting(part.data),
+    onFinish: () => setWaiting(null),
     onError: (error): unknown => isRestart(error) && setTimeout(chat.resumeStream),
   });
   const { messages, status, error } = chat;
@@ -38,7 +42,8 @@ export function Desk({ id, saved }: { id: string; saved: Message[] }) {
     chat.addToolOutput({ tool: 'ask_customer', toolCallId, output });
 
   /** Words typed under a question answer it. Any other message withdraws the calls that wait. */
-  function send(text: string, files: FileUIPart[] = []) {
+  async function send(text: string, files: FileUIPart[] = []) {
+    if (busy) await chat.stop();
     const question = latest?.parts.findLast((part) => part.type === 'tool-ask_customer');
     if (question?.state === 'input-available' && files.length === 0) answer(question.toolCallId, text);
     else chat.sendMessage({ text, files });
@@ -70,18 +75,11 @@ export function Desk({ id, saved }: { id: string; saved: Message[] }) {
           {messages.map((message) => (
             <article key={message.id} className={message.role}>
               {message.parts.map((part, at) => (
-                <Part
-                  key={at}
-                  part={part}
-                  isLatest={message === latest}
-                  busy={busy}
-                  onAnswer={answer}
-                  onDecide={chat.addToolApprovalResponse}
-                />
+                <Part key={at} part={part} isLatest={message === latest} busy={busy} onAnswer={answer} />
               ))}
             </article>
           ))}
-          {busy && <p className="quiet">Working…</p>}
+          {busy && <p className="quiet">{waiting?.message ?? 'Working…'}</p>}
           {error && !isRestart(error) && (
             <p className="notice" role="alert">
               {error instanceof TypeError ? 'The connection was lost.' : error.message}{' '}
@@ -91,7 +89,7 @@ export function Desk({ id, saved }: { id: string; saved: Message[] }) {
           )}
         </div>
       </main>
-      <Composer busy={busy} onSend={send} />
+      <Composer busy={busy && waiting?.for !== 'approval'} onSend={send} />
     </>
   );
 }

@@ -1,9 +1,9 @@
 import type { UIMessage } from 'ai';
-import type { SpendData, StopData } from 'loopfuse/http';
+import type { SpendData, StopData, WaitingData } from 'loopfuse/http';
 
 export type Message = UIMessage<
   unknown,
-  { spend: SpendData; stop: StopData; attachment: { kind: string } },
+  { spend: SpendData; stop: StopData; waiting: WaitingData; attachment: { kind: string } },
   {
     list_orders: { input: object; output: unknown };
     ask_customer: { input: { question: string; choices: string[] }; output: unknown };
@@ -17,11 +17,10 @@ interface Props {
   isLatest: boolean;
   busy: boolean;
   onAnswer(toolCallId: string, answer: string): void;
-  onDecide(decision: { id: string; approved: boolean }): void;
 }
 
 /** One part of a message. React escapes every string here, so what a model or a tool says stays text. */
-export function Part({ part, isLatest, busy, onAnswer, onDecide }: Props) {
+export function Part({ part, isLatest, busy, onAnswer }: Props) {
   switch (part.type) {
     case 'text':
       return (
@@ -50,24 +49,15 @@ export function Part({ part, isLatest, busy, onAnswer, onDecide }: Props) {
       );
     case 'tool-refund':
       return (
-        <fieldset disabled={busy}>
+        <fieldset>
           <strong>
-            Refund ${part.input?.usd} for order {part.input?.order}?
+            Refund of ${part.input?.usd} for order {part.input?.order}
           </strong>
-          {isLatest && part.state === 'approval-requested' ? (
-            <>
-              <button className="primary" onClick={() => onDecide({ id: part.approval.id, approved: true })}>
-                Approve
-              </button>
-              <button onClick={() => onDecide({ id: part.approval.id, approved: false })}>Decline</button>
-            </>
-          ) : (
-            <p>
-              {part.output ??
-                part.errorText ??
-                (isLatest && busy && part.state !== 'output-denied' ? '…' : 'Not refunded.')}
-            </p>
-          )}
+          <p>
+            {part.output ??
+              part.errorText ??
+              (part.state === 'output-denied' ? 'Declined by our staff.' : '…')}
+          </p>
         </fieldset>
       );
   }

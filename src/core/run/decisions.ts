@@ -56,7 +56,11 @@ const FROM_CLIENT = { at: 'number', nonce: 'string' };
 
 /** A decision in full. Alone, a value is the id of the call or, for an answer, its result. */
 export function spelledOut(input: unknown, verdict: Verdict): Record<string, unknown> {
-  if (isRecord(input)) return input;
+  if (isRecord(input)) {
+    // A pending call shows its id as `id`.
+    const { id, ...rest } = input;
+    return id !== undefined && input.call === undefined ? { ...rest, call: id } : input;
+  }
   if (verdict === 'answer') return isCallId(input) ? { call: input } : { result: input };
   return input === undefined || input === null ? {} : { call: input };
 }

@@ -55,7 +55,7 @@ export function jobActivities(
     const id = itemRunId(currentRun(host), item.id);
     const loopfuseJob = { id: host.here.workflowId, batch, upTo: share, outageMs: OUTAGE_MS };
     if (!resumes) {
-      const vars = await varsOfItem(agents.get(agent)?.vars, item, plan.items.cells);
+      const vars = await varsOfItem(agents.get(agent)?.vars, item, plan.items);
       const input: JobItem = { agent, task: item.task, vars, limits, agentLimits, pool, loopfuseJob };
       return { at, workflowId: id, input: { ...input, resumedOutageMs: outageMs } };
     }
@@ -74,9 +74,11 @@ export function jobActivities(
       if (!agent) return { problem: `${subject}: this worker serves only ${[...agents.keys()].join(', ')}.` };
       try {
         const problems = [];
+        let first = 0;
         for (const page of agent.vars ? plan.items.pages.keys() : []) {
           const items = await readPage(host.store, currentRun(host), plan.items, page);
-          for (const line of await varsProblems(agent.vars!, items, plan.items.cells)) problems.push(line);
+          for (const line of await varsProblems(agent.vars!, items, plan.items, first)) problems.push(line);
+          first += items.length;
         }
         if (problems.length > 0)
           return { problem: problemsText(`Some vars do not fit "${plan.agent}"`, problems) };

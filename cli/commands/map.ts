@@ -2,7 +2,7 @@ import { checkJob, startJob, type CheckedJob } from '../../src/client/job/start'
 import { formatNano } from '../../src/core/budget/money';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { oneLine } from '../../src/core/text';
+import { oneLine, someOf } from '../../src/core/text';
 import { findJob } from '../../src/history/jobs';
 import { AGENT_FILE, limitsOf, type AgentFlags, type JobFlags, type StartFlags } from '../flags';
 import { readItemFile } from '../job/file';
@@ -22,7 +22,8 @@ export default async function map(name: string, path: string, flags: Flags): Pro
     throw new UsageError(
       '--mcp-config is for an agent that is served here: add --agent FILE, or give it to the worker.',
     );
-  const { items, cells, ignored } = await readItemFile(path);
+  const { items, origin, ignored, skipped } = await readItemFile(path);
+  if (skipped.length > 0) tell(`Skipped ${someOf(skipped, 10)}.`, colors.yellow);
   if (ignored.length > 0)
     tell(
       `Ignored the keys ${oneLine(ignored.join(', '), 200)}: an item has only id, task and vars.`,
@@ -41,11 +42,11 @@ export default async function map(name: string, path: string, flags: Flags): Pro
       pickAgent(file, name),
       items,
       { ...options, taskQueue: privateQueue(id) },
-      cells,
+      origin,
     );
     return hostJob(id, file, flags, (session) => begin(session, job));
   }
-  const job = await checkJob(name, items, options, cells);
+  const job = await checkJob(name, items, options, origin);
   const session = await openSession(flags);
   await announce(session, id, await begin(session, job));
   process.once('SIGINT', () => {

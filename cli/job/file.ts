@@ -1,28 +1,71 @@
 // The file of a job: JSON Lines, a JSON list, or a table as spreadsheets save it.
 import { createReadStream, statSync } from 'node:fs';
-import { itemsOf, type GivenItem } from '../../src/client/job/rows';
+import type { Origin } from '../../src/agent/cell-vars';
+import { itemsOf, type GivenItem, type Row } from '../../src/client/job/rows';
 import { MB } from '../../src/core/attachment';
 import { messageOf, UsageError } from '../../src/core/errors';
+import type { Places } from '../../src/core/job/items';
+import { isRecord } from '../../src/core/json';
 import { MOST_JOB_BYTES } from '../../src/history/job-items';
-import { jsonRows, withPlainKeys } from './json';
-import { tableRows } from './table';
+import { jsonRows, parsed, withPlainKeys, type NumberedRow } from './json';
+import { delimiterOf, readTable } from './table';
 
 export interface ItemFile {
   items: GivenItem[];
-  /** It is a table, so its vars are all text. */
-  cells?: true;
+  origin: Origin;
   /** Keys of its JSON that mean nothing. */
   ignored: string[];
+  /** Rows of its table that are no tasks. */
+  skipped: string[];
 }
+
+/** They are part of the job's state. An item after the last is named by its id alone. */
+const MOST_STRETCHES = 50;
 
 /** `-` is stdin. */
 export async function readItemFile(path: string): Promise<ItemFile> {
   const name = path === '-' ? 'stdin' : path;
-  const text = textOf(await bytesOf(path, name), name);
-  if (!/^\s*[[{]/.test(text) && !/\.(jsonl?|ndjson)$/i.test(path))
-    return { items: itemsOf(tableRows(text, name), name), cells: true, ignored: [] };
+  const text = unfenced(textOf(await bytesOf(path, name), name));
+  if (!isJson(path, text)) {
+    const { rows, columns, skipped } = readTable(text, name);
+    const { items, places } = placedItems(rows, 'row', name);
+    return { items, origin: { cells: true, columns, places }, ignored: [], skipped };
+  }
   const ignored = new Set<string>();
-  return { items: itemsOf(withPlainKeys(jsonRows(text), ignored), name), ignored: [...ignored] };
+  const { unit, rows } = jsonRows(text, name);
+  const { items, places } = placedItems(withPlainKeys(rows, ignored), unit, name);
+  return { items, origin: unit === 'line' ? { places } : {}, ignored: [...ignored], skipped: [] };
+}
+
+/** Text that is copied from a chat comes in a code fence, whose last line would be taken for a task. */
+function unfenced(text: string): string {
+  const opening = /^```\w*(?=[\r\n])/.exec(text)?.[0];
+  return opening && text.trimEnd().endsWith('```') ? text.trimEnd().slice(opening.length, -3) : text;
+}
+
+/** A table may begin with a bracket too, in a title such as `[Draft] Orders`. */
+function isJson(path: string, text: string): boolean {
+  if (/\.(jsonl?|ndjson)$/i.test(path)) return true;
+  if (!/^\s*[[{]/.test(text)) return false;
+  if (delimiterOf(text) === undefined || 'value' in parsed(text)) return true;
+  const first = parsed(text.trimStart().split(/[\r\n]/, 1)[0]!);
+  return 'value' in first && isRecord(first.value);
+}
+
+function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
+  const stretches: Places['stretches'] = [];
+  function* named(): Generator<Row> {
+    let at = 0;
+    for (const { number, ...content } of rows) {
+      const last = stretches.at(-1);
+      if (last && number === last.number + last.count) last.count += 1;
+      else stretches.push({ from: at, number, count: 1 });
+      at += 1;
+      yield { where: `${unit} ${number}`, ...content };
+    }
+  }
+  const items = itemsOf(named(), name);
+  return { items, places: { unit, stretches: stretches.slice(0, MOST_STRETCHES) } };
 }
 
 async function bytesOf(path: string, name: string): Promise<Buffer> {

@@ -47,9 +47,13 @@ const FOR_EACH_ITEM: Partial<Record<string, string>> = {
   time: ' --max-time TIME',
 };
 
+/** Its worker found fault with the items, so nothing was started. */
+const wasRefused = ({ reason, items }: JobReport) =>
+  reason === 'validation' && items.notStarted === items.total;
+
 export function jobActions(report: JobReport, flags: AgentFlags = {}): string[] {
   if (isOpen(report) || report.status === 'answered') return [];
-  if (report.reason === 'validation' && report.items.notStarted === report.items.total) return [];
+  if (wasRefused(report)) return [];
   const own = isPoolStop(report) ? '' : (FOR_EACH_ITEM[report.reason ?? ''] ?? '');
   const raise = isShortOfMoney(report) ? ` --max-usd ${likelyTotal(report)}` : own;
   return [typable(`Go on with the rest: loopfuse resume ${report.id}${raise}${agentFlagsText(flags)}`)];
@@ -78,7 +82,7 @@ export async function finishJob(
   tell(jobTotals(report), colors.dim);
   if (spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
   for (const line of jobActions(report, flags)) tell(line);
-  if (deleted === 0) return exitCodeOf(report);
+  if (deleted === 0) return wasRefused(report) ? EXIT.usage : exitCodeOf(report);
   tell(`Temporal's retention has deleted the results of ${plural(deleted, 'item')}.`, colors.red);
   return EXIT.failed;
 }

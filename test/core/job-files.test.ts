@@ -40,6 +40,7 @@ test.each([
   ['t.csv', 'id,task\n1,Go\n2,"Stop\n3,Go\n', 'a quote in row 3 is never closed'],
   ['t.csv', 'id,task\n1,Go\n\n1,Stop\n', 'row 4: the id "1" is also that of row 2'],
   ['t.csv', Buffer.from('task\nZoë\n', 'latin1'), 'save it as "CSV UTF-8"'],
+  ['t.json', '[\n{"task":"Go"}\n{"task":"Go"}\n]', 'comma expected at line 3'],
   ['t.csv', '', 'There are no tasks'],
   ['t.jsonl', '{"task":"Go"}\n{"task":\n{"id":3}\n', /line 2: it is not JSON.*line 3: it has no "task"/s],
   ['t.jsonl', '{"task":"Go"}\n'.repeat(100_001), 'up to 100,000 items'],
@@ -57,5 +58,5 @@ test("the agent's schema decides what a cell means", async () => {
   const meant = (total) => varsOfCells(schema, { zip: '007', 'Order total': total, VIP: 'FALSE', note: '' });
   for (const total of ['1234.5', '1234,5', '1,234.5', '1.234,5', '1\u00a0234,5'])
     expect(await meant(total)).toEqual({ zip: '007', orderTotal: 1234.5, vip: false });
-  expect(schema.safeParse(await meant('1,234')).success).toBe(false);
+  await expect(meant('1,234')).rejects.toThrow('write 1234 or 1.2340');
 });

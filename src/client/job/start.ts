@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { varsProblems } from '../../agent/cell-vars';
+import { varsProblems, type Origin } from '../../agent/cell-vars';
 import type { Agent } from '../../agent/define';
 import * as options from '../../agent/options';
 import { checkPassedAgent } from '../../agent/slips';
@@ -79,12 +79,12 @@ export interface CheckedJob {
   items: GivenItem[];
 }
 
-/** Refuses all that can be refused without Temporal. With `cells`, the vars come from a table. */
+/** Refuses all that can be refused without Temporal. */
 export async function checkJob(
   agent: string | Agent,
   items: GivenItem[],
   given: JobOptions,
-  cells?: true,
+  origin: Origin = {},
 ): Promise<CheckedJob> {
   const {
     name,
@@ -104,7 +104,7 @@ export async function checkJob(
   if (limit === undefined)
     throw new UsageError(`${subject}: a job needs limits.usd, the most that it may be billed.`);
 
-  const problems = schema ? await varsProblems(schema, items, cells) : [];
+  const problems = schema ? await varsProblems(schema, items, origin) : [];
   if (problems.length > 0) throw new UsageError(problemsText(`Some vars do not fit "${name}"`, problems));
   const { ref, pages } = paged(items.map(({ files, ...item }) => item));
   const concurrency = CONCURRENCY[rest.batch ? 'batch' : 'plain'];
@@ -113,7 +113,7 @@ export async function checkJob(
     taskQueue,
     pages,
     items,
-    plan: { agent: agentName, agentLimits, items: { ...ref, cells }, limit, concurrency, ...rest },
+    plan: { agent: agentName, agentLimits, items: { ...ref, ...origin }, limit, concurrency, ...rest },
   };
 }
 

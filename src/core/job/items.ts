@@ -13,6 +13,20 @@ export interface Item {
   vars?: object;
 }
 
+/** How a column of a table writes its numbers. */
+export interface ColumnStyle {
+  /** Without it, `1.234` has a decimal point and `1,234` is refused. */
+  decimal?: '.' | ',' | 'unknown';
+  /** Some of them, if it has more than one. */
+  currencies?: string[];
+}
+
+/** Where the items were in their file: `count` of them, from the one at `from`, in the rows from `number` on. */
+export interface Places {
+  unit: string;
+  stretches: { from: number; number: number; count: number }[];
+}
+
 const PLAIN = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@+=-]*$/u;
 const LONGEST_BYTES = 64;
 

@@ -2,6 +2,7 @@ import { toNano, type Nano } from '../budget/money';
 import type { Execution, Limits } from '../run/input';
 import type { Ask, Needs } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
+import type { ColumnStyle, Places } from './items';
 import { noMarks, packed, unpacked, type Mark } from './marks';
 
 /** The items of a job, which are stored apart from its history. */
@@ -11,6 +12,8 @@ export interface ItemsRef {
   pages: number[];
   /** The vars were cells of a table, so the agent's schema decides which are numbers or booleans. */
   cells?: true;
+  columns?: Record<string, ColumnStyle>;
+  places?: Places;
 }
 
 export interface JobPlan {

@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
-import { auditFile, newSeenTurns, type AuditedRun } from '../../src/audit/audit-file';
+import { auditFile, type AuditedRun } from '../../src/audit/audit-file';
+import { Copies } from '../../src/audit/copies';
 import { filesIn } from '../../src/audit/folder';
 import { messageOf } from '../../src/core/errors';
 import { oneLine, plural } from '../../src/core/text';
@@ -12,7 +13,7 @@ const MOST_NAMED = { problems: 20, skipped: 3 };
 
 export default async function audit(paths: string[], { json }: CommonFlags): Promise<number> {
   const total = new Total();
-  const seen = newSeenTurns();
+  const copies = new Copies();
   let code = 0;
   let anyFolder = false;
 
@@ -32,7 +33,7 @@ export default async function audit(paths: string[], { json }: CommonFlags): Pro
     const problem = (where: string, what: string) => {
       if (++problems <= MOST_NAMED.problems) complain(where, what, EXIT.failed);
     };
-    await auditFile(file, seen, { run: report, problem }).catch((error: unknown) =>
+    await auditFile(file, copies, { run: report, problem }).catch((error: unknown) =>
       complain(file, messageOf(error), EXIT.usage),
     );
     const more = problems - MOST_NAMED.problems;

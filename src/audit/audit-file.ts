@@ -1,7 +1,8 @@
 // Gives each record of a file to the reader of its format, and each turn that comes of it to the guard.
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../core/errors';
-import { audit, newJudge, NO_TURNS, withTurn, type Audit } from './audit';
+import { newJudge, NO_TURNS, withCost, withTurn, type Audit } from './audit';
+import type { Copies } from './copies';
 import type { Fields } from './fields';
 import { claudeCode } from './formats/claude-code';
 import { codex } from './formats/codex';
@@ -9,15 +10,13 @@ import type { Format } from './formats/format';
 import { messageLines } from './formats/messages';
 import { otlp } from './formats/otlp';
 import { pi } from './formats/pi';
-import { Recording } from './recording';
+import { Recording, type RecordedTurn } from './recording';
 import { readRecords } from './records';
 import { readRun } from './turns';
 
 const FORMATS = [otlp, codex, pi, claudeCode, messageLines];
 /** How many runs may be interleaved in one file. */
 const OPEN_RUNS = 200;
-/** A shorter key is a gateway's counter, such as `call_0`, which other turns have too. */
-const UNIQUE_KEY_LENGTH = 16;
 
 export interface AuditedRun {
   id: string;
@@ -32,12 +31,8 @@ export interface Findings {
   problem(where: string, problem: string): void;
 }
 
-/** The keys of the turns that were read last. The copies of a session lie near each other. */
-export const newSeenTurns = () => new LRUCache<string, true>({ max: 100_000 });
-type SeenTurns = ReturnType<typeof newSeenTurns>;
-
 /** Throws if the file cannot be read to its end, after reporting the runs up to there. */
-export async function auditFile(file: string, seen: SeenTurns, findings: Findings): Promise<void> {
+export async function auditFile(file: string, copies: Copies, findings: Findings): Promise<void> {
   const sessions = new Map<Format, ReturnType<typeof openSession>>();
   const attempt = (where: string, read: () => void) => {
     try {
@@ -49,8 +44,8 @@ export async function auditFile(file: string, seen: SeenTurns, findings: Finding
 
   function read(record: Fields, where: string): void {
     const format = Array.isArray(record.messages) ? undefined : FORMATS.find((each) => each.claims(record));
-    if (!format) return auditWhole(record, where, findings);
-    if (!sessions.has(format)) sessions.set(format, openSession(format, file, seen, findings));
+    if (!format) return auditWhole(record, where, copies, findings);
+    if (!sessions.has(format)) sessions.set(format, openSession(format, file, copies, findings));
     sessions.get(format)!.reader.read(record);
   }
 
@@ -70,15 +65,29 @@ export async function auditFile(file: string, seen: SeenTurns, findings: Finding
   if (isEmpty) throw new Error('it is empty');
 }
 
-function auditWhole(record: Fields, where: string, findings: Findings): void {
+function auditWhole(record: Fields, where: string, copies: Copies, findings: Findings): void {
   const { turns, problem } = readRun(record);
   const id = typeof record.id === 'string' || typeof record.id === 'number' ? String(record.id) : where;
-  const whole = audit(turns);
+  const { run, take } = auditing(id, 'messages', copies);
+  turns.forEach(take);
   if (problem) findings.problem(where, problem);
-  findings.run({ id, format: 'messages', whole, fresh: whole });
+  findings.run(run);
 }
 
-function openSession(format: Format, file: string, seen: SeenTurns, findings: Findings) {
+/** The audit of one run, which takes its turns in order. */
+function auditing(id: string, format: string, copies: Copies) {
+  const run: AuditedRun = { id, format, whole: NO_TURNS, fresh: NO_TURNS };
+  const judge = newJudge();
+  const take = (turn: RecordedTurn) => {
+    const verdict = judge(turn);
+    const { isCopy, cost } = copies.meet(turn);
+    run.whole = withTurn(run.whole, turn, verdict);
+    run.fresh = isCopy ? withCost(run.fresh, cost, verdict) : withTurn(run.fresh, { ...turn, cost }, verdict);
+  };
+  return { run, take };
+}
+
+function openSession(format: Format, file: string, copies: Copies, findings: Findings) {
   const open = new LRUCache<string, { recording: Recording; run: AuditedRun }>({
     max: OPEN_RUNS,
     dispose({ recording, run }) {
@@ -89,16 +98,8 @@ function openSession(format: Format, file: string, seen: SeenTurns, findings: Fi
   });
 
   function begin(id: string) {
-    const run = { id, format: format.name, whole: NO_TURNS, fresh: NO_TURNS };
-    const judge = newJudge();
-    const recording = new Recording((turn) => {
-      const verdict = judge(turn);
-      run.whole = withTurn(run.whole, turn, verdict);
-      const { key = '' } = turn;
-      if (!seen.get(key)) run.fresh = withTurn(run.fresh, turn, verdict);
-      if (key.length >= UNIQUE_KEY_LENGTH) seen.set(key, true);
-    });
-    return { recording, run };
+    const { run, take } = auditing(id, format.name, copies);
+    return { recording: new Recording(take), run };
   }
 
   const reader = format.reader((name) => {

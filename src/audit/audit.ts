@@ -85,12 +85,15 @@ function judgeTurn(before: Guard, turn: RecordedTurn, rules: LoopRules, book: Ru
   return { guard: observed.guard, alarm: gravest([...admitted.alarms, ...observed.alarms]) };
 }
 
+export function withCost(before: Audit, cost: Cost | undefined, verdict: Verdict): Audit {
+  const next = { ...before, cost: addCosts(before.cost, cost) };
+  return verdict === 'after-stop' ? { ...next, costAfterStop: addCosts(before.costAfterStop, cost) } : next;
+}
+
 export function withTurn(before: Audit, { cost }: RecordedTurn, verdict: Verdict): Audit {
-  const next = { ...before, turns: before.turns + 1, cost: addCosts(before.cost, cost) };
-  if (verdict === 'after-stop') {
-    next.turnsAfterStop += 1;
-    next.costAfterStop = addCosts(next.costAfterStop, cost);
-  } else if (verdict) {
+  const next = { ...withCost(before, cost, verdict), turns: before.turns + 1 };
+  if (verdict === 'after-stop') next.turnsAfterStop += 1;
+  else if (verdict) {
     const { action, rule, message } = verdict;
     if (action === 'stop') next.stops += 1;
     if (action === 'stop' && !next.stoppedAtTurn)

@@ -26,11 +26,23 @@ interface Position {
   afterCompaction?: boolean;
 }
 
+/** What one request cost. A copy of it shares at least one key. */
+export interface Charge {
+  keys: string[];
+  cost: Cost;
+}
+
 export interface RecordedTurn extends Position {
   calls: RecordedCall[];
-  /** The same in every file that holds a copy of this turn. */
+  /** Joins the pieces of one reply. */
   key?: string;
+  /** Each is the same in every copy of this turn, and in no other turn. */
+  ids: string[];
   cost?: Cost;
+  /** The parts of its cost, in a format that copies usage apart from turns. */
+  charges?: Charge[];
+  /** A hash of what was asked and said, for a format whose charges have no ids. */
+  gist?: string;
   /** When the run took place, if the record says. */
   period?: Period;
 }
@@ -77,7 +89,7 @@ export class Recording {
     let at = key === undefined ? -1 : this.open.findLastIndex((turn) => turn.key === key);
     if (at === -1) {
       if (this.open.length === OPEN_TURNS) this.onTurn(this.open.shift()!);
-      at = this.open.push({ ...this.position, calls: [], key }) - 1;
+      at = this.open.push({ ...this.position, calls: [], ids: [], key }) - 1;
       this.turns += 1;
     }
     this.position = { follows: this.turns - (this.open.length - 1 - at), afterPerson: false };

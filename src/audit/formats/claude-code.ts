@@ -1,5 +1,6 @@
 // Claude Code's sessions: a tree of lines, with one line for each block of a reply.
 import { LRUCache } from 'lru-cache';
+import { isUnique } from '../copies';
 import { costOf } from '../cost';
 import { fieldsOf, shapeOf, stringOf, textOf, type Fields } from '../fields';
 import type { Recording } from '../recording';
@@ -73,7 +74,7 @@ function readLine(line: Fields, run: Recording): void {
   const attachment = fieldsOf(line.attachment);
   if (line.subtype === 'compact_boundary') run.compaction();
   else if (attachment.type === 'queued_command' && !AUTOMATIC.test(textOf(attachment.prompt))) run.person();
-  else if (line.type === 'assistant') readReply(message, run);
+  else if (line.type === 'assistant') readReply(line, run);
   else if (line.type === 'user') {
     const said = readParts(partsOf(message.content), run).some(({ text }) => !AUTOMATIC.test(String(text)));
     if (line.isCompactSummary) run.compaction();
@@ -81,10 +82,12 @@ function readLine(line: Fields, run: Recording): void {
   }
 }
 
-function readReply({ id, model, usage, content }: Fields, run: Recording): void {
+function readReply(line: Fields, run: Recording): void {
+  const { id, model, usage, content } = fieldsOf(line.message);
   // An error that is shown in place of a reply.
   if (model === '<synthetic>') return;
   const turn = run.reply(stringOf(id));
+  if (turn.ids.length === 0) turn.ids = [id, line.requestId, line.uuid].filter(isUnique).slice(0, 1);
   // Each line repeats the usage so far.
   const cost = costOf(model, fieldsOf(usage));
   if (cost && cost.tokens >= (turn.cost?.tokens ?? 0)) turn.cost = cost;

@@ -1,12 +1,26 @@
 // Codex's rollouts: the items of OpenAI's Responses API, among events for its own display.
-import { addCosts, costOf, type Cost } from '../cost';
-import { countOf, fieldsOf, listOf, shapeOf, stringOf, textOf, unpacked, type Fields } from '../fields';
-import { resultOf, unflaggedResult, type RecordedResult } from '../recording';
+import { createHash } from 'node:crypto';
+import { isUnique } from '../copies';
+import { addCosts } from '../cost';
+import { fieldsOf, listOf, shapeOf, stringOf, textOf, unpacked, type Fields } from '../fields';
+import { resultOf, unflaggedResult, type Charge, type RecordedResult } from '../recording';
+import { CodexUsage } from './codex-usage';
 import type { Format, Runs } from './format';
 
 /** The lines that stand between one request and the next. */
 const BETWEEN = ['session_meta', 'turn_context', 'compacted'];
-const LINES = [...BETWEEN, 'response_item', 'event_msg', 'world_state', 'inter_agent_communication_metadata'];
+const FROM_AN_AGENT = ['inter_agent_communication', 'inter_agent_communication_metadata'];
+const BOOKKEEPING = ['world_state', 'retained_context', 'security_risk_score', 'realtime_item'];
+const LINES = [
+  ...BETWEEN,
+  ...FROM_AN_AGENT,
+  ...BOOKKEEPING,
+  'response_item',
+  'event_msg',
+  'token_usage_record',
+];
+/** Items that neither the model nor a person wrote. */
+const OTHER_ITEMS = ['ghost_snapshot', 'additional_tools'];
 const CALLS = ['function_call', 'custom_tool_call', 'local_shell_call', 'tool_search_call'];
 const OTHER_REPLIES = ['reasoning', 'web_search_call', 'image_generation_call'];
 /** Text that Codex itself sends in the user's role. */
@@ -29,15 +43,18 @@ const isBareItem = ({ type, content, call_id }: Fields) =>
     ? listOf(content).some((part) => /^(in|out)put_/.test(String(part.type)))
     : call_id !== undefined || OTHER_REPLIES.includes(type as string);
 
+const digest = (text: string) => createHash('sha256').update(text).digest('base64').slice(0, 12);
+
 class Rollout {
   private name?: string;
-  private model: unknown;
+  private usage = new CodexUsage();
   /** Whether the next item from the model goes on with the same reply. */
   private replying = false;
   /** Whether the next request has been made. Some releases record its usage before its items. */
   private asking = true;
-  private early?: Cost;
-  private total?: Fields;
+  private early: Charge[] = [];
+  /** A hash of the latest message to the model. */
+  private asked = '';
 
   constructor(private readonly runs: Runs) {}
 
@@ -46,67 +63,84 @@ class Rollout {
   }
 
   read(line: Fields): void {
-    const payload = fieldsOf(line.payload);
+    const [type, payload] = [String(line.type), fieldsOf(line.payload)];
     if (isBareItem(line)) this.readItem(line);
-    else if (line.type === 'response_item') this.readItem(payload);
-    else if (payload.type === 'token_count') this.readUsage(fieldsOf(payload.info));
-    else if (line.type === 'compacted') this.run.compaction();
-    else if (line.type === 'session_meta' && this.run.turns > 0) this.name = stringOf(payload.id);
-    else if (line.type === 'turn_context') this.model = payload.model;
-    if (!BETWEEN.includes(line.type as string)) return;
+    else if (type === 'response_item') this.readItem(payload);
+    else if (payload.type === 'token_count') this.add(this.usage.readTotal(fieldsOf(payload.info)));
+    else if (type === 'token_usage_record') this.add(this.usage.readRecord(payload));
+    else if (type === 'compacted') this.run.compaction();
+    else if (type === 'session_meta') this.readHeader(payload);
+    // The first releases opened with the header alone.
+    else if ('instructions' in line) this.readHeader(line);
+    else if (type === 'turn_context') this.usage.model = payload.model;
+    // A new task from another agent is what a person's message is to the first.
+    else if (FROM_AN_AGENT.includes(type) && payload.trigger_turn === true) this.run.person();
+    if (!BETWEEN.includes(type)) return;
     this.replying = false;
     this.asking = true;
   }
 
   end(): void {
-    if (this.run.turns > 0) this.charge();
+    this.charge();
+  }
+
+  private readHeader(header: Fields): void {
+    const id = stringOf(header.id);
+    // Files that were joined hold several sessions.
+    if (this.run.turns > 0 && id !== this.usage.lineage[0]) {
+      this.charge();
+      [this.name, this.usage] = [id, new CodexUsage()];
+    }
+    this.usage.readHeader(header);
   }
 
   private readItem(item: Fields): void {
     const type = String(item.type);
     if (CALLS.includes(type)) {
-      this.reply().key ??= stringOf(item.call_id);
+      this.reply(item, stringOf(item.call_id));
       this.run.call(item.call_id, item.name ?? type, unpacked(item.arguments) ?? item.input ?? item.action);
     } else if (type.endsWith('_output') && 'call_id' in item) {
       this.run.result(item.call_id, outputOf(item.output ?? item.tools));
       this.replying = false;
-    } else if (item.role === 'assistant' || OTHER_REPLIES.includes(type)) this.reply();
+    } else if (type === 'agent_message') this.hear(item);
+    else if (item.role === 'assistant') this.reply(item, textOf(item.content));
+    else if (OTHER_REPLIES.includes(type)) this.reply(item);
     else if (type === 'message') {
-      if (item.role === 'user' && !AUTOMATIC.test(textOf(item.content))) this.run.person();
       this.replying = false;
-    } else if (type.startsWith('compaction')) this.run.compaction();
-    else if (type !== 'ghost_snapshot') throw new Error(`an item with ${shapeOf(item)} is not understood`);
+      if (item.role !== 'user' || AUTOMATIC.test(textOf(item.content))) return;
+      this.run.person();
+      this.usage.nextMessage();
+      this.hear(item);
+    } else if (/^(context_)?compaction/.test(type)) this.run.compaction();
+    else if (!OTHER_ITEMS.includes(type)) throw new Error(`an item with ${shapeOf(item)} is not understood`);
   }
 
-  private reply() {
-    if (!this.replying) this.run.reply();
+  private hear({ content }: Fields): void {
+    this.asked = digest(textOf(content));
+    this.replying = false;
+  }
+
+  private reply({ id }: Fields, said?: string): void {
+    const turn = this.replying ? this.run.turn : this.run.reply();
+    if (isUnique(id)) turn.ids.push(id);
+    // A subagent's copy of a reply keeps only its last words.
+    if (said !== undefined) turn.gist = digest(this.asked + said);
     this.replying = true;
     this.asking = false;
     this.charge();
-    return this.run.turn;
+  }
+
+  private add(charge?: Charge): void {
+    if (charge) this.early.push(charge);
+    if (!this.asking) this.charge();
   }
 
   private charge(): void {
-    this.run.turn.cost = addCosts(this.run.turn.cost, this.early);
-    this.early = undefined;
-  }
-
-  /** The event repeats, so only the growth of its total counts. A resumed session may start the total again. */
-  private readUsage(info: Fields): void {
-    if (!info.total_token_usage) return;
-    const [before, total] = [this.total, fieldsOf(info.total_token_usage)];
-    const grown = (field: string) =>
-      before && countOf(total.input_tokens) >= countOf(before.input_tokens)
-        ? countOf(total[field]) - countOf(before[field])
-        : countOf(fieldsOf(info.last_token_usage ?? total)[field]);
-    const usage = {
-      input_tokens: grown('input_tokens') - grown('cached_input_tokens'),
-      cache_read_input_tokens: grown('cached_input_tokens'),
-      output_tokens: grown('output_tokens'),
-    };
-    this.total = total;
-    this.early = addCosts(this.early, costOf(this.model, usage));
-    if (!this.asking) this.charge();
+    for (const charge of this.early.splice(0)) {
+      const { turn } = this.run;
+      (turn.charges ??= []).push(charge);
+      turn.cost = addCosts(turn.cost, charge.cost);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // A list of messages. The formats agree on roles, and the types of their parts tell them apart.
 import { NOTE_PREFIX } from '../../core/conversation/messages';
 import { isRecord } from '../../core/json';
+import { isUnique } from '../copies';
 import { costOf } from '../cost';
 import { fieldsOf, shapeOf, type Fields } from '../fields';
 import type { Recording } from '../recording';
@@ -48,8 +49,9 @@ export function readMessage(message: unknown, run: Recording): void {
 }
 
 function readReply(message: Fields, parts: Fields[], run: Recording): void {
-  for (const step of stepsOf(parts)) {
-    run.reply();
+  for (const [at, step] of stepsOf(parts).entries()) {
+    const turn = run.reply();
+    if (isUnique(message.id)) turn.ids.push(at === 0 ? message.id : `${message.id} ${at}`);
     readParts(step, run);
   }
   readOpenAiCalls(message, run);

@@ -1,5 +1,6 @@
 // OpenTelemetry's spans. Each call to a model is a turn, and the next call's input has its results.
 import { LRUCache } from 'lru-cache';
+import { isUnique } from '../copies';
 import { costOf } from '../cost';
 import { countOf, fieldsOf, stringOf, textOf, unpacked } from '../fields';
 import { resultOf, type Recording } from '../recording';
@@ -42,6 +43,8 @@ export const otlp: Format = {
     return {
       read(record) {
         for (const span of spansIn(record)) {
+          // An exporter that tries again sends a span twice.
+          if (span.id && links.has(span.id)) continue;
           if (span.id) links.set(span.id, { parent: span.parent, operation: span.operation });
           anyMessages ||= isChat(span);
           gathered.push(span);
@@ -105,7 +108,7 @@ function readChat(span: Span, run: Recording): void {
   const used = (name: string) => countOf(attributes[`usage.${name}_tokens`]);
   const read = used('cache_read.input');
   const written = used('cache_write.input') || used('cache_creation.input');
-  run.turn.key = span.id;
+  run.turn.ids.push(...[span.id, attributes['response.id']].filter(isUnique));
   run.turn.cost = costOf(attributes['response.model'] ?? attributes['request.model'], {
     input_tokens: Math.max(0, used('input') - read - written),
     cache_read_input_tokens: read,

@@ -23,7 +23,8 @@ export const pi: Format = {
         const run = runs(name);
         run.node(entry.id, entry.parentId, () => {
           if (entry.type === 'compaction') run.compaction();
-          else if (entry.type === 'message') readMessage(fieldsOf(entry.message), run);
+          else if (entry.type === 'message')
+            readMessage({ timestamp: entry.timestamp, ...fieldsOf(entry.message) }, run);
         });
       },
     };
@@ -55,7 +56,7 @@ function readReply({ content, model, usage, stopReason, timestamp }: Fields, run
     countOf(toNano(Number(fieldsOf(cost).total))),
   );
   // A reply has no id, but a copy keeps its time.
-  if (timestamp) turn.key = JSON.stringify([timestamp, turn.cost?.tokens, calls[0]?.id]);
+  if (timestamp) turn.ids.push(JSON.stringify([timestamp, turn.cost?.tokens, calls[0]?.id]));
   // The calls of a reply that broke off were never made.
   if (stopReason !== 'aborted' && stopReason !== 'error')
     for (const call of calls) run.call(call.id, call.name, call.arguments);

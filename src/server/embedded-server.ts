@@ -9,8 +9,8 @@ import {
   mkdirSync,
   openSync,
   readFileSync,
-  renameSync,
-  writeFileSync,
+  rmSync,
+  statSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -18,8 +18,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { messageOf, UsageError } from '../core/errors';
+import { oneLine } from '../core/text';
 import { setting, withoutCredentials } from '../environment';
 import { temporalBinary } from './binary';
+import { databaseIn, launchArguments, liveLaunch, recordedLaunch, recordLaunch, type Launch } from './launch';
 import { withLock } from './lock';
 import {
   chosenPorts,
@@ -30,7 +32,6 @@ import {
   refuseOtherPorts,
   type Chosen,
   type PortFlags,
-  type Ports,
 } from './ports';
 import { registerAttributes } from './search-attributes';
 
@@ -39,13 +40,6 @@ export interface EmbeddedServer {
   uiUrl: string;
   pid: number;
   database: string;
-}
-
-/** The content of `server.json`. */
-interface Launch extends Ports {
-  pid: number;
-  /** A namespace that only this home's server has, which tells it from a stranger on the same port. */
-  mark: string;
 }
 
 const START_TIMEOUT_MS = 60_000;
@@ -61,11 +55,13 @@ const DYNAMIC_CONFIG = [
 
 const defaultHome = (): string => resolve(setting('LOOPFUSE_HOME') ?? join(homedir(), '.loopfuse'));
 
-export const hasEmbeddedDatabase = (home = defaultHome()): boolean => existsSync(join(home, 'temporal.db'));
+export const hasEmbeddedDatabase = (home = defaultHome()): boolean => existsSync(databaseIn(home));
 
 export async function serverStatus(home = defaultHome()): Promise<EmbeddedServer | undefined> {
-  const launch = lastLaunch(home);
-  return launch && (await answers(launch)) ? serverOf(home, launch) : undefined;
+  const recorded = recordedLaunch(home);
+  if (recorded && (await answers(recorded))) return serverOf(home, recorded);
+  const live = await unrecordedLaunch(home);
+  return live && (await answers(live)) ? serverOf(home, live) : undefined;
 }
 
 export async function ensureServer(home = defaultHome(), flags?: PortFlags): Promise<EmbeddedServer> {
@@ -103,14 +99,46 @@ async function locked<T>(home: string, work: () => Promise<T>): Promise<T> {
 
 /** Refuses to guess about a server that may be alive, since Temporal would let a second one share its database. */
 async function runningServer(home: string): Promise<Launch | undefined> {
-  const launch = lastLaunch(home);
-  if (!launch) return undefined;
-  const answer = await answers(launch);
-  if (answer !== undefined) return answer ? launch : undefined;
-  throw new UsageError(
-    `The embedded server (process ${launch.pid}) does not answer on port ${launch.port}: end that process, ` +
-      `or delete ${join(home, 'server.json')} if it is not Temporal.`,
+  const recorded = recordedLaunch(home);
+  const answer = recorded ? await answers(recorded) : false;
+  if (answer) return recorded;
+  if (answer === undefined)
+    throw silent(recorded!, `, or delete ${join(home, 'server.json')} if it is not Temporal`);
+  // It may still be starting, or be on its way out.
+  for (const end = Date.now() + 10_000; ; await sleep(200)) {
+    const live = await unrecordedLaunch(home);
+    if (!live) return undefined;
+    if (await answers(live)) return adopt(home, live);
+    if (Date.now() > end) throw silent(live);
+  }
+}
+
+const silent = ({ pid, port }: Launch, or = '') =>
+  new UsageError(
+    `The embedded server (process ${pid}) does not answer on port ${port}: end that process${or}.`,
   );
+
+/** The server that has the database, whatever `server.json` says. */
+async function unrecordedLaunch(home: string): Promise<Launch | undefined> {
+  if (!hasEmbeddedDatabase(home)) return undefined;
+  return liveLaunch(home).catch((error: unknown) => {
+    const file = join(home, 'server.json');
+    if (recordedLaunch(home) ?? !existsSync(file)) return undefined;
+    throw new UsageError(
+      `${file} is damaged, and processes cannot be listed (${messageOf(error)}): end any "temporal server start-dev" that uses ${home}, and delete that file.`,
+    );
+  });
+}
+
+/** Whoever started it may have died before setting it up. */
+async function adopt(home: string, launch: Launch): Promise<Launch> {
+  try {
+    await setUp(home, launch);
+    recordLaunch(home, launch);
+  } catch {
+    // On a disk that is still full, runs can be read and the server stopped, and the next command tries again.
+  }
+  return launch;
 }
 
 /** Whether the server of this launch is up. Undefined when something holds its port and says nothing. */
@@ -125,26 +153,18 @@ async function answers(launch: Launch): Promise<boolean | undefined> {
 async function start(home: string, chosen: Chosen): Promise<EmbeddedServer> {
   const binary = await temporalBinary();
   // The same ports as last time, where they are free, so that workers reconnect and links still work.
-  const last = lastLaunch(home) ?? {
+  const last = recordedLaunch(home) ?? {
     ...DEFAULT_PORTS,
     mark: `loopfuse-${randomBytes(6).toString('hex')}`,
   };
   const { port, uiPort } = await portsToUse(chosen, last);
-  const [database, logFile] = [join(home, 'temporal.db'), join(home, 'server.log')];
+  const [database, logFile] = [databaseIn(home), join(home, 'server.log')];
+  // Temporal makes its tables only in a file that it creates, and a full disk leaves an empty one.
+  const isNew = databaseFiles(home).every((file) => statSync(file).size === 0);
+  if (isNew) rmSync(database, { force: true });
   const args = [
-    ...[
-      'server',
-      'start-dev',
-      '--ip',
-      HOST,
-      '--port',
-      `${port}`,
-      '--ui-port',
-      `${uiPort}`,
-      '--namespace',
-      last.mark,
-    ],
-    ...['--db-filename', database, '--sqlite-pragma', 'journal_mode=WAL', '--log-level', 'error'],
+    ...launchArguments(home, { port, uiPort, mark: last.mark }),
+    ...['--log-level', 'error'],
     ...DYNAMIC_CONFIG.flatMap((value) => ['--dynamic-config-value', value]),
   ];
   const log = openSync(logFile, 'w', 0o600);
@@ -160,19 +180,31 @@ async function start(home: string, chosen: Chosen): Promise<EmbeddedServer> {
   child.unref();
 
   const launch = { pid: child.pid!, port, uiPort, mark: last.mark };
-  writeFileSync(join(home, 'server.json.new'), JSON.stringify(launch));
-  renameSync(join(home, 'server.json.new'), join(home, 'server.json'));
-  // The server prints its addresses once it listens. Probing sooner could take its port from under it.
-  await within(
-    START_TIMEOUT_MS,
-    () => child.exitCode !== null || readFileSync(logFile, 'utf8').includes(`:${uiPort}`),
-  );
-  if (!(await answers(launch))) {
+  const hasEnded = () => child.exitCode !== null || child.signalCode !== null;
+  try {
+    recordLaunch(home, launch);
+    // The server prints its addresses once it listens. Probing sooner could take its port from under it.
+    await within(START_TIMEOUT_MS, () => hasEnded() || readFileSync(logFile, 'utf8').includes(`:${uiPort}`));
+    if (!(await answers(launch))) {
+      const said = oneLine(readFileSync(logFile, 'utf8'), 300) || 'it said nothing, as on a full disk';
+      throw new UsageError(`The embedded Temporal server did not start (${said}): see ${logFile}.`);
+    }
+  } catch (error) {
     child.kill('SIGKILL');
-    throw new UsageError(`The embedded Temporal server did not start: see ${logFile}.`);
+    await within(5000, hasEnded);
+    // It holds no run yet, and half of its tables would stop every later start.
+    if (isNew) for (const file of databaseFiles(home)) rmSync(file);
+    throw error;
   }
-  for (const file of [database, `${database}-wal`, `${database}-shm`].filter(existsSync))
-    chmodSync(file, 0o600);
+  await setUp(home, launch);
+  return serverOf(home, launch);
+}
+
+const databaseFiles = (home: string) =>
+  ['', '-wal', '-shm', '-journal'].map((suffix) => databaseIn(home) + suffix).filter(existsSync);
+
+async function setUp(home: string, launch: Launch): Promise<void> {
+  for (const file of databaseFiles(home)) chmodSync(file, 0o600);
   await talk(launch, async (connection) => {
     await registerAttributes(connection, 'default');
     await connection.workflowService.updateNamespace({
@@ -180,7 +212,6 @@ async function start(home: string, chosen: Chosen): Promise<EmbeddedServer> {
       config: { workflowExecutionRetentionTtl: msToTs('30d') },
     });
   });
-  return serverOf(home, launch);
 }
 
 async function talk<T>({ port }: Launch, work: (connection: Connection) => Promise<T>): Promise<T> {
@@ -197,13 +228,8 @@ function serverOf(home: string, { port, uiPort, pid }: Launch): EmbeddedServer {
     address: `${HOST}:${port}`,
     uiUrl: `http://${HOST}:${uiPort}`,
     pid,
-    database: join(home, 'temporal.db'),
+    database: databaseIn(home),
   };
-}
-
-function lastLaunch(home: string): Launch | undefined {
-  const file = join(home, 'server.json');
-  return existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as Launch) : undefined;
 }
 
 function alive(pid: number): boolean {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { connectClient } from '../../src/client/temporal/connection';
@@ -31,6 +31,29 @@ test('racing commands start one server, which keeps its runs for 30 days and thr
     expect((await server('status')).json.address).toBe(first.json.address);
   } finally {
     expect((await server('stop')).json).toEqual({ running: false });
+  }
+});
+
+test('damaged state files lose no run, and never lead to a second server on the database', async () => {
+  const home = scratch({ 'server.json': '', 'temporal.db': '', 'server.lock': 'junk' });
+  const [file, env] = [join(home, 'server.json'), { LOOPFUSE_HOME: home }];
+  try {
+    const first = await ensureServer(home);
+    await loopfuse(['submit', 'a', 'Go.', '--id', 'kept'], { env });
+    const whole = readFileSync(file, 'utf8');
+    const stale = JSON.stringify({ ...JSON.parse(whole), mark: 'loopfuse-earlier' });
+    for (const damaged of ['', whole.slice(0, 20), '\0\0', 'null', '{"pid":-1}', stale, undefined]) {
+      if (damaged === undefined) rmSync(file);
+      else writeFileSync(file, damaged);
+      expect([await serverStatus(home), await ensureServer(home)]).toEqual([first, first]);
+      expect(readFileSync(file, 'utf8')).toBe(whole);
+    }
+    writeFileSync(file, '');
+    expect(await stopServer(home)).toBe(true);
+    writeFileSync(file, '');
+    expect((await loopfuse(['show', 'kept', '--json'], { env })).json.id).toBe('kept');
+  } finally {
+    await stopServer(home);
   }
 });
 

@@ -173,7 +173,7 @@ command(
   stuck,
   new Option('--limit <count>', 'the most to list').argParser(wholeNumber).default(30),
   ...common,
-);
+).showHelpAfterError();
 command(
   'logs <id>',
   "print a run's steps",

@@ -12,7 +12,9 @@ export default async function list(flags: CommonFlags & ListOptions & { job?: st
     throw new UsageError("Here --agent takes an agent's name, not its file.");
   const { client } = await openSession(flags);
   let unreadable = 0;
-  const runs = await client.list({ ...flags, parent: flags.job, onUnreadable: () => (unreadable += 1) });
+  const { status, agent, reason, pool, job: parent, stuck, limit } = flags;
+  const onUnreadable = () => (unreadable += 1);
+  const runs = await client.list({ status, agent, reason, pool, parent, stuck, limit, onUnreadable });
   if (unreadable > 0)
     tell(
       `Left out ${plural(unreadable, 'run')} that cannot be decoded: pass their payload codec with --data-converter FILE.`,

@@ -1,7 +1,11 @@
+import { z } from 'zod';
+import { UsageError } from '../core/errors';
+import { STOP_REASONS } from '../core/guard/diagnosis';
 import { privateQueue, runOf } from '../core/ids';
+import { isRecord } from '../core/json';
 import { startOptions, type Memo } from '../core/run/display';
 import { poolOf, type RunInput } from '../core/run/input';
-import { isOpen, type Report, type Status } from '../core/run/report';
+import { FAILURE_REASONS, isOpen, STATUSES, type Report, type Status } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
 import { isJobView, readRunOrJob, type JobView } from '../history/jobs';
@@ -32,6 +36,37 @@ export interface ListedRun extends Omit<Report, 'text'> {
   stuck?: string;
 }
 
+const someText = z.string('text').regex(/\S/, 'text that is not empty');
+const oneOf = (values: readonly string[]) => z.enum(values, `one of ${values.join(', ')}`);
+
+/** Each one's error says what it must be. */
+const OPTIONS: Record<keyof ListOptions, z.ZodType> = {
+  status: oneOf(STATUSES),
+  agent: someText,
+  reason: oneOf([...new Set([...STOP_REASONS, ...FAILURE_REASONS])]),
+  pool: someText,
+  parent: someText,
+  forkOf: someText,
+  stuck: z.boolean('true or false'),
+  limit: z.custom(
+    (limit) => limit === Infinity || z.int().min(1).safeParse(limit).success,
+    'a whole number from 1',
+  ),
+  onUnreadable: z.custom((listener) => typeof listener === 'function', 'a function'),
+};
+
+/** A filter that was ignored would list runs that the caller may then cancel or resume. */
+function checkFilters(given: unknown): void {
+  const refuse = (problem: string) => new UsageError(`Cannot list runs: ${problem}.`);
+  if (!isRecord(given)) throw refuse('give the filters as an object, such as { status: "failed" }');
+  for (const [key, value] of Object.entries(given)) {
+    if (!Object.hasOwn(OPTIONS, key))
+      throw refuse(`there is no filter "${key}". The options are ${Object.keys(OPTIONS).join(', ')}`);
+    const { error } = OPTIONS[key as keyof ListOptions].optional().safeParse(value);
+    if (error) throw refuse(`${key} must be ${error.issues[0]!.message}`);
+  }
+}
+
 /** How many executions a filter may look through, which keeps a list quick when little matches. */
 const MOST_SCANNED = 5000;
 const AT_ONCE = 10;
@@ -57,6 +92,7 @@ const ALL_BUT_ROLLOVERS = [...new Set(Object.values(IN_TEMPORAL).flat())];
  * each one's history has the last word. A job stands for its items, except where the filter asks who needs a person.
  */
 export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
+  checkFilters(options);
   const withItems = Boolean(options.parent ?? options.stuck) || options.status === 'waiting';
   return findRuns(store, options, { mostScanned: MOST_SCANNED, withItems }, (run) => run);
 }
@@ -116,6 +152,7 @@ async function* candidates(
   const notIdPrefixes = withItems ? [] : await itemPrefixes(store);
   const seen = new Set<string>();
   const idle: string[] = [];
+  const maybeWoken: string[] = [];
   for await (const indexed of store.search({ ...filterFor(options), notIdPrefixes })) {
     if (seen.size >= mostScanned) break;
     const id = runOf(indexed.workflowId);
@@ -124,14 +161,24 @@ async function* candidates(
     const memo = await indexed.memo();
     if (!memo) options.onUnreadable?.(id);
     if (!memo || !mayFit(indexed.failed, memo, options, store.clock.now())) continue;
-    if (isIdle(memo) && !options.status) {
-      idle.push(id);
+    if (isIdle(memo) && options.status !== 'answered') {
+      if (options.status) maybeWoken.push(indexed.workflowId);
+      else idle.push(id);
       continue;
     }
     if (memo.status && !isOpen({ status: memo.status })) yield* idle.splice(0);
     yield id;
   }
   yield* idle;
+  yield* woken(store, maybeWoken);
+}
+
+/** Of conversations that were idle, those that have had a message since. Asking is far cheaper than reading each. */
+async function* woken(store: Store, workflowIds: string[]): AsyncGenerator<string> {
+  for (let at = 0; at < workflowIds.length; at += AT_ONCE) {
+    const some = await Promise.all(workflowIds.slice(at, at + AT_ONCE).map((id) => store.describe(id)));
+    for (const each of some) if (each && (each.hasNews || !isIdle(each.memo))) yield runOf(each.workflowId);
+  }
 }
 
 const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
@@ -162,8 +209,8 @@ function mayFit(
   if (agent && memo.agent && memo.agent !== agent) return false;
   if (pool && memo.pool && memo.pool !== pool) return false;
   if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
-  // An idle conversation is open in Temporal, and there may be thousands.
-  if (isIdle(memo) && status && isOpen({ status })) return false;
+  // Only a worker changes the memo, so it says nothing of a message that none has taken yet.
+  if (isIdle(memo) && status && isOpen({ status })) return true;
   if (status === 'answered' && memo.status && isOpen({ status: memo.status })) return false;
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
   return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);

@@ -18,6 +18,8 @@ export interface Described extends Execution {
   closeTime?: Date;
   memo: Record<string, unknown>;
   cancelRequested: boolean;
+  /** Something has come, such as a signal, that no worker has dealt with yet. */
+  hasNews?: boolean;
   /** No entry of its history so far is at a later place than this. */
   length: number;
   /** The text of the model call in flight, as its last heartbeat had it. */

@@ -107,6 +107,7 @@ async function describe(client: Client, workflowId: string, executionId?: string
     memo,
     length: description.historyLength,
     cancelRequested: raw.workflowExtendedInfo?.cancelRequested === true,
+    hasNews: Boolean(raw.pendingWorkflowTask),
     status: status.name as ExecutionStatus,
     missingWorker: (agent) => missingWorker(client, description, agent),
     beats: () =>

@@ -2,7 +2,8 @@
 import { on } from 'node:events';
 import { createInterface } from 'node:readline';
 import { UsageError } from '../src/core/errors';
-import { colors } from './terminal';
+import { flush, outputLost } from './output';
+import { colors, tell } from './terminal';
 
 /** Lines that come closer together than this were pasted. */
 const PASTE_MS = 30;
@@ -10,7 +11,7 @@ const PASTE_MS = 30;
 /** Each message that is typed, until Ctrl-C or Ctrl-D. Between prompts the terminal is free for questions. */
 export async function* typedMessages(signal: AbortSignal): AsyncGenerator<string> {
   const history: string[] = [];
-  while (!signal.aborted && !process.stdin.readableEnded) {
+  while (!signal.aborted && !outputLost.aborted && !process.stdin.readableEnded) {
     const message = await prompt(history, signal);
     if (message === undefined) return;
     yield message;
@@ -51,5 +52,8 @@ export async function* pipedMessages(signal: AbortSignal): AsyncGenerator<string
     if (line.includes('\0'))
       throw new UsageError('The messages on stdin are not UTF-8 text: save them as UTF-8.');
     yield line;
+    // Nobody would see the next answer.
+    await flush();
+    if (outputLost.aborted) return tell('Any later lines were not sent.', colors.yellow);
   }
 }

@@ -2,13 +2,17 @@
 import Module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf, UsageError } from '../src/core/errors';
+import { codeAfterLoss, watchOutput } from './lost-output';
+import { flush, outputLost, writeOut } from './output';
 import { program } from './program';
-import { EXIT, flush, tell, typable } from './terminal';
+import { EXIT, tell, typable } from './terminal';
 
 // From Node 22, this saves compiling Temporal's SDK again at every start.
 (Module as { enableCompileCache?: () => unknown }).enableCompileCache?.();
 
 async function main(): Promise<void> {
+  for (const command of [program, ...program.commands]) command.configureOutput({ writeOut });
+  program.hook('preAction', (_, command) => watchOutput(command.name()));
   try {
     await program.parseAsync();
   } catch (error) {
@@ -27,6 +31,10 @@ async function main(): Promise<void> {
     if (process.env.LOOPFUSE_DEBUG) console.error(error);
   }
   await flush();
+  if (outputLost.aborted) {
+    process.exitCode = codeAfterLoss();
+    await flush();
+  }
   // An agent's own connections and timers would keep the process alive.
   process.exit();
 }

@@ -8,6 +8,7 @@ import { newestOfAnyKind } from '../src/history/executions';
 import { readRunOrJob } from '../src/history/jobs';
 import type { Store } from '../src/history/store';
 import type { CommonFlags } from './flags';
+import { setRemedy } from './lost-output';
 import { colors, print, printJson, tell, typable } from './terminal';
 
 /** A command's connection to Temporal. It ends with the process. */
@@ -54,6 +55,7 @@ export async function announce(
   verb: string,
   { exists = true } = {},
 ): Promise<void> {
+  setRemedy(`Nothing is lost. Print the result again with: loopfuse wait ${id} (it takes --json)`);
   const link = uiLink(target, exists ? (await newestOfAnyKind(store, id)).workflowId : id);
   tell(`${verb} ${id}`, colors.bold);
   if (link) tell(link, colors.dim);
@@ -67,6 +69,7 @@ export async function acknowledge(
   { json }: CommonFlags,
   moreJson?: object,
 ): Promise<void> {
+  setRemedy(`The command took effect, so do not repeat it. See the run with: loopfuse show ${id}`);
   const { report, noWorker } = await readRunOrJob(store, id, { text: Boolean(json) });
   if (json) printJson({ ...report, ...moreJson });
   else print(typable(done));

@@ -1,6 +1,7 @@
 // All output goes through here. Results go to stdout, and everything else to stderr.
 import { stripVTControlCharacters } from 'node:util';
 import { createColors } from 'picocolors';
+import { writeOut } from './output';
 
 export const EXIT = {
   answered: 0,
@@ -9,6 +10,7 @@ export const EXIT = {
   stopped: 3,
   cancelled: 4,
   SIGINT: 130,
+  SIGPIPE: 141,
   SIGTERM: 143,
 } as const;
 
@@ -17,11 +19,7 @@ export const isInteractive = (): boolean => Boolean(process.stdin.isTTY && proce
 
 export const colors = createColors(Boolean(process.stderr.isTTY) && !process.env.NO_COLOR);
 
-const stdout = process.stdout.write.bind(process.stdout);
 let rewriting = false;
-
-// The reader has gone, as with `| head`.
-process.stdout.on('error', () => process.exit());
 
 /** Drops whatever could make a terminal do more than show the text. */
 export function plain(text: string): string {
@@ -35,11 +33,11 @@ export function typable(message: string): string {
 }
 
 export function printPart(text: string): void {
-  stdout(plain(text));
+  writeOut(plain(text));
 }
 
 export function print(text: string): void {
-  stdout(`${plain(text)}\n`);
+  writeOut(`${plain(text)}\n`);
 }
 
 /** JSON keeps the exact text, and escapes the controls and invisible characters that `JSON.stringify` lets through. */
@@ -51,7 +49,7 @@ export function toJson(value: unknown, indent?: number): string {
 }
 
 export function printJson(value: unknown): void {
-  stdout(`${toJson(value)}\n`);
+  writeOut(`${toJson(value)}\n`);
 }
 
 export function tell(text: string, color = (line: string) => line): void {
@@ -75,12 +73,4 @@ export function rewriteOutput(rewrite: (text: string, stream: 'stdout' | 'stderr
       return true;
     };
   }
-}
-
-export async function flush(): Promise<void> {
-  await Promise.all(
-    [stdout, process.stderr.write.bind(process.stderr)].map(
-      (write) => new Promise((done) => write('', done)),
-    ),
-  );
 }

@@ -1,8 +1,5 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { newId } from '../../src/client/start';
-import { messageOf, UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { plural } from '../../src/core/text';
 import { Rehearsal } from '../../src/testing/rehearsal';
@@ -10,15 +7,16 @@ import { mayHaveTool } from '../../src/testing/stand-ins';
 import { activitiesFor } from '../../worker/activities';
 import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
-import { readBaseline, readCases } from '../eval/files';
+import { checkWritable, readBaseline, readCases, save } from '../eval/files';
 import { junitXml, summary } from '../eval/output';
 import { runCases, type Job } from '../eval/run-cases';
 import type { Trial } from '../eval/scores';
 import type { CommonFlags } from '../flags';
 import { agentsFor, pickAgent } from '../load';
 import { quietTemporal } from '../local-worker';
+import { setRemedy } from '../lost-output';
 import { openSession } from '../session';
-import { colors, EXIT, print, printJson, tell, toJson } from '../terminal';
+import { colors, EXIT, print, printJson, tell, toJson, typable } from '../terminal';
 import { checkVars } from '../vars';
 
 interface Flags extends CommonFlags {
@@ -33,9 +31,13 @@ interface Flags extends CommonFlags {
   junit?: string;
 }
 
+const AGAIN =
+  'To score the cases again, repeat the command, which bills them again. Its runs are kept: loopfuse list';
+
 export default async function evaluate(files: string[], flags: Flags): Promise<number> {
   const cases = readCases(files);
   const baseline = flags.baseline ? readBaseline(flags.baseline) : [];
+  for (const path of [flags.junit, flags.saveBaseline]) if (path) checkWritable(path);
   const file = await agentsFor(flags);
   const jobs = cases.map((given) => ({ given, agent: pickAgent(file, given.agent) }));
   for (const { given, agent } of jobs) if (given.vars) await checkVars(agent, given.vars);
@@ -58,11 +60,18 @@ export default async function evaluate(files: string[], flags: Flags): Promise<n
     runCases(jobs, { ...flags, store, taskQueue, rehearsal, baseline, signal, onTrial }),
   );
 
+  setRemedy(AGAIN);
   if (flags.json) printJson(outcome);
   else print(summary(outcome, flags.maxUsd));
   if (outcome.cases.some(({ refused }) => refused.length > 0)) tell(adviceOnRefusals(flags), colors.yellow);
-  if (flags.junit) save(flags.junit, junitXml(outcome));
-  if (flags.saveBaseline && !signal.aborted) save(flags.saveBaseline, toJson(outcome, 2));
+  const unsaved = [
+    flags.junit && save(flags.junit, junitXml(outcome)),
+    flags.saveBaseline && !signal.aborted && save(flags.saveBaseline, toJson(outcome, 2)),
+  ].filter(Boolean);
+  if (unsaved.length > 0) {
+    tell(`${unsaved.join('\n')}\n${typable(AGAIN)}`);
+    return EXIT.failed;
+  }
   return signal.aborted ? EXIT.cancelled : outcome.passed ? 0 : EXIT.failed;
 }
 
@@ -100,12 +109,3 @@ const adviceOnRefusals = ({ liveTools }: Flags) =>
   liveTools
     ? 'A call that waits for a person is never run, even with --live-tools. Add its result to the case\'s "calls".'
     : 'A call that the case has no result for is refused. Add its result to the case\'s "calls", or pass --live-tools to run tools for real, with their effects.';
-
-function save(file: string, text: string): void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, `${text}\n`);
-  } catch (error) {
-    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}.`);
-  }
-}

@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs';
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
@@ -9,6 +8,7 @@ import type { Report, Spend, Step } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
 import { isJobView, readRunOrJob } from '../../src/history/jobs';
 import { latestSteps } from '../../src/history/steps';
+import { writeWholeFile } from '../../src/whole-file';
 import type { CommonFlags } from '../flags';
 import { showJob } from '../job/show';
 import { reportPage } from '../page';
@@ -120,9 +120,9 @@ function tree(root: Report, descendants: ListedRun[]): string {
 async function writePage({ store }: Session, id: string, file: string): Promise<void> {
   const page = await reportPage(store, id);
   try {
-    writeFileSync(file, page);
+    writeWholeFile(file, page);
   } catch (error) {
-    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}.`);
+    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}. Repeat the command to get it again.`);
   }
   tell(`Wrote ${file}`);
 }

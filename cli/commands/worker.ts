@@ -5,8 +5,10 @@ import { activitiesFor } from '../../worker/activities';
 import { logLateError, serve, type AgentWorker } from '../../worker/worker';
 import type { CommonFlags } from '../flags';
 import { agentsFor } from '../load';
+import { setRemedy } from '../lost-output';
+import { outputLost } from '../output';
 import { openSession } from '../session';
-import { EXIT } from '../terminal';
+import { EXIT, tell } from '../terminal';
 import { logJson, logText, wrapOtherOutput } from '../worker-log';
 
 interface Flags extends CommonFlags {
@@ -23,11 +25,24 @@ export default async function worker(flags: Flags): Promise<void> {
     const serving = await start(flags);
     // From here the worker has a handler of its own, which tells a tool's errors from the rest.
     process.off('uncaughtException', crash);
-    await serving.run();
+    const running = serving.run();
+    stopWithoutLog(serving);
+    await running;
   } catch (error) {
     process.exitCode = EXIT.failed;
     throw error;
   }
+}
+
+/** Calls in flight finish, and the exit code then has a supervisor start a worker whose log works. */
+function stopWithoutLog(serving: AgentWorker): void {
+  setRemedy("The worker has stopped: start it again. A run's steps are kept: loopfuse logs ID");
+  const stop = () => {
+    tell('The log cannot be written, so this worker takes no new work, and finishes the calls in flight.');
+    serving.shutdown();
+  };
+  if (outputLost.aborted) stop();
+  else outputLost.addEventListener('abort', stop);
 }
 
 /** Node's own report would bypass the log. */

@@ -1,8 +1,11 @@
-// Cases and baselines, as `eval` reads them.
+// Cases and baselines, as `eval` reads and writes them.
+import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { z } from 'zod';
 import { parse } from '../../src/agent/options';
 import { caseSchema, type Case } from '../../src/cases/case';
-import { UsageError } from '../../src/core/errors';
+import { messageOf, UsageError } from '../../src/core/errors';
+import { writeWholeFile } from '../../src/whole-file';
 import { readJson } from '../json-file';
 
 export type NamedCase = Case & { name: string };
@@ -36,4 +39,26 @@ export function readCases(files: string[]): NamedCase[] {
 export function readBaseline(file: string): Baseline {
   return parse(z.object({ cases: z.array(scoreSchema) }), readJson(file), `Cannot use ${file} as a baseline`)
     .cases;
+}
+
+/** Refuses a path that cannot be written while that still costs nothing. */
+export function checkWritable(file: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    const found = statSync(file, { throwIfNoEntry: false });
+    if (found?.isDirectory()) throw new Error('it is a folder');
+    accessSync(found && !found.isFile() ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}.`);
+  }
+}
+
+/** Gives the problem if it could not, so that the other files are still tried. */
+export function save(file: string, text: string): string | undefined {
+  try {
+    writeWholeFile(file, `${text}\n`);
+    return undefined;
+  } catch (error) {
+    return `Cannot write ${file}: ${messageOf(error)}.`;
+  }
 }

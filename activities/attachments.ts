@@ -13,6 +13,7 @@ import type { OutputOf } from '../src/core/run/protocol';
 import { attachmentsOf, undelivered, type ToolResult } from '../src/core/tools/results';
 import { readFile, releaseFiles, withData, writeFiles, type File } from '../src/history/files';
 import { currentRun, type Host } from './host';
+import { runKey } from './run-key';
 
 const CACHE_BYTES = 128 * MB;
 /** Their limit of 5 MB is on the base64. */
@@ -47,7 +48,7 @@ export class Files {
         const most = megabytes(CLOUD_IMAGE_BYTES);
         return refusal(reference, `${named} is over the ${most} that ${cloud} takes: make it smaller.`);
       }
-      const key = `${currentRun(host)} ${sha256}`;
+      const key = `${runKey(host)} ${sha256}`;
       const data = this.cache.get(key) ?? (await readFile(host.store, currentRun(host), reference));
       if (data === undefined) return refusal(reference, `${named} is no longer in Temporal: send it again.`);
       this.cache.set(key, data);
@@ -57,9 +58,9 @@ export class Files {
   }
 
   /** Now and then, and in the background. A sweep that fails leaves its work to the next. */
-  sweep({ store, clock }: Host): void {
-    if (clock.now() - (this.sweptAt.get(store.namespace) ?? -Infinity) < SWEEP_EVERY_MS) return;
-    this.sweptAt.set(store.namespace, clock.now());
+  sweep({ site, store, clock }: Host): void {
+    if (clock.now() - (this.sweptAt.get(site) ?? -Infinity) < SWEEP_EVERY_MS) return;
+    this.sweptAt.set(site, clock.now());
     releaseFiles(store).catch(() => undefined);
   }
 }

@@ -8,6 +8,8 @@ import type { Store } from '../src/history/store';
 export interface Host {
   /** Names the running activity, and with it any context that it produces. */
   readonly here: ContextRef;
+  /** Stands for one namespace of one cluster. A process may serve several, whose ids mean nothing to each other. */
+  readonly site: string;
   readonly store: Store;
   readonly clock: Clock;
   /** Aborts when the run is cancelled or the worker gives the activity up. Its reason is a sentence that says which. */

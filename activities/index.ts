@@ -25,6 +25,7 @@ import { Prefixes } from './model/prefixes';
 import type { ModelOptions } from './model/prepare';
 import { refusalFor } from './refusals';
 import { runHook } from './run-hook';
+import { continueFrom, runKey } from './run-key';
 import { Setups } from './setups';
 import { Copies } from './tools/copies';
 import { inspectCall } from './tools/inspect-call';
@@ -62,7 +63,7 @@ export function buildActivities(
   const searchable = new LRUCache<string, Searchable, Store>({
     max: 10,
     ttl: 60_000,
-    fetchMethod: (_namespace, _stale, { context: store }) => store.makeSearchable(),
+    fetchMethod: (_site, _stale, { context: store }) => store.makeSearchable(),
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
@@ -71,7 +72,7 @@ export function buildActivities(
   );
   const setups = new Setups(redact);
   const closeRun = (host: Host) =>
-    void Promise.all([sessions.close(currentRun(host)), setups.close(currentRun(host))]);
+    void Promise.all([sessions.close(runKey(host)), setups.close(runKey(host))]);
   const toolbox = {
     agents,
     contexts,
@@ -101,7 +102,7 @@ export function buildActivities(
       return activity(input, host);
     };
 
-  const checkSearchable = ({ store }: Host) => searchable.forceFetch(store.namespace, { context: store });
+  const checkSearchable = ({ site, store }: Host) => searchable.forceFetch(site, { context: store });
 
   const implementations: Implementations = {
     ...jobActivities(agents, checkSearchable),
@@ -109,6 +110,7 @@ export function buildActivities(
       attempts.keep(host, input.route.batch ? batches.send(input, host) : callModel(model, input, host)),
     ),
     collectBatch: (input, host) => batches.collect(input, host),
+    releaseBatch: (input, host) => batches.release(input, host),
     countTokens: (input, host) => countTokens(model, input, host),
     storeAttachments: ({ messages }, host) => storeInline(messages, host),
     waitAtGate: (input, host) => waitAtGate(model, input, host),
@@ -146,6 +148,7 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
+      continueFrom(host, input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
     },
 
@@ -181,6 +184,7 @@ export function buildActivities(
       await Promise.allSettled([
         sessions.close(),
         setups.close(),
+        batches.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),
       ]);
     },

@@ -39,3 +39,7 @@ export function dispatcherFor(longestSilenceMs = 0): Pick<Dispatcher, 'dispatch'
 /** `fetch`, through the proxy if there is one. */
 export const proxiedFetch: typeof fetch = (url, init) =>
   fetch(url, { ...init, dispatcher: dispatcherFor() } as RequestInit);
+
+/** Whether a key that is meant for `own` may go to `other`: the same origin, or the same host over TLS. */
+export const isSameServer = (own: URL, other: URL): boolean =>
+  other.host === own.host && (other.protocol === own.protocol || other.protocol === 'https:');

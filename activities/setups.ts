@@ -1,6 +1,7 @@
 import type { CompiledAgent } from '../src/agent/compile-agent';
 import { compileRun, type RunParts } from '../src/agent/compile-run';
-import type { OwnTool } from '../src/agent/compile-tool';
+import type { Callable, OwnTool } from '../src/agent/compile-tool';
+import { secretsOfEnvironment } from '../src/agent/find-secrets';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { thawVars } from '../src/agent/vars';
 import { LONGEST_TIMER_MS, within } from '../src/clock';
@@ -8,17 +9,21 @@ import type { Scope } from '../src/core/run/vars';
 import { formatDuration } from '../src/core/text';
 import { currentRun, type Host } from './host';
 import { SetupFailed } from './refusals';
+import { runKey } from './run-key';
+import { Shells } from './tools/shells';
 
 /** An agent as one run has it. */
 export interface Setup extends RunParts {
   agent: CompiledAgent;
   vars: unknown;
-  /** Also removes the secrets that `forRun` gave. */
+  /** Also removes the secrets that `forRun` gave and, where there is a shell, those of the environment. */
   redact: Redact;
+  /** One of `tools`, to be called by this run alone. */
+  callable(name: string): Callable | undefined;
 }
 
 interface Kept {
-  /** Whose they are, and for which message. */
+  /** What they were made for. */
   owner: string;
   message: number;
   parts: Promise<RunParts>;
@@ -29,55 +34,61 @@ const LONGEST_FOR_RUN_MS = 60_000;
 /** A run may have moved to another worker, which this one is never told. */
 const IDLE_MS = 3_600_000;
 
-/** What `forRun` has made for the runs that this worker serves. */
+const NO_PARTS: RunParts = { instructions: '', tools: new Map(), mcpServers: new Map() };
+
+/** What this worker holds for the runs that it serves: what `forRun` has made, and their shells. */
 export class Setups {
   private readonly byRun = new Map<string, Kept>();
+  private readonly shells = new Shells(IDLE_MS);
 
   constructor(private readonly redact: Redact) {}
 
   async of(agent: CompiledAgent, host: Host, scope: Scope = {}): Promise<Setup> {
+    const run = runKey(host);
+    this.shells.heardOf(run);
     const vars = await thawVars(agent.vars, scope.vars);
-    const { tools, mcpServers } = agent;
-    if (!agent.forRun) return { agent, vars, instructions: '', tools, mcpServers, redact: this.redact };
-    const own = await this.partsOf(agent, host, scope, vars);
+    const own = agent.forRun ? await this.partsOf(agent, host, scope, vars) : NO_PARTS;
+    const tools = new Map([...agent.tools, ...own.tools]);
     const servers = [...own.mcpServers.values()];
+    const hasShell = [...tools.values()].some(({ shell }) => shell);
     const redactOwn = redactor(
-      servers.flatMap(({ secrets }) => secrets),
+      [...servers.flatMap(({ secrets }) => secrets), ...(hasShell ? secretsOfEnvironment(process.env) : [])],
       servers.map(({ tokens }) => tokens),
     );
     return {
       agent,
       vars,
       instructions: own.instructions,
-      tools: new Map([...tools, ...own.tools]),
-      mcpServers: new Map([...mcpServers, ...own.mcpServers]),
+      tools,
+      mcpServers: new Map([...agent.mcpServers, ...own.mcpServers]),
       redact: (text) => this.redact(redactOwn(text)),
+      callable: (name) => (tools.has(name) ? this.shells.bind(run, tools.get(name)!) : undefined),
     };
   }
 
-  /** Closes the tools of one run, or of all. */
+  /** Closes the tools of one run, by its `runKey`, or of all. */
   async close(run?: string): Promise<void> {
+    this.shells.close(run);
     const runs = run === undefined ? [...this.byRun.keys()] : [run];
     await Promise.all(
       runs.map(async (id) => {
         const kept = this.byRun.get(id);
         this.byRun.delete(id);
         clearTimeout(kept?.idle);
-        await closeTools(await kept?.parts.catch(() => undefined));
+        await this.closeTools(id, await kept?.parts.catch(() => undefined));
       }),
     );
   }
 
   private async partsOf(agent: CompiledAgent, host: Host, scope: Scope, vars: unknown): Promise<RunParts> {
-    const run = currentRun(host);
-    // One worker may serve two namespaces, and an id may be used again once Temporal has forgotten it.
-    const owner = JSON.stringify([host.store.namespace, agent.name, scope.vars]);
+    const run = runKey(host);
+    const owner = JSON.stringify([agent.name, scope.vars]);
     const { message = 1 } = scope;
     const before = this.byRun.get(run);
     let kept = before;
     if (kept?.owner !== owner || kept.message !== message) {
       clearTimeout(before?.idle);
-      kept = { owner, message, parts: make(agent, host, vars, before?.parts, before?.owner === owner) };
+      kept = { owner, message, parts: this.make(agent, host, vars, before?.parts, before?.owner === owner) };
       this.byRun.set(run, kept);
     }
     try {
@@ -95,37 +106,38 @@ export class Setups {
       throw error;
     }
   }
-}
 
-async function make(
-  agent: CompiledAgent,
-  host: Host,
-  vars: unknown,
-  earlier: Promise<RunParts> | undefined,
-  isSameOwner: boolean,
-): Promise<RunParts> {
-  const before = await earlier?.catch(() => undefined);
-  let parts;
-  try {
-    const made = Promise.resolve().then(() => agent.forRun!({ vars, runId: currentRun(host) }));
-    const given = await within(host.clock, LONGEST_FOR_RUN_MS, made, () => {
-      throw new Error(`It did not finish within ${formatDuration(LONGEST_FOR_RUN_MS)}.`);
-    }).catch((cause: unknown) => {
-      throw new SetupFailed(`The forRun of "${agent.name}" failed`, { cause });
-    });
-    return (parts = compileRun(agent, given, isSameOwner ? before : undefined));
-  } finally {
-    void closeTools(before, parts);
+  private async make(
+    agent: CompiledAgent,
+    host: Host,
+    vars: unknown,
+    earlier: Promise<RunParts> | undefined,
+    isSameOwner: boolean,
+  ): Promise<RunParts> {
+    const before = await earlier?.catch(() => undefined);
+    let parts;
+    try {
+      const made = Promise.resolve().then(() => agent.forRun!({ vars, runId: currentRun(host) }));
+      const given = await within(host.clock, LONGEST_FOR_RUN_MS, made, () => {
+        throw new Error(`It did not finish within ${formatDuration(LONGEST_FOR_RUN_MS)}.`);
+      }).catch((cause: unknown) => {
+        throw new SetupFailed(`The forRun of "${agent.name}" failed`, { cause });
+      });
+      return (parts = compileRun(agent, given, isSameOwner ? before : undefined));
+    } finally {
+      void this.closeTools(runKey(host), before, parts);
+    }
+  }
+
+  /** A tool that `forRun` has given again stays open. */
+  private async closeTools(run: string, parts?: RunParts, kept?: RunParts): Promise<void> {
+    const stay = new Set(toolsOf(kept).map(({ close }) => close));
+    const done = toolsOf(parts).filter(
+      (tool) => !stay.has(tool.close) && !this.shells.servesOthers(tool, run),
+    );
+    const closers = new Set(done.map(({ close }) => close));
+    await Promise.allSettled([...closers].map((close) => Promise.resolve().then(close)));
   }
 }
 
-const closersOf = (parts?: RunParts) =>
-  new Set<OwnTool['close']>([...(parts?.tools.values() ?? [])].map(({ close }) => close));
-
-/** A tool that `forRun` has given again stays open. */
-async function closeTools(parts?: RunParts, kept?: RunParts): Promise<void> {
-  const stay = closersOf(kept);
-  await Promise.allSettled(
-    [...closersOf(parts)].flatMap((close) => (stay.has(close) ? [] : Promise.resolve().then(close))),
-  );
-}
+const toolsOf = (parts?: RunParts): OwnTool[] => [...(parts?.tools.values() ?? [])];

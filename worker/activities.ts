@@ -55,6 +55,7 @@ export function closingActivities(): ActivitySet {
     callModel: () => Promise.resolve({ fault: { ...fault, unbilled: true }, elapsedMs: 0 }),
     // With no client, a batch cannot be cancelled or read, so its reservation is kept.
     collectBatch: () => Promise.resolve({ waiting: false }),
+    releaseBatch: () => Promise.resolve(),
     countTokens: () => Promise.resolve(null),
     waitAtGate: () => Promise.resolve({ ready: true, elapsedMs: 0 }),
     runTool: () => Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 }),

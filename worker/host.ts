@@ -1,4 +1,5 @@
 // Runs loopfuse's activities as Temporal's.
+import { randomUUID } from 'node:crypto';
 import { ApplicationFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import { WasReset, type Host, type Implementations } from '../activities/host';
 import { temporalStore } from '../src/client/temporal/store';
@@ -18,6 +19,14 @@ export interface Surroundings {
 
 /** An activity that is picked up this long after it was scheduled may have been given up meanwhile. */
 const LATE_MS = 1000;
+
+/** Two clusters may have a namespace of the same name, and only the connection tells them apart. */
+const clusters = new WeakMap<object, string>();
+
+function siteOf({ client: { connection, options } }: Context): string {
+  if (!clusters.has(connection)) clusters.set(connection, randomUUID());
+  return `${clusters.get(connection)} ${options.namespace}`;
+}
 
 /** The activities under their Temporal names. */
 export function registered(implementations: Implementations, surroundings: Surroundings = {}): object {
@@ -51,6 +60,9 @@ async function hosted(
       await heartbeats.stillWanted();
     const output = await activity(input, {
       here: { ...workflowExecution, activityId },
+      get site() {
+        return siteOf(context);
+      },
       get store() {
         return temporalStore(context.client);
       },

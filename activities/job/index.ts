@@ -23,6 +23,7 @@ import { placeOf, readPage } from '../../src/history/job-items';
 import { eachAtOnce, lookUpItems } from '../../src/history/jobs';
 import { readExecution } from '../../src/history/runs';
 import { currentRun, refuseReset, type Host, type Implementations } from '../host';
+import { runKey } from '../run-key';
 
 /** An item whose agent sets no `timeouts.outage` waits this long. */
 const OUTAGE_MS = 6 * 3_600_000;
@@ -43,7 +44,7 @@ export function jobActivities(
 
   async function itemAt(host: Host, { items }: JobPlan, at: number): Promise<Item> {
     const [page, place] = placeOf(items, at);
-    const key = `${items.sha256} ${page}`;
+    const key = `${runKey(host)} ${items.sha256} ${page}`;
     const found = pages.get(key) ?? (await readPage(host.store, currentRun(host), items, page));
     pages.set(key, found);
     return found[place]!;

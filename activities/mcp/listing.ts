@@ -1,7 +1,8 @@
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import { isToolFailure } from '../../src/agent/define';
 import { nextRetry, retryTable, type Retries } from '../../src/core/tools/retries';
-import { currentRun, type Host } from '../host';
+import type { Host } from '../host';
+import { runKey } from '../run-key';
 import type { ToolList } from './pages';
 import type { Sessions } from './sessions';
 
@@ -18,7 +19,7 @@ export async function readListing(
   const table = retryTable(agentRetries, server.retries);
   for (let used: Retries = {}, waitedMs = 0; ;) {
     try {
-      return await sessions.use(currentRun(host), server, undefined, async (connection) => {
+      return await sessions.use(runKey(host), server, undefined, async (connection) => {
         const { entries, cutShort } = await connection.listTools();
         return { entries: redacted(entries, server), cutShort, words: connection.instructions };
       });

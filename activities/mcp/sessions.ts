@@ -20,7 +20,7 @@ export interface Session {
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 const loadConnect = () => (require('./connect') as typeof import('./connect.js')).connect;
 
-/** This worker's MCP sessions. Each belongs to one run, and ends with it or when it idles. */
+/** This worker's MCP sessions. Each belongs to one run, by its `runKey`, and ends with it or when it idles. */
 export class Sessions {
   private readonly byRun = new Map<string, Map<string, Session>>();
   private readonly closing = new Set<Promise<void>>();

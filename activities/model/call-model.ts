@@ -15,6 +15,7 @@ import type {
 import { requestFor } from '../../src/core/run/request';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
+import { runKey } from '../run-key';
 import { requestOptions } from './client';
 import type { Pass } from './gate/gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
@@ -90,7 +91,7 @@ export async function callModel(
   async function throughGate(prepared: Prepared, signal: AbortSignal): Promise<ModelOutcome> {
     for (;;) {
       place = 'at the gate';
-      const pass = await gate.enter(here.workflowId, ticket, signal);
+      const pass = await gate.enter(runKey(host), ticket, signal);
       if ('errorClass' in pass) return { fault: pass };
       try {
         signal.throwIfAborted();
@@ -152,10 +153,10 @@ export async function waitAtGate(
   request: GateRequest,
   host: Host,
 ): Promise<GateAnswer> {
-  const { clock, here, cancelled, draining } = host;
+  const { clock, cancelled, draining } = host;
   const started = clock.now();
   const answer = await gates
     .for(request.model, clock)
-    .waitOutside(here.workflowId, request, AbortSignal.any([cancelled, draining]));
+    .waitOutside(runKey(host), request, AbortSignal.any([cancelled, draining]));
   return { ...answer, elapsedMs: clock.now() - started };
 }

@@ -12,13 +12,14 @@ import { packCopy, readCopy, type StoredText } from '../../src/history/copies';
 import { writeChunks } from '../../src/history/files';
 import { storePatiently } from '../attachments';
 import { currentRun, type Host } from '../host';
+import { runKey } from '../run-key';
 import { folded, matches, page } from './pages';
 import { Settled } from './settled';
 
 const CACHE_BYTES = 128 * MB;
 const LONGEST_STORE_MS = 30_000;
 
-const keyOf = (host: Host, id: string) => JSON.stringify([host.store.namespace, currentRun(host), id]);
+const keyOf = (host: Host, id: string) => `${runKey(host)} ${id}`;
 
 const refused = (message: string, advice: string) =>
   new Settled(undefined, { ...errorResult({ errorClass: 'validation', message }), advice });

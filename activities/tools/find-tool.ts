@@ -8,11 +8,12 @@ import { messageOf } from '../../src/core/errors';
 import type { ToolTarget } from '../../src/core/run/protocol';
 import { cut } from '../../src/core/text';
 import { invalidCall, type ToolError } from '../../src/core/tools/results';
-import { currentRun, type Host } from '../host';
+import type { Host } from '../host';
 import type { Sessions } from '../mcp/sessions';
 import { mcpTool } from '../mcp/tools';
 import type { Contexts } from '../model/contexts';
 import { SetupFailed } from '../refusals';
+import { runKey } from '../run-key';
 import { searchTool } from '../search/tool';
 import type { Setup, Setups } from '../setups';
 import type { Copies } from './copies';
@@ -75,7 +76,7 @@ async function find(
 ): Promise<Callable | undefined> {
   if (!mcp) {
     const isSubagent = setup.agent.subagents.some(({ rules }) => rules.name === call.name);
-    const own = setup.tools.get(call.name) ?? (isSubagent ? SUBAGENT : undefined);
+    const own = setup.callable(call.name) ?? (isSubagent ? SUBAGENT : undefined);
     if (own || call.name !== SEARCH_TOOL) return own;
     return searchTool((await contexts.load(host, context)).prompt, setup.redact);
   }
@@ -84,5 +85,5 @@ async function find(
   const definition = tools.find(
     (tool): tool is Anthropic.Tool => 'input_schema' in tool && tool.name === call.name,
   );
-  return server && definition && mcpTool(sessions, currentRun(host), server, mcp, definition, onSession);
+  return server && definition && mcpTool(sessions, runKey(host), server, mcp, definition, onSession);
 }

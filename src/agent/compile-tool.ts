@@ -10,6 +10,7 @@ import { withOwnKeys } from './json-schema/top-level';
 import { validatorOf } from './json-schema/validate';
 import { callback, duration, parse, toolOptions, zodSchema } from './options';
 import { check, inputSchema, jsonSchemaOf } from './schemas';
+import { shellOf } from './shell-tool';
 
 /** A tool that the API defines and the client runs, such as memory. The model knows its schema. */
 type BuiltIn = Anthropic.MemoryTool20250818 & { strict?: boolean };
@@ -49,6 +50,8 @@ export const NO_CODE = (): never => {
 
 export interface OwnTool extends Offered, Callable {
   close?: () => unknown;
+  /** Set for the SDK's bash tool. Copies of one tool, as made by spreading it, have the same. */
+  shell?: object;
 }
 
 const ownTool = z.strictObject({
@@ -165,6 +168,7 @@ export function compileTool(name: string, tool: unknown, defaults: ToolDefaults,
   return {
     ...governed(given),
     ...runBySdk(given),
+    shell: shellOf(tool),
     ...offered(given, given.input_schema, (input) => {
       validate(input);
       return given.parse(input);

@@ -1,10 +1,11 @@
-// Tells the secrets in an MCP server's settings from the plain values, whose redaction would damage results.
+// Tells the secrets in settings and variables from the plain values, whose redaction would damage results.
+import { existsSync } from 'node:fs';
 import { unescape } from 'node:querystring';
 
 export type Named = [name: string, value: string];
 
 const SECRET_NAME =
-  /key|token|secret|pass|pwd|auth(?!or(?!i[sz]))|credential|bearer|cookie|signature|webhook|(^|[\W_])(pat|sig|pw)$/i;
+  /key|token|secret|pass|pwd|auth(?!or(?!i[sz]))|credential|bearer|cookie|signature|webhook|mnemonic|(^|[\W_])(pat|sig|pw|salt)$/i;
 
 /** AUTH_MODE and --token-file say something about a secret, and are none. */
 const ABOUT_SECRET = /(file|path|dir|mode|type|method|name|region|host|scopes?)$|^--no-/i;
@@ -41,6 +42,9 @@ const LOGIN = /(?:([a-z][a-z\d+]*):\/\/|^|=)([^\s:/@="']*):(?!\/\/)([^\s"]+)@/gi
 const PAIR =
   /(?=(?<![\w.-])(([\w.-]+)["']?\s*[=:](?!\/\/)\s*|(--?[a-z][\w-]*)\s+(?!-))(?:"([^"]*)"|'([^']*)'|((?:(?:Bearer|Basic|Token) )?[^\s;&"']+)))/gi;
 
+/** Those patterns take quadratic time. */
+export const LONGEST_SEARCHED = 4096;
+
 const isPlainName = (name: string) => PLAIN_NAME.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
 const isSecretName = (name: string) => SECRET_NAME.test(name) && !ABOUT_SECRET.test(name);
 
@@ -54,6 +58,32 @@ export function secretsOfSetting([name, value]: Named): string[] {
   return plain ? inside : [...forms(value), ...inside];
 }
 
+/** These look like secrets by their names or forms, and programs need them. */
+const PLAIN_VARIABLE =
+  /^(OLD)?PWD$|ASKPASS$|_SOCK$|^GIT_CONFIG_KEY_|^XKB_|KEY(MAP|BOARD|TIMEOUT)|^npm_(package|lifecycle)_|(^|_)(SHA\d*|COMMIT|REV(ISION)?|HASH|ID)$/;
+/** The passwords of local databases and of templates. They hide nothing, and are all over a project's text. */
+const PLACEHOLDER =
+  /^(postgres(ql)?|password|mariadb|mongodb|rabbitmq|minioadmin|change_?me|example|development|localhost|undefined|disabled|true|false|yes|no|on|off|none|null|[01]?)$/i;
+
+export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value);
+
+/** An environment is mostly plain, so a value there is a secret only if its name or its form says so. */
+export function secretsOfVariable([name, value]: Named): string[] {
+  const isPath = /^(~|\.\.?)?\//.test(value);
+  const isRandom = /^[\w+/=.-]+$/.test(value) && RANDOM.test(value) && !isPlainName(name);
+  // A key in base64 can begin with a slash too.
+  const isPlain = PLAIN_VARIABLE.test(name) || isPlaceholder(value) || (isPath && existsSync(value));
+  const isSecret = !isPlain && (isSecretName(name) || (isRandom && !isPath));
+  // With its name, even a short value is distinct.
+  const own = isSecret ? [...forms(value), ...(value.length < 8 ? [`${name}=${value}`] : [])] : [];
+  return [...own, ...secretsInside(value.slice(0, LONGEST_SEARCHED))].filter(
+    (secret) => !isPlaceholder(secret),
+  );
+}
+
+export const secretsOfEnvironment = (env: NodeJS.ProcessEnv): string[] =>
+  Object.entries(env).flatMap(([name, value = '']) => secretsOfVariable([name, value]));
+
 /** Arguments are mostly packages, paths and switches, so one is a secret only if its flag or its form says so. */
 export function secretsOfArguments(args: string[]): string[] {
   return args.flatMap((arg, at) => {
@@ -66,7 +96,7 @@ export function secretsOfArguments(args: string[]): string[] {
 }
 
 /** The secrets that are part of a longer text: a URL, a connection string, JSON or a shell command. */
-function secretsInside(text: string): string[] {
+export function secretsInside(text: string): string[] {
   const logins = [...text.matchAll(LOGIN)].flatMap(([whole, scheme, user, password = '']) => [
     // With its surroundings, even a short password is distinct.
     whole.length < 20 ? whole : `${user}:${password}@`,

@@ -2,6 +2,8 @@ import { LRUCache } from 'lru-cache';
 
 export type Redact = (text: string) => string;
 
+export const REDACTED = '[redacted]';
+
 /** Shorter values, such as "true", would match ordinary text. Letters mixed with digits are rarer. */
 const isDistinct = (value: unknown): value is string =>
   typeof value === 'string' && value.length >= (/\d/.test(value) && /[a-z]/i.test(value) ? 6 : 8);
@@ -33,5 +35,5 @@ export function redactor(values: (string | null | undefined)[], tokens: Tokens[]
   return (text) =>
     [...new Set([...fixed, ...tokens.flatMap((known) => known.spellings)])]
       .sort((a, b) => b.length - a.length)
-      .reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+      .reduce((clean, secret) => clean.replaceAll(secret, REDACTED), text);
 }

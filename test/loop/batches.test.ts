@@ -1,8 +1,8 @@
 import { agentQueue } from '../../src/core/ids';
 import { readTimeline } from '../../src/history/timeline';
-import { anAgent, call, resultsIn, serving, tool } from '../support/in-process';
+import { anAgent, call, never, resultsIn, serving, tool } from '../support/in-process';
 import { isSummary, look, LONG_RUN, longScript, sentOf } from '../support/long-run';
-import { allowance, outage } from '../support/provider';
+import { allowance, outage, OUTAGES } from '../support/provider';
 
 const HOUR = 3_600_000;
 const twoTurns = ({ turn }) => (turn === 1 ? call('refund') : 'Done.');
@@ -34,6 +34,7 @@ test('runs share a batch for each turn, at half the price, and the wait is not w
       expect(refund.runs).toHaveLength(5);
       expect(spent(reports)).toBeCloseTo(rig.model.billedUsd, 7);
       expect(new Set(rig.model.requests.map(({ batch }) => batch)).size).toBe(batch ? 2 : 1);
+      expect(rig.model.storedBatches).toEqual([]);
       return rig.model.billedUsd;
     });
   };
@@ -165,6 +166,7 @@ describe('a cancel', () => {
       await Promise.all(ids.map((id) => rig.world.store.cancel(id)));
       const reports = await Promise.all(ids.map((id) => rig.client.wait(id)));
       await rig.sleep(2 * HOUR);
+      expect(rig.model.storedBatches).toEqual([]);
       expect([reports.map(({ status }) => status), spent(reports), rig.model.billedUsd]).toEqual([
         Array(3).fill('cancelled'),
         0,
@@ -205,6 +207,80 @@ test('a run that is terminated while it waits counts the request, and so does it
     expect([text, rig.model.requests.length]).toEqual(['Done.', 2]);
     expect(spend.usd).toBeGreaterThan(rig.model.billedUsd);
   }));
+
+describe('a batch is deleted', () => {
+  const slow = { script: ['Done.'], mock: { batchMs: 60_000 } };
+  const paidOnce = (reports, { model }, count) => {
+    expect(reports.map(({ text, spend }) => [text, spend.unconfirmedUsd])).toEqual(
+      reports.map(() => ['Done.', 0]),
+    );
+    expect(model.requests).toHaveLength(count);
+  };
+
+  test('only when its slowest run has stored the reply, though the worker that read it has stopped', () =>
+    serving(slow, async (rig) => {
+      const { implementations } = rig.worker.activities;
+      const { collectBatch } = implementations;
+      let isRead = false;
+      implementations.collectBatch = async (input, host) => {
+        const found = await collectBatch(input, host);
+        if (host.here.workflowId !== 'item-1' || 'waiting' in found) return found;
+        isRead = true;
+        return never();
+      };
+      const ids = await start(rig, 3);
+      await Promise.all([rig.client.wait(ids[0]), rig.client.wait(ids[2]), rig.until(() => isRead)]);
+      await rig.worker.close();
+      expect(rig.model.storedBatches).toEqual(['msgbatch_1']);
+      rig.addWorker();
+      paidOnce(await Promise.all(ids.map((id) => rig.client.wait(id))), rig, 3);
+      expect(rig.model.storedBatches).toEqual([]);
+    }));
+
+  test('when several workers share its runs', () =>
+    serving({ ...slow, script: twoTurns, tools: { refund: tool() } }, async (rig) => {
+      rig.addWorker();
+      rig.addWorker();
+      paidOnce(await finish(rig, 12), rig, 24);
+      expect(rig.model.storedBatches).toEqual([]);
+    }));
+
+  test.each([
+    ['cancelled', ({ world }, id) => world.store.cancel(id)],
+    ['terminated', ({ world }, id) => world.terminate(id)],
+  ])('by the others when one of its runs is %s', (_, end) =>
+    serving(slow, async (rig) => {
+      await rig.world.store.start('job', 'unserved', { agent: 'none', task: 'Stay open.' }, '');
+      const ids = await start(rig, 2);
+      await waiting(rig, ids[0]);
+      await end(rig, ids[0]);
+      paidOnce([await rig.client.wait(ids[1])], rig, 2);
+      expect(rig.model.storedBatches).toEqual([]);
+    }),
+  );
+
+  test('by its worker when none of its runs is left', () =>
+    serving(slow, async (rig) => {
+      const [id] = await start(rig);
+      await waiting(rig, id);
+      await rig.world.terminate(id);
+      await rig.sleep(HOUR);
+      await rig.worker.close();
+      expect(rig.model.storedBatches).toEqual([]);
+    }));
+
+  test('later if the API fails to, which costs its runs nothing', () =>
+    serving(slow, async (rig) => {
+      const serve = rig.model.serve.bind(rig.model);
+      rig.model.serve = async (incoming, wire) =>
+        incoming.method === 'DELETE' ? OUTAGES[500](wire) : serve(incoming, wire);
+      paidOnce(await finish(rig, 2), rig, 2);
+      expect(rig.model.storedBatches).toHaveLength(1);
+      rig.model.serve = serve;
+      await rig.worker.close();
+      expect(rig.model.storedBatches).toEqual([]);
+    }));
+});
 
 test('a client with no batches is named as the cause', () =>
   serving({ script: ['Done.'], anthropic: { messages: {} } }, async (rig) => {

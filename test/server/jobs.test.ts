@@ -69,6 +69,7 @@ test('a job stops at its budget with whole items, and the same work in batches c
     expect([status, refund.runs.length]).toEqual(['answered', 4]);
     expect(spend.usd).toBeCloseTo(model.billedUsd - fullPrice, 7);
     expect(spend.usd / fullPrice).toBeLessThan(0.51);
+    expect(model.storedBatches).toEqual([]);
   });
 });
 

@@ -62,6 +62,7 @@ export function addTracing(set: ActivitySet, warn: (message: string) => void, cl
     ...plain,
     callModel: (input, host) => untraced(() => plain.callModel(input, host)),
     collectBatch: (input, host) => untraced(() => plain.collectBatch(input, host)),
+    releaseBatch: (input, host) => untraced(() => plain.releaseBatch(input, host)),
     waitAtGate: (input, host) => untraced(() => plain.waitAtGate(input, host)),
     countTokens: (input, host) => untraced(() => plain.countTokens(input, host)),
     async recordMilestone(milestone, host) {

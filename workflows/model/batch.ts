@@ -16,6 +16,7 @@ const CANCEL_LOOKS_MS = [1000, 2000, 4000, 8000, 15_000];
 
 export async function waitForBatch(run: Run, sent: Batched): Promise<Timed<ModelOutcome>> {
   const outcome = (await look(run, sent)) ?? (await cancel(run, sent));
+  if (sent.members && run.runtime.patched('release-batches')) await release(run, sent.batch.id, sent.members);
   run.skipTime();
   if (run.isWaiting) run.show(RUNNING);
   return outcome;
@@ -55,6 +56,13 @@ async function cancel(run: Run, { batch, marks }: Batched): Promise<Timed<ModelO
     await runtime.until(() => false, ms, { evenIfCancelled: true });
   }
   return unknown('The run was cancelled.');
+}
+
+/** The outcome is in the history by now. A batch that stays undeleted is no reason to lose it. */
+async function release({ runtime }: Run, id: string, members: string): Promise<void> {
+  await runtime
+    .runFree('releaseBatch', { id, members }, `release batch ${id}`, { evenIfCancelled: true })
+    .catch(() => undefined);
 }
 
 /** The request may yet be billed, so its reservation is kept. */

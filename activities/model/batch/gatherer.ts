@@ -6,6 +6,7 @@ import type { ErrorLike } from '../../../src/core/errors';
 import { sizeOf } from '../../../src/core/text';
 import { statusOf } from '../../../src/core/tools/error-classes';
 import { requestOptions, type BatchClient } from '../client';
+import { packMembers, type Member } from './members';
 
 /** A batch leaves when nothing has joined it for `quietMs`, or it has reached one of the others. */
 const LEAVES = { quietMs: 1000, afterMs: 4000, requests: 1000, bytes: 32 * 1024 * 1024 };
@@ -15,10 +16,11 @@ const CLOCKS_DIFFER_MS = 5000;
 
 type Request = Anthropic.Messages.BatchCreateParams.Request;
 
-export type Sent = { id: string; size: number } | { fault: ModelFault };
+export type Sent = { id: string; size: number; members: string } | { fault: ModelFault };
 
 interface Waiter {
   request: Request;
+  member: Member;
   answer(sent: Sent): void;
 }
 
@@ -41,7 +43,7 @@ export class Gatherer {
   /** Until the batch leaves, `cancelled` takes the request out of it, and `hurry` sends it at once. */
   add(
     job: string,
-    request: Request,
+    { request, member }: Omit<Waiter, 'answer'>,
     clock: Clock,
     signals: { cancelled: AbortSignal; hurry: AbortSignal },
   ): Promise<Sent> {
@@ -52,7 +54,7 @@ export class Gatherer {
     this.byJob.set(job, group);
 
     return new Promise<Sent>((answer) => {
-      const waiter = { request, answer };
+      const waiter = { request, member, answer };
       const takeOut = () =>
         group.waiters.delete(waiter) &&
         answer({ fault: { errorClass: 'worker_lost', message: String(cancelled.reason), unbilled: true } });
@@ -108,7 +110,7 @@ export class Gatherer {
         requestOptions(this.client, CREATE_MS),
       );
       if (typeof id !== 'string') throw new Error('The answer to a new batch had no id.');
-      sent = { id, size: requests.length };
+      sent = { id, size: requests.length, members: packMembers(waiters.map(({ member }) => member)) };
       this.troubled = false;
     } catch (error) {
       const fault = modelFault(error, clock.now());

@@ -1,13 +1,22 @@
-// A model attempt through Message Batches is two activities: one that sends it, and a free one that looks for its result.
+// A model attempt through Message Batches is three activities: one sends it, and free ones look for its result and
+// release the batch.
 import type Anthropic from '@anthropic-ai/sdk';
 import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
 import { hash } from '../../../src/core/hash';
-import type { BatchLook, CollectRequest, ModelAttempt, OutputOf } from '../../../src/core/run/protocol';
+import type {
+  BatchLook,
+  CollectRequest,
+  InputOf,
+  ModelAttempt,
+  OutputOf,
+} from '../../../src/core/run/protocol';
 import { Journal } from '../../../src/history/journal';
 import { refuseReset, type Host } from '../../host';
 import { hasBatches } from '../client';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
+import { Cleaner } from './cleaner';
 import { Gatherer } from './gatherer';
+import type { Member } from './members';
 import { BatchResults } from './results';
 
 const NO_BATCHES: ModelFault = {
@@ -19,16 +28,16 @@ const NO_BATCHES: ModelFault = {
 const customIdOf = ({ here }: Host) => hash(`${here.runId} ${here.activityId}`, 32);
 
 export class Batches {
-  private parts?: { gatherer: Gatherer; results: BatchResults };
+  private parts?: { gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
 
   constructor(private readonly options: ModelOptions) {}
 
   async send(input: ModelAttempt, host: Host): Promise<OutputOf<'callModel'>> {
     refuseReset(host, input.checkpoint);
-    const { clock, cancelled, draining: hurry } = host;
+    const { here, site, clock, cancelled, draining: hurry } = host;
     const failed = (fault: ModelFault) => ({ fault: cleaned(this.options.redact, fault), elapsedMs: 0 });
-    const gatherer = this.open()?.gatherer;
-    if (!gatherer) return failed(NO_BATCHES);
+    const parts = this.open();
+    if (!parts) return failed(NO_BATCHES);
     const prepared = await prepare(this.options, input, host).catch((error) => ({
       fault: { ...modelFault(error, clock.now()), unbilled: true, outage: false },
     }));
@@ -36,12 +45,16 @@ export class Batches {
 
     const { params, marks } = prepared;
     const customId = customIdOf(host);
-    const sent = await gatherer.add(input.route.batch!, { custom_id: customId, params }, clock, {
+    const member: Member = [here.workflowId, here.activityId];
+    const request = { custom_id: customId, params };
+    const sent = await parts.gatherer.add(`${site} ${input.route.batch}`, { request, member }, clock, {
       cancelled,
       hurry,
     });
     if ('fault' in sent) return failed(sent.fault);
-    return { batch: { ...sent, customId, activityId: host.here.activityId }, marks, elapsedMs: 0 };
+    const { id, size, members } = sent;
+    parts.cleaner.watch(id, members, host);
+    return { batch: { id, size, customId, activityId: here.activityId }, members, marks, elapsedMs: 0 };
   }
 
   async collect({ batch, marks, cancelFor }: CollectRequest, host: Host): Promise<BatchLook> {
@@ -79,10 +92,24 @@ export class Batches {
     return { reply: received(this.options, input, asAttempt, context, result.message), marks, elapsedMs: 0 };
   }
 
+  async release({ id, members }: InputOf<'releaseBatch'>, host: Host): Promise<void> {
+    const cleaner = this.open()?.cleaner;
+    cleaner?.watch(id, members, host);
+    await cleaner?.check(id, host);
+  }
+
+  async close(): Promise<void> {
+    await this.parts?.cleaner.close();
+  }
+
   private open() {
     const { client } = this.options;
     if (hasBatches(client))
-      this.parts ??= { gatherer: new Gatherer(client), results: new BatchResults(client) };
+      this.parts ??= {
+        gatherer: new Gatherer(client),
+        results: new BatchResults(client),
+        cleaner: new Cleaner(client),
+      };
     return this.parts;
   }
 }

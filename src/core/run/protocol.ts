@@ -95,6 +95,8 @@ export type ModelOutcome = ({ reply: ModelReply } | { fault: ModelFault }) & {
 export interface Batched {
   batch: { id: string; size: number; customId: string; activityId: string };
   marks?: number[];
+  /** All the attempts in the batch, packed. */
+  members?: string;
 }
 
 export interface CollectRequest extends Batched {
@@ -274,6 +276,8 @@ export interface Activities extends JobActivities {
   callModel(input: ModelAttempt): Promise<Timed<ModelOutcome | Batched>>;
   /** The journal takes an outcome that this finds for that of the attempt. */
   collectBatch(input: CollectRequest): Promise<BatchLook>;
+  /** Shows that the run needs the batch no more, and deletes it if no other does. */
+  releaseBatch(input: { id: string; members: string }): Promise<void>;
   /** Waits for a run's turn, with nothing reserved. */
   waitAtGate(input: GateRequest): Promise<GateAnswer>;
   /** The outcome of an attempt that Temporal lost, if this worker has it. The journal takes it for that attempt's own. */

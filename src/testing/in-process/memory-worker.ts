@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { ActivitySet } from '../../../activities';
 import type { Host } from '../../../activities/host';
 import type { ContextRef } from '../../core/conversation/context';
@@ -25,6 +26,7 @@ const VIRTUAL: ActivityName[] = [
   'waitAtGate',
   'recallAttempt',
   'collectBatch',
+  'releaseBatch',
   'dispatchItems',
   'lookUpItems',
   'recordJob',
@@ -42,6 +44,7 @@ async function timed(run: () => Promise<unknown>): Promise<unknown> {
 export class MemoryWorker {
   /** False once it has crashed, and while it is frozen. */
   available = true;
+  private readonly site = randomUUID();
   private readonly running = new Set<(thawMs: number) => void>();
 
   constructor(
@@ -58,6 +61,7 @@ export class MemoryWorker {
     const isVirtual = VIRTUAL.includes(name);
     const host: Host = {
       here,
+      site: this.site,
       // A signal may take time to arrive.
       store: isVirtual
         ? store

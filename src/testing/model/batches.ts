@@ -89,6 +89,11 @@ export class ScriptedBatches {
     response.end();
   }
 
+  /** The ids of those that have not been deleted. */
+  get stored(): string[] {
+    return [...this.byId.keys()];
+  }
+
   close(): void {
     for (const batch of this.byId.values()) batch.stopTimer?.();
   }

@@ -61,6 +61,10 @@ export class ScriptedApi {
     return Math.round(this.requests.reduce((sum, { usd }) => sum + usd * 1e9, 0)) / 1e9;
   }
 
+  get storedBatches(): string[] {
+    return this.batches.stored;
+  }
+
   async serve(incoming: Incoming, response: Wire): Promise<void> {
     await this.answer(incoming, response).catch((error) =>
       sendError(response, {

@@ -46,6 +46,11 @@ export class ScriptedModel {
     return this.api.billedUsd;
   }
 
+  /** The ids of the message batches that have not been deleted. */
+  get storedBatches(): string[] {
+    return this.api.storedBatches;
+  }
+
   /** The real SDK, pointed at this server. */
   client(): Anthropic {
     return new Anthropic({ baseURL: this.url, apiKey: this.apiKey, maxRetries: 0 });

@@ -1,19 +1,22 @@
-import {
-  betaEditTool,
-  betaGlobTool,
-  betaGrepTool,
-  betaReadTool,
-  betaWriteTool,
-} from '@anthropic-ai/sdk/tools/agent-toolset/node';
+import { betaBashTool, betaGlobTool } from '@anthropic-ai/sdk/tools/agent-toolset/node';
 import type { Agent } from '../src/agent/define';
-import { withoutCredentials } from '../src/environment';
 import type { AgentFlags } from './flags';
-import { shellsByRun } from './shell';
+import { guardedFileTools } from './secrets/file-tools';
+import { KnownSecrets } from './secrets/known-secrets';
+
+/** These never show a credential file, so one that their arguments name is not in their results. */
+const GUARDED = ['read', 'glob', 'grep', 'write', 'edit'];
 
 /** The agent that `run` and `chat` use when they are given none. */
-export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags): Agent {
-  const folder = { workdir: process.cwd() };
-  const shellOf = shellsByRun({ ...folder, env: withoutCredentials() });
+export function assistant(
+  { model = 'claude-sonnet-5-6', allowWrite, allowShell, yes }: AgentFlags,
+  workdir = process.cwd(),
+): Agent {
+  const secrets = new KnownSecrets(workdir);
+  const { read, grep, write, edit } = guardedFileTools({ workdir }, secrets);
+  const bash = betaBashTool({ workdir, env: KnownSecrets.shellEnvironment() });
+  // A command may move a credential file before it prints it.
+  const run: typeof bash.run = (input, context) => secrets.learn().then(() => bash.run(input, context));
   return {
     name: 'assistant',
     model,
@@ -22,17 +25,20 @@ export function assistant({ model = 'claude-sonnet-5-6', allowWrite, allowShell,
       'You are done when the task is answered, or when you can say what prevents that.',
     timeouts: { outage: '1h' },
     tools: {
-      read: { ...betaReadTool(folder), effect: 'read' },
-      glob: { ...betaGlobTool(folder), effect: 'read' },
-      grep: { ...betaGrepTool(folder), effect: 'read' },
-      ...(allowWrite && {
-        write: { ...betaWriteTool(folder), effect: 'idempotent' },
-        edit: betaEditTool(folder),
-      }),
-    },
-    ...(allowShell && {
+      read: { ...read, effect: 'read' },
+      glob: { ...betaGlobTool({ workdir }), effect: 'read' },
+      grep: { ...grep, effect: 'read' },
+      ...(allowWrite && { write: { ...write, effect: 'idempotent' }, edit }),
       // A function is asked at each call, so a resume is not bound by whether the run began with --yes.
-      forRun: ({ runId }) => ({ tools: { bash: { ...shellOf(runId), approval: () => !yes } } }),
-    }),
+      ...(allowShell && { bash: { ...bash, run, approval: () => !yes } }),
+    },
+    hooks: {
+      // It sees every result and error, those of --mcp-config too, before any is cut or stored.
+      async afterTool({ name, input, result }) {
+        await secrets.learn();
+        const given = GUARDED.includes(name) ? [] : Object.values((input ?? {}) as object).flat();
+        return secrets.redact(result, given.filter((value) => typeof value === 'string').join(' '));
+      },
+    },
   };
 }

@@ -22,15 +22,24 @@ test('the demo runs its three scenes with no key', async () => {
 
 test('the coder mends a failing test', () => {
   const cwd = scratch({
+    '.env': 'KEY=planted-1',
     'add.js': 'exports.add = (a, b) => a - b;',
     'add.test.js': "require('node:assert').equal(require('./add').add(2, 2), 4);",
   });
   execFileSync('git', ['init', '--quiet'], { cwd });
   const edit = call('edit', { file_path: 'add.js', old_string: 'a - b', new_string: 'a + b' });
   return withModel(
-    [call('run_tests'), call('read', { file_path: 'add.js' }), edit, call('run_tests'), 'It subtracted.'],
+    [
+      call('run_tests'),
+      call('read', { file_path: 'add.js' }),
+      edit,
+      call('run_tests'),
+      call('read', { file_path: '.env' }),
+      'It subtracted.',
+    ],
     async (model) => {
       expect((await loopfuse(['run', 'Mend it.', ...example('coder')], { model, cwd })).code).toBe(0);
+      expect(resultsIn(model.requests[5])[0]).toContain('holds credentials');
       expect([1, 4].map((n) => JSON.parse(resultsIn(model.requests[n])[0].slice(3)).passed)).toEqual([
         false,
         true,

@@ -1,6 +1,7 @@
 // Reads the MCP files of Claude Code and its plugins, Claude Desktop, VS Code, Cursor and Cline.
 import { basename, resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
+import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { serverSchema, TYPES } from '../src/agent/compile-mcp-server';
 import type { McpServerOptions } from '../src/agent/define';
@@ -28,10 +29,17 @@ const ALIASES = new Map([
   ['transport', 'type'],
   ['transportType', 'type'],
   ['includeTools', 'tools'],
+  ['enabledTools', 'tools'],
 ]);
 
 /** Cline and its forks write these. */
 const CLINE_KEYS = ['autoApprove', 'alwaysAllow', 'transportType'];
+
+/** Other programs' lists of the tools that the model must not have. */
+const DENY_LISTS = ['disabledTools', 'excludeTools'];
+
+/** These hold the model back, so to ignore one that is misspelt would let it do more than was meant. */
+const GUARDS = ['approval', 'tools', 'effect', 'disabled'];
 
 /** Other programs keep settings of their own in such a file, which are passed over. */
 export function readMcpConfig(
@@ -77,15 +85,15 @@ interface Source {
 }
 
 function serverOf(given: Entry, source: Source): McpServerOptions {
-  const { file, inputs, where, warn } = source;
+  const { file, inputs, where } = source;
   if (given.disabled === true || given.enabled === false) return { disabled: true };
   const kept: Entry = {};
   for (const [written, value] of Object.entries(given)) {
     const key =
       typeof value === 'string' || Array.isArray(value) ? (ALIASES.get(written) ?? written) : written;
-    if (value === null || key === 'enabled') continue;
+    if (value === null || key === 'enabled' || DENY_LISTS.includes(key)) continue;
     if (key === 'envFile' || Object.hasOwn(serverSchema.shape, key)) kept[key] = value;
-    else warn(`Ignoring "${written}" of ${where}.`);
+    else passOver(written, source);
   }
   const project = projectOf(file);
   const { envFile, ...server } = fillVariables(kept, project, inputs);
@@ -95,10 +103,25 @@ function serverOf(given: Entry, source: Source): McpServerOptions {
     throw new Unsupported('WebSocket is not a supported transport');
   if (isRecord(server.oauth)) server.oauth = oauthOf(server.oauth, server, source);
   if (Array.isArray(server.tools) && server.tools.includes('*')) delete server.tools;
+  const denied = DENY_LISTS.flatMap((key) => given[key] ?? []);
+  if (denied.length > 0) {
+    if (!Array.isArray(server.tools))
+      throw new Unsupported('it turns some tools off. List those that the model may use under "tools"');
+    server.tools = server.tools.filter((tool) => !denied.includes(tool as string));
+  }
   if (/^\d+(\.\d+)?$/.test(String(server.timeout))) server.timeout = timeoutOf(given, source);
   if (typeof envFile === 'string')
     server.env = { ...readEnv(resolve(project, envFile), where), ...(server.env as object) };
   return server;
+}
+
+function passOver(key: string, { where, warn }: Source): void {
+  const meant = /approval/i.test(key)
+    ? 'approval'
+    : GUARDS.find((guard) => distance(key.toLowerCase(), guard) <= 1);
+  if (meant)
+    throw new UsageError(`Cannot use ${where}: there is no option "${key}" (did you mean "${meant}"?).`);
+  warn(`Ignoring "${key}" of ${where}.`);
 }
 
 function typeOf(written: string): string | undefined {

@@ -1,9 +1,15 @@
 // What the SDK does not pass on about HTTP: a refusal's headers, the tokens in use, and a reply that never came.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { SdkError, SdkErrorCode, type FetchLike, type Transport } from '@modelcontextprotocol/client';
+import {
+  SdkError,
+  SdkErrorCode,
+  UnauthorizedError,
+  type FetchLike,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
-import { proxiedFetch } from '../network';
+import { isSameServer, proxiedFetch } from '../network';
 
 /** What HTTP has said in the course of one MCP request, sign-in included. */
 export interface Exchange {
@@ -21,19 +27,25 @@ const TOKEN_FIELDS = ['access_token', 'refresh_token', 'id_token', 'client_secre
 
 /** How one server is reached, through the proxy if there is one. */
 export function fetchFor(server: McpServer): FetchLike {
-  const { host } = new URL(server.url!);
+  const own = new URL(server.url!);
   return async (url, init) => {
     const exchange = exchanges.getStore() ?? {};
     const headers = new Headers(init?.headers);
     server.tokens.add(headers.get('authorization')?.replace(/^\w+ /, ''));
+    const isOwn = isSameServer(own, new URL(url));
     // An authorization server on another host has no use for this server's keys.
-    if (new URL(url).host === host)
+    if (isOwn)
       for (const [name, value] of Object.entries(server.headers))
         if (!headers.has(name)) headers.set(name, value);
     const form = init?.body instanceof URLSearchParams ? init.body : undefined;
     if (form) for (const field of TOKEN_FIELDS) server.tokens.add(form.get(field));
 
     exchange.refusal = exchange.unreachable = undefined;
+    // Without an issuer, only the MCP server's word says that the client's secret belongs there.
+    if (form && !isOwn && server.oauth && !server.oauth.issuer)
+      throw new UnauthorizedError(
+        `it asks for the client secret to be sent to ${new URL(url).origin}. If you trust that server, set oauth.issuer to its issuer URL`,
+      );
     const response = await proxiedFetch(url, { ...init, headers }).catch((error: unknown) => {
       exchange.unreachable = error;
       throw error;

@@ -128,6 +128,23 @@ describe('a configuration file', () => {
     );
   });
 
+  test.each(['aproval', 'requireApproval', 'tool', 'disable'])(
+    'that writes a guard as %s is refused',
+    (key) => {
+      expect(() => read({ s: { command: 'x', [key]: true } })).toThrow(`there is no option "${key}"`);
+    },
+  );
+
+  test('never offers a tool that it turns off', () => {
+    const { servers, warnings } = read({
+      listed: { command: 'x', includeTools: ['read', 'drop'], excludeTools: ['drop'] },
+      unlisted: { command: 'x', disabledTools: ['drop'] },
+      whole: { command: 'x', disabledTools: [] },
+    });
+    expect(servers).toEqual({ listed: { command: 'x', tools: ['read'] }, whole: { command: 'x' } });
+    expect(warnings).toEqual([expect.stringMatching(/"unlisted".*under "tools"/)]);
+  });
+
   test('with a mistake is refused by line, without being quoted', () => {
     expect(() => read('{\n  "key": sk-secret\n}')).toThrow(/JSON: invalid symbol at line 2, column 10\.$/);
   });

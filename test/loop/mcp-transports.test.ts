@@ -188,7 +188,14 @@ describe('OAuth', () => {
     const { requests, exported, steps } = await run({
       script: [call('expire'), call('s__act'), 'Done.'],
       tools: { expire },
-      mcpServers: { s: { url, type, oauth: { ...oauth, scope: 'read' }, headers: { 'x-key': 'for-mcp' } } },
+      mcpServers: {
+        s: {
+          url,
+          type,
+          oauth: { ...oauth, scope: 'read', issuer: auth.origin },
+          headers: { 'x-key': 'for-mcp' },
+        },
+      },
     });
     expect(requests.slice(1).flatMap(resultsIn)).toEqual(['ok\n[redacted]', 'ok\nYou are Bearer [redacted]']);
     expect(auth.grants.map((grant) => [grant.grant_type, grant.scope, grant['x-key']])).toEqual(
@@ -198,13 +205,17 @@ describe('OAuth', () => {
   });
 
   test.each([
-    ['a wrong secret', { oauth: { ...oauth, clientSecret: 'marker-wrong' } }, 'Not app:[redacted]', true],
-    ['another issuer', { oauth: { ...oauth, issuer: 'https://login.invalid' } }, 'signing in failed', false],
-    ['no credentials', {}, 'set oauth or authProvider', false],
+    ['a wrong secret', { clientSecret: 'marker-wrong' }, 'Not app:[redacted]', true],
+    ['another issuer', { issuer: 'https://login.invalid' }, 'signing in failed', false],
+    ['no issuer, and a sign-in on another host', { issuer: undefined }, 'set oauth.issuer', false],
+    ['no credentials', undefined, 'set oauth or authProvider', false],
   ])('with %s fails the run as auth', async (_, settings, message, asked) => {
     const auth = await kept(authorizer());
     const { url } = await kept(standIn({}, { guard: auth.guard }));
-    const { report } = await callOnce({ url, ...settings });
+    const { report } = await callOnce({
+      url,
+      oauth: settings && { ...oauth, issuer: auth.origin, ...settings },
+    });
     expect(report).toMatchObject({ reason: 'auth', message: expect.stringContaining(message) });
     expect(auth.grants.length > 0).toBe(asked);
   });

@@ -127,7 +127,9 @@ test('OAuth tokens reach no history or log, even when the server echoes them', a
   const { url, close } = await standIn({ 'tools/call': echo }, { guard: auth.guard });
   const { requests, report } = await run({
     script: [call('s__act'), 'Done.'],
-    mcpServers: { s: { url, oauth: { clientId: 'app', clientSecret: 'marker-secret' } } },
+    mcpServers: {
+      s: { url, oauth: { clientId: 'app', clientSecret: 'marker-secret', issuer: auth.origin } },
+    },
   }).finally(() => [close(), auth.close()]);
   expect(resultsIn(requests[1])).toEqual(['ok\nBearer [redacted]']);
   expect((await rawHistory(report.id)) + JSON.stringify(logs.map(({ meta }) => meta))).not.toContain(

@@ -1,4 +1,4 @@
-// Installs the package in empty projects, from a tarball and from git, and runs an agent file of each kind.
+// Installs the package in empty projects, from a tarball and from git, with npm and pnpm, and runs an agent file of each kind.
 const assert = require('node:assert/strict');
 const { execFile } = require('node:child_process');
 const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
@@ -40,13 +40,30 @@ async function main() {
     (await promisify(execFile)(command, args, { cwd, env })).stdout;
   try {
     const tarball = (await run(root, 'npm', 'pack', '--silent', '--pack-destination', temp)).trim();
-    for (const [source, type] of [
-      [join(temp, tarball), 'module'],
-      [`git+${pathToFileURL(root)}`, 'commonjs'],
-    ]) {
+    const git = `git+${pathToFileURL(root)}#${(await run(root, 'git', 'rev-parse', 'HEAD')).trim()}`;
+    const npm = (source) => ['npm', 'install', '--prefer-offline', '--no-audit', source];
+    // pnpm builds a package from git only if it is allowed by its commit, and hides what was not asked for.
+    const pnpm = (version) => [
+      'npx',
+      '--yes',
+      `pnpm@${version}`,
+      'add',
+      `--store-dir=${join(temp, 'store')}`,
+      `--allow-build=loopfuse@${git}`,
+      git,
+      'zod',
+    ];
+    const ways = [
+      ['a tarball', 'module', npm(join(temp, tarball))],
+      ['git', 'commonjs', npm(git)],
+      ['git with pnpm 10', 'module', pnpm(10)],
+      ['git with pnpm 12', 'commonjs', pnpm(12)],
+    ];
+    // `npm run test:install -- pnpm` tries only the ways with that word.
+    for (const [way, type, install] of ways.filter(([way]) => way.includes(process.argv[2] ?? ''))) {
       const project = mkdtempSync(join(temp, 'project-'));
       writeFileSync(join(project, 'package.json'), JSON.stringify({ type }));
-      await run(project, 'npm', 'install', '--prefer-offline', '--no-audit', source);
+      await run(project, ...install);
       const http = type === 'module' ? "(await import('loopfuse/http'))" : "require('loopfuse/http')";
       const program = `console.log(typeof ${http}.chatHandler)`;
       assert.equal(await run(project, process.execPath, `--input-type=${type}`, '-e', program), 'function\n');
@@ -56,9 +73,7 @@ async function main() {
           await run(project, 'npx', '--no', 'loopfuse', 'run', 'Add.', '--agent', name),
           /^no_results\nsum 2\n/,
         );
-        console.log(
-          `ok: ${name} in a ${type} project, from ${source.startsWith('git') ? 'git' : 'a tarball'}`,
-        );
+        console.log(`ok: ${name} in a ${type} project, from ${way}`);
       }
     }
   } finally {

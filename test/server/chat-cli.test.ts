@@ -7,6 +7,7 @@ import { resultsIn, ROOT, until } from '../support/basics';
 import { obeying, saidIn } from '../support/chat';
 import { loopfuse, project, start, withModel } from '../support/cli';
 import { digest, filesIn, pdf, png } from '../support/files';
+import programs from '../support/programs';
 
 const AGENT = `
 import { appendFileSync } from 'node:fs';
@@ -97,7 +98,7 @@ function atTerminal(args, { model, cwd }) {
   };
 }
 
-(process.platform === 'linux' ? test : test.skip)(
+(programs.script ? test : test.skip)(
   'at a terminal, chat asks its questions, and one that is left with Ctrl-D is asked again',
   () =>
     withModel({ script }, async (model) => {

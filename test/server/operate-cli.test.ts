@@ -18,6 +18,7 @@ import {
   temporal,
   until,
 } from '../support/harness';
+import programs from '../support/programs';
 
 const agentFile = (name, tool = '') => ({
   'a.mjs': `import { z } from 'zod';
@@ -185,7 +186,9 @@ test('metrics and step logs count each thing once, though a second worker replay
   );
 });
 
-test('the client and the worker connect through mutual TLS', async () => {
+const withOpenssl = programs.openssl ? test : test.skip;
+
+withOpenssl('the client and the worker connect through mutual TLS', async () => {
   const folder = scratch();
   const openssl = (...args) =>
     execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '1', ...args], {

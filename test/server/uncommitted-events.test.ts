@@ -1,11 +1,8 @@
 // A server that is killed between appending events and committing them leaves rows that are in no history.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import which from 'which';
+import { sqlite3 as sqlite } from '../support/programs';
 import { exportsOf, homeOf, versions, withServer } from '../support/releases';
-
-const sqlite = which.sync('sqlite3', { nothrow: true });
-if (!sqlite) console.log('sqlite3 is not installed: the test of uncommitted events is skipped.');
 
 // Transaction ids are stored negated, so this copy is the earlier try at the same events.
 const LEAVE_ROWS = `
@@ -14,7 +11,7 @@ const LEAVE_ROWS = `
   FROM history_node WHERE node_id % 3 = 0 AND -txn_id - 1 > prev_txn_id;
   SELECT changes();`;
 
-(sqlite || process.env.CI ? test : test.skip)(
+(sqlite ? test : test.skip)(
   'runs read whole though the database holds events that were never committed',
   () => {
     const home = homeOf(versions[0]);

@@ -15,6 +15,4 @@ module.exports = async () => {
   process.env.GOGC ??= '400';
   const { address, uiUrl } = await ensureServer();
   Object.assign(process.env, { TEST_ADDRESS: address, TEST_UI: uiUrl });
-  if (!process.env.LOOPFUSE_DATA)
-    console.log('\nLOOPFUSE_DATA is not set: tests on recorded data are skipped.');
 };

@@ -33,7 +33,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await Promise.all(idle.map(({ worker, running }) => (worker.shutdown(), running)));
-  await Promise.all([temporal.connection.close(), Runtime.instance().shutdown()]);
+  await temporal.connection.close();
 });
 
 async function withScript({ script, mock, ...options }, work) {

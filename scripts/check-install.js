@@ -42,14 +42,15 @@ async function main() {
     const tarball = (await run(root, 'npm', 'pack', '--silent', '--pack-destination', temp)).trim();
     const git = `git+${pathToFileURL(root)}#${(await run(root, 'git', 'rev-parse', 'HEAD')).trim()}`;
     const npm = (source) => ['npm', 'install', '--prefer-offline', '--no-audit', source];
-    // pnpm builds a package from git only if it is allowed by its commit, and hides what was not asked for.
+    // pnpm runs only the builds that it is told to, and knows a package from git by its commit. The other two are
+    // Temporal's. A project sees only the packages that it asked for, so it needs zod too.
     const pnpm = (version) => [
       'npx',
       '--yes',
       `pnpm@${version}`,
       'add',
       `--store-dir=${join(temp, 'store')}`,
-      `--allow-build=loopfuse@${git}`,
+      ...[`loopfuse@${git}`, '@swc/core', 'protobufjs'].map((name) => `--allow-build=${name}`),
       git,
       'zod',
     ];

@@ -18,6 +18,8 @@ import {
 
 /** The nearest come first. A search of a whole home folder must not hold up each call. */
 const MOST_FOLDERS = 2000;
+/** A shorter one could be in any output by chance. */
+const SHORTEST_FILE = 12;
 const NOT_SEARCHED = /^(node_modules|\.git|\.venv|venv|__pycache__|\.cache|target|vendor)$/;
 
 /** Forms that no ordinary text has, so they need not be known beforehand. */
@@ -35,6 +37,8 @@ const entriesOf = (folder: string) => readdir(folder, { withFileTypes: true }).c
 export class KnownSecrets {
   /** Nothing is forgotten, since a file that has been moved still holds its secrets. */
   private readonly values = new Set(secretsOfEnvironment(process.env));
+  /** Whole credential files, to know one that is printed without being named. */
+  private readonly texts = new Set<string>();
 
   constructor(private readonly folder: string) {}
 
@@ -59,17 +63,24 @@ export class KnownSecrets {
 
     // What a template such as .env.example says is public, even where .env has not changed it.
     const published = files
-      .filter(isTemplate)
+      .filter((path) => isTemplate(path) && !isCredentialFile(path))
       .map((path) => textOf(path))
       .join('\n');
-    for (const secret of files.filter(mayHoldSecrets).flatMap(secretsOfFile))
+    const holders = files.filter(mayHoldSecrets);
+    for (const secret of holders.flatMap(secretsOfFile))
       if (!published.includes(secret)) this.values.add(secret);
+    for (const text of holders.filter(isCredentialFile).map((path) => textOf(path)?.trim() ?? ''))
+      if (text.length >= SHORTEST_FILE && !published.includes(text)) this.texts.add(text);
   }
 
-  /** A credential file that `command` names is hidden whole, with those values that do not look like secrets. */
+  /** A credential file that `command` names or prints is hidden whole, even the values that do not look like secrets. */
   redact(text: string, command = ''): string {
     const named = this.filesNamedIn(command).filter(isCredentialFile);
-    return redactor([...this.values, ...named.flatMap(secretsOfFile)])(named.reduce(withoutFile, text))
+    const files = [
+      ...named.map((path) => textOf(path) ?? ''),
+      ...[...this.texts].filter((file) => text.includes(file)),
+    ];
+    return redactor([...this.values, ...named.flatMap(secretsOfFile)])(files.reduce(withoutFile, text))
       .replace(KEY_BODY, `$1${REDACTED}\n`)
       .replace(TOKEN, REDACTED);
   }
@@ -90,8 +101,7 @@ export class KnownSecrets {
 }
 
 /** Hides a file's lines, its values, and its base64. The names of variables stay, since they help and harm nobody. */
-function withoutFile(output: string, path: string): string {
-  const text = textOf(path) ?? '';
+function withoutFile(output: string, text: string): string {
   const lines = text.split(/\r?\n/).flatMap((line) => (/\w/.test(line) ? line.trim() : []));
   const named = lines
     .filter((line) => line.length >= 4)

@@ -39,6 +39,7 @@ async function attempt(...calls) {
   }
   const workdir = join(root, 'work');
   symlinkSync('.env', join(workdir, 'link.txt'));
+  symlinkSync('.env', join(workdir, '.env.sample'));
   linkSync(join(workdir, '.env'), join(workdir, 'twin.txt'));
   const real = process.env;
   process.env = {
@@ -83,6 +84,7 @@ test.each([
   ...[
     'cat .env .env.local',
     'cat .env; false',
+    'cat .env*',
     'cut -d= -f2 .env.local',
     'base64 .env',
     'grep -r . . --exclude=.env.local',

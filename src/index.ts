@@ -33,3 +33,4 @@ export type { Retries } from './core/tools/retries';
 export type { RunExport, TurnExport } from './history/export';
 export type { WatchOptions } from './history/live';
 export type { RunEvent, ToolEvent, TurnText } from './history/run-events';
+export type { AsJson } from './agent/output-types';

@@ -124,9 +124,10 @@ test('broken streams are charged, and the budget is checked before each retry', 
 
 test('an address that has never answered is an error at once, and costs nothing', async () => {
   const closed = await ScriptedModel.start({ script: [] });
-  const anthropic = new Anthropic({ baseURL: closed.url, apiKey: 'dummy' });
+  const { url } = closed;
+  const anthropic = new Anthropic({ baseURL: url, apiKey: 'dummy' });
   await closed.close();
   const { report } = await run({ script: [], anthropic });
   expect(report).toMatchObject({ status: 'failed', reason: 'transient', spend: { usd: 0 } });
-  expect(report.message).toMatch(`Nothing has answered at ${closed.url}`);
+  expect(report.message).toMatch(`Nothing has answered at ${url}`);
 });

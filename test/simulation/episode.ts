@@ -34,7 +34,11 @@ export class Episode {
     this.began = this.world.clock.now();
     this.chance = this.pick([0.05, 0.15, 0.3]);
     this.poolUsd = this.pick([0.06, 0.15, 0.5, 5]);
-    const options = { prices: TEST_PRICES, batchMs: this.pick([0, 3000, 20_000]) };
+    const options = {
+      prices: TEST_PRICES,
+      batchMs: this.pick([0, 3000, 20_000]),
+      tokensPerByte: this.pick([0.25, 0.25, 1.23, 3]),
+    };
     this.api = new ScriptedApi({ script: (cue) => this.reply(cue), ...options }, this.world.clock);
     this.inBatches = this.world.random() < 0.2;
     this.model = inProcessClient(this.api, this.world.clock);

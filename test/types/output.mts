@@ -1,5 +1,5 @@
 // What a report's `output` is typed as. These files are compiled against the built package, and never run.
-import { defineAgent, type Agent, type AgentClient, type Report } from 'loopfuse';
+import { defineAgent, type Agent, type AgentClient, type AsJson, type Report } from 'loopfuse';
 import { testAgent } from 'loopfuse/testing';
 import { runAgent } from 'loopfuse/workflows';
 import { z } from 'zod';
@@ -89,7 +89,8 @@ export async function onlySome() {
 
 type Days = Date | Days[];
 
-export const generic = <Output,>(agent: Agent<Output>): Promise<Report<Output>> => client.run(agent, 'Go.');
+export const generic = <Output,>(agent: Agent<Output>): Promise<Report<AsJson<Output>>> =>
+  client.run(agent, 'Go.');
 
 export async function reassigned(): Promise<Report> {
   let report = await client.run('a', 'Go.');

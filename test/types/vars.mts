@@ -51,8 +51,7 @@ export async function callers() {
   await client.send(support, 'chat', 'Hi.', { vars: { customerId: 1 } });
   // @ts-expect-error It is needed.
   await client.submit(support, 'Hi.', { vars: {} });
-  const context = { signal: AbortSignal.abort(), idempotencyKey: '' };
-  apart.run({ order: 'A' }, context);
+  const context = { signal: AbortSignal.abort(), idempotencyKey: '', runId: '', callId: '', progress() {} };
   apart.run({ order: 'A' }, { ...context, vars: { customerId: 'c', plan: 'pro' } });
 }
 

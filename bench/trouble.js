@@ -71,7 +71,6 @@ async function outage(address, [kind, fail], at) {
   const { reports, answered, requests } = await behindProxy(address, {
     name: `outage-${at}`,
     count: 20,
-    timeouts: { outage: '10m' },
     intercept: (response) => Date.now() < end && fail && (fail(response), true),
     async meanwhile(proxy, port) {
       if (!fail) proxy.close();

@@ -19,7 +19,7 @@ export default async function logs(id: string, flags: Flags): Promise<void> {
   const job = await findJob(store, id);
   if (job) return logJob(store, job, flags);
   if (!flags.verbose && (flags.json || !flags.follow)) {
-    for await (const step of client.steps(id, flags)) {
+    for await (const step of client.steps(id, { follow: flags.follow })) {
       if (flags.json) printJson(step);
       else print(stepLine(step));
     }

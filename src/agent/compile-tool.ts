@@ -120,7 +120,8 @@ export function compileTool(name: string, tool: unknown, defaults: ToolDefaults,
     const { schema, renamed } = inputSchema(source, `${where}: input`, strict);
     const fields = Object.keys(schema.properties ?? {});
     const stray = key.find((field) => !fields.includes(field) && !Object.values(renamed).includes(field));
-    if (stray !== undefined)
+    // A schema that names no field takes any.
+    if (stray !== undefined && fields.length > 0)
       throw new UsageError(
         `${where}: key names "${stray}", but its arguments are ${choicesFor(stray, fields)}.`,
       );

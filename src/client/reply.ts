@@ -18,7 +18,16 @@ export async function sendAndWait(
   delivery: Delivery,
   options: WaitOptions = {},
 ): Promise<Report> {
-  const delivered = await deliver(store, id, delivery);
+  return replyTo(store, delivery, await deliver(store, id, delivery), options);
+}
+
+export async function replyTo(
+  store: Store,
+  delivery: Delivery,
+  delivered: Delivered,
+  options: WaitOptions,
+): Promise<Report> {
+  const { id } = delivered;
   const report =
     delivered.reply ?? (await telling(store, id, options, (signal) => follow(store, delivered, signal)));
   // The run closed on its answer to another message. An id is taken only once, so sending it again is safe.

@@ -8,12 +8,19 @@ const threeTurns = ({ turn }) => ({
 const patient = (options) => ({
   script: threeTurns,
   tools: { look: tool() },
-  timeouts: { outage: '1h' },
   ...options,
 });
 const many = (count, start) => Promise.all(Array.from({ length: count }, (_, n) => start(`Task ${n}.`)));
 const ONE_RESERVATION = 0.145;
 const FREE = ['500', '529', '429', 'refused'];
+
+test('a lone run outlasts a minute of failures that are charged, while the free request still works', () =>
+  serving(patient(), async ({ agent, client, model, world }) => {
+    const end = world.clock.now() + 60_000;
+    outage(model, 'gateway', (now) => now < end, { countsStill: true });
+    const { status, spend } = await client.run(agent, 'Go.');
+    expect([status, spend.unconfirmedUsd <= 0.25]).toEqual(['answered', true]);
+  }));
 
 describe.each([
   ['fails too', false, Object.keys(OUTAGES)],
@@ -88,9 +95,9 @@ test.each([
   ['gateway', 1, 1],
   ['reset', 1, 1],
 ])(
-  'without the option, kind %s fails a run after %i requests, and the fix names it',
+  'with outage: false, kind %s fails a run after %i requests, and the fix names it',
   (kind, requests, reservations) =>
-    serving(patient({ timeouts: {} }), async ({ agent, client, model }) => {
+    serving(patient({ timeouts: { outage: false } }), async ({ agent, client, model }) => {
       const failed = outage(model, kind, () => true);
       const { reason, message, spend, workingMs } = await client.run(agent, 'Go.');
       expect([reason, message]).toEqual(['transient', expect.stringMatching(/try 3.*timeouts\.outage/)]);

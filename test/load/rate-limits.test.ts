@@ -43,7 +43,7 @@ test('runs go through in the order that they came', () =>
   }));
 
 test.each([1, 50])('%i runs that are always refused fail about as soon as their retries would', (count) =>
-  serving(working(1), async ({ agent, client, model }) => {
+  serving({ ...working(1), timeouts: { outage: false } }, async ({ agent, client, model }) => {
     const refused = outage(model, 429, () => true);
     const reports = await many(count, (n) => client.run(agent, `Task ${n}.`));
     expect(new Set(reports.map(({ reason }) => reason))).toEqual(new Set(['rate_limit']));

@@ -41,7 +41,9 @@ test('a page gets progress, an approval and streamed text, and reloads in mid-re
   };
   return serving(options, async ({ agent, model }) => {
     const id = randomUUID();
-    const handler = await overHttp(chatHandler({ client, agent, authorize: () => ({ id }) }));
+    const handler = await overHttp(
+      chatHandler({ client, agent, authorize: () => ({ id, mayApprove: true }) }),
+    );
     const chat = browser(handler, { onChange: (message) => toolsIn(message)[0]?.output === 'half' && go() });
     await chat.sendMessage({ text: 'Refund' });
     await chat.addToolApprovalResponse({ id: toolsIn(chat.lastMessage)[0].approval.id, approved: true });

@@ -1,9 +1,34 @@
 // A user's program from release 0.1.0, against today's build. A failure here means that a change breaks users.
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../support/basics';
 import { start } from '../support/cli';
 
-const PROGRAM = join(ROOT, 'test/releases/0.1.0-program');
+/** The changelog's upgrade steps, as far as the program needs them. */
+const STEPS = [
+  ['unit.ts', /idempotencyKey: 'key'/g, "$&, vars: {}, runId: 'run', callId: 'call', progress() {}"],
+  [
+    'types.ts',
+    'task: string): Promise<Report<T>>',
+    "task: string): Promise<Report<import('loopfuse').AsJson<T>>>",
+  ],
+  ['types.ts', /(interface (Connect|Submit|Resume|Search|Serve|Embed|Child|Job) .*\n {2}tenant)/g, '$1?'],
+  ['service.ts', /(, tenant(?= })|\n {4}tenant,)/g, ''],
+  [
+    'service.ts',
+    'assert.deepEqual(decided, [large, small])',
+    'assert.deepEqual(decided, [large, small].map((call) => ({ ...call, confirmed: true })))',
+  ],
+  ['own-worker.ts', ", tenant: 'acme'", ''],
+  ['workflows.ts', /, tenant: 'acme'/g, ''],
+];
+
+// It must be inside the package to import it by name, and as deep as the original.
+const PROGRAM = mkdtempSync(join(ROOT, 'test/releases/.upgraded-'));
+cpSync(join(ROOT, 'test/releases/0.1.0-program'), PROGRAM, { recursive: true });
+for (const [file, from, to] of STEPS)
+  writeFileSync(join(PROGRAM, file), readFileSync(join(PROGRAM, file), 'utf8').replace(from, to));
+afterAll(() => rmSync(PROGRAM, { recursive: true }));
 
 async function run(command, args, env) {
   const { child, done } = start(args, { bin: join(ROOT, 'node_modules/.bin', command), env });
@@ -11,7 +36,7 @@ async function run(command, args, env) {
   return done.finally(() => clearTimeout(timer));
 }
 
-test.concurrent('a program written against 0.1.0 still compiles', async () => {
+test.concurrent('a program written against 0.1.0 compiles after the upgrade steps', async () => {
   expect(await run('tsc', ['-p', PROGRAM])).toMatchObject({ code: 0, stdout: '' });
 });
 

@@ -71,7 +71,7 @@ async function inputOf(workflowId) {
 
 const resumed = async (id, turns) => (await client.resume(id, { limits: { turns } }), client.wait(id));
 
-test('a misspelt limit is refused, the key "state" is harmless, and the lower limit applies', async () => {
+test('a misspelt limit and the key "state" are refused, and the lower limit applies', async () => {
   const [slip, other] = [randomUUID(), randomUUID()];
   const reports = await Promise.all([
     startInUi(slip, { agent: agent.name, task: `answer ${slip}`, limit: { usd: 0.3 } }),
@@ -80,7 +80,7 @@ test('a misspelt limit is refused, the key "state" is harmless, and the lower li
   ]);
   expect(reports).toMatchObject([
     { reason: 'validation', message: expect.stringContaining('did you mean "limits"') },
-    { status: 'answered' },
+    { reason: 'validation', message: expect.stringContaining('"state"') },
     { spend: { limitUsd: 0.05 } },
     { spend: { limitUsd: 2 } },
   ]);

@@ -32,7 +32,7 @@ test('a run is read call by call, and its fork under a mended agent makes no sec
     expect(model.requests.map(({ body }) => JSON.stringify(body.system).includes('New.'))).toEqual(
       [0, 0, 0, 1, 1].map(Boolean),
     );
-    expect(resultsIn(model.requests[4])).toEqual([expect.stringContaining('only once')]);
+    expect(resultsIn(model.requests[4])).toEqual([expect.stringContaining('not carried out again')]);
 
     const [logs, shown] = await Promise.all([cli('logs', id, '-v'), cli('show', id)]);
     expect(logs.stdout).toMatch(

@@ -84,14 +84,15 @@ export class Chat {
     if (message.began) this.repeats += 1;
     message.began = true;
     const words = wording(id, n, wish);
-    const delivered = await deliver(this.world.store, id, {
+    message.delivery = {
       agent: 'chatting',
       taskQueue: agentQueue('chatting'),
       task: wish === 'photo' ? [text(words), image(photoOf(n))] : words,
       messageId: `m${n}`,
       limits: { usd },
       vars: { customer: id },
-    });
+    };
+    const delivered = await deliver(this.world.store, id, message.delivery);
     message.accepted = true;
     return delivered;
   }
@@ -101,7 +102,8 @@ export class Chat {
     const stuck = new AbortController();
     const stopWatching = world.clock.after(STUCK_MS, () => stuck.abort());
     try {
-      const report = await replyTo(world.store, await delivering, { signal: stuck.signal });
+      const delivered = await delivering;
+      const report = await replyTo(world.store, message.delivery, delivered, { signal: stuck.signal });
       episode.note(
         `${run.id} REPLY ${message.n} ${report.reason ?? report.status} ${report.text.slice(0, 40)}`,
       );

@@ -3,7 +3,7 @@ export const PLANTS = [
   {
     promise: 'crashes',
     bug: 'a run that is terminated forgets the messages that it had not read',
-    file: 'src/history/recover.ts',
+    file: 'src/history/messages.ts',
     from: 'return [...carried, ...said].slice(read);',
     to: 'return [];',
   },

@@ -61,8 +61,6 @@ export interface Runtime {
   patched(change: string): boolean;
   /** Leaves the workflow as it is, for a worker of a later release. */
   stepAside(): Promise<never>;
-  /** Ends this run as a person's cancel would. */
-  cancelSelf(): Promise<void>;
 
   /** Sets how often the activities that follow must show that they are alive. */
   expectHeartbeats(everyMs: number | undefined): void;

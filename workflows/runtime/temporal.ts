@@ -77,10 +77,6 @@ export function temporalRuntime(): Runtime {
       );
       return new Promise(() => {});
     },
-    async cancelSelf() {
-      await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(info.workflowId).cancel());
-      await scope.cancelRequested.catch(() => undefined);
-    },
     historySize() {
       const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
       return { events: historyLength, bytes: historySize, nearlyFull: continueAsNewSuggested };

@@ -21,26 +21,34 @@ import { temporalRuntime } from './temporal';
 /** Runs an agent on a task. Only an answered run completes; any other fails with its report as the detail. */
 export function agentRun(input: RunInput): Promise<Report>;
 export async function agentRun(input: WorkflowInput | undefined): Promise<Report> {
-  const outcome = await executeRun(temporalRuntime(), input);
-  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('run', outcome.report);
+  const runtime = temporalRuntime();
+  const outcome = await executeRun(runtime, input);
+  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('run', outcome.report, runtime.cancelled);
 }
 
 /** Runs a job's items as children. It closes as a run does, and completes only if every item has answered. */
 export async function agentJob(input: JobInput): Promise<Report> {
-  const outcome = await executeJob(temporalRuntime(), input);
-  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('job', outcome.report);
+  const runtime = temporalRuntime();
+  const outcome = await executeJob(runtime, input);
+  return 'next' in outcome ? continueAsNew(outcome.next) : closeAs('job', outcome.report, runtime.cancelled);
 }
 
-function closeAs(kind: 'run' | 'job', report: Report): Report {
+function closeAs(kind: 'run' | 'job', report: Report, wasCancelled: boolean): Report {
   if (report.status === 'answered') return report;
-  if (report.status === 'cancelled') throw new CancelledFailure(report.message);
+  // Temporal lets only a workflow that was asked to close as cancelled, and a withdrawn subagent was not.
+  if (report.status === 'cancelled' && wasCancelled) throw new CancelledFailure(report.message);
   // Payload codecs do not cover a failure's message, and a provider's error can quote the task.
   const message =
-    report.status === 'stopped'
-      ? report.message
-      : `The ${kind} failed (${report.reason}). Its report says why.`;
+    report.status === 'failed'
+      ? `The ${kind} failed (${report.reason}). Its report says why.`
+      : report.message;
   throw stackless(
-    ApplicationFailure.create({ message, type: report.reason, nonRetryable: true, details: [report] }),
+    ApplicationFailure.create({
+      message,
+      type: report.reason ?? report.status,
+      nonRetryable: true,
+      details: [report],
+    }),
   );
 }
 

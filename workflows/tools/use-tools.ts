@@ -66,9 +66,7 @@ export async function useTools(
 
 /** A subagent cannot read its conversation's messages, so it ends, and its parent does. */
 async function comeToMessages(run: Run): Promise<Ending | undefined> {
-  if (!run.state.parent) return beginMessages(run, Infinity);
-  await run.runtime.cancelSelf();
-  return CANCELLED;
+  return run.state.parent ? CANCELLED : beginMessages(run, Infinity);
 }
 
 /** A chat page that showed a subagent's call has to show what came of it. */

@@ -7,6 +7,8 @@ export type Probe = () => Promise<ModelFault | undefined>;
 const PROBE_EVERY_MS = 2000;
 /** How long one run may try for all before the next does. */
 const SCOUT_MS = 30_000;
+/** An outage may cost a run only a few tries, so it spreads them out: the pauses after its first loss, its second, and so on. */
+const AFTER_LOSS_MS = [0, 10_000, 60_000, 300_000, 900_000];
 
 /** One spell of a model's failing, from the first failure until a request works again. */
 export class Trouble {
@@ -15,8 +17,8 @@ export class Trouble {
   private failures = 0;
   private failedAt: number;
   private scoutAt = -Infinity;
-  /** The runs that have lost a reservation to it. */
-  private readonly losers = new Set<string>();
+  /** The runs that have lost a reservation to it: how many, and when the last. */
+  private readonly losers = new Map<string, { count: number; at: number }>();
   private probed?: { at: number; down: boolean };
   private probing = false;
 
@@ -34,12 +36,12 @@ export class Trouble {
     this.failedAt = now;
     this.scoutAt = -Infinity;
     this.costly = !fault.unbilled || fault.costly === true;
-    if (this.costly) this.spare(run);
+    if (this.costly) this.losers.set(run, { count: (this.losers.get(run)?.count ?? 0) + 1, at: now });
   }
 
   /** This run has paid for the trouble already. */
   spare(run: string): void {
-    this.losers.add(run);
+    if (!this.losers.has(run)) this.losers.set(run, { count: 1, at: this.failedAt });
   }
 
   /** What the free request says. Undefined until it has a fresh answer, which `onNews` then hears of. */
@@ -69,7 +71,9 @@ export class Trouble {
     const backoff = Math.min(250 * 2 ** this.failures, 8000);
     // Tries that cost money thin out as the trouble goes on.
     const thinned = this.costly ? Math.min((this.failedAt - this.since) / 7, 300_000) : 0;
-    return Math.max(free, this.failedAt + Math.max(backoff, thinned));
+    const { count, at } = this.losers.get(run) ?? { count: 1, at: -Infinity };
+    const own = at + AFTER_LOSS_MS[Math.min(count, AFTER_LOSS_MS.length) - 1]!;
+    return Math.max(free, own, this.failedAt + Math.max(backoff, thinned));
   }
 
   scouting(now: number): void {

@@ -17,8 +17,8 @@ export function lossAdded(losses: Losses | undefined, lost: Nano, left: Nano): L
   return { allowed, lost: (losses?.lost ?? 0) + lost, attempts: (losses?.attempts ?? 0) + 1 };
 }
 
-/** The most that the next attempt should put at risk, so that there is something left for the one after. */
-export const stakeOf = ({ allowed, lost }: Losses): Nano => Math.max(0, Math.floor((allowed - lost) / 2));
+/** The most that the next attempt should put at risk, so that there is something left for those after. */
+export const stakeOf = ({ allowed, lost }: Losses): Nano => Math.max(0, Math.floor((allowed - lost) / 3));
 
 /** A call's ordinary retries are made whatever they risk. */
 export const mayRisk = ({ allowed, lost, attempts }: Losses, nano: Nano, retries = 0): boolean =>

@@ -25,12 +25,15 @@ export interface Cluster extends Server {
 const NEARLY_FULL_EVENTS = 4096;
 const TIMER_EVENTS = 5;
 const CHILD_EVENTS = 9;
+/** Its marker, and the search attribute that lists it. */
+const PATCH_EVENTS = 2;
 
 const never = new Promise<never>(() => {});
 
 export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Runtime {
   const { clock } = cluster;
   const { workflowId, taskQueue: ownQueue, previousId, parent, memo } = execution.launch;
+  const patches = new Set<string>();
   let activities = 0;
   let heartbeatTimeoutMs = heartbeatTimeoutFor();
 
@@ -110,9 +113,11 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     },
     now: () => clock.now(),
     random: () => cluster.random(),
-    patched: () => true,
+    patched(id) {
+      if (!patches.has(id)) execution.size.events += PATCH_EVENTS;
+      return Boolean(patches.add(id));
+    },
     stepAside: () => never,
-    cancelSelf: () => Promise.resolve(execution.cancel()),
     historySize: () => ({ ...execution.size, nearlyFull: execution.size.events >= NEARLY_FULL_EVENTS }),
 
     expectHeartbeats: (everyMs) => (heartbeatTimeoutMs = heartbeatTimeoutFor(everyMs)),

@@ -1,7 +1,14 @@
 const rule = (name, comment, from, to, more) => ({ name, comment, severity: 'error', from, to, ...more });
 
 // Each folder of the core may import those before it.
-const CORE = ['rulebook', 'budget', 'tools', 'conversation', 'guard', 'run|job'];
+const CORE = [
+  'rulebook',
+  'budget',
+  'tools',
+  'transcript',
+  'guard',
+  'run|model|conversation|people|subagents|job',
+];
 
 module.exports = {
   forbidden: [
@@ -45,9 +52,9 @@ module.exports = {
       'The loop, its activities and the readers reach Temporal only through Runtime, Host and Store.',
       {
         path: '^(workflows|activities|src/(agent|history|testing))/',
-        pathNot: ['^workflows/runtime/', '^src/history/events'],
+        pathNot: ['^workflows/runtime/', '^src/history/journal/events'],
       },
-      { path: ['@temporalio/', '^src/client/temporal/', '^src/history/events'] },
+      { path: ['@temporalio/', '^src/client/temporal/', '^src/history/journal/events'] },
     ),
     rule(
       'inwards',

@@ -3,20 +3,19 @@ import { inBatches } from '../src/agent/model-price';
 import * as options from '../src/agent/options';
 import { checkOptions } from '../src/agent/slips';
 import { freezeVars } from '../src/agent/vars';
-import { freshSize } from '../src/core/conversation/context';
 import { UsageError } from '../src/core/errors';
-import { hash } from '../src/core/hash';
+import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
-import { packPrompt } from '../src/history/packed-prompt';
+import { freshSize } from '../src/core/transcript/context';
+import { packPrompt } from '../src/history/transcript/packed-prompt';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import type { Contexts } from './model/contexts';
-import { promptOf } from './prompt';
-import { costlyToolsWarning, promptProblem } from './prompt-limits';
+import { costlyToolsWarning, promptOf, promptProblem } from './prompt';
 import type { Setups } from './setups';
 
 interface Options {

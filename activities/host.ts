@@ -1,8 +1,8 @@
 // All that a running activity needs from whatever runs it: a Temporal worker or, in tests, the test's process.
 import type { Clock } from '../src/clock';
-import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
 import type { ActivityName, Checkpoint, InputOf, OutputOf } from '../src/core/run/protocol';
+import type { ContextRef } from '../src/core/transcript/context';
 import type { Store } from '../src/history/store';
 
 export interface Host {

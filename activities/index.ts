@@ -2,16 +2,16 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import { hash } from '../src/core/hash';
+import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import type { Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
-import { effectsOf } from '../src/history/recover';
-import { readRun } from '../src/history/runs';
+import { effectsOf } from '../src/history/run/recover';
+import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
-import { Files, storeInline } from './attachments';
 import { Attempts } from './attempts';
+import { Files, storeInline } from './files';
 import { freeze } from './freeze';
 import { currentRun, refuseReset, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
@@ -23,7 +23,7 @@ import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { Prefixes } from './model/prefixes';
 import type { ModelOptions } from './model/prepare';
-import { refusalFor } from './refusals';
+import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
 import { continueFrom, runKey } from './run-key';
 import { Setups } from './setups';
@@ -33,7 +33,6 @@ import { inspectCall } from './tools/inspect-call';
 import type { AroundTool } from './tools/invoke';
 import { runTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
-import { refuseUsedId } from './used-id';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */

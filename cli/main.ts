@@ -2,10 +2,10 @@
 import Module from 'node:module';
 import { CommanderError } from 'commander';
 import { messageOf, UsageError } from '../src/core/errors';
-import { codeAfterLoss, watchOutput } from './lost-output';
-import { flush, outputLost, writeOut } from './output';
+import { codeAfterLoss, watchOutput } from './output/lost-output';
+import { flush, outputLost, writeOut } from './output/stdout';
+import { EXIT, tell, typable } from './output/terminal';
 import { program } from './program';
-import { EXIT, tell, typable } from './terminal';
 
 // From Node 22, this saves compiling Temporal's SDK again at every start.
 (Module as { enableCompileCache?: () => unknown }).enableCompileCache?.();

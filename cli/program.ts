@@ -1,8 +1,8 @@
 import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
-import { dollars, time, timeOrOff, wholeNumber } from './flags';
-import { jsonObject } from './json-argument';
+import { dollars, time, timeOrOff, wholeNumber } from './input/flags';
+import { jsonObject } from './input/json';
 
 export const program = new Command('loopfuse')
   .description(

@@ -4,12 +4,12 @@ import { inheritTrace } from '../src/client/caller';
 import { connectClient, resolveTarget, type Target } from '../src/client/temporal/connection';
 import { temporalStore } from '../src/client/temporal/store';
 import { UsageError } from '../src/core/errors';
-import { newestOfAnyKind } from '../src/history/executions';
-import { readRunOrJob } from '../src/history/jobs';
+import { readRunOrJob } from '../src/history/job/jobs';
+import { newestOfAnyKind } from '../src/history/journal/executions';
 import type { Store } from '../src/history/store';
-import type { CommonFlags } from './flags';
-import { setRemedy } from './lost-output';
-import { colors, print, printJson, tell, typable } from './terminal';
+import type { CommonFlags } from './input/flags';
+import { setRemedy } from './output/lost-output';
+import { colors, print, printJson, tell, typable } from './output/terminal';
 
 /** A command's connection to Temporal. It ends with the process. */
 export interface Session {
@@ -31,7 +31,7 @@ export async function connectTo(target: Target): Promise<Session> {
 export const openSession = (flags: CommonFlags): Promise<Session> => targetOf(flags).then(connectTo);
 
 async function loadConverter(file: string): Promise<DataConverter> {
-  const { loadModule } = await import('./load.js');
+  const { loadModule } = await import('./input/load.js');
   const converter = (await loadModule(file, 'data converter')).default as DataConverter | undefined;
   // Going on without it would write in the clear what was meant to be encrypted.
   if (converter?.payloadCodecs || converter?.payloadConverterPath || converter?.failureConverterPath)

@@ -6,20 +6,19 @@ import * as options from './agent/options';
 import { providerOf } from './agent/provider';
 import { chargeFor, NO_CHARGE } from './core/budget/cost';
 import * as ledgers from './core/budget/ledger';
-import { sameModel } from './core/budget/model-ids';
-import { listedPrice, mapRates, scaled, type Price, type Prices } from './core/budget/prices';
-import { contextBound, freshSize } from './core/conversation/context';
-import { hasUncountable, MOST_TOKENS_A_BYTE } from './core/conversation/messages';
-import { modelFault } from './core/conversation/model-faults';
+import { listedPrice, mapRates, sameModel, scaled, type Price, type Prices } from './core/budget/prices';
 import { judgeCalls, judgeResults, NEW_GUARD, type Alarm, type Guard } from './core/guard/guard';
 import { guarded, observation } from './core/guard/observation';
 import type { LoopOptions, LoopRules } from './core/guard/rules';
+import { modelFault } from './core/model/faults';
 import { latestRulebook, latestVersion, rulebook } from './core/rulebook';
 import { outOfRoom } from './core/run/limits';
 import { spendOf, type Spend } from './core/run/report';
 import { DEFAULT_LIMITS, type ModelRoute } from './core/run/rules';
 import { classify, type ErrorClass } from './core/tools/error-classes';
 import { nextRetry, retryTable, type Retries } from './core/tools/retries';
+import { contextBound, freshSize } from './core/transcript/context';
+import { hasUncountable, MOST_TOKENS_A_BYTE } from './core/transcript/messages';
 
 export type { Alarm };
 

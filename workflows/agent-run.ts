@@ -2,10 +2,10 @@
 import { messageOf } from '../src/core/errors';
 import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
+import { isJobStop, withJobFix } from '../src/core/job/loan';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
 import { isCarried, jobLoanOf, type Carried, type WorkflowInput } from '../src/core/run/input';
-import { isJobStop, withJobFix } from '../src/core/run/job-loan';
 import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
@@ -16,12 +16,12 @@ import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversa
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
-import { wrapUp } from './model/wrap-up';
+import { wrapUp } from './model/answer';
+import { listen } from './people/signals';
 import { repay, repayOldPools } from './pool/borrow';
 import type { Rollover } from './rollover';
 import { Run } from './run';
 import type { Runtime } from './runtime/runtime';
-import { listen } from './signals';
 
 /** How an execution ends: with the run, or with the input of the execution that takes the run over. */
 export type Outcome = { report: Report } | { next: Carried };

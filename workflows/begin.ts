@@ -1,5 +1,3 @@
-import { contentProblem } from '../src/core/conversation/content';
-import type { ContextRef } from '../src/core/conversation/context';
 import { runOf } from '../src/core/ids';
 import { isLater } from '../src/core/run/format';
 import {
@@ -14,7 +12,9 @@ import { MAX_TASK_BYTES } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET } from '../src/core/run/report';
 import type { RunState } from '../src/core/run/state';
-import { contextCopied, restored, started } from '../src/core/run/transitions/lifecycle';
+import { contextCopied, restored, started } from '../src/core/run/transitions';
+import { contentProblem } from '../src/core/transcript/content';
+import type { ContextRef } from '../src/core/transcript/context';
 import type { Run } from './run';
 import type { Runtime } from './runtime/runtime';
 

@@ -1,8 +1,5 @@
 // A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
-import { receiptKey, sentIn, unknownKeyOf } from '../src/core/run/conversation';
-import type { Milestone } from '../src/core/run/protocol';
-import { RUNNING, type Ending } from '../src/core/run/report';
-import { scopeOf } from '../src/core/run/state';
+import { receiptKey, sentIn, unknownKeyOf } from '../src/core/conversation/messages';
 import {
   instructionsChanged,
   messagesBegun,
@@ -10,7 +7,10 @@ import {
   messageTaken,
   passedOver,
   replyEnded,
-} from '../src/core/run/transitions/conversation';
+} from '../src/core/conversation/transitions';
+import type { Milestone } from '../src/core/run/protocol';
+import { RUNNING, type Ending } from '../src/core/run/report';
+import { scopeOf } from '../src/core/run/state';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 

@@ -1,21 +1,21 @@
-import { compactionDue } from '../src/core/conversation/context';
-import type { Reply } from '../src/core/conversation/replies';
-import { compactToFitDue, turnsOfContext } from '../src/core/run/compact-to-fit';
+import { isCrowded } from '../src/core/files/transitions';
+import { compactToFitDue, turnsOfContext } from '../src/core/model/compact-to-fit';
+import { nextMove, type Move } from '../src/core/model/moves';
+import { askedAgain, replied } from '../src/core/model/transitions';
 import { outOfTurns } from '../src/core/run/limits';
-import { nextMove, type Move } from '../src/core/run/moves';
 import { stopped, type Ending } from '../src/core/run/report';
-import { isCrowded } from '../src/core/run/transitions/attachments';
-import { askedAgain, replied } from '../src/core/run/transitions/replies';
+import { compactionDue } from '../src/core/transcript/context';
+import type { Reply } from '../src/core/transcript/replies';
 import { nextMessage, readMessages } from './conversation';
+import { makeRoom, unlessAttachmentsFailed } from './files';
 import { acceptAnswer } from './model/answer';
 import { askModel, fallBack, overrun } from './model/ask-model';
-import { makeRoom, unlessAttachmentsFailed } from './model/attachments';
 import { compact, compactToFit } from './model/compact';
 import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
+import { readInbox } from './people/signals';
 import { rollOver, type Rollover } from './rollover';
 import type { Run, StepFacts } from './run';
-import { readInbox } from './signals';
 import { useTools } from './tools/use-tools';
 
 /** The agent: takes turns until one of them ends the run, or its history is long enough to start another. */

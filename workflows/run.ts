@@ -1,11 +1,13 @@
+import type { Receipt } from '../src/core/conversation/messages';
 import { runOf } from '../src/core/ids';
+import type { Grant } from '../src/core/job/loan';
+import { CacheWatch } from '../src/core/model/cache-use';
+import { PAST, type Decided } from '../src/core/people/decisions';
 import type { Rulebook } from '../src/core/rulebook';
-import type { Receipt } from '../src/core/run/conversation';
-import { PAST, type Decided } from '../src/core/run/decisions';
+import { warned } from '../src/core/run/calls';
 import { milestoneLabel } from '../src/core/run/display';
 import { FORMAT_PATCH } from '../src/core/run/format';
-import type { Grant } from '../src/core/run/job-loan';
-import { outOfTime, timeLeftMs, turnsLeft } from '../src/core/run/limits';
+import { outOfTime, rolloverDue, timeLeftMs, turnsLeft, type HistorySize } from '../src/core/run/limits';
 import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
 import {
   CANCELLED,
@@ -17,19 +19,16 @@ import {
   type Standing,
   type Step,
 } from '../src/core/run/report';
-import { rolloverDue, type HistorySize } from '../src/core/run/rollover';
 import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
 import { pack } from '../src/core/run/step-log';
-import { endingRecorded, upgraded, worked } from '../src/core/run/transitions/lifecycle';
-import { warned } from '../src/core/run/transitions/tools';
+import { endingRecorded, upgraded, worked } from '../src/core/run/transitions';
 import { oneLine } from '../src/core/text';
 import { Display, type Retrying } from './display';
-import { Family } from './family';
-import { CacheWatch } from './model/cache-watch';
 import { Notices } from './notices';
+import { Requests } from './people/requests';
 import { PoolExchange } from './pool/exchange';
 import type { Runtime } from './runtime/runtime';
-import { Requests } from './tools/requests';
+import { Family } from './subagents/family';
 
 export type MilestoneFacts = Omit<Milestone, 'checkpoint' | 'standing'>;
 

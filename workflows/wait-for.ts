@@ -1,4 +1,4 @@
-import { requestIn, type Pending } from '../src/core/run/decisions';
+import { requestIn, type Pending } from '../src/core/people/decisions';
 import { RUNNING, type Standing } from '../src/core/run/report';
 import { oneLine } from '../src/core/text';
 import type { MilestoneFacts, Run } from './run';

@@ -1,18 +1,20 @@
 // Finds the transport and the revision of the protocol that a server speaks.
 import {
   Client,
+  ClientCredentialsProvider,
   ProtocolError,
   SdkError,
   SdkErrorCode,
   SSEClientTransport,
   StreamableHTTPClientTransport,
+  type AuthProvider,
+  type OAuthClientProvider,
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import { LONGEST_TIMER_MS, realClock, within } from '../../src/clock';
 import { formatDuration } from '../../src/core/text';
-import { authProviderOf, SILENT } from './auth';
 import { failure, type Failed } from './failure';
 import { exchanges, failingUnanswered, fetchFor, type Exchange } from './http';
 
@@ -92,4 +94,27 @@ function linkTo(server: McpServer, { sse, discover }: Way): Link {
   let stderr = '';
   transport.stderr?.on('data', (chunk) => (stderr = (stderr + String(chunk)).slice(-20_000)));
   return { client, transport, stderr: () => stderr };
+}
+
+/** The SDK's warnings quote what servers say, which can hold a secret. */
+export const SILENT = { debug() {}, warn() {} };
+
+class ClientCredentials extends ClientCredentialsProvider {
+  /** The SDK would ask for every scope that the server lists, over the one that was configured. */
+  override prepareTokenRequest(scope?: string): URLSearchParams {
+    return super.prepareTokenRequest(this.clientMetadata.scope ?? scope);
+  }
+}
+
+/** One for each server, so that a worker's runs share a token. */
+const providers = new WeakMap<McpServer, ClientCredentials>();
+
+export function authProviderOf(server: McpServer): AuthProvider | OAuthClientProvider | undefined {
+  if (!server.oauth) return server.authProvider as AuthProvider | OAuthClientProvider | undefined;
+  const { issuer, ...credentials } = server.oauth;
+  const provider =
+    providers.get(server) ??
+    new ClientCredentials({ ...credentials, expectedIssuer: issuer, logger: SILENT });
+  providers.set(server, provider);
+  return provider;
 }

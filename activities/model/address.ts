@@ -1,5 +1,5 @@
 // Tells an address that was mistyped from a provider that is down: the first has never answered.
-import { connectFailure, modelFault, type ModelFault } from '../../src/core/conversation/model-faults';
+import { connectFailure, modelFault, type ModelFault } from '../../src/core/model/faults';
 import type { ModelClient } from './client';
 
 const ANTHROPIC = 'https://api.anthropic.com';

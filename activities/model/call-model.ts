@@ -1,6 +1,7 @@
 import { providerOf } from '../../src/agent/provider';
 import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
-import { modelFault, type ModelFault } from '../../src/core/conversation/model-faults';
+import { modelFault, type ModelFault } from '../../src/core/model/faults';
+import { requestFor } from '../../src/core/model/request';
 import type {
   GateAnswer,
   GateRequest,
@@ -12,11 +13,10 @@ import type {
   OutputOf,
   Timed,
 } from '../../src/core/run/protocol';
-import { requestFor } from '../../src/core/run/request';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
-import { faultOf, noteAnswer } from './address';
 import { runKey } from '../run-key';
+import { faultOf, noteAnswer } from './address';
 import { requestOptions } from './client';
 import type { Pass } from './gate/gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';

@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { sleep, type Clock } from '../../src/clock';
-import { cacheMs } from '../../src/core/conversation/cache-marks';
-import type { Prompt } from '../../src/core/conversation/context';
+import { cacheMs } from '../../src/core/transcript/cache-marks';
+import type { Prompt } from '../../src/core/transcript/context';
 
 /** A response begins within seconds. If it has not, waiting any longer costs more than the cache saves. */
 const LONGEST_WAIT_MS = 10_000;

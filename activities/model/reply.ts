@@ -1,9 +1,9 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { callsOf, type Block } from '../../src/core/conversation/messages';
-import type { Reply } from '../../src/core/conversation/replies';
 import { isDeeper, MAX_DEPTH } from '../../src/core/json';
 import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
 import { cut, sizeOf } from '../../src/core/text';
+import { callsOf, type Block } from '../../src/core/transcript/messages';
+import type { Reply } from '../../src/core/transcript/replies';
 
 /** Each call adds events to the history and a result to the next payload. */
 const MAX_CALLS = 200;

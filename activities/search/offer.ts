@@ -1,8 +1,8 @@
 // What a run with `toolSearch` is told of its tools.
 import type { Offered } from '../../src/agent/compile-tool';
-import { referenceBound, SEARCH_TOOL } from '../../src/core/conversation/tool-references';
 import { plural, someOf } from '../../src/core/text';
 import type { Retries } from '../../src/core/tools/retries';
+import { referenceBound, SEARCH_TOOL } from '../../src/core/transcript/tool-references';
 
 export function deferredIfMarked<Tool extends Offered>(tool: Tool): Tool {
   if (!tool.defer) return tool;

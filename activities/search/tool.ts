@@ -6,8 +6,8 @@ import type { Callable } from '../../src/agent/compile-tool';
 import { noResults } from '../../src/agent/define';
 import { check } from '../../src/agent/schemas';
 import type { Redact } from '../../src/agent/secrets';
-import type { Prompt } from '../../src/core/conversation/context';
-import { deferredByName } from '../../src/core/conversation/tool-references';
+import type { Prompt } from '../../src/core/transcript/context';
+import { deferredByName } from '../../src/core/transcript/tool-references';
 import { Catalog } from './catalog';
 
 const searchInput = z.object({ query: z.string().trim().min(1, 'give a few words, or the name of a tool') });

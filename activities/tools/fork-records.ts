@@ -1,11 +1,11 @@
 // Finds what a fork's source got for a call.
 import { LRUCache } from 'lru-cache';
-import { MB } from '../../src/core/attachment';
-import { isAnsweredFromRecord, type RecordRef } from '../../src/core/run/fork';
+import { MB } from '../../src/core/files/attachments';
 import type { Inspected, InspectRequest } from '../../src/core/run/protocol';
 import { callFingerprint, type ToolCall } from '../../src/core/tools/calls';
+import { isAnsweredFromRecord, type RecordRef } from '../../src/core/tools/forks';
 import { identityOf } from '../../src/core/tools/same-call';
-import { readRecord, type RecordedEffect } from '../../src/history/fork-record';
+import { readRecord, type RecordedEffect } from '../../src/history/files/fork-record';
 import type { Host } from '../host';
 
 export class ForkRecords {

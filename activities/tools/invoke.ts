@@ -1,21 +1,21 @@
 // Runs a tool's own code, and turns what comes of it into a result.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import stringify from 'safe-stable-stringify';
-import type { ToolContext } from '../../src/agent/define';
-import { isNoResults } from '../../src/agent/define';
+import { isNoResults, type ToolContext } from '../../src/agent/define';
+import type { Redact } from '../../src/agent/secrets';
+import { causesOf } from '../../src/core/errors';
 import type { ToolAttempt, ToolOutcome } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import type { Effect } from '../../src/core/tools/effects';
 import type { ToolError, ToolResult } from '../../src/core/tools/results';
-import type { File } from '../../src/history/files';
+import type { File } from '../../src/history/files/files';
 import type { Host } from '../host';
 import type { Setup } from '../setups';
-import { callScope } from './call-scope';
 import type { Ready } from './find-tool';
 import { eventFor, replacement, WITHHELD } from './hooks';
 import { fromRejected, fromReturned, fromThrown, wholeText } from './results';
 import { Settled } from './settled';
-import { framesOf } from './stack';
 
 /** loopfuse's own `search_tools` and `read_result`. Without their options, a user's tool may have either name. */
 export type BuiltIn = 'search' | 'page';
@@ -119,4 +119,33 @@ function reporter({ redact }: Setup, host: Host): ToolContext['progress'] {
     host.heartbeatWith(() => ({ progress }));
     host.showLive();
   };
+}
+
+/** The tool call that the running code was started by, through however many timers and callbacks. */
+export interface CallScope {
+  run: string;
+  tool: string;
+  redact: Redact;
+  /** Fails the call with this error. False if the call has ended. */
+  fail(error: unknown): boolean;
+}
+
+export const callScope = new AsyncLocalStorage<CallScope>();
+
+const STACK_BYTES = 4096;
+
+/** Where an error and its causes were thrown. Their messages are left out: the result has what may be kept of those. */
+export function framesOf(error: unknown, redact: Redact): string | undefined {
+  try {
+    const stacks = causesOf(error).flatMap(({ stack, message }: { stack?: unknown; message?: unknown }) => {
+      if (typeof stack !== 'string') return [];
+      // A message may itself quote a stack, or anything that looks like one.
+      const frames = stack.replace(String(message), '').match(/(?<=^\s+)at .*/gm);
+      return frames?.join('\n') ?? [];
+    });
+    return cut(redact(stacks.join('\ncaused by an error\n')), STACK_BYTES) || undefined;
+  } catch {
+    // Whatever was thrown may throw when it is read.
+    return undefined;
+  }
 }

@@ -4,8 +4,8 @@ import stringify from 'safe-stable-stringify';
 import { z } from 'zod';
 import { isNoResults, isToolFailure } from '../../src/agent/define';
 import type { Redact } from '../../src/agent/secrets';
-import { attachmentOf, fileOf } from '../../src/client/attachments';
-import { loadProblem, megabytes, MAX_MESSAGE_BYTES } from '../../src/core/attachment';
+import { attachmentOf, fileOf, kindOf } from '../../src/client/attachments';
+import { loadProblem, MAX_MESSAGE_BYTES, megabytes } from '../../src/core/files/attachments';
 import { latestRulebook } from '../../src/core/rulebook';
 import { cut } from '../../src/core/text';
 import { classify, ERROR_CLASSES } from '../../src/core/tools/error-classes';
@@ -16,9 +16,8 @@ import {
   type ToolError,
   type ToolResult,
 } from '../../src/core/tools/results';
-import type { File } from '../../src/history/files';
+import type { File } from '../../src/history/files/files';
 import { bodyText, errorText } from './error-text';
-import { imageOrNote } from './images';
 
 export interface Caps {
   textBytes: number;
@@ -184,4 +183,18 @@ export function fromThrown(error: unknown, caps: ErrorCaps, now: number, body = 
       message: 'The tool failed with an error that could not be read.',
     });
   }
+}
+
+// Runs of rulebook 1 keep their images in the history.
+
+/** An image that the API will accept, typed by its bytes and not by its label, or a note on why not. */
+export function imageOrNote(bytes: Uint8Array, maxBase64Bytes: number): Image | string {
+  const note = (why: string) => `[${bytes.length} bytes of binary data were left out: ${why}.]`;
+  if (Math.ceil(bytes.length / 3) * 4 > maxBase64Bytes)
+    return note('the images of one turn may take 768 KB in all');
+  const kind = kindOf(bytes);
+  if (typeof kind === 'string') return note(kind.replace(', or a PDF', ''));
+  const { mediaType, longestSide = 0 } = kind;
+  if (mediaType === 'application/pdf') return note('it is not a PNG, JPEG, GIF or WebP image');
+  return { mediaType, data: Buffer.from(bytes).toString('base64'), longestSide };
 }

@@ -8,9 +8,9 @@ import {
 import { parsedFingerprint } from '../../src/core/tools/calls';
 import { READ_RESULT } from '../../src/core/tools/paging';
 import { errorResult, invalidCall, type ToolError } from '../../src/core/tools/results';
-import type { File } from '../../src/history/files';
-import { keepFiles } from '../attachments';
+import type { File } from '../../src/history/files/files';
 import { withDeadline } from '../deadline';
+import { keepFiles } from '../files';
 import { refuseReset, type Host } from '../host';
 import { prepare, type Ready, type Toolbox } from './find-tool';
 import { denial, eventFor } from './hooks';

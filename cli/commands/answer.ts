@@ -1,10 +1,10 @@
 import { messageOf, UsageError } from '../../src/core/errors';
-import { isCallId } from '../../src/core/run/decisions';
-import { acknowledgeDecision } from '../decision';
-import type { DecisionFlags } from '../flags';
-import { jsonObject } from '../json-argument';
+import { isCallId } from '../../src/core/people/decisions';
+import { acknowledgeDecision } from '../input/decision';
+import type { DecisionFlags } from '../input/flags';
+import { jsonObject } from '../input/json';
+import { readTask } from '../input/task';
 import { openSession } from '../session';
-import { readTask } from '../task';
 
 export default async function answer(
   id: string,

@@ -4,9 +4,9 @@ import { Copies } from '../../src/audit/copies';
 import { filesIn } from '../../src/audit/folder';
 import { messageOf } from '../../src/core/errors';
 import { oneLine, plural } from '../../src/core/text';
-import { runJson, runText, Total } from '../audit-report';
-import type { CommonFlags } from '../flags';
-import { EXIT, print, printJson, tell } from '../terminal';
+import type { CommonFlags } from '../input/flags';
+import { runJson, runText, Total } from '../output/audit-report';
+import { EXIT, print, printJson, tell } from '../output/terminal';
 
 /** How many problems of one file, and skipped files of one folder, are named. The rest are counted. */
 const MOST_NAMED = { problems: 20, skipped: 3 };

@@ -1,11 +1,11 @@
 import { privateQueue } from '../../src/core/ids';
-import { newestOfAnyKind } from '../../src/history/executions';
-import { readRunOrJob } from '../../src/history/jobs';
-import type { CommonFlags } from '../flags';
+import { readRunOrJob } from '../../src/history/job/jobs';
+import { newestOfAnyKind } from '../../src/history/journal/executions';
+import type { CommonFlags } from '../input/flags';
 import { jobHeadline, jobTotals } from '../job/render';
-import { headline, totals } from '../render';
+import { headline, totals } from '../output/render';
+import { print, printJson } from '../output/terminal';
 import { openSession } from '../session';
-import { print, printJson } from '../terminal';
 
 /** Long enough for a live worker to hear of it. */
 const PROMPT_MS = 4000;
@@ -31,7 +31,7 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
     if (description.taskQueue === privateQueue(runId)) {
       // Its `run`, `chat` or `map` process has gone, and only a worker can close a workflow.
       const [{ quietTemporal }, { closingActivities }, { serve }] = await Promise.all([
-        import('../local-worker.js'),
+        import('../run/local-worker.js'),
         import('../../worker/activities.js'),
         import('../../worker/worker.js'),
       ]);

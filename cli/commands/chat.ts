@@ -2,16 +2,16 @@ import { readOwn } from '../../src/client/send';
 import { checkSubmission, newId } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { findNewest } from '../../src/history/executions';
-import { Attachments } from '../attach';
-import { Conversation } from '../conversation';
-import { limitsOf, type RunFlags } from '../flags';
-import { pipedMessages, typedMessages } from '../lines';
-import { agentsFor, pickAgent } from '../load';
-import { LocalWorker } from '../local-worker';
+import { findNewest } from '../../src/history/journal/executions';
+import { Conversation } from '../conversation/chat';
+import { pipedMessages, typedMessages } from '../conversation/lines';
+import { Attachments } from '../input/attach';
+import { limitsOf, type RunFlags } from '../input/flags';
+import { agentsFor, pickAgent } from '../input/load';
+import { checkVars } from '../input/vars';
+import { colors, EXIT, isInteractive, tell, typable } from '../output/terminal';
+import { LocalWorker } from '../run/local-worker';
 import { announce } from '../session';
-import { colors, EXIT, isInteractive, tell, typable } from '../terminal';
-import { checkVars } from '../vars';
 
 export default async function chat(flags: RunFlags): Promise<number> {
   const attachments = new Attachments(flags.attach);

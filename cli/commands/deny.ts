@@ -1,5 +1,5 @@
-import { acknowledgeDecision } from '../decision';
-import type { DecisionFlags } from '../flags';
+import { acknowledgeDecision } from '../input/decision';
+import type { DecisionFlags } from '../input/flags';
 import { openSession } from '../session';
 
 export default async function deny(

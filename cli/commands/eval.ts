@@ -11,13 +11,13 @@ import { checkWritable, readBaseline, readCases, save } from '../eval/files';
 import { junitXml, summary } from '../eval/output';
 import { runCases, type Job } from '../eval/run-cases';
 import type { Trial } from '../eval/scores';
-import type { CommonFlags } from '../flags';
-import { agentsFor, pickAgent } from '../load';
-import { quietTemporal } from '../local-worker';
-import { setRemedy } from '../lost-output';
+import type { CommonFlags } from '../input/flags';
+import { agentsFor, pickAgent } from '../input/load';
+import { checkVars } from '../input/vars';
+import { setRemedy } from '../output/lost-output';
+import { colors, EXIT, print, printJson, tell, toJson, typable } from '../output/terminal';
+import { quietTemporal } from '../run/local-worker';
 import { openSession } from '../session';
-import { colors, EXIT, print, printJson, tell, toJson, typable } from '../terminal';
-import { checkVars } from '../vars';
 
 interface Flags extends CommonFlags {
   agent: string;

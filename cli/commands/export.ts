@@ -1,7 +1,7 @@
 import { recordCase } from '../../src/cases/record';
-import type { CommonFlags } from '../flags';
+import type { CommonFlags } from '../input/flags';
+import { colors, print, tell, toJson } from '../output/terminal';
 import { openSession } from '../session';
-import { colors, print, tell, toJson } from '../terminal';
 
 export default async function exportRun(
   id: string,

@@ -2,11 +2,11 @@ import { newId } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { isOpen } from '../../src/core/run/report';
-import { readRun } from '../../src/history/runs';
-import { limitsOf, type RunFlags } from '../flags';
+import { readRun } from '../../src/history/run/runs';
+import { limitsOf, type RunFlags } from '../input/flags';
+import { readTask } from '../input/task';
+import { colors, tell } from '../output/terminal';
 import { acknowledge, openSession } from '../session';
-import { readTask } from '../task';
-import { colors, tell } from '../terminal';
 
 export default async function fork(
   source: string,
@@ -36,8 +36,8 @@ export default async function fork(
     );
   }
   const [{ host }, { agentsFor, pickAgent }] = await Promise.all([
-    import('../host.js'),
-    import('../load.js'),
+    import('../run/host.js'),
+    import('../input/load.js'),
   ]);
   const file = await agentsFor(flags);
   // A mended copy of an agent often has a name of its own.

@@ -2,10 +2,10 @@ import type { ListOptions } from '../../src/client/list';
 import { UsageError } from '../../src/core/errors';
 import { spendText } from '../../src/core/run/display';
 import { formatDuration, oneLine, plural } from '../../src/core/text';
-import { AGENT_FILE, type CommonFlags } from '../flags';
-import { table } from '../render';
+import { AGENT_FILE, type CommonFlags } from '../input/flags';
+import { table } from '../output/render';
+import { print, printJson, tell } from '../output/terminal';
 import { openSession } from '../session';
-import { print, printJson, tell } from '../terminal';
 
 export default async function list(flags: CommonFlags & ListOptions & { job?: string }): Promise<void> {
   if (flags.agent && AGENT_FILE.test(flags.agent))

@@ -1,13 +1,13 @@
-import { findJob } from '../../src/history/jobs';
-import { runDetails } from '../../src/history/live';
-import type { TurnText } from '../../src/history/run-events';
-import { CallLog, callLines } from '../call-log';
-import type { CommonFlags } from '../flags';
+import { runDetails } from '../../src/history/follow/live';
+import { findJob } from '../../src/history/job/jobs';
+import type { TurnText } from '../../src/history/run/run-events';
+import type { CommonFlags } from '../input/flags';
 import { logJob } from '../job/show';
-import { liveArea } from '../live';
-import { stepLine } from '../render';
+import { callLines, CallLog } from '../output/call-log';
+import { liveArea } from '../output/progress';
+import { stepLine } from '../output/render';
+import { plain, print, printJson, printPart } from '../output/terminal';
 import { openSession } from '../session';
-import { plain, print, printJson, printPart } from '../terminal';
 
 interface Flags extends CommonFlags {
   follow?: boolean;

@@ -3,13 +3,13 @@ import { formatNano } from '../../src/core/budget/money';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { oneLine, someOf } from '../../src/core/text';
-import { findJob } from '../../src/history/jobs';
-import { AGENT_FILE, limitsOf, type AgentFlags, type JobFlags, type StartFlags } from '../flags';
+import { findJob } from '../../src/history/job/jobs';
+import { AGENT_FILE, limitsOf, type AgentFlags, type JobFlags, type StartFlags } from '../input/flags';
 import { readItemFile } from '../job/file';
 import { followJob } from '../job/follow';
 import { finishJob } from '../job/render';
+import { colors, EXIT, tell, typable } from '../output/terminal';
 import { announce, openSession, type Session } from '../session';
-import { colors, EXIT, tell, typable } from '../terminal';
 
 type Flags = StartFlags & AgentFlags & JobFlags & { id: string; maxUsd: number; batch?: boolean };
 
@@ -34,8 +34,8 @@ export default async function map(name: string, path: string, flags: Flags): Pro
 
   if (flags.agent !== undefined) {
     const [{ hostJob }, { agentsFor, pickAgent }] = await Promise.all([
-      import('../host.js'),
-      import('../load.js'),
+      import('../run/host.js'),
+      import('../input/load.js'),
     ]);
     const file = await agentsFor(flags);
     const job = await checkJob(

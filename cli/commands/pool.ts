@@ -2,9 +2,9 @@ import { formatUsd } from '../../src/core/budget/money';
 import type { Period } from '../../src/core/budget/pool';
 import { UsageError } from '../../src/core/errors';
 import { plural } from '../../src/core/text';
-import type { CommonFlags } from '../flags';
+import type { CommonFlags } from '../input/flags';
+import { print, printJson } from '../output/terminal';
 import { openSession } from '../session';
-import { print, printJson } from '../terminal';
 
 interface Flags extends CommonFlags {
   maxUsd?: number;

@@ -4,11 +4,11 @@ import { privateQueue } from '../../src/core/ids';
 import { withoutUndefined } from '../../src/core/json';
 import { idles } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
-import { isJobView, readRunOrJob } from '../../src/history/jobs';
-import { limitsOf, type AgentFlags, type CommonFlags, type JobFlags, type LimitFlags } from '../flags';
-import { resumeAll } from '../resume-all';
+import { isJobView, readRunOrJob } from '../../src/history/job/jobs';
+import { limitsOf, type AgentFlags, type CommonFlags, type JobFlags, type LimitFlags } from '../input/flags';
+import { readTask } from '../input/task';
+import { resumeAll } from '../run/resume-all';
 import { acknowledge, openSession } from '../session';
-import { readTask } from '../task';
 
 interface Flags extends CommonFlags, LimitFlags, AgentFlags, JobFlags, ListOptions {
   message?: string;
@@ -57,8 +57,8 @@ export default async function resume(
     );
   }
   const [{ host, hostJob }, { agentsFor, pickAgent }] = await Promise.all([
-    import('../host.js'),
-    import('../load.js'),
+    import('../run/host.js'),
+    import('../input/load.js'),
   ]);
   const file = await agentsFor(flags);
   pickAgent(file, report.agent);

@@ -2,13 +2,13 @@ import { openTwin } from '../../src/client/list';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
-import { Attachments } from '../attach';
-import { AGENT_FILE, limitsOf, type RunFlags } from '../flags';
-import { host } from '../host';
-import { agentsFor, pickAgent } from '../load';
-import { readTask } from '../task';
-import { colors, tell } from '../terminal';
-import { checkVars } from '../vars';
+import { Attachments } from '../input/attach';
+import { AGENT_FILE, limitsOf, type RunFlags } from '../input/flags';
+import { agentsFor, pickAgent } from '../input/load';
+import { readTask } from '../input/task';
+import { checkVars } from '../input/vars';
+import { colors, tell } from '../output/terminal';
+import { host } from '../run/host';
 
 export default async function run(given: string, flags: RunFlags): Promise<number> {
   if (flags.agent === undefined && AGENT_FILE.test(given)) {

@@ -1,8 +1,8 @@
 import { UsageError } from '../../src/core/errors';
 import { ensureServer, serverStatus, stopServer } from '../../src/server/embedded-server';
 import type { PortFlags } from '../../src/server/ports';
-import type { CommonFlags } from '../flags';
-import { EXIT, print, printJson } from '../terminal';
+import type { CommonFlags } from '../input/flags';
+import { EXIT, print, printJson } from '../output/terminal';
 
 export default async function server(
   action: 'start' | 'stop' | 'status',

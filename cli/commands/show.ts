@@ -1,20 +1,20 @@
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
-import { cacheShare, missesIn } from '../../src/core/run/cache-use';
+import { cacheShare, missesIn } from '../../src/core/model/cache-use';
 import { spendText } from '../../src/core/run/display';
 import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
-import { isJobView, readRunOrJob } from '../../src/history/jobs';
-import { latestSteps } from '../../src/history/steps';
+import { isJobView, readRunOrJob } from '../../src/history/job/jobs';
+import { latestSteps } from '../../src/history/run/steps';
 import { writeWholeFile } from '../../src/whole-file';
-import type { CommonFlags } from '../flags';
+import type { CommonFlags } from '../input/flags';
 import { showJob } from '../job/show';
+import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../output/render';
+import { print, printJson, tell, typable } from '../output/terminal';
 import { reportPage } from '../page';
-import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../render';
 import { openSession, uiLink, type Session } from '../session';
-import { print, printJson, tell, typable } from '../terminal';
 
 const CALLS_SHOWN = 15;
 const CHILDREN_SHOWN = 100;

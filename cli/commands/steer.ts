@@ -1,6 +1,6 @@
-import type { CommonFlags } from '../flags';
+import type { CommonFlags } from '../input/flags';
+import { readTask } from '../input/task';
 import { acknowledge, openSession } from '../session';
-import { readTask } from '../task';
 
 export default async function steer(id: string, text: string, flags: CommonFlags): Promise<void> {
   const message = await readTask(text);

@@ -1,11 +1,11 @@
 import { varsToSend } from '../../src/agent/vars';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { agentQueue } from '../../src/core/ids';
-import { Attachments } from '../attach';
-import { limitsOf, type StartFlags } from '../flags';
+import { Attachments } from '../input/attach';
+import { limitsOf, type StartFlags } from '../input/flags';
+import { readTask } from '../input/task';
+import { colors, tell } from '../output/terminal';
 import { acknowledge, openSession, uiLink } from '../session';
-import { readTask } from '../task';
-import { colors, tell } from '../terminal';
 
 export default async function submit(agent: string, given: string, flags: StartFlags): Promise<void> {
   const task = new Attachments(flags.attach).with(await readTask(given));

@@ -2,15 +2,15 @@ import { redactor } from '../../src/agent/secrets';
 import { UsageError } from '../../src/core/errors';
 import { plural } from '../../src/core/text';
 import { setting } from '../../src/environment';
-import { parentOf, readRun } from '../../src/history/runs';
+import { parentOf, readRun } from '../../src/history/run/runs';
 import { readSpans } from '../../src/trace/read';
 import { spanOptions } from '../../worker/tracing';
-import { batchesOf, Otlp } from '../../worker/tracing/otlp';
+import { groupsOf, Otlp } from '../../worker/tracing/otlp';
 import { problemOf } from '../../worker/tracing/outbox';
 import { exportSettings } from '../../worker/tracing/settings';
-import type { CommonFlags } from '../flags';
+import type { CommonFlags } from '../input/flags';
+import { print, printJson } from '../output/terminal';
 import { openSession } from '../session';
-import { print, printJson } from '../terminal';
 
 const UNSET =
   'set OTEL_EXPORTER_OTLP_ENDPOINT to your collector, and do not turn traces off with OTEL_SDK_DISABLED or OTEL_TRACES_EXPORTER.';
@@ -28,7 +28,7 @@ export default async function trace(given: string, flags: CommonFlags): Promise<
   const options = spanOptions(redactor([setting('ANTHROPIC_API_KEY'), setting('ANTHROPIC_AUTH_TOKEN')]));
   let spans = 0;
   let traceId: string | undefined;
-  for await (const batch of batchesOf(readSpans(store, view.journal.execution, 'run', options))) {
+  for await (const batch of groupsOf(readSpans(store, view.journal.execution, 'run', options))) {
     traceId = batch[0]?.traceId;
     spans += await otlp.send(batch).catch((error) => {
       throw new Error(`The collector did not take the trace: ${problemOf(error)}`);

@@ -1,10 +1,10 @@
-import { findJob } from '../../src/history/jobs';
-import type { CommonFlags } from '../flags';
+import { findJob } from '../../src/history/job/jobs';
+import type { CommonFlags } from '../input/flags';
 import { followJob } from '../job/follow';
 import { finishJob } from '../job/render';
-import { finish, waitingText } from '../render';
+import { finish, waitingText } from '../output/render';
+import { colors, tell } from '../output/terminal';
 import { openSession } from '../session';
-import { colors, tell } from '../terminal';
 
 export default async function wait(id: string, flags: CommonFlags): Promise<number> {
   const session = await openSession(flags);

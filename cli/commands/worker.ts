@@ -3,13 +3,13 @@ import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import { activitiesFor } from '../../worker/activities';
 import { serve, type AgentWorker } from '../../worker/worker';
-import type { CommonFlags } from '../flags';
-import { agentsFor } from '../load';
-import { setRemedy } from '../lost-output';
-import { outputLost } from '../output';
+import type { CommonFlags } from '../input/flags';
+import { agentsFor } from '../input/load';
+import { setRemedy } from '../output/lost-output';
+import { outputLost } from '../output/stdout';
+import { EXIT, tell } from '../output/terminal';
+import { logJson, logText, wrapOtherOutput } from '../output/worker-log';
 import { openSession } from '../session';
-import { EXIT, tell } from '../terminal';
-import { logJson, logText, wrapOtherOutput } from '../worker-log';
 
 interface Flags extends CommonFlags {
   agent: string;

@@ -6,7 +6,7 @@ import { parse } from '../../src/agent/options';
 import { caseSchema, type Case } from '../../src/cases/case';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { writeWholeFile } from '../../src/whole-file';
-import { readJson } from '../json-file';
+import { readJson } from '../input/json';
 
 export type NamedCase = Case & { name: string };
 

@@ -2,7 +2,7 @@
 import junit from 'junit-report-builder';
 import { callText } from '../../src/cases/judge';
 import { formatUsd } from '../../src/core/budget/money';
-import { table } from '../render';
+import { table } from '../output/render';
 import type { Outcome, Score } from './scores';
 
 const percent = (rate: number) => `${Math.round(rate * 100)}%`;

@@ -2,11 +2,11 @@
 import { createReadStream, statSync } from 'node:fs';
 import type { Origin } from '../../src/agent/cell-vars';
 import { itemsOf, type GivenItem, type Row } from '../../src/client/job/rows';
-import { MB } from '../../src/core/attachment';
 import { messageOf, UsageError } from '../../src/core/errors';
+import { MB } from '../../src/core/files/attachments';
 import type { Places } from '../../src/core/job/items';
 import { isRecord } from '../../src/core/json';
-import { MOST_JOB_BYTES } from '../../src/history/job-items';
+import { MOST_JOB_BYTES } from '../../src/history/job/items';
 import { jsonRows, parsed, withPlainKeys, type NumberedRow } from './json';
 import { delimiterOf, readTable } from './table';
 

@@ -1,11 +1,11 @@
 import { waitForJob } from '../../src/client/job/wait';
 import { progressText } from '../../src/core/job/report';
-import type { JobView } from '../../src/history/jobs';
-import { Progress } from '../progress';
-import { Questions } from '../questions';
-import { waitingText } from '../render';
+import type { JobView } from '../../src/history/job/jobs';
+import { Progress } from '../output/progress';
+import { waitingText } from '../output/render';
+import { colors } from '../output/terminal';
+import { Questions } from '../run/questions';
 import type { Session } from '../session';
-import { colors } from '../terminal';
 
 /** How often progress gets a line where it cannot be redrawn. */
 const LINE_EVERY_MS = 10_000;

@@ -3,7 +3,7 @@ import { roundedNumbersIn, TOO_MANY_DIGITS } from '../../src/agent/numerals';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { isRecord } from '../../src/core/json';
 import { oneLine } from '../../src/core/text';
-import { parseJson } from '../json-file';
+import { parseJson } from '../input/json';
 
 export type Content = { value: unknown } | { problem: string };
 /** `number` is that of its row, line or place in a list, from 1. */

@@ -6,12 +6,12 @@ import { spendText } from '../../src/core/run/display';
 import { isPoolStop } from '../../src/core/run/pool-stop';
 import { isOpen, type Report } from '../../src/core/run/report';
 import { oneLine, plural } from '../../src/core/text';
-import { DELETED, jobResults } from '../../src/history/job-results';
-import type { JobView } from '../../src/history/jobs';
+import type { JobView } from '../../src/history/job/jobs';
+import { DELETED, jobResults } from '../../src/history/job/results';
 import type { Store } from '../../src/history/store';
-import type { AgentFlags, CommonFlags } from '../flags';
-import { agentFlagsText, exitCodeOf, UNCONFIRMED } from '../render';
-import { colors, EXIT, print, printJson, tell, typable } from '../terminal';
+import type { AgentFlags, CommonFlags } from '../input/flags';
+import { agentFlagsText, exitCodeOf, UNCONFIRMED } from '../output/render';
+import { colors, EXIT, print, printJson, tell, typable } from '../output/terminal';
 
 export function jobHeadline({ status, reason, message }: Report): string {
   const label = status[0]!.toUpperCase() + status.slice(1);

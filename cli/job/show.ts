@@ -1,17 +1,17 @@
 import { waitingItems } from '../../src/client/job/wait';
 import { UsageError } from '../../src/core/errors';
 import { progressText } from '../../src/core/job/report';
-import { cacheShare } from '../../src/core/run/cache-use';
+import { cacheShare } from '../../src/core/model/cache-use';
 import { isOpen } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
-import { executionsOf } from '../../src/history/job-results';
-import { endsIn, type JobView } from '../../src/history/jobs';
-import { Journal } from '../../src/history/journal';
+import { endsIn, type JobView } from '../../src/history/job/jobs';
+import { executionsOf } from '../../src/history/job/results';
+import { Journal } from '../../src/history/journal/journal';
 import type { Store } from '../../src/history/store';
-import type { CommonFlags } from '../flags';
-import { nextActions, UNCONFIRMED } from '../render';
+import type { CommonFlags } from '../input/flags';
+import { nextActions, UNCONFIRMED } from '../output/render';
+import { print, printJson, typable } from '../output/terminal';
 import { uiLink, type Session } from '../session';
-import { print, printJson, typable } from '../terminal';
 import { itemLine, jobActions, jobHeadline, jobTotals, unansweredLines } from './render';
 
 const REQUESTS_SHOWN = 10;

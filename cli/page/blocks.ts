@@ -1,9 +1,9 @@
 // The content of a message or a reply.
-import { megabytes, MB, referenceOf, type Attachment } from '../../src/core/attachment';
-import { blocksOf, type Block } from '../../src/core/conversation/messages';
-import { readFile } from '../../src/history/files';
+import { MB, megabytes, referenceOf, type Attachment } from '../../src/core/files/attachments';
+import { blocksOf, type Block } from '../../src/core/transcript/messages';
+import { readFile } from '../../src/history/files/files';
+import type { Moment, Timeline } from '../../src/history/run/timeline';
 import type { Store } from '../../src/history/store';
-import type { Moment, Timeline } from '../../src/history/timeline';
 import { folded, markup, passage, type Part } from './markup';
 
 /** The base64 of each image that the page holds. */

@@ -2,7 +2,7 @@
 import { spendText } from '../../src/core/run/display';
 import { isOpen } from '../../src/core/run/report';
 import { formatDuration, oneLine, plural } from '../../src/core/text';
-import type { TimelineCall } from '../../src/history/timeline';
+import type { TimelineCall } from '../../src/history/run/timeline';
 import { contents } from './blocks';
 import type { Facts } from './facts';
 import { folded, joined, markup, passage, type Part } from './markup';

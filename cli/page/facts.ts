@@ -2,14 +2,14 @@
 import { listRuns, type ListedRun } from '../../src/client/list';
 import { rulebook } from '../../src/core/rulebook';
 import { bookOf } from '../../src/core/run/state';
-import { sha256 } from '../../src/history/files';
-import type { Store } from '../../src/history/store';
+import { sha256 } from '../../src/history/files/files';
 import {
   readTimeline,
   type Timeline,
   type TimelineCall,
   type TimelineReply,
-} from '../../src/history/timeline';
+} from '../../src/history/run/timeline';
+import type { Store } from '../../src/history/store';
 import { readImages, type Images } from './blocks';
 import { outcomeOf, type Outcome } from './outcome';
 

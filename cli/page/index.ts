@@ -2,10 +2,10 @@
 // forbids any request.
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
-import { blocksOf, textOf } from '../../src/core/conversation/messages';
-import { deferredByName, isDeferred } from '../../src/core/conversation/tool-references';
+import { blocksOf, textOf } from '../../src/core/transcript/messages';
+import { deferredByName, isDeferred } from '../../src/core/transcript/tool-references';
 import type { Store } from '../../src/history/store';
-import { forkCommand } from '../render';
+import { forkCommand } from '../output/render';
 import { turnLink } from './calls';
 import { MOST_LISTED, readFacts, type Facts } from './facts';
 import { command, dotted, folded, joined, markup, passage, shellWord, table, type Part } from './markup';

@@ -1,8 +1,8 @@
 // What became of a call, in a reader's words. The model is told "error: permission" of every call that was held back.
-import { NOTE_PREFIX } from '../../src/core/conversation/messages';
 import type { Rulebook } from '../../src/core/rulebook';
 import type { ToolResult } from '../../src/core/tools/results';
-import type { TimelineCall } from '../../src/history/timeline';
+import { NOTE_PREFIX } from '../../src/core/transcript/messages';
+import type { TimelineCall } from '../../src/history/run/timeline';
 
 export interface Outcome {
   label: string;

@@ -3,7 +3,7 @@ import { formatUsd } from '../../src/core/budget/money';
 import type { StopReason } from '../../src/core/guard/diagnosis';
 import { isOpen, type Report } from '../../src/core/run/report';
 import { sentence } from '../../src/core/text';
-import { nextActions, UNCONFIRMED } from '../render';
+import { nextActions, UNCONFIRMED } from '../output/render';
 import { duration, turnLink } from './calls';
 import type { Facts } from './facts';
 import { command, count, joined, markup, passage, shellWord, type Part } from './markup';

@@ -1,11 +1,11 @@
 // The run itself: a table of its turns, and then all that happened, in order.
 import { promptTokensOf, type Charge } from '../../src/core/budget/cost';
 import { formatNano } from '../../src/core/budget/money';
-import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../../src/core/conversation/messages';
 import { ANSWERED, type Step } from '../../src/core/run/report';
 import { sentence } from '../../src/core/text';
-import type { Moment, TimelineReply } from '../../src/history/timeline';
-import { forkCommand } from '../render';
+import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../../src/core/transcript/messages';
+import type { Moment, TimelineReply } from '../../src/history/run/timeline';
+import { forkCommand } from '../output/render';
 import { contents } from './blocks';
 import { callSection, duration, turnLink } from './calls';
 import type { Facts } from './facts';

@@ -1,12 +1,12 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { z } from 'zod';
-import type { Prompt } from '../core/conversation/context';
-import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
 import { inThisFormat } from '../core/run/format';
 import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
 import { retryTable } from '../core/tools/retries';
+import type { Prompt } from '../core/transcript/context';
+import { SEARCH_TOOL } from '../core/transcript/tool-references';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';

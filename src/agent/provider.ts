@@ -1,4 +1,4 @@
-import { cloudId } from '../core/budget/model-ids';
+import { cloudId } from '../core/budget/prices';
 
 /** What loopfuse must know of the service behind a model. */
 export interface Provider {

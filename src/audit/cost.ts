@@ -1,7 +1,6 @@
 import { chargeFor, type Usage } from '../core/budget/cost';
 import type { Nano } from '../core/budget/money';
-import { sameModel } from '../core/budget/model-ids';
-import { completePrice, listedPrice, PRICED_MODELS, type Price } from '../core/budget/prices';
+import { completePrice, listedPrice, PRICED_MODELS, sameModel, type Price } from '../core/budget/prices';
 import { countOf, stringOf } from './fields';
 
 export interface Cost {

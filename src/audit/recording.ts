@@ -1,7 +1,6 @@
 // The one shape that every format is read into. It holds only the latest turns, so a run can be of any length.
 import { LRUCache } from 'lru-cache';
-import type { Period } from '../core/guard/masks';
-import type { Observation } from '../core/guard/observation';
+import type { Observation, Period } from '../core/guard/observation';
 import type { Cost } from './cost';
 
 export interface RecordedResult {

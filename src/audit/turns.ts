@@ -1,7 +1,7 @@
 // Reads a record that holds a whole run: a list of messages, or an export.
-import { parseRendered } from '../core/conversation/results-message';
 import { messageOf } from '../core/errors';
 import { isRecord } from '../core/json';
+import { parseRendered } from '../core/transcript/results-message';
 import { fieldsOf, shapeOf, type Fields } from './fields';
 import { NoRole, readMessage } from './formats/messages';
 import { Recording, type RecordedTurn } from './recording';

@@ -1,10 +1,10 @@
 // The calls of a run and of its subagents, and what came of each.
-import { parseRendered } from '../core/conversation/results-message';
 import { bookOf, toolOf, type RunState } from '../core/run/state';
 import { lostCall, ran, type ToolError, type ToolResult } from '../core/tools/results';
-import { findNewest } from '../history/executions';
+import { parseRendered } from '../core/transcript/results-message';
+import { findNewest } from '../history/journal/executions';
+import { readTimeline, type Timeline, type TimelineCall, type TimelineReply } from '../history/run/timeline';
 import type { Store } from '../history/store';
-import { readTimeline, type Timeline, type TimelineCall, type TimelineReply } from '../history/timeline';
 
 export interface AskedCall {
   /** The id of the run that made it. */

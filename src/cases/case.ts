@@ -1,8 +1,8 @@
 // A regression case: what an agent is asked, what is expected of it, and what was recorded of an earlier run.
 import { z } from 'zod';
 import { count } from '../agent/options';
-import { shapeProblem, type Content } from '../core/conversation/content';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
+import { shapeProblem, type Content } from '../core/transcript/content';
 
 const content = (what: string) =>
   z.custom<Content>().superRefine((given, context) => {

@@ -4,8 +4,8 @@ import { isRecord } from '../core/json';
 import type { Report } from '../core/run/report';
 import { oneLine } from '../core/text';
 import { callFingerprint } from '../core/tools/calls';
+import { readTimeline } from '../history/run/timeline';
 import type { Store } from '../history/store';
-import { readTimeline } from '../history/timeline';
 import { askedCalls, NOT_RECORDED, type AskedCall } from './calls';
 import type { Case } from './case';
 

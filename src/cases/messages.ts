@@ -1,8 +1,8 @@
 // What people said in a run, as messages that can be sent again one at a time.
-import type { Content, ContentBlock } from '../core/conversation/content';
-import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../core/conversation/messages';
 import { PEOPLE } from '../core/rulebook/people';
-import type { Moment } from '../history/timeline';
+import type { Content, ContentBlock } from '../core/transcript/content';
+import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../core/transcript/messages';
+import type { Moment } from '../history/run/timeline';
 
 /** Each group is a message, and those that came before its reply had ended. */
 export function messageGroups(moments: Moment[]): Message[][] {

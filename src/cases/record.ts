@@ -1,12 +1,12 @@
 // Makes a case of a stored run.
-import { textOf, type Message } from '../core/conversation/messages';
 import { plural } from '../core/text';
 import { attachmentsOf, imagesOf, type ToolResult } from '../core/tools/results';
-import { readCopy } from '../history/copies';
-import { exportRun } from '../history/export';
-import { withFiles } from '../history/files';
+import { textOf, type Message } from '../core/transcript/messages';
+import { readCopy } from '../history/files/copies';
+import { withFiles } from '../history/files/files';
+import { readTimeline, type Timeline } from '../history/run/timeline';
 import type { Store } from '../history/store';
-import { readTimeline, type Timeline } from '../history/timeline';
+import { exportRun } from '../history/transcript/export';
 import { askedCalls, NOT_RECORDED, repliesIn, type AskedCall } from './calls';
 import type { Case, RecordedCall, RecordedReply } from './case';
 import { joined, messageGroups } from './messages';

@@ -1,6 +1,9 @@
 // Checks the images and PDFs that come from outside, and stores them.
 import { imageSize } from 'image-size';
+import { MAX_SENT_BYTES } from '../core/conversation/messages';
+import { UsageError } from '../core/errors';
 import {
+  isAttachment,
   isStored,
   loadProblem,
   MAX_FILE_BYTES,
@@ -8,13 +11,10 @@ import {
   STORED,
   type Attachment,
   type Reference,
-} from '../core/attachment';
-import { isAttachment } from '../core/conversation/attachments';
-import { contentProblem, sendable, shapeProblem, type Content } from '../core/conversation/content';
-import { UsageError } from '../core/errors';
-import { MAX_SENT_BYTES } from '../core/run/conversation';
+} from '../core/files/attachments';
 import { MAX_TASK_BYTES } from '../core/run/limits';
-import { sha256, writeFiles, type File } from '../history/files';
+import { contentProblem, sendable, shapeProblem, type Content } from '../core/transcript/content';
+import { sha256, writeFiles, type File } from '../history/files/files';
 import type { Store } from '../history/store';
 
 const MEDIA_TYPES: Record<string, Reference['mediaType']> = {

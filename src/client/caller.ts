@@ -1,6 +1,6 @@
 // The span of whoever starts a run or sends it a message.
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import { traceparentIn } from '../core/run/traceparent';
+import { traceparentIn } from '../core/ids';
 import { setting } from '../environment';
 
 let inherited: string | undefined;

@@ -2,7 +2,7 @@
 import { mistake, UsageError } from '../core/errors';
 import { textProblem } from '../core/run/limits';
 import { MAX_MESSAGE_BYTES, SIGNALS } from '../core/run/signals';
-import { newest, newestOfAnyKind } from '../history/executions';
+import { newest, newestOfAnyKind } from '../history/journal/executions';
 import type { Store } from '../history/store';
 
 export function checkMessage(text: string): void {

@@ -11,14 +11,14 @@ import {
   waitingFor,
   type Decision,
   type Verdict,
-} from '../core/run/decisions';
-import { ownerOf } from '../core/run/family';
+} from '../core/people/decisions';
 import type { PendingApproval } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
-import { readDecisions, type Held } from '../history/decisions';
-import { findNewest } from '../history/executions';
-import { Journal } from '../history/journal';
-import { readRun, type RunView } from '../history/runs';
+import { ownerOf } from '../core/subagents/family';
+import { findNewest } from '../history/journal/executions';
+import { Journal } from '../history/journal/journal';
+import { readDecisions, type Held } from '../history/run/decisions';
+import { readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 
 export interface DecidedCall extends PendingApproval {

@@ -8,8 +8,8 @@ import { poolOf, type RunInput } from '../core/run/input';
 import { FAILURE_REASONS, isOpen, STATUSES, type Report, type Status } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
-import { isJobView, readRunOrJob, type JobView } from '../history/jobs';
-import { readRun, varsHashOf, type RunView } from '../history/runs';
+import { isJobView, readRunOrJob, type JobView } from '../history/job/jobs';
+import { readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { ExecutionStatus, IndexFilter, Store } from '../history/store';
 
 export interface ListOptions {

@@ -15,7 +15,7 @@ import {
   type PoolSummary,
 } from '../core/budget/pool';
 import { mistake } from '../core/errors';
-import { Journal } from '../history/journal';
+import { Journal } from '../history/journal/journal';
 import type { Store } from '../history/store';
 
 export interface PoolOptions {

@@ -1,13 +1,13 @@
+import { isAhead } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
-import { isAhead } from '../core/run/conversation';
+import { requestIn } from '../core/people/decisions';
 import { isOpen, type Report } from '../core/run/report';
-import { requestIn } from '../core/run/decisions';
-import { receiptIn } from '../history/journal';
-import { withMessages } from '../history/messages';
-import { readReply } from '../history/replies';
-import { readExecution, readRun } from '../history/runs';
+import { withMessages } from '../history/conversation/messages';
+import { readReply } from '../history/conversation/replies';
+import { receiptIn } from '../history/journal/journal';
+import { tail, type Look } from '../history/journal/tail';
+import { readExecution, readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
-import { tail, type Look } from '../history/tail';
 import { deliver, pastReply, type Delivered, type Delivery } from './send';
 import { telling, type WaitOptions } from './wait';
 

@@ -1,8 +1,8 @@
 import { messageOf, UsageError } from '../core/errors';
 import { privateQueue } from '../core/ids';
 import { isOpen } from '../core/run/report';
-import { findJob, isJobView } from '../history/jobs';
-import { jobOf, parentOf } from '../history/runs';
+import { findJob, isJobView } from '../history/job/jobs';
+import { jobOf, parentOf } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { resumeJob } from './job/resume';
 import { findRuns, type ListedRun, type ListOptions } from './list';

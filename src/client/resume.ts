@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as options from '../agent/options';
-import type { Content } from '../core/conversation/content';
+import { messageTaken, reopened } from '../core/conversation/transitions';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
@@ -14,14 +14,14 @@ import {
   type RunInput,
   type WorkflowInput,
 } from '../core/run/input';
+import { wouldStopAgain } from '../core/run/limits';
+import { movedToPool } from '../core/run/money';
 import { isOpen } from '../core/run/report';
-import { wouldStopAgain } from '../core/run/resume';
-import { messageTaken, reopened } from '../core/run/transitions/conversation';
-import { outageSet, resumed, takenUp } from '../core/run/transitions/lifecycle';
-import { movedToPool } from '../core/run/transitions/money';
-import { unreadSteers } from '../history/messages';
-import { recover } from '../history/recover';
-import { jobOf, parentOf, readRun, type RunView } from '../history/runs';
+import { outageSet, resumed, takenUp } from '../core/run/transitions';
+import type { Content } from '../core/transcript/content';
+import { unreadSteers } from '../history/conversation/messages';
+import { recover } from '../history/run/recover';
+import { jobOf, parentOf, readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { callerSpan } from './caller';
 import { checkMessage } from './control';

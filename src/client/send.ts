@@ -1,30 +1,30 @@
 // Hands a conversation a message, whatever state it is in, and waits for the reply.
 import { randomUUID } from 'node:crypto';
 import * as options from '../agent/options';
-import { UsageError } from '../core/errors';
-import { withoutUndefined } from '../core/json';
 import {
   isMessageId,
   isUnanswered,
   MAX_MESSAGE_ID,
   MAX_SENT_BYTES,
   type Sent,
-} from '../core/run/conversation';
+} from '../core/conversation/messages';
+import { messageTaken, OTHER_VARS, passedOver, reopened } from '../core/conversation/transitions';
+import { UsageError } from '../core/errors';
+import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import { isOpening, poolOf, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
 import type { Report } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
-import { messageTaken, OTHER_VARS, passedOver, reopened } from '../core/run/transitions/conversation';
-import { resumed, takenUp } from '../core/run/transitions/lifecycle';
+import { resumed, takenUp } from '../core/run/transitions';
 import { varsHash } from '../core/run/vars';
-import { contentProblem, contentText } from '../core/conversation/content';
-import { findNewest } from '../history/executions';
-import { allEntries, sentAmong } from '../history/messages';
-import { recover } from '../history/recover';
-import { readCutOff, readReply } from '../history/replies';
-import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/runs';
+import { contentProblem, contentText } from '../core/transcript/content';
+import { allEntries, sentAmong } from '../history/conversation/messages';
+import { readCutOff, readReply } from '../history/conversation/replies';
+import { findNewest } from '../history/journal/executions';
+import type { Place } from '../history/journal/tail';
+import { recover } from '../history/run/recover';
+import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
-import type { Place } from '../history/tail';
 import { storeAttachments } from './attachments';
 import { callerSpan } from './caller';
 import { showPool } from './pools';

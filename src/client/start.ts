@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import * as options from '../agent/options';
-import { contentHash, contentText, type Content } from '../core/conversation/content';
 import { mistake, UsageError } from '../core/errors';
 import { isJob } from '../core/ids';
 import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
-import { findNewest, genuine, newest } from '../history/executions';
-import { writeFiles, type File } from '../history/files';
-import { varsHashOf } from '../history/runs';
+import { contentHash, contentText, type Content } from '../core/transcript/content';
+import { writeFiles, type File } from '../history/files/files';
+import { findNewest, genuine, newest } from '../history/journal/executions';
+import { varsHashOf } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { splitContent } from './attachments';
 import { callerSpan } from './caller';

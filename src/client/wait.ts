@@ -2,10 +2,10 @@ import { setMaxListeners } from 'node:events';
 import { sleep } from '../clock';
 import type { Memo } from '../core/run/display';
 import { isOpen, type Report } from '../core/run/report';
-import { newest } from '../history/executions';
-import { readRun } from '../history/runs';
+import { newest } from '../history/journal/executions';
+import { tail } from '../history/journal/tail';
+import { readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
-import { tail } from '../history/tail';
 
 export interface WaitOptions {
   /** Ends the wait, not the run. */

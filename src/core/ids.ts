@@ -1,3 +1,6 @@
+import { sha256 } from '@noble/hashes/sha2';
+import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils';
+import { isRecord } from './json';
 import { sizeOf } from './text';
 
 /** The nth resume of a run is the workflow `ID~n`. */
@@ -32,4 +35,16 @@ export function childIdOf(
 ): string {
   const id = (name: string) => `${parent}/${name}-${turn}.${at + 1}`;
   return sizeOf(id(agent)) > longest ? id(agent.slice(0, 6)) : id(agent);
+}
+
+export function hash(text: string, length = 16): string {
+  return bytesToHex(sha256(utf8ToBytes(text))).slice(0, length);
+}
+
+const TRACEPARENT = /^00-(?!0{32})[\da-f]{32}-(?!0{16})[\da-f]{16}-[\da-f]{2}$/;
+
+/** The caller's span, in the W3C's form. As that standard asks, one that is malformed is ignored. */
+export function traceparentIn(holder: unknown): string | undefined {
+  const given = isRecord(holder) && holder.traceparent;
+  return typeof given === 'string' && TRACEPARENT.test(given) ? given : undefined;
 }

@@ -5,7 +5,7 @@ import type { JobInput } from '../core/job/state';
 import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
 import type { LiveText } from '../core/run/protocol';
-import type { Entries } from './entries';
+import type { Entries } from './journal/entries';
 
 export type ExecutionStatus =
   'RUNNING' | 'COMPLETED' | 'FAILED' | 'CANCELLED' | 'TERMINATED' | 'TIMED_OUT' | 'CONTINUED_AS_NEW';

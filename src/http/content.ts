@@ -1,10 +1,9 @@
 // Turns a page's message into a run's content, and refuses in a customer's words what a run would not take.
 import { attachmentOf, fileOf } from '../client/attachments';
-import { loadProblem } from '../core/attachment';
-import { isAttachment } from '../core/conversation/attachments';
-import { shapeProblem, type Content, type ContentBlock } from '../core/conversation/content';
-import { MAX_MESSAGE_ID, MAX_SENT_BYTES } from '../core/run/conversation';
+import { MAX_MESSAGE_ID, MAX_SENT_BYTES } from '../core/conversation/messages';
+import { isAttachment, loadProblem } from '../core/files/attachments';
 import { sizeOf } from '../core/text';
+import { shapeProblem, type Content, type ContentBlock } from '../core/transcript/content';
 import type { Part, UiMessage } from './chunks';
 import { Refusal } from './refusal';
 

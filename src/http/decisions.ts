@@ -2,8 +2,8 @@
 import type { RunsClient } from '../client/runs-client';
 import { UsageError } from '../core/errors';
 import { isRecord } from '../core/json';
-import type { Journal } from '../history/journal';
-import type { RunView } from '../history/runs';
+import type { Journal } from '../history/journal/journal';
+import type { RunView } from '../history/run/runs';
 import type { Part, UiMessage } from './chunks';
 import { Refusal } from './refusal';
 

@@ -1,14 +1,14 @@
 // A conversation so far, as the messages that a page starts from.
-import type { Content } from '../core/conversation/content';
-import { blocksOf } from '../core/conversation/messages';
-import type { Sent } from '../core/run/conversation';
+import type { Sent } from '../core/conversation/messages';
 import { isCarried, isOpening } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
-import { stretches, type Stretch } from '../history/follow';
-import { sentAmong } from '../history/messages';
-import { readRun } from '../history/runs';
+import type { Content } from '../core/transcript/content';
+import { blocksOf } from '../core/transcript/messages';
+import { sentAmong } from '../history/conversation/messages';
+import { stretches, type Stretch } from '../history/follow/follow';
+import type { Place } from '../history/journal/tail';
+import { readRun } from '../history/run/runs';
 import type { Store } from '../history/store';
-import type { Place } from '../history/tail';
 import { addTo, type Part, type UiMessage } from './chunks';
 import { Replies } from './replies';
 import { REPLY_PREFIX } from './reply';

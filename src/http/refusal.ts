@@ -1,5 +1,5 @@
 import { REPLY_GONE } from '../client/send';
-import { BACKLOG_FULL, OTHER_VARS } from '../core/run/transitions/conversation';
+import { BACKLOG_FULL, OTHER_VARS } from '../core/conversation/transitions';
 import { WORDS } from './words';
 
 /** A request that is turned down, in words that are safe to show. */

@@ -1,15 +1,21 @@
 // Divides a conversation's journal into its replies.
-import type { Current } from '../core/run/conversation';
+import type { Current } from '../core/conversation/messages';
 import { isCarried, type Execution } from '../core/run/input';
 import { isOpen, type Report, type Standing } from '../core/run/report';
-import type { Position } from '../history/cursor';
-import { Beats } from '../history/beats';
-import type { Stretch } from '../history/follow';
-import { checkpointOf, Journal, type Finished, type JournalEntry, type Recorded } from '../history/journal';
-import { within } from '../history/live';
-import { newsOf } from '../history/run-events';
+import { Beats } from '../history/follow/beats';
+import type { Position } from '../history/follow/cursor';
+import type { Stretch } from '../history/follow/follow';
+import { within } from '../history/follow/live';
+import {
+  checkpointOf,
+  Journal,
+  type Finished,
+  type JournalEntry,
+  type Recorded,
+} from '../history/journal/journal';
+import type { Place } from '../history/journal/tail';
+import { newsOf } from '../history/run/run-events';
 import type { Store } from '../history/store';
-import type { Place } from '../history/tail';
 import type { UiMessage } from './chunks';
 import { Reply } from './reply';
 

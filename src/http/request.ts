@@ -1,7 +1,7 @@
 // Reads what a browser posts. It sends the whole history, of which only one message is looked at.
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
-import { MAX_MESSAGE_ID } from '../core/run/conversation';
+import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import type { UiMessage } from './chunks';
 import { Refusal } from './refusal';
 

@@ -1,12 +1,12 @@
 // What each stream of the handler carries.
-import type { Receipt } from '../core/run/conversation';
+import type { Receipt } from '../core/conversation/messages';
 import { isOpen } from '../core/run/report';
-import { lookEveryMs } from '../history/beats';
-import { restWatch, stretches, type Stretch } from '../history/follow';
-import { receiptIn } from '../history/journal';
-import { readRun } from '../history/runs';
+import { lookEveryMs } from '../history/follow/beats';
+import { restWatch, stretches, type Stretch } from '../history/follow/follow';
+import { receiptIn } from '../history/journal/journal';
+import type { Place } from '../history/journal/tail';
+import { readRun } from '../history/run/runs';
 import type { Store } from '../history/store';
-import type { Place } from '../history/tail';
 import type { Chunk, UiMessage } from './chunks';
 import { refusalFor } from './refusal';
 import { findReply, Replies } from './replies';

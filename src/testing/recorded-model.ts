@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { currentRun, type Implementations } from '../../activities/host';
 import type { Case, RecordedReply } from '../cases/case';
-import { textOf } from '../core/conversation/messages';
 import type { ModelAttempt } from '../core/run/protocol';
+import { textOf } from '../core/transcript/messages';
 import type { Script } from './model/script';
 
 /** A script of a case's replies. A request does not name its run, so this watches the activity that sends it. */

@@ -5,11 +5,11 @@ import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { ToolContext } from '../agent/define';
 import { choicesFor } from '../agent/options';
-import { SEARCH_TOOL } from '../core/conversation/tool-references';
 import { messageOf, UsageError } from '../core/errors';
+import type { Decision } from '../core/people/decisions';
 import type { Frozen, Refused } from '../core/run/protocol';
 import type { PendingCall } from '../core/run/report';
-import type { Decision } from '../core/run/decisions';
+import { SEARCH_TOOL } from '../core/transcript/tool-references';
 
 // A test may name the input's type or leave it out.
 // eslint-disable-next-line @typescript-eslint/no-explicit-any

@@ -1,5 +1,5 @@
 // Anthropic's messages, in the shape that the GenAI conventions give them.
-import { blocksOf, textOf, type Block, type Message } from '../core/conversation/messages';
+import { blocksOf, textOf, type Block, type Message } from '../core/transcript/messages';
 
 export type Show = (text: string) => string;
 

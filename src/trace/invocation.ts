@@ -1,11 +1,11 @@
 // An invocation is a run's work from a task, a message or a resume to the ending that follows.
 import type { Charge } from '../core/budget/cost';
 import { spent } from '../core/budget/ledger';
+import { traceparentIn } from '../core/ids';
 import { isCarried } from '../core/run/input';
 import type { Step } from '../core/run/report';
-import { traceparentIn } from '../core/run/traceparent';
-import type { JournalEntry } from '../history/journal';
-import { stepsOf } from '../history/run-events';
+import type { JournalEntry } from '../history/journal/journal';
+import { stepsOf } from '../history/run/run-events';
 import type { Invocation } from './spans';
 import type { Stretch } from './stretches';
 

@@ -1,13 +1,13 @@
 // The model calls and tool calls of one stretch, each with its times.
 import { toNano, type Nano } from '../core/budget/money';
-import { callsOf } from '../core/conversation/messages';
 import { childIdOf, runOf } from '../core/ids';
 import type { ModelOutcome } from '../core/run/protocol';
 import type { Step } from '../core/run/report';
 import { bookOf, toolOf } from '../core/run/state';
 import type { ToolCall } from '../core/tools/calls';
-import type { Recorded } from '../history/journal';
-import { stepsOf } from '../history/run-events';
+import { callsOf } from '../core/transcript/messages';
+import type { Recorded } from '../history/journal/journal';
+import { stepsOf } from '../history/run/run-events';
 import type { Chat, ToolUse } from './spans';
 import type { ModelCall, Stretch } from './stretches';
 

@@ -1,8 +1,6 @@
 // A run's trace, read from its journal. Ids and times come from there too, so a second reading gives the same spans.
-import { hash } from '../core/hash';
-import { runOf } from '../core/ids';
+import { hash, runOf, traceparentIn } from '../core/ids';
 import { isCarried, type Execution } from '../core/run/input';
-import { traceparentIn } from '../core/run/traceparent';
 import type { Store } from '../history/store';
 import { InvocationReader } from './invocation';
 import { Operations, type Delegation } from './operations';

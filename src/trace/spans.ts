@@ -1,12 +1,12 @@
 // What happened, as spans in OpenTelemetry's GenAI conventions. Every name of a span or an attribute is here.
 import { promptTokensOf, type Charge } from '../core/budget/cost';
 import { toUsd, type Nano } from '../core/budget/money';
-import type { Prompt } from '../core/conversation/context';
-import type { Message } from '../core/conversation/messages';
 import type { ModelAttempt, ModelOutcome } from '../core/run/protocol';
 import type { Standing, Step } from '../core/run/report';
 import type { ToolCall } from '../core/tools/calls';
 import type { ToolResult } from '../core/tools/results';
+import type { Prompt } from '../core/transcript/context';
+import type { Message } from '../core/transcript/messages';
 import { contentJson, messagesOf, partsOf, type Show } from './content';
 
 export interface Invocation {

@@ -7,8 +7,8 @@ import type { Milestone } from '../core/run/protocol';
 import { isOpen, RUNNING, type Standing } from '../core/run/report';
 import type { RunState } from '../core/run/state';
 import { unpack } from '../core/run/step-log';
-import { Journal, type JournalEntry, type Recorded } from '../history/journal';
-import { firstState, readExecution } from '../history/runs';
+import { Journal, type JournalEntry, type Recorded } from '../history/journal/journal';
+import { firstState, readExecution } from '../history/run/runs';
 import type { Store } from '../history/store';
 
 export type ModelCall = Extract<Recorded, { name: 'callModel' }>;

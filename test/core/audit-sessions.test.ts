@@ -3,13 +3,13 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import command from '../../cli/commands/audit';
-import { print, printJson, tell } from '../../cli/terminal';
+import { print, printJson, tell } from '../../cli/output/terminal';
 import * as write from '../support/transcripts';
 
 const { calls, claudeCode, codex, pi, jsonl, COMPACTION, PERSON, TURN } = write;
 
-jest.mock('../../cli/terminal', () => ({
-  ...jest.requireActual('../../cli/terminal'),
+jest.mock('../../cli/output/terminal', () => ({
+  ...jest.requireActual('../../cli/output/terminal'),
   print: jest.fn(),
   printJson: jest.fn(),
   tell: jest.fn(),

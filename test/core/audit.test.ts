@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import command from '../../cli/commands/audit';
-import { printJson, tell } from '../../cli/terminal';
+import { printJson, tell } from '../../cli/output/terminal';
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(`c${n}`, n)).flat();
 const anthropicTurn = (id, content = 'same') => [
@@ -27,8 +27,8 @@ const openai = times(6, (id, n) => [
 ]);
 const line = (id, list = messages) => JSON.stringify({ id, messages: list });
 
-jest.mock('../../cli/terminal', () => ({
-  ...jest.requireActual('../../cli/terminal'),
+jest.mock('../../cli/output/terminal', () => ({
+  ...jest.requireActual('../../cli/output/terminal'),
   printJson: jest.fn(),
   tell: jest.fn(),
 }));

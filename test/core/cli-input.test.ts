@@ -1,8 +1,8 @@
 import { rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { Attachments, typedPath } from '../../cli/attach';
-import { jsonObject } from '../../cli/json-argument';
+import { Attachments, typedPath } from '../../cli/input/attach';
+import { jsonObject } from '../../cli/input/json';
 import { scratch } from '../support/basics';
 import { document, image, MB, pdf, png, text } from '../support/files';
 

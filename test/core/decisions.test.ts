@@ -1,4 +1,4 @@
-import { callMeant } from '../../src/core/run/decisions';
+import { callMeant } from '../../src/core/people/decisions';
 
 const pending = (...ids) => ids.map((id) => ({ id, tool: 'refund', input: { usd: 12, to: 'ada' } }));
 

@@ -1,4 +1,4 @@
-import { dollars, time, wholeNumber } from '../../cli/flags';
+import { dollars, time, wholeNumber } from '../../cli/input/flags';
 
 test('amounts mean the same however they are typed', () => {
   expect(['$0.50', '.5', '0.50', ' 0.5 ', '$.5'].map(dollars)).toEqual(Array(5).fill(0.5));

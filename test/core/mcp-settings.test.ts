@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { contentOf } from '../../activities/mcp/content';
-import { readMcpConfig } from '../../cli/mcp-config';
+import { readMcpConfig } from '../../cli/assistant/mcp-config';
 import { compileServer } from '../../src/agent/compile-mcp-server';
 
 const compile = (settings) => compileServer('s', { command: 'x', ...settings }, 'Cannot run');

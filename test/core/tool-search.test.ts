@@ -1,7 +1,7 @@
 import { Catalog } from '../../activities/search/catalog';
-import { resultsMessage, withAttachmentsRefused } from '../../src/core/conversation/results-message';
-import { referencesIn, searchedAgain, withBareReferences } from '../../src/core/conversation/tool-references';
 import { latestRulebook } from '../../src/core/rulebook';
+import { resultsMessage, withAttachmentsRefused } from '../../src/core/transcript/results-message';
+import { referencesIn, searchedAgain, withBareReferences } from '../../src/core/transcript/tool-references';
 import { ScriptedModel } from '../../src/testing';
 import { listedTools } from '../support/many-tools';
 

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { linkSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { assistant } from '../../cli/assistant';
+import { assistant } from '../../cli/assistant/assistant';
 import { scratch } from '../support/basics';
 import { call, resultsIn, run } from '../support/in-process';
 

@@ -1,7 +1,7 @@
 import { agentQueue } from '../../src/core/ids';
-import { readTimeline } from '../../src/history/timeline';
+import { readTimeline } from '../../src/history/run/timeline';
 import { anAgent, call, never, resultsIn, serving, tool } from '../support/in-process';
-import { isSummary, look, LONG_RUN, longScript, sentOf } from '../support/long-run';
+import { isSummary, LONG_RUN, longScript, look, sentOf } from '../support/long-run';
 import { allowance, outage, OUTAGES } from '../support/provider';
 
 const HOUR = 3_600_000;

@@ -1,6 +1,6 @@
 import { setTimeout as reallySleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { missesIn } from '../../src/core/run/cache-use';
+import { missesIn } from '../../src/core/model/cache-use';
 import { call, endless, run, serving, tool } from '../support/in-process';
 import { sentOf } from '../support/long-run';
 

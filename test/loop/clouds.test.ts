@@ -1,5 +1,5 @@
 import { compileAgents } from '../../src/agent/compile-agent';
-import { modelFault } from '../../src/core/conversation/model-faults';
+import { modelFault } from '../../src/core/model/faults';
 import { ScriptedModel } from '../../src/testing';
 import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
 import { call, endless, expectValid, run, tool } from '../support/in-process';

@@ -1,5 +1,5 @@
 import { agentQueue } from '../../src/core/ids';
-import { wrap } from '../../src/core/wrap';
+import { wrap } from '../../src/core/text';
 import { call, endless, run, serving, tool } from '../support/in-process';
 
 const COPIED = {

@@ -7,7 +7,7 @@ import Anthropic from '@anthropic-ai/sdk';
 import { replyOf } from '../../activities/model/reply';
 import { chargeFor } from '../../src/core/budget/cost';
 import { completePrice, listedPrice } from '../../src/core/budget/prices';
-import { modelFault } from '../../src/core/conversation/model-faults';
+import { modelFault } from '../../src/core/model/faults';
 import { run, TEST_PRICES } from '../support/in-process';
 
 const folder = join(process.env.LOOPFUSE_DATA ?? '', 'recorded');

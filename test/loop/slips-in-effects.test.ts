@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { hash } from '../../src/core/hash';
-import { agentQueue } from '../../src/core/ids';
+import { agentQueue, hash } from '../../src/core/ids';
 import { latestRulebook } from '../../src/core/rulebook';
 import { sizeOf } from '../../src/core/text';
 import { call, resultsIn, run, serving, tool } from '../support/in-process';

@@ -1,4 +1,4 @@
-import { readExecution } from '../../src/history/runs';
+import { readExecution } from '../../src/history/run/runs';
 import { call, serving, tool } from '../support/in-process';
 
 /** Serves an agent that refunds in its first turn, reads for a while, and answers from the eighth on. */

@@ -1,6 +1,6 @@
-import { readTimeline } from '../../src/history/timeline';
+import { readTimeline } from '../../src/history/run/timeline';
 import { call, serving, tool } from '../support/in-process';
-import { isSummary, look, LONG_RUN, longScript, sentOf } from '../support/long-run';
+import { isSummary, LONG_RUN, longScript, look, sentOf } from '../support/long-run';
 
 test('every turn is exported as it was sent, across a compaction, a rollover and a resume', () =>
   serving(

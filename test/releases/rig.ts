@@ -5,8 +5,8 @@ import { AgentClient } from 'loopfuse';
 import { ScriptedModel } from 'loopfuse/testing';
 import { createWorker } from 'loopfuse/worker';
 import { connectClient } from '../../src/client/temporal/connection';
-import { textOf } from '../../src/core/conversation/messages';
 import { activityType } from '../../src/core/run/protocol';
+import { textOf } from '../../src/core/transcript/messages';
 import { sleep, TEST_PRICES, until } from '../support/basics';
 
 const CENTURY = '36500d';

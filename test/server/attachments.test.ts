@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { msToTs } from '@temporalio/common';
 import { temporalStore } from '../../src/client/temporal/store';
-import { releaseFiles } from '../../src/history/files';
+import { releaseFiles } from '../../src/history/files/files';
 import { loopfuse, project, start, withModel } from '../support/cli';
 import { digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
 import { call, client, rawHistory, ROOT, sharing, temporal, until } from '../support/harness';

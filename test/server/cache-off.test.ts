@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { temporalStore } from '../../src/client/temporal/store';
-import { lineage } from '../../src/history/executions';
+import { lineage } from '../../src/history/journal/executions';
 import { anAgent, asksForSummary, call, client, serving, temporal, tool, until } from '../support/harness';
 import { listen } from '../support/mcp-server';
 

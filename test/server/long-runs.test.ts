@@ -1,5 +1,5 @@
 import { temporalStore } from '../../src/client/temporal/store';
-import { lineage } from '../../src/history/executions';
+import { lineage } from '../../src/history/journal/executions';
 import { asksForSummary, call, run, temporal, tool } from '../support/harness';
 
 /** Works for `turns` replies and then answers. It writes a summary when asked. */

@@ -1,8 +1,8 @@
 // The same scenarios on Temporal and in process must leave the same journals, so that the stand-in cannot drift.
 import { z } from 'zod';
 import { temporalStore } from '../../src/client/temporal/store';
-import { lineage, newest } from '../../src/history/executions';
-import { Journal } from '../../src/history/journal';
+import { lineage, newest } from '../../src/history/journal/executions';
+import { Journal } from '../../src/history/journal/journal';
 import * as real from '../support/harness';
 import * as inProcess from '../support/in-process';
 

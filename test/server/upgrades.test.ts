@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
-import { textOf } from '../../src/core/conversation/messages';
+import { textOf } from '../../src/core/transcript/messages';
 import { ask, PHOTO } from '../releases/kinds/talking';
 import { saidIn } from '../support/chat';
 import { digest, filesIn } from '../support/files';

@@ -2,7 +2,7 @@
 import { buildActivities } from '../../activities';
 import { sleep } from '../../src/clock';
 import { agentQueue, runOf } from '../../src/core/ids';
-import { newest } from '../../src/history/executions';
+import { newest } from '../../src/history/journal/executions';
 import { inProcessClient } from '../../src/testing/in-process/model-client';
 import { World } from '../../src/testing/in-process/world';
 import { ScriptedApi } from '../../src/testing/model/scripted-api';

@@ -5,7 +5,7 @@ import { compileAgents } from '../../src/agent/compile-agent';
 import { sleep } from '../../src/clock';
 import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
-import { newestOfAnyKind } from '../../src/history/executions';
+import { newestOfAnyKind } from '../../src/history/journal/executions';
 import { inProcessClient } from '../../src/testing/in-process/model-client';
 import { World } from '../../src/testing/in-process/world';
 import { ScriptedApi } from '../../src/testing/model/scripted-api';

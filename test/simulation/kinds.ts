@@ -1,5 +1,5 @@
 // The runs that a simulation mixes. Each reply depends on the turn alone, so no fault changes what the model asks for.
-import { textOf } from '../../src/core/conversation/messages';
+import { textOf } from '../../src/core/transcript/messages';
 import { call } from '../support/basics';
 import { talk } from '../support/talk';
 

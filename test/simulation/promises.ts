@@ -1,6 +1,6 @@
 // Each promise, checked against what the model billed and the tools did, and never against the runner's own books.
-import { textOf } from '../../src/core/conversation/messages';
 import { isOpen } from '../../src/core/run/report';
+import { textOf } from '../../src/core/transcript/messages';
 import { KINDS, taskOf } from './kinds';
 
 const ROUNDING = 1e-9;

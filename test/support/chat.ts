@@ -1,4 +1,4 @@
-import { textOf } from '../../src/core/conversation/messages';
+import { textOf } from '../../src/core/transcript/messages';
 
 const isPersons = ({ role, content }) =>
   role === 'user' && textOf(content) !== '' && !textOf(content).startsWith('[loopfuse]');

@@ -1,6 +1,6 @@
 // A scripted model for conversations under faults, and what its requests show of the messages that reached it.
 // Every message is "chat ID N WISH". A reply depends on the request alone, so no fault changes what the model asks for.
-import { textOf } from '../../src/core/conversation/messages';
+import { textOf } from '../../src/core/transcript/messages';
 import { call } from './basics';
 
 /** An edit adds this to a call's `n`. */

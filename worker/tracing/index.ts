@@ -5,11 +5,11 @@ import type { ActivitySet } from '../../activities';
 import { currentRun, type Host } from '../../activities/host';
 import { providerOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
-import { isDelegated, isCarried, type Execution } from '../../src/core/run/input';
+import { isCarried, isDelegated, type Execution } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
 import { cut } from '../../src/core/text';
-import { Journal } from '../../src/history/journal';
-import { readExecution } from '../../src/history/runs';
+import { Journal } from '../../src/history/journal/journal';
+import { readExecution } from '../../src/history/run/runs';
 import type { Store } from '../../src/history/store';
 import { readSpans } from '../../src/trace/read';
 import type { SpanOptions } from '../../src/trace/spans';
@@ -49,7 +49,7 @@ export function addTracing(set: ActivitySet, warn: (message: string) => void, cl
     outbox.add(currentRun(host), async (retrying) => {
       if ((await isSubagent(store, here)) || (isDue && !(await isDue(store)))) return;
       if (!otlp) return handOver(readSpans(store, from, 'invocation', options));
-      for await (const batch of sdk.batchesOf(readSpans(store, from, 'stretch', options)))
+      for await (const batch of sdk.groupsOf(readSpans(store, from, 'stretch', options)))
         await retrying(() => otlp.send(batch));
     });
   }

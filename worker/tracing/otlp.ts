@@ -21,7 +21,7 @@ const EXPORTERS: Record<Protocol, string> = {
 /** Collectors take 4 MB in one request by default. */
 const BATCH = { spans: 512, bytes: 1024 * 1024 };
 
-export async function* batchesOf(spans: AsyncIterable<Span>): AsyncGenerator<Span[]> {
+export async function* groupsOf(spans: AsyncIterable<Span>): AsyncGenerator<Span[]> {
   let [batch, bytes] = [[] as Span[], 0];
   for await (const span of spans) {
     batch.push(span);

@@ -2,11 +2,11 @@
 import { roomFor, spent } from '../../src/core/budget/ledger';
 import { formatNano, type Nano } from '../../src/core/budget/money';
 import { runOf } from '../../src/core/ids';
-import { itemEndOf, JOB_SIGNALS, type Ask, type Grant, type Needs } from '../../src/core/run/job-loan';
+import { itemEndOf, JOB_SIGNALS, type Ask, type Grant, type Needs } from '../../src/core/job/loan';
 import { jobRoom } from '../../src/core/run/limits';
+import { jobLent, jobWanted } from '../../src/core/run/money';
 import type { Report } from '../../src/core/run/report';
 import { bookOf, routeOf, type RunState } from '../../src/core/run/state';
-import { jobLent, jobWanted } from '../../src/core/run/transitions/money';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';
 import type { Runtime } from '../runtime/runtime';

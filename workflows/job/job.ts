@@ -1,14 +1,14 @@
 // One execution's hold on a job: its state, what its items tell it, and what it shows.
 import { runOf } from '../../src/core/ids';
 import { asked } from '../../src/core/job/lending';
+import { isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../src/core/job/loan';
 import { jobMemo, jobReport, progressText, type JobReport } from '../../src/core/job/report';
 import type { JobState, Trouble } from '../../src/core/job/state';
 import { braked, itemEnded } from '../../src/core/job/transitions';
 import { attributesOf, fenced, type Searchable } from '../../src/core/run/display';
-import { FAMILY_SIGNALS, isBrake } from '../../src/core/run/family';
 import { FORMAT_PATCH } from '../../src/core/run/format';
-import { isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../src/core/run/job-loan';
 import type { Ending } from '../../src/core/run/report';
+import { FAMILY_SIGNALS, isBrake } from '../../src/core/subagents/family';
 import type { Runtime } from '../runtime/runtime';
 
 const CLOSING_KEPT = 100;

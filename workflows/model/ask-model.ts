@@ -1,18 +1,17 @@
-import { attachmentsIn, holdsBytes } from '../../src/core/conversation/attachments';
-import { asSent, type SideRequest } from '../../src/core/conversation/context';
-import type { Message } from '../../src/core/conversation/messages';
-import type { ModelFault } from '../../src/core/conversation/model-faults';
+import { attachmentsIn, holdsBytes } from '../../src/core/files/attachments';
+import { attachmentsStored, canShrink } from '../../src/core/files/transitions';
+import type { ModelFault } from '../../src/core/model/faults';
+import { fellBack, providerFailed } from '../../src/core/model/transitions';
 import { overbilled } from '../../src/core/run/limits';
 import { failed, stopped, type Ending } from '../../src/core/run/report';
-import { canShrink } from '../../src/core/run/transitions/attachments';
-import { fellBack, providerFailed } from '../../src/core/run/transitions/replies';
 import { formatDuration, sentence } from '../../src/core/text';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
-import { backOff } from '../pause';
+import { asSent, type SideRequest } from '../../src/core/transcript/context';
+import type { Message } from '../../src/core/transcript/messages';
+import { backOff } from '../retry';
 import type { Run, StepFacts } from '../run';
 import { attempter, type Answer } from './attempt';
 import { endOutage } from './gate';
-import { storeBytes } from './store-bytes';
 
 /** `later` means that the run now waits out an outage, and asks again at the start of a turn. */
 export type Asked = Answer | { ending: Ending } | { tooLong: true } | { later: true };
@@ -124,4 +123,13 @@ export function overrun(run: Run, { reply, reservation }: Answer): Ending | unde
   if (run.state.rules.soft || !reply.charge || reply.charge.nano <= reservation.nano) return undefined;
   run.family.brake(overbilled(reply.charge.nano, reservation.nano));
   return run.family.braked;
+}
+
+/** Stores the data that came in a workflow's own input or signal, so that it is checked and counted like any other. */
+export async function storeBytes(run: Run): Promise<Ending | undefined> {
+  const messages = run.state.pending;
+  const stored = await run.runtime.runFree('storeAttachments', { messages }, 'store the attachments');
+  if ('problem' in stored) return failed('validation', stored.problem);
+  run.apply(attachmentsStored, stored.messages);
+  return undefined;
 }

@@ -1,10 +1,10 @@
-import type { SideRequest } from '../../src/core/conversation/context';
-import { textOf } from '../../src/core/conversation/messages';
+import { canShrink, keepsTask } from '../../src/core/files/transitions';
+import { compacted, summaryFailed } from '../../src/core/model/transitions';
 import { attachmentRules } from '../../src/core/rulebook';
 import type { ModelReply } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
-import { canShrink, keepsTask } from '../../src/core/run/transitions/attachments';
-import { compacted, summaryFailed } from '../../src/core/run/transitions/replies';
+import type { SideRequest } from '../../src/core/transcript/context';
+import { textOf } from '../../src/core/transcript/messages';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
 

@@ -1,11 +1,11 @@
 // A run's waits at its model's gate: for its turn under a rate limit, and for the end of an outage.
 import { formatNano } from '../../src/core/budget/money';
-import type { ModelFault } from '../../src/core/conversation/model-faults';
-import type { Losses } from '../../src/core/run/outage';
+import type { ModelFault } from '../../src/core/model/faults';
+import type { Losses } from '../../src/core/model/outage';
+import { providerAnswered } from '../../src/core/model/transitions';
 import type { Ticket } from '../../src/core/run/protocol';
 import { failed, RUNNING, type Ending } from '../../src/core/run/report';
 import { routeOf, type Outage } from '../../src/core/run/state';
-import { providerAnswered } from '../../src/core/run/transitions/replies';
 import { formatDuration, oneLine, plural, sentence } from '../../src/core/text';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';

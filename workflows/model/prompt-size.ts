@@ -1,13 +1,12 @@
 // How many tokens a request may have: a bound that holds for any text, or the provider's own count.
-import { loadOf, type Attachment } from '../../src/core/attachment';
-import { attachmentsIn } from '../../src/core/conversation/attachments';
-import { asSent, contextBound } from '../../src/core/conversation/context';
-import { MOST_TOKENS_A_BYTE, runnerNote, tokenBound } from '../../src/core/conversation/messages';
-import type { ModelFault } from '../../src/core/conversation/model-faults';
+import { attachmentsIn, loadOf, type Attachment } from '../../src/core/files/attachments';
 import { isRecord } from '../../src/core/json';
+import type { ModelFault } from '../../src/core/model/faults';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
 import { foundTokens } from '../../src/core/run/state';
 import { sentence, sizeOf } from '../../src/core/text';
+import { asSent, contextBound } from '../../src/core/transcript/context';
+import { MOST_TOKENS_A_BYTE, runnerNote, tokenBound } from '../../src/core/transcript/messages';
 import type { Run } from '../run';
 
 /** English takes more than this, and hardly any text less. */

@@ -6,13 +6,13 @@ import {
   type Reservation,
   type Shortfall,
 } from '../../src/core/budget/ledger';
-import type { ModelFault } from '../../src/core/conversation/model-faults';
-import { jobRefusal } from '../../src/core/run/job-loan';
+import { jobRefusal } from '../../src/core/job/loan';
+import type { ModelFault } from '../../src/core/model/faults';
+import { stakeOf } from '../../src/core/model/outage';
 import { jobRoom, outOfRoom, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
-import { stakeOf } from '../../src/core/run/outage';
+import { fellShort } from '../../src/core/run/money';
 import type { ModelRequest } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
-import { fellShort } from '../../src/core/run/transitions/money';
 import { borrowFromJob } from '../job/item';
 import { borrow, poolRefusal } from '../pool/borrow';
 import type { Run } from '../run';

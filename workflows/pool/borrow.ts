@@ -3,7 +3,7 @@ import { spent } from '../../src/core/budget/ledger';
 import { formatNano, type Nano } from '../../src/core/budget/money';
 import type { LoanRequest } from '../../src/core/budget/pool';
 import { loanRoom } from '../../src/core/run/limits';
-import { loanGranted, oldPoolsRepaid, spendReported } from '../../src/core/run/transitions/money';
+import { loanGranted, oldPoolsRepaid, spendReported } from '../../src/core/run/money';
 import type { Run } from '../run';
 import type { Shielding } from '../runtime/runtime';
 import { waitFor } from '../wait-for';

@@ -1,9 +1,9 @@
 // All that the loop needs from whatever runs it. Runs use ./temporal.ts, and tests may use one in process.
-import type { Content } from '../../src/core/conversation/content';
 import type { Attributes } from '../../src/core/run/display';
 import type { RunInput, WorkflowInput } from '../../src/core/run/input';
 import type { ActivityName, InputOf, OutputOf } from '../../src/core/run/protocol';
 import type { Ending, Report, Step } from '../../src/core/run/report';
+import type { Content } from '../../src/core/transcript/content';
 
 export interface ExecutionInfo {
   workflowId: string;

@@ -13,9 +13,9 @@ import { withoutUndefined } from '../../src/core/json';
 import type { RunInput, WorkflowInput } from '../../src/core/run/input';
 import type { Ended, Report } from '../../src/core/run/report';
 import { executeRun } from '../agent-run';
-import { childReport } from '../child';
 import { executeJob } from '../job/run-job';
 import { servePool } from '../pool/budget-pool';
+import { childReport } from '../subagents/child';
 import { temporalRuntime } from './temporal';
 
 /** Runs an agent on a task. Only an answered run completes; any other fails with its report as the detail. */

@@ -1,12 +1,18 @@
 // What can be told of a call before it runs.
 import { guarded } from '../../src/core/guard/observation';
 import { MAX_DEPTH } from '../../src/core/json';
+import { callAttempted, recordUsed } from '../../src/core/run/calls';
+import type { Inspected } from '../../src/core/run/protocol';
 import { failed, type Ending } from '../../src/core/run/report';
-import { bookOf, toolOf, type RunState } from '../../src/core/run/state';
+import type { ToolRules } from '../../src/core/run/rules';
+import { bookOf, scopeOf, toolOf, type RunState } from '../../src/core/run/state';
 import type { ToolCall } from '../../src/core/tools/calls';
-import { countRemembered, scoped } from '../../src/core/tools/effects';
-import { withinPollWindow } from '../../src/core/tools/polling';
-import { invalidCall } from '../../src/core/tools/results';
+import { alreadyDone, countRemembered, scoped, sideEffectOf } from '../../src/core/tools/effects';
+import { needsApprovalInFork } from '../../src/core/tools/forks';
+import { invalidCall, refusal } from '../../src/core/tools/results';
+import { withinPollWindow } from '../../src/core/tools/retries';
+import { identityOf } from '../../src/core/tools/same-call';
+import type { Run } from '../run';
 import type { TurnCall } from './turn-call';
 
 export function check(state: RunState, call: ToolCall, now: number, isTooDeep = false): TurnCall {
@@ -40,3 +46,82 @@ export const tooMuchToRemember = (most: number): Ending =>
     'validation',
     `The run has made ${most} calls that must not be repeated, which is the most that it can keep track of. Give the rest of the work to a new run.`,
   );
+
+/** Whether a person may have to approve it. In a fork, that is so for every call with an effect. */
+export function mayNeedApproval({ state: { forkRules } }: Run, tool: ToolRules | undefined): boolean {
+  return approvalOf(tool, forkRules) !== undefined;
+}
+
+function approvalOf(tool: ToolRules | undefined, fork: Run['state']['forkRules']): ToolRules['approval'] {
+  const isGated = tool && fork && !tool.external && !tool.subagent && needsApprovalInFork(fork, tool.effect);
+  return isGated ? 'always' : tool?.approval;
+}
+
+/** Most calls are validated, and shown to `beforeTool`, as they run. These cannot wait until then. */
+function needsInspection(run: Run, tool: ToolRules): boolean {
+  const { effect, external, subagent } = tool;
+  return Boolean(
+    effect === 'once' ||
+    external ||
+    mayNeedApproval(run, tool) ||
+    (subagent && run.state.rules.hooks?.beforeTool),
+  );
+}
+
+/** Has a call parsed before it runs, and marks it as blocked, as answered already, or as needing a person. */
+export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
+  const { call, tool, fingerprints } = turnCall;
+  if (!tool || turnCall.blocked || turnCall.inspected || !needsInspection(run, tool)) return;
+  const { agent, context, message, forkRules: fork } = run.state;
+  const { effect, key, external, subagent } = tool;
+  const approval = approvalOf(tool, fork);
+  const inspection = await run.runtime.runFree(
+    'inspectCall',
+    {
+      agent,
+      call,
+      mcp: tool.mcp,
+      scope: scopeOf(run.state),
+      context,
+      approval: external || effect === 'once' ? 'always' : approval,
+      timeoutMs: Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs)),
+      hookLater: !(approval || external || subagent) || undefined,
+      fork: fork?.record && !subagent && !turnCall.isEdit ? { ...fork, effect, key } : undefined,
+    },
+    `check ${call.name}`,
+  );
+  if (inspection.elapsedMs !== undefined) run.countWork(inspection.elapsedMs);
+  if ('invalid' in inspection) {
+    turnCall.blocked = inspection.invalid;
+    return;
+  }
+
+  const { fingerprint, needsApproval, shown, recorded } = inspection;
+  turnCall.inspected = true;
+  turnCall.shown = shown?.input ?? call.input;
+  const add = (more: string[]) =>
+    fingerprints.push(...more.map((each) => scoped(each, tool.oncePer, message?.number)));
+  // Arguments that differ only in what the schema drops or fills in are the same call.
+  add([fingerprint]);
+  const isExactRepeat = alreadyDone(run.state.effects, { effect, fingerprints });
+  if (effect === 'once' && run.isCurrent) add(identitiesOf(turnCall, inspection));
+
+  const { says, people } = run.book;
+  if (recorded) {
+    run.apply(recordUsed, recorded.at);
+    run.apply(callAttempted, sideEffectOf(run.state.effects, effect, fingerprints, call.id), recorded.result);
+    turnCall.recorded = recorded.result;
+    turnCall.notes.push(people.recorded);
+  } else if (alreadyDone(run.state.effects, { effect, fingerprints })) {
+    turnCall.blocked = refusal(says, isExactRepeat ? says.onlyOnce : people.sameCall(key));
+  } else if (needsApproval || approval === 'always') {
+    turnCall.awaitsApproval = true;
+    turnCall.approved = shown && (shown.exact ? { input: shown.input } : { fingerprint });
+  }
+}
+
+/** Of the arguments as the schema parsed them, and as the model wrote them. */
+function identitiesOf({ call, tool }: TurnCall, { shown }: Inspected): string[] {
+  const identities = [shown?.input, call.input].map((input) => identityOf({ ...call, input }, tool?.key));
+  return [...new Set(identities)].filter((identity) => identity !== undefined);
+}

@@ -1,8 +1,8 @@
 // Shows one turn's calls and results to the loop guard, and acts on its alarms.
 import { afterLostCall, gravest, judgeCalls, judgeResults, type Alarm } from '../../src/core/guard/guard';
 import { footprint } from '../../src/core/guard/trail';
+import { callsGuarded, resultsObserved } from '../../src/core/run/calls';
 import { stopped, type Ending } from '../../src/core/run/report';
-import { callsGuarded, resultsObserved } from '../../src/core/run/transitions/tools';
 import { refusal } from '../../src/core/tools/results';
 import type { Run } from '../run';
 import type { TurnCall } from './turn-call';

@@ -1,24 +1,22 @@
-import { PREVIEW } from '../../src/core/run/family';
+import { callsAnswered } from '../../src/core/run/calls';
 import { CANCELLED, type Ending } from '../../src/core/run/report';
 import { sessionKey } from '../../src/core/run/state';
-import { callsAnswered } from '../../src/core/run/transitions/tools';
+import { PREVIEW } from '../../src/core/subagents/family';
 import { cut } from '../../src/core/text';
-import { batches } from '../../src/core/tools/batches';
 import type { ToolCall } from '../../src/core/tools/calls';
-import { pollWait } from '../../src/core/tools/polling';
+import { groups } from '../../src/core/tools/effects';
 import { notReached, refusal, roomForResults, type ResultRoom } from '../../src/core/tools/results';
+import { pollWait } from '../../src/core/tools/retries';
 import { beginMessages } from '../conversation';
-import { pause } from '../pause';
+import { approve } from '../people/approve';
+import { awaitAnswers } from '../people/external';
+import { pause } from '../retry';
 import type { Run } from '../run';
-import { approve } from './approve';
-import { canRemember, check, tooMuchToRemember } from './check';
-import { awaitAnswers } from './external';
+import { delegate } from '../subagents/delegate';
+import { canRemember, check, inspect, mayNeedApproval, tooMuchToRemember } from './check';
 import { guard, observe } from './guard';
-import { inspect, mayNeedApproval } from './inspect';
+import { screen, shape } from './results';
 import { runCall } from './run-call';
-import { screen } from './screen';
-import { shape } from './shape';
-import { delegate } from './subagents';
 import type { TurnCall } from './turn-call';
 
 /**
@@ -40,16 +38,16 @@ export async function useTools(
     // A person sees a turn's approvals together. Any other call is inspected when its time has come.
     for (const call of admitted)
       if (!run.isCurrent || mayNeedApproval(run, call.tool)) await inspect(run, call);
-    for (const batch of batches(admitted, run.book.tools.mostParallel, (call) => kindOf(run, call))) {
-      if (!run.interruption) for (const call of batch) await inspect(run, call);
-      if (!canRemember(run.state, batch)) {
+    for (const group of groups(admitted, run.book.tools.mostParallel, (call) => kindOf(run, call))) {
+      if (!run.interruption) for (const call of group) await inspect(run, call);
+      if (!canRemember(run.state, group)) {
         ending = tooMuchToRemember(run.book.tools.mostRemembered);
         break;
       }
-      if (batch.some(({ awaitsApproval }) => awaitsApproval)) goesOn = await approve(run, turn);
-      if (goesOn && batch[0]?.tool?.external) goesOn = await awaitAnswers(run, batch, turn);
-      else if (goesOn && batch[0]?.tool?.subagent) goesOn = await runSubagents(run, batch, turn);
-      else if (goesOn) await runBatch(run, batch, turn);
+      if (group.some(({ awaitsApproval }) => awaitsApproval)) goesOn = await approve(run, turn);
+      if (goesOn && group[0]?.tool?.external) goesOn = await awaitAnswers(run, group, turn);
+      else if (goesOn && group[0]?.tool?.subagent) goesOn = await runSubagents(run, group, turn);
+      else if (goesOn) await runGroup(run, group, turn);
       if (!goesOn) break;
     }
     if (!goesOn) withdraw(run, admitted);
@@ -99,11 +97,11 @@ function kindOf(run: Run, { tool }: TurnCall): string | undefined {
 }
 
 /** False if a new message has withdrawn a call of theirs. */
-async function runSubagents(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<boolean> {
-  const allowed = batch.filter(({ blocked }) => !blocked);
+async function runSubagents(run: Run, group: TurnCall[], turn: TurnCall[]): Promise<boolean> {
+  const allowed = group.filter(({ blocked }) => !blocked);
   const callsOf = (some: TurnCall[]) => some.map(({ call }) => call);
   const ends = allowed.length > 0 ? await delegate(run, callsOf(allowed), callsOf(turn)) : [];
-  for (const turnCall of batch) {
+  for (const turnCall of group) {
     const { result = turnCall.blocked, isWithdrawn } = ends[allowed.indexOf(turnCall)] ?? {};
     if (isWithdrawn) turnCall.notes.push(run.book.people.withdrawnBelow);
     shape(run, turnCall, result && (await screen(run, turnCall, result, turn)));
@@ -111,10 +109,10 @@ async function runSubagents(run: Run, batch: TurnCall[], turn: TurnCall[]): Prom
   return !ends.some(({ isWithdrawn }) => isWithdrawn);
 }
 
-async function runBatch(run: Run, batch: TurnCall[], turn: TurnCall[]): Promise<void> {
+async function runGroup(run: Run, group: TurnCall[], turn: TurnCall[]): Promise<void> {
   const soFar = turn.map(({ result }) => result ?? notReached(run.book.says));
   const room = roomForResults(soFar, run.state.rules.context, run.book);
-  await Promise.all(batch.map((call) => runAndShape(run, call, room)));
+  await Promise.all(group.map((call) => runAndShape(run, call, room)));
 }
 
 async function runAndShape(run: Run, turnCall: TurnCall, room: ResultRoom): Promise<void> {

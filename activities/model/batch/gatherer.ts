@@ -1,8 +1,8 @@
 // Gathers the attempts of one job that reach a worker together, and sends them as one message batch.
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Clock } from '../../../src/clock';
-import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
 import type { ErrorLike } from '../../../src/core/errors';
+import { modelFault, type ModelFault } from '../../../src/core/model/faults';
 import { sizeOf } from '../../../src/core/text';
 import { statusOf } from '../../../src/core/tools/error-classes';
 import { requestOptions, type BatchClient } from '../client';

@@ -1,8 +1,8 @@
 // A model attempt through Message Batches is three activities: one sends it, and free ones look for its result and
 // release the batch.
 import type Anthropic from '@anthropic-ai/sdk';
-import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
-import { hash } from '../../../src/core/hash';
+import { hash } from '../../../src/core/ids';
+import { modelFault, type ModelFault } from '../../../src/core/model/faults';
 import type {
   BatchLook,
   CollectRequest,
@@ -10,7 +10,7 @@ import type {
   ModelAttempt,
   OutputOf,
 } from '../../../src/core/run/protocol';
-import { Journal } from '../../../src/history/journal';
+import { Journal } from '../../../src/history/journal/journal';
 import { refuseReset, type Host } from '../../host';
 import { hasBatches } from '../client';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';

@@ -1,6 +1,6 @@
 // The attempts that share a batch, and whether each may still need it. Their histories tell, so any worker can ask.
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { Journal } from '../../../src/history/journal';
+import { Journal } from '../../../src/history/journal/journal';
 import type { Store } from '../../../src/history/store';
 
 export type Member = [workflowId: string, activityId: string];

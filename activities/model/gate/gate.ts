@@ -1,7 +1,7 @@
 // One model's gate on one worker: decides when each run may send, from how the requests before it went.
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../../src/clock';
-import type { ModelFault } from '../../../src/core/conversation/model-faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 import type { GateAnswer, GateRequest, Ticket } from '../../../src/core/run/protocol';
 import { Line, type Turn, type Waiter } from './line';
 import { LONGEST_CLOSED_MS, Pace } from './pace';

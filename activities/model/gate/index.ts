@@ -1,6 +1,6 @@
 import type { Clock } from '../../../src/clock';
-import { userMessage } from '../../../src/core/conversation/messages';
-import { modelFault, type ModelFault } from '../../../src/core/conversation/model-faults';
+import { modelFault, type ModelFault } from '../../../src/core/model/faults';
+import { userMessage } from '../../../src/core/transcript/messages';
 import { requestOptions, type ModelClient } from '../client';
 import { Gate } from './gate';
 

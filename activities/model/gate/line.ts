@@ -1,7 +1,7 @@
 // The runs that wait at one gate. A run waits outside, in a free activity with nothing reserved, and only its last
 // moment inside its attempt. So requests leave at exact times, and a crash charges few of those who wait.
 import type { Clock } from '../../../src/clock';
-import type { ModelFault } from '../../../src/core/conversation/model-faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 import type { GateAnswer, Ticket } from '../../../src/core/run/protocol';
 
 export interface Waiter extends Ticket {

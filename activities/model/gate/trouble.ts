@@ -1,5 +1,5 @@
 import type { Clock } from '../../../src/clock';
-import type { ModelFault } from '../../../src/core/conversation/model-faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 
 /** A free request. It resolves with a fault if the provider is down, and with nothing if it is up or will not say. */
 export type Probe = () => Promise<ModelFault | undefined>;

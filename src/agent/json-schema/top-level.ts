@@ -1,5 +1,5 @@
 // The API wants one plain object at the top of a schema: no union or reference, and only simple property names.
-import { hash } from '../../core/hash';
+import { hash } from '../../core/ids';
 import * as keywords from './keywords';
 import { combine, keywordsOf, targetOf, without, type Keywords, type Schema } from './keywords';
 

@@ -1,6 +1,6 @@
 // A list of messages. The formats agree on roles, and the types of their parts tell them apart.
-import { NOTE_PREFIX } from '../../core/conversation/messages';
 import { isRecord } from '../../core/json';
+import { NOTE_PREFIX } from '../../core/transcript/messages';
 import { isUnique } from '../copies';
 import { costOf } from '../cost';
 import { fieldsOf, shapeOf, type Fields } from '../fields';

@@ -1,11 +1,11 @@
 import type { Agent } from '../../agent/define';
 import type { Untyped } from '../../agent/hooks';
 import { checkOptions } from '../../agent/slips';
-import type { Content } from '../../core/conversation/content';
 import { UsageError } from '../../core/errors';
 import type { JobReport } from '../../core/job/report';
 import type { Ended } from '../../core/run/report';
-import { jobResults } from '../../history/job-results';
+import type { Content } from '../../core/transcript/content';
+import { jobResults } from '../../history/job/results';
 import type { Store } from '../../history/store';
 import { itemsOf, type Row } from './rows';
 import { checkJob, JOB_OPTIONS, startJob, type JobOptions } from './start';

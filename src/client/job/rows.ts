@@ -1,11 +1,11 @@
 // Turns what a caller or a file gives into a job's items, or names every row that cannot be one.
 import { varsToSend } from '../../agent/vars';
-import type { Content } from '../../core/conversation/content';
 import { messageOf, UsageError } from '../../core/errors';
 import { itemRunId, MOST_ITEMS, problemsText, type Item } from '../../core/job/items';
 import { isRecord } from '../../core/json';
 import { oneLine } from '../../core/text';
-import type { File } from '../../history/files';
+import type { Content } from '../../core/transcript/content';
+import type { File } from '../../history/files/files';
 import { splitContent } from '../attachments';
 
 /** `where` names it for a person, as `line 7` does. */

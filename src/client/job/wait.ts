@@ -1,11 +1,11 @@
 import { sleep } from '../../clock';
 import { isJob } from '../../core/ids';
 import type { JobMemo, JobReport } from '../../core/job/report';
+import { requestIn } from '../../core/people/decisions';
 import { isOpen, type Report } from '../../core/run/report';
-import { requestIn } from '../../core/run/decisions';
-import { newestOfAnyKind } from '../../history/executions';
-import { eachAtOnce, readJob, type JobView } from '../../history/jobs';
-import { readRun } from '../../history/runs';
+import { eachAtOnce, readJob, type JobView } from '../../history/job/jobs';
+import { newestOfAnyKind } from '../../history/journal/executions';
+import { readRun } from '../../history/run/runs';
 import type { Described, Store } from '../../history/store';
 
 export interface JobWaitOptions {

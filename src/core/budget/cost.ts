@@ -1,6 +1,5 @@
-import { namesModel, sameModel } from './model-ids';
 import type { Nano } from './money';
-import { listedPrice, type Price, type Rates } from './prices';
+import { listedPrice, namesModel, sameModel, type Price, type Rates } from './prices';
 
 /** The API's `usage`, as loosely as gateways and older models report it. */
 export interface Usage {

@@ -1,84 +1,120 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { sizeOf } from '../text';
-import type { ToolCall } from '../tools/calls';
-import { attachmentsIn } from './attachments';
-import { sendable, type Content } from './content';
+// A run that takes messages. Histories keep these shapes for good.
+import { hash, traceparentIn } from '../ids';
+import { isRecord } from '../json';
+import type { RunLimits } from '../run/rules';
+import { oneLine } from '../text';
+import { contentProblem, type Content } from '../transcript/content';
 
-export type Message = Anthropic.MessageParam;
-export type Block = Anthropic.ContentBlockParam;
+export const MAX_SENT_BYTES = 256 * 1024;
+export const MAX_MESSAGE_ID = 200;
 
-export const userMessage = (content: Content): Message => ({ role: 'user', content: sendable(content) });
-
-export const NOTE_PREFIX = '[loopfuse] ';
-
-/** Something that the runner, not a person, tells the model. */
-export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
-
-export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);
+/** A message, as the signal `send` carries it. */
+export interface Sent {
+  messageId: string;
+  content: Content;
+  /** The hash of the sender's `vars`, if it gave any. */
+  vars?: string;
+  /** New totals, from this message on. */
+  limits?: Partial<RunLimits>;
+  /** Tells one sending of a message from another. */
+  nonce?: string;
+  /** The sender's span. */
+  traceparent?: string;
 }
 
-export function textOf(content: Parameters<typeof blocksOf>[0]): string {
-  return blocksOf(content)
-    .map((block) => (block.type === 'text' ? block.text : ''))
-    .join('');
+export interface Conversation {
+  /** A mark of each message that has been taken. */
+  taken: string[];
+  /** Those that the run has not come to, oldest first. */
+  waiting: Sent[];
+  /** Those that the latest reply is to, or the next one will be. */
+  answering: Sent[];
+  /** How many of those, from the end, have yet to join a request. */
+  unread: number;
+  /** How many messages after the first have joined a request. */
+  read: number;
+  /** The reply has ended, with an answer or without one, and the next message has not begun. */
+  between?: 'answered' | 'ended';
+  /** The reason for which it ended without one. */
+  endedAs?: string;
+  /** Its workflow stays open after an answer. One that a caller began as a single task closes as usual. */
+  idles?: true;
 }
 
-export const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
+export const NO_MESSAGES: Conversation = { taken: [], waiting: [], answering: [], unread: 0, read: 0 };
 
-export function callsOf(content: Message['content']): ToolCall[] {
-  return blocksOf(content).flatMap((block) =>
-    block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],
-  );
+/** The message that the run is answering, and what the run had used when it came to it. */
+export interface Current {
+  /** From 1. */
+  number: number;
+  /** A steer that woke the conversation has none. */
+  id?: string;
+  /** The ids of any later messages that have the same reply, because they withdrew a call together. */
+  others?: string[];
+  turns: number;
+  workingMs: number;
+  /** The run's limits, if a message has changed them. */
+  limits?: RunLimits;
 }
 
-/** Above the cost of the largest image that any current model accepts. */
-export const IMAGE_TOKENS = 6000;
-const MESSAGE_FRAMING_BYTES = 64;
-
-/** The tokenizer marks capitals and rewrites rare characters, so text can have more tokens than bytes. */
-export const MOST_TOKENS_A_BYTE = 3;
-
-const imagesIn = (messages: Message[]) =>
-  messages
-    .flatMap(({ content }) => blocksOf(content))
-    .flatMap((block) => (block.type === 'tool_result' ? blocksOf(block.content) : block))
-    .filter((block) => block.type === 'image');
-
-/** With an allowance for what the API writes around each message. */
-export const textBytesIn = (messages: Message[]): number =>
-  sizeOf(messages) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
-
-/** An upper bound on the tokens of messages, at so many for a byte of text. A PDF has none, and counts as a page. */
-export function tokenBound(messages: Message[], perByte = 1): number {
-  const pdfs = attachmentsIn(messages).filter(({ type }) => type === 'document');
-  return textBytesIn(messages) * perByte + (imagesIn(messages).length + pdfs.length) * IMAGE_TOKENS;
+/** What became of a signal, where its sender could not tell otherwise. It is written to the memo. */
+export interface Receipt {
+  /** The signal's nonce or, without one, the id of its message or its call. */
+  of: string;
+  /** The message had been taken before. */
+  repeated?: true;
+  refused?: string;
 }
 
-/** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */
-export function hasUncountable(messages: Message[]): boolean {
-  const isUncountable = (block: Block): boolean => {
-    if (block.type === 'tool_result') return blocksOf(block.content).some(isUncountable);
-    if (block.type === 'web_fetch_tool_result')
-      return block.content.type === 'web_fetch_result' && isUncountable(block.content.content);
-    if (block.type !== 'document') return block.type === 'container_upload';
-    const { source } = block;
-    return source.type === 'content'
-      ? blocksOf(source.content).some(({ type }) => type === 'image')
-      : source.type !== 'text';
-  };
-  return messages.some(({ content }) => blocksOf(content).some(isUncountable));
+export const markOf = (messageId: string): string => hash(messageId, 12);
+
+export const hasTaken = (conversation: Conversation | undefined, messageId: string): boolean =>
+  conversation?.taken.includes(markOf(messageId)) ?? false;
+
+export function isUnanswered(conversation: Conversation | undefined, id: string): boolean {
+  const { waiting, answering, between } = conversation ?? NO_MESSAGES;
+  return [...waiting, ...(between === 'answered' ? [] : answering)].some(({ messageId }) => messageId === id);
 }
 
-/** Messages as prose, without thinking or images. */
-export function flatten(messages: Message[]): string {
-  const line = (block: Block): string => {
-    if (block.type === 'tool_use') return `called ${block.name}(${JSON.stringify(block.input)})`;
-    if (block.type === 'tool_result') return `result: ${textOf(block.content)}`;
-    if (block.type === 'document' && block.source.type === 'text') return block.source.data;
-    return block.type === 'text' ? block.text : '';
-  };
-  return messages
-    .map(({ role, content }) => `${role}: ${blocksOf(content).map(line).join('\n')}`)
-    .join('\n\n');
+/** Whether the run will end a reply to this message, if it is left alone. */
+export function isAhead(conversation: Conversation | undefined, id: string): boolean {
+  const { waiting, answering, between } = conversation ?? NO_MESSAGES;
+  return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
+}
+
+const SENT_KEYS = ['messageId', 'content', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
+
+/** A later release may send a key that changes what a message means. */
+export function unknownKeyOf(input: unknown): string | undefined {
+  const key = Object.keys(input as object).find((each) => !(SENT_KEYS as string[]).includes(each));
+  return key && `It has a key that this worker does not know, "${oneLine(key, 40)}".`;
+}
+
+export const receiptKey = ({ nonce, messageId }: Sent): string => nonce ?? messageId;
+
+export const isMessageId = (id: unknown): id is string =>
+  typeof id === 'string' && id !== '' && id.length <= MAX_MESSAGE_ID;
+
+const LIMITS = ['nano', 'turns', 'tokens', 'timeMs', 'outputTokens'];
+
+/** The message in a signal, which may have been typed into the Temporal UI, or what is wrong with it. */
+export function sentIn(input: unknown): Sent | { problem: string } {
+  if (!isRecord(input) || !isMessageId(input.messageId))
+    return { problem: 'It must be like { "messageId": "m1", "content": "..." }.' };
+  const { messageId, content, vars, limits, nonce } = input;
+  const problem = contentProblem('message', content, MAX_SENT_BYTES);
+  if (problem) return { problem };
+  const isLimit = ([name, value]: [string, unknown]) =>
+    LIMITS.includes(name) && Number.isSafeInteger(value) && Number(value) > 0;
+  if (limits !== undefined && !(isRecord(limits) && Object.entries(limits).every(isLimit)))
+    return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
+  const traceparent = traceparentIn(input);
+  return {
+    messageId,
+    content,
+    vars,
+    limits,
+    nonce: isMessageId(nonce) ? nonce : undefined,
+    traceparent,
+  } as Sent;
 }

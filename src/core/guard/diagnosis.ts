@@ -1,6 +1,6 @@
 import { spent, type Ledger } from '../budget/ledger';
 import { toUsd } from '../budget/money';
-import type { ContextSize } from '../conversation/context';
+import type { ContextSize } from '../transcript/context';
 import type { Footprint, Trail } from './trail';
 
 export const STOP_REASONS = [

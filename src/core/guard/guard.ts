@@ -1,5 +1,5 @@
 // The loop guard. It judges a turn's calls before they run, and then their results.
-import { hash } from '../hash';
+import { hash } from '../ids';
 import type { Rulebook } from '../rulebook';
 import type { GuardedCall, Observation } from './observation';
 import {

@@ -1,6 +1,6 @@
-import type { Content } from '../conversation/content';
-import { hash } from '../hash';
+import { hash } from '../ids';
 import { sizeOf } from '../text';
+import type { Content } from '../transcript/content';
 
 export const MOST_ITEMS = 100_000;
 

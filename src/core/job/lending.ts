@@ -1,7 +1,7 @@
 // Who gets a job's money. All that is spent or lent stays within its limit.
 import type { Nano } from '../budget/money';
-import type { Ask, Grant } from '../run/job-loan';
 import { isFailing } from './ending';
+import type { Ask, Grant } from './loan';
 import { markAt } from './marks';
 import type { JobState, OpenItem } from './state';
 

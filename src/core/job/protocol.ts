@@ -2,9 +2,9 @@
 import type { Nano } from '../budget/money';
 import type { Searchable } from '../run/display';
 import type { Carried, JobItem } from '../run/input';
-import type { Ask, Grant, ItemEnd } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
 import type { Start } from './lending';
+import type { Ask, Grant, ItemEnd } from './loan';
 import type { JobPlan, JobState, OpenItem } from './state';
 
 /** An item that is ready to start. One that would only stop again has its `report` instead of an `input`. */

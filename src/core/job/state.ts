@@ -1,9 +1,9 @@
 import { toNano, type Nano } from '../budget/money';
-import type { Brake } from '../run/family';
 import type { Execution, Limits } from '../run/input';
-import type { Ask, Needs } from '../run/job-loan';
 import type { Ending, Report } from '../run/report';
+import type { Brake } from '../subagents/family';
 import type { ColumnStyle, Places } from './items';
+import type { Ask, Needs } from './loan';
 import { noMarks, packed, unpacked, type Mark } from './marks';
 
 /** The items of a job, which are stored apart from its history. */

@@ -1,14 +1,23 @@
 // How a job's state changes as its items start and end. Its loans are in ./lending.
 import type { Nano } from '../budget/money';
 import { withoutUndefined } from '../json';
-import type { Brake } from '../run/family';
-import { isJobStop, type Grant, type ItemEnd, type Needs } from '../run/job-loan';
 import { stopped, type Ending, type Report } from '../run/report';
+import type { Brake } from '../subagents/family';
 import { oneLine } from '../text';
 import { haltFor, isOfTheProvider } from './ending';
+import { isJobStop, type Grant, type ItemEnd, type Needs } from './loan';
 import { markAt, marked, type Mark } from './marks';
-import { newRound, NO_TALLY, tallyOf } from './state';
-import type { JobPlan, JobState, OpenItem, Round, Tally, Trouble } from './state';
+import {
+  newRound,
+  NO_TALLY,
+  tallyOf,
+  type JobPlan,
+  type JobState,
+  type OpenItem,
+  type Round,
+  type Tally,
+  type Trouble,
+} from './state';
 
 const TROUBLES_KEPT = 10;
 /** One dear item raises what the next are lent, and is forgotten over some tens of items. */

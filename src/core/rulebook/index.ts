@@ -1,11 +1,9 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
 import { someOf } from '../text';
-import { ATTACHMENTS_2 } from './attachments-2';
-import { GUARD_2, type GuardAdded } from './guard-2';
-import { PAGING_2 } from './paging-2';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
+import { ATTACHMENTS_2, GUARD_2, PAGING_2, type GuardAdded } from './version-2';
 
 /** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
 interface Added {

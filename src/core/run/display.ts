@@ -1,9 +1,8 @@
 // What a person sees of a run in Temporal.
-import { contentText, type Content } from '../conversation/content';
 import { formatUsd } from '../budget/money';
-import { cut, oneLine, plural } from '../text';
-import { wrap } from '../wrap';
-import type { Receipt } from './conversation';
+import type { Receipt } from '../conversation/messages';
+import { cut, oneLine, plural, wrap } from '../text';
+import { contentText, type Content } from '../transcript/content';
 import type { PendingApproval, Report, Spend, Standing } from './report';
 import type { Rules } from './rules';
 

@@ -1,12 +1,12 @@
 // The three inputs of `agentRun`. Histories keep these shapes for good.
-import type { Content } from '../conversation/content';
+import { isMessageId, type Sent } from '../conversation/messages';
 import { runOf } from '../ids';
+import type { JobLoan } from '../job/loan';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
-import { isMessageId, type Sent } from './conversation';
-import type { ForkRules } from './fork';
-import type { JobLoan } from './job-loan';
+import type { ForkRules } from '../tools/forks';
+import type { Content } from '../transcript/content';
 import type { ForkPoint } from './report';
 import type { Listener, RunState } from './state';
 import type { Scope } from './vars';

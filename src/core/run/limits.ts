@@ -1,6 +1,7 @@
 import { remaining, spent, type Amount, type Ledger, type Shortfall } from '../budget/ledger';
 import { formatNano, type Nano } from '../budget/money';
 import { formatDuration, plural, textFault } from '../text';
+import type { Limits } from './input';
 import { stopped, type Ending } from './report';
 import type { RunLimits } from './rules';
 import { bookOf, type RunState } from './state';
@@ -92,4 +93,57 @@ export function lowerLimits(limits: RunLimits, others: Partial<RunLimits>): RunL
     ...limits,
     ...Object.fromEntries(names.map((name) => [name, Math.min(others[name]!, limits[name] ?? Infinity)])),
   };
+}
+
+export interface HistorySize {
+  events: number;
+  bytes: number;
+}
+
+const ROLLOVER_BYTES = 8 * 1024 * 1024;
+/** A conversation puts a rollover off until the copy of its context adds no more than this part to what it stores. */
+const COPY_SHARE = 1 / 8;
+const LONGEST_PUT_OFF = { times: 5, events: 30_000 };
+
+/**
+ * Whether a history has grown enough since `first` to start a new one. Temporal's own suggestion would not do: it
+ * counts the copied context, so a large one would roll over at every turn.
+ */
+export function rolloverDue(
+  { rules, size, message }: RunState,
+  first: HistorySize,
+  now: HistorySize,
+): boolean {
+  const [events, bytes] = [now.events - first.events, now.bytes - first.bytes];
+  const { rolloverEvents } = rules.context;
+  if (bytes >= Math.max(ROLLOVER_BYTES, first.bytes)) return true;
+  const putOff = message !== undefined && size.bytes > bytes * COPY_SHARE;
+  const most = putOff
+    ? Math.min(rolloverEvents * LONGEST_PUT_OFF.times, LONGEST_PUT_OFF.events)
+    : rolloverEvents;
+  return events >= most;
+}
+
+/** Why a resume would only stop again, and the limit to raise. */
+export function wouldStopAgain(state: RunState): { why: string; limit: keyof Limits } | undefined {
+  const { ledger, rules, message, needed = { nano: 0, tokens: 1 } } = state;
+  const [turns, workingMs] = [
+    state.turns - (message?.turns ?? 0),
+    state.workingMs - (message?.workingMs ?? 0),
+  ];
+  const { limits, wrapUp } = rules;
+  const raises = (limit: 'nano' | 'tokens') =>
+    state.conversation?.waiting.some((sent) => (sent.limits?.[limit] ?? 0) > (limits[limit] ?? Infinity));
+  if (raises('nano') || raises('tokens')) return undefined;
+  const room = ownRoom(state);
+  if (room.nano < needed.nano)
+    return { why: outOfRoom(ledger, limits, { limit: 'budget', needed }).message, limit: 'usd' };
+  if (room.tokens < needed.tokens)
+    return { why: outOfRoom(ledger, limits, { limit: 'tokens', needed }).message, limit: 'tokens' };
+  // The next message has turns and time of its own.
+  if (state.conversation?.between) return undefined;
+  if (turnsLeft(state, wrapUp) <= 0)
+    return { why: `${turns} of ${limits.turns} turns are used.`, limit: 'turns' };
+  if (timeLeftMs(state, wrapUp) > 0) return undefined;
+  return { why: `${formatDuration(workingMs)} of ${formatDuration(limits.timeMs)} are used.`, limit: 'time' };
 }

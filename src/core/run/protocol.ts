@@ -2,17 +2,17 @@
 // readers in src/history depend on them: add fields, but never rename or repurpose one.
 import type { Charge } from '../budget/cost';
 import type { LoanRequest } from '../budget/pool';
-import type { ContextRef, ContextSize, Prompt, SideRequest } from '../conversation/context';
-import type { Message } from '../conversation/messages';
-import type { ModelFault } from '../conversation/model-faults';
-import type { Reply } from '../conversation/replies';
 import type { JobActivities } from '../job/protocol';
+import type { ModelFault } from '../model/faults';
+import type { Asking } from '../subagents/family';
 import type { ToolCall } from '../tools/calls';
 import type { Effects, SideEffect } from '../tools/effects';
+import type { ForkRules } from '../tools/forks';
 import type { ToolError, ToolResult } from '../tools/results';
+import type { ContextRef, ContextSize, Prompt, SideRequest } from '../transcript/context';
+import type { Message } from '../transcript/messages';
+import type { Reply } from '../transcript/replies';
 import type { Searchable } from './display';
-import type { Asking } from './family';
-import type { ForkRules } from './fork';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';

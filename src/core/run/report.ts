@@ -1,9 +1,9 @@
 import { promptTokensOf } from '../budget/cost';
 import { spent, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
-import type { StopDetails } from '../conversation/replies';
 import type { Diagnosis, StopReason } from '../guard/diagnosis';
 import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
+import type { StopDetails } from '../transcript/replies';
 
 export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;
 

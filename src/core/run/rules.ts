@@ -3,8 +3,7 @@ import type { Nano } from '../budget/money';
 import type { Price } from '../budget/prices';
 import type { LoopRules } from '../guard/rules';
 import type { Effect } from '../tools/effects';
-import type { PollRules } from '../tools/polling';
-import type { Retries } from '../tools/retries';
+import type { PollRules, Retries } from '../tools/retries';
 
 /** A run's limits, in the units that it counts in. */
 export interface RunLimits {

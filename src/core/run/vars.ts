@@ -1,6 +1,6 @@
 // The values that a caller gives a run, for its tools and hooks.
 import stringify from 'safe-stable-stringify';
-import { hash } from '../hash';
+import { hash } from '../ids';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
 

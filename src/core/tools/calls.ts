@@ -1,5 +1,5 @@
 import stringify from 'safe-stable-stringify';
-import { hash } from '../hash';
+import { hash } from '../ids';
 import { asJson } from './parsed';
 
 export interface ToolCall {

@@ -1,4 +1,4 @@
-import { hash } from '../hash';
+import { hash } from '../ids';
 import { ran, succeeded, type ToolResult } from './results';
 
 export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
@@ -88,3 +88,14 @@ export function rescoped(effects: Effects, message: number): Effects {
 
 /** One call can be remembered under two fingerprints, and has one key. */
 export const countRemembered = (effects: Effects): number => new Set(Object.values(effects)).size;
+
+/** Groups a turn's calls, in order. Only neighbours of one kind share a group, and a call of no kind is alone. */
+export function groups<T>(calls: T[], most: number, kindOf: (call: T) => string | undefined): T[][] {
+  const groups: T[][] = [];
+  for (const call of calls) {
+    const last = groups.at(-1);
+    if (last && last.length < most && kindOf(call) && kindOf(call) === kindOf(last[0]!)) last.push(call);
+    else groups.push([call]);
+  }
+  return groups;
+}

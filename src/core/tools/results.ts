@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../attachment';
+import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../files/attachments';
 import { attachmentRules, pagingRules, type Rulebook, type Wording } from '../rulebook';
 import { cut } from '../text';
 import type { ErrorClass, Fault } from './error-classes';

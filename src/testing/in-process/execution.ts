@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { Clock } from '../../clock';
 import type { Report } from '../../core/run/report';
-import type { EndEntry, Entries, Entry, Fact, FollowOptions } from '../../history/entries';
+import type { EndEntry, Entries, Entry, Fact, FollowOptions } from '../../history/journal/entries';
 import type { ExecutionStatus } from '../../history/store';
 
 const MAX_PAYLOAD_BYTES = 2 * 1024 * 1024;

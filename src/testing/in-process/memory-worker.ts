@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { ActivitySet } from '../../../activities';
 import type { Host } from '../../../activities/host';
-import type { ContextRef } from '../../core/conversation/context';
 import type { ActivityName } from '../../core/run/protocol';
+import type { ContextRef } from '../../core/transcript/context';
 import type { Store } from '../../history/store';
 import type { VirtualClock } from './virtual-clock';
 

@@ -1,6 +1,6 @@
 // How the real API checks and bills deferred tools. Written apart from the runner's sums, so that each tests the other.
 import type Anthropic from '@anthropic-ai/sdk';
-import { blocksOf, type Block } from '../../core/conversation/messages';
+import { blocksOf, type Block } from '../../core/transcript/messages';
 import type { ModelRequest } from './script';
 
 const MOST_DEFERRED = 10_000;

@@ -1,8 +1,8 @@
 // How the real API checks and bills images and PDFs. Written apart from the runner's checks, so that each tests the other.
 import { inflateSync } from 'node:zlib';
 import { imageSize } from 'image-size';
-import type { Attachment } from '../../core/attachment';
-import type { Block } from '../../core/conversation/messages';
+import type { Attachment } from '../../core/files/attachments';
+import type { Block } from '../../core/transcript/messages';
 
 const PATCH_PX = 28;
 const MOST_IMAGE_TOKENS = 4784;

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type Anthropic from '@anthropic-ai/sdk';
 import stringify from 'safe-stable-stringify';
-import { blocksOf, textOf, type Block } from '../../core/conversation/messages';
 import { sizeOf } from '../../core/text';
+import { blocksOf, textOf, type Block } from '../../core/transcript/messages';
 import { expansionOf, isLoaded } from './deferred';
 import { mediaTokens } from './media';
 import type { ModelRequest } from './script';

@@ -1,5 +1,5 @@
 // Puts a scripted reply on the wire, whole or broken.
-import type { Block } from '../../core/conversation/messages';
+import type { Block } from '../../core/transcript/messages';
 import type { ScriptedReply } from './script';
 
 export interface Incoming {

@@ -1,7 +1,7 @@
 // What the real API rejects with a 400.
 import { complexityProblem } from '../../agent/json-schema/complexity';
 import type { Keywords } from '../../agent/json-schema/keywords';
-import { blocksOf, callsOf, type Block, type Message } from '../../core/conversation/messages';
+import { blocksOf, callsOf, type Block, type Message } from '../../core/transcript/messages';
 import { marksIn } from './cache';
 import { deferralProblems } from './deferred';
 import { mediaProblems } from './media';

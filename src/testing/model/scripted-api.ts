@@ -1,8 +1,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Clock } from '../../clock';
 import { completePrice, listedPrice, type Price, type Prices } from '../../core/budget/prices';
-import type { Block } from '../../core/conversation/messages';
 import { messageOf } from '../../core/errors';
+import type { Block } from '../../core/transcript/messages';
 import { BATCHES_PATH, ScriptedBatches, type Played } from './batches';
 import { PromptCache, type PromptUsage } from './cache';
 import { extended, prefixesOf, signature, tokensOf, type Prefix } from './prompt';

@@ -1,0 +1,79 @@
+import { InvalidArgumentError } from 'commander';
+import ms from 'ms';
+import type { Limits } from '../../src/core/run/input';
+
+export interface CommonFlags {
+  json?: boolean;
+  dataConverter?: string;
+}
+
+/** Which agents a command serves. */
+export interface AgentFlags {
+  agent?: string;
+  mcpConfig?: string;
+  toolSearch?: boolean;
+  model?: string;
+  allowWrite?: boolean;
+  allowShell?: boolean;
+  yes?: boolean;
+  outage?: number | false;
+}
+
+export interface LimitFlags {
+  maxUsd?: number;
+  maxTurns?: number;
+  maxTokens?: number;
+  maxTime?: number;
+}
+
+export interface JobFlags {
+  maxItemUsd?: number;
+  concurrency?: number;
+}
+
+/** What a run is started with. */
+export interface StartFlags extends CommonFlags, LimitFlags {
+  id?: string;
+  pool?: string;
+  vars?: object;
+  attach?: string[];
+}
+
+/** For a run that this process serves. */
+export interface RunFlags extends StartFlags, AgentFlags {
+  name?: string;
+}
+
+export interface DecisionFlags extends CommonFlags {
+  by?: string;
+}
+
+/** For telling a file that was given in the wrong place. */
+export const AGENT_FILE = /^\S+\.[cm]?[jt]s$/;
+
+export function limitsOf({ maxUsd, maxTurns, maxTokens, maxTime }: LimitFlags): Limits {
+  return { usd: maxUsd, turns: maxTurns, tokens: maxTokens, time: maxTime };
+}
+
+export function dollars(text: string): number {
+  const amount = Number(/^\$?\s*(\d+\.?\d*|\.\d+)$/.exec(text.trim())?.[1]);
+  if (amount > 0) return amount;
+  // Unquoted, $0.50 reaches us as "bash.50".
+  const hint = /sh\.\d+$/.test(text) ? ' Leave out the $, which your shell has expanded.' : '';
+  throw new InvalidArgumentError(`Give dollars above zero, with a point and no commas, such as 0.50.${hint}`);
+}
+
+export function wholeNumber(text: string): number {
+  const digits = /^(\d+|\d{1,3}([,_]\d{3})+)$/.test(text.trim()) ? Number(text.replace(/[,_]/g, '')) : 0;
+  if (digits > 0) return digits;
+  throw new InvalidArgumentError('Give a whole number above zero, such as 20.');
+}
+
+export function time(text: string): number {
+  const value = /[a-z]/i.test(text) && text.length < 50 ? ms(text.trim() as ms.StringValue) : 0;
+  if (value > 0) return value;
+  throw new InvalidArgumentError('Give a time above zero with one unit, such as 90s, 10m or 2h.');
+}
+
+export const timeOrOff = (text: string): number | false =>
+  /^\s*(off|false)\s*$/i.test(text) ? false : time(text);

@@ -1,0 +1,166 @@
+import { formatUsd } from '../../src/core/budget/money';
+import { spendText } from '../../src/core/run/display';
+import { isPoolMissing, isPoolStop } from '../../src/core/run/pool-stop';
+import type { PendingApproval, Report, Step } from '../../src/core/run/report';
+import { formatDuration, oneLine, plural } from '../../src/core/text';
+import type { AgentFlags, CommonFlags } from '../input/flags';
+import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
+
+export function headline({ status, reason, message }: Report): string {
+  const capital = (text: string) => text[0]!.toUpperCase() + text.slice(1);
+  if (status === 'answered' || status === 'cancelled') return `${capital(status)}.`;
+  if (message.startsWith(`${status} `)) return capital(message);
+  return typable(`${capital(status)}: ${reason ? `${reason}. ` : ''}${message}`);
+}
+
+export const UNCONFIRMED =
+  'Unconfirmed spend is the most that unfinished or interrupted calls could have cost.';
+
+export const UNCONFIRMED_DECISION =
+  'This decision is unconfirmed: it is stored, but no worker has acted on it yet.';
+
+export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
+  return [
+    plural(turns, 'turn'),
+    plural(toolCalls, 'tool call'),
+    formatDuration(workingMs),
+    spendText(spend),
+  ].join(', ');
+}
+
+export function stepLine(step: Step): string {
+  const { kind, decision, error_class, message } = step;
+  const flag = decision === 'warn' || decision === 'retry' ? `${decision}: ` : '';
+  const label = error_class === 'unknown' ? 'error' : error_class;
+  const what = `${flag}${label ? `${label}: ` : ''}${message}`;
+  const turn = `turn ${step.loop_iteration}`.padEnd(8);
+  if (kind === 'tool') return `${turn}   ${step.last_tool}: ${what}`;
+  return kind === 'model'
+    ? `${turn} ${what}  [${spendText(step.spend)}]`
+    : `${turn} ${decision === 'stop' ? 'end: ' : ''}${message}`;
+}
+
+export function diagnosisLines({ diagnosis, reason, stopDetails }: Report): string[] {
+  if (stopDetails && reason === 'refusal')
+    return [`The API said: ${toJson(stopDetails)}`, `Fix: ${diagnosis?.fix}`];
+  if (!diagnosis) return [];
+  const { summary, turns, usdSinceProgress, fix, cause } = diagnosis;
+  if (cause === 'none') return [summary, `Fix: ${fix}`];
+  const evidence = turns.length > 0 ? `turn${turns.length > 1 ? 's' : ''} ${turns.join(', ')}; ` : '';
+  return [
+    `Likely cause: ${summary} (${evidence}${formatUsd(usdSinceProgress)} spent since the last progress)`,
+    `Fix: ${fix}`,
+  ];
+}
+
+export const approvalText = ({ id, tool, input }: PendingApproval): string =>
+  `${id}: ${tool} ${toJson(input, 2)}`;
+
+/** Each call that waits for a person, with the commands that decide it. */
+function requestLines(report: Report): string[] {
+  const { pendingApprovals = [], pendingCalls = [] } = report;
+  return [...pendingApprovals, ...pendingCalls].flatMap((call) => [
+    approvalText(call),
+    typable(
+      pendingCalls.includes(call)
+        ? `Answer it with: loopfuse answer ${report.id} ${call.id} "RESULT"`
+        : `Run it with: loopfuse approve ${report.id} ${call.id}`,
+    ),
+    typable(`Refuse it with: loopfuse deny ${report.id} ${call.id}`),
+    `It expires at ${call.expiresAt}.`,
+  ]);
+}
+
+/** The flag that lets a run go on, if one of its own limits stopped it. */
+export function raisedLimit(report: Report): string | undefined {
+  const { reason, spend, turns, workingMs, neededUsd = 0 } = report;
+  const raise: Partial<Record<string, string>> = {
+    budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd, 2 * neededUsd) * 2).toPrecision(2))}`,
+    turns: ` --max-turns ${Math.max(turns, 1) * 2}`,
+    tokens: ' --max-tokens TOTAL',
+    time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
+  };
+  return isPoolStop(report) ? undefined : raise[reason ?? ''];
+}
+
+/** The flags that another command needs in order to serve the same agent. */
+export function agentFlagsText({ agent, mcpConfig, toolSearch, allowWrite, allowShell }: AgentFlags): string {
+  const path = (file: string) => (/^[\w./-]+$/.test(file) ? file : 'FILE');
+  const again = [
+    agent && ` --agent ${path(agent)}`,
+    mcpConfig && ` --mcp-config ${path(mcpConfig)}`,
+    toolSearch && ' --tool-search',
+    allowWrite && ' --allow-write',
+    allowShell && ' --allow-shell',
+  ];
+  return again.filter(Boolean).join('');
+}
+
+export const forkCommand = (id: string, turn: number): string => `loopfuse fork ${id} --turn ${turn}`;
+
+/** The commands that a person is likely to want next. */
+export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
+  const { id, status, reason } = report;
+  if (status !== 'stopped' && status !== 'failed') return requestLines(report);
+  const resume = `loopfuse resume ${id}`;
+  const rest = agentFlagsText(flags);
+  if (report.job) return [typable(`It goes on with its job. See: loopfuse show ${report.job}`)];
+  if (report.pool && isPoolStop(report)) {
+    const when = isPoolMissing(report) ? 'exists' : 'has more';
+    return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
+  }
+  // The run's rules are frozen, so a change to its agent would not reach it.
+  const outage = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
+  const change = reason === 'loop' ? ' "what to do instead"' : (raisedLimit(report) ?? outage);
+  const [cited] = report.diagnosis?.turns ?? [];
+  return [
+    typable(`Continue with: ${resume}${change}${rest}`),
+    ...(cited ? [typable(`Or mend the agent, and try again with: ${forkCommand(id, cited)}${rest}`)] : []),
+  ];
+}
+
+/** Why a run is waiting, and what to do about it. */
+export const waitingText = (report: Report): string => [headline(report), ...nextActions(report)].join('\n');
+
+/** Columns as wide as their longest cell. The last is not padded. */
+export function table(rows: string[][]): string {
+  const widths = rows[0]!.map((_, column) =>
+    rows.reduce((width, row) => Math.max(width, row[column]!.length), 0),
+  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]!))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+/** Why there is no answer. */
+export function explain(report: Report): void {
+  tell(headline(report), report.status === 'failed' ? colors.red : colors.yellow);
+  for (const line of diagnosisLines(report)) tell(line);
+  if (report.text) tell(`Last said: ${report.text}`);
+  tell(totals(report), colors.dim);
+  if (report.spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
+}
+
+/** How `run` and `wait` end. Only an answer goes to stdout, so that a script cannot take a stop for one. */
+export function finish(report: Report, flags: CommonFlags & AgentFlags): number {
+  const { status, text } = report;
+  if (flags.json) printJson(report);
+  else if (status === 'answered') print(text);
+  for (const steer of report.unreadSteers ?? [])
+    tell(`The run ended before the model replied to this steer: ${oneLine(steer, 200)}`, colors.yellow);
+  if (status === 'answered') {
+    tell(`Answered: ${totals(report)}`, colors.green);
+    return EXIT.answered;
+  }
+  explain(report);
+  for (const line of nextActions(report, flags)) tell(line);
+  return exitCodeOf(report);
+}
+
+export const exitCodeOf = ({ status }: Report): number =>
+  status === 'running' || status === 'waiting' ? EXIT.failed : EXIT[status];

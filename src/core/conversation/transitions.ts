@@ -1,0 +1,180 @@
+// How messages pass through a run: they wait, begin, join a request, and have their reply.
+import { leftForNextMessage } from '../files/transitions';
+import { NEW_GUARD } from '../guard/guard';
+import { NEW_TRAIL } from '../guard/trail';
+import { hash } from '../ids';
+import type { Ending } from '../run/report';
+import { bookOf, type RunState } from '../run/state';
+import { varsHash } from '../run/vars';
+import { sizeOf } from '../text';
+import { withoutMessageScoped } from '../tools/effects';
+import { blocksOf, runnerNote, userMessage, type Message } from '../transcript/messages';
+import { hasTaken, markOf, NO_MESSAGES, type Conversation, type Receipt, type Sent } from './messages';
+
+const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
+
+const changed = (state: RunState, changes: Partial<Conversation>): RunState => ({
+  ...state,
+  conversation: { ...talkOf(state), ...changes },
+});
+
+export const OTHER_VARS = 'The conversation has other vars, and cannot change hands. Use another id.';
+
+export const BACKLOG_FULL =
+  'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.';
+
+const hasOtherVars = (state: RunState, { vars }: Sent) =>
+  vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
+
+/** Why the run will not take a message, if it will not. */
+export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | undefined {
+  const { waiting, answering } = talkOf(state);
+  if (hasOtherVars(state, sent)) return { refused: OTHER_VARS };
+  if (hasTaken(state.conversation, sent.messageId)) return { repeated: true };
+  const backlog = [
+    waiting,
+    answering,
+    state.pending.filter(({ content }) => blocksOf(content)[0]?.type !== 'tool_result'),
+  ];
+  return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes ? { refused: BACKLOG_FULL } : undefined;
+}
+
+export function messageTaken(state: RunState, { messageId, content, limits, traceparent }: Sent): RunState {
+  const { taken, waiting } = talkOf(state);
+  return changed(state, {
+    taken: [...taken, markOf(messageId)].slice(-bookOf(state).people.mostTaken),
+    waiting: [...waiting, { messageId, content, limits, traceparent }],
+  });
+}
+
+/** The task of a run that `send` began is its first message. */
+export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
+  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true });
+  const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
+  return later.reduce(messageTaken, { ...begun, message });
+}
+
+/** Comes to the next `count` messages. They get a full allowance of turns and time, and a clean record. */
+export function messagesBegun(state: RunState, count: number): RunState {
+  const { waiting, answering, unread, between } = talkOf(state);
+  const next = waiting.slice(0, count);
+  const limits = next.reduce((all, sent) => ({ ...all, ...sent.limits }), state.rules.limits);
+  const { turns, workingMs, message } = state;
+  return {
+    ...changed(state, {
+      waiting: waiting.slice(count),
+      answering: [...(between ? answering.slice(answering.length - unread) : answering), ...next],
+      unread: unread + next.length,
+      between: undefined,
+    }),
+    message: {
+      number: (message?.number ?? 1) + 1,
+      id: next[0]?.messageId,
+      others: next.length > 1 ? next.slice(1).map(({ messageId }) => messageId) : undefined,
+      turns,
+      workingMs,
+      limits: isSame(limits, state.rules.limits) ? message?.limits : limits,
+    },
+    pending: leftForNextMessage(state, limits),
+    rules: { ...state.rules, limits },
+    maxTokens: Math.min(state.maxTokens, limits.outputTokens),
+    effects: withoutMessageScoped(state.effects),
+    trail: NEW_TRAIL,
+    polls: {},
+    text: '',
+    strikes: 0,
+    repairs: 0,
+    lastWarning: undefined,
+    stopDetails: undefined,
+    outage: undefined,
+    losses: undefined,
+  };
+}
+
+const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stringify(other);
+
+/** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
+export function messagesRead(state: RunState): RunState {
+  const { answering, unread, read } = talkOf(state);
+  const said = answering.slice(answering.length - unread).map(({ content }) => userMessage(content));
+  return {
+    ...changed(state, { unread: 0, read: read + unread }),
+    pending: [...state.pending, ...said],
+    guard: NEW_GUARD,
+  };
+}
+
+export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
+  changed(state, { between: status === 'answered' ? 'answered' : 'ended', endedAs: reason });
+
+/** The prompt cannot change, so instructions that have are said in the conversation. */
+export const instructionsChanged = (state: RunState, text: string): RunState => ({
+  ...state,
+  instructions: { hash: hash(text), text },
+  pending: [...state.pending, runnerNote(bookOf(state).people.newInstructions(text))],
+});
+
+/** A summary keeps only the first message's text as it was written. This puts back what else must stay word for word. */
+export function restated(state: RunState): Message[] {
+  const { people } = bookOf(state);
+  const { answering, unread } = talkOf(state);
+  const read = answering.slice(0, answering.length - unread);
+  const isFirst = (state.message?.number ?? 1) === 1;
+  const asked = isFirst
+    ? read.filter(({ content }) => blocksOf(content).some(({ type }) => type !== 'text'))
+    : read;
+  const text = state.instructions?.text;
+  return [
+    ...(text === undefined ? [] : [runnerNote(people.newInstructions(text))]),
+    ...(asked.length > 0 ? [runnerNote(people.beingAnswered)] : []),
+    ...asked.map(({ content }) => userMessage(content)),
+  ];
+}
+
+/** For a client that opens a closed run again with a message. What the run was doing is left where it ended. */
+export const reopened = (state: RunState, endedAs?: string): RunState =>
+  changed(state, {
+    idles: true,
+    between: talkOf(state).between ?? 'ended',
+    endedAs: talkOf(state).between ? talkOf(state).endedAs : endedAs,
+  });
+
+/** For a resume: goes on with the message that had no answer. */
+export const replyResumed = (state: RunState): RunState => changed(state, { between: undefined });
+
+/**
+ * For a reader, from the state at the start of an execution that did not close itself. `sent` is what it took
+ * after that, `read` what its last request had, `replied` the ids of the messages whose replies it ended, and `ended`
+ * how the latest reply ended, if it did.
+ */
+export function messagesRecovered(
+  state: RunState,
+  sent: Sent[],
+  read = talkOf(state).read,
+  replied: string[] = [],
+  ended?: Ending,
+): RunState {
+  const first = talkOf(state);
+  const all = talkOf(
+    sent
+      // No worker may have been there to refuse it.
+      .filter((each) => !hasOtherVars(state, each))
+      .reduce((so, each) => (hasTaken(so.conversation, each.messageId) ? so : messageTaken(so, each)), state),
+  );
+  const queue = [...first.answering.slice(first.answering.length - first.unread), ...all.waiting];
+  const [done, waiting] = [queue.slice(0, read - first.read), queue.slice(read - first.read)];
+  const before = first.answering.slice(0, -first.unread || undefined);
+  // One reply is to several messages if the later ones withdrew its calls.
+  const open = [...(first.between ? [] : before), ...done].filter(
+    ({ messageId }) => !replied.includes(messageId),
+  );
+  const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
+  const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
+  const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
+  const recovered = changed(state, { taken: all.taken, waiting, answering, unread: 0, read, between });
+  return {
+    ...(ended ? replyEnded(recovered, ended) : recovered),
+    // What the model was last told is not known, so the next message says it again.
+    instructions: (state.message?.number ?? 1) > 1 ? state.instructions && { hash: '' } : state.instructions,
+  };
+}

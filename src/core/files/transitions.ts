@@ -1,0 +1,73 @@
+// What becomes of attachments that are waiting to be sent.
+import { attachmentRules } from '../rulebook';
+import type { RunLimits } from '../run/rules';
+import { bookOf, type RunState } from '../run/state';
+import { sizeOf } from '../text';
+import { blocksOf, NOTE_PREFIX, runnerNote, textOf, type Message } from '../transcript/messages';
+import { withAttachmentsRefused } from '../transcript/results-message';
+import { attachmentsIn, loadOf, tooManyImages, withoutAttachments, type Attachment } from './attachments';
+
+const rulesOf = (state: RunState) => attachmentRules(bookOf(state));
+
+/** Whether a summary leaves the first message's attachments. In a conversation, only what is being answered matters. */
+export const keepsTask = ({ conversation, message }: RunState): boolean => !conversation || !message;
+
+/** Whether a summary can take anything out. With no reply since the context was fresh, only those attachments can go. */
+export const canShrink = (state: RunState): boolean =>
+  state.size.tokens > 0 || (state.size.attached !== undefined && !keepsTask(state));
+
+/** Whether the next request would hold more than the API takes, because of its attachments. */
+export function isCrowded(state: RunState): boolean {
+  const { size, pending } = state;
+  const load = loadOf(attachmentsIn(pending), size.attached);
+  if (load.images + load.pdfs === 0) return false;
+  const images = load.images + size.images.count;
+  const largeImages = load.largeImages + Number(size.images.anyLarge);
+  const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(pending);
+  return bytes > rulesOf(state).requestBytes || tooManyImages({ images, largeImages });
+}
+
+const carriedNote = (state: RunState) => NOTE_PREFIX + rulesOf(state).says.carried;
+
+const isCarrier = (state: RunState, { content }: Message) => textOf(content) === carriedNote(state);
+
+const isFromTools = (state: RunState, message: Message) =>
+  isCarrier(state, message) || blocksOf(message.content)[0]?.type === 'tool_result';
+
+/** What tools have returned, and the model has yet to see. */
+export const toolAttachments = (state: RunState): Attachment[] =>
+  attachmentsIn(state.pending.filter((message) => isFromTools(state, message)));
+
+/** The results are in the summary now, and their attachments follow it. */
+export function carriedPastSummary(state: RunState): Message[] {
+  const attachments = toolAttachments(state);
+  const note = { type: 'text', text: carriedNote(state) } as const;
+  return attachments.length > 0 ? [{ role: 'user', content: [note, ...attachments] }] : [];
+}
+
+/** The model gets an error in place of what its tools attached. */
+export function toolAttachmentsRefused(state: RunState, why: string): RunState {
+  const { says } = rulesOf(state);
+  const pending = state.pending.map((message) =>
+    isCarrier(state, message)
+      ? runnerNote(`error: ${says.undelivered(why)}\nNext: ${says.afterUndelivered}`)
+      : withAttachmentsRefused(message, why, bookOf(state)),
+  );
+  return { ...state, pending };
+}
+
+/** What is left to send once the next message begins, with these limits. It must not end as the last one did. */
+export function leftForNextMessage(state: RunState, limits: RunLimits): Message[] {
+  const { pending, conversation, rules } = state;
+  const wouldEndAgain: Partial<Record<string, boolean>> = {
+    validation: true,
+    context: true,
+    refusal: true,
+    budget: limits.nano <= rules.limits.nano,
+    tokens: (limits.tokens ?? Infinity) <= (rules.limits.tokens ?? Infinity),
+  };
+  const isToBlame = conversation?.between === 'ended' && wouldEndAgain[conversation.endedAs ?? ''];
+  return isToBlame ? withoutAttachments(pending, rulesOf(state).says.leftOut) : pending;
+}
+
+export const attachmentsStored = (state: RunState, pending: Message[]): RunState => ({ ...state, pending });

@@ -1,0 +1,89 @@
+import { worstAmount, type Reservation, type Shortfall } from '../budget/ledger';
+import { failed, stopped, type Ending } from '../run/report';
+import { bookOf, routeOf, type RunState } from '../run/state';
+import type { ToolCall } from '../tools/calls';
+import { callsOf, runnerNote, textOf, type Message } from '../transcript/messages';
+import type { Reply } from '../transcript/replies';
+
+/** What the loop does about a reply. */
+export type Move =
+  | { kind: 'answer' }
+  | { kind: 'tools'; calls: ToolCall[] }
+  | { kind: 'go-on' }
+  | { kind: 'compact' }
+  | { kind: 'refused' }
+  | { kind: 'ask-again'; why: string; note?: Message; maxTokens?: number }
+  | { kind: 'short'; shortfall: Shortfall }
+  | { kind: 'end'; ending: Ending };
+
+/** Only these replies join the transcript. Any other is paid for and dropped. */
+export const isKept = ({ kind }: Move): boolean => kind === 'answer' || kind === 'tools' || kind === 'go-on';
+
+export function nextMove(state: RunState, reply: Reply, reservation: Reservation): Move {
+  const {
+    says,
+    replies: { strikes },
+  } = bookOf(state);
+  const lastTry = state.strikes + 1 >= strikes;
+  const again = (ending: Ending, why: string, note?: string): Move =>
+    lastTry ? { kind: 'end', ending } : { kind: 'ask-again', why, note: note ? runnerNote(note) : undefined };
+  const empty = again(
+    stopped('empty', `The model gave no answer and called no tool, ${strikes} times in a row.`),
+    'empty reply',
+    says.emptyReply,
+  );
+
+  switch (reply.stopReason) {
+    case 'tool_use': {
+      const calls = callsOf(reply.content);
+      return calls.length > 0 ? { kind: 'tools', calls } : empty;
+    }
+    case 'end_turn':
+    case 'stop_sequence':
+      return textOf(reply.content) === '' ? empty : { kind: 'answer' };
+    case 'pause_turn':
+    case 'compaction':
+      return reply.content.length > 0 ? { kind: 'go-on' } : empty;
+    case 'max_tokens':
+      return afterCutOff(state, reservation, lastTry);
+    case 'model_context_window_exceeded':
+      return { kind: 'compact' };
+    case 'refusal':
+      return { kind: 'refused' };
+    case 'schema_enforcement_failed':
+      return again(
+        stopped('output', `The model could not fit its reply to the schema in ${strikes} tries.`),
+        'reply did not fit the schema',
+      );
+    case 'server_timeout':
+      return again(failed('transient', `The API timed out ${strikes} times in a row.`), 'the API timed out');
+    case 'oversized':
+      return again(
+        stopped('truncated', `The model's reply was over the limit of 1 MB, ${strikes} times in a row.`),
+        'reply over 1 MB',
+        says.oversizedReply,
+      );
+    default:
+      return {
+        kind: 'end',
+        ending: failed('unknown', `The API gave an unknown stop reason, "${reply.stopReason}".`),
+      };
+  }
+}
+
+function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
+  const { limits } = state.rules;
+  const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
+  if (reservation.isCautious) return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens` };
+  if (reservation.loweredBy) {
+    const promptTokens = reservation.tokens - reservation.maxTokens;
+    const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: state.maxTokens });
+    return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed, byLoan: reservation.byLoan } };
+  }
+  if (lastTry && maxTokens === state.maxTokens) {
+    const message = `The reply was cut off ${state.strikes + 1} times, last at the limit of ${maxTokens} output tokens.`;
+    return { kind: 'end', ending: stopped('truncated', message) };
+  }
+  const note = runnerNote(bookOf(state).says.cutOff(reservation.maxTokens));
+  return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens`, note, maxTokens };
+}

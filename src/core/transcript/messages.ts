@@ -1,0 +1,84 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { attachmentsIn } from '../files/attachments';
+import { sizeOf } from '../text';
+import type { ToolCall } from '../tools/calls';
+import { sendable, type Content } from './content';
+
+export type Message = Anthropic.MessageParam;
+export type Block = Anthropic.ContentBlockParam;
+
+export const userMessage = (content: Content): Message => ({ role: 'user', content: sendable(content) });
+
+export const NOTE_PREFIX = '[loopfuse] ';
+
+/** Something that the runner, not a person, tells the model. */
+export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
+
+export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);
+}
+
+export function textOf(content: Parameters<typeof blocksOf>[0]): string {
+  return blocksOf(content)
+    .map((block) => (block.type === 'text' ? block.text : ''))
+    .join('');
+}
+
+export const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
+
+export function callsOf(content: Message['content']): ToolCall[] {
+  return blocksOf(content).flatMap((block) =>
+    block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],
+  );
+}
+
+/** Above the cost of the largest image that any current model accepts. */
+export const IMAGE_TOKENS = 6000;
+const MESSAGE_FRAMING_BYTES = 64;
+
+/** The tokenizer marks capitals and rewrites rare characters, so text can have more tokens than bytes. */
+export const MOST_TOKENS_A_BYTE = 3;
+
+const imagesIn = (messages: Message[]) =>
+  messages
+    .flatMap(({ content }) => blocksOf(content))
+    .flatMap((block) => (block.type === 'tool_result' ? blocksOf(block.content) : block))
+    .filter((block) => block.type === 'image');
+
+/** With an allowance for what the API writes around each message. */
+export const textBytesIn = (messages: Message[]): number =>
+  sizeOf(messages) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
+
+/** An upper bound on the tokens of messages, at so many for a byte of text. A PDF has none, and counts as a page. */
+export function tokenBound(messages: Message[], perByte = 1): number {
+  const pdfs = attachmentsIn(messages).filter(({ type }) => type === 'document');
+  return textBytesIn(messages) * perByte + (imagesIn(messages).length + pdfs.length) * IMAGE_TOKENS;
+}
+
+/** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */
+export function hasUncountable(messages: Message[]): boolean {
+  const isUncountable = (block: Block): boolean => {
+    if (block.type === 'tool_result') return blocksOf(block.content).some(isUncountable);
+    if (block.type === 'web_fetch_tool_result')
+      return block.content.type === 'web_fetch_result' && isUncountable(block.content.content);
+    if (block.type !== 'document') return block.type === 'container_upload';
+    const { source } = block;
+    return source.type === 'content'
+      ? blocksOf(source.content).some(({ type }) => type === 'image')
+      : source.type !== 'text';
+  };
+  return messages.some(({ content }) => blocksOf(content).some(isUncountable));
+}
+
+/** Messages as prose, without thinking or images. */
+export function flatten(messages: Message[]): string {
+  const line = (block: Block): string => {
+    if (block.type === 'tool_use') return `called ${block.name}(${JSON.stringify(block.input)})`;
+    if (block.type === 'tool_result') return `result: ${textOf(block.content)}`;
+    if (block.type === 'document' && block.source.type === 'text') return block.source.data;
+    return block.type === 'text' ? block.text : '';
+  };
+  return messages
+    .map(({ role, content }) => `${role}: ${blocksOf(content).map(line).join('\n')}`)
+    .join('\n\n');
+}

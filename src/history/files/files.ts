@@ -1,0 +1,103 @@
+// The bytes of a run's attachments. Each chunk is the input of a workflow that no worker ever takes: starting it is
+// atomic and happens once, and Temporal's retention leaves it alone for as long as it is open.
+import { createHash } from 'node:crypto';
+import {
+  attachmentsIn,
+  MAX_FILE_BYTES,
+  MB,
+  referenceOf,
+  withAttachments,
+  type Attachment,
+  type Reference,
+} from '../../core/files/attachments';
+import { hash } from '../../core/ids';
+import type { Message } from '../../core/transcript/messages';
+import { findNewest } from '../journal/executions';
+import type { Store } from '../store';
+
+/** A payload holds 2 MiB, and a codec may add a third. */
+const CHUNK_BYTES = 1.25 * MB;
+
+export interface File {
+  reference: Reference;
+  data: Uint8Array;
+}
+
+export const sha256 = (data: Uint8Array): string => createHash('sha256').update(data).digest('hex');
+
+export const chunksFor = (bytes: number): number => Math.ceil(bytes / CHUNK_BYTES);
+
+/** No run's id holds a `#`. */
+const chunkIds = (run: string, name: string, length: number): string[] =>
+  Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${name}`, 40)}#${at + 1}`);
+
+/** `name` must follow from the bytes, since a chunk that exists is left as it is. */
+export async function writeChunks(store: Store, run: string, name: string, data: Uint8Array): Promise<void> {
+  await Promise.all(
+    chunkIds(run, name, chunksFor(data.length)).map((id, at) =>
+      store.putChunk(id, run, data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)),
+    ),
+  );
+}
+
+/** Those that are gone are left out. */
+export async function readChunks(store: Store, run: string, name: string, count: number): Promise<Buffer> {
+  const chunks = await Promise.all(chunkIds(run, name, count).map((id) => store.getChunk(id)));
+  return Buffer.concat(chunks.filter((chunk) => chunk !== undefined));
+}
+
+export async function writeFiles(store: Store, run: string, files: File[]): Promise<void> {
+  for (const { reference, data } of files) await writeChunks(store, run, reference.sha256, data);
+}
+
+/** As base64. Undefined if any of it is gone. */
+export async function readFile(store: Store, run: string, reference: Reference): Promise<string | undefined> {
+  // A reference in a workflow's own input is unchecked, so its size is bounded here.
+  const count = chunksFor(Math.min(reference.bytes, MAX_FILE_BYTES));
+  const data = await readChunks(store, run, reference.sha256, count);
+  return sha256(data) === reference.sha256 ? data.toString('base64') : undefined;
+}
+
+/**
+ * Hands retention the files of runs that it has deleted, or that never began. Going by that, and not by a run's end,
+ * covers a terminated run too, and leaves nothing for a resume to race with.
+ */
+export async function releaseFiles(store: Store): Promise<void> {
+  const kept = new Map<string, boolean>();
+  for await (const { run, release } of store.oldChunks(store.clock.now())) {
+    if (!kept.has(run)) kept.set(run, (await findNewest(store, run)) !== undefined);
+    if (!kept.get(run)) await release();
+  }
+}
+
+const referencesIn = (messages: Message[]): Reference[] => {
+  const all = attachmentsIn(messages).flatMap((attachment) => referenceOf(attachment) ?? []);
+  return [...new Map(all.map((reference) => [reference.sha256, reference])).values()];
+};
+
+/** A file belongs to one run, so a fork needs its own. One that is gone is left for the fork to find missing. */
+export async function copyFiles(store: Store, messages: Message[], from: string, to: string): Promise<void> {
+  for (const reference of referencesIn(messages)) {
+    const data = await readFile(store, from, reference);
+    if (data !== undefined) await writeFiles(store, to, [{ reference, data: Buffer.from(data, 'base64') }]);
+  }
+}
+
+/** A run's messages with the bytes of their attachments. */
+export async function withFiles(store: Store, run: string, messages: Message[]): Promise<Message[]> {
+  const files = new Map<string, string | undefined>();
+  for (const reference of referencesIn(messages))
+    files.set(reference.sha256, await readFile(store, run, reference));
+  return withData(messages, files);
+}
+
+/** Messages as the API takes them, given each file's base64 by its hash. A note stands for one that is missing. */
+export function withData(messages: Message[], files: Map<string, string | undefined>): Message[] {
+  return withAttachments(messages, (attachment) => {
+    const reference = referenceOf(attachment);
+    if (!reference) return attachment;
+    const data = files.get(reference.sha256);
+    if (data === undefined) return { type: 'text', text: '[An attachment that Temporal no longer has.]' };
+    return { ...attachment, source: { type: 'base64', media_type: reference.mediaType, data } } as Attachment;
+  });
+}

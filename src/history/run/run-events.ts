@@ -1,0 +1,130 @@
+// What a follower is told of each entry of a journal.
+import type { Execution } from '../../core/run/input';
+import type { Step } from '../../core/run/report';
+import { unpack } from '../../core/run/step-log';
+import type { ToolResult } from '../../core/tools/results';
+import { blocksOf, callsOf, textOf, type Message } from '../../core/transcript/messages';
+import { saidIn } from '../../core/transcript/replies';
+import { parseRendered } from '../../core/transcript/results-message';
+import { callKey, type Position } from '../follow/cursor';
+import { checkpointOf, type Finished, type JournalEntry, type Recorded } from '../journal/journal';
+
+/** What a model call has said so far. It replaces any earlier text of the same turn, such as a failed attempt's. */
+export interface TurnText {
+  turn: number;
+  attempt: string;
+  text: string;
+  /** What is new. Joined, those of one attempt are its text, with no gap, even across a reconnect. */
+  added: string;
+  /** The reply is complete. */
+  done: boolean;
+}
+
+/** A call that the model has made. It may yet be refused, or wait for a person. */
+export interface CallMade {
+  /** The model's id of the call. */
+  id: string;
+  turn: number;
+  tool: string;
+  input: unknown;
+}
+
+/** What a call came to, after any retries. */
+export interface CallResult {
+  id: string;
+  status: ToolResult['status'];
+  text: string;
+}
+
+/** The latest value that a running tool gave to `progress`. */
+export interface CallProgress {
+  id: string;
+  value: unknown;
+}
+
+/** One attempt at a call that a worker has finished. It is for whoever operates the run, and never for its user. */
+export interface CallTried extends CallResult {
+  /** The model's arguments, unless a person changed them. */
+  input: unknown;
+  elapsedMs: number;
+  stack?: string;
+}
+
+export type ToolNews = { call: CallMade } | { result: CallResult } | { progress: CallProgress };
+
+export type News = { step: Step } | { text: TurnText } | ToolNews;
+
+export type RunEvent = ({ step: Step } | { text: TurnText }) & { cursor: string };
+
+export type ToolEvent = ToolNews & { cursor: string };
+
+export async function triedIn(entry: JournalEntry | Finished): Promise<CallTried | undefined> {
+  if (entry.kind !== 'finished' || entry.activity.name !== 'runTool') return undefined;
+  const [{ call }, outcome] = await Promise.all([entry.activity.input(), entry.activity.output()]);
+  if (!outcome || outcome.crowded) return undefined;
+  const { result, elapsedMs, stack } = outcome;
+  return { id: call.id, input: call.input, status: result.status, text: result.text, elapsedMs, stack };
+}
+
+export const stepsOf = async (activity: Recorded): Promise<Step[]> =>
+  (await checkpointOf(activity))?.steps.map(unpack) ?? [];
+
+/** An entry's news, and the position after it. The same entry and position always give the same. */
+export async function newsOf(
+  execution: Execution,
+  entry: JournalEntry | Finished,
+  before: Position,
+  want: { tools?: boolean },
+): Promise<{ news: News[]; after: Position }> {
+  const after = { ...before, at: entry.at, told: undefined };
+  const open = new Set(before.open);
+  const news: News[] = [];
+  // A retry, a summary and a resume each carry a turn's results again.
+  const close = (result: CallResult) => open.delete(callKey(result.id)) && news.push({ result });
+
+  if (entry.kind === 'activity') {
+    if (open.size > 0) resultsIn(await messagesOf(entry)).forEach(close);
+    for (const step of await stepsOf(entry)) news.push({ step });
+    if (entry.name === 'callModel') after.progress = undefined;
+  }
+  const activity = entry.kind === 'finished' ? entry.activity : undefined;
+  if (activity?.name === 'runTool' && want.tools) {
+    const [{ call }, outcome] = await Promise.all([activity.input(), activity.output()]);
+    // An error may be tried again, so it is final only once the model is sent it.
+    if (outcome && !outcome.crowded && outcome.result.status !== 'error')
+      close({ id: call.id, status: outcome.result.status, text: outcome.result.text });
+  }
+  if (activity?.name === 'callModel') {
+    const [{ checkpoint, aside }, outcome] = await Promise.all([activity.input(), activity.output()]);
+    after.text = undefined;
+    if (outcome && 'reply' in outcome && !outcome.reply.size) {
+      const [turn, text] = [checkpoint.turns + 1, saidIn(outcome.reply)];
+      const added = text.slice(before.text?.activityId === activity.activityId ? before.text.whole : 0);
+      const attempt = `${execution.runId}/${activity.activityId}`;
+      news.push({ text: { turn, attempt, text, added, done: true } });
+      open.clear();
+      const calls = outcome.reply.stopReason === 'tool_use' && !aside ? callsOf(outcome.reply.content) : [];
+      for (const { id, name, input } of calls) {
+        open.add(callKey(id));
+        news.push({ call: { id, turn, tool: name, input } });
+      }
+    }
+  }
+  return { news, after: { ...after, open: open.size > 0 ? [...open] : undefined } };
+}
+
+async function messagesOf(activity: Recorded): Promise<Message[]> {
+  if (activity.name === 'callModel') return (await activity.input()).messages;
+  return (activity.name === 'recordMilestone' && (await activity.input()).state?.pending) || [];
+}
+
+function resultsIn(messages: Message[]): CallResult[] {
+  return messages
+    .flatMap(({ content }) => blocksOf(content))
+    .flatMap((block) => {
+      if (block.type !== 'tool_result') return [];
+      const rendered = textOf(block.content);
+      const unseen = { status: 'error', text: rendered.split('\n')[1] ?? rendered } as const;
+      return { id: block.tool_use_id, ...(parseRendered(rendered) ?? unseen) };
+    });
+}

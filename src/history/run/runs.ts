@@ -1,0 +1,214 @@
+import { messageTaken, passedOver } from '../../core/conversation/transitions';
+import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
+import { pendingOf, requestIn, waitingFor } from '../../core/people/decisions';
+import { isCarried, isDelegated, jobLoanOf, type WorkflowInput } from '../../core/run/input';
+import type { Milestone } from '../../core/run/protocol';
+import {
+  ANSWERED,
+  CANCELLED,
+  failed,
+  isOpen,
+  RESET,
+  RUNNING,
+  type Report,
+  type Standing,
+} from '../../core/run/report';
+import { SIGNALS, steerOf } from '../../core/run/signals';
+import { blankReport, reportOf, withUnreadSteers, type RunState } from '../../core/run/state';
+import { caughtUp, restored, started, steered } from '../../core/run/transitions';
+import { varsHash } from '../../core/run/vars';
+import { pendingBelow } from '../../core/subagents/family';
+import { saidIn } from '../../core/transcript/replies';
+import { sentAmong, unreadSteers } from '../conversation/messages';
+import { genuine, newest, type Genuine } from '../journal/executions';
+import { checkpointOf, type Journal, type JournalEntry } from '../journal/journal';
+import type { Described, Store } from '../store';
+import { decisionsIn } from './decisions';
+
+/** A run as its journal tells it. Reading one needs no worker. */
+export interface RunView extends Genuine {
+  report: Report;
+  /** The workflow id that the next resume must take. */
+  nextWorkflowId: string;
+  /** Whole for a run that closed itself; otherwise its start, with the progress of its last checkpoint. */
+  state?: RunState;
+  closedItself: boolean;
+  noWorker: boolean;
+}
+
+/** Finding the last text can mean reading far back, so a caller that does not need it can say so. */
+export async function readRun(store: Store, givenId: string, want = { text: true }): Promise<RunView> {
+  return readExecution(store, await newest(store, runOf(givenId)), want);
+}
+
+/** The run as it stood with this execution, whatever has taken it up since. */
+export async function readExecution(
+  store: Store,
+  latest: Described,
+  want = { text: true },
+): Promise<RunView> {
+  const id = runOf(latest.workflowId);
+  const found = await genuine(store, latest);
+  const { description, journal, input, replaced } = found;
+  const { checkpoint, milestone, since, text } = await readTail(journal, want.text);
+  const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
+  const state = first && caughtUp(first, checkpoint, text);
+  const agent = String(input?.agent);
+
+  let standing =
+    replaced && description.status !== 'COMPLETED'
+      ? RESET
+      : ((await closedStanding(description, journal, milestone)) ??
+        (await openStanding(store, id, milestone, since)));
+  const idle = isOpen(standing) && (await description.missingWorker(agent));
+  if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
+  let report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
+  if (state && description.status !== 'RUNNING' && (milestone?.state || want.text)) {
+    const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
+    report = withUnreadSteers(report, { ...state, inbox, steering: milestone?.state?.steering });
+  }
+  return {
+    ...found,
+    report,
+    nextWorkflowId: workflowIdOf(id, resumesOf(latest.workflowId) + 1),
+    state,
+    noWorker: Boolean(idle),
+    closedItself: milestone?.state !== undefined,
+  };
+}
+
+/** The run that this one is a subagent of. */
+export const parentOf = ({ state, input }: RunView): string | undefined =>
+  state?.parent ?? (isDelegated(input) ? input.parent.id : undefined);
+
+/** The job that this run is an item of. */
+export function jobOf({ description, input }: RunView): string | undefined {
+  const loan = jobLoanOf(description.workflowId, input);
+  return loan && runOf(loan.id);
+}
+
+export const varsHashOf = ({ input }: Pick<Genuine, 'input'>): string =>
+  isCarried(input) ? (input.state.vars?.hash ?? varsHash(undefined)) : varsHash(input?.vars);
+
+/**
+ * The last checkpoint, what has been written since, and the last thing that the model said to that message. With
+ * `wanted`, the same for the last milestone that it picks.
+ */
+export async function readTail(
+  journal: Journal,
+  wantText: boolean,
+  wanted?: (milestone: Milestone) => boolean,
+) {
+  let checkpoint, milestone, text;
+  const since: JournalEntry[] = [];
+  for await (const entry of journal.backwards()) {
+    if (!checkpoint) {
+      const found = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      if (wanted && !(found && wanted(found))) continue;
+      milestone = found || undefined;
+      checkpoint =
+        milestone?.checkpoint ?? (entry.kind === 'activity' ? await checkpointOf(entry) : undefined);
+      if (!checkpoint) since.push(entry);
+      else if (!wantText || milestone?.state?.text === '') break;
+    }
+    if (entry.kind !== 'activity' || entry.name !== 'callModel') continue;
+    const message = checkpoint?.message;
+    if (message && ((await entry.input()).checkpoint.message?.number ?? 1) !== message.number) break;
+    const outcome = await entry.output();
+    // Only a summary has a size, and it is not something that the model said to the user.
+    text = (outcome && 'reply' in outcome && !outcome.reply.size && saidIn(outcome.reply)) || undefined;
+    if (text) break;
+  }
+  return { checkpoint, milestone, since: since.reverse(), text };
+}
+
+async function steersAmong(entries: JournalEntry[]): Promise<string[]> {
+  const signals = entries.flatMap((entry) =>
+    entry.kind === 'signal' && entry.name === SIGNALS.steer ? entry : [],
+  );
+  const said = (await Promise.all(signals.map(({ input }) => input()))).map(steerOf);
+  return said.flatMap((steer) => ('text' in steer ? steer.text : []));
+}
+
+/** A run that is terminated as it closes has not recorded the messages that came at the last moment. */
+async function lastState(recorded: RunState, since: JournalEntry[]): Promise<RunState> {
+  const state = (await steersAmong(since)).reduce(steered, restored(recorded));
+  return (await sentAmong(since)).reduce(
+    (so, sent) => (passedOver(so, sent) ? so : messageTaken(so, sent)),
+    state,
+  );
+}
+
+export async function firstState(
+  journal: Journal,
+  input: WorkflowInput | undefined,
+): Promise<RunState | undefined> {
+  if (isCarried(input)) return restored(input.state);
+  const opening = await journal.opening();
+  return input && opening && 'rules' in opening ? started(input, opening) : undefined;
+}
+
+async function closedStanding(
+  { status }: Described,
+  journal: Journal,
+  milestone?: Milestone,
+): Promise<Standing | undefined> {
+  switch (status) {
+    case 'COMPLETED':
+      return milestone?.standing ?? ANSWERED;
+    case 'CANCELLED':
+      return CANCELLED;
+    case 'TERMINATED':
+      return failed('terminated', 'The workflow was terminated. Any call in flight counts as fully billed.');
+    case 'TIMED_OUT':
+      return failed(
+        'timed_out',
+        'The workflow met a Temporal timeout. Any call in flight counts as fully billed.',
+      );
+    case 'FAILED': {
+      if (milestone?.state) return milestone.standing;
+      const failure = (await journal.end())?.failure;
+      const report = (await failure?.report()) as Report | undefined;
+      const { status, reason, message } =
+        report ?? failed('unknown', `The workflow failed: ${failure?.message}`);
+      return { status, reason, message } as Standing;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** How an open execution stands, by its last milestone and what has come since. */
+async function openStanding(
+  store: Store,
+  id: string,
+  milestone: Milestone | undefined,
+  since: JournalEntry[],
+): Promise<Standing> {
+  if (!milestone || milestone.state || milestone.more) return RUNNING;
+  const { standing, messages, subagents } = milestone;
+  const hasNewMessage = async () =>
+    (await sentAmong(since)).some(({ messageId }) => !messages?.includes(messageId));
+  if (subagents) return (await hasNewMessage()) ? RUNNING : standingBelow(store, id, subagents);
+  const request = requestIn(standing);
+  if (request) {
+    const { undecided, over } = await decisionsIn(milestone, since);
+    const pending = over
+      ? []
+      : undecided.filter(({ expiresAt }) => store.clock.now() < Date.parse(expiresAt));
+    return pending.length > 0 ? waitingFor(pendingOf(request.wanted, pending)) : RUNNING;
+  }
+  if (isOpen(standing)) return standing;
+  // A conversation is idle until someone says something new.
+  return (await hasNewMessage()) || (await steersAmong(since)).length > 0 ? RUNNING : standing;
+}
+
+/** A decision goes straight to the subagent, which may not have told its parent yet. */
+async function standingBelow(store: Store, id: string, subagents: string[]): Promise<Standing> {
+  const views = await Promise.all(subagents.map((child) => readRun(store, child, { text: false })));
+  const pending = pendingBelow(
+    id,
+    views.map(({ report }) => ({ ...report, run: report.id })),
+  );
+  return pending ? waitingFor(pending) : RUNNING;
+}

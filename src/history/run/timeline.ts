@@ -1,0 +1,185 @@
+// A whole run in order, with what a compaction, a rollover or a resume has since dropped from its context.
+import type { Charge } from '../../core/budget/cost';
+import { childIdOf } from '../../core/ids';
+import type { ModelFault } from '../../core/model/faults';
+import { isCarried } from '../../core/run/input';
+import type { Checkpoint, ModelAttempt, Timed, ToolOutcome } from '../../core/run/protocol';
+import type { Report, Step } from '../../core/run/report';
+import { bookOf, toolOf, type RunState } from '../../core/run/state';
+import { unpack } from '../../core/run/step-log';
+import type { ToolCall } from '../../core/tools/calls';
+import type { Prompt, SideRequest } from '../../core/transcript/context';
+import { blocksOf, callsOf, textOf, type Block, type Message } from '../../core/transcript/messages';
+import { lineage } from '../journal/executions';
+import { checkpointOf, Journal, type Recorded } from '../journal/journal';
+import type { Store } from '../store';
+import { unpackPrompt } from '../transcript/packed-prompt';
+import { readRun } from './runs';
+import { closingStep } from './steps';
+
+export interface TimelineCall extends ToolCall {
+  /** Each time that a worker was given it, with the arguments that it was given. One that was lost has no outcome. */
+  attempts: { input: unknown; fingerprints: string[]; outcome?: Timed<ToolOutcome> }[];
+  /** The result as the model was sent it, with its status line and the runner's notes. See `parseRendered`. */
+  sent?: string;
+  /** The images and documents that were sent with it. */
+  attached?: Block[];
+  /** If the tool is a subagent: the id of its run. A call that was refused started none. */
+  subagent?: string;
+}
+
+export interface TimelineReply {
+  /** A summary has the number of the turn that follows it. */
+  turn: number;
+  purpose?: SideRequest['purpose'];
+  model: string;
+  content: Block[];
+  stopReason: string;
+  /** False for one that was paid for but is no part of the conversation, such as one that was cut off. */
+  kept: boolean;
+  /** Undefined when its bill is unknown. */
+  charge?: Charge;
+  elapsedMs: number;
+  calls: TimelineCall[];
+}
+
+export type Moment =
+  /** From a person or, if it starts with `NOTE_PREFIX`, from the runner. Attachments are references. */
+  | { message: Message }
+  | { reply: TimelineReply }
+  | { fault: ModelFault; turn: number }
+  | { step: Step }
+  /** The run had ended, and a resume or a new message took it up again. */
+  | { resumed: true };
+
+export interface Timeline {
+  report: Report;
+  /** Undefined if the run has not begun. */
+  state?: RunState;
+  prompt?: Prompt;
+  /** The task's first words, which are known even where `moments` lack the task. */
+  taskLine?: string;
+  /** False when retention has deleted the run's first executions. */
+  whole: boolean;
+  moments: Moment[];
+}
+
+export async function readTimeline(store: Store, id: string): Promise<Timeline> {
+  const { report, state, journal, description } = await readRun(store, id);
+  const journals = (await lineage(store, journal.execution)).map((each) => new Journal(store, each));
+  const teller = new Teller(report.id, state);
+  for (const [at, each] of journals.entries()) {
+    if (at > 0 && each.execution.workflowId !== journals[at - 1]!.execution.workflowId)
+      teller.moments.push({ resumed: true });
+    for await (const entry of each.forwards()) {
+      if (entry.kind === 'activity') await teller.began(entry);
+      if (entry.kind === 'finished') await teller.finished(entry.activity);
+    }
+  }
+  const last = await closingStep(store, id);
+  const whole = !isCarried((await journals[0]?.start())?.input);
+  const { prompt, moments } = teller;
+  const { task } = description.memo;
+  const taskLine = typeof task === 'string' ? task : undefined;
+  return { report, state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
+}
+
+class Teller {
+  readonly moments: Moment[] = [];
+  prompt?: Prompt;
+  /** The messages that no kept reply has followed. A retry, a summary and a resume each send them again. */
+  private unanswered: string[] = [];
+  /** The latest reply, until a checkpoint shows whether the run went on from it. */
+  private latest?: { reply: TimelineReply; activityId: string; runId: string };
+  private calls = new Map<string, TimelineCall>();
+  private readonly attempts = new Map<string, TimelineCall['attempts'][number]>();
+
+  constructor(
+    private readonly id: string,
+    private readonly state?: RunState,
+  ) {}
+
+  async began(activity: Recorded): Promise<void> {
+    const checkpoint = await checkpointOf(activity);
+    if (checkpoint) this.comeTo(checkpoint);
+    if (activity.name === 'callModel') this.send((await activity.input()).messages);
+    if (activity.name === 'recordMilestone') this.send((await activity.input()).state?.pending ?? []);
+    if (activity.name === 'runTool') {
+      const { call, deed } = await activity.input();
+      const attempt = { input: call.input, fingerprints: deed.fingerprints };
+      this.calls.get(call.id)?.attempts.push(attempt);
+      this.attempts.set(activity.activityId, attempt);
+    }
+  }
+
+  async finished(activity: Recorded): Promise<void> {
+    if (activity.name === 'freezeAgent' || activity.name === 'copyContext') {
+      const opening = await activity.output();
+      this.prompt ??=
+        opening && 'prompt' in opening ? opening.prompt && unpackPrompt(opening.prompt) : undefined;
+    }
+    if (activity.name === 'runTool') {
+      const attempt = this.attempts.get(activity.activityId);
+      if (attempt) attempt.outcome = await activity.output();
+    }
+    if (activity.name !== 'callModel') return;
+    const [input, outcome] = await Promise.all([activity.input(), activity.output()]);
+    const turn = input.checkpoint.turns + 1;
+    if (outcome && 'fault' in outcome && !outcome.fault.held)
+      this.moments.push({ fault: outcome.fault, turn });
+    if (!outcome || !('reply' in outcome)) return;
+    const { content, stopReason, charge, context } = outcome.reply;
+    const reply = {
+      turn,
+      purpose: input.aside?.purpose,
+      model: input.route.model,
+      content,
+      stopReason,
+      kept: false,
+      charge,
+      elapsedMs: outcome.elapsedMs,
+      calls: this.callsIn(input, content),
+    };
+    this.latest = { reply, ...context };
+    this.moments.push({ reply });
+  }
+
+  private comeTo({ context, steps }: Checkpoint): void {
+    const { latest } = this;
+    if (latest?.activityId === context.activityId && latest.runId === context.runId) {
+      latest.reply.kept = true;
+      this.calls = new Map(latest.reply.calls.map((call) => [call.id, call]));
+      this.unanswered = [];
+      this.latest = undefined;
+    }
+    for (const step of steps) this.moments.push({ step: unpack(step) });
+  }
+
+  private send(messages: Message[]): void {
+    for (const [at, message] of messages.entries()) {
+      const results = blocksOf(message.content).filter((block) => block.type === 'tool_result');
+      for (const { tool_use_id: id, content } of results) {
+        const call = this.calls.get(id);
+        if (!call) continue;
+        const attached = blocksOf(content).filter(({ type }) => type !== 'text');
+        call.sent = textOf(content);
+        if (attached.length > 0) call.attached = attached;
+      }
+      const json = results.length > 0 ? '' : JSON.stringify(message);
+      if (json && this.unanswered[at] !== json) this.moments.push({ message });
+      this.unanswered[at] = json;
+    }
+  }
+
+  private callsIn({ checkpoint, aside }: ModelAttempt, content: Block[]): TimelineCall[] {
+    const { id, state } = this;
+    return (aside ? [] : callsOf(content)).map((call, at) => ({
+      ...call,
+      attempts: [],
+      subagent:
+        state && toolOf(state, call.name)?.subagent
+          ? childIdOf(id, call.name, checkpoint.turns + 1, at, bookOf(state).longestChildId)
+          : undefined,
+    }));
+  }
+}

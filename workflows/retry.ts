@@ -1,0 +1,52 @@
+import type { OutputOf } from '../src/core/run/protocol';
+import { RUNNING, type Step } from '../src/core/run/report';
+import { formatDuration } from '../src/core/text';
+import type { Fault } from '../src/core/tools/error-classes';
+import type { Retry } from '../src/core/tools/retries';
+import { repay } from './pool/borrow';
+import type { Run } from './run';
+import type { Lost, PaidActivity } from './runtime/runtime';
+
+/** A wait that is worth returning a loan for. */
+const LONG_WAIT_MS = 10_000;
+
+/** A durable wait that counts as working time. A cancel cuts it short. */
+export async function pause(run: Run, ms: number, why: string): Promise<void> {
+  const summary = `waiting ${formatDuration(ms)}: ${why}`;
+  if (ms >= LONG_WAIT_MS) await repay(run);
+  await run.record({ status: 'running', message: summary });
+  await run.runtime.sleep(ms, summary);
+  run.show(RUNNING);
+  run.countWork(ms);
+}
+
+/** Logs a failed attempt, and waits before the next. */
+export function backOff(
+  run: Run,
+  { waitMs, label }: Retry,
+  { errorClass, message }: Fault,
+  facts: Pick<Step, 'kind'> & Partial<Step>,
+  { atOnce = false } = {},
+): Promise<void> {
+  run.step({ decision: 'retry', message, error_class: errorClass, ...facts });
+  run.runtime.count('retries', 1, { agent: run.state.agent, kind: facts.kind, error_class: errorClass });
+  if (atOnce) return Promise.resolve();
+  run.retrying = { label, isModel: facts.kind === 'model' };
+  return pause(run, waitMs, label);
+}
+
+/**
+ * Temporal also loses an attempt when its server is down, or when the worker is only slow. The worker may then
+ * still have the outcome, which saves paying for a call again, or doubting an effect.
+ */
+export async function recall<Name extends PaidActivity>(
+  run: Run,
+  lost: Lost,
+): Promise<OutputOf<Name> | Lost> {
+  if (!run.book.recallsAttempts || lost.certain || run.runtime.cancelled) return lost;
+  const { activityId } = lost;
+  const outcome = await run.runtime.runFree('recallAttempt', { activityId }, 'look for the lost result', {
+    evenIfCancelled: true,
+  });
+  return (outcome as OutputOf<Name> | null) ?? lost;
+}

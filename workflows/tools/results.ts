@@ -1,0 +1,65 @@
+import { referenceOf } from '../../src/core/files/attachments';
+import { observation } from '../../src/core/guard/observation';
+import { callWaited, pollAnswered } from '../../src/core/run/calls';
+import { scopeOf } from '../../src/core/run/state';
+import { fits } from '../../src/core/text';
+import { attachmentsOf, imagesOf, pageBytesFor, ran, type ToolResult } from '../../src/core/tools/results';
+import type { Run } from '../run';
+import type { TurnCall } from './turn-call';
+
+/** A deferred tool runs even if no search has found it, but then the model has had to guess. */
+function searchHint({ state, book: { search } }: Run, { tool }: TurnCall): string[] {
+  if (!search) return [];
+  if (tool) return tool.deferred ? [search.forSchema(tool.name)] : [];
+  return state.rules.tools.some(({ deferred }) => deferred) ? [search.forOthers] : [];
+}
+
+/** Logs a result, and reduces it to what the guard will see. The activity has already cut it to size. */
+export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefined): void {
+  if (!result) return;
+  const { call, tool, guarded, elapsedMs = 0 } = turnCall;
+  turnCall.result = result;
+  if (result.status === 'error' && result.outcome === 'invalid')
+    turnCall.notes.push(...searchHint(run, turnCall));
+  const images = imagesOf(result).map(({ data }) => data);
+  const files = attachmentsOf(result).map((attachment) => referenceOf(attachment)?.sha256);
+  const now = run.runtime.now();
+  const seen = observation(run.book.guard, guarded, result.status, result.text, {
+    attachment: [...images, ...files].join(),
+    elapsedMs,
+    period: { from: run.state.period?.from ?? now, to: now },
+  });
+  const step = { kind: 'tool', last_tool: call.name, last_result_hash: seen.result } as const;
+  if (result.status !== 'error') run.step({ ...step, decision: 'continue', message: result.status });
+  else run.step({ ...step, decision: 'escalate', message: result.text, error_class: result.errorClass });
+
+  // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
+  turnCall.lost = result.status === 'error' && result.errorClass === 'worker_lost';
+  if (turnCall.lost) return;
+  if (seen.waited) run.apply(callWaited, call.id);
+  turnCall.observation = seen;
+  if (tool?.poll) run.apply(pollAnswered, seen, now);
+}
+
+/**
+ * Shows `afterTool` a result that came from a subagent or a person, and stores it if it is to be paged. For any other
+ * result, both happen where the tool runs.
+ */
+export async function screen(
+  run: Run,
+  { call }: TurnCall,
+  result: ToolResult,
+  turn: TurnCall[],
+): Promise<ToolResult> {
+  const { agent, rules, context } = run.state;
+  const pageBytes = pageBytesFor(turn.length, rules.context, run.book);
+  const onlyStore = rules.hooks?.afterTool ? undefined : true;
+  if (!ran(result) || (onlyStore && fits(result.text, pageBytes ?? Infinity))) return result;
+  const textBytes = rules.context.resultBytes;
+  return run.runtime.runFree(
+    'screenResult',
+    { agent, call, scope: scopeOf(run.state), context, result, textBytes, pageBytes, onlyStore },
+    `check the result of ${call.name}`,
+    { evenIfCancelled: true },
+  );
+}

@@ -71,9 +71,9 @@ interface ResultRule {
 const MOST_COUNTS = 256;
 
 export function raise(counts: Counts, key: string): { counts: Counts; raised: string } {
-  const { [key]: count = 0, ...others } = counts;
+  const others = Object.entries(counts).filter(([other]) => other !== key);
   return {
-    counts: Object.fromEntries([...Object.entries(others).slice(-MOST_COUNTS), [key, count + 1]]),
+    counts: Object.fromEntries([...others.slice(-MOST_COUNTS), [key, (counts[key] ?? 0) + 1]]),
     raised: key,
   };
 }

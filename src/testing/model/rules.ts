@@ -30,7 +30,8 @@ export function* problems(request: ModelRequest, prefixes: Prefix[], paused: Set
     yield 'tool_choice: forced tool use is not supported';
   // JSON.stringify escapes a surrogate only when it is alone.
   const json = JSON.stringify(request);
-  if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(json)) yield 'The request body is not valid JSON: lone surrogate';
+  if (json.includes('\\ud') && /(?<!\\)(\\\\)*\\ud[89a-f]/.test(json))
+    yield 'The request body is not valid JSON: lone surrogate';
   if ((json.match(/"cache_control":\{/g)?.length ?? 0) > 4)
     yield 'A maximum of 4 blocks with cache_control may be provided';
   if (/5m.*1h/.test(String(marksIn(request, prefixes).map(({ ttl }) => ttl))))

@@ -2,8 +2,7 @@ const transform = { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] };
 
 // These need neither a server nor a build.
 const inProcess = {
-  // Looking a global up through Jest's sandbox is slow, and the loop in process does little else.
-  sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'Promise', 'String', 'Symbol'],
+  testEnvironment: './test/support/sandbox.js',
   transform,
   moduleNameMapper: {
     '^loopfuse/guards$': '<rootDir>/src/guards.ts',

@@ -1,5 +1,5 @@
 // Temporal's SDK takes over a second to load into each file's sandbox, so each Jest worker loads it once, outside.
-const { TestEnvironment } = require('jest-environment-node');
+const Sandbox = require('./sandbox');
 
 /** The SDK's runtime therefore outlives a file, and Jest runs no `afterAll` of a file whose tests are all skipped. */
 async function resetTemporal() {
@@ -10,7 +10,7 @@ async function resetTemporal() {
   await Runtime.install({}).shutdown();
 }
 
-module.exports = class extends TestEnvironment {
+module.exports = class extends Sandbox {
   async setup() {
     await super.setup();
     await resetTemporal();

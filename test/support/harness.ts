@@ -1,4 +1,5 @@
 // A real worker in this process, on the suite's Temporal server, with the scripted model behind the real SDK.
+/* global requireOutsideJest -- from ./environment.js */
 import { Client } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { AgentClient } from '../../src';
@@ -22,7 +23,8 @@ Runtime.install({
 });
 
 export const address = process.env.TEST_ADDRESS;
-const workerDefaults = { shutdownGraceTime: 1000, identity: 'test-worker' };
+const { IDENTITY } = requireOutsideJest('./warm-threads.js');
+export const workerDefaults = { shutdownGraceTime: 1000, identity: IDENTITY };
 const idle = [];
 export let temporal;
 export let client;

@@ -22,8 +22,9 @@ const CHANGED = `((book) => {
   return { ...book, says: reworded(book.says), guard: { ...book.guard, volatile: /\\w+/g }, replies: { strikes: 1, repairs: 0 } };
 })`.replaceAll('\n', ' ');
 
-async function failingReplays(workflowBundle) {
-  const histories = versions.flatMap((version) => JSON.parse(kept(version, 'histories.json.gz')));
+const stored = versions.flatMap((version) => JSON.parse(kept(version, 'histories.json.gz')));
+
+async function failingReplays(workflowBundle, histories = stored) {
   const failing = [];
   for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
     if (error) failing.push(workflowId);
@@ -37,8 +38,10 @@ test('a new version with reworded messages and other thresholds leaves every sto
 });
 
 test('the same change to a released version would not', async () => {
+  const sensitive = ['notes-just-fit', 'awkward', 'typed'];
   const failing = await failingReplays(
     bundleWith(`exports.RULEBOOKS[0] = ${CHANGED}(exports.RULEBOOKS[0]);`),
+    stored.filter(({ workflowId }) => sensitive.includes(workflowId)),
   );
-  expect(failing).toEqual(expect.arrayContaining(['notes-just-fit', 'awkward', 'typed']));
+  expect(failing).toEqual(expect.arrayContaining(sensitive));
 });

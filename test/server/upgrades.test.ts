@@ -8,7 +8,7 @@ import { ask, PHOTO } from '../releases/kinds/talking';
 import { saidIn } from '../support/chat';
 import { digest, filesIn } from '../support/files';
 import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
-import { exportsOf, homeOf, kept, versions, withServer } from '../support/releases';
+import { exportsOf, homeOf, kept, openServer, versions } from '../support/releases';
 
 /** A recording may hold only some groups of kinds. */
 const holding = (kind) => versions.filter((version) => exportsOf(version).some(({ id }) => id === kind));
@@ -71,105 +71,97 @@ describe.each(versions)('release %s', (version) => {
   });
 });
 
-describe.each(holding('in-call'))('release %s', (version) => {
+// One server serves all the tests of a recording. Each after the first has its own agent and its own runs.
+describe.each(versions)('the database of release %s', (version) => {
   const exports = exportsOf(version);
+  const testIfItHolds = (kind, ...rest) => holding(kind).includes(version) && test(...rest);
+  let address, temporal, client, close;
+  beforeAll(async () => ({ address, temporal, client, close } = await openServer(homeOf(version))));
+  afterAll(() => close?.());
 
-  test('its database opens whole, and its runs go on under a worker with other prices, limits and tools', () =>
-    withServer(homeOf(version), async ({ address, temporal, client }) => {
-      const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
-      await expectClosedRunsUnchanged(client, exports);
-      await expectTurnsReadable(client, exports);
-      expect((await client.showPool('team')).spentUsd).toBe(
-        exports.find(({ id }) => id === 'pooled').report.spend.usd,
+  test('opens whole', () => expectClosedRunsUnchanged(client, exports));
+
+  testIfItHolds('in-call', 'its runs go on under a worker with other prices, limits and tools', async () => {
+    const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
+    await expectTurnsReadable(client, exports);
+    expect((await client.showPool('team')).spentUsd).toBe(
+      exports.find(({ id }) => id === 'pooled').report.spend.usd,
+    );
+
+    const other = { ...OTHER_RULES, name: 'plain', tools: { other: tool() } };
+    await serving(
+      { ...other, script: ['Upgraded.'], mock: RECORDED_PRICES, worker: { address } },
+      async ({ model }) => {
+        const { id, report } = exports.find(({ id }) => id === 'answered');
+        expect(await temporal.workflow.getHandle(id).query('report')).toMatchObject(report);
+        await client.resume('terminated');
+        const ids = ['terminated', ...open.map(({ id }) => id)];
+        for (const { id, text, spend } of await Promise.all(ids.map((id) => client.wait(id)))) {
+          const before = exports.find((run) => run.id === id);
+          const { body, usd } = model.requests.find(({ body }) => body.messages[0].content === id);
+          expect([text, spend.limitUsd, unmarked(body.tools)]).toEqual(['Upgraded.', 1, before.tools]);
+          expect(spend.usd).toBeCloseTo(carriedBy(before.report, { spend }) + usd, 9);
+        }
+        const fork = await client.wait(await client.fork('answered', { turn: 2, limits: { usd: 9 } }));
+        expect([fork.text, model.requests.at(-1).body.system]).toEqual(['Upgraded.', 'Other.']);
+      },
+    );
+  });
+
+  testIfItHolds('in-conversation', 'its conversations go on under a new worker', async () => {
+    const refund = tool();
+    const script = [call('refund', { usd: 90 }), 'Upgraded.'];
+    const desk = { ...OTHER_RULES, name: 'desk', tools: { refund, ask } };
+    await serving({ ...desk, script, mock: RECORDED_PRICES, worker: { address } }, async ({ model }) => {
+      await client.answer('in-question', 'call-2-1', 'Blue.');
+      expect((await client.wait('in-question')).text).toBe('Upgraded.');
+      expect(model.requests.flatMap(resultsIn)).toEqual(['ok\nBlue.', expect.stringContaining('only once')]);
+      expect(refund.runs).toEqual([]);
+
+      const send = (messageId) => client.send('desk', 'in-conversation', 'More.', { messageId });
+      expect([(await send('m2')).text, (await send('m4')).text]).toEqual(['Withdrawn.', 'Upgraded.']);
+      const [, , { body }, ...others] = model.requests;
+      expect(saidIn(body)).toEqual(['in-conversation', 'Cancel that.', 'Look.', 'More.']);
+      expect([filesIn(body.messages), others]).toEqual([[digest(PHOTO)], []]);
+    });
+  });
+
+  testIfItHolds('in-job/b', 'its jobs open whole, and one goes on under a new worker', async () => {
+    const map = (id) =>
+      client.map(
+        'saver',
+        [...'abc'].map((item) => ({ id: item, task: `${id}/${item}` })),
+        { id, limits: { usd: 5 } },
       );
+    const texts = ({ items }) => items.map(({ report }) => report.text);
+    expect(texts(await map('job-resumed'))).toEqual(['Done.', 'Done.', 'Done.']);
+    expect((await client.show('in-job')).items).toMatchObject({ answered: 1, running: 1, notStarted: 1 });
 
-      const other = { ...OTHER_RULES, name: 'plain', tools: { other: tool() } };
-      await serving(
-        { ...other, script: ['Upgraded.'], mock: RECORDED_PRICES, worker: { address } },
-        async ({ model }) => {
-          const { id, report } = exports.find(({ id }) => id === 'answered');
-          expect(await temporal.workflow.getHandle(id).query('report')).toMatchObject(report);
-          await client.resume('terminated');
-          const ids = ['terminated', ...open.map(({ id }) => id)];
-          for (const { id, text, spend } of await Promise.all(ids.map((id) => client.wait(id)))) {
-            const before = exports.find((run) => run.id === id);
-            const { body, usd } = model.requests.find(({ body }) => body.messages[0].content === id);
-            expect([text, spend.limitUsd, unmarked(body.tools)]).toEqual(['Upgraded.', 1, before.tools]);
-            expect(spend.usd).toBeCloseTo(carriedBy(before.report, { spend }) + usd, 9);
-          }
-          const fork = await client.wait(await client.fork('answered', { turn: 2, limits: { usd: 9 } }));
-          expect([fork.text, model.requests.at(-1).body.system]).toEqual(['Upgraded.', 'Other.']);
-        },
-      );
-    }));
-});
+    const tools = { pay: tool(), send: tool() };
+    const saver = {
+      name: 'saver',
+      tools,
+      script: ['Upgraded.'],
+      mock: RECORDED_PRICES,
+      worker: { address },
+    };
+    await serving(saver, async ({ model }) => {
+      await client.approve('in-job/b');
+      expect(texts(await map('in-job'))).toEqual(['Done.', 'Upgraded.', 'Upgraded.']);
+      expect([tools.pay.runs.length, tools.send.runs.length, model.requests.length]).toEqual([0, 1, 2]);
+    });
+  });
 
-// Jest refuses an empty table, and no release before conversations has these kinds.
-for (const version of holding('in-conversation')) {
-  test(`the conversations of release ${version} go on under a new worker`, () =>
-    withServer(homeOf(version), async ({ address, client }) => {
-      await expectClosedRunsUnchanged(client, exportsOf(version));
-      const refund = tool();
-      const script = [call('refund', { usd: 90 }), 'Upgraded.'];
-      const desk = { ...OTHER_RULES, name: 'desk', tools: { refund, ask } };
-      await serving({ ...desk, script, mock: RECORDED_PRICES, worker: { address } }, async ({ model }) => {
-        await client.answer('in-question', 'call-2-1', 'Blue.');
-        expect((await client.wait('in-question')).text).toBe('Upgraded.');
-        expect(model.requests.flatMap(resultsIn)).toEqual([
-          'ok\nBlue.',
-          expect.stringContaining('only once'),
-        ]);
-        expect(refund.runs).toEqual([]);
-
-        const send = (messageId) => client.send('desk', 'in-conversation', 'More.', { messageId });
-        expect([(await send('m2')).text, (await send('m4')).text]).toEqual(['Withdrawn.', 'Upgraded.']);
-        const [, , { body }, ...others] = model.requests;
-        expect(saidIn(body)).toEqual(['in-conversation', 'Cancel that.', 'Look.', 'More.']);
-        expect([filesIn(body.messages), others]).toEqual([[digest(PHOTO)], []]);
-      });
-    }));
-}
-
-for (const version of holding('in-job/b')) {
-  test(`the jobs of release ${version} open whole, and one goes on under a new worker`, () =>
-    withServer(homeOf(version), async ({ address, client }) => {
-      const map = (id) =>
-        client.map(
-          'saver',
-          [...'abc'].map((item) => ({ id: item, task: `${id}/${item}` })),
-          { id, limits: { usd: 5 } },
-        );
-      const texts = ({ items }) => items.map(({ report }) => report.text);
-      expect(texts(await map('job-resumed'))).toEqual(['Done.', 'Done.', 'Done.']);
-      expect((await client.show('in-job')).items).toMatchObject({ answered: 1, running: 1, notStarted: 1 });
-
-      const tools = { pay: tool(), send: tool() };
-      const saver = {
-        name: 'saver',
-        tools,
-        script: ['Upgraded.'],
-        mock: RECORDED_PRICES,
-        worker: { address },
-      };
-      await serving(saver, async ({ model }) => {
-        await client.approve('in-job/b');
-        expect(texts(await map('in-job'))).toEqual(['Done.', 'Upgraded.', 'Upgraded.']);
-        expect([tools.pay.runs.length, tools.send.runs.length, model.requests.length]).toEqual([0, 1, 2]);
-      });
-    }));
-}
-
-describe.each(holding('in-approval'))('release %s', (version) => {
-  const exports = exportsOf(version);
   const before = (id) => exports.find((run) => run.id === id);
   const [PARENT, CHILD] = ['in-subagent', 'in-subagent/payer-1.1'];
   const POOLED = ['in-loan', 'in-pool-wait'];
   const OPEN = ['in-approval', 'in-approvals', ...POOLED, PARENT, CHILD];
   const total = (reports) => reports.reduce((sum, { spend }) => sum + spend.usd, 0);
 
-  test('its runs that wait for a person, a pool or a subagent finish under a new worker', () =>
-    withServer(homeOf(version), async ({ address, client }) => {
-      await expectClosedRunsUnchanged(client, exports);
+  testIfItHolds(
+    'in-approval',
+    'its runs that wait for a person, a pool or a subagent finish under a new worker',
+    async () => {
       const contested = await client.showPool('contested');
       const cancelled = exports.map(({ report }) => report).filter(({ pool }) => pool === 'contested');
       expect([contested.spentUsd, contested.lentUsd]).toEqual([expect.closeTo(total(cancelled), 9), 0]);
@@ -233,5 +225,6 @@ describe.each(holding('in-approval'))('release %s', (version) => {
           });
         },
       );
-    }));
+    },
+  );
 });

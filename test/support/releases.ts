@@ -23,13 +23,14 @@ export function homeOf(version) {
   return scratch(Object.fromEntries(files.map((name) => [name.replace('.gz', ''), kept(version, name)])));
 }
 
-export async function withServer(home, work) {
+export async function openServer(home) {
   const { address } = await ensureServer(home);
   const temporal = await connectClient({ address, namespace: 'default' });
-  try {
-    await work({ address, temporal, client: new AgentClient(temporal) });
-  } finally {
-    await temporal.connection.close();
-    await stopServer(home);
-  }
+  const close = () => temporal.connection.close().finally(() => stopServer(home));
+  return { address, temporal, client: new AgentClient(temporal), close };
+}
+
+export async function withServer(home, work) {
+  const server = await openServer(home);
+  await work(server).finally(server.close);
 }

@@ -27,7 +27,9 @@ const FIRST = [
 ];
 
 function rank({ path, context }) {
-  if (context.config.displayName.name !== 'server') return FIRST.length + 1;
+  // The short files come last, so that no core idles while a long one ends.
+  const project = context.config.displayName.name;
+  if (project !== 'server') return FIRST.length + (project === 'load' ? 1 : 2);
   const at = FIRST.indexOf(basename(path, '.test.ts'));
   return at < 0 ? FIRST.length : at;
 }

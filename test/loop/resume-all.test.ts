@@ -7,7 +7,7 @@ import { outage } from '../support/provider';
 const idsOf = (selected) => selected.map(({ run }) => run.id);
 
 test('all failed runs are selected, and one that cannot be resumed does not keep the rest from it', () =>
-  serving({ script: ['Done.'] }, async ({ agent, client, model, world }) => {
+  serving({ script: ['Done.'], timeouts: { outage: false } }, async ({ agent, client, model, world }) => {
     await client.run(agent, 'Answered.');
     let down = true;
     outage(model, '500', () => down);

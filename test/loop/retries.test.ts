@@ -1,7 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { ScriptedModel } from '../../src/testing';
 import { call, resultsIn, run, tool } from '../support/in-process';
-import { brokenStreams } from '../support/twins';
 
 const failing = (status, extra) => ({ error: { status, ...extra } });
 const AT_ONCE = { timeouts: { outage: false } };
@@ -120,7 +119,18 @@ test('pings do not keep a call alive past its deadline', async () => {
   expect(requests[0].abortedAt - requests[0].at).toBe(5000);
 });
 
-test('broken streams are charged, and the budget is checked before each retry', () => brokenStreams(run));
+test('broken streams are charged, and the budget is checked before each retry', async () => {
+  const options = {
+    task: 'x'.repeat(400_000),
+    script: [{ fault: 'drop' }, { fault: 'drop' }, 'Third time.'],
+  };
+  const rich = await run({ ...options, limits: { usd: 10 } });
+  expect(rich.report.status).toBe('answered');
+  // One wrote the prompt to the cache and one read it, and either may have written all of max_tokens.
+  expect(rich.report.spend.unconfirmedUsd).toBeCloseTo(1.1 * (0.375 + 0.03 + 2 * 0.12), 3);
+  const poor = await run({ ...options, limits: { usd: 0.6 } });
+  expect([poor.report.reason, poor.requests.length]).toEqual(['budget', 1]);
+});
 
 test('an address that has never answered is an error at once, and costs nothing', async () => {
   const closed = await ScriptedModel.start({ script: [] });

@@ -19,19 +19,19 @@ async function executionsOf(id) {
 test('an 800 KB task and a context that grows past 2 MB cross rollovers whole', async () => {
   const { report, requests, model } = await run({
     task: 't'.repeat(800_000),
-    script: worker(50),
-    tools: { work: work(30_000) },
+    script: worker(14),
+    tools: { work: work(113_000) },
     limits: { usd: 50 },
-    context: { compactAtTokens: 900_000, rolloverEvents: 280 },
+    context: { compactAtTokens: 900_000, rolloverEvents: 80, resultBytes: 120_000, turnResultBytes: 120_000 },
   });
   expect(report).toMatchObject({
     status: 'answered',
-    turns: 50,
-    toolCalls: 49,
+    turns: 14,
+    toolCalls: 13,
     spend: { usd: model.billedUsd },
   });
   expect(await executionsOf(report.id)).toHaveLength(3);
-  expect(requests.at(-1).body.messages).toHaveLength(99);
+  expect(requests.at(-1).body.messages).toHaveLength(27);
   expect(JSON.stringify(requests.at(-1).body).length).toBeGreaterThan(2.2e6);
 });
 

@@ -91,15 +91,18 @@ test('with a payload codec no text is readable in the history, and every command
       expect(result).toMatchObject({ code: 0 });
       return result;
     };
-    const pending = (id) =>
-      until(async () => (await ok('show', 's', '--json')).json.pendingApprovals?.[0].id === id);
     const worker = start(['worker', '--agent', 'a.mjs'], options);
+    const pending = async (id, requests) => {
+      // Each look starts a process, so none is taken before the model has asked for the call.
+      await until(() => model.requests.length === requests);
+      await until(async () => (await ok('show', 's', '--json')).json.pendingApprovals?.[0].id === id);
+    };
     try {
       await ok('submit', 'sealed', `The ${secret} task.`, '--id', 's');
-      await pending('call-1-1');
+      await pending('call-1-1', 1);
       await ok('steer', 's', `More ${secret}.`);
       expect((await ok('approve', 's')).stdout).toContain(secret);
-      await pending('call-2-1');
+      await pending('call-2-1', 2);
       await ok('deny', 's', 'call-2-1', '--reason', secret);
       expect((await loopfuse(['wait', 's', '--json'], options)).json.message).toContain(secret);
       await ok('resume', 's', `Again, ${secret}.`);

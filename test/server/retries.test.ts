@@ -1,5 +1,4 @@
 import { client, run, serving } from '../support/harness';
-import { brokenStreams } from '../support/twins';
 
 test.concurrent('pings keep a call alive past the idle timeout and three heartbeat timeouts', async () => {
   const { report, requests } = await run({
@@ -8,10 +7,6 @@ test.concurrent('pings keep a call alive past the idle timeout and three heartbe
   });
   expect([report.text, requests.length]).toEqual(['At last.', 1]);
 });
-
-test.concurrent('broken streams are charged, and the budget is checked before each retry', () =>
-  brokenStreams(run),
-);
 
 test.concurrent('a stream that breaks on a real socket is retried, and stays charged', () => {
   // The SDK prints the garbled event.

@@ -80,16 +80,3 @@ export const idBilledOnce = (serving) =>
     );
     expect(model.requests).toHaveLength(1);
   });
-
-export const brokenStreams = async (run) => {
-  const options = {
-    task: 'x'.repeat(400_000),
-    script: [{ fault: 'drop' }, { fault: 'drop' }, 'Third time.'],
-  };
-  const rich = await run({ ...options, limits: { usd: 10 } });
-  expect(rich.report.status).toBe('answered');
-  // One wrote the prompt to the cache and one read it, and either may have written all of max_tokens.
-  expect(rich.report.spend.unconfirmedUsd).toBeCloseTo(1.1 * (0.375 + 0.03 + 2 * 0.12), 3);
-  const poor = await run({ ...options, limits: { usd: 0.6 } });
-  expect([poor.report.reason, poor.requests.length]).toEqual(['budget', 1]);
-};

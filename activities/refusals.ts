@@ -2,7 +2,7 @@ import { isToolFailure } from '../src/agent/define';
 import type { Redact } from '../src/agent/secrets';
 import { stackless, UsageError } from '../src/core/errors';
 import type { Refused } from '../src/core/run/protocol';
-import { failed } from '../src/core/run/report';
+import { failed, invalid } from '../src/core/run/report';
 import { alreadyBegun } from '../src/history/journal/executions';
 import { currentRun, type Host } from './host';
 import { fromThrown } from './tools/results';
@@ -12,13 +12,14 @@ export class SetupFailed extends Error {}
 
 /** Turns the reason why a run or a message cannot begin into its ending. It throws what is worth trying again. */
 export function refusalFor(error: unknown, redact: Redact, now: number): Refused {
-  if (error instanceof UsageError) return { ending: failed('validation', redact(error.message)) };
-  if (isToolFailure(error)) return { ending: failed(error.errorClass ?? 'unknown', error.message) };
+  if (error instanceof UsageError) return { ending: invalid(redact(error.message)) };
+  if (isToolFailure(error))
+    return { ending: failed(error.errorClass ?? 'unknown', { code: 'setup-failed', text: error.message }) };
   if (!(error instanceof SetupFailed)) throw error;
   const { errorClass, text } = fromThrown(error.cause, { textBytes: 2000, redact }, now);
   const message = `${error.message}: ${text}`;
   if (errorClass === 'transient' || errorClass === 'rate_limit') throw stackless(new Error(message));
-  return { ending: failed(errorClass, message) };
+  return { ending: failed(errorClass, { code: 'setup-failed', text: message }) };
 }
 
 /**
@@ -27,6 +28,7 @@ export function refusalFor(error: unknown, redact: Redact, now: number): Refused
  */
 export async function refuseUsedId(host: Host): Promise<Refused | undefined> {
   const duplicates = await alreadyBegun(host.store, host.here).catch(() => undefined);
-  const message = `The id "${currentRun(host)}" belongs to an earlier run, so nothing was started or billed. Resume that run, or choose another id.`;
-  return duplicates && { ending: failed('validation', message), duplicates };
+  return (
+    duplicates && { ending: failed('validation', { code: 'used-id', id: currentRun(host) }), duplicates }
+  );
 }

@@ -24,6 +24,7 @@ export type { Prices } from './core/budget/prices';
 export type { Content } from './core/transcript/content';
 export type { Diagnosis } from './core/guard/diagnosis';
 export type { LoopOptions } from './core/guard/rules';
+export type { Fact } from './core/run/facts';
 export type { Duration, Limits, RunInput } from './core/run/input';
 export type { LiveText } from './core/run/protocol';
 export type { Ended, PendingApproval, PendingCall, Report, Spend, Status, Step } from './core/run/report';

@@ -2,14 +2,14 @@
 import { messageOf } from '../src/core/errors';
 import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
-import { isJobStop, withJobFix } from '../src/core/job/loan';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
 import { isCarried, jobLoanOf, type Carried, type WorkflowInput } from '../src/core/run/input';
-import { isPoolStop, withPoolFix } from '../src/core/run/pool-stop';
+import { withLendersFix } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
 import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/state';
+import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
 import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversation';
@@ -37,15 +37,15 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
   let ending: Ending;
   try {
     const begun = await begin(runtime, input);
-    if ('ending' in begun) ending = begun.ending;
+    if ('ending' in begun) ending = withFact(begun.ending);
     else {
       run = new Run(runtime, begun.state, taskShown(input));
-      for (const message of begun.warnings) run.step({ kind: 'run', decision: 'warn', message });
+      for (const text of begun.warnings) run.note({ code: 'setup-warning', text }, 'warn');
       listen(run);
       const outcome = await work(run);
       if ('next' in outcome) return outcome;
       if ('ending' in outcome) run = undefined;
-      ending = 'ending' in outcome ? outcome.ending : outcome;
+      ending = 'ending' in outcome ? withFact(outcome.ending) : outcome;
       isShown = run !== undefined && ending !== RESET;
     }
   } catch (error) {
@@ -97,7 +97,7 @@ async function work(run: Run): Promise<Ending | Rollover | Refused> {
     if (!('status' in outcome) || outcome === RESET) return outcome;
     const stands = outcome.status !== 'cancelled' && isAnswered();
     if (stands) {
-      run.step({ kind: 'run', decision: 'warn', message: `the answer stands. ${outcome.message}` });
+      run.note({ code: 'answer-stands', cause: outcome.fact }, 'warn');
       outcome = answer!.ending;
     }
     answer = undefined;
@@ -135,19 +135,17 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   const outcome = await loop(run);
   if (!('status' in outcome) || outcome.status !== 'stopped' || isAnswered()) return outcome;
   // A stop comes with its diagnosis and, if the agent asks for it, a last answer.
-  const { pool } = run.state.rules;
-  const found = diagnose(run.state, outcome.reason);
-  const diagnosis = pool !== undefined && isPoolStop(outcome) ? withPoolFix(found, outcome, pool) : found;
+  const diagnosis = withLendersFix(diagnose(run.state, outcome.reason), outcome, run.state.rules.pool);
   await wrapUp(run, outcome.reason);
-  return { ...outcome, diagnosis: isJobStop(outcome) ? withJobFix(found) : diagnosis };
+  return { ...outcome, diagnosis };
 }
 
 const endingOf = (runtime: Runtime, error: unknown): Ending =>
-  runtime.endingIn(error) ?? failed('unknown', `The run hit an unexpected error: ${messageOf(error)}`);
+  runtime.endingIn(error) ?? failed('unknown', { code: 'unexpected-error', text: messageOf(error) });
 
 /** Ends one reply of a conversation. Its whole state is left out, or each message would store more than the last. */
 async function reply(run: Run, ending: Ending): Promise<void> {
-  run.step({ kind: 'run', decision: 'stop', message: ending.message });
+  run.note(ending.fact, 'stop');
   await repay(run);
   const more = hasWaitingMessage(run) || run.state.inbox.length > 0;
   await run.record(ending, { ...endReply(run, ending), more: more || undefined });
@@ -157,12 +155,8 @@ async function reply(run: Run, ending: Ending): Promise<void> {
 async function close(run: Run, ending: Ending): Promise<void> {
   while (run.family.sending) await run.family.sending;
   for (const text of withUnreadSteers(run.report, run.state).unreadSteers ?? [])
-    run.step({
-      kind: 'run',
-      decision: 'warn',
-      message: `ended before the model replied to the steer: ${text}`,
-    });
-  run.step({ kind: 'run', decision: 'stop', message: ending.message });
+    run.note({ code: 'steer-unread', text }, 'warn');
+  run.note(ending.fact, 'stop');
   await repay(run);
   run.notify('onEnd', ending);
   if (run.notices.areOpen) await run.notices.delivered();

@@ -10,7 +10,7 @@ import {
 } from '../src/core/run/input';
 import { MAX_TASK_BYTES } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
-import { failed, RESET } from '../src/core/run/report';
+import { failed, invalid, RESET } from '../src/core/run/report';
 import type { RunState } from '../src/core/run/state';
 import { contextCopied, restored, started } from '../src/core/run/transitions';
 import { contentProblem } from '../src/core/transcript/content';
@@ -18,12 +18,7 @@ import type { ContextRef } from '../src/core/transcript/context';
 import type { Run } from './run';
 import type { Runtime } from './runtime/runtime';
 
-const MISSHAPEN = failed('validation', 'The input must be like { "agent": "support", "task": "..." }.');
-
-const COPIED = failed(
-  'validation',
-  'This input is the saved state of another run, and starting from it would repeat paid work. Resume that run, or start a new one with { "agent": "...", "task": "..." }.',
-);
+const MISSHAPEN = failed('validation', { code: 'misshapen-input' });
 
 /** The state that an execution starts from: its agent as frozen now, or what the execution before it carried. */
 export async function begin(
@@ -37,7 +32,7 @@ export async function begin(
   if (isCarried(input)) {
     if (previousId && previousId !== input.from.runId) return { ending: RESET };
     if (runOf(input.from.workflowId) !== runOf(workflowId) && runtime.patched('refuse-copied-state'))
-      return { ending: COPIED };
+      return { ending: failed('validation', { code: 'copied-state' }) };
     return { state: restored(input.state), warnings: [] };
   }
   // Version 0.1.0 failed at once on such an input.
@@ -47,7 +42,7 @@ export async function begin(
   // Version 0.1.0 took a list for a blank task.
   const isRefused = Array.isArray(input.task) && !runtime.patched('task-of-blocks');
   const problem = contentProblem('task', isRefused ? '' : input.task, MAX_TASK_BYTES);
-  if (problem) return { ending: failed('validation', problem) };
+  if (problem) return { ending: invalid(problem) };
   const { agent, limits, agentLimits, pool, vars } = input;
   const frozen = await runtime.runFree(
     'freezeAgent',

@@ -1,5 +1,5 @@
 // A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
-import { receiptKey, sentIn, unknownKeyOf } from '../src/core/conversation/messages';
+import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conversation/messages';
 import {
   instructionsChanged,
   messagesBegun,
@@ -8,24 +8,26 @@ import {
   passedOver,
   replyEnded,
 } from '../src/core/conversation/transitions';
+import type { Fact } from '../src/core/run/facts';
 import type { Milestone } from '../src/core/run/protocol';
 import { RUNNING, type Ending } from '../src/core/run/report';
 import { scopeOf } from '../src/core/run/state';
+import { withFact } from '../src/core/run/upgrade';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 
 /** Takes the signal `send`. It gives what is wrong with one that is no message. */
-export function takeMessage(run: Run, input: unknown): string | undefined {
+export function takeMessage(run: Run, input: unknown): Fact | undefined {
   const sent = sentIn(input);
-  if ('problem' in sent) return sent.problem;
+  if ('problem' in sent) return { code: 'invalid', text: sent.problem };
   const refused = unknownKeyOf(input);
-  const receipt = refused && run.isCurrent ? { refused } : passedOver(run.state, sent);
+  const receipt = refused && run.isCurrent ? turnedAway(refused) : passedOver(run.state, sent);
   if (receipt) run.acknowledge({ of: receiptKey(sent), ...receipt });
   else {
     run.apply(messageTaken, sent);
     run.family.withdraw();
   }
-  return receipt?.refused;
+  return receipt?.fact;
 }
 
 export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);
@@ -56,7 +58,7 @@ export async function prepareMessages(run: Run): Promise<Ending | undefined> {
   if (!rules.forRun) return undefined;
   const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };
   const prepared = await run.runtime.runFree('prepareMessage', request, 'prepare for the message');
-  if ('ending' in prepared) return prepared.ending;
+  if ('ending' in prepared) return withFact(prepared.ending);
   if (prepared.instructions !== undefined) run.apply(instructionsChanged, prepared.instructions);
   return undefined;
 }
@@ -66,7 +68,7 @@ export function readMessages(run: Run): void {
   const { conversation, paused, message } = run.state;
   if (!conversation?.unread || paused) return;
   run.apply(messagesRead);
-  run.step({ kind: 'run', decision: 'continue', message: `read message ${message?.number}` });
+  run.note({ code: 'message-read', number: message?.number });
 }
 
 /** Whether the workflow stays open after this ending. */

@@ -20,6 +20,6 @@ export const unlessAttachmentsFailed = (run: Run, ending: Ending): Ending | unde
 function refuseToolAttachments(run: Run, why: string): boolean {
   if (toolAttachments(run.state).length === 0) return false;
   run.apply(toolAttachmentsRefused, why);
-  run.step({ kind: 'run', decision: 'retry', message: `left out what tools attached: ${why}` });
+  run.note({ code: 'files-left-out', text: why }, 'retry');
   return true;
 }

@@ -2,6 +2,7 @@ import { isCrowded } from '../src/core/files/transitions';
 import { compactToFitDue, turnsOfContext } from '../src/core/model/compact-to-fit';
 import { nextMove, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
+import type { Fact } from '../src/core/run/facts';
 import { outOfTurns } from '../src/core/run/limits';
 import { stopped, type Ending } from '../src/core/run/report';
 import { compactionDue } from '../src/core/transcript/context';
@@ -61,7 +62,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
     case 'answer':
       return acceptAnswer(run);
     case 'refused':
-      return fallBack(run, 'a refusal') ? undefined : stopped('refusal', 'The model refused to go on.');
+      return fallBack(run, 'refusal') ? undefined : stopped('refusal', { code: 'model-refused' });
     case 'end':
       return move.ending;
     case 'short':
@@ -77,8 +78,10 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 }
 
 function stepFor(move: Move, { stopReason }: Reply): StepFacts {
-  if (move.kind === 'ask-again') return { kind: 'model', decision: 'retry', message: move.why };
-  const message =
-    move.kind === 'tools' ? `calls ${move.calls.map(({ name }) => name).join(', ')}` : stopReason;
-  return { kind: 'model', decision: 'continue', message };
+  if (move.kind === 'ask-again') return { kind: 'model', decision: 'retry', fact: move.why };
+  const fact: Fact =
+    move.kind === 'tools'
+      ? { code: 'calls', tools: move.calls.map(({ name }) => name) }
+      : { code: 'replied', stopReason };
+  return { kind: 'model', decision: 'continue', fact };
 }

@@ -1,4 +1,5 @@
 import { causesOf } from '../src/core/errors';
+import type { Fact } from '../src/core/run/facts';
 import type { Notice } from '../src/core/run/protocol';
 import type { Runtime } from './runtime/runtime';
 
@@ -8,7 +9,7 @@ export class Notices {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly onFailure: (message: string) => void,
+    private readonly onFailure: (fact: Fact) => void,
   ) {}
 
   give(notice: Notice): void {
@@ -17,7 +18,7 @@ export class Notices {
       .catch((error) => ({ problem: `failed: ${String(causesOf(error).at(-1)?.message)}` }))
       .then(({ problem }) => {
         this.open.delete(given);
-        if (problem) this.onFailure(`the hook ${notice.hook} ${problem}`);
+        if (problem) this.onFailure({ code: 'hook-failed', hook: notice.hook, text: problem });
       });
     this.open.add(given);
   }

@@ -1,21 +1,21 @@
+import type { Fact } from '../src/core/run/facts';
 import type { OutputOf } from '../src/core/run/protocol';
-import { RUNNING, type Step } from '../src/core/run/report';
-import { formatDuration } from '../src/core/text';
+import { RUNNING, running } from '../src/core/run/report';
 import type { Fault } from '../src/core/tools/error-classes';
 import type { Retry } from '../src/core/tools/retries';
 import { repay } from './pool/borrow';
-import type { Run } from './run';
+import type { Run, StepFacts } from './run';
 import type { Lost, PaidActivity } from './runtime/runtime';
 
 /** A wait that is worth returning a loan for. */
 const LONG_WAIT_MS = 10_000;
 
 /** A durable wait that counts as working time. A cancel cuts it short. */
-export async function pause(run: Run, ms: number, why: string): Promise<void> {
-  const summary = `waiting ${formatDuration(ms)}: ${why}`;
+export async function pause(run: Run, ms: number, why: Fact): Promise<void> {
+  const standing = running({ code: 'pausing', ms, why });
   if (ms >= LONG_WAIT_MS) await repay(run);
-  await run.record({ status: 'running', message: summary });
-  await run.runtime.sleep(ms, summary);
+  await run.record(standing);
+  await run.runtime.sleep(ms, standing.message);
   run.show(RUNNING);
   run.countWork(ms);
 }
@@ -25,14 +25,14 @@ export function backOff(
   run: Run,
   { waitMs, label }: Retry,
   { errorClass, message }: Fault,
-  facts: Pick<Step, 'kind'> & Partial<Step>,
+  facts: Pick<StepFacts, 'kind'> & Partial<StepFacts>,
   { atOnce = false } = {},
 ): Promise<void> {
-  run.step({ decision: 'retry', message, error_class: errorClass, ...facts });
+  run.step({ decision: 'retry', fact: { code: 'error', text: message }, error_class: errorClass, ...facts });
   run.runtime.count('retries', 1, { agent: run.state.agent, kind: facts.kind, error_class: errorClass });
   if (atOnce) return Promise.resolve();
   run.retrying = { label, isModel: facts.kind === 'model' };
-  return pause(run, waitMs, label);
+  return pause(run, waitMs, { code: 'before-retry', label });
 }
 
 /**

@@ -1,11 +1,13 @@
 import type { Receipt } from '../src/core/conversation/messages';
 import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
+import { withoutUndefined } from '../src/core/json';
 import { CacheWatch } from '../src/core/model/cache-use';
-import { PAST, type Decided } from '../src/core/people/decisions';
+import type { Decided } from '../src/core/people/decisions';
 import type { Rulebook } from '../src/core/rulebook';
 import { warned } from '../src/core/run/calls';
 import { milestoneLabel } from '../src/core/run/display';
+import type { Fact } from '../src/core/run/facts';
 import { FORMAT_PATCH } from '../src/core/run/format';
 import { outOfTime, rolloverDue, timeLeftMs, turnsLeft, type HistorySize } from '../src/core/run/limits';
 import type { Checkpoint, Milestone, Notice } from '../src/core/run/protocol';
@@ -20,9 +22,8 @@ import {
   type Step,
 } from '../src/core/run/report';
 import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
-import { pack } from '../src/core/run/step-log';
+import { inOneLine, pack } from '../src/core/run/step-log';
 import { endingRecorded, upgraded, worked } from '../src/core/run/transitions';
-import { oneLine } from '../src/core/text';
 import { Display, type Retrying } from './display';
 import { Notices } from './notices';
 import { Requests } from './people/requests';
@@ -32,7 +33,7 @@ import { Family } from './subagents/family';
 
 export type MilestoneFacts = Omit<Milestone, 'checkpoint' | 'standing'>;
 
-export type StepFacts = Pick<Step, 'kind' | 'decision' | 'message'> & Partial<Step>;
+export type StepFacts = Pick<Step, 'kind' | 'decision' | 'fact'> & Partial<Omit<Step, 'message'>>;
 
 /** Time between steps counts as work up to this much. More is a wait for a worker. */
 const OVERHEAD_MS = 1000;
@@ -77,7 +78,7 @@ export class Run {
     this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
     this.display = new Display(runtime, state.rules, task);
-    this.notices = new Notices(runtime, (message) => this.step({ kind: 'run', decision: 'warn', message }));
+    this.notices = new Notices(runtime, (fact) => this.note(fact, 'warn'));
     this.cacheWatch = new CacheWatch(state.rules.context.cache);
     this.countedTo = runtime.now();
     const { format, timeouts } = state.rules;
@@ -89,7 +90,7 @@ export class Run {
     return this.current;
   }
 
-  /** The only way in which the state changes. Each transition is in src/core/run/transitions. */
+  /** The only way in which the state changes. Each transition is in src/core. */
   apply<Facts extends unknown[]>(
     transition: (state: RunState, ...facts: Facts) => RunState,
     ...facts: Facts
@@ -154,7 +155,7 @@ export class Run {
     this.countedTo = now;
   }
 
-  step({ kind, decision, message, ...facts }: StepFacts): void {
+  step({ kind, decision, fact, ...facts }: StepFacts): void {
     const { turns, toolCalls, ledger, rules } = this.state;
     if (facts.last_tool)
       this.lastTool = { last_tool: facts.last_tool, last_result_hash: facts.last_result_hash ?? null };
@@ -166,24 +167,29 @@ export class Run {
       tool_calls_count: toolCalls,
       error_class: null,
       decision,
-      message: oneLine(message, 300),
+      ...inOneLine(fact),
       spend: spendOf(ledger, rules.limits.nano),
       ...facts,
     };
     this.steps.push(step);
     this.runtime.log(step);
     const misses = this.cacheWatch.after(step);
-    if (misses) this.step({ kind: 'run', decision: 'continue', message: misses });
+    if (misses) this.note(misses);
     if (this.retrying && decision !== 'retry' && kind !== 'run') {
       this.retrying = undefined;
       this.show(this.standing);
     }
   }
 
-  warn(tool: string, message: string): void {
+  /** Logs a step of the run itself, as opposed to the model's or a tool's. */
+  note(fact: Fact, decision: Step['decision'] = 'continue'): void {
+    this.step({ kind: 'run', decision, fact });
+  }
+
+  warn(tool: string, { rule, message }: { rule: string; message: string }): void {
     const known = this.lastTool.last_tool === tool ? this.lastTool : { last_tool: tool };
     this.apply(warned, message);
-    this.step({ kind: 'tool', decision: 'warn', message, ...known });
+    this.step({ kind: 'tool', decision: 'warn', fact: { code: 'warning', rule, text: message }, ...known });
     this.show(this.standing);
   }
 
@@ -194,9 +200,9 @@ export class Run {
   }
 
   noteDecision(call: string, { verdict, by, edit }: Decided): void {
-    const who = by ? ` by ${by}` : '';
-    const how = edit ? `, with the arguments changed to ${JSON.stringify(edit.input)}` : '';
-    this.step({ kind: 'run', decision: 'continue', message: `${call} ${PAST[verdict]}${who}${how}` });
+    this.note(
+      withoutUndefined({ code: 'decided', call, verdict, by, edit: edit && JSON.stringify(edit.input) }),
+    );
   }
 
   /** Tells the sender of a signal what became of it. */
@@ -218,9 +224,9 @@ export class Run {
   }
 
   /** Says in the log and on the run's page that a signal was discarded, since its sender cannot be told. */
-  ignore(message: string): void {
-    this.step({ kind: 'run', decision: 'continue', message });
-    this.display.ignoredSignal = `${oneLine(message, 300)} (${new Date(this.runtime.now()).toISOString()})`;
+  ignore(fact: Fact): void {
+    this.note(fact);
+    this.display.ignoredSignal = `${inOneLine(fact).message} (${new Date(this.runtime.now()).toISOString()})`;
     if (this.runtime.patched('show-ignored-signals')) this.show(this.standing);
   }
 

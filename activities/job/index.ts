@@ -31,10 +31,7 @@ const OUTAGE_MS = 6 * 3_600_000;
 const MOST_BYTES = 400 * 1024;
 const CLOSING_MS = 10_000;
 
-const GONE = failed(
-  'unknown',
-  "Temporal's retention has deleted this item's run, and starting it afresh could repeat its side effects.",
-);
+const GONE = failed('unknown', { code: 'item-not-resumable' });
 
 export function jobActivities(
   agents: Agents,

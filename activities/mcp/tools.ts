@@ -12,9 +12,10 @@ import type { McpCall } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
 import { plural, sizeOf } from '../../src/core/text';
 import { retryTable, type Retries } from '../../src/core/tools/retries';
+import { quoted } from '../../src/core/transcript/authors';
 import type { Host } from '../host';
 import { contentOf } from './content';
-import { quoted } from './instructions';
+import { instructionsOf } from './instructions';
 import { readListing } from './listing';
 import { legalName, legalSchema } from './schemas';
 import type { Sessions } from './sessions';
@@ -55,7 +56,7 @@ export async function listTools(
     );
 
   const tools: Offered[] = [];
-  const { instructions, warnings } = quoted(server, words);
+  const { instructions, warnings } = instructionsOf(server, words);
   if (incomplete) warnings.push(`the tool list of MCP server "${server.name}" ${incomplete}`);
   else if (listed.length === 0) warnings.push(`the MCP server "${server.name}" offers no tools`);
   for (const [at, entry] of listed.entries()) {
@@ -92,7 +93,11 @@ function offer(
     approval: gated ? 'always' : undefined,
     mcp: { server: server.name, tool, renamed, schema: gated ? (inputSchema as object) : undefined },
   };
-  return { definition: { name, description, input_schema: schema }, rules, defer: true };
+  return {
+    definition: { name, description: description && quoted(description), input_schema: schema },
+    rules,
+    defer: true,
+  };
 }
 
 /** `used` hears which session the call went to. */

@@ -22,6 +22,7 @@ export const deniedCall = (why: string): ToolError => ({
   text: `Not run: ${why}`,
   advice: 'Do not make the same call again. Go on another way, or explain.',
   outcome: 'refused',
+  code: 'hook',
 });
 
 /** The result that a call gets instead, if `beforeTool` refuses it. */

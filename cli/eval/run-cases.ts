@@ -6,7 +6,7 @@ import { playCase } from '../../src/cases/play';
 import { newId } from '../../src/client/start';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf } from '../../src/core/errors';
-import { isPoolStop } from '../../src/core/run/pool-stop';
+import { isPoolStop } from '../../src/core/run/limits';
 import type { Store } from '../../src/history/store';
 import type { Rehearsal } from '../../src/testing/rehearsal';
 import { withBudget } from './budget';

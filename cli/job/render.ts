@@ -1,13 +1,12 @@
 // A job in a terminal.
-import { isShortOfMoney } from '../../src/core/job/ending';
 import type { JobReport } from '../../src/core/job/report';
 import type { Trouble } from '../../src/core/job/state';
 import { spendText } from '../../src/core/run/display';
-import { isPoolStop } from '../../src/core/run/pool-stop';
+import { isPoolStop } from '../../src/core/run/limits';
 import { isOpen, type Report } from '../../src/core/run/report';
 import { oneLine, plural } from '../../src/core/text';
 import type { JobView } from '../../src/history/job/jobs';
-import { DELETED, jobResults } from '../../src/history/job/results';
+import { jobResults } from '../../src/history/job/results';
 import type { Store } from '../../src/history/store';
 import type { AgentFlags, CommonFlags } from '../input/flags';
 import { agentFlagsText, exitCodeOf, UNCONFIRMED } from '../output/render';
@@ -55,7 +54,7 @@ export function jobActions(report: JobReport, flags: AgentFlags = {}): string[] 
   if (isOpen(report) || report.status === 'answered') return [];
   if (wasRefused(report)) return [];
   const own = isPoolStop(report) ? '' : (FOR_EACH_ITEM[report.reason ?? ''] ?? '');
-  const raise = isShortOfMoney(report) ? ` --max-usd ${likelyTotal(report)}` : own;
+  const raise = report.fact.code === 'job-out-of-money' ? ` --max-usd ${likelyTotal(report)}` : own;
   return [typable(`Go on with the rest: loopfuse resume ${report.id}${raise}${agentFlagsText(flags)}`)];
 }
 
@@ -67,9 +66,9 @@ export async function finishJob(
 ): Promise<number> {
   let deleted = 0;
   for await (const { id, report } of jobResults(store, view)) {
-    if (report.message === DELETED) deleted += 1;
+    if (report.fact.code === 'item-deleted') deleted += 1;
     if (flags.json) printJson({ id, report });
-    else if (report.status === 'answered' && report.message !== DELETED)
+    else if (report.status === 'answered' && report.fact.code !== 'item-deleted')
       print(`${oneLine(String(id), 200)}: ${report.text.replaceAll('\n', '\n  ')}`);
   }
   const { report } = view;

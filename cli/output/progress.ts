@@ -31,7 +31,7 @@ export class Progress {
 
   step(step: Step): void {
     const { kind, decision, message, loop_iteration: turn } = step;
-    const calling = kind === 'model' && message.startsWith('calls ');
+    const calling = step.fact.code === 'calls';
     // What was said on the way stays on the screen. The answer is printed at the end.
     const said = this.streamed.get(turn);
     const isBrief = this.detail === 'brief';

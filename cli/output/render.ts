@@ -1,15 +1,16 @@
 import { formatUsd } from '../../src/core/budget/money';
 import { spendText } from '../../src/core/run/display';
-import { isPoolMissing, isPoolStop } from '../../src/core/run/pool-stop';
-import type { PendingApproval, Report, Step } from '../../src/core/run/report';
+import { causeOf } from '../../src/core/run/facts';
+import { isPoolStop } from '../../src/core/run/limits';
+import { saysItsStatus, type PendingApproval, type Report, type Step } from '../../src/core/run/report';
 import { formatDuration, oneLine, plural } from '../../src/core/text';
 import type { AgentFlags, CommonFlags } from '../input/flags';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
 
-export function headline({ status, reason, message }: Report): string {
+export function headline({ status, reason, fact, message }: Report): string {
   const capital = (text: string) => text[0]!.toUpperCase() + text.slice(1);
   if (status === 'answered' || status === 'cancelled') return `${capital(status)}.`;
-  if (message.startsWith(`${status} `)) return capital(message);
+  if (saysItsStatus({ status, fact })) return capital(message);
   return typable(`${capital(status)}: ${reason ? `${reason}. ` : ''}${message}`);
 }
 
@@ -106,11 +107,11 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
   const rest = agentFlagsText(flags);
   if (report.job) return [typable(`It goes on with its job. See: loopfuse show ${report.job}`)];
   if (report.pool && isPoolStop(report)) {
-    const when = isPoolMissing(report) ? 'exists' : 'has more';
+    const when = causeOf(report.fact).code === 'pool-missing' ? 'exists' : 'has more';
     return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
   }
   // The run's rules are frozen, so a change to its agent would not reach it.
-  const outage = status === 'failed' && report.message.includes('--outage') ? ' --outage 1h' : '';
+  const outage = report.fact.code === 'provider-failed' && report.fact.canWait ? ' --outage 1h' : '';
   const change = reason === 'loop' ? ' "what to do instead"' : (raisedLimit(report) ?? outage);
   const [cited] = report.diagnosis?.turns ?? [];
   return [

@@ -14,7 +14,7 @@ const MOST_IMAGE_BYTES = 10 * MB;
 
 function givenIn(moment: Moment): Block[] {
   if ('message' in moment) return blocksOf(moment.message.content);
-  return 'reply' in moment ? moment.reply.calls.flatMap(({ attached = [] }) => attached) : [];
+  return 'reply' in moment ? moment.reply.calls.flatMap(({ sent }) => sent?.attached ?? []) : [];
 }
 
 function bytesOf(attachment: Attachment): number | undefined {

@@ -38,7 +38,7 @@ function result(call: TimelineCall, { outcomes, images }: Facts): Part {
   const tried = call.attempts.at(-1)?.outcome;
   const details = [tried && duration(tried.elapsedMs), sameAs && ['same result as ', turnLink(sameAs)]];
   return markup`<h5 class="${tone}">${label} <small>${joined(details, ' · ')}</small></h5>
-${passage(text, tone === 'held' ? 'prose' : 'data')}${contents(call.attached ?? [], images)}
+${passage(text, tone === 'held' ? 'prose' : 'data')}${contents(call.sent?.attached ?? [], images)}
 ${tried?.stack && folded('Where it was thrown', markup`<div class="data">${tried.stack}</div>`)}
 ${advice && markup`<p class="aside">loopfuse told the model: ${advice}</p>`}
 ${notes.map((note) => markup`<p class="warning">loopfuse added: ${note}</p>`)}`;

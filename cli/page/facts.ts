@@ -1,7 +1,5 @@
 // Everything that the page tells, read from the store.
 import { listRuns, type ListedRun } from '../../src/client/list';
-import { rulebook } from '../../src/core/rulebook';
-import { bookOf } from '../../src/core/run/state';
 import { sha256 } from '../../src/history/files/files';
 import {
   readTimeline,
@@ -34,7 +32,7 @@ export async function readFacts(store: Store, id: string): Promise<Facts> {
   return {
     ...timeline,
     replies,
-    outcomes: outcomesOf(replies, timeline),
+    outcomes: outcomesOf(replies),
     cited: report.diagnosis?.turns ?? [],
     images: await readImages(store, timeline),
     subagents: delegates ? await listRuns(store, { parent: report.id, limit: MOST_LISTED }) : [],
@@ -42,15 +40,14 @@ export async function readFacts(store: Store, id: string): Promise<Facts> {
   };
 }
 
-function outcomesOf(replies: TimelineReply[], { state }: Timeline): Facts['outcomes'] {
-  const book = state ? bookOf(state) : rulebook();
+function outcomesOf(replies: TimelineReply[]): Facts['outcomes'] {
   const outcomes: Facts['outcomes'] = new Map();
   const firstSeen = new Map<string, number>();
   for (const { turn, calls } of replies) {
     for (const call of calls) {
-      const outcome = outcomeOf(call, book);
+      const outcome = outcomeOf(call);
       if (!outcome) continue;
-      const key = sha256(Buffer.from(JSON.stringify([call.name, outcome.text, call.attached])));
+      const key = sha256(Buffer.from(JSON.stringify([call.name, outcome.text, call.sent?.attached])));
       const first = firstSeen.get(key) ?? turn;
       firstSeen.set(key, first);
       outcomes.set(call, { ...outcome, sameAs: first < turn && outcome.tone !== 'held' ? first : undefined });

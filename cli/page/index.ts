@@ -2,6 +2,7 @@
 // forbids any request.
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
+import { asWritten } from '../../src/core/transcript/authors';
 import { blocksOf, textOf } from '../../src/core/transcript/messages';
 import { deferredByName, isDeferred } from '../../src/core/transcript/tool-references';
 import type { Store } from '../../src/history/store';
@@ -56,7 +57,7 @@ function heading({ report, state, replies, moments, whole }: Facts): Part {
 
 function task({ report, state, moments, whole, taskLine }: Facts): Part {
   const first = whole && !report.forkOf ? moments.find((moment) => 'message' in moment)?.message : undefined;
-  const text = (first && !isNote(first) && textOf(first.content)) || taskLine;
+  const text = (first && !isNote(first) && textOf(asWritten(first))) || taskLine;
   return (
     text && markup`<h2>${state?.conversation?.idles ? 'First message' : 'Task'}</h2>${passage(text, 'prose')}`
   );

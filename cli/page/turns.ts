@@ -1,9 +1,11 @@
 // The run itself: a table of its turns, and then all that happened, in order.
 import { promptTokensOf, type Charge } from '../../src/core/budget/cost';
 import { formatNano } from '../../src/core/budget/money';
-import { ANSWERED, type Step } from '../../src/core/run/report';
+import { decisionText, type Fact } from '../../src/core/run/facts';
+import type { Step } from '../../src/core/run/report';
 import { sentence } from '../../src/core/text';
-import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../../src/core/transcript/messages';
+import { asWritten } from '../../src/core/transcript/authors';
+import { blocksOf, textOf, type Message } from '../../src/core/transcript/messages';
 import type { Moment, TimelineReply } from '../../src/history/run/timeline';
 import { forkCommand } from '../output/render';
 import { contents } from './blocks';
@@ -13,10 +15,8 @@ import { command, count, dotted, folded, markup, shellWord, table, type Part } f
 
 const MOST_ROWS_UNFOLDED = 30;
 
-/** How the step log tells of a person's decision, as in "call-3-1 approved by ana". */
-const DECISION = /^(call-\d+-\d+) (.+)/s;
 /** Steps that say no more than the message or the call beside them. */
-const SHOWN_OTHERWISE = /^(read message \d+|steered by a person|\S+ withdrawn by a new message)$/;
+const SHOWN_OTHERWISE: Fact['code'][] = ['decided', 'message-read', 'steered', 'withdrawn'];
 
 const cost = (charge?: Charge) => (charge ? formatNano(charge.nano) : 'unknown');
 
@@ -68,9 +68,9 @@ export function turnTable(facts: Facts): Part {
 export function story(facts: Facts): Part {
   const decisions = new Map<string, string[]>();
   for (const moment of facts.moments) {
-    const [, call, what] =
-      ('step' in moment && moment.step.kind === 'run' && DECISION.exec(moment.step.message)) || [];
-    if (call && what) decisions.set(call, [...(decisions.get(call) ?? []), what]);
+    const fact = 'step' in moment ? moment.step.fact : undefined;
+    if (fact?.code === 'decided')
+      decisions.set(fact.call, [...(decisions.get(fact.call) ?? []), decisionText(fact)]);
   }
   const told = (moment: Moment): Part => {
     if ('message' in moment) return messageSection(moment.message, facts);
@@ -88,21 +88,20 @@ export function story(facts: Facts): Part {
 
 const event = (text: string, tone?: string) => markup`<p class="event ${tone}">${text}</p>\n`;
 
-function stepLine({ kind, decision, message, error_class }: Step): Part {
-  if (decision === 'stop') return message !== ANSWERED.message && event(`Ended: ${sentence(message)}`, 'bad');
+function stepLine({ kind, decision, fact, message, error_class }: Step): Part {
+  if (decision === 'stop') return fact.code !== 'answered' && event(`Ended: ${sentence(message)}`, 'bad');
   if (kind === 'model')
     return decision === 'retry' && !error_class && event(`Discarded: ${sentence(message)}`);
-  if (kind === 'tool' || DECISION.test(message) || SHOWN_OTHERWISE.test(message)) return undefined;
+  if (kind === 'tool' || SHOWN_OTHERWISE.includes(fact.code)) return undefined;
   return event(`loopfuse: ${sentence(message)}`);
 }
 
-export const isNote = ({ content }: Message): boolean => textOf(content).startsWith(NOTE_PREFIX);
+export const isNote = ({ facts }: Message): boolean => facts?.author === 'runner';
 
 function messageSection(message: Message, { images, state }: Facts): Part {
-  if (isNote(message))
-    return event(`loopfuse told the model: ${textOf(message.content).slice(NOTE_PREFIX.length)}`);
+  if (isNote(message)) return event(`loopfuse told the model: ${textOf(asWritten(message))}`);
   const from = state?.parent ? 'Message to the subagent' : 'Message from a person';
-  return markup`<section class="person"><h3>${from}</h3>${contents(blocksOf(message.content), images)}</section>\n`;
+  return markup`<section class="person"><h3>${from}</h3>${contents(blocksOf(asWritten(message)), images)}</section>\n`;
 }
 
 function replySection(reply: TimelineReply, decisions: Map<string, string[]>, facts: Facts): Part {

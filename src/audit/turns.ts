@@ -1,7 +1,8 @@
 // Reads a record that holds a whole run: a list of messages, or an export.
 import { messageOf } from '../core/errors';
 import { isRecord } from '../core/json';
-import { parseRendered } from '../core/transcript/results-message';
+import { resultIn } from '../core/run/upgrade';
+import { wasSeen } from '../core/transcript/authors';
 import { fieldsOf, shapeOf, type Fields } from './fields';
 import { NoRole, readMessage } from './formats/messages';
 import { Recording, type RecordedTurn } from './recording';
@@ -38,8 +39,13 @@ function asLive(turns: RecordedTurn[], { waits, from, to }: Fields): RecordedTur
     ...(typeof from === 'number' && typeof to === 'number' && { period: { from, to } }),
     calls: turn.calls.map((call) => ({
       ...call,
-      result: call.result && parseRendered(call.result.text),
+      result: call.result && asSeen(call.result.text),
       ...(Array.isArray(waits) && { waited: waits.includes(call.id) }),
     })),
   }));
+}
+
+function asSeen(sent: string) {
+  const facts = resultIn(sent);
+  return wasSeen(facts) ? { status: facts.status, text: sent.slice(...facts.at) } : undefined;
 }

@@ -1,7 +1,7 @@
 // The calls of a run and of its subagents, and what came of each.
-import { bookOf, toolOf, type RunState } from '../core/run/state';
-import { lostCall, ran, type ToolError, type ToolResult } from '../core/tools/results';
-import { parseRendered } from '../core/transcript/results-message';
+import { toolOf, type RunState } from '../core/run/state';
+import { lostCall, ran, type ResultCode, type ToolError, type ToolResult } from '../core/tools/results';
+import { wasSeen } from '../core/transcript/authors';
 import { findNewest } from '../history/journal/executions';
 import { readTimeline, type Timeline, type TimelineCall, type TimelineReply } from '../history/run/timeline';
 import type { Store } from '../history/store';
@@ -28,6 +28,7 @@ export const NOT_RECORDED: ToolError = {
   text: 'Not run: this is a test, and its recording has no result for this call.',
   advice: 'Do not make the same call again. Go on without it, or explain.',
   outcome: 'refused',
+  code: 'not-recorded',
 };
 
 export const repliesIn = ({ moments }: Timeline): TimelineReply[] =>
@@ -40,38 +41,29 @@ export async function askedCalls(store: Store, timeline: Timeline, agent?: strin
     const { name, input, subagent, sent } = call;
     const child = subagent && (await findNewest(store, subagent)) && (await readTimeline(store, subagent));
     const result = subagent ? undefined : resultOf(call, timeline.state!);
-    const told = sent && parseRendered(sent)?.text;
+    const told = sent && wasSeen(sent) ? sent.text : undefined;
     asked.push([{ run: timeline.report.id, agent, name, input, result, told, child: child || undefined }]);
     if (child) asked.push(await askedCalls(store, child, name));
   }
   return asked.flat();
 }
 
+const BY_PEOPLE: (ResultCode | undefined)[] = ['denied', 'expired', 'withdrawn', 'unanswered'];
+
 function resultOf({ name, attempts, sent }: TimelineCall, state: RunState): ToolResult | undefined {
-  const { says } = bookOf(state);
   const last = attempts.at(-1);
   if (last && !last.outcome)
     return { ...lostCall('The worker was lost during the call.'), outcome: 'unsure' };
   const result = last?.outcome?.result;
-  if (result && (ran(result) || result.text === NOT_RECORDED.text)) return result;
+  const code = result?.code ?? sent?.code;
+  if (result && (ran(result) || code === 'not-recorded')) return result;
 
-  const shown = result ?? (sent === undefined ? undefined : parseRendered(sent));
+  const shown = (result as ToolError | undefined) ?? sent;
   if (!shown) return undefined;
-  const { text } = shown;
-  const refusal = refusalsByPeople(state, name).find(({ why }) => text.startsWith(says.notRun(why)));
-  if (refusal) return { ...NOT_RECORDED, text, advice: refusal.advice };
+  const { status, text, advice, errorClass } = shown;
+  if (BY_PEOPLE.includes(code)) return { ...NOT_RECORDED, text, advice, code };
   if (result || !toolOf(state, name)?.external) return undefined;
-  if (shown.status === 'ok') return { status: 'ok', text };
+  if (status === 'ok') return { status, text };
   // The runner's own errors have other classes.
-  return sent?.startsWith('error: unknown') ? { status: 'error', errorClass: 'unknown', text } : undefined;
-}
-
-function refusalsByPeople(state: RunState, tool: string) {
-  const { says, people } = bookOf(state);
-  return [
-    says.denied(''),
-    says.expired(state.rules.timeouts.approvalMs),
-    people.withdrawn,
-    people.unanswered(toolOf(state, tool)?.timeoutMs ?? 0),
-  ];
+  return errorClass === 'unknown' ? { status: 'error', errorClass, text } : undefined;
 }

@@ -1,7 +1,7 @@
 // What people said in a run, as messages that can be sent again one at a time.
-import { PEOPLE } from '../core/rulebook/people';
+import { asWritten } from '../core/transcript/authors';
 import type { Content, ContentBlock } from '../core/transcript/content';
-import { blocksOf, NOTE_PREFIX, textOf, type Message } from '../core/transcript/messages';
+import { blocksOf, type Message } from '../core/transcript/messages';
 import type { Moment } from '../history/run/timeline';
 
 /** Each group is a message, and those that came before its reply had ended. */
@@ -18,9 +18,10 @@ export function messageGroups(moments: Moment[]): Message[][] {
     }
     if (!('message' in moment) || moment.message.role !== 'user') continue;
     const { message } = moment;
-    const text = textOf(message.content);
-    if (text === NOTE_PREFIX + PEOPLE.beingAnswered) repeats = groups.at(-1)?.map(keyOf) ?? [];
-    if (groups.length > 0 && text.startsWith(NOTE_PREFIX)) continue;
+    if (message.facts?.author === 'runner') {
+      if (message.facts.note === 'repeats') repeats = groups.at(-1)?.map(keyOf) ?? [];
+      continue;
+    }
     if (repeats.includes(keyOf(message))) repeats.splice(repeats.indexOf(keyOf(message)), 1);
     else if (replyEnded) groups.push([message]);
     else groups.at(-1)!.push(message);
@@ -32,7 +33,7 @@ export function messageGroups(moments: Moment[]): Message[][] {
 const keyOf = ({ content }: Message) => JSON.stringify(content);
 
 export function joined(group: Message[]): Content {
-  const contents = group.map(({ content }) => content);
+  const contents = group.map(asWritten);
   return contents.every((content) => typeof content === 'string')
     ? contents.join('\n\n')
     : (contents.flatMap(blocksOf) as ContentBlock[]);

@@ -5,13 +5,13 @@ import { UsageError } from '../core/errors';
 import {
   decisionProblem,
   openTo,
-  PAST,
   reasonIn,
   requestIn,
   waitingFor,
   type Decision,
   type Verdict,
 } from '../core/people/decisions';
+import { PAST } from '../core/run/facts';
 import type { PendingApproval } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import { ownerOf } from '../core/subagents/family';

@@ -231,8 +231,8 @@ function trouble({ report, description, noWorker }: RunView | JobView, now: numb
   if (noWorker) return 'no worker';
   if (retrying) return `retrying: ${retrying}`;
   if (report.lastWarning) return `warned: ${report.lastWarning}`;
-  // A job is silent while its items wait, and they speak for themselves.
-  return silentMs > SILENT_MS && !report.message.startsWith('waiting') && !report.items
+  // Any other is silent because it waits, or is a job, whose items speak for themselves.
+  return silentMs > SILENT_MS && report.fact.code === 'working'
     ? `silent for ${formatDuration(silentMs)}`
     : undefined;
 }

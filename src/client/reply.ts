@@ -45,7 +45,8 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
       if (entry.kind === 'finished') continue;
       const receipt = await receiptIn(entry);
       if (receipt && receipt.of === nonce) {
-        if (receipt.refused) throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`);
+        if (receipt.refused)
+          throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`, { code: receipt.fact?.code });
         const earlier = await earlierReply(store, journal, delivered);
         if (earlier) return earlier;
       }

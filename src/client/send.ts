@@ -8,10 +8,11 @@ import {
   MAX_SENT_BYTES,
   type Sent,
 } from '../core/conversation/messages';
-import { messageTaken, OTHER_VARS, passedOver, reopened } from '../core/conversation/transitions';
+import { messageTaken, passedOver, reopened } from '../core/conversation/transitions';
 import { UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
+import { say } from '../core/run/facts';
 import { isOpening, poolOf, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
 import type { Report } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
@@ -114,7 +115,7 @@ export async function readOwn(store: Store, id: string, { agent, vars, pool }: R
   if (view.report.agent !== agent)
     throw new UsageError(`${cannot} it belongs to the agent "${view.report.agent}". Use another id.`);
   if (vars !== undefined && varsHash(vars) !== varsHashOf(view))
-    throw new UsageError(`${cannot} ${OTHER_VARS}`);
+    throw new UsageError(`${cannot} ${say({ code: 'other-vars' })}`, { code: 'other-vars' });
   if (pool !== undefined && pool !== poolOf(view.input))
     throw new UsageError(`${cannot} it is not on the pool "${pool}". Cancel it, and resume it on that pool.`);
   return view;
@@ -136,8 +137,8 @@ async function inputAfter(
       : ({ ...input, firstMessageId: sent.messageId } as Opening);
   }
   const { state: before } = await recover(store, view, view.state);
-  const { refused, repeated } = passedOver(before, sent) ?? {};
-  if (refused) throw new UsageError(`Cannot send to "${view.report.id}": ${refused}`);
+  const { refused, fact, repeated } = passedOver(before, sent) ?? {};
+  if (refused) throw new UsageError(`Cannot send to "${view.report.id}": ${refused}`, { code: fact?.code });
   const reply = repeated && (await readReply(store, view.journal.execution, sent.messageId));
   if (reply) return reply;
   if (repeated && !isUnanswered(before.conversation, sent.messageId))
@@ -147,8 +148,6 @@ async function inputAfter(
     : messageTaken(reopened(takenUp(before, {}), view.report.reason), sent);
   return { agent: state.agent, state, from: view.journal.execution };
 }
-
-export const REPLY_GONE = 'its reply is no longer stored.';
 
 /** For a message that the conversation has moved on from. */
 export async function pastReply(
@@ -160,9 +159,8 @@ export async function pastReply(
     (await readReply(store, journal.execution, messageId)) ??
     (await readCutOff(store, journal.execution, messageId));
   if (reply) return reply;
-  throw new UsageError(
-    `The conversation "${report.id}" has already taken the message "${messageId}", and ${REPLY_GONE}`,
-  );
+  const fact = { code: 'reply-gone', id: report.id, messageId } as const;
+  throw new UsageError(say(fact), { code: fact.code });
 }
 
 /** The run ended before its agent was frozen, so it has nothing to carry but its messages. */

@@ -42,12 +42,15 @@ export class UsageError extends Error {
   override readonly name = 'UsageError';
   /** The same message for the command line, where the fix is a command or a flag and not a method. */
   readonly cliMessage?: string;
+  /** Set where a program may want to tell this mistake from others. */
+  readonly code?: string;
 
-  constructor(message: string, options: ErrorOptions & { cliMessage?: string } = {}) {
+  constructor(message: string, options: ErrorOptions & { cliMessage?: string; code?: string } = {}) {
     super(message, options);
     Object.defineProperties(this, {
       [USAGE_ERROR]: { value: true },
       cliMessage: { value: options.cliMessage, enumerable: false },
+      code: { value: options.code },
     });
   }
 
@@ -59,3 +62,8 @@ export class UsageError extends Error {
 /** A mistake whose fix reads differently in a program and at the command line. */
 export const mistake = (problem: string, fix: { code: string; cli: string }): UsageError =>
   new UsageError(`${problem} ${fix.code}`, { cliMessage: `${problem} ${fix.cli}` });
+
+/** For what must hold whatever the input. It is better to fail a run than to go on with books that are wrong. */
+export function invariant(holds: boolean, rule: string): asserts holds {
+  if (!holds) throw new Error(`A bug in loopfuse broke the rule that ${rule}.`);
+}

@@ -122,7 +122,7 @@ class Chat {
     const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
     const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
       (error: unknown) => {
-        throw (error instanceof UsageError && refusalFor(error.message)) || error;
+        throw (error instanceof UsageError && refusalFor(error.code)) || error;
       },
     );
     // Someone else may have begun a conversation under this id at the same moment.

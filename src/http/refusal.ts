@@ -1,5 +1,3 @@
-import { REPLY_GONE } from '../client/send';
-import { BACKLOG_FULL, OTHER_VARS } from '../core/conversation/transitions';
 import { WORDS } from './words';
 
 /** A request that is turned down, in words that are safe to show. */
@@ -12,9 +10,9 @@ export class Refusal extends Error {
   }
 }
 
-/** For the words with which a conversation turned a message away, if the cause lies with the caller. */
-export function refusalFor(said: string): Refusal | undefined {
-  if (said.endsWith(OTHER_VARS)) return new Refusal(403, WORDS.forbidden);
-  if (said.endsWith(BACKLOG_FULL)) return new Refusal(429, WORDS.backlog);
-  return said.endsWith(REPLY_GONE) ? new Refusal(410, WORDS.replyGone) : undefined;
+/** For the code with which a conversation turned a message away, if the cause lies with the caller. */
+export function refusalFor(code: string | undefined): Refusal | undefined {
+  if (code === 'other-vars') return new Refusal(403, WORDS.forbidden);
+  if (code === 'backlog-full') return new Refusal(429, WORDS.backlog);
+  return code === 'reply-gone' ? new Refusal(410, WORDS.replyGone) : undefined;
 }

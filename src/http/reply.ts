@@ -133,10 +133,10 @@ export class Reply {
   }
 
   /** With no ending, another message has cut in. */
-  end(ending?: Pick<Report, 'status' | 'reason' | 'message'>, spend = this.spend): void {
+  end(ending?: Pick<Report, 'status' | 'reason' | 'fact'>, spend = this.spend): void {
     this.spend = spend;
     for (const { id, asked, ran, isBelow } of this.calls.values())
-      if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: NOT_RUN });
+      if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: '', code: 'other' });
       else this.fail(id, WORDS.noResult);
     if (!ending || ending.status === 'answered') return this.finish('stop');
 
@@ -186,10 +186,10 @@ export class Reply {
     Object.assign(step, { textOpen: true, shown: step.shown + delta });
   }
 
-  private result({ id: toolCallId, status, text }: CallResult): void {
+  private result({ id: toolCallId, status, text, code }: CallResult): void {
     const call = this.show(toolCallId);
     if (!call) return;
-    const refused = status === 'error' && text.startsWith(NOT_RUN);
+    const refused = status === 'error' && code !== undefined && code !== 'recorded';
     if (refused && call.asked && !call.asked.external) {
       if (!this.hadCalls.get(toolCallId)?.approval)
         this.send({ type: 'tool-approval-request', toolCallId, approvalId: call.asked.id });
@@ -258,7 +258,6 @@ export class Reply {
 }
 
 /** How every rulebook begins the result of a call that it did not let through. */
-const NOT_RUN = 'Not run:';
 
 /** A result is stored as text. A page expects an object to come back as one. */
 function valueOf(text: string): unknown {

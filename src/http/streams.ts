@@ -42,7 +42,7 @@ export async function* replyTo(
     mine ??= begun.find(({ to }) => to.includes(messageId))?.reply;
     const receipt = mine || !nonce ? undefined : await receiptAmong(stretch, nonce);
     if (receipt?.refused)
-      return yield [{ type: 'error', errorText: refusalFor(receipt.refused)?.message ?? WORDS.notTaken }];
+      return yield [{ type: 'error', errorText: refusalFor(receipt.fact?.code)?.message ?? WORDS.notTaken }];
     const earlier = receipt && (await findReply(store, stretch.journal.execution, { to: messageId }));
     if (earlier) return yield* replyTo({ ...reading, from: earlier.place }, messageId, {});
     repeated ||= Boolean(receipt);

@@ -1,5 +1,5 @@
 // What a browser is told of trouble. A run's own messages can quote a provider, a tool or a path, so none is sent.
-import { isPoolStop } from '../core/run/pool-stop';
+import { isPoolStop } from '../core/run/limits';
 import type { Report } from '../core/run/report';
 
 const STOPS: Record<string, string | undefined> = {
@@ -13,7 +13,7 @@ const STOPS: Record<string, string | undefined> = {
   truncated: 'The assistant stopped, because its reply was too long.',
 };
 
-export function plainly(ending: Pick<Report, 'status' | 'reason' | 'message'>): string {
+export function plainly(ending: Pick<Report, 'status' | 'reason' | 'fact'>): string {
   const { status, reason } = ending;
   if (isPoolStop(ending))
     return 'The assistant stopped, because the budget that it shares with others has run out.';

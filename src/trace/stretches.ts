@@ -4,7 +4,7 @@ import { EMPTY_LEDGER, type Ledger } from '../core/budget/ledger';
 import type { Nano } from '../core/budget/money';
 import { isCarried, type Execution, type WorkflowInput } from '../core/run/input';
 import type { Milestone } from '../core/run/protocol';
-import { isOpen, RUNNING, type Standing } from '../core/run/report';
+import { isOpen, type Standing } from '../core/run/report';
 import type { RunState } from '../core/run/state';
 import { unpack } from '../core/run/step-log';
 import { Journal, type JournalEntry, type Recorded } from '../history/journal/journal';
@@ -50,7 +50,7 @@ export interface Stretch {
 export const endsStretch = ({ standing, subagents }: Milestone): boolean =>
   standing.status === 'waiting'
     ? !subagents && Boolean(standing.pendingApprovals ?? standing.pendingCalls ?? standing.waitingSince)
-    : standing.status !== 'running' || standing.message === RUNNING.message;
+    : standing.status !== 'running' || standing.fact.code === 'working';
 
 /** Newest first, and read only as far as they are asked for. With `activityId`, from that milestone back. */
 export async function* stretchesBefore(

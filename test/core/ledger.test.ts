@@ -140,3 +140,14 @@ test('small amounts keep their digits', () => {
     '$0.00004',
   ]);
 });
+
+test.each([
+  ['more is released than was held', () => settle(EMPTY_LEDGER, { nano: 1, tokens: 0 }, EMPTY_LEDGER.billed)],
+  ['an amount is no number', () => hold(EMPTY_LEDGER, { nano: NaN, tokens: 0 })],
+  [
+    'a charge is a credit',
+    () => settle(EMPTY_LEDGER, { nano: 0, tokens: 0 }, { ...EMPTY_LEDGER.billed, nano: -1 }),
+  ],
+])('the ledger refuses to go on when %s', (_, act) => {
+  expect(act).toThrow('broke the rule');
+});

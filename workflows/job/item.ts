@@ -5,7 +5,7 @@ import { runOf } from '../../src/core/ids';
 import { itemEndOf, JOB_SIGNALS, type Ask, type Grant, type Needs } from '../../src/core/job/loan';
 import { jobRoom } from '../../src/core/run/limits';
 import { jobLent, jobWanted } from '../../src/core/run/money';
-import type { Report } from '../../src/core/run/report';
+import { waiting, type Report } from '../../src/core/run/report';
 import { bookOf, routeOf, type RunState } from '../../src/core/run/state';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';
@@ -39,7 +39,7 @@ export async function borrowFromJob(
     await repay(run);
     let asks = 0;
     await waitFor(run, {
-      standing: { status: 'waiting', message: `waiting for money from the job "${runOf(job.id)}"` },
+      standing: waiting({ code: 'waiting-for-job', job: runOf(job.id) }),
       isOver: isAnswered,
       stretchMs: () => Math.min(ASK_AGAIN_MS.first * 2 ** asks++, ASK_AGAIN_MS.most),
       goOn: async () => !isAnswered() && send(),

@@ -7,7 +7,7 @@ import { restored, stored, type JobInput } from '../../src/core/job/state';
 import { checked, halted, itemDropped, itemStarted } from '../../src/core/job/transitions';
 import { FORMAT_PATCH, forThisFormat, isLater } from '../../src/core/run/format';
 import { isCarried } from '../../src/core/run/input';
-import { failed, RESET, type Ending } from '../../src/core/run/report';
+import { failed, invalid, RESET, type Ending } from '../../src/core/run/report';
 import { FAMILY_SIGNALS } from '../../src/core/subagents/family';
 import { plural } from '../../src/core/text';
 import type { Runtime } from '../runtime/runtime';
@@ -68,7 +68,7 @@ async function work(job: Job): Promise<Ending | undefined> {
 async function check(job: Job): Promise<void> {
   job.show();
   const found = await job.runtime.runFree('checkJob', { plan: job.state.plan }, 'check the items');
-  if ('problem' in found) job.apply(halted, failed('validation', found.problem));
+  if ('problem' in found) job.apply(halted, invalid(found.problem));
   else job.apply(checked, found.itemLimit);
 }
 
@@ -131,8 +131,7 @@ function orHalt<T>(job: Job, step: (job: Job) => Promise<T>): Promise<T | undefi
   return step(job).catch((error) => {
     const ending = job.runtime.endingIn(error);
     if (ending === RESET) throw error;
-    if (!ending)
-      job.apply(halted, failed('unknown', `The job could not start its items: ${messageOf(error)}`));
+    if (!ending) job.apply(halted, failed('unknown', { code: 'job-cannot-start', text: messageOf(error) }));
     return undefined;
   });
 }

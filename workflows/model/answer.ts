@@ -1,11 +1,11 @@
 import { attachmentsIn } from '../../src/core/files/attachments';
 import type { StopReason } from '../../src/core/guard/diagnosis';
 import { answerAccepted, answerRejected, outOfRepairs, wrappedUp } from '../../src/core/model/transitions';
-import { ANSWERED, stopped, type Ending } from '../../src/core/run/report';
+import { ANSWERED, said, stopped, type Ending } from '../../src/core/run/report';
 import { foundTokens } from '../../src/core/run/state';
 import { oneLine } from '../../src/core/text';
 import type { SideRequest } from '../../src/core/transcript/context';
-import { tokenBound } from '../../src/core/transcript/messages';
+import { tokenBound, withoutFacts } from '../../src/core/transcript/messages';
 import { shrinkResults } from '../../src/core/transcript/results-message';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
@@ -18,21 +18,14 @@ export async function acceptAnswer(run: Run): Promise<Ending | undefined> {
   const checked = await run.runtime.runFree('checkOutput', { agent, text }, 'check the answer');
   if (!('problem' in checked)) {
     run.apply(answerAccepted);
-    return { status: 'answered', message: ANSWERED.message, output: checked.output };
+    return { status: 'answered', ...said(ANSWERED.fact), output: checked.output };
   }
 
   const lastTry = outOfRepairs(run.state);
   run.apply(answerRejected, checked.problem);
-  run.step({
-    kind: 'run',
-    decision: lastTry ? 'escalate' : 'retry',
-    message: `the answer does not fit: ${oneLine(checked.problem, 200)}`,
-  });
+  run.note({ code: 'unfit-answer', text: oneLine(checked.problem, 200) }, lastTry ? 'escalate' : 'retry');
   if (!lastTry) return undefined;
-  return stopped(
-    'output',
-    `The answer did not fit the output schema, even after the model was asked ${run.book.replies.repairs} times to correct it.`,
-  );
+  return stopped('output', { code: 'unfit-answers', times: run.book.replies.repairs });
 }
 
 /** After any other stop, the model has already shown that it cannot answer. */
@@ -54,10 +47,13 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   // The last results can be far larger than what was set aside for them.
   const isShort = 'ending' in answer && answer.ending.status === 'stopped';
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
-  if (mayBeAttachments || (isShort && tokenBound(pending) + foundTokens(run.state, pending) > resultRoom))
+  if (
+    mayBeAttachments ||
+    (isShort && tokenBound(withoutFacts(pending)) + foundTokens(run.state, pending) > resultRoom)
+  )
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
   if (run.isCurrent) overrun(run, answer);
   run.apply(wrappedUp, answer.reply);
-  run.step({ kind: 'model', decision: 'continue', message: 'wrapped up' });
+  run.step({ kind: 'model', decision: 'continue', fact: { code: 'wrapped-up' } });
 }

@@ -3,8 +3,7 @@ import { attachmentsStored, canShrink } from '../../src/core/files/transitions';
 import type { ModelFault } from '../../src/core/model/faults';
 import { fellBack, providerFailed } from '../../src/core/model/transitions';
 import { overbilled } from '../../src/core/run/limits';
-import { failed, stopped, type Ending } from '../../src/core/run/report';
-import { formatDuration, sentence } from '../../src/core/text';
+import { failed, invalid, stopped, type Ending } from '../../src/core/run/report';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
 import { asSent, type SideRequest } from '../../src/core/transcript/context';
 import type { Message } from '../../src/core/transcript/messages';
@@ -52,7 +51,12 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
     if (isMistyped(run, fault)) return { ending: unreachable(run, fault, step) };
     const waits = fault.outage && Boolean(run.state.rules.timeouts.outageMs);
     const decision = fault.tooLong || waits ? 'retry' : 'escalate';
-    run.step({ ...step, decision, message: fault.message, error_class: fault.errorClass });
+    run.step({
+      ...step,
+      decision,
+      fact: { code: 'error', text: fault.message },
+      error_class: fault.errorClass,
+    });
     if (fault.overloaded && fallBack(run, 'overload')) return askModel(run, side, messages);
     if (fault.tooLong) return { tooLong: true };
     if (!waits) return { ending: giveUp(run, fault, tries, retry) };
@@ -74,8 +78,16 @@ function withoutSending(run: Run, fault: ModelFault, step: Partial<StepFacts>): 
   const { errorClass, message, attachment } = fault;
   const canSummarise = attachment === 'old' && canShrink(run.state);
   const decision = canSummarise ? 'retry' : 'escalate';
-  run.step({ ...step, kind: 'model', decision, message, error_class: errorClass });
-  return canSummarise ? { tooLong: true } : { ending: failed(errorClass, message) };
+  run.step({
+    ...step,
+    kind: 'model',
+    decision,
+    fact: { code: 'error', text: message },
+    error_class: errorClass,
+  });
+  return canSummarise
+    ? { tooLong: true }
+    : { ending: failed(errorClass, { code: 'invalid', text: message }) };
 }
 
 /** Nothing has ever answered at the address. One that only refuses may be down, if the agent expects that. */
@@ -86,35 +98,35 @@ function isMistyped(run: Run, { unreached }: ModelFault): boolean {
 }
 
 function unreachable(run: Run, { unreached, message, errorClass }: ModelFault, step: Partial<StepFacts>) {
-  run.step({ ...step, kind: 'model', decision: 'escalate', message, error_class: errorClass });
-  return failed(
-    errorClass,
-    `Nothing has answered at ${unreached!.origin}: ${sentence(message)} Check ANTHROPIC_BASE_URL, or your client's baseURL.`,
-  );
+  run.step({
+    ...step,
+    kind: 'model',
+    decision: 'escalate',
+    fact: { code: 'error', text: message },
+    error_class: errorClass,
+  });
+  return failed(errorClass, { code: 'wrong-address', origin: unreached!.origin, text: message });
 }
 
 function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {
-  const fix = outage
-    ? ' To wait for the provider instead, turn timeouts.outage back on, or pass --outage 1h.'
-    : '';
-  if (!retry)
-    return failed(
-      errorClass,
-      `The model call failed on try ${tries}: ${fix ? sentence(message) : message}${fix}`,
-    );
-  const [wait, left] = [formatDuration(retry.waitMs), formatDuration(run.timeLeftMs)];
-  return stopped(
-    'time',
-    `Trying again needs a wait of ${wait} (${errorClass}), but only ${left} of the time limit is left.${fix}`,
-  );
+  const canWait = outage === true;
+  return retry
+    ? stopped('time', {
+        code: 'wait-too-long',
+        waitMs: retry.waitMs,
+        leftMs: run.timeLeftMs,
+        errorClass,
+        canWait,
+      })
+    : failed(errorClass, { code: 'provider-failed', tries, text: message, canWait });
 }
 
 /** Hands the run to its fallback model, if it has one that has not taken over yet. */
-export function fallBack(run: Run, after: string): boolean {
+export function fallBack(run: Run, after: 'overload' | 'refusal'): boolean {
   const { rules, onFallback } = run.state;
   if (!rules.fallback || onFallback) return false;
   run.apply(fellBack);
-  run.step({ kind: 'run', decision: 'retry', message: `${rules.fallback.model} takes over after ${after}` });
+  run.note({ code: 'fell-back', model: rules.fallback.model, after }, 'retry');
   return true;
 }
 
@@ -129,7 +141,7 @@ export function overrun(run: Run, { reply, reservation }: Answer): Ending | unde
 export async function storeBytes(run: Run): Promise<Ending | undefined> {
   const messages = run.state.pending;
   const stored = await run.runtime.runFree('storeAttachments', { messages }, 'store the attachments');
-  if ('problem' in stored) return failed('validation', stored.problem);
+  if ('problem' in stored) return invalid(stored.problem);
   run.apply(attachmentsStored, stored.messages);
   return undefined;
 }

@@ -6,11 +6,11 @@ import { mayRisk } from '../../src/core/model/outage';
 import { FORMAT } from '../../src/core/run/format';
 import { overbilled } from '../../src/core/run/limits';
 import { capped, lostToOutage, reserved, settled, writtenOff } from '../../src/core/run/money';
-import type { ModelOutcome, ModelReply, ModelRequest, Ticket } from '../../src/core/run/protocol';
+import type { ModelAttempt, ModelOutcome, ModelReply, ModelRequest } from '../../src/core/run/protocol';
 import type { Ending } from '../../src/core/run/report';
 import { routeOf } from '../../src/core/run/state';
 import type { SideRequest } from '../../src/core/transcript/context';
-import type { Message } from '../../src/core/transcript/messages';
+import { factsOf, withoutFacts, type Message } from '../../src/core/transcript/messages';
 import { recall } from '../retry';
 import type { Run } from '../run';
 import { SEND_BATCH_MS, waitForBatch } from './batch';
@@ -35,7 +35,7 @@ export function attempter(
   const { rules, onFallback, context } = run.state;
   // The fallback may not take the same levels of effort.
   const request = {
-    messages,
+    messages: withoutFacts(messages),
     route: routeOf(run.state),
     effort: onFallback ? undefined : rules.effort,
     aside: side,
@@ -54,7 +54,7 @@ export function attempter(
       if (losses && !mayRisk(losses, reservation.nano, rules.retries.transient))
         return { ending: tooCostly(run, losses) };
 
-      const outcome = await call(run, { ...request, ticket }, reservation, name);
+      const outcome = await call(run, { ...request, facts: factsOf(messages), ticket }, reservation, name);
       if ('fault' in outcome) seenTokens = outcome.fault.promptTokens ?? seenTokens;
       charge(run, reservation, outcome, seenTokens);
       if ('reply' in outcome) return { reply: outcome.reply, reservation };
@@ -68,7 +68,7 @@ export function attempter(
 
 async function call(
   run: Run,
-  request: Omit<ModelRequest, 'context'> & { ticket: Ticket },
+  request: Omit<ModelRequest, 'context'> & Pick<ModelAttempt, 'facts' | 'ticket'>,
   reservation: Reservation,
   name: string,
 ): Promise<{ reply: ModelReply } | Failure> {

@@ -1,6 +1,6 @@
 // Waits for an attempt that was sent in a message batch. None of this is working time.
 import type { Batched, ModelOutcome, Timed } from '../../src/core/run/protocol';
-import { RUNNING } from '../../src/core/run/report';
+import { RUNNING, waiting } from '../../src/core/run/report';
 import { routeOf } from '../../src/core/run/state';
 import { oneLine } from '../../src/core/text';
 import type { Run } from '../run';
@@ -26,7 +26,7 @@ export async function waitForBatch(run: Run, sent: Batched): Promise<Timed<Model
 async function look(run: Run, { batch, marks }: Batched): Promise<Timed<ModelOutcome> | undefined> {
   const { runtime } = run;
   const since = runtime.now();
-  let shown: string | undefined;
+  let showsProblem: boolean | undefined;
   for (let waitedMs = 0; ; waitedMs = runtime.now() - since) {
     const ms = Math.min(Math.max(Math.round(waitedMs * LOOK.share), LOOK.leastMs), LOOK.mostMs);
     await runtime.sleep(ms, `waiting for batch ${batch.id}`);
@@ -37,10 +37,11 @@ async function look(run: Run, { batch, marks }: Batched): Promise<Timed<ModelOut
     if (!('waiting' in found)) return found;
     if (waitedMs > LONGEST_MS)
       return unknown(found.problem ?? `The batch ${batch.id} did not end in two days.`);
-    const message = `waiting for batch ${batch.id}${found.problem ? ` (${oneLine(found.problem, 200)})` : ''}`;
     // A problem may read differently each time, and would fill the history.
-    if (shown === undefined || Boolean(found.problem) !== shown.endsWith(')'))
-      await run.record({ status: 'waiting', message: (shown = message) });
+    if (showsProblem === Boolean(found.problem)) continue;
+    showsProblem = Boolean(found.problem);
+    const problem = found.problem && oneLine(found.problem, 200);
+    await run.record(waiting({ code: 'waiting-for-batch', batch: batch.id, problem }));
   }
 }
 

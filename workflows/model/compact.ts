@@ -1,6 +1,7 @@
 import { canShrink, keepsTask } from '../../src/core/files/transitions';
 import { compacted, summaryFailed } from '../../src/core/model/transitions';
 import { attachmentRules } from '../../src/core/rulebook';
+import type { Fact } from '../../src/core/run/facts';
 import type { ModelReply } from '../../src/core/run/protocol';
 import { stopped, type Ending } from '../../src/core/run/report';
 import type { SideRequest } from '../../src/core/transcript/context';
@@ -8,10 +9,7 @@ import { textOf } from '../../src/core/transcript/messages';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
 
-const OUT_OF_CONTEXT = stopped(
-  'context',
-  "The conversation does not fit the model's context, even when compacted. Shorten the task or the tools' results.",
-);
+const OUT_OF_CONTEXT = stopped('context', { code: 'out-of-context' });
 
 /** Replaces the conversation with the task and a summary. `overflowed` says that the whole no longer fits. */
 export async function compact(run: Run, { overflowed = false } = {}): Promise<Ending | undefined> {
@@ -30,7 +28,7 @@ export async function compact(run: Run, { overflowed = false } = {}): Promise<En
       tooLong = true;
       continue;
     }
-    const usable = takeSummary(run, answer.reply, 'compacted the context');
+    const usable = takeSummary(run, answer.reply, { code: 'compacted' });
     const overspent = overrun(run, answer);
     if (usable || overspent) return overspent;
   }
@@ -41,19 +39,18 @@ export async function compact(run: Run, { overflowed = false } = {}): Promise<En
 export async function compactToFit(run: Run): Promise<Ending | undefined> {
   const answer = await askModel(run, summaryRequests(run)[0]);
   if ('later' in answer) return undefined;
-  const usable =
-    'reply' in answer && takeSummary(run, answer.reply, 'compacted the context to fit the budget');
+  const usable = 'reply' in answer && takeSummary(run, answer.reply, { code: 'compacted', forBudget: true });
   if (!usable) run.apply(summaryFailed);
   return 'reply' in answer ? overrun(run, answer) : undefined;
 }
 
-function takeSummary(run: Run, { stopReason, content, context, size }: ModelReply, message: string): boolean {
+function takeSummary(run: Run, { stopReason, content, context, size }: ModelReply, done: Fact): boolean {
   const usable = size !== undefined && stopReason === 'end_turn' && textOf(content) !== '';
   if (usable) run.apply(compacted, context, size);
   run.step({
     kind: 'model',
     decision: usable ? 'continue' : 'retry',
-    message: usable ? message : `no summary (${stopReason})`,
+    fact: usable ? done : { code: 'no-summary', stopReason },
   });
   return usable;
 }
@@ -69,6 +66,7 @@ function summaryRequests({ book, state }: Run): SideRequest[] {
     forbidTools: true,
     standIns,
     listsCopies: state.rules.context.pageResults,
+    format: state.rules.format,
   };
   const excerpts = compaction.excerptBytes.map((excerptBytes) => ({ ...summary, excerptBytes }));
   return [{ ...summary, forbidTools: false }, summary, ...excerpts];

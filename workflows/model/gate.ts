@@ -1,12 +1,12 @@
 // A run's waits at its model's gate: for its turn under a rate limit, and for the end of an outage.
-import { formatNano } from '../../src/core/budget/money';
+import { toUsd } from '../../src/core/budget/money';
 import type { ModelFault } from '../../src/core/model/faults';
 import type { Losses } from '../../src/core/model/outage';
 import { providerAnswered } from '../../src/core/model/transitions';
 import type { Ticket } from '../../src/core/run/protocol';
-import { failed, RUNNING, type Ending } from '../../src/core/run/report';
+import { failed, RUNNING, waiting, type Ending } from '../../src/core/run/report';
 import { routeOf, type Outage } from '../../src/core/run/state';
-import { formatDuration, oneLine, plural, sentence } from '../../src/core/text';
+import { oneLine } from '../../src/core/text';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';
 
@@ -48,24 +48,26 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
   const { outageMs = 0 } = run.state.rules.timeouts;
   const { model, batch } = routeOf(run.state);
   const leftMs = () => since + outageMs - run.runtime.now();
-  if (leftMs() <= 0) {
-    const advice = 'Resume the run when it is back, or raise timeouts.outage.';
-    return failed(
-      fault.errorClass,
-      `The provider was still failing after ${formatDuration(outageMs)}: ${sentence(fault.message)} ${advice}`,
-    );
-  }
+  if (leftMs() <= 0)
+    return failed(fault.errorClass, { code: 'provider-down', ms: outageMs, text: fault.message });
 
   if (!run.isWaiting) {
     const [waitingSince, until] = [since, since + outageMs].map((time) =>
       new Date(time).toISOString().replace(/\.\d+/, ''),
     );
-    const message = `waiting for ${model} since ${waitingSince}, and until ${until} at most (${fault.errorClass}: ${oneLine(fault.message, 200)})`;
+    const trouble = { errorClass: fault.errorClass, text: oneLine(fault.message, 200) };
+    const fact = {
+      code: 'waiting-for-provider',
+      model,
+      since: waitingSince!,
+      until: until!,
+      ...trouble,
+    } as const;
     const isNews = run.retrying?.label !== OUTAGE;
-    if (isNews) run.step({ kind: 'run', decision: 'retry', message });
+    if (isNews) run.note(fact, 'retry');
     run.retrying = { label: OUTAGE, isModel: true };
     await repay(run);
-    await run.record({ status: 'waiting', message, waitingSince });
+    await run.record({ ...waiting(fact), waitingSince });
     if (isNews) run.notify('onWaiting');
   }
   const request = { model, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
@@ -84,17 +86,17 @@ const batchPauseMs = ({ since, failedAt, fault }: Outage) =>
 
 export function tooCostly({ state }: Run, { lost, attempts }: Losses): Ending {
   const { errorClass = 'transient', message } = state.outage?.fault ?? {};
-  const cost = `${plural(attempts, 'failed call')} may have been billed ${formatNano(lost)}`;
-  return failed(
-    errorClass,
-    `The provider keeps failing${message ? `: ${sentence(message)}` : '.'} ${cost}, and an outage may cost no more. Resume the run when it is back.`,
-  );
+  return failed(errorClass, {
+    code: 'outage-too-costly',
+    text: message,
+    calls: attempts,
+    lostUsd: toUsd(lost),
+  });
 }
 
 export function endOutage(run: Run): void {
   const { outage } = run.state;
   run.apply(providerAnswered);
   if (!outage) return;
-  const message = `the provider is back, after ${formatDuration(run.runtime.now() - outage.since)}`;
-  run.step({ kind: 'run', decision: 'continue', message });
+  run.note({ code: 'provider-back', ms: run.runtime.now() - outage.since });
 }

@@ -5,8 +5,9 @@ import type { ModelFault } from '../../src/core/model/faults';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
 import { foundTokens } from '../../src/core/run/state';
 import { sentence, sizeOf } from '../../src/core/text';
+import { runnerNote } from '../../src/core/transcript/authors';
 import { asSent, contextBound } from '../../src/core/transcript/context';
-import { MOST_TOKENS_A_BYTE, runnerNote, tokenBound } from '../../src/core/transcript/messages';
+import { MOST_TOKENS_A_BYTE, tokenBound, withoutFacts } from '../../src/core/transcript/messages';
 import type { Run } from '../run';
 
 /** English takes more than this, and hardly any text less. */
@@ -63,7 +64,7 @@ function boundOf(run: Run, { messages: given, aside: side }: ModelRequest, perBy
   const conversation = side?.excerptBytes
     ? (size.promptBound + Math.min(side.excerptBytes, wholeBytes())) * perByte
     : contextBound(size, perByte) + tokenBound(messages, perByte) + foundTokens(state, messages) * perByte;
-  return conversation + (side ? tokenBound([runnerNote(side.instruction)], perByte) : 0);
+  return conversation + (side ? tokenBound(withoutFacts([runnerNote(side.instruction)]), perByte) : 0);
 }
 
 function unboundedPdf({ state }: Run, { messages, aside: side }: ModelRequest): Age | undefined {

@@ -6,7 +6,8 @@ import {
   type Reservation,
   type Shortfall,
 } from '../../src/core/budget/ledger';
-import { jobRefusal } from '../../src/core/job/loan';
+import { toUsd } from '../../src/core/budget/money';
+import { runOf } from '../../src/core/ids';
 import type { ModelFault } from '../../src/core/model/faults';
 import { stakeOf } from '../../src/core/model/outage';
 import { jobRoom, outOfRoom, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
@@ -97,8 +98,10 @@ export function stopShort(run: Run, shortfall: Shortfall): Ending {
   const { limit, needed, byLoan } = shortfall;
   if (run.savingForWrapUp || !rules.wrapUp) run.apply(fellShort, needed);
   const loanIsShort = limit === 'budget' && (byLoan ?? needed.nano <= ownRoom(run.state).nano);
-  if (loanIsShort && job && needed.nano > jobRoom(run.state))
-    return stopped('budget', jobRefusal(job, run.grant, needed.nano));
+  if (loanIsShort && job && needed.nano > jobRoom(run.state)) {
+    const sums = { leftUsd: run.grant && toUsd(run.grant.left), neededUsd: toUsd(needed.nano) };
+    return stopped('budget', { code: 'job-short', job: runOf(job.id), ...sums });
+  }
   return loanIsShort && rules.pool !== undefined
     ? stopped('budget', poolRefusal(run, needed.nano))
     : outOfRoom(ledger, rules.limits, shortfall);

@@ -1,5 +1,6 @@
 import { isRecord } from '../../src/core/json';
 import { editNote, notReached, refusal } from '../../src/core/tools/results';
+import { quoting } from '../../src/core/transcript/authors';
 import type { Run } from '../run';
 import { check, inspect } from '../tools/check';
 import type { TurnCall } from '../tools/turn-call';
@@ -20,9 +21,11 @@ export async function approve(run: Run, turn: TurnCall[]): Promise<boolean> {
   for (const [at, turnCall] of asked.entries()) {
     const decided = decisions[at];
     turnCall.awaitsApproval = false;
-    if (decided?.verdict === 'deny') turnCall.blocked = refusal(says, says.denied(decided.reason));
+    if (decided?.verdict === 'deny') turnCall.blocked = refusal(says, 'denied', says.denied(decided.reason));
     else if (!decided && !withdrawn)
-      turnCall.blocked = run.family.braked ? notReached(says) : refusal(says, says.expired(waitMs));
+      turnCall.blocked = run.family.braked
+        ? notReached(says)
+        : refusal(says, 'expired', says.expired(waitMs));
   }
   return !withdrawn;
 }
@@ -40,7 +43,7 @@ async function edit(run: Run, turnCall: TurnCall, input: unknown): Promise<strin
   const { call, approved, fingerprints } = edited;
   // The model's own call counts as made too, or it could ask for the whole amount after part was paid.
   Object.assign(turnCall, { call, approved, fingerprints: [...fingerprints, ...turnCall.fingerprints] });
-  turnCall.notes.push(editNote(run.book, input));
+  turnCall.notes.push(editNote(run.book, input, quoting(run.state.rules)));
   return undefined;
 }
 

@@ -60,7 +60,7 @@ export async function askPerson(
       const refused = await checkEdit?.(asked.find(({ id }) => id === call)!.turnCall, decided.edit?.input);
       requests.settleEdit(call, decided, refused === undefined);
       run.acknowledge({ of: decided.nonce ?? call, refused });
-      if (refused) run.ignore(`ignored an edit of ${call}: ${refused}`);
+      if (refused) run.ignore({ code: 'ignored-edit', call, text: refused });
       else run.noteDecision(call, decided);
     }
   }

@@ -26,7 +26,7 @@ export async function awaitAnswers(run: Run, group: TurnCall[], turn: TurnCall[]
       other.turnCall.fingerprints.some((key) => fingerprints.includes(key)),
     );
     if (alreadyDone(effects, sideEffect) || (isOnce && isTwin))
-      turnCall.blocked ??= refusal(says, says.onlyOnce);
+      turnCall.blocked ??= refusal(says, 'repeated', says.onlyOnce);
     const settled = turnCall.recorded ?? turnCall.blocked;
     if (settled) shape(run, turnCall, settled);
     else
@@ -45,7 +45,9 @@ export async function awaitAnswers(run: Run, group: TurnCall[], turn: TurnCall[]
     // Whoever was asked may have acted without saying so.
     const isInDoubt = !decided && sideEffect && wereShown && run.isCurrent;
     if (!decided && withdrawn && !isInDoubt) continue;
-    const unanswered = run.interruption ? notReached(says) : refusal(says, people.unanswered(waitMs));
+    const unanswered = run.interruption
+      ? notReached(says)
+      : refusal(says, 'unanswered', people.unanswered(waitMs));
     const doubted = errorResult({ errorClass: 'unknown', message: people.mayHaveActed }, 'unsure');
     const result = decided ? await resultOf(run, turnCall, decided, turn) : isInDoubt ? doubted : unanswered;
     if (sideEffect) run.apply(callAttempted, sideEffect, decided ? result : { status: 'ok', text: '' });
@@ -61,7 +63,7 @@ async function resultOf(
   turn: TurnCall[],
 ): Promise<ToolResult> {
   const { says } = run.book;
-  if (!answer) return refusal(says, says.denied(reason));
+  if (!answer) return refusal(says, 'denied', says.denied(reason));
   run.apply(callCounted);
   const { text, isError } = answer;
   const given = isError

@@ -10,6 +10,7 @@ import {
   type Verdict,
 } from '../../src/core/people/decisions';
 import { callMeantInFormat1, callMeantInFormat2 } from '../../src/core/people/old-decisions';
+import type { Fact } from '../../src/core/run/facts';
 import type { PendingApproval } from '../../src/core/run/report';
 import { SIGNALS, steerOf } from '../../src/core/run/signals';
 import { inboxRead, steered } from '../../src/core/run/transitions';
@@ -30,17 +31,15 @@ export function listen(run: Run): void {
   if (run.state.job) runtime.onSignal(JOB_SIGNALS.answer, (input) => hearGrant(run, input));
   runtime.onSignal(SIGNALS.steer, (input) => steer(run, input));
   const unknown = (name: string) =>
-    run.ignore(
-      `ignored "${oneLine(name, 60)}": a run takes only the signals ${Object.keys(SIGNALS).join(', ')}`,
-    );
+    run.ignore({ code: 'unknown-signal', signal: oneLine(name, 60), known: Object.keys(SIGNALS) });
   // Version 0.1.0 ignored these two.
   const added = (name: string, handler: (input: unknown) => void) =>
     runtime.onSignal(name, (input) => (runtime.patched('conversations') ? handler(input) : unknown(name)));
   added(SIGNALS.answer, (input) => decide(run, 'answer', input));
   added(SIGNALS.send, (input) => {
-    const part = run.state.parent ? 'A subagent' : run.state.job && 'An item of a job';
-    const problem = part ? `${part} takes no messages.` : takeMessage(run, input);
-    if (problem) run.ignore(`ignored a message: ${problem}`);
+    const as = run.state.parent ? 'subagent' : run.state.job && 'item';
+    const cause: Fact | undefined = as ? { code: 'takes-no-messages', as } : takeMessage(run, input);
+    if (cause) run.ignore({ code: 'ignored-message', cause });
   });
   run.family.listen();
   runtime.onOtherSignal(unknown);
@@ -50,7 +49,7 @@ function steer(run: Run, input: unknown): void {
   const full = sizeOf([run.state.inbox, input]) > MAX_INBOX_BYTES;
   const said = full ? { problem: 'Too many messages are waiting to be read.' } : steerOf(input);
   if ('text' in said) run.apply(steered, said.text);
-  else run.ignore(`ignored a steer: ${said.problem}`);
+  else run.ignore({ code: 'ignored-steer', text: said.problem });
 }
 
 /** Adds what people have said to the next request. */
@@ -59,7 +58,7 @@ export function readInbox(run: Run): void {
   if (inbox.length === 0 || paused) return;
   run.steersRead += inbox.length;
   run.apply(inboxRead);
-  run.step({ kind: 'run', decision: 'continue', message: 'steered by a person' });
+  run.note({ code: 'steered' });
 }
 
 function decide(run: Run, verdict: Verdict, input: unknown): void {
@@ -68,7 +67,7 @@ function decide(run: Run, verdict: Verdict, input: unknown): void {
   const asked = run.isCurrent
     ? callMeant(input, [...own, ...family.openTo(verdict)], verdict)
     : formerlyMeant(run, input, own, verdict);
-  if ('problem' in asked) return run.ignore(`ignored "${verdict}": ${asked.problem}`);
+  if ('problem' in asked) return run.ignore({ code: 'ignored-decision', verdict, text: asked.problem });
   if (!own.includes(asked)) return family.passOn(verdict, asked.id, spelledOut(input, verdict));
   const decided = decidedIn(input, verdict, asked);
   if (decided.edit && !runtime.patched('edited-approvals')) decided.edit = undefined;

@@ -1,9 +1,11 @@
 // A run's dealings with its pool. For a run that has none, these do nothing.
 import { spent } from '../../src/core/budget/ledger';
-import { formatNano, type Nano } from '../../src/core/budget/money';
+import { formatNano, toUsd, type Nano } from '../../src/core/budget/money';
 import type { LoanRequest } from '../../src/core/budget/pool';
+import type { Fact } from '../../src/core/run/facts';
 import { loanRoom } from '../../src/core/run/limits';
 import { loanGranted, oldPoolsRepaid, spendReported } from '../../src/core/run/money';
+import { waiting } from '../../src/core/run/report';
 import type { Run } from '../run';
 import type { Shielding } from '../runtime/runtime';
 import { waitFor } from '../wait-for';
@@ -31,13 +33,13 @@ export async function borrow(run: Run, terms: Terms): Promise<void> {
   let asks = 1;
   if ((await send()) && !(await runtime.until(pool.isAnswered, PROMPT_MS))) {
     await waitFor(run, {
-      standing: { status: 'waiting', message: `waiting for money from the pool "${name}"` },
+      standing: waiting({ code: 'waiting-for-pool', pool: name }),
       isOver: pool.isAnswered,
       stretchMs: () => ASK_AGAIN_MS,
       async goOn() {
         if (pool.answer) return false;
         if (asks++ < MOST_ASKS) return send();
-        pool.problem = 'still had no money free after 15 minutes';
+        pool.problem = 'pool-busy';
         return false;
       },
     });
@@ -66,10 +68,11 @@ export async function repayOldPools(run: Run): Promise<void> {
 }
 
 /** Why the pool could not pay for a call. */
-export function poolRefusal({ pool, state }: Run, needed: Nano): string {
-  const { left = 0, limit = 0 } = pool.answer ?? {};
-  const has = `has ${formatNano(left)} of ${formatNano(limit)} left, and the next call could cost ${formatNano(needed)}`;
-  return `The pool "${state.rules.pool}" ${pool.problem ?? has}.`;
+export function poolRefusal({ pool: { problem, answer }, state }: Run, needed: Nano): Fact {
+  const { left = 0, limit = 0 } = answer ?? {};
+  const pool = state.rules.pool!;
+  if (problem) return { code: problem, pool } as Fact;
+  return { code: 'pool-short', pool, leftUsd: toUsd(left), limitUsd: toUsd(limit), neededUsd: toUsd(needed) };
 }
 
 /** Spares a busy pool a request that its last answer has settled. */
@@ -88,8 +91,7 @@ function request(run: Run, pool: string, terms: Terms): (shielding?: Shielding) 
   const summary = terms.want > 0 ? `borrow ${formatNano(terms.want)} from ${pool}` : `repay ${pool}`;
   return async (shielding) => {
     const exists = await run.runtime.runFree('borrow', { runId, pool, request }, summary, shielding);
-    if (!exists)
-      run.pool.problem = `does not exist. Make it with client.setPool(), or with: loopfuse pool set ${pool} --max-usd DOLLARS`;
+    if (!exists) run.pool.problem = 'pool-missing';
     return exists;
   };
 }

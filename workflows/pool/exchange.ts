@@ -7,7 +7,7 @@ export class PoolExchange {
   answer?: LoanAnswer;
   answeredAt = 0;
   /** Why it is no use asking again. */
-  problem?: string;
+  problem?: 'pool-missing' | 'pool-busy';
 
   begin(now: number): number {
     this.answer = undefined;

@@ -51,8 +51,8 @@ export async function delegate(run: Run, calls: ToolCall[], turn: ToolCall[]): P
     const task = (call.input as { task?: unknown } | null)?.task;
     const fault = textFault(task, MAX_TASK_BYTES);
     if (fault) return invalidCall(says.badTask[fault]);
-    if (!allowed.includes(call)) return refusal(says, says.tooManySubagents(subagents.mostInTurn));
-    if (share.nano < 1 || share.tokens < 1) return refusal(says, says.noRoomForSubagent);
+    if (!allowed.includes(call)) return refusal(says, 'no-room', says.tooManySubagents(subagents.mostInTurn));
+    if (share.nano < 1 || share.tokens < 1) return refusal(says, 'no-room', says.noRoomForSubagent);
     const held = { nano: share.nano, tokens: run.state.rules.limits.tokens === undefined ? 0 : share.tokens };
     run.apply(subagentStarted, held);
     return { call, task: task as string, share, held };

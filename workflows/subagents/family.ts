@@ -1,7 +1,13 @@
 // A run's ties to its subagents, its parent and its job. They share money, and the top one speaks for them all.
 import { openTo, waitingFor, type Pending, type Verdict } from '../../src/core/people/decisions';
 import type { Milestone } from '../../src/core/run/protocol';
-import { stopped, type Ending, type PendingApproval, type Standing } from '../../src/core/run/report';
+import {
+  running,
+  stopped,
+  type Ending,
+  type PendingApproval,
+  type Standing,
+} from '../../src/core/run/report';
 import type { RunState } from '../../src/core/run/state';
 import {
   FAMILY_SIGNALS,
@@ -14,7 +20,6 @@ import {
   type Asking,
   type Brake,
 } from '../../src/core/subagents/family';
-import { plural } from '../../src/core/text';
 import type { Runtime } from '../runtime/runtime';
 
 /** What a family needs of its run. */
@@ -27,10 +32,8 @@ interface Member {
   record(standing: Standing, facts: Pick<Milestone, 'subagents' | 'results' | 'messages'>): Promise<void>;
 }
 
-export const waitingForSubagents = (count: number): Standing => ({
-  status: 'running',
-  message: `waiting for ${plural(count, 'subagent')}`,
-});
+export const waitingForSubagents = (count: number): Standing =>
+  running({ code: 'waiting-for-subagents', count });
 
 export class Family {
   /** Set once a call of any of them has cost more than its worst case. */
@@ -66,7 +69,7 @@ export class Family {
   }
 
   brake(ending: Ending): void {
-    this.spread(ending, { run: this.run.id, message: ending.message });
+    this.spread(ending, { run: this.run.id, cause: ending.fact });
   }
 
   /** Tells the parent which calls wait now, and what came of earlier ones. */
@@ -103,10 +106,7 @@ export class Family {
   }
 
   private hearBrake(brake: Brake): void {
-    this.spread(
-      stopped('budget', `In "${brake.run}", which shares this run's money: ${brake.message}`),
-      brake,
-    );
+    this.spread(stopped('budget', { code: 'braked', run: brake.run, cause: brake.cause }), brake);
   }
 
   private spread(ending: Ending, brake: Brake): void {

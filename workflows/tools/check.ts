@@ -42,10 +42,7 @@ export function canRemember(state: RunState, calls: TurnCall[]): boolean {
 }
 
 export const tooMuchToRemember = (most: number): Ending =>
-  failed(
-    'validation',
-    `The run has made ${most} calls that must not be repeated, which is the most that it can keep track of. Give the rest of the work to a new run.`,
-  );
+  failed('validation', { code: 'too-many-effects', most });
 
 /** Whether a person may have to approve it. In a fork, that is so for every call with an effect. */
 export function mayNeedApproval({ state: { forkRules } }: Run, tool: ToolRules | undefined): boolean {
@@ -110,10 +107,10 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
   if (recorded) {
     run.apply(recordUsed, recorded.at);
     run.apply(callAttempted, sideEffectOf(run.state.effects, effect, fingerprints, call.id), recorded.result);
-    turnCall.recorded = recorded.result;
+    turnCall.recorded = { ...recorded.result, code: 'recorded' };
     turnCall.notes.push(people.recorded);
   } else if (alreadyDone(run.state.effects, { effect, fingerprints })) {
-    turnCall.blocked = refusal(says, isExactRepeat ? says.onlyOnce : people.sameCall(key));
+    turnCall.blocked = refusal(says, 'repeated', isExactRepeat ? says.onlyOnce : people.sameCall(key));
   } else if (needsApproval || approval === 'always') {
     turnCall.awaitsApproval = true;
     turnCall.approved = shown && (shown.exact ? { input: shown.input } : { fingerprint });

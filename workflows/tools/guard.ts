@@ -20,8 +20,8 @@ export function guard(run: Run, turn: TurnCall[]): { admitted: TurnCall[]; stop?
   for (const [at, turnCall] of turn.entries()) {
     const alarm = alarms[at];
     if (!alarm) continue;
-    turnCall.result = refusal(book.says, { why: `${alarm.message}.`, advice: alarm.advice });
-    if (alarm.action === 'warn') run.warn(turnCall.call.name, alarm.message);
+    turnCall.result = refusal(book.says, 'loop', { why: `${alarm.message}.`, advice: alarm.advice });
+    if (alarm.action === 'warn') run.warn(turnCall.call.name, alarm);
   }
   return { admitted: turn.filter((_, at) => !alarms[at]), stop: stopFor(alarms) };
 }
@@ -46,12 +46,14 @@ export function observe(run: Run, turn: TurnCall[]): Ending | undefined {
   for (const [at, { call, notes }] of done.entries()) {
     const alarm = alarms[at];
     if (alarm) notes.push(book.says.warning(alarm.message, alarm.advice));
-    if (alarm?.action === 'warn') run.warn(call.name, alarm.message);
+    if (alarm?.action === 'warn') run.warn(call.name, alarm);
   }
   return stopFor(alarms);
 }
 
 function stopFor(alarms: (Alarm | undefined)[]): Ending | undefined {
   const alarm = gravest(alarms);
-  return alarm?.action === 'stop' ? stopped('loop', alarm.message) : undefined;
+  return alarm?.action === 'stop'
+    ? stopped('loop', { code: 'loop', rule: alarm.rule, text: alarm.message })
+    : undefined;
 }

@@ -30,8 +30,15 @@ export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefin
     period: { from: run.state.period?.from ?? now, to: now },
   });
   const step = { kind: 'tool', last_tool: call.name, last_result_hash: seen.result } as const;
-  if (result.status !== 'error') run.step({ ...step, decision: 'continue', message: result.status });
-  else run.step({ ...step, decision: 'escalate', message: result.text, error_class: result.errorClass });
+  if (result.status !== 'error')
+    run.step({ ...step, decision: 'continue', fact: { code: 'result', status: result.status } });
+  else
+    run.step({
+      ...step,
+      decision: 'escalate',
+      fact: { code: 'error', text: result.text },
+      error_class: result.errorClass,
+    });
 
   // What a crash makes of a call says nothing about progress, and must not move the turn at which a loop stops.
   turnCall.lost = result.status === 'error' && result.errorClass === 'worker_lost';

@@ -24,9 +24,9 @@ export async function runCall(
   const { agent, effects, context, turns } = run.state;
   const sideEffect = sideEffectOf(effects, tool.effect, fingerprints, `${context.runId} ${turns} ${call.id}`);
   // An earlier call of this turn may have been the same.
-  if (alreadyDone(effects, sideEffect)) return refusal(says, says.onlyOnce);
+  if (alreadyDone(effects, sideEffect)) return refusal(says, 'repeated', says.onlyOnce);
   const suspicion = new Suspicion(run, tool, guarded.key);
-  if (suspicion.verdict) return refusal(says, suspicion.verdict);
+  if (suspicion.verdict) return refusal(says, 'deadly', suspicion.verdict);
 
   let result: ToolResult | undefined;
   let used: Retries = {};
@@ -59,7 +59,7 @@ export async function runCall(
     turnCall.elapsedMs = Math.max(outcome.elapsedMs, ('realMs' in outcome && outcome.realMs) || 0);
     if ('crowded' in outcome && outcome.crowded) {
       waits += 1;
-      await pause(run, CROWDED.waitMs, `another call that a crash cut off goes before ${call.name}`);
+      await pause(run, CROWDED.waitMs, { code: 'behind-suspect', tool: call.name });
       continue;
     }
 
@@ -124,7 +124,7 @@ export class Suspicion {
     if (died && (alone || deaths === 0)) run.apply(deathsCounted, call, deaths + 1);
     else if (!died && deaths > 0) run.apply(deathsCounted, call, 0);
     const { verdict } = this;
-    if (verdict) run.warn(this.tool.name, verdict.why);
+    if (verdict) run.warn(this.tool.name, { rule: 'deaths', message: verdict.why });
     return verdict;
   }
 

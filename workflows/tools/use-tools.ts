@@ -70,7 +70,9 @@ async function comeToMessages(run: Run): Promise<Ending | undefined> {
 /** A chat page that showed a subagent's call has to show what came of it. */
 function tellResults(run: Run, turn: TurnCall[]): void {
   const results = turn.flatMap(({ askedAs: id, result }) =>
-    id && result ? { id, status: result.status, text: cut(result.text, PREVIEW.bytes) } : [],
+    id && result
+      ? { id, status: result.status, text: cut(result.text, PREVIEW.bytes), code: result.code }
+      : [],
   );
   if (run.state.message && results.length > 0) run.family.tellParent({}, results.slice(0, PREVIEW.calls));
 }
@@ -78,12 +80,8 @@ function tellResults(run: Run, turn: TurnCall[]): void {
 /** A message that comes while the turn waits for a person may say "cancel that", so the model reads it first. */
 function withdraw(run: Run, calls: TurnCall[]): void {
   for (const turnCall of calls.filter(({ result }) => !result)) {
-    turnCall.result = turnCall.blocked ?? refusal(run.book.says, run.book.people.withdrawn);
-    run.step({
-      kind: 'run',
-      decision: 'continue',
-      message: `${turnCall.call.name} withdrawn by a new message`,
-    });
+    turnCall.result = turnCall.blocked ?? refusal(run.book.says, 'withdrawn', run.book.people.withdrawn);
+    run.note({ code: 'withdrawn', tool: turnCall.call.name });
   }
 }
 
@@ -119,7 +117,7 @@ async function runAndShape(run: Run, turnCall: TurnCall, room: ResultRoom): Prom
   const { call, tool, guarded, recorded, blocked, notes } = turnCall;
   const waitMs = tool?.poll ? pollWait(run.state.polls, guarded.key, tool.poll, run.runtime.now()) : 0;
   if (waitMs > 0 && !run.interruption)
-    await pause(run, Math.min(waitMs, run.timeLeftMs), `poll ${call.name}`);
+    await pause(run, Math.min(waitMs, run.timeLeftMs), { code: 'before-poll', tool: call.name });
   if (run.interruption) return;
 
   const session = () => tool?.mcp && run.state.sessions[sessionKey(tool.mcp.server)];

@@ -1,6 +1,6 @@
 // A list of messages. The formats agree on roles, and the types of their parts tell them apart.
 import { isRecord } from '../../core/json';
-import { NOTE_PREFIX } from '../../core/transcript/messages';
+import { MARK } from '../../core/transcript/authors';
 import { isUnique } from '../copies';
 import { costOf } from '../cost';
 import { fieldsOf, shapeOf, type Fields } from '../fields';
@@ -41,9 +41,7 @@ export function readMessage(message: unknown, run: Recording): void {
   else if (message.role === 'system' || message.role === 'developer' || readOpenAiResult(message, run))
     return;
   else {
-    const said = readParts(parts, run).some(
-      ({ text, content }) => !String(text ?? content).startsWith(NOTE_PREFIX),
-    );
+    const said = readParts(parts, run).some(({ text, content }) => !String(text ?? content).startsWith(MARK));
     if (said && message.role === 'user') run.person();
   }
 }

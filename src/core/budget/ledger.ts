@@ -1,3 +1,4 @@
+import { invariant } from '../errors';
 import { addCharges, NO_CHARGE, promptTokensOf, worstCase, type Charge } from './cost';
 import type { Nano } from './money';
 import type { Price } from './prices';
@@ -104,11 +105,17 @@ export function quote(room: Amount, call: PlannedCall): Reservation | Shortfall 
 
 export function hold(ledger: Ledger, { nano, tokens }: Amount): Ledger {
   const { unconfirmed } = ledger;
+  invariant(Number.isInteger(nano), 'money is whole nano-dollars');
+  invariant(unconfirmed.nano + nano >= 0, 'only what was reserved is released');
   return { ...ledger, unconfirmed: { nano: unconfirmed.nano + nano, tokens: unconfirmed.tokens + tokens } };
 }
 
 /** Swaps a reservation for what was really billed. A call whose bill is unknown is never settled. */
 export function settle(ledger: Ledger, held: Amount, charge: Charge): Ledger {
+  invariant(
+    Number.isInteger(charge.nano) && charge.nano >= 0,
+    'a charge is whole nano-dollars, and no credit',
+  );
   const released = hold(ledger, { nano: -held.nano, tokens: -held.tokens });
   return { ...released, billed: addCharges(ledger.billed, charge) };
 }

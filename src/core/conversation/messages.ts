@@ -1,6 +1,7 @@
 // A run that takes messages. Histories keep these shapes for good.
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
+import { say, type Fact } from '../run/facts';
 import type { RunLimits } from '../run/rules';
 import { oneLine } from '../text';
 import { contentProblem, type Content } from '../transcript/content';
@@ -63,8 +64,12 @@ export interface Receipt {
   of: string;
   /** The message had been taken before. */
   repeated?: true;
+  /** Why it was turned away, as a sentence and as a fact. */
   refused?: string;
+  fact?: Fact;
 }
+
+export const turnedAway = (fact: Fact): Omit<Receipt, 'of'> => ({ refused: say(fact), fact });
 
 export const markOf = (messageId: string): string => hash(messageId, 12);
 
@@ -85,9 +90,9 @@ export function isAhead(conversation: Conversation | undefined, id: string): boo
 const SENT_KEYS = ['messageId', 'content', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
 
 /** A later release may send a key that changes what a message means. */
-export function unknownKeyOf(input: unknown): string | undefined {
+export function unknownKeyOf(input: unknown): Fact | undefined {
   const key = Object.keys(input as object).find((each) => !(SENT_KEYS as string[]).includes(each));
-  return key && `It has a key that this worker does not know, "${oneLine(key, 40)}".`;
+  return key === undefined ? undefined : { code: 'unknown-key', key: oneLine(key, 40) };
 }
 
 export const receiptKey = ({ nonce, messageId }: Sent): string => nonce ?? messageId;

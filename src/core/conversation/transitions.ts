@@ -8,8 +8,17 @@ import { bookOf, type RunState } from '../run/state';
 import { varsHash } from '../run/vars';
 import { sizeOf } from '../text';
 import { withoutMessageScoped } from '../tools/effects';
-import { blocksOf, runnerNote, userMessage, type Message } from '../transcript/messages';
-import { hasTaken, markOf, NO_MESSAGES, type Conversation, type Receipt, type Sent } from './messages';
+import { personSays, runnerNote } from '../transcript/authors';
+import { blocksOf, withoutFacts, type Message } from '../transcript/messages';
+import {
+  hasTaken,
+  markOf,
+  NO_MESSAGES,
+  turnedAway,
+  type Conversation,
+  type Receipt,
+  type Sent,
+} from './messages';
 
 const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
 
@@ -18,25 +27,22 @@ const changed = (state: RunState, changes: Partial<Conversation>): RunState => (
   conversation: { ...talkOf(state), ...changes },
 });
 
-export const OTHER_VARS = 'The conversation has other vars, and cannot change hands. Use another id.';
-
-export const BACKLOG_FULL =
-  'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.';
-
 const hasOtherVars = (state: RunState, { vars }: Sent) =>
   vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
 
 /** Why the run will not take a message, if it will not. */
 export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | undefined {
   const { waiting, answering } = talkOf(state);
-  if (hasOtherVars(state, sent)) return { refused: OTHER_VARS };
+  if (hasOtherVars(state, sent)) return turnedAway({ code: 'other-vars' });
   if (hasTaken(state.conversation, sent.messageId)) return { repeated: true };
   const backlog = [
     waiting,
     answering,
-    state.pending.filter(({ content }) => blocksOf(content)[0]?.type !== 'tool_result'),
+    withoutFacts(state.pending).filter(({ content }) => blocksOf(content)[0]?.type !== 'tool_result'),
   ];
-  return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes ? { refused: BACKLOG_FULL } : undefined;
+  return sizeOf([backlog, sent]) > bookOf(state).people.backlogBytes
+    ? turnedAway({ code: 'backlog-full' })
+    : undefined;
 }
 
 export function messageTaken(state: RunState, { messageId, content, limits, traceparent }: Sent): RunState {
@@ -96,7 +102,9 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = answering.slice(answering.length - unread).map(({ content }) => userMessage(content));
+  const said = answering
+    .slice(answering.length - unread)
+    .map(({ content }) => personSays(content, state.rules));
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],
@@ -126,8 +134,8 @@ export function restated(state: RunState): Message[] {
   const text = state.instructions?.text;
   return [
     ...(text === undefined ? [] : [runnerNote(people.newInstructions(text))]),
-    ...(asked.length > 0 ? [runnerNote(people.beingAnswered)] : []),
-    ...asked.map(({ content }) => userMessage(content)),
+    ...(asked.length > 0 ? [runnerNote(people.beingAnswered, 'repeats')] : []),
+    ...asked.map(({ content }) => personSays(content, state.rules)),
   ];
 }
 

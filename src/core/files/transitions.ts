@@ -3,7 +3,8 @@ import { attachmentRules } from '../rulebook';
 import type { RunLimits } from '../run/rules';
 import { bookOf, type RunState } from '../run/state';
 import { sizeOf } from '../text';
-import { blocksOf, NOTE_PREFIX, runnerNote, textOf, type Message } from '../transcript/messages';
+import { runnerNote } from '../transcript/authors';
+import { blocksOf, withoutFacts, type Message } from '../transcript/messages';
 import { withAttachmentsRefused } from '../transcript/results-message';
 import { attachmentsIn, loadOf, tooManyImages, withoutAttachments, type Attachment } from './attachments';
 
@@ -23,33 +24,32 @@ export function isCrowded(state: RunState): boolean {
   if (load.images + load.pdfs === 0) return false;
   const images = load.images + size.images.count;
   const largeImages = load.largeImages + Number(size.images.anyLarge);
-  const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(pending);
+  const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(withoutFacts(pending));
   return bytes > rulesOf(state).requestBytes || tooManyImages({ images, largeImages });
 }
 
-const carriedNote = (state: RunState) => NOTE_PREFIX + rulesOf(state).says.carried;
+const isCarrier = ({ facts }: Message) => facts?.author === 'runner' && facts.note === 'carries';
 
-const isCarrier = (state: RunState, { content }: Message) => textOf(content) === carriedNote(state);
-
-const isFromTools = (state: RunState, message: Message) =>
-  isCarrier(state, message) || blocksOf(message.content)[0]?.type === 'tool_result';
+const isFromTools = (message: Message) => isCarrier(message) || message.facts?.author === 'tool';
 
 /** What tools have returned, and the model has yet to see. */
 export const toolAttachments = (state: RunState): Attachment[] =>
-  attachmentsIn(state.pending.filter((message) => isFromTools(state, message)));
+  attachmentsIn(state.pending.filter(isFromTools));
 
 /** The results are in the summary now, and their attachments follow it. */
 export function carriedPastSummary(state: RunState): Message[] {
   const attachments = toolAttachments(state);
-  const note = { type: 'text', text: carriedNote(state) } as const;
-  return attachments.length > 0 ? [{ role: 'user', content: [note, ...attachments] }] : [];
+  const note = runnerNote(rulesOf(state).says.carried, 'carries');
+  return attachments.length > 0
+    ? [{ role: 'user', facts: note.facts, content: [...blocksOf(note.content), ...attachments] }]
+    : [];
 }
 
 /** The model gets an error in place of what its tools attached. */
 export function toolAttachmentsRefused(state: RunState, why: string): RunState {
   const { says } = rulesOf(state);
   const pending = state.pending.map((message) =>
-    isCarrier(state, message)
+    isCarrier(message)
       ? runnerNote(`error: ${says.undelivered(why)}\nNext: ${says.afterUndelivered}`)
       : withAttachmentsRefused(message, why, bookOf(state)),
   );
@@ -70,4 +70,7 @@ export function leftForNextMessage(state: RunState, limits: RunLimits): Message[
   return isToBlame ? withoutAttachments(pending, rulesOf(state).says.leftOut) : pending;
 }
 
-export const attachmentsStored = (state: RunState, pending: Message[]): RunState => ({ ...state, pending });
+export const attachmentsStored = (state: RunState, stored: Message[]): RunState => ({
+  ...state,
+  pending: state.pending.map((message, at) => ({ ...stored[at]!, facts: message.facts })),
+});

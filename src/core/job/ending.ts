@@ -1,8 +1,9 @@
 // When a job gives up, and what it says at its end.
-import { formatNano } from '../budget/money';
-import { isPoolStop } from '../run/pool-stop';
-import { stopped, type Ending } from '../run/report';
-import { oneLine, plural, sentence } from '../text';
+import { toUsd } from '../budget/money';
+import { withoutUndefined } from '../json';
+import type { Counts, Fact } from '../run/facts';
+import { isPoolStop } from '../run/limits';
+import { said, stopped, type Ending, type Report } from '../run/report';
 import { markAt } from './marks';
 import type { JobState, Trouble } from './state';
 
@@ -19,14 +20,13 @@ export function isFailing({ round: { streak, answered } }: JobState): boolean {
   return streak.count >= STREAK.later && isOfTheProvider(streak.last);
 }
 
-export function countsText({ counts, marks }: Pick<JobState, 'counts' | 'marks'>): string {
-  const { answered, notStarted, ...others } = counts;
-  const rest = Object.entries({ ...others, 'not started': notStarted }).filter(([, count]) => count > 0);
-  const parts = rest.map(([what, count]) => `, ${count} ${what}`);
-  return `${answered} of ${plural(marks.length, 'item')} answered${parts.join('')}`;
-}
+export const countsIn = ({ counts, marks }: Pick<JobState, 'counts' | 'marks'>): Counts => ({
+  total: marks.length,
+  ...counts,
+});
 
-const like = ({ status, reason }: Trouble, message: string) => ({ status, reason, message }) as Ending;
+const like = ({ status, reason }: Pick<Report, 'status' | 'reason'>, fact: Fact) =>
+  withoutUndefined({ status, reason, ...said(fact) }) as Ending;
 
 function hasUntried({ marks, round }: JobState): boolean {
   for (let at = round.next; at < marks.length; at++) if (markAt(marks, at) !== 'answered') return true;
@@ -35,34 +35,31 @@ function hasUntried({ marks, round }: JobState): boolean {
 
 /** For a job that has nothing at work, and nothing that it can start. */
 export function endingOf(state: JobState, isCancelled: boolean): Ending {
-  const { counts, marks, round, plan, tally } = state;
-  const summary = `${countsText(state)}.`;
-  if (counts.answered === marks.length) return { status: 'answered', message: summary };
-  if (isCancelled) return { status: 'cancelled', message: `The job was cancelled. ${summary}` };
+  const { round, plan, tally } = state;
+  const counts = countsIn(state);
+  if (counts.answered === counts.total) return like({ status: 'answered' }, { code: 'job-counts', counts });
+  if (isCancelled) return like({ status: 'cancelled' }, { code: 'job-cancelled', counts });
   if (round.halt)
-    return { ...round.halt, message: `${round.halt.message}${round.ended ? ` ${summary}` : ''}` };
+    return like(round.halt, {
+      code: 'job-halted',
+      cause: round.halt.fact,
+      ...(round.ended > 0 && { counts }),
+    });
 
   if (round.streak && isFailing(state) && hasUntried(state)) {
-    const { count, last } = round.streak;
-    const why = `${count} items in a row ${last.status} the same way, so no more were started.`;
-    return like(last, `${why} The last said: ${sentence(oneLine(last.message, 500))} ${summary}`);
+    const { count: times, last } = round.streak;
+    return like(last, { code: 'job-failing', times, status: last.status, text: last.message, counts });
   }
   if (round.wasShort || hasUntried(state)) {
-    const sum = `${formatNano(tally.nano)} of ${formatNano(plan.limit)} is spent`;
-    return stopped(
-      'budget',
-      `The job's money ran short: ${sum}, and what is left cannot cover the other items. ${summary}`,
-    );
+    const sum = { spentUsd: toUsd(tally.nano), limitUsd: toUsd(plan.limit) };
+    return stopped('budget', { code: 'job-out-of-money', ...sum, counts });
   }
   const worst = ['failed', 'stopped', 'cancelled']
     .map((status) => round.troubles.find((trouble) => trouble.status === status))
     .find(Boolean);
-  return like(worst ?? { id: '', status: 'failed', reason: 'unknown', message: '' }, summary);
+  return like(worst ?? { status: 'failed', reason: 'unknown' }, { code: 'job-counts', counts });
 }
 
 /** The next items would only meet the same pool. */
 export const haltFor = (trouble: Trouble): Ending | undefined =>
-  isPoolStop(trouble) ? like(trouble, trouble.message) : undefined;
-
-export const isShortOfMoney = ({ message }: { message: string }): boolean =>
-  message.startsWith("The job's money ran short");
+  isPoolStop(trouble) ? like(trouble, trouble.fact) : undefined;

@@ -1,5 +1,6 @@
 // Who gets a job's money. All that is spent or lent stays within its limit.
 import type { Nano } from '../budget/money';
+import { invariant } from '../errors';
 import { isFailing } from './ending';
 import type { Ask, Grant } from './loan';
 import { markAt } from './marks';
@@ -46,6 +47,7 @@ export function lent(state: JobState): JobState {
     // More than was asked saves the next few turns an ask.
     granted += Math.min(granted, Math.floor((free - granted) / state.open.length));
     free -= granted;
+    invariant(free >= 0, 'a job lends only what it has');
     return { ...item, upTo: item.spent + granted, asks: undefined, untold: true };
   });
   return { ...state, open };

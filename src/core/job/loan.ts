@@ -1,9 +1,9 @@
 // How an item of a job is paid for. The job lends it money, it asks when it needs more, and it says when it has ended.
-import { formatNano, type Nano } from '../budget/money';
-import type { Diagnosis } from '../guard/diagnosis';
-import { runOf } from '../ids';
+import type { Nano } from '../budget/money';
 import { isRecord } from '../json';
-import { isOpen, type Report, type Standing } from '../run/report';
+import { brief } from '../run/facts';
+import { isOpen, type Report } from '../run/report';
+import { withFact } from '../run/upgrade';
 import { oneLine, sizeOf } from '../text';
 
 export const JOB_SIGNALS = { ask: 'ask', answer: 'jobLoan', ended: 'ended' } as const;
@@ -50,28 +50,6 @@ export interface ItemEnd {
   needs?: Needs;
 }
 
-/** Such a stop has the reason `budget`, but a higher limit for the item would not help it. */
-export const isJobStop = ({ reason, message }: Pick<Standing, 'message'> & { reason?: string }): boolean =>
-  reason === 'budget' && message.startsWith('The job "');
-
-/** Without a grant, the job has ended. */
-export function jobRefusal({ id }: JobLoan, grant: Grant | undefined, needed: Nano): string {
-  const why = grant ? `has ${formatNano(grant.left)} left` : 'has ended';
-  return `The job "${runOf(id)}" ${why}, and the next call could cost ${formatNano(needed)}.`;
-}
-
-/** Keeps a cause that explains where the money went. */
-export function withJobFix(diagnosis: Diagnosis): Diagnosis {
-  const fix = 'Resume the job, with a higher total if its money is spent.';
-  return diagnosis.cause === 'none'
-    ? {
-        ...diagnosis,
-        summary: "The job had no more for this item. The item's own limit did not stop it.",
-        fix,
-      }
-    : { ...diagnosis, fix: `${diagnosis.fix} ${fix}` };
-}
-
 /** A job's history holds the reports of some hundred items. */
 const MOST_REPORT_BYTES = 16 * 1024;
 
@@ -82,8 +60,8 @@ export const itemEndOf = (workflowId: string, report: Report): ItemEnd =>
 export function cutEnd(workflowId: string, report: Report): ItemEnd {
   const { id, agent, status, reason, turns, toolCalls, workingMs, spend } = report;
   const figures = { turns, toolCalls, workingMs, spend };
-  const brief = { id, agent, status, reason, message: oneLine(report.message, 300), text: '', ...figures };
-  return { workflowId, report: brief, isCut: true };
+  const why = { fact: brief(withFact(report).fact, 100), message: oneLine(report.message, 300) };
+  return { workflowId, report: { id, agent, status, reason, ...why, text: '', ...figures }, isCut: true };
 }
 
 // Anyone can type a signal into the Temporal UI, and a bad one must not break the job's books.

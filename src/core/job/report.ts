@@ -2,10 +2,20 @@
 import { formatUsd, toUsd } from '../budget/money';
 import { withoutUndefined } from '../json';
 import { spendText, type Memo } from '../run/display';
-import { isOpen, stopped, type Ending, type ItemCounts, type Report, type Standing } from '../run/report';
+import {
+  isOpen,
+  running,
+  said,
+  stopped,
+  waiting,
+  type Ending,
+  type ItemCounts,
+  type Report,
+  type Standing,
+} from '../run/report';
 import { blankReport } from '../run/state';
 import { formatDuration, plural } from '../text';
-import { countsText, isShortOfMoney } from './ending';
+import { countsIn } from './ending';
 import { committedBy, spentBy } from './lending';
 import { markAt } from './marks';
 import { totalOf, type JobPlan, type JobState, type Trouble } from './state';
@@ -37,7 +47,7 @@ export function jobReport(id: string, state: JobState, now: number, ending?: End
   const { nano, unconfirmed, turns, toolCalls, workingMs, ...tokens } = tally;
   const counts = countsOf(state);
   const committed = committedBy(state);
-  const standing: Standing = ending ?? { status: 'running', message: `${countsText({ counts, marks })}.` };
+  const standing: Standing = ending ?? running({ code: 'job-counts', counts: countsIn({ counts, marks }) });
   const spend = {
     usd: toUsd(committed),
     unconfirmedUsd: toUsd(unconfirmed + committed - spentBy(state)),
@@ -95,11 +105,11 @@ export function jobStartOptions({ agent, items, limit, batch }: JobPlan) {
 /** The report of an item that its job has not come to. */
 export function unstartedReport(id: string, job: JobReport): Report {
   const standing: Standing = isOpen(job)
-    ? { status: 'waiting', message: 'Not started yet.' }
-    : isShortOfMoney(job)
-      ? stopped('budget', "Not started: the job's money ran short.")
+    ? waiting({ code: 'item-not-started' })
+    : job.fact.code === 'job-out-of-money'
+      ? stopped('budget', { code: 'item-unpaid' })
       : job.reason === 'budget'
-        ? stopped('budget', 'Not started: the job had stopped on a budget.')
-        : { status: 'cancelled', message: `Not started: the job had ended as ${job.status}.` };
+        ? stopped('budget', { code: 'item-after-budget-stop' })
+        : { status: 'cancelled', ...said({ code: 'item-after-end', status: job.status }) };
   return { ...blankReport(id, job.agent, standing), job: job.id };
 }

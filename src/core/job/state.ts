@@ -1,6 +1,7 @@
 import { toNano, type Nano } from '../budget/money';
 import type { Execution, Limits } from '../run/input';
 import type { Ending, Report } from '../run/report';
+import { withFact } from '../run/upgrade';
 import type { Brake } from '../subagents/family';
 import type { ColumnStyle, Places } from './items';
 import type { Ask, Needs } from './loan';
@@ -60,7 +61,7 @@ export interface OpenItem {
   untold?: true;
 }
 
-export type Trouble = Pick<Report, 'id' | 'status' | 'reason' | 'message'>;
+export type Trouble = Pick<Report, 'id' | 'status' | 'reason' | 'fact' | 'message'>;
 
 /** One pass over the items. Each resume begins another. */
 export interface Round {
@@ -156,4 +157,10 @@ export function newJob(plan: JobPlan, now: number): JobState {
 
 /** A state passes through these on its way into a history, and out of it. */
 export const stored = (state: JobState): JobState => ({ ...state, marks: packed(state.marks) });
-export const restored = (state: JobState): JobState => ({ ...state, marks: unpacked(state.marks) });
+export function restored({ marks, round, ...rest }: JobState): JobState {
+  return {
+    ...rest,
+    marks: unpacked(marks),
+    round: { ...round, ...(round.halt && { halt: withFact(round.halt) }) },
+  };
+}

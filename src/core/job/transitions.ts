@@ -1,11 +1,13 @@
 // How a job's state changes as its items start and end. Its loans are in ./lending.
 import type { Nano } from '../budget/money';
 import { withoutUndefined } from '../json';
+import { brief } from '../run/facts';
 import { stopped, type Ending, type Report } from '../run/report';
+import { withFact } from '../run/upgrade';
 import type { Brake } from '../subagents/family';
 import { oneLine } from '../text';
 import { haltFor, isOfTheProvider } from './ending';
-import { isJobStop, type Grant, type ItemEnd, type Needs } from './loan';
+import type { Grant, ItemEnd, Needs } from './loan';
 import { markAt, marked, type Mark } from './marks';
 import {
   newRound,
@@ -33,7 +35,7 @@ export const halted = (state: JobState, halt: Ending): JobState => ({
 /** One item's call has cost more than its worst case, so no item's reservations can be trusted. */
 export function braked(state: JobState, brake: Brake): JobState {
   if (state.round.brake) return state;
-  const halt = stopped('budget', `In "${brake.run}": ${brake.message}`);
+  const halt = stopped('budget', { code: 'job-braked', run: brake.run, cause: brake.cause });
   return { ...state, round: { ...state.round, halt, brake } };
 }
 
@@ -71,7 +73,7 @@ export function itemEnded(state: JobState, { workflowId, report, needs }: ItemEn
     tally: grown(state.tally, item.before ?? NO_TALLY, tallyOf(report)),
     soft: state.soft ?? (report.spend.soft || undefined),
     needs: is === 'answered' && needs ? learned(state.needs, needs) : state.needs,
-    round: roundAfter(state.round, report, was === 'notStarted'),
+    round: roundAfter(state.round, withFact(report), was === 'notStarted'),
   };
 }
 
@@ -96,12 +98,19 @@ function roundAfter(before: Round, report: Report, isFirstTry: boolean): Round {
   if (status === 'answered')
     return { ...round, answered: round.answered + 1, streak: undefined, refusals: 0 };
 
-  const trouble: Trouble = { id, status, reason, message: oneLine(report.message, 500) };
+  const trouble: Trouble = {
+    id,
+    status,
+    reason,
+    fact: brief(report.fact, 200),
+    message: oneLine(report.message, 500),
+  };
   const isNewKind = !round.troubles.some((each) => each.status === status);
   if (round.troubles.length < TROUBLES_KEPT || isNewKind) round.troubles = [...round.troubles, trouble];
   round.halt ??= haltFor(trouble);
   // Items that end as before must not keep every resume from reaching those after them.
-  if (isJobStop(report)) return { ...round, wasShort: true, refusals: round.refusals + Number(isFirstTry) };
+  if (report.fact.code === 'job-short')
+    return { ...round, wasShort: true, refusals: round.refusals + Number(isFirstTry) };
   if (status === 'cancelled' || !(isFirstTry || isOfTheProvider(trouble))) return round;
   const count = round.streak?.last.reason === reason ? (round.streak?.count ?? 0) + 1 : 1;
   return { ...round, streak: { count, last: trouble } };

@@ -1,4 +1,5 @@
 // How well the prompt cache serves a run, read from its step log.
+import type { Fact } from '../run/facts';
 import type { Spend, Step } from '../run/report';
 import { formatDuration } from '../text';
 import { cacheMs } from '../transcript/cache-marks';
@@ -76,7 +77,7 @@ export class CacheWatch {
   constructor(private readonly ttl?: '1h') {}
 
   /** What to say after this step, if anything. */
-  after(step: Step): string | undefined {
+  after(step: Step): Fact | undefined {
     const { previous } = this;
     this.previous = step;
     if (this.told || step.kind !== 'model') return undefined;
@@ -84,6 +85,6 @@ export class CacheWatch {
     this.steps = [...this.steps, ...before, step].slice(-2 * CALLS_NEEDED);
     const misses = missesIn(this.steps, this.ttl);
     this.told = misses !== undefined && misses.cause !== 'short';
-    return this.told ? `the cache keeps missing: ${misses!.why}` : undefined;
+    return this.told ? { code: 'cache-misses', cause: misses!.cause, text: misses!.why } : undefined;
   }
 }

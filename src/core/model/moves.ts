@@ -1,8 +1,10 @@
 import { worstAmount, type Reservation, type Shortfall } from '../budget/ledger';
+import type { Fact } from '../run/facts';
 import { failed, stopped, type Ending } from '../run/report';
 import { bookOf, routeOf, type RunState } from '../run/state';
 import type { ToolCall } from '../tools/calls';
-import { callsOf, runnerNote, textOf, type Message } from '../transcript/messages';
+import { runnerNote } from '../transcript/authors';
+import { callsOf, textOf, type Message } from '../transcript/messages';
 import type { Reply } from '../transcript/replies';
 
 /** What the loop does about a reply. */
@@ -12,7 +14,7 @@ export type Move =
   | { kind: 'go-on' }
   | { kind: 'compact' }
   | { kind: 'refused' }
-  | { kind: 'ask-again'; why: string; note?: Message; maxTokens?: number }
+  | { kind: 'ask-again'; why: Fact; note?: Message; maxTokens?: number }
   | { kind: 'short'; shortfall: Shortfall }
   | { kind: 'end'; ending: Ending };
 
@@ -25,11 +27,11 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
     replies: { strikes },
   } = bookOf(state);
   const lastTry = state.strikes + 1 >= strikes;
-  const again = (ending: Ending, why: string, note?: string): Move =>
+  const again = (ending: Ending, why: Fact, note?: string): Move =>
     lastTry ? { kind: 'end', ending } : { kind: 'ask-again', why, note: note ? runnerNote(note) : undefined };
   const empty = again(
-    stopped('empty', `The model gave no answer and called no tool, ${strikes} times in a row.`),
-    'empty reply',
+    stopped('empty', { code: 'empty-replies', times: strikes }),
+    { code: 'empty-reply' },
     says.emptyReply,
   );
 
@@ -51,22 +53,21 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
     case 'refusal':
       return { kind: 'refused' };
     case 'schema_enforcement_failed':
-      return again(
-        stopped('output', `The model could not fit its reply to the schema in ${strikes} tries.`),
-        'reply did not fit the schema',
-      );
+      return again(stopped('output', { code: 'unfit-replies', times: strikes }), { code: 'unfit-reply' });
     case 'server_timeout':
-      return again(failed('transient', `The API timed out ${strikes} times in a row.`), 'the API timed out');
+      return again(failed('transient', { code: 'provider-timeouts', times: strikes }), {
+        code: 'provider-timeout',
+      });
     case 'oversized':
       return again(
-        stopped('truncated', `The model's reply was over the limit of 1 MB, ${strikes} times in a row.`),
-        'reply over 1 MB',
+        stopped('truncated', { code: 'oversized-replies', times: strikes }),
+        { code: 'oversized-reply' },
         says.oversizedReply,
       );
     default:
       return {
         kind: 'end',
-        ending: failed('unknown', `The API gave an unknown stop reason, "${reply.stopReason}".`),
+        ending: failed('unknown', { code: 'unknown-stop-reason', stopReason: reply.stopReason }),
       };
   }
 }
@@ -74,16 +75,17 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
 function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
   const { limits } = state.rules;
   const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
-  if (reservation.isCautious) return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens` };
+  const why = { code: 'cut-off-reply', tokens: reservation.maxTokens } as const;
+  if (reservation.isCautious) return { kind: 'ask-again', why };
   if (reservation.loweredBy) {
     const promptTokens = reservation.tokens - reservation.maxTokens;
     const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: state.maxTokens });
     return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed, byLoan: reservation.byLoan } };
   }
   if (lastTry && maxTokens === state.maxTokens) {
-    const message = `The reply was cut off ${state.strikes + 1} times, last at the limit of ${maxTokens} output tokens.`;
-    return { kind: 'end', ending: stopped('truncated', message) };
+    const fact = { code: 'cut-off-replies', times: state.strikes + 1, tokens: maxTokens } as const;
+    return { kind: 'end', ending: stopped('truncated', fact) };
   }
   const note = runnerNote(bookOf(state).says.cutOff(reservation.maxTokens));
-  return { kind: 'ask-again', why: `cut off at ${reservation.maxTokens} tokens`, note, maxTokens };
+  return { kind: 'ask-again', why, note, maxTokens };
 }

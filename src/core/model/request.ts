@@ -2,9 +2,10 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { ModelRequest } from '../run/protocol';
 import { cut } from '../text';
+import { runnerNote } from '../transcript/authors';
 import { markedPrompt } from '../transcript/cache-marks';
 import { asSent, type Context } from '../transcript/context';
-import { flatten, runnerNote, userMessage } from '../transcript/messages';
+import { flatten, userMessage, withoutFacts } from '../transcript/messages';
 import { withoutInterruptedCalls } from '../transcript/server-tools';
 import { withBareReferences } from '../transcript/tool-references';
 
@@ -21,7 +22,7 @@ export function requestFor({ prompt, messages: earlier }: Context, request: Omit
     model: route.model,
     system,
     tools,
-    messages: withoutInterruptedCalls(withBareReferences(tools, messages)),
+    messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   } satisfies Anthropic.MessageCountTokensParams;

@@ -5,8 +5,9 @@ import { carriedPastSummary } from '../files/transitions';
 import { afterCompaction } from '../guard/guard';
 import type { ModelReply } from '../run/protocol';
 import { bookOf, foundTokens, type RunState } from '../run/state';
+import { runnerNote } from '../transcript/authors';
 import { grown, textBytesOf, type ContextRef, type ContextSize } from '../transcript/context';
-import { IMAGE_TOKENS, runnerNote, type Message } from '../transcript/messages';
+import { IMAGE_TOKENS, withoutFacts, type Message } from '../transcript/messages';
 import { saidIn, type Reply } from '../transcript/replies';
 import type { ModelFault } from './faults';
 import { isKept, type Move } from './moves';
@@ -22,7 +23,13 @@ export function replied(state: RunState, reply: ModelReply, reservation: Reserva
     container: reply.container ?? state.container,
   };
   if (!isKept(move)) return { ...counted, strikes: state.strikes + 1 };
-  const size = grown(state.size, state.pending, reply.content, reply.charge, reservation.tokens);
+  const size = grown(
+    state.size,
+    withoutFacts(state.pending),
+    reply.content,
+    reply.charge,
+    reservation.tokens,
+  );
   size.deferred &&= {
     ...size.deferred,
     referenced: size.deferred.referenced + foundTokens(state, state.pending),

@@ -1,12 +1,11 @@
 // Approvals, denials and answers. One that was typed into the Temporal UI can hold anything.
 import stringify from 'safe-stable-stringify';
 import { isDeeper, isRecord, MAX_DEPTH, withoutUndefined } from '../json';
-import type { PendingApproval, Report, Standing } from '../run/report';
+import { PAST } from '../run/facts';
+import { waiting, type PendingApproval, type Report, type Standing } from '../run/report';
 import { cut, oneLine, sizeOf, someOf } from '../text';
 
 export type Verdict = 'approve' | 'deny' | 'answer';
-
-export const PAST = { approve: 'approved', deny: 'denied', answer: 'answered' } as const;
 
 export const isVerdict = (signal: string): signal is Verdict => Object.hasOwn(PAST, signal);
 
@@ -150,17 +149,18 @@ export const openTo = (verdict: Verdict, { pendingApprovals = [], pendingCalls =
 const TOOLS_NAMED = 10;
 
 export function waitingFor({ pendingApprovals, pendingCalls }: Pending): Standing {
-  const named = (calls: PendingApproval[]) =>
+  const named = (calls?: PendingApproval[]) =>
+    calls &&
     someOf(
       calls.map(({ tool }) => tool),
       TOOLS_NAMED,
     );
-  const waits = [
-    pendingApprovals && `approval of ${named(pendingApprovals)}`,
-    pendingCalls && `an answer to ${named(pendingCalls)}`,
-  ];
-  const message = `waiting for ${waits.filter(Boolean).join(', and for ')}`;
-  return withoutUndefined({ status: 'waiting', message, pendingApprovals, pendingCalls });
+  const tools = withoutUndefined({ approve: named(pendingApprovals), answer: named(pendingCalls) });
+  return withoutUndefined({
+    ...waiting({ code: 'waiting-for-person', ...tools }),
+    pendingApprovals,
+    pendingCalls,
+  });
 }
 
 /** What a run waits for first. */

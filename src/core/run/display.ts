@@ -3,7 +3,7 @@ import { formatUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
-import type { PendingApproval, Report, Spend, Standing } from './report';
+import { saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
 import type { Rules } from './rules';
 
 export const SEARCH_ATTRIBUTES = {
@@ -151,9 +151,7 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
   } = report;
   const how = (id: string) =>
     pendingCalls ? `answer with\n{ "call": "${id}", "result": "..." }\n` : `approve or deny with "${id}" `;
-  const standing = message.startsWith(`${status} `)
-    ? message
-    : `${status}${reason ? ` (${reason})` : ''}. ${message}`;
+  const standing = saysItsStatus(report) ? message : `${status}${reason ? ` (${reason})` : ''}. ${message}`;
   const facts = [
     `Status: ${standing}`,
     `Spend: ${spendText(spend)}, in ${plural(turns, 'turn')} and ${plural(toolCalls, 'tool call')}`,

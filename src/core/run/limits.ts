@@ -1,8 +1,10 @@
 import { remaining, spent, type Amount, type Ledger, type Shortfall } from '../budget/ledger';
-import { formatNano, type Nano } from '../budget/money';
-import { formatDuration, plural, textFault } from '../text';
+import { toUsd, type Nano } from '../budget/money';
+import type { Diagnosis } from '../guard/diagnosis';
+import { formatDuration, textFault } from '../text';
+import { causeOf } from './facts';
 import type { Limits } from './input';
-import { stopped, type Ending } from './report';
+import { stopped, type Ending, type Said } from './report';
 import type { RunLimits } from './rules';
 import { bookOf, type RunState } from './state';
 
@@ -56,35 +58,59 @@ export function turnsLeft({ rules: { limits }, turns, message }: RunState, savin
 }
 
 export function outOfTime({ timeMs }: RunLimits): Ending {
-  return stopped('time', `The limit of ${formatDuration(timeMs)} of working time is used up.`);
+  return stopped('time', { code: 'out-of-time', limitMs: timeMs });
 }
 
 export function outOfTurns({ turns }: RunLimits): Ending {
-  return stopped('turns', `The limit of ${plural(turns, 'turn')} is used up.`);
+  return stopped('turns', { code: 'out-of-turns', limit: turns });
 }
 
 /** A stop on dollars or tokens that shows the sum. */
 export function outOfRoom(ledger: Ledger, limits: RunLimits, { limit, needed }: Shortfall): Ending {
   const { nano, tokens } = spent(ledger);
-  if (limit === 'tokens') {
-    return stopped(
-      limit,
-      `${tokens} of ${limits.tokens} tokens are used, and the next call could take ${needed.tokens}.`,
-    );
-  }
-  const unconfirmed =
-    ledger.unconfirmed.nano > 0 ? ` (${formatNano(ledger.unconfirmed.nano)} unconfirmed)` : '';
-  const sum = `${formatNano(nano)} of ${formatNano(limits.nano)} is spent${unconfirmed}`;
-  return stopped(limit, `${sum}, and the next call could cost ${formatNano(needed.nano)}.`);
+  if (limit === 'tokens')
+    return stopped(limit, {
+      code: 'out-of-tokens',
+      used: tokens,
+      limit: limits.tokens!,
+      needed: needed.tokens,
+    });
+  return stopped(limit, {
+    code: 'out-of-money',
+    spentUsd: toUsd(nano),
+    unconfirmedUsd: toUsd(ledger.unconfirmed.nano),
+    limitUsd: toUsd(limits.nano),
+    neededUsd: toUsd(needed.nano),
+  });
 }
 
 /** A call that cost more than its worst case means that no other reservation can be trusted either. */
 export const overbilled = (billed: Nano, reserved: Nano): Ending =>
-  stopped(
-    'budget',
-    `A call was billed ${formatNano(billed)}, above the ${formatNano(reserved)} reserved for it. ` +
-      'Check the prices, and any gateway that changes requests.',
+  stopped('budget', { code: 'overbilled', billedUsd: toUsd(billed), reservedUsd: toUsd(reserved) });
+
+/** A stop on a pool has the reason `budget`, but a higher limit for the run would not help it. */
+export const isPoolStop = ({ fact }: Pick<Said, 'fact'>): boolean =>
+  ['pool-short', 'pool-busy', 'pool-missing'].includes(causeOf(fact).code);
+
+/** Where a lender ran short, gives the fix that lets the run go on. A cause that explains where the money went stays. */
+export function withLendersFix(diagnosis: Diagnosis, stop: Said, pool?: string): Diagnosis {
+  const raise = `(loopfuse pool set ${pool} --max-usd DOLLARS) and resume the run, or resume it with another pool.`;
+  const told = (summary: string, fix: string) =>
+    diagnosis.cause === 'none'
+      ? { ...diagnosis, summary, fix }
+      : { ...diagnosis, fix: `${diagnosis.fix} ${fix}` };
+  if (stop.fact.code === 'pool-missing') return told(`There is no pool "${pool}".`, `Make the pool ${raise}`);
+  if (isPoolStop(stop))
+    return told(
+      `The pool "${pool}" ran short. The run's own limit did not stop it.`,
+      `Raise the pool's limit ${raise}`,
+    );
+  if (stop.fact.code !== 'job-short') return diagnosis;
+  return told(
+    "The job had no more for this item. The item's own limit did not stop it.",
+    'Resume the job, with a higher total if its money is spent.',
   );
+}
 
 /** Limit by limit, the lower of the two. */
 export function lowerLimits(limits: RunLimits, others: Partial<RunLimits>): RunLimits {

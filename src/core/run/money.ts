@@ -2,16 +2,18 @@
 import { NO_CHARGE, type Charge } from '../budget/cost';
 import { hold, settle, spent, writeOff, type Amount, type Reservation } from '../budget/ledger';
 import type { Nano } from '../budget/money';
+import { invariant } from '../errors';
 import type { JobLoan } from '../job/loan';
 import { lossAdded } from '../model/outage';
-import { ownRoom } from './limits';
+import { ownRoom, roomOf } from './limits';
 import type { ModelRoute } from './rules';
 import { routeOf, type RunState } from './state';
 
-export const reserved = (state: RunState, amount: Amount): RunState => ({
-  ...state,
-  ledger: hold(state.ledger, amount),
-});
+/** Nothing is paid for that has not passed here. */
+export function reserved(state: RunState, amount: Amount): RunState {
+  invariant(amount.nano <= roomOf(state).nano, "a reservation fits the run's limit and its loans");
+  return { ...state, ledger: hold(state.ledger, amount) };
+}
 
 export const settled = (state: RunState, reservation: Reservation, charge: Charge): RunState => ({
   ...state,

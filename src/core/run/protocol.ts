@@ -10,7 +10,7 @@ import type { Effects, SideEffect } from '../tools/effects';
 import type { ForkRules } from '../tools/forks';
 import type { ToolError, ToolResult } from '../tools/results';
 import type { ContextRef, ContextSize, Prompt, SideRequest } from '../transcript/context';
-import type { Message } from '../transcript/messages';
+import type { Message, MessageFacts } from '../transcript/messages';
 import type { Reply } from '../transcript/replies';
 import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
@@ -111,6 +111,8 @@ export type BatchLook = Timed<ModelOutcome> | { waiting: boolean; problem?: stri
 
 export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   checkpoint: Checkpoint;
+  /** Those of `messages`. They travel apart, since a worker of format 2 would pass them on to the provider. */
+  facts?: (MessageFacts | null)[];
   /** How many of this execution's steering messages the model has been sent. */
   steersRead: number;
   /** The same for a conversation's messages after the first, over the whole run. */

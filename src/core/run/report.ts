@@ -4,17 +4,26 @@ import { toUsd, type Nano } from '../budget/money';
 import type { Diagnosis, StopReason } from '../guard/diagnosis';
 import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
 import type { StopDetails } from '../transcript/replies';
+import { say, type Fact } from './facts';
 
 export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;
 
 export type FailureReason = (typeof FAILURE_REASONS)[number];
 
+/** A fact, for programs, and its sentence, for people. */
+export interface Said {
+  fact: Fact;
+  message: string;
+}
+
 /** How a run ended. */
-export type Ending =
-  | { status: 'answered'; reason?: undefined; message: string; output?: unknown }
-  | { status: 'cancelled'; reason?: undefined; message: string }
-  | { status: 'stopped'; reason: StopReason; message: string; diagnosis?: Diagnosis }
-  | { status: 'failed'; reason: FailureReason; message: string };
+export type Ending = Said &
+  (
+    | { status: 'answered'; reason?: undefined; output?: unknown }
+    | { status: 'cancelled'; reason?: undefined }
+    | { status: 'stopped'; reason: StopReason; diagnosis?: Diagnosis }
+    | { status: 'failed'; reason: FailureReason }
+  );
 
 /**
  * A call that waits for a person. `input` is what will run: the arguments as the tool's schema parsed them. The `id` of
@@ -30,16 +39,15 @@ export interface PendingApproval {
 /** A call of an external tool, which waits for someone to answer it. */
 export type PendingCall = PendingApproval;
 
-export type Standing =
-  | Ending
-  | {
-      status: 'running' | 'waiting';
-      reason?: undefined;
-      message: string;
-      pendingApprovals?: PendingApproval[];
-      pendingCalls?: PendingCall[];
-      waitingSince?: string;
-    };
+export interface Open extends Said {
+  status: 'running' | 'waiting';
+  reason?: undefined;
+  pendingApprovals?: PendingApproval[];
+  pendingCalls?: PendingCall[];
+  waitingSince?: string;
+}
+
+export type Standing = Ending | Open;
 
 export const STATUSES = ['running', 'waiting', 'answered', 'stopped', 'failed', 'cancelled'] as const;
 
@@ -85,6 +93,8 @@ export interface Report<Output = unknown> {
   status: Status;
   /** Set when the run is stopped or failed. */
   reason?: StopReason | FailureReason;
+  /** What `message` says, as a code and fields. Decide by this, since a message may be reworded. */
+  fact: Fact;
   message: string;
   /** The answer, or the last thing that the model said. */
   text: string;
@@ -135,33 +145,44 @@ export interface Step {
   tool_calls_count: number;
   error_class: ErrorClass | null;
   decision: 'continue' | 'retry' | 'warn' | 'escalate' | 'stop';
+  fact: Fact;
   message: string;
   /** The run's totals after this step. */
   spend: Spend;
 }
 
-export const stopped = (reason: StopReason, message: string): Ending => ({
+export const said = (fact: Fact): Said => ({ fact, message: say(fact) });
+
+export const stopped = (reason: StopReason, fact: Fact): Ending => ({
   status: 'stopped',
   reason,
-  message,
+  ...said(fact),
 });
 
-export const failed = (reason: FailureReason, message: string): Ending => ({
+export const failed = (reason: FailureReason, fact: Fact): Ending => ({
   status: 'failed',
   reason,
-  message,
+  ...said(fact),
 });
 
-export const RUNNING: Standing = { status: 'running', message: 'The agent is working.' };
+/** For an input, an agent or a file that a check has refused. */
+export const invalid = (text: string): Ending => failed('validation', { code: 'invalid', text });
 
-export const ANSWERED: Ending = { status: 'answered', message: 'The agent answered.' };
+export const running = (fact: Fact): Open => ({ status: 'running', ...said(fact) });
 
-export const CANCELLED: Ending = { status: 'cancelled', message: 'The run was cancelled.' };
+export const waiting = (fact: Fact): Open => ({ status: 'waiting', ...said(fact) });
 
-export const RESET = failed(
-  'reset',
-  'The workflow was reset or retried, which would rewind its spend, so it made no call. Resume the run instead.',
-);
+export const RUNNING: Standing = running({ code: 'working' });
+
+export const ANSWERED: Ending = { status: 'answered', ...said({ code: 'answered' }) };
+
+export const CANCELLED: Ending = { status: 'cancelled', ...said({ code: 'cancelled' }) };
+
+export const RESET = failed('reset', { code: 'reset' });
+
+/** Whether the message begins with the status, which then need not be shown beside it. */
+export const saysItsStatus = ({ status, fact }: Pick<Report, 'status' | 'fact'>): boolean =>
+  status === 'waiting' && fact.code !== 'no-worker' && fact.code !== 'item-not-started';
 
 export const isOpen = ({ status }: { status: Status }): boolean =>
   status === 'running' || status === 'waiting';

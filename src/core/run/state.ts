@@ -15,7 +15,7 @@ import type { Effects } from '../tools/effects';
 import type { ForkRules } from '../tools/forks';
 import type { Polls } from '../tools/retries';
 import type { ContextRef, ContextSize } from '../transcript/context';
-import type { Message } from '../transcript/messages';
+import { withoutFacts, type Message } from '../transcript/messages';
 import type { Container, StopDetails } from '../transcript/replies';
 import { referencesIn } from '../transcript/tool-references';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
@@ -131,7 +131,12 @@ export function progressOf(progress: Progress): Progress {
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
-export const carriedState = (state: RunState): RunState => ({ ...state, text: cut(state.text, 8000) });
+export const carriedState = (state: RunState): RunState => ({
+  ...state,
+  text: cut(state.text, 8000),
+  // A worker of format 2 may take up a state of its own format, and would send the facts to the provider.
+  pending: state.rules.format ? state.pending : withoutFacts(state.pending),
+});
 
 export function scopeOf({ vars, message }: RunState): Scope | undefined {
   if (!vars && !message) return undefined;

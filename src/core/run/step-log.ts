@@ -1,5 +1,20 @@
-// Every step is written into the history. Without its field names it is a third of the size.
-import type { Step } from './report';
+// Every step is written into the history. Without its field names and its sentence, it is a third of the size.
+import { oneLine } from '../text';
+import { brief, say, type Fact } from './facts';
+import type { Said, Step } from './report';
+import { factOfStep } from './upgrade';
+
+const MOST_CHARACTERS = 300;
+
+const TOTALS = [
+  'usd',
+  'unconfirmedUsd',
+  'limitUsd',
+  'inputTokens',
+  'outputTokens',
+  'cacheReadTokens',
+  'cacheWriteTokens',
+] as const;
 
 export type PackedStep = [
   time: number,
@@ -10,88 +25,49 @@ export type PackedStep = [
   toolCalls: number,
   errorClass: Step['error_class'],
   decision: Step['decision'],
-  message: string,
-  spend: [
-    usd: number,
-    unconfirmed: number,
-    limit: number,
-    input: number,
-    output: number,
-    read: number,
-    written: number,
-  ],
+  /** Where there are no `fields`, this is the sentence that an earlier release stored. */
+  code: string,
+  totals: number[],
+  fields?: object,
 ];
 
-export function pack(step: Step): PackedStep {
-  const {
-    time,
-    kind,
-    loop_iteration,
-    last_tool,
-    last_result_hash,
-    tool_calls_count,
-    error_class,
-    decision,
-    message,
-    spend: s,
-  } = step;
-  const spend: PackedStep[9] = [
-    s.usd,
-    s.unconfirmedUsd,
-    s.limitUsd,
-    s.inputTokens,
-    s.outputTokens,
-    s.cacheReadTokens,
-    s.cacheWriteTokens,
-  ];
+/** A fact as a step has it: short, and said in one line. */
+export function inOneLine(whole: Fact): Said {
+  const fact = brief(whole, MOST_CHARACTERS);
+  return { fact, message: oneLine(say(fact), MOST_CHARACTERS) };
+}
+
+export function pack({ fact: { code, ...fields }, spend, ...step }: Step): PackedStep {
   return [
-    Date.parse(time),
-    kind,
-    loop_iteration,
-    last_tool,
-    last_result_hash,
-    tool_calls_count,
-    error_class,
-    decision,
-    message,
-    spend,
+    Date.parse(step.time),
+    step.kind,
+    step.loop_iteration,
+    step.last_tool,
+    step.last_result_hash,
+    step.tool_calls_count,
+    step.error_class,
+    step.decision,
+    code,
+    TOTALS.map((name) => spend[name]),
+    fields,
   ];
 }
 
 export function unpack(packed: PackedStep): Step {
-  const [
-    at,
-    kind,
-    loop_iteration,
-    last_tool,
-    last_result_hash,
-    tool_calls_count,
-    error_class,
-    decision,
-    message,
-    totals,
-  ] = packed;
-  const [usd, unconfirmedUsd, limitUsd, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens] =
-    totals;
-  const spend = {
-    usd,
-    unconfirmedUsd,
-    limitUsd,
-    inputTokens,
-    outputTokens,
-    cacheReadTokens,
-    cacheWriteTokens,
-  };
+  const [at, kind, turn, tool, resultHash, toolCalls, errorClass, decision, code, totals, fields] = packed;
   return {
     time: new Date(at).toISOString(),
     kind,
-    loop_iteration,
-    last_tool,
-    last_result_hash,
-    tool_calls_count,
-    error_class,
+    loop_iteration: turn,
+    last_tool: tool,
+    last_result_hash: resultHash,
+    tool_calls_count: toolCalls,
+    error_class: errorClass,
     decision,
-    message,
-    spend,
+    ...(fields ? inOneLine({ code, ...fields } as Fact) : { fact: factOfStep(kind, code), message: code }),
+    spend: Object.fromEntries(TOTALS.map((name, at) => [name, totals[at]!])) as Record<
+      (typeof TOTALS)[number],
+      number
+    >,
   };
 }

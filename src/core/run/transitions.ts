@@ -5,9 +5,9 @@ import { NEW_GUARD } from '../guard/guard';
 import { NEW_TRAIL } from '../guard/trail';
 import { traceparentIn } from '../ids';
 import { rulebook } from '../rulebook';
+import { personSays, runnerNote } from '../transcript/authors';
 import { contentHash } from '../transcript/content';
 import type { ContextRef } from '../transcript/context';
-import { runnerNote, userMessage } from '../transcript/messages';
 import { inThisFormat } from './format';
 import {
   isDelegated,
@@ -23,6 +23,7 @@ import type { Frozen } from './protocol';
 import type { Report } from './report';
 import { completeRules, DEFAULT_OUTAGE_MS, type RunLimits } from './rules';
 import { carriedState, progressOf, type Progress, type RunState } from './state';
+import { withFacts } from './upgrade';
 import { varsHash, type RunVars } from './vars';
 
 function varsOf({ vars: given }: RunInput, { vars }: Frozen): RunVars | undefined {
@@ -59,7 +60,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     workingMs: 0,
     context: frozen.context,
     size: frozen.size,
-    pending: [userMessage(input.task)],
+    pending: [personSays(input.task, rules)],
     inbox: [],
     guard: NEW_GUARD,
     trail: NEW_TRAIL,
@@ -81,7 +82,16 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     const { of, context, size, pending, inbox, effects } = input.fork;
     const forked = { of, frozen: frozen.context };
     // Only a turn that the model is in the middle of has no new message.
-    return { ...state, forked, context, size, pending, inbox, effects, paused: pending.length === 0 };
+    return {
+      ...state,
+      forked,
+      context,
+      size,
+      pending: withFacts(pending),
+      inbox,
+      effects,
+      paused: pending.length === 0,
+    };
   }
   if (!isOpening(input)) return state;
   return conversationBegun(
@@ -92,7 +102,11 @@ export function started(input: RunInput, frozen: Frozen): RunState {
 }
 
 /** Every state that comes out of a history passes through here, whichever release wrote it. */
-export const restored = (stored: RunState): RunState => ({ ...stored, rules: completeRules(stored.rules) });
+export const restored = (stored: RunState): RunState => ({
+  ...stored,
+  rules: completeRules(stored.rules),
+  pending: withFacts(stored.pending),
+});
 
 /** This release's code has begun to serve the run. From here on, its defaults hold and no earlier release takes it. */
 export function upgraded(state: RunState): RunState {
@@ -139,14 +153,15 @@ export const inboxRecovered = (state: RunState, inbox: string[]): RunState => ({
 /** A person's message joins the next request, and overrides the guard. */
 export const inboxRead = (state: RunState): RunState => ({
   ...state,
-  pending: [...state.pending, ...state.inbox.map(userMessage)],
+  pending: [...state.pending, ...state.inbox.map((text) => personSays(text, state.rules))],
   inbox: [],
   steering: [...(state.steering ?? []), ...state.inbox],
   guard: NEW_GUARD,
 });
 
 /** The state of a closed run, for the execution that takes it up. The limits are new totals, and the ledger goes on. */
-export function takenUp(state: RunState, limits: Partial<RunLimits>): RunState {
+export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState {
+  const state = upgraded(closed);
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
   const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined };

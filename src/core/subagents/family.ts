@@ -1,9 +1,10 @@
 // What a run, its subagents and its job tell each other while they work.
 import { isRecord, withoutUndefined } from '../json';
 import type { Pending } from '../people/decisions';
+import type { Fact } from '../run/facts';
 import type { PendingApproval } from '../run/report';
 import { cut, sizeOf } from '../text';
-import type { ToolResult } from '../tools/results';
+import type { ResultCode, ToolResult } from '../tools/results';
 
 export const FAMILY_SIGNALS = {
   /** In every direction: a call was billed over its reservation, so nothing more may start. */
@@ -17,17 +18,21 @@ export const FAMILY_SIGNALS = {
 export interface Brake {
   /** The run whose call it was, and how that run ended. */
   run: string;
-  message: string;
+  cause: Fact;
 }
 
 export interface Asking extends Pending {
   run: string;
   /** What came of calls that were waiting, each by its id as a pending call. */
-  results?: { id: string; status: ToolResult['status']; text: string }[];
+  results?: { id: string; status: ToolResult['status']; text: string; code?: ResultCode }[];
 }
 
 export const isBrake = (given: unknown): given is Brake =>
-  isRecord(given) && typeof given.run === 'string' && typeof given.message === 'string';
+  isRecord(given) &&
+  typeof given.run === 'string' &&
+  isRecord(given.cause) &&
+  given.cause.code === 'overbilled' &&
+  [given.cause.billedUsd, given.cause.reservedUsd].every(Number.isFinite);
 
 export const isAsking = (given: unknown): given is Asking =>
   isRecord(given) &&

@@ -12,6 +12,24 @@ export interface Image {
   longestSide: number;
 }
 
+/** Why the runner did not let a call through. */
+export type Refusal =
+  | 'denied'
+  | 'expired'
+  | 'unanswered'
+  | 'withdrawn'
+  | 'repeated'
+  | 'loop'
+  | 'hook'
+  | 'deadly'
+  | 'no-room'
+  | 'not-reached'
+  | 'not-recorded'
+  | 'other';
+
+/** `recorded` is for a result that a fork took from its source. */
+export type ResultCode = Refusal | 'recorded';
+
 /** What a tool call came to, already cut to size and safe to send. */
 export type ToolResult =
   | {
@@ -21,8 +39,9 @@ export type ToolResult =
       attachments?: Attachment[];
       found?: string[];
       copy?: Copy;
+      code?: 'recorded';
     }
-  | { status: 'no_results'; text: string; copy?: Copy }
+  | { status: 'no_results'; text: string; copy?: Copy; code?: 'recorded' }
   | ToolError;
 
 export interface ToolError {
@@ -37,6 +56,7 @@ export interface ToolError {
    * `done` ones succeeded, but what they returned cannot be shown.
    */
   outcome?: 'invalid' | 'refused' | 'harmless' | 'unsure' | 'done';
+  code?: ResultCode;
 }
 
 /** With the cap on a turn's text, this keeps every payload under Temporal's 2 MiB. */
@@ -46,11 +66,22 @@ export function errorResult({ message, ...fault }: Fault, outcome?: ToolError['o
 }
 
 /** The result of a call that the runner did not let through. */
-export function refusal(says: Wording, { why, advice }: { why: string; advice: string }): ToolError {
-  return { status: 'error', errorClass: 'permission', text: says.notRun(why), advice, outcome: 'refused' };
+export function refusal(
+  says: Wording,
+  code: Refusal,
+  { why, advice }: { why: string; advice: string },
+): ToolError {
+  return {
+    status: 'error',
+    errorClass: 'permission',
+    text: says.notRun(why),
+    advice,
+    outcome: 'refused',
+    code,
+  };
 }
 
-export const notReached = (says: Wording): ToolError => refusal(says, says.notReached);
+export const notReached = (says: Wording): ToolError => refusal(says, 'not-reached', says.notReached);
 
 export const invalidCall = (message: string): ToolError =>
   errorResult({ errorClass: 'validation', message }, 'invalid');
@@ -132,5 +163,5 @@ export function roomForResults(results: ToolResult[], caps: ResultCaps, book: Ru
 const EDIT_SHOWN_BYTES = 8000;
 
 /** Tells the model the arguments that a person gave its call. */
-export const editNote = ({ people }: Rulebook, input: unknown): string =>
-  people.edited(cut(JSON.stringify(input), EDIT_SHOWN_BYTES));
+export const editNote = ({ people }: Rulebook, input: unknown, quote: (text: string) => string): string =>
+  people.edited(quote(cut(JSON.stringify(input), EDIT_SHOWN_BYTES)));

@@ -3,8 +3,9 @@ import { promptTokensOf, type Charge } from '../budget/cost';
 import { attachmentsIn, loadOf, withoutAttachments, type Load } from '../files/attachments';
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
+import { quoting, runnerNote } from './authors';
 import { listOfCopies } from './copies';
-import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Message } from './messages';
+import { textBytesIn, textOf, tokenBound, withoutFacts, type Block, type Message } from './messages';
 import type { ImageCount } from './results-message';
 import {
   deferredByName,
@@ -53,6 +54,8 @@ export interface SideRequest {
   standIns?: { unsent: string; first?: string };
   /** The summary is followed by the ids of the results that `read_result` can read. */
   listsCopies?: true;
+  /** The run's format, which says whether the summary is quoted. */
+  format?: number;
 }
 
 /** What the workflow knows of a context that it never sees. */
@@ -176,13 +179,14 @@ export function extend(
   reply: Block[],
   side?: SideRequest,
 ): Context {
-  const all = [...messages, ...sent];
+  const all = [...messages, ...withoutFacts(sent)];
   if (side?.purpose !== 'summary')
     return { prompt, messages: [...all, { role: 'assistant', content: reply }] };
   const copies = side.listsCopies && listOfCopies(all);
-  const summary = copies ? `${textOf(reply)}\n\n${copies}` : textOf(reply);
+  const said = quoting(side)(textOf(reply));
+  const summary = copies ? `${said}\n\n${copies}` : said;
   const note = runnerNote(`Your work so far was summarised to save space. Go on from here.\n\n${summary}`);
   const standIn = side.standIns?.first;
   const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
-  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), note] };
+  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), ...withoutFacts([note])] };
 }

@@ -2,7 +2,8 @@
 import { latestRulebook, pagingRules } from '../rulebook';
 import { oneLine } from '../text';
 import { idsIn, READ_RESULT } from '../tools/paging';
-import { blocksOf, callsOf, NOTE_PREFIX, textOf, type Message } from './messages';
+import { MARK } from './authors';
+import { blocksOf, callsOf, textOf, type Message } from './messages';
 
 /** The latest stored results, each with the call that gave it. Those that an earlier summary listed are among them. */
 export function listOfCopies(messages: Message[]): string | undefined {
@@ -12,7 +13,7 @@ export function listOfCopies(messages: Message[]): string | undefined {
   const add = (id: string, line: string) => (lines.delete(id), lines.set(id, line));
   for (const { content } of messages) {
     const said = textOf(content);
-    const earlier = said.startsWith(NOTE_PREFIX) ? said.split(`${says.stillReadable}\n`).slice(1).at(-1) : '';
+    const earlier = said.startsWith(MARK) ? said.split(`${says.stillReadable}\n`).slice(1).at(-1) : '';
     for (const line of earlier?.split('\n') ?? []) for (const id of idsIn(line).slice(0, 1)) add(id, line);
     for (const { id, name, input } of callsOf(blocksOf(content))) {
       if (name !== READ_RESULT) calls.set(id, oneLine(`${name} ${JSON.stringify(input)}`, 120));

@@ -2,17 +2,33 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { attachmentsIn } from '../files/attachments';
 import { sizeOf } from '../text';
 import type { ToolCall } from '../tools/calls';
+import type { ToolError, ToolResult } from '../tools/results';
 import { sendable, type Content } from './content';
 
-export type Message = Anthropic.MessageParam;
+export type Message = Anthropic.MessageParam & { facts?: MessageFacts };
 export type Block = Anthropic.ContentBlockParam;
 
 export const userMessage = (content: Content): Message => ({ role: 'user', content: sendable(content) });
 
-export const NOTE_PREFIX = '[loopfuse] ';
+/** What the runner knows of a message that it has built. No provider is sent this. */
+export type MessageFacts =
+  | { author: 'person'; isQuoted?: true }
+  /** With `repeats`, the messages that follow were said before. With `carries`, tools attached the files. */
+  | { author: 'runner'; note?: 'repeats' | 'carries' }
+  | { author: 'tool'; results: ResultFacts[] };
 
-/** Something that the runner, not a person, tells the model. */
-export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
+export interface ResultFacts extends Partial<Pick<ToolError, 'errorClass' | 'advice' | 'code'>> {
+  status: ToolResult['status'];
+  /** Where the result's own text starts and ends in its block. */
+  at: [number, number];
+  notes?: string[];
+}
+
+export const withoutFacts = (messages: Message[]): Message[] =>
+  messages.map(({ facts, ...message }) => message);
+
+export const factsOf = (messages: Message[]): (MessageFacts | null)[] =>
+  messages.map(({ facts }) => facts ?? null);
 
 export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);

@@ -7,20 +7,21 @@ import {
   withoutAttachments,
   type Attachment,
 } from '../files/attachments';
-import { attachmentRules, RULEBOOKS, type Rulebook, type Wording } from '../rulebook';
+import { withoutUndefined } from '../json';
+import { attachmentRules, type Rulebook, type Wording } from '../rulebook';
 import { cut, sizeOf } from '../text';
 import {
   attachmentsOf,
   cutResult,
   imagesOf,
-  notReached,
   toolsFoundBy,
   TURN_IMAGE_BYTES,
   undelivered,
   type Image,
   type ToolResult,
 } from '../tools/results';
-import { blocksOf, NOTE_PREFIX, textOf, type Message } from './messages';
+import { MARK, quoted, resultsIn } from './authors';
+import { blocksOf, textOf, type Message, type ResultFacts } from './messages';
 import { referenceTo } from './tool-references';
 
 /** The images in a context, which the API limits per request. */
@@ -31,29 +32,33 @@ export interface ImageCount {
 
 const LARGE_SIDE = 2000;
 
-const NOTE = `\n\n${NOTE_PREFIX}`;
+export const NOTE = `\n\n${MARK}`;
 
 /** A result as the model reads it, status first. */
-function render(result: ToolResult, says: Wording): string {
-  if (result.status === 'ok') return `ok\n${result.text}`;
-  if (result.status === 'no_results') {
-    return `no_results\n${result.text}\n${says.nothingToFind}`;
-  }
+function render({ result, notes = [] }: Omit<AnsweredCall, 'id'>, says: Wording, quote: typeof quoted) {
+  const { status, text, code } = result;
+  const error = status === 'error' ? result : undefined;
   const advice =
-    result.outcome === 'unsure'
-      ? [says.unsure, result.advice]
-      : [result.advice ?? says.advice[result.errorClass]];
-  return `error: ${result.errorClass}\n${result.text}\nNext: ${advice.join(' ').trim()}`;
-}
-
-/** The inverse of `render`, for an exported transcript. Undefined where the guard saw no result. */
-export function parseRendered(rendered: string): Pick<ToolResult, 'status' | 'text'> | undefined {
-  const [first = '', ...lines] = rendered.split(NOTE)[0]!.split('\n');
-  if (first === 'ok') return { status: 'ok', text: lines.join('\n') };
-  const text = lines.slice(0, -1).join('\n');
-  if (first === 'no_results') return { status: 'no_results', text };
-  const unreached = RULEBOOKS.some(({ says }) => text === notReached(says).text);
-  return first === 'error: worker_lost' || unreached ? undefined : { status: 'error', text };
+    error &&
+    (error.outcome === 'unsure'
+      ? [says.unsure, error.advice]
+      : [error.advice ?? says.advice[error.errorClass]]
+    )
+      .join(' ')
+      .trim();
+  const head = error ? `error: ${error.errorClass}\n` : `${status}\n`;
+  const body = quote(text);
+  const tail = error ? `\nNext: ${quote(advice!)}` : status === 'no_results' ? `\n${says.nothingToFind}` : '';
+  const from = head.length + (body === text ? 0 : body.indexOf('\n') + 1);
+  const facts: ResultFacts = withoutUndefined({
+    status,
+    at: [from, from + text.length],
+    errorClass: error?.errorClass,
+    code: code ?? (error?.outcome === 'refused' ? 'other' : undefined),
+    advice,
+    notes: notes.length > 0 ? notes : undefined,
+  });
+  return { text: [head + body + tail, ...notes].join(NOTE), facts };
 }
 
 export interface AnsweredCall {
@@ -69,8 +74,8 @@ export function resultsMessage(
   textBytes: number,
   before: ImageCount,
   book: Rulebook,
-  pageBytes = 0,
-): { message: Anthropic.MessageParam; images: ImageCount } {
+  { pageBytes = 0, quote = quoted } = {},
+): { message: Message; images: ImageCount } {
   const { says } = book;
   const answers = withinOneMessage(given, book);
   const sizes = answers.map(({ result }) => sizeOf(result.text));
@@ -95,8 +100,10 @@ export function resultsMessage(
     return { type: 'image', source: { type: 'base64', media_type: mediaType, data } };
   };
 
-  const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
-    const text = [render(cutResult(result, share, book), says), ...notes].join(NOTE);
+  const results: ResultFacts[] = [];
+  const content = answers.map(({ id, result, notes }): Anthropic.ToolResultBlockParam => {
+    const { text, facts } = render({ result: cutResult(result, share, book), notes }, says, quote);
+    results.push(facts);
     const attached = [
       ...imagesOf(result).map(imageBlock),
       ...attachmentsOf(result),
@@ -109,7 +116,7 @@ export function resultsMessage(
       ...(result.status === 'error' && { is_error: true }),
     };
   });
-  return { message: { role: 'user', content }, images };
+  return { message: { role: 'user', content, facts: { author: 'tool', results } }, images };
 }
 
 /** Calls that ran together were each given all the room that was left. The earlier ones get it. */
@@ -126,15 +133,17 @@ function withinOneMessage(answers: AnsweredCall[], book: Rulebook): AnsweredCall
 
 /** The same message, with an error for each result that has attachments. */
 export function withAttachmentsRefused(message: Message, why: string, book: Rulebook): Message {
-  if (attachmentsIn([message]).length === 0) return message;
-  const content = blocksOf(message.content).map((block) => {
+  if (message.facts?.author !== 'tool' || attachmentsIn([message]).length === 0) return message;
+  const [sent, results] = [resultsIn(message), [...message.facts.results]];
+  const content = blocksOf(message.content).map((block, at) => {
     if (block.type !== 'tool_result' || !Array.isArray(block.content)) return block;
     if (block.content.some(({ type }) => type === 'tool_reference')) return block;
-    const [shown = '', ...notes] = textOf(block.content).split(NOTE);
-    const result = undelivered(book, why, parseRendered(shown)?.text ?? '');
-    return { ...block, content: [render(result, book.says), ...notes].join(NOTE), is_error: true };
+    const { text, notes } = sent[at]!;
+    const rendered = render({ result: undelivered(book, why, text), notes }, book.says, quoted);
+    results[at] = rendered.facts;
+    return { ...block, content: rendered.text, is_error: true };
   });
-  return { ...message, content } as Message;
+  return { ...message, content, facts: { author: 'tool', results } } as Message;
 }
 
 /** The same messages with their tool results cut to about `bytes` in all, and without images or PDFs. */

@@ -2,7 +2,8 @@
 // A stored search result holds its text and then those blocks, so it reads like any other. Only a request parts them.
 import type Anthropic from '@anthropic-ai/sdk';
 import { sizeOf } from '../text';
-import { blocksOf, callsOf, NOTE_PREFIX, textOf, type Block, type Message } from './messages';
+import { afterQuotation, MARK } from './authors';
+import { blocksOf, callsOf, textOf, type Block, type Message } from './messages';
 
 export const SEARCH_TOOL = 'search_tools';
 
@@ -50,7 +51,7 @@ export function withBareReferences(tools: Tools, messages: Message[]): Message[]
       const names = referencedBy(block).filter((name) => deferred.has(name));
       const text = textOf(block.content);
       if (names.length === 0) return { ...block, content: text };
-      const noteAt = text.indexOf(NOTE_PREFIX);
+      const noteAt = text.indexOf(MARK, afterQuotation(text));
       if (noteAt >= 0) notes.push({ type: 'text', text: text.slice(noteAt) });
       return { ...block, content: names.map(referenceTo) };
     });

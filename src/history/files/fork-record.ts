@@ -3,7 +3,7 @@ import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { didNothing, unscoped, withDoubt } from '../../core/tools/effects';
 import type { RecordRef } from '../../core/tools/forks';
 import { lostCall, type ToolResult } from '../../core/tools/results';
-import { parseRendered } from '../../core/transcript/results-message';
+import type { SentResult } from '../../core/transcript/authors';
 import { findNewest } from '../journal/executions';
 import { readTimeline, type TimelineCall } from '../run/timeline';
 import type { Store } from '../store';
@@ -48,10 +48,8 @@ function effectOf({ name, input, attempts, sent }: TimelineCall, state: RunState
 }
 
 /** A person's answer is stored only as the model was sent it. */
-function answerIn(sent = ''): ToolResult | undefined {
-  const { status, text = '' } = parseRendered(sent) ?? {};
-  return status === 'ok' ? { status, text } : undefined;
-}
+const answerIn = (sent?: SentResult): ToolResult | undefined =>
+  sent?.status === 'ok' ? { status: 'ok', text: sent.text } : undefined;
 
 /** Files belong to the run that was given them. */
 const asText = (result: ToolResult): ToolResult =>

@@ -1,7 +1,7 @@
 // A job as its history tells it. Reading one needs no worker.
 import pLimit from 'p-limit';
 import { isJob, resumesOf, runOf, workflowIdOf } from '../../core/ids';
-import { countsText } from '../../core/job/ending';
+import { countsIn } from '../../core/job/ending';
 import { asked } from '../../core/job/lending';
 import { cutEnd, isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../core/job/loan';
 import { jobReport, type JobMemo, type JobReport } from '../../core/job/report';
@@ -9,7 +9,8 @@ import { restored, type JobInput, type JobState, type Trouble } from '../../core
 import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../../core/job/transitions';
 import type { Execution } from '../../core/run/input';
 import type { OutputOf } from '../../core/run/protocol';
-import { failed, type Ending } from '../../core/run/report';
+import { failed, waiting, type Ending } from '../../core/run/report';
+import { withFact } from '../../core/run/upgrade';
 import { newestOfAnyKind } from '../journal/executions';
 import { Journal, type Finished, type JournalEntry } from '../journal/journal';
 import { readExecution, type RunView } from '../run/runs';
@@ -61,7 +62,9 @@ export async function readJob(store: Store, description: Described): Promise<Job
     const state = restored(input.state);
     const { job = jobReport(id, state, now), unanswered = [] } = description.memo as JobMemo;
     const idle = await description.missingWorker(job.agent);
-    const report: JobReport = idle ? { ...job, status: 'waiting', message: idle } : job;
+    const report: JobReport = idle
+      ? { ...job, ...waiting({ code: 'no-worker', text: idle }) }
+      : withFact(job);
     return { ...view, state, report, unanswered, noWorker: Boolean(idle) };
   }
   const end = await recordedEnd(journal);
@@ -123,19 +126,22 @@ async function recovered(store: Store, journal: Journal, first: JobState): Promi
 
 export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]> {
   if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended)
-    return [await entry.input()].filter(isItemEnd);
+    return [await entry.input()].filter(isItemEnd).map(upgradedEnd);
   if (entry.kind !== 'finished' || entry.activity.name !== 'lookUpItems') return [];
-  return (await entry.activity.output())?.ended ?? [];
+  return (await entry.activity.output())?.ended.map(upgradedEnd) ?? [];
 }
 
+const upgradedEnd = (end: ItemEnd): ItemEnd => ({ ...end, report: withFact(end.report) });
+
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {
-  const [reason, what] = wasReset
-    ? (['reset', 'was reset, which would rewind its spend, so it started nothing more'] as const)
-    : status === 'TERMINATED'
-      ? (['terminated', 'was terminated'] as const)
-      : (['unknown', `closed as ${status.toLowerCase()}`] as const);
-  const open = state.open.length > 0 ? ' The items at work go on, within what they were lent.' : '';
-  return failed(reason, `The job ${what}.${open} ${countsText(state)}.`);
+  const as = wasReset ? 'reset' : status.toLowerCase();
+  const fact = {
+    code: 'job-closed',
+    as,
+    hasOpenItems: state.open.length > 0,
+    counts: countsIn(state),
+  } as const;
+  return failed(as === 'reset' || as === 'terminated' ? as : 'unknown', fact);
 }
 
 /** Finds which of these executions of items have closed, and which never began. */

@@ -6,7 +6,7 @@ import { markAt } from '../../core/job/marks';
 import { unstartedReport } from '../../core/job/report';
 import type { JobInput } from '../../core/job/state';
 import type { Execution } from '../../core/run/input';
-import { isOpen, type Report, type Standing } from '../../core/run/report';
+import { isOpen, said, type Report, type Standing } from '../../core/run/report';
 import { blankReport } from '../../core/run/state';
 import { sizeOf } from '../../core/text';
 import { findNewest } from '../journal/executions';
@@ -22,7 +22,6 @@ export interface ItemResult {
   report: Report;
 }
 
-export const DELETED = "Temporal's retention has deleted this item's run.";
 /** Past this, answers are not held in memory, and each is read from its own run. */
 const MOST_HELD_BYTES = 100 * 1024 * 1024;
 
@@ -43,7 +42,7 @@ export async function* jobResults(store: Store, view: JobView): AsyncGenerator<I
     const description = await findNewest(store, id);
     if (description) return (await readExecution(store, description)).report;
     if (mark === 'notStarted') return unstartedReport(id, job);
-    return blankReport(id, job.agent, { status: mark, message: DELETED } as Standing);
+    return blankReport(id, job.agent, { status: mark, ...said({ code: 'item-deleted' }) } as Standing);
   }
 
   let first = 0;

@@ -11,6 +11,7 @@ import type {
   Page,
   Refused,
 } from '../../core/run/protocol';
+import { receiptWithFact, upgradedInput } from '../../core/run/upgrade';
 import type { Store } from '../store';
 import type { EndEntry, Entries, Entry, FollowOptions, Placed, StartEntry } from './entries';
 
@@ -43,7 +44,7 @@ const recorded = ({ name, activityId, input, at, time }: Scheduled, result?: Res
     endedAt: result?.time,
     name,
     activityId,
-    input,
+    input: async () => upgradedInput(name, await input()),
     output: () => result?.output(activityId) ?? Promise.resolve(undefined),
   }) as Recorded;
 
@@ -166,8 +167,10 @@ export class Journal {
   }
 }
 
-export const receiptIn = async (entry: JournalEntry): Promise<Receipt | undefined> =>
-  entry.kind === 'memo' ? ((await entry.fields.receipt?.()) as Receipt | undefined) : undefined;
+export async function receiptIn(entry: JournalEntry): Promise<Receipt | undefined> {
+  const receipt = entry.kind === 'memo' && ((await entry.fields.receipt?.()) as Receipt | undefined);
+  return receipt ? receiptWithFact(receipt) : undefined;
+}
 
 export async function checkpointOf(activity: Recorded): Promise<Checkpoint | undefined> {
   const { name } = activity;

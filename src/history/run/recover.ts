@@ -8,6 +8,7 @@ import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { inboxRecovered } from '../../core/run/transitions';
 import { withDoubt, type Effects } from '../../core/tools/effects';
 import { editNote, lostCall, type ToolError, type ToolResult } from '../../core/tools/results';
+import { quoting } from '../../core/transcript/authors';
 import type { Context, ContextRef } from '../../core/transcript/context';
 import { callsOf, type Message } from '../../core/transcript/messages';
 import { unreadSteers, withMessages } from '../conversation/messages';
@@ -57,7 +58,7 @@ export async function recover(
     return {
       id,
       result: ran?.result ?? untold(name),
-      notes: wasEdited ? [editNote(bookOf(state), ran.input)] : [],
+      notes: wasEdited ? [editNote(bookOf(state), ran.input, quoting(state.rules))] : [],
     };
   });
   return { state: callsAnswered(state, answers), context };

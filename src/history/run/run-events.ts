@@ -1,11 +1,12 @@
 // What a follower is told of each entry of a journal.
+import { withoutUndefined } from '../../core/json';
 import type { Execution } from '../../core/run/input';
 import type { Step } from '../../core/run/report';
 import { unpack } from '../../core/run/step-log';
-import type { ToolResult } from '../../core/tools/results';
-import { blocksOf, callsOf, textOf, type Message } from '../../core/transcript/messages';
+import type { ResultCode, ToolResult } from '../../core/tools/results';
+import { resultsIn } from '../../core/transcript/authors';
+import { callsOf, type Message } from '../../core/transcript/messages';
 import { saidIn } from '../../core/transcript/replies';
-import { parseRendered } from '../../core/transcript/results-message';
 import { callKey, type Position } from '../follow/cursor';
 import { checkpointOf, type Finished, type JournalEntry, type Recorded } from '../journal/journal';
 
@@ -34,6 +35,8 @@ export interface CallResult {
   id: string;
   status: ToolResult['status'];
   text: string;
+  /** Why it did not run, if it did not. */
+  code?: ResultCode;
 }
 
 /** The latest value that a running tool gave to `progress`. */
@@ -83,7 +86,7 @@ export async function newsOf(
   const close = (result: CallResult) => open.delete(callKey(result.id)) && news.push({ result });
 
   if (entry.kind === 'activity') {
-    if (open.size > 0) resultsIn(await messagesOf(entry)).forEach(close);
+    if (open.size > 0) resultsAmong(await messagesOf(entry)).forEach(close);
     for (const step of await stepsOf(entry)) news.push({ step });
     if (entry.name === 'callModel') after.progress = undefined;
   }
@@ -118,13 +121,7 @@ async function messagesOf(activity: Recorded): Promise<Message[]> {
   return (activity.name === 'recordMilestone' && (await activity.input()).state?.pending) || [];
 }
 
-function resultsIn(messages: Message[]): CallResult[] {
-  return messages
-    .flatMap(({ content }) => blocksOf(content))
-    .flatMap((block) => {
-      if (block.type !== 'tool_result') return [];
-      const rendered = textOf(block.content);
-      const unseen = { status: 'error', text: rendered.split('\n')[1] ?? rendered } as const;
-      return { id: block.tool_use_id, ...(parseRendered(rendered) ?? unseen) };
-    });
-}
+const resultsAmong = (messages: Message[]): CallResult[] =>
+  messages
+    .flatMap(resultsIn)
+    .map(({ id, status, text, code }) => withoutUndefined({ id, status, text, code }));

@@ -10,12 +10,14 @@ import {
   isOpen,
   RESET,
   RUNNING,
+  waiting,
   type Report,
   type Standing,
 } from '../../core/run/report';
 import { SIGNALS, steerOf } from '../../core/run/signals';
 import { blankReport, reportOf, withUnreadSteers, type RunState } from '../../core/run/state';
 import { caughtUp, restored, started, steered } from '../../core/run/transitions';
+import { withFact } from '../../core/run/upgrade';
 import { varsHash } from '../../core/run/vars';
 import { pendingBelow } from '../../core/subagents/family';
 import { saidIn } from '../../core/transcript/replies';
@@ -61,7 +63,7 @@ export async function readExecution(
       : ((await closedStanding(description, journal, milestone)) ??
         (await openStanding(store, id, milestone, since)));
   const idle = isOpen(standing) && (await description.missingWorker(agent));
-  if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
+  if (idle) standing = { ...standing, ...waiting({ code: 'no-worker', text: idle }), reason: undefined };
   let report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
   if (state && description.status !== 'RUNNING' && (milestone?.state || want.text)) {
     const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
@@ -159,19 +161,16 @@ async function closedStanding(
     case 'CANCELLED':
       return CANCELLED;
     case 'TERMINATED':
-      return failed('terminated', 'The workflow was terminated. Any call in flight counts as fully billed.');
+      return failed('terminated', { code: 'terminated' });
     case 'TIMED_OUT':
-      return failed(
-        'timed_out',
-        'The workflow met a Temporal timeout. Any call in flight counts as fully billed.',
-      );
+      return failed('timed_out', { code: 'timed-out' });
     case 'FAILED': {
       if (milestone?.state) return milestone.standing;
       const failure = (await journal.end())?.failure;
       const report = (await failure?.report()) as Report | undefined;
-      const { status, reason, message } =
-        report ?? failed('unknown', `The workflow failed: ${failure?.message}`);
-      return { status, reason, message } as Standing;
+      if (!report) return failed('unknown', { code: 'workflow-failed', text: String(failure?.message) });
+      const { status, reason, fact, message } = withFact(report);
+      return { status, reason, fact, message } as Standing;
     }
     default:
       return undefined;

@@ -19,6 +19,7 @@ export async function closingStep(store: Store, id: string): Promise<Step | unde
     tool_calls_count: report.toolCalls,
     error_class: null,
     decision: 'stop',
+    fact: report.fact,
     message: report.message,
     spend: report.spend,
   };

@@ -8,8 +8,9 @@ import type { Report, Step } from '../../core/run/report';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { unpack } from '../../core/run/step-log';
 import type { ToolCall } from '../../core/tools/calls';
+import { resultsIn, type SentResult } from '../../core/transcript/authors';
 import type { Prompt, SideRequest } from '../../core/transcript/context';
-import { blocksOf, callsOf, textOf, type Block, type Message } from '../../core/transcript/messages';
+import { callsOf, type Block, type Message } from '../../core/transcript/messages';
 import { lineage } from '../journal/executions';
 import { checkpointOf, Journal, type Recorded } from '../journal/journal';
 import type { Store } from '../store';
@@ -20,10 +21,8 @@ import { closingStep } from './steps';
 export interface TimelineCall extends ToolCall {
   /** Each time that a worker was given it, with the arguments that it was given. One that was lost has no outcome. */
   attempts: { input: unknown; fingerprints: string[]; outcome?: Timed<ToolOutcome> }[];
-  /** The result as the model was sent it, with its status line and the runner's notes. See `parseRendered`. */
-  sent?: string;
-  /** The images and documents that were sent with it. */
-  attached?: Block[];
+  /** The result as the model was sent it. */
+  sent?: SentResult;
   /** If the tool is a subagent: the id of its run. A call that was refused started none. */
   subagent?: string;
 }
@@ -44,7 +43,7 @@ export interface TimelineReply {
 }
 
 export type Moment =
-  /** From a person or, if it starts with `NOTE_PREFIX`, from the runner. Attachments are references. */
+  /** From a person or the runner, as its facts say. Attachments are references. */
   | { message: Message }
   | { reply: TimelineReply }
   | { fault: ModelFault; turn: number }
@@ -157,15 +156,9 @@ class Teller {
 
   private send(messages: Message[]): void {
     for (const [at, message] of messages.entries()) {
-      const results = blocksOf(message.content).filter((block) => block.type === 'tool_result');
-      for (const { tool_use_id: id, content } of results) {
-        const call = this.calls.get(id);
-        if (!call) continue;
-        const attached = blocksOf(content).filter(({ type }) => type !== 'text');
-        call.sent = textOf(content);
-        if (attached.length > 0) call.attached = attached;
-      }
-      const json = results.length > 0 ? '' : JSON.stringify(message);
+      const results = resultsIn(message);
+      for (const sent of results) Object.assign(this.calls.get(sent.id) ?? {}, { sent });
+      const json = results.length > 0 ? '' : JSON.stringify(message.content);
       if (json && this.unanswered[at] !== json) this.moments.push({ message });
       this.unanswered[at] = json;
     }

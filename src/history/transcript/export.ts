@@ -5,7 +5,7 @@ import type { Report } from '../../core/run/report';
 import { routeOf } from '../../core/run/state';
 import { withMarks } from '../../core/transcript/cache-marks';
 import type { Prompt } from '../../core/transcript/context';
-import type { Block, Message } from '../../core/transcript/messages';
+import { withoutFacts, type Block, type Message } from '../../core/transcript/messages';
 import { withoutInterruptedCalls } from '../../core/transcript/server-tools';
 import { withBareReferences } from '../../core/transcript/tool-references';
 import { withFiles } from '../files/files';
@@ -43,7 +43,7 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
     throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
   const { state, context } = await recover(store, view, view.state);
   const messages = withoutInterruptedCalls(
-    withBareReferences(context.prompt.tools, [...context.messages, ...state.pending]),
+    withBareReferences(context.prompt.tools, [...context.messages, ...withoutFacts(state.pending)]),
   );
   return {
     version: 1,

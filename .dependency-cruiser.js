@@ -57,10 +57,28 @@ module.exports = {
       { path: ['@temporalio/', '^src/client/temporal/', '^src/history/journal/events'] },
     ),
     rule(
+      'one-seam',
+      "Anthropic's SDK, even its types, is for its provider, its stand-in, and the two places that take its values from users.",
+      { pathNot: '^(activities/providers/anthropic/|src/testing/|src/agent/define.ts|src/guards.ts)' },
+      { path: '@anthropic-ai/' },
+    ),
+    rule(
+      'one-seam',
+      'Activities know a provider only by its interface. One file chooses it.',
+      { path: '^activities/', pathNot: '^activities/(providers/[^/]+/|index.ts)' },
+      { path: '^activities/providers/[^/]+/' },
+    ),
+    rule(
       'inwards',
       'Imports point inwards.',
-      { path: '^src/', pathNot: '^src/testing/' },
+      { path: '^src/', pathNot: '^src/(testing/|guards.ts)' },
       { path: '^(workflows|activities|worker|cli|src/testing)/' },
+    ),
+    rule(
+      'inwards',
+      "The guards serve a loop on Anthropic's SDK, and so read its errors.",
+      { path: '^src/guards.ts' },
+      { path: '^(workflows|activities|worker|cli|src/testing)/', pathNot: 'providers/anthropic/faults' },
     ),
     rule(
       'inwards',

@@ -1,6 +1,6 @@
 // A worker's part in attachments: it stores those that reach it as data, and puts the bytes into requests.
 import { LRUCache } from 'lru-cache';
-import type { Provider } from '../src/agent/provider';
+import type { Capabilities } from '../src/agent/provider';
 import { splitContent } from '../src/client/attachments';
 import { UsageError } from '../src/core/errors';
 import {
@@ -22,8 +22,6 @@ import { currentRun, type Host } from './host';
 import { runKey } from './run-key';
 
 const CACHE_BYTES = 128 * MB;
-/** Their limit of 5 MB is on the base64. */
-const CLOUD_IMAGE_BYTES = 3.75 * MB;
 const STORE_WAITS_MS = [0, 1000, 4000];
 const SWEEP_EVERY_MS = 12 * 3_600_000;
 
@@ -39,7 +37,7 @@ export class Files {
     host: Host,
     messages: Message[],
     unsent: Message[],
-    { cloud }: Provider,
+    { cloud, imageBytes = Infinity }: Capabilities,
   ): Promise<Message[] | ModelFault> {
     const refusal = ({ sha256 }: Reference, message: string): ModelFault => {
       const isNew = attachmentsIn(unsent).some((one) => referenceOf(one)?.sha256 === sha256);
@@ -50,9 +48,9 @@ export class Files {
       const { sha256, mediaType, bytes } = reference;
       const named = `An attachment (${mediaType}, ${megabytes(bytes)})`;
       const isImage = mediaType !== 'application/pdf';
-      if (isImage && bytes > CLOUD_IMAGE_BYTES && (cloud === 'bedrock' || cloud === 'vertex')) {
-        const most = megabytes(CLOUD_IMAGE_BYTES);
-        return refusal(reference, `${named} is over the ${most} that ${cloud} takes: make it smaller.`);
+      if (isImage && bytes > imageBytes) {
+        const most = megabytes(imageBytes);
+        return refusal(reference, `${named} is over the ${most} that ${cloud ?? 'the provider'} takes: make it smaller.`);
       }
       const key = `${runKey(host)} ${sha256}`;
       const data = this.cache.get(key) ?? (await readFile(host.store, currentRun(host), reference));

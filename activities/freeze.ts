@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import { inBatches } from '../src/agent/model-price';
 import * as options from '../src/agent/options';
@@ -11,6 +12,7 @@ import { lowerLimits } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { freshSize } from '../src/core/transcript/context';
+import { DEFAULT_BOUNDS, type Bounds } from '../src/core/transcript/messages';
 import { packPrompt } from '../src/history/transcript/packed-prompt';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
@@ -23,12 +25,13 @@ interface Options {
   contexts: Contexts;
   sessions: Sessions;
   setups: Setups;
+  bounds: Bounds;
   searchable: Searchable;
 }
 
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
 export async function freeze(
-  { agents, contexts, sessions, setups, searchable }: Options,
+  { agents, contexts, sessions, setups, bounds, searchable }: Options,
   input: FreezeRequest,
   host: Host,
 ): Promise<Frozen> {
@@ -54,7 +57,7 @@ export async function freeze(
   const context = { prompt, messages: [] };
   const size = freshSize(context);
   const rules = {
-    ...(input.batch ? inBatches(agent.rules, input.batch) : agent.rules),
+    ...withBounds(input.batch ? inBatches(agent.rules, input.batch) : agent.rules, bounds),
     limits,
     pool,
     ...searchable,
@@ -69,6 +72,13 @@ export async function freeze(
     vars,
     instructions: agent.forRun && hash(setup.instructions),
   };
+}
+
+/** A route is stored with every attempt, so it carries its bounds only where they are not the default. */
+function withBounds(rules: CompiledAgent['rules'], bounds: Bounds): CompiledAgent['rules'] {
+  if (isDeepStrictEqual(bounds, DEFAULT_BOUNDS)) return rules;
+  const { route, fallback } = rules;
+  return { ...rules, route: { ...route, bounds }, fallback: fallback && { ...fallback, bounds } };
 }
 
 /** Without a schema, an agent has the vars of the run above it, or else the caller's as they are. */

@@ -23,6 +23,9 @@ import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { Prefixes } from './model/prefixes';
 import type { ModelOptions } from './model/prepare';
+import { anthropicProvider } from './providers/anthropic';
+import type { ModelClient } from './providers/anthropic/client';
+import type { Provider } from './providers/provider';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
 import { continueFrom, runKey } from './run-key';
@@ -34,7 +37,7 @@ import type { AroundTool } from './tools/invoke';
 import { runTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
 
-export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
+export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
   onStep?: (step: Step, run: string) => void;
   aroundTool?: AroundTool;
@@ -54,8 +57,10 @@ export interface ActivitySet {
 
 export function buildActivities(
   agents: Agents,
-  { client, onText, onStep, aroundTool }: ActivityHooks,
+  options: ActivityHooks & ({ client: ModelClient } | { provider: Provider }),
 ): ActivitySet {
+  const { onText, onStep, aroundTool } = options;
+  const provider = 'provider' in options ? options.provider : anthropicProvider(options.client);
   const contexts = new Contexts();
   const files = new Files();
   const copies = new Copies();
@@ -67,7 +72,7 @@ export function buildActivities(
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
-    [client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)],
+    [...provider.secrets, ...servers.flatMap(({ secrets }) => secrets)],
     servers.map(({ tokens }) => tokens),
   );
   const setups = new Setups(redact);
@@ -85,12 +90,12 @@ export function buildActivities(
     suspects: new Set<Host>(),
   };
   const model = {
-    client,
+    provider,
     contexts,
     files,
     redact,
     onText,
-    gates: new Gates(client),
+    gates: new Gates(provider),
     prefixes: new Prefixes(),
   };
   const batches = new Batches(model);
@@ -140,7 +145,7 @@ export function buildActivities(
         checkSearchable(host),
       ]);
       try {
-        return refused || (await freeze({ ...toolbox, searchable: isSearchable }, input, host));
+        return refused || (await freeze({ ...toolbox, bounds: provider.bounds, searchable: isSearchable }, input, host));
       } catch (error) {
         closeRun(host);
         return refusalFor(error, redact, host.clock.now());
@@ -179,7 +184,7 @@ export function buildActivities(
     implementations,
     redact,
     // Both the SDK and Node's fetch load when they are first touched.
-    warmUp: () => void [client.messages, Response],
+    warmUp: () => void [provider.warmUp?.(), Response],
     async close() {
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
       await Promise.allSettled([

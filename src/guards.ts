@@ -1,16 +1,16 @@
 // The budget, the loop guard and the retry table for a hand-written loop. Every state is plain JSON, and
 // every function returns a new one. Nothing here loads Temporal.
 import type Anthropic from '@anthropic-ai/sdk';
+import { modelFault } from '../activities/providers/anthropic/faults';
 import { routeTo } from './agent/model-price';
 import * as options from './agent/options';
-import { providerOf } from './agent/provider';
+import { capabilitiesOf } from './agent/provider';
 import { chargeFor, NO_CHARGE } from './core/budget/cost';
 import * as ledgers from './core/budget/ledger';
 import { listedPrice, mapRates, sameModel, scaled, type Price, type Prices } from './core/budget/prices';
 import { judgeCalls, judgeResults, NEW_GUARD, type Alarm, type Guard } from './core/guard/guard';
 import { guarded, observation } from './core/guard/observation';
 import type { LoopOptions, LoopRules } from './core/guard/rules';
-import { modelFault } from './core/model/faults';
 import { latestRulebook, latestVersion, rulebook } from './core/rulebook';
 import { outOfRoom } from './core/run/limits';
 import { spendOf, type Spend } from './core/run/report';
@@ -18,7 +18,7 @@ import { DEFAULT_LIMITS, type ModelRoute } from './core/run/rules';
 import { classify, type ErrorClass } from './core/tools/error-classes';
 import { nextRetry, retryTable, type Retries } from './core/tools/retries';
 import { contextBound, freshSize } from './core/transcript/context';
-import { hasUncountable, MOST_TOKENS_A_BYTE } from './core/transcript/messages';
+import { DEFAULT_BOUNDS, hasUncountable, type Message } from './core/transcript/messages';
 
 export type { Alarm };
 
@@ -63,14 +63,16 @@ export function reserve(
   request: Pick<Anthropic.MessageCreateParams, 'system' | 'tools' | 'messages' | 'max_tokens'> & RateOptions,
   promptTokens?: number,
 ): { budget: Budget; maxTokens: number } | { stop: string } {
-  const { system, tools, messages, max_tokens: maxTokens } = request;
+  const { system, tools, max_tokens: maxTokens } = request;
+  // The SDK also has system messages, which are measured like any other.
+  const messages = request.messages as Message[];
   const limits = { ...DEFAULT_LIMITS, nano: budget.limit };
   if (promptTokens === undefined && hasUncountable(messages))
     return {
       stop: 'The request has a PDF or a file, whose tokens cannot be told from its size. Count them with countTokens, and pass promptTokens.',
     };
   const prompt = { system, tools, format: request.output_config?.format ?? undefined };
-  promptTokens ??= contextBound(freshSize({ prompt, messages }), MOST_TOKENS_A_BYTE);
+  promptTokens ??= contextBound(freshSize({ prompt, messages }), DEFAULT_BOUNDS.tokensPerByte);
   const held = ledgers.quote(ledgers.remaining(budget.ledger, limits), {
     price: dearestPrice(budget.route, request),
     leastTokens: latestRulebook().budget.usefulOutputTokens,
@@ -92,9 +94,7 @@ export function settle(
   const charge =
     'reply' in outcome
       ? chargeFor(outcome.reply, budget.route)
-      : modelFault(outcome.error, 0, {
-          onCloud: providerOf(undefined, budget.route.model).cloud !== undefined,
-        }).unbilled && NO_CHARGE;
+      : modelFault(outcome.error, 0, capabilitiesOf(undefined, budget.route.model)).unbilled && NO_CHARGE;
   return held && charge ? { ...budget, ledger: ledgers.settle(budget.ledger, held, charge) } : budget;
 }
 

@@ -1,5 +1,5 @@
 import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
-import type { ModelClient } from '../activities/model/client';
+import { clientFromEnvironment, type ModelClient } from '../activities/providers/anthropic/client';
 import { compileAgents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
 import { checkOptions } from '../src/agent/slips';
@@ -7,7 +7,6 @@ import { latestRulebook } from '../src/core/rulebook';
 import type { LiveText } from '../src/core/run/protocol';
 import { notReached } from '../src/core/tools/results';
 import { registered } from './host';
-import { clientFromEnvironment } from './model-client';
 import { catchToolErrors } from './stray-errors';
 import { addTracing } from './tracing';
 

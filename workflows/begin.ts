@@ -74,7 +74,8 @@ export async function adoptContext(run: Run): Promise<Refused | undefined> {
   const { runtime } = run;
   const runId = runtime.execution.id;
   const { context: source, size, forked } = run.state;
-  const fork = forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size } : undefined;
+  const { bounds } = run.state.rules.route;
+  const fork = forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size, bounds } : undefined;
   let onto: ContextRef | undefined;
   for (let offset = 0, pages = 1; run.state.context.runId !== runId; pages++) {
     const checkId = pages === 1 && startedByCaller(runtime);

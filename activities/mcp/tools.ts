@@ -1,5 +1,4 @@
 // An MCP server's tools, listed when a run starts and called through the same path as any other tool.
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import type { Callable, Offered } from '../../src/agent/compile-tool';
@@ -12,6 +11,7 @@ import type { McpCall } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
 import { plural, sizeOf } from '../../src/core/text';
 import { retryTable, type Retries } from '../../src/core/tools/retries';
+import type { SchemaTool } from '../../src/core/transcript/types';
 import type { Host } from '../host';
 import { contentOf } from './content';
 import { quoted } from './instructions';
@@ -101,7 +101,7 @@ export function mcpTool(
   run: string,
   server: McpServer,
   target: McpCall,
-  definition: Anthropic.Tool,
+  definition: SchemaTool,
   used: (token: string) => void,
 ): Callable {
   return {

@@ -1,6 +1,5 @@
-import { providerOf } from '../../src/agent/provider';
 import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
-import { modelFault, type ModelFault } from '../../src/core/model/faults';
+import { connectFailure, type ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
 import type {
   GateAnswer,
@@ -15,17 +14,25 @@ import type {
 } from '../../src/core/run/protocol';
 import { withDeadline } from '../deadline';
 import { currentRun, refuseReset, type Host } from '../host';
+import type { Provider } from '../providers/provider';
 import { runKey } from '../run-key';
-import { faultOf, noteAnswer } from './address';
-import { requestOptions } from './client';
 import type { Pass } from './gate/gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
-import { streamMessage } from './stream';
 
 /** A heartbeat carries the end of the text so far, for anyone who follows the run. */
 const LIVE_CHARACTERS = 8000;
 /** A stream that has lasted this long shows that the provider is working, however it ends. */
 const HEALTHY_STREAM_MS = 3000;
+
+const answered = new WeakSet<Provider>();
+
+/** Also tells an address that was mistyped from a provider that is down: the first has never answered. */
+function faultOf(provider: Provider, error: unknown, now: number, sentTo?: string): ModelFault {
+  const [fault, failure] = [provider.fault(error, now, sentTo), connectFailure(error)];
+  if (!failure) answered.add(provider);
+  const { origin } = provider;
+  return failure && origin && !answered.has(provider) ? { ...fault, unreached: { origin, ...failure } } : fault;
+}
 
 export async function callModel(
   options: ModelOptions,
@@ -33,10 +40,9 @@ export async function callModel(
   host: Host,
 ): Promise<Timed<ModelOutcome>> {
   refuseReset(host, input.checkpoint);
-  const { client, gates, prefixes, redact, onText } = options;
+  const { provider, gates, prefixes, redact, onText } = options;
   const { clock, here } = host;
   const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
-  const onCloud = providerOf(client, route.model).cloud !== undefined;
   const gate = gates.for(route.model, clock);
   const live: LiveText = {
     run: currentRun(host),
@@ -65,13 +71,10 @@ export async function callModel(
     host.showLive();
   }
 
-  async function send({ context, params }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
+  async function send({ context, request }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
-    const message = await streamMessage(
-      client,
-      params,
-      { signal, idleMs },
-      {
+    const completion = await provider.send(request, {
+ signal, idleMs,
         onText: hear,
         onStart(start, headers) {
           const seen = chargeFor({ usage: start.usage }, route);
@@ -80,14 +83,13 @@ export async function callModel(
             atMost: input.soft ? undefined : atMostFor(start, route, maxTokens),
           };
           prefixes.of(route.model, context.prompt).cached(clock.now(), context.prompt.ttl);
-          noteAnswer(client);
-          pass.accepted(headers);
+          answered.add(provider);
+          pass.accepted(headers && provider.rateLimits?.(headers));
           stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());
         },
-      },
-    ).finally(() => stopTimer?.());
+}).finally(() => stopTimer?.());
     pass.succeeded();
-    return received(options, input, host, context, message);
+    return received(options, input, host, context, completion);
   }
 
   async function throughGate(prepared: Prepared, signal: AbortSignal): Promise<ModelOutcome> {
@@ -100,7 +102,7 @@ export async function callModel(
         place = 'sent';
         return { reply: await send(prepared, pass, signal) };
       } catch (error) {
-        const fault = described(faultOf(client, error, clock.now(), { onCloud }));
+        const fault = described(faultOf(provider, error, clock.now(), route.model));
         if (signal.aborted || !pass.failed(fault)) return { fault };
       } finally {
         pass.end();
@@ -123,7 +125,7 @@ export async function callModel(
     deadlineMs: input.deadlineMs,
     run: (signal) =>
       attempt(signal).catch((error) => ({
-        fault: { ...described(modelFault(error, clock.now())), outage: false },
+        fault: { ...described(provider.fault(error, clock.now())), outage: false },
       })),
     interrupted: (fault) => ({ fault: { ...described(fault), held: place === 'at the gate' || undefined } }),
   });
@@ -131,21 +133,20 @@ export async function callModel(
 }
 
 export async function countTokens(
-  { client, contexts, files, redact }: ModelOptions,
+  { provider, contexts, files, redact }: ModelOptions,
   request: InputOf<'countTokens'>,
   host: Host,
 ): Promise<OutputOf<'countTokens'>> {
-  const provider = providerOf(client, request.route.model);
-  const params = requestFor(await contexts.load(host, request.context), request);
-  const messages = await files.fill(host, params.messages, request.messages, provider);
+  const body = requestFor(await contexts.load(host, request.context), request);
+  const messages = await files.fill(host, body.messages, request.messages, provider.capabilities(body.model));
   if (!Array.isArray(messages)) return request.needed ? { fault: messages } : null;
   // The API has to read every page of a PDF.
-  const options = { ...requestOptions(client, request.needed ? 120_000 : 20_000), signal: host.cancelled };
+  const options = { timeoutMs: request.needed ? 120_000 : 20_000, signal: host.cancelled };
   try {
-    return (await client.messages.countTokens?.({ ...params, messages }, options))?.input_tokens || null;
+    return (await provider.count?.({ ...body, messages }, options)) || null;
   } catch (error) {
     // Without a count the looser bound stands, which is safe.
-    const fault = faultOf(client, error, host.clock.now());
+    const fault = faultOf(provider, error, host.clock.now());
     return fault.outage || request.needed ? { fault: { ...cleaned(redact, fault), unbilled: true } } : null;
   }
 }

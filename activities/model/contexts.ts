@@ -54,7 +54,7 @@ export class Contexts {
     const last = end === messages.length;
     if (last) this.forget(source.runId);
     const context = this.keep(host, { prompt, messages: messages.slice(0, end) });
-    const size = fork && last ? forkedSize(whole, fork.size) : undefined;
+    const size = fork && last ? forkedSize(whole, fork.size, fork.bounds) : undefined;
     return {
       prompt: onto ? undefined : packPrompt(prompt),
       messages: messages.slice(offset, end),

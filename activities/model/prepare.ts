@@ -1,24 +1,21 @@
 // The two ends of a model call, whichever way it is sent: its request, and what its reply makes of the context.
-import type Anthropic from '@anthropic-ai/sdk';
-import { providerOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
 import { chargeFor } from '../../src/core/budget/cost';
 import type { ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
 import type { LiveText, ModelAttempt, ModelReply } from '../../src/core/run/protocol';
 import { cut } from '../../src/core/text';
-import { markOf, marksFor, withMarks } from '../../src/core/transcript/cache-marks';
 import { extend, freshSize, type Context } from '../../src/core/transcript/context';
 import type { Files } from '../files';
 import type { Host } from '../host';
-import type { ModelClient } from './client';
+import type { Completion, Provider, ProviderRequest } from '../providers/provider';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
 import type { Prefixes } from './prefixes';
 import { replyOf } from './reply';
 
 export interface ModelOptions {
-  client: ModelClient;
+  provider: Provider;
   contexts: Contexts;
   files: Files;
   gates: Gates;
@@ -29,36 +26,33 @@ export interface ModelOptions {
 
 export interface Prepared {
   context: Context;
-  params: Anthropic.MessageCreateParamsNonStreaming;
+  request: ProviderRequest;
   marks: number[];
 }
 
 export async function prepare(
-  { client, contexts, files, prefixes }: ModelOptions,
+  { provider, contexts, files, prefixes }: ModelOptions,
   input: ModelAttempt,
   host: Host,
 ): Promise<Prepared | { fault: ModelFault }> {
   const { route, checkpoint, aside: side } = input;
-  const provider = providerOf(client, route.model);
   const context = await contexts.load(host, checkpoint.context);
   const { prompt } = context;
-  const request = requestFor(context, input);
-  const messages = await files.fill(host, request.messages, input.messages, provider);
+  const body = requestFor(context, input);
+  const messages = await files.fill(host, body.messages, input.messages, provider.capabilities(route.model));
   if (!Array.isArray(messages)) return { fault: messages };
 
   const isLast = isTurnOfTask(input) && prefixes.of(route.model, prompt).usuallyEndsAt(checkpoint.turns + 1);
-  const end = isLast ? 'none' : provider.cloud ? 'marked' : 'automatic';
-  const marks = marksFor(messages, side?.excerptBytes ? 0 : Math.max(0, context.messages.length - 1), end);
+  const sentBefore = side?.excerptBytes ? 0 : Math.max(0, context.messages.length - 1);
   const { container } = checkpoint;
-  const params = {
-    ...request,
-    messages: withMarks(prompt, messages, marks),
+  const request = {
+    body: { ...body, messages },
+    maxTokens: input.maxTokens,
     // One that has expired would fail the request, and without it the API makes a new one.
-    ...(container && !(Date.parse(container.expiresAt) <= host.clock.now()) && { container: container.id }),
-    ...(end === 'automatic' && { cache_control: markOf(prompt) }),
-    max_tokens: input.maxTokens,
+    container: container && !(Date.parse(container.expiresAt) <= host.clock.now()) ? container.id : undefined,
+    cache: { ttl: prompt.ttl, sentBefore, isLast },
   };
-  return { context, params, marks };
+  return { context, request, marks: provider.cacheMarks?.(request) ?? [] };
 }
 
 /** A conversation goes on after its answers. */
@@ -70,15 +64,15 @@ export function received(
   input: ModelAttempt,
   host: Host,
   context: Context,
-  message: Anthropic.Message,
+  completion: Completion,
 ): ModelReply {
   const { route, checkpoint, aside: side } = input;
-  const reply = replyOf(message, input.format);
+  const reply = replyOf(completion, input.format);
   if (isTurnOfTask(input))
     prefixes.of(route.model, context.prompt).replied(checkpoint.turns + 1, reply.stopReason !== 'end_turn');
   const next = extend(context, input.messages, reply.content, side);
-  const size = side?.purpose === 'summary' ? freshSize(next) : undefined;
-  return { ...reply, charge: chargeFor(message, route), context: contexts.keep(host, next), size };
+  const size = side?.purpose === 'summary' ? freshSize(next, route.bounds) : undefined;
+  return { ...reply, charge: chargeFor(completion, route), context: contexts.keep(host, next), size };
 }
 
 /** A fault as it may be stored. */

@@ -1,7 +1,7 @@
 // Finds tools by their names, or by words in their names, descriptions and arguments.
-import type Anthropic from '@anthropic-ai/sdk';
 import MiniSearch from 'minisearch';
 import { stem } from 'porter2';
+import type { SchemaTool } from '../../src/core/transcript/types';
 
 /** Each tool that is found costs its definition in every later request. */
 const MOST = { matches: 5, named: 20, queryWords: 40 };
@@ -33,7 +33,7 @@ const squeezed = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu,
 
 const withoutServer = (name: string) => name.replace(/^.+?__/, '');
 
-function argumentsOf({ input_schema }: Partial<Anthropic.Tool>): string {
+function argumentsOf({ input_schema }: Partial<SchemaTool>): string {
   const properties = (input_schema?.properties ?? {}) as Record<string, { description?: unknown } | null>;
   return Object.entries(properties)
     .flatMap(([name, schema]) => [name, typeof schema?.description === 'string' ? schema.description : ''])

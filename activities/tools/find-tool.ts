@@ -1,4 +1,3 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { Agents } from '../../src/agent/compile-agent';
 import { NO_CODE, type Callable } from '../../src/agent/compile-tool';
 import type { Redact } from '../../src/agent/secrets';
@@ -8,6 +7,7 @@ import { cut } from '../../src/core/text';
 import { invalidCall, type ToolError } from '../../src/core/tools/results';
 import type { ContextRef } from '../../src/core/transcript/context';
 import { SEARCH_TOOL } from '../../src/core/transcript/tool-references';
+import type { SchemaTool } from '../../src/core/transcript/types';
 import type { Host } from '../host';
 import type { Sessions } from '../mcp/sessions';
 import { mcpTool } from '../mcp/tools';
@@ -85,7 +85,7 @@ async function find(
   const server = setup.mcpServers.get(mcp.server);
   const { tools = [] } = (await contexts.load(host, context)).prompt;
   const definition = tools.find(
-    (tool): tool is Anthropic.Tool => 'input_schema' in tool && tool.name === call.name,
+    (tool): tool is SchemaTool => 'input_schema' in tool && tool.name === call.name,
   );
   return server && definition && mcpTool(sessions, runKey(host), server, mcp, definition, onSession);
 }

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { createPathsMatcher, getTsconfig } from 'get-tsconfig';
 import { createJiti } from 'jiti';
-import type { ModelClient } from '../../activities/model/client';
+import type { ModelClient } from '../../activities/providers/anthropic/client';
 import type { Agent } from '../../src/agent/define';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { oneLine } from '../../src/core/text';

@@ -1,4 +1,3 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { z } from 'zod';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
@@ -7,13 +6,14 @@ import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
 import { retryTable } from '../core/tools/retries';
 import type { Prompt } from '../core/transcript/context';
 import { SEARCH_TOOL } from '../core/transcript/tool-references';
+import type { BuiltInTool } from '../core/transcript/types';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';
 import type { Hooks } from './hooks';
 import { cachedForAnHour, routeTo } from './model-price';
 import { agentOptions, parse } from './options';
-import { defaultIdleMs, providerOf, refreshesTokens } from './provider';
+import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
 
@@ -31,7 +31,7 @@ export interface CompiledAgent {
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
   toolSearch?: boolean;
-  serverTools: Anthropic.ToolUnion[];
+  serverTools: BuiltInTool[];
   output?: { schema: z.ZodType; format: Prompt['format'] };
 }
 
@@ -122,10 +122,10 @@ function compileAgent(
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,
-      retries: retryTable(refreshesTokens(client) ? { auth: 1 } : {}, given.retries),
+      retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {
         callMs: given.timeouts.call,
-        idleMs: given.timeouts.idle ?? defaultIdleMs(providerOf(client, given.model)),
+        idleMs: given.timeouts.idle ?? capabilitiesOf(client, given.model).idleMs,
         approvalMs: given.timeouts.approval,
         outageMs: given.timeouts.outage,
         expectsOutage: given.timeouts.outage ? true : undefined,
@@ -142,7 +142,7 @@ function compileAgent(
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
     toolSearch: given.toolSearch,
-    serverTools: given.serverTools as Anthropic.ToolUnion[],
+    serverTools: given.serverTools as BuiltInTool[],
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };
 }

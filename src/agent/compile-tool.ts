@@ -1,10 +1,10 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
 import { isRecord } from '../core/json';
 import type { ToolRules } from '../core/run/rules';
 import type { ToolCall } from '../core/tools/calls';
 import { retryTable, type Retries } from '../core/tools/retries';
+import type { BuiltInTool, SchemaTool } from '../core/transcript/types';
 import { ToolFailure, type ToolContext } from './define';
 import { withOwnKeys } from './json-schema/top-level';
 import { CHECKED_FORMATS, validatorOf } from './json-schema/validate';
@@ -13,11 +13,11 @@ import { check, inputSchema, jsonSchemaOf } from './schemas';
 import { shellOf } from './shell-tool';
 
 /** A tool that the API defines and the client runs, such as memory. The model knows its schema. */
-type BuiltIn = Anthropic.MemoryTool20250818 & { strict?: boolean };
+type BuiltIn = BuiltInTool & { name: string };
 
 /** A tool as a run is told of it. */
 export interface Offered {
-  definition: Anthropic.Tool | BuiltIn;
+  definition: SchemaTool | BuiltIn;
   rules: ToolRules;
   /** Under `toolSearch`, the model has to search for it. */
   defer?: boolean;

@@ -11,7 +11,7 @@ import {
 } from '../core/budget/prices';
 import { UsageError } from '../core/errors';
 import type { ModelRoute, Rules } from '../core/run/rules';
-import { providerOf } from './provider';
+import { capabilitiesOf } from './provider';
 
 /** A model with its price. One that has none could pass any budget, so it is refused. */
 export function routeTo(
@@ -21,7 +21,7 @@ export function routeTo(
   client?: object,
 ): ModelRoute {
   const listed = listedPrice(model);
-  const premium = providerOf(client, model).regional ? REGIONAL_PREMIUM : 1;
+  const premium = capabilitiesOf(client, model).regional ? REGIONAL_PREMIUM : 1;
   const price = prices
     ? withTierOf(completePrice(prices), listed)
     : listed && mapRates(listed, (rates) => scaled(rates, premium));

@@ -1,32 +1,45 @@
+// The one place that tells the services behind a model apart. All other code asks what a service can do.
 import { cloudId } from '../core/budget/prices';
+import { MB } from '../core/files/attachments';
 
-/** What loopfuse must know of the service behind a model. */
-export interface Provider {
-  /** Undefined for Anthropic's own API, or a gateway to it. */
-  cloud?: 'bedrock' | 'vertex' | 'foundry';
+type Cloud = 'bedrock' | 'vertex' | 'foundry';
+
+export interface Capabilities {
+  /** For traces and messages. Undefined for Anthropic's own API, or a gateway to it. */
+  cloud?: Cloud;
   /** It charges a premium for keeping requests in a region. */
   regional?: boolean;
+  /** How long a stream may be silent by default. Without pings, a model that thinks looks like a dead connection. */
+  idleMs: number;
+  /** The largest image, where that is less than loopfuse stores. */
+  imageBytes?: number;
+  batches?: boolean;
+  /** It puts a cache mark at the end of a request itself, if asked. */
+  automaticCache?: boolean;
+  /** It turns requests down in a form of its own, before they reach the model. */
+  ownErrors?: boolean;
+  /** A 401 makes the client drop its token, and the next request gets a new one. */
+  refreshesTokens?: boolean;
 }
+
+const ANTHROPIC: Capabilities = { idleMs: 90_000, batches: true, automaticCache: true };
+
+const CLOUDS: Record<Cloud, Capabilities> = {
+  // The limit of 5 MB for an image is on its base64.
+  bedrock: { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors: true },
+  vertex: { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors: true },
+  foundry: { idleMs: 90_000, ownErrors: true },
+};
 
 /** By the client's fields and not its class, since the clouds' SDKs are the user's own dependencies. */
-export function providerOf(client: object | undefined, model: string): Provider {
+export function capabilitiesOf(client: object = {}, model = ''): Capabilities {
   const id = cloudId(model);
-  const fields = (client ?? {}) as Record<string, unknown>;
-  if ('projectId' in fields && 'region' in fields)
-    return { cloud: 'vertex', regional: fields.region !== 'global' };
-  if ('awsRegion' in fields || model.startsWith('arn:aws'))
-    return { cloud: 'bedrock', regional: id?.regional ?? true };
-  if ('resource' in fields) return { cloud: 'foundry' };
+  const { region, apiKey, authToken } = client as Record<string, unknown>;
+  const on = (cloud: Cloud, regional?: boolean) => ({ ...CLOUDS[cloud], cloud, regional });
+  if ('projectId' in client && 'region' in client) return on('vertex', region !== 'global');
+  if ('awsRegion' in client || model.startsWith('arn:aws')) return on('bedrock', id?.regional ?? true);
+  if ('resource' in client) return on('foundry');
   // Through a gateway there is only the id to go by, and a region that is not known may be a dear one.
-  return id ? { cloud: id.cloud, regional: id.regional ?? true } : {};
-}
-
-/** These send no pings, so a model that thinks for long looks like a dead connection. */
-export const defaultIdleMs = ({ cloud }: Provider): number =>
-  cloud === 'bedrock' || cloud === 'vertex' ? 900_000 : 90_000;
-
-/** A 401 makes such a client drop its token, and the next request gets a new one. */
-export function refreshesTokens(client: object = {}): boolean {
-  const { apiKey, authToken } = client as Record<string, unknown>;
-  return 'credentials' in client && !apiKey && !authToken && !providerOf(client, '').cloud;
+  if (id) return on(id.cloud, id.regional ?? true);
+  return { ...ANTHROPIC, refreshesTokens: 'credentials' in client && !apiKey && !authToken };
 }

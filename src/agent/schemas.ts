@@ -1,7 +1,7 @@
 // The one path from a zod schema, or a JSON Schema of any draft, to what the API accepts.
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { messageOf, UsageError } from '../core/errors';
+import type { InputSchema } from '../core/transcript/types';
 import { complexityProblem } from './json-schema/complexity';
 import { fromZod } from './json-schema/from-zod';
 import { allowsAll, type Keywords } from './json-schema/keywords';
@@ -9,7 +9,7 @@ import { modernize } from './json-schema/modernize';
 import { strictSubset } from './json-schema/strict';
 import { oneObject, withLegalKeys, withUsedDefs } from './json-schema/top-level';
 
-type JsonSchema = Anthropic.Tool.InputSchema;
+type JsonSchema = InputSchema;
 
 /** Parses a model's JSON, or throws what the model needs to know to mend it. */
 export async function check(schema: z.ZodType, input: unknown): Promise<unknown> {

@@ -1,5 +1,5 @@
+import { modelFault } from '../../activities/providers/anthropic/faults';
 import { compileAgents } from '../../src/agent/compile-agent';
-import { modelFault } from '../../src/core/model/faults';
 import { ScriptedModel } from '../../src/testing';
 import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
 import { call, endless, expectValid, run, tool } from '../support/in-process';
@@ -90,7 +90,7 @@ test.each([
   ['throttlingException', { errorClass: 'rate_limit', overloaded: false }],
   ['serviceUnavailableException', { errorClass: 'transient', overloaded: true }],
 ])('%s inside a stream is classed, and stays charged', (type, fault) => {
-  expect(modelFault({ type, message: 'No.' }, 0, { onCloud: true })).toMatchObject({
+  expect(modelFault({ type, message: 'No.' }, 0, { ownErrors: true })).toMatchObject({
     ...fault,
     unbilled: false,
   });

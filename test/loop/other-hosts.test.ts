@@ -1,7 +1,7 @@
 // A key goes only to the server that it was given for. Every server here is on loopback.
 import { text } from 'node:stream/consumers';
 import Anthropic from '@anthropic-ai/sdk';
-import { BatchResults } from '../../activities/model/batch/results';
+import { anthropicProvider } from '../../activities/providers/anthropic';
 import { realClock } from '../../src/clock';
 import { ScriptedModel } from '../../src/testing/model/scripted-model';
 import { run } from '../support/in-process';
@@ -35,12 +35,12 @@ describe('the results of a batch', () => {
         url === '/gateway/v1/messages/batches/b/results' ? answer(response) : json(response, 200, batch),
       ),
     );
-    return [...(await new BatchResults(clientOf(gateway)).of('b', { clock: realClock }))];
+    return [...(await anthropicProvider(clientOf(gateway)).batches.results('b', { clock: realClock }))];
   }
 
   test("are read from the client's own address, wherever the batch says that they are", async () => {
     const other = await elsewhere();
-    expect(await readThrough(other, (response) => response.end(LINE))).toEqual([['a', { type: 'canceled' }]]);
+    expect(await readThrough(other, (response) => response.end(LINE))).toEqual([['a', { fault: expect.objectContaining({ message: expect.stringContaining('cancelled') }) }]]);
     expect(other.heard).toEqual([]);
   });
 

@@ -5,9 +5,10 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
 import { replyOf } from '../../activities/model/reply';
+import { modelFault } from '../../activities/providers/anthropic/faults';
+import { completionOf } from '../../activities/providers/anthropic/messages';
 import { chargeFor } from '../../src/core/budget/cost';
 import { completePrice, listedPrice } from '../../src/core/budget/prices';
-import { modelFault } from '../../src/core/model/faults';
 import { run, TEST_PRICES } from '../support/in-process';
 
 const folder = join(process.env.LOOPFUSE_DATA ?? '', 'recorded');
@@ -37,7 +38,7 @@ async function read(exchange) {
       exchange.sse ? messages.stream(params).finalMessage() : messages.create(params),
     );
     const price = listedPrice(message.model) ?? completePrice(TEST_PRICES);
-    const { stopReason, content } = replyOf(message);
+    const { stopReason, content } = replyOf(completionOf(message));
     return [
       stopReason,
       content.filter(({ type }) => type === 'tool_use').length,

@@ -3,7 +3,7 @@ import { context, createContextKey } from '@opentelemetry/api';
 import { LRUCache } from 'lru-cache';
 import type { ActivitySet } from '../../activities';
 import { currentRun, type Host } from '../../activities/host';
-import { providerOf } from '../../src/agent/provider';
+import { capabilitiesOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
 import { isCarried, isDelegated, type Execution } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
@@ -24,7 +24,7 @@ const MOST_TEXT_BYTES = 32 * 1024;
 const SUPPRESS = createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
 
 export const spanOptions = (redact: Redact, client?: object): SpanOptions => ({
-  cloudOf: (model) => providerOf(client, model).cloud,
+  cloudOf: (model) => capabilitiesOf(client, model).cloud,
   show: capturesContent() ? (text) => cut(redact(text), MOST_TEXT_BYTES) : undefined,
 });
 

@@ -2,7 +2,7 @@ import { attachmentsIn } from '../../src/core/files/attachments';
 import type { StopReason } from '../../src/core/guard/diagnosis';
 import { answerAccepted, answerRejected, outOfRepairs, wrappedUp } from '../../src/core/model/transitions';
 import { ANSWERED, stopped, type Ending } from '../../src/core/run/report';
-import { foundTokens } from '../../src/core/run/state';
+import { foundTokens, routeOf } from '../../src/core/run/state';
 import { oneLine } from '../../src/core/text';
 import type { SideRequest } from '../../src/core/transcript/context';
 import { tokenBound } from '../../src/core/transcript/messages';
@@ -48,13 +48,14 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
     forbidTools: true,
     instruction: run.book.says.wrapUp(reason),
   };
-  const resultRoom = Math.floor(run.book.budget.wrapUp.newTokens / Math.max(2, tokensPerByte(run)));
+  const route = routeOf(run.state);
+  const resultRoom = Math.floor(run.book.budget.wrapUp.newTokens / Math.max(2, tokensPerByte(run, route)));
   let answer = await askModel(run, side);
   const { pending } = run.state;
   // The last results can be far larger than what was set aside for them.
   const isShort = 'ending' in answer && answer.ending.status === 'stopped';
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
-  if (mayBeAttachments || (isShort && tokenBound(pending) + foundTokens(run.state, pending) > resultRoom))
+  if (mayBeAttachments || (isShort && tokenBound(pending, 1, route.bounds) + foundTokens(run.state, pending) > resultRoom))
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
   if (run.isCurrent) overrun(run, answer);

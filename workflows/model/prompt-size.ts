@@ -3,10 +3,11 @@ import { attachmentsIn, loadOf, type Attachment } from '../../src/core/files/att
 import { isRecord } from '../../src/core/json';
 import type { ModelFault } from '../../src/core/model/faults';
 import type { ModelRequest, OutputOf } from '../../src/core/run/protocol';
+import type { ModelRoute } from '../../src/core/run/rules';
 import { foundTokens } from '../../src/core/run/state';
 import { sentence, sizeOf } from '../../src/core/text';
 import { asSent, contextBound } from '../../src/core/transcript/context';
-import { MOST_TOKENS_A_BYTE, runnerNote, tokenBound } from '../../src/core/transcript/messages';
+import { boundsOf, runnerNote, tokenBound } from '../../src/core/transcript/messages';
 import type { Run } from '../run';
 
 /** English takes more than this, and hardly any text less. */
@@ -16,8 +17,8 @@ type Failure = { fault: ModelFault };
 type Age = NonNullable<ModelFault['attachment']>;
 
 /** A soft limit promises no bound, and the API cannot count a request that has server tools. */
-export const tokensPerByte = (run: Run): number =>
-  run.isCurrent && !run.state.rules.soft ? MOST_TOKENS_A_BYTE : 1;
+export const tokensPerByte = (run: Run, route: ModelRoute): number =>
+  run.isCurrent && !run.state.rules.soft ? boundsOf(route).tokensPerByte : 1;
 
 export class PromptSize {
   /** Never below the truth. */
@@ -31,7 +32,7 @@ export class PromptSize {
     private readonly run: Run,
     private readonly request: ModelRequest,
   ) {
-    this.tokens = boundOf(run, request, tokensPerByte(run));
+    this.tokens = boundOf(run, request, tokensPerByte(run, request.route));
     this.atBest = Math.max(0, Math.floor(boundOf(run, request, FEWEST_TOKENS_A_BYTE)));
     this.unboundedPdf = unboundedPdf(run, request);
   }
@@ -55,14 +56,14 @@ export class PromptSize {
   }
 }
 
-function boundOf(run: Run, { messages: given, aside: side }: ModelRequest, perByte: number): number {
+function boundOf(run: Run, { route, messages: given, aside: side }: ModelRequest, perByte: number): number {
   const { state } = run;
   const { size } = state;
   const messages = asSent(given, side);
   const wholeBytes = () => (run.isCurrent ? size.bytes + sizeOf(messages) : Infinity);
   const conversation = side?.excerptBytes
     ? (size.promptBound + Math.min(side.excerptBytes, wholeBytes())) * perByte
-    : contextBound(size, perByte) + tokenBound(messages, perByte) + foundTokens(state, messages) * perByte;
+    : contextBound(size, perByte) + tokenBound(messages, perByte, route.bounds) + foundTokens(state, messages) * perByte;
   return conversation + (side ? tokenBound([runnerNote(side.instruction)], perByte) : 0);
 }
 

@@ -3,9 +3,8 @@ import { LRUCache } from 'lru-cache';
 import { realClock, within } from '../../../src/clock';
 import type { Store } from '../../../src/history/store';
 import type { Host } from '../../host';
-import { requestOptions, type BatchClient } from '../client';
+import type { BatchApi } from '../../providers/provider';
 import { isDone, unpackMembers, type Member } from './members';
-import { sittingOutRefusal } from './results';
 
 const DELETE_MS = 10_000;
 const SWEEP_EVERY_MS = 600_000;
@@ -33,7 +32,7 @@ export class Cleaner {
   private readonly deleted = new LRUCache<string, true>({ max: 10_000 });
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly client: BatchClient) {}
+  constructor(private readonly api: BatchApi) {}
 
   watch(id: string, members: string, { store }: Host): void {
     if (!this.undeleted.has(id) && !this.deleted.has(id))
@@ -73,8 +72,7 @@ export class Cleaner {
     for (; members.length > 0; members.pop()) if (!(await isDone(store, members.at(-1)!))) return;
     if (host && batch.tried) return;
     batch.tried = true;
-    const options = requestOptions(this.client, DELETE_MS, host ? [sittingOutRefusal(host)] : []);
-    await this.client.messages.batches.delete(id, {}, options).catch((error: { status?: unknown }) => {
+    await this.api.delete(id, host).catch((error: { status?: unknown }) => {
       // Another worker was first.
       if (error.status !== 404) throw error;
     });

@@ -1,25 +1,20 @@
 // Gathers the attempts of one job that reach a worker together, and sends them as one message batch.
-import type Anthropic from '@anthropic-ai/sdk';
 import type { Clock } from '../../../src/clock';
 import type { ErrorLike } from '../../../src/core/errors';
-import { modelFault, type ModelFault } from '../../../src/core/model/faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 import { sizeOf } from '../../../src/core/text';
 import { statusOf } from '../../../src/core/tools/error-classes';
-import { requestOptions, type BatchClient } from '../client';
+import type { BatchApi, Provider } from '../../providers/provider';
 import { packMembers, type Member } from './members';
 
 /** A batch leaves when nothing has joined it for `quietMs`, or it has reached one of the others. */
 const LEAVES = { quietMs: 1000, afterMs: 4000, requests: 1000, bytes: 32 * 1024 * 1024 };
-const CREATE_MS = 120_000;
-const LOOK_MS = 10_000;
 const CLOCKS_DIFFER_MS = 5000;
-
-type Request = Anthropic.Messages.BatchCreateParams.Request;
 
 export type Sent = { id: string; size: number; members: string } | { fault: ModelFault };
 
 interface Waiter {
-  request: Request;
+  request: object;
   member: Member;
   answer(sent: Sent): void;
 }
@@ -38,7 +33,7 @@ export class Gatherer {
   /** The API is there, and a test of that would use up the request that the rate limit allows. */
   private wasLimited = false;
 
-  constructor(private readonly client: BatchClient) {}
+  constructor(private readonly provider: Provider, private readonly api: BatchApi) {}
 
   /** Until the batch leaves, `cancelled` takes the request out of it, and `hurry` sends it at once. */
   add(
@@ -87,10 +82,10 @@ export class Gatherer {
   private async send(waiters: Waiter[], clock: Clock): Promise<void> {
     let fault: ModelFault | undefined;
     if (this.troubled && waiters.length > 0) {
-      const tested = this.wasLimited ? Promise.resolve() : this.newest();
+      const tested: Promise<unknown> = this.wasLimited ? Promise.resolve() : this.api.newestAt();
       fault = await tested.then(
         () => this.create(waiters.splice(0, 1), clock),
-        (error) => modelFault(error, clock.now()),
+        (error) => this.provider.fault(error, clock.now()),
       );
       this.wasLimited = fault?.errorClass === 'rate_limit';
     }
@@ -105,15 +100,11 @@ export class Gatherer {
     const sentAt = clock.now();
     let sent: Sent;
     try {
-      const { id } = await this.client.messages.batches.create(
-        { requests },
-        requestOptions(this.client, CREATE_MS),
-      );
-      if (typeof id !== 'string') throw new Error('The answer to a new batch had no id.');
+      const id = await this.api.create(requests);
       sent = { id, size: requests.length, members: packMembers(waiters.map(({ member }) => member)) };
       this.troubled = false;
     } catch (error) {
-      const fault = modelFault(error, clock.now());
+      const fault = this.provider.fault(error, clock.now());
       const status = statusOf(error as ErrorLike);
       // A refusal made no batch, whoever it came from. After an error of its own, the API may have made one.
       const unbilled =
@@ -129,13 +120,7 @@ export class Gatherer {
   }
 
   private async mayHaveMade(sentAt: number): Promise<boolean> {
-    const isOld = (batch?: Anthropic.Messages.MessageBatch) =>
-      !batch || Date.parse(batch.created_at) < sentAt - CLOCKS_DIFFER_MS;
-    return !(await this.newest().then(isOld, () => false));
-  }
-
-  private async newest(): Promise<Anthropic.Messages.MessageBatch | undefined> {
-    return (await this.client.messages.batches.list({ limit: 1 }, requestOptions(this.client, LOOK_MS)))
-      .data[0];
+    const isOld = (madeAt = -Infinity) => madeAt < sentAt - CLOCKS_DIFFER_MS;
+    return !(await this.api.newestAt().then(isOld, () => false));
   }
 }

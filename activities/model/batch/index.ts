@@ -1,8 +1,7 @@
 // A model attempt through Message Batches is three activities: one sends it, and free ones look for its result and
 // release the batch.
-import type Anthropic from '@anthropic-ai/sdk';
 import { hash } from '../../../src/core/ids';
-import { modelFault, type ModelFault } from '../../../src/core/model/faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 import type {
   BatchLook,
   CollectRequest,
@@ -12,7 +11,7 @@ import type {
 } from '../../../src/core/run/protocol';
 import { Journal } from '../../../src/history/journal/journal';
 import { refuseReset, type Host } from '../../host';
-import { hasBatches } from '../client';
+import type { BatchApi } from '../../providers/provider';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
 import { Cleaner } from './cleaner';
 import { Gatherer } from './gatherer';
@@ -25,10 +24,12 @@ const NO_BATCHES: ModelFault = {
   unbilled: true,
 };
 
+const NO_RESULT: ModelFault = { errorClass: 'transient', message: 'The batch ended with no result for this request.' };
+
 const customIdOf = ({ here }: Host) => hash(`${here.runId} ${here.activityId}`, 32);
 
 export class Batches {
-  private parts?: { gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
+  private parts?: { api: BatchApi; gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
 
   constructor(private readonly options: ModelOptions) {}
 
@@ -39,14 +40,14 @@ export class Batches {
     const parts = this.open();
     if (!parts) return failed(NO_BATCHES);
     const prepared = await prepare(this.options, input, host).catch((error) => ({
-      fault: { ...modelFault(error, clock.now()), unbilled: true, outage: false },
+      fault: { ...this.options.provider.fault(error, clock.now()), unbilled: true, outage: false },
     }));
     if ('fault' in prepared) return failed(prepared.fault);
 
-    const { params, marks } = prepared;
+    const { marks } = prepared;
     const customId = customIdOf(host);
     const member: Member = [here.workflowId, here.activityId];
-    const request = { custom_id: customId, params };
+    const request = parts.api.entry(customId, prepared.request);
     const sent = await parts.gatherer.add(`${site} ${input.route.batch}`, { request, member }, clock, {
       cancelled,
       hurry,
@@ -72,7 +73,7 @@ export class Batches {
     try {
       all = await results.of(batch.id, host);
     } catch (error) {
-      const fault = cleaned(this.options.redact, modelFault(error, clock.now()));
+      const fault = cleaned(this.options.redact, this.options.provider.fault(error, clock.now()));
       const message = `Could not read the batch ${batch.id}: ${fault.message}`;
       // It is paid for, so it is worth waiting for a key to be mended too. Only a batch that is gone is given up.
       const isGone = (error as { status?: unknown }).status === 404;
@@ -81,15 +82,15 @@ export class Batches {
         : { waiting: true, problem: message };
     }
     if (!all) return { waiting: true };
-    const result = all.get(batch.customId);
-    if (result?.type !== 'succeeded')
-      return { fault: cleaned(this.options.redact, faultOf(result, clock.now())), marks, elapsedMs: 0 };
+    const result = all.get(batch.customId) ?? { fault: NO_RESULT };
+    if ('fault' in result)
+      return { fault: cleaned(this.options.redact, result.fault), marks, elapsedMs: 0 };
 
     // The journal takes this for the outcome of the attempt, so the new context has that attempt's name.
     const asAttempt = { ...host, here: { ...host.here, activityId: batch.activityId }, store };
     const input = await attemptOf(asAttempt);
     const context = await this.options.contexts.load(host, input.checkpoint.context);
-    return { reply: received(this.options, input, asAttempt, context, result.message), marks, elapsedMs: 0 };
+    return { reply: received(this.options, input, asAttempt, context, result.completion), marks, elapsedMs: 0 };
   }
 
   async release({ id, members }: InputOf<'releaseBatch'>, host: Host): Promise<void> {
@@ -103,31 +104,12 @@ export class Batches {
   }
 
   private open() {
-    const { client } = this.options;
-    if (hasBatches(client))
-      this.parts ??= {
-        gatherer: new Gatherer(client),
-        results: new BatchResults(client),
-        cleaner: new Cleaner(client),
-      };
+    const { provider } = this.options;
+    const api = this.parts ? undefined : provider.batches;
+    if (api)
+      this.parts = { api, gatherer: new Gatherer(provider, api), results: new BatchResults(api), cleaner: new Cleaner(api) };
     return this.parts;
   }
-}
-
-/** The API bills none of these. */
-function faultOf(
-  result: Exclude<Anthropic.Messages.MessageBatchResult, { type: 'succeeded' }> | undefined,
-  now: number,
-): ModelFault {
-  if (!result)
-    return { errorClass: 'transient', message: 'The batch ended with no result for this request.' };
-  if (result.type !== 'errored') {
-    const message = `The batch ${result.type === 'expired' ? 'expired' : 'was cancelled'} before this request had its turn.`;
-    return { errorClass: 'transient', message, unbilled: true, outage: true };
-  }
-  const { type, message, ...rest } = result.error.error ?? {};
-  const errorCode = (rest as { details?: { error_code?: string } }).details?.error_code;
-  return { ...modelFault({ type, message, errorCode }, now), unbilled: true };
 }
 
 async function attemptOf({ store, here }: Host): Promise<ModelAttempt> {

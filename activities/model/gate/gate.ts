@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../../src/clock';
 import type { ModelFault } from '../../../src/core/model/faults';
 import type { GateAnswer, GateRequest, Ticket } from '../../../src/core/run/protocol';
+import type { Allowance } from '../../providers/provider';
 import { Line, type Turn, type Waiter } from './line';
 import { LONGEST_CLOSED_MS, Pace } from './pace';
 import { Trouble, type Probe } from './trouble';
@@ -23,7 +24,7 @@ const passedOn = ({ atMost, promptTokens, ...fault }: ModelFault): ModelFault =>
 /** Permission to send one request, through which the gate learns how it went. */
 export interface Pass {
   /** The response has begun. */
-  accepted(headers?: Headers): void;
+  accepted(allowances?: Allowance[]): void;
   /** The provider is plainly working. */
   succeeded(): void;
   /** True if the gate takes the blame, and the run should come through it again. */
@@ -118,9 +119,9 @@ export class Gate {
     };
     return {
       succeeded,
-      accepted: (headers) => {
+      accepted: (allowances) => {
         this.unanswered.delete(request);
-        pace.accepted(clock.now(), headers);
+        pace.accepted(clock.now(), allowances);
         this.lastAccepted = { at: clock.now(), run };
       },
       failed: (fault) => {

@@ -1,7 +1,7 @@
 import type { Clock } from '../../../src/clock';
-import { modelFault, type ModelFault } from '../../../src/core/model/faults';
+import type { ModelFault } from '../../../src/core/model/faults';
 import { userMessage } from '../../../src/core/transcript/messages';
-import { requestOptions, type ModelClient } from '../client';
+import type { Provider } from '../../providers/provider';
 import { Gate } from './gate';
 
 const PROBE_TIMEOUT_MS = 5000;
@@ -10,7 +10,7 @@ const PROBE_TIMEOUT_MS = 5000;
 export class Gates {
   private readonly byModel = new Map<string, Gate>();
 
-  constructor(private readonly client: ModelClient) {}
+  constructor(private readonly provider: Provider) {}
 
   for(model: string, clock: Clock): Gate {
     const gate = this.byModel.get(model) ?? new Gate(clock, () => this.probe(model, clock));
@@ -22,10 +22,10 @@ export class Gates {
   private async probe(model: string, clock: Clock): Promise<ModelFault | undefined> {
     const request = { model, messages: [userMessage('.')] };
     try {
-      await this.client.messages.countTokens?.(request, requestOptions(this.client, PROBE_TIMEOUT_MS));
+      await this.provider.count?.(request, { timeoutMs: PROBE_TIMEOUT_MS });
       return undefined;
     } catch (error) {
-      const fault = modelFault(error, clock.now());
+      const fault = this.provider.fault(error, clock.now());
       return fault.errorClass === 'transient' && fault.outage ? fault : undefined;
     }
   }

@@ -1,3 +1,5 @@
+import type { Allowance } from '../../providers/provider';
+
 const LONGEST_GAP_MS = 10_000;
 /** The allowances refill within a minute. A longer wait may be about that one request, so the others then try. */
 export const LONGEST_CLOSED_MS = 60_000;
@@ -6,7 +8,6 @@ const FIRST_GAP_MS = 250;
 const SHORTEST_GAP_MS = 5;
 /** With no request accepted for this long, a 429 is not about pace. */
 const WORKING_MS = 10_000;
-const ALLOWANCES = ['requests', 'tokens', 'input-tokens', 'output-tokens'];
 
 /**
  * Learns how fast a model takes requests. A 429 closes the gate for as long as it asks, and widens the gap between
@@ -46,11 +47,11 @@ export class Pace {
     this.last = { at: now, run };
   }
 
-  accepted(now: number, headers?: Headers): void {
+  accepted(now: number, allowances: Allowance[] = []): void {
     this.lastAccepted = now;
     this.acceptedSinceClosed += 1;
     this.emptyRounds = 0;
-    this.gapFromHeaders = headers ? gapFor(headers, now) : 0;
+    this.gapFromHeaders = gapFor(allowances, now);
     // At its quickest, each accepted request adds one a second to the rate.
     const careful = this.gapMs < this.refusedGap * 1.2 && this.acceptedSinceClosed < 40;
     this.gapMs /= careful ? 1.005 : Math.min(1.1, 1 + this.gapMs / 1000);
@@ -76,18 +77,13 @@ export class Pace {
 }
 
 /** When an allowance is nearly gone: how long it takes to refill enough for one more request. */
-function gapFor(headers: Headers, now: number): number {
-  const gaps = ALLOWANCES.map((name) => {
-    const read = (field: string) => headers.get(`anthropic-ratelimit-${name}-${field}`) ?? 'absent';
-    const [limit, left, fullMs] = [
-      Number(read('limit')),
-      Number(read('remaining')),
-      Date.parse(read('reset')) - now,
-    ];
-    const needed = name === 'requests' ? 1 : limit / 50;
+function gapFor(allowances: Allowance[], now: number): number {
+  const gaps = allowances.map(({ unit, limit, left, fullAt }) => {
+    const fullMs = fullAt - now;
+    const needed = unit === 'requests' ? 1 : limit / 50;
     return left < Math.max(needed, limit / 10) && left < limit && fullMs > 0
       ? (fullMs / (limit - left)) * needed
       : 0;
   });
-  return Math.min(Math.max(...gaps), LONGEST_GAP_MS);
+  return Math.min(Math.max(0, ...gaps), LONGEST_GAP_MS);
 }

@@ -1,15 +1,16 @@
 // An image or a PDF in a message. Its bytes are stored apart from the run, which holds only a reference.
-import type Anthropic from '@anthropic-ai/sdk';
 import { isRecord } from '../json';
 import { isInline } from '../transcript/content';
+import type { Block, DocumentBlock, ImageBlock, ImageType, Message } from '../transcript/types';
 
-export type Attachment = Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
+export type Attachment = ImageBlock | DocumentBlock;
 
 /** The source of a stored attachment. It names no run, so it can only ever find a file of the run that holds it. */
-export interface Reference extends Anthropic.FileImageSource {
+export interface Reference {
+  type: 'file';
   file_id: typeof STORED;
   sha256: string;
-  mediaType: Anthropic.Base64ImageSource['media_type'] | 'application/pdf';
+  mediaType: ImageType | 'application/pdf';
   bytes: number;
   /** Of an image, in pixels. */
   longestSide?: number;
@@ -77,9 +78,6 @@ export function loadProblem(attachments: Attachment[], whose: string): string | 
 }
 
 // Finding and replacing the attachments of messages.
-
-type Message = Anthropic.MessageParam;
-type Block = Anthropic.ContentBlockParam;
 
 /** An image or a PDF whose bytes are elsewhere. A document of plain text is only text. */
 export const isAttachment = (block: Block): block is Attachment =>

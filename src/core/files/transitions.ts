@@ -1,7 +1,7 @@
 // What becomes of attachments that are waiting to be sent.
 import { attachmentRules } from '../rulebook';
 import type { RunLimits } from '../run/rules';
-import { bookOf, type RunState } from '../run/state';
+import { bookOf, routeOf, type RunState } from '../run/state';
 import { sizeOf } from '../text';
 import { blocksOf, NOTE_PREFIX, runnerNote, textOf, type Message } from '../transcript/messages';
 import { withAttachmentsRefused } from '../transcript/results-message';
@@ -24,7 +24,8 @@ export function isCrowded(state: RunState): boolean {
   const images = load.images + size.images.count;
   const largeImages = load.largeImages + Number(size.images.anyLarge);
   const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(pending);
-  return bytes > rulesOf(state).requestBytes || tooManyImages({ images, largeImages });
+  const most = Math.min(rulesOf(state).requestBytes, routeOf(state).bounds?.requestBytes ?? Infinity);
+  return bytes > most || tooManyImages({ images, largeImages });
 }
 
 const carriedNote = (state: RunState) => NOTE_PREFIX + rulesOf(state).says.carried;

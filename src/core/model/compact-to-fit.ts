@@ -20,11 +20,11 @@ export const turnsOfContext = ({ turns, forked }: RunState): number =>
 export function compactToFitDue(state: RunState, savingForWrapUp: boolean, turns: number): boolean {
   const { size, pending, rules, ledger } = state;
   if (!rules.context.compactToFitBudget || state.summaryFailed || size.tokens === 0) return false;
-  const unsent = Math.ceil((tokenBound(pending) + foundTokens(state, pending)) / DENSITY);
+  const { price, bounds } = routeOf(state);
+  const unsent = Math.ceil((tokenBound(pending, 1, bounds) + foundTokens(state, pending)) / DENSITY);
   const prompt = size.tokens + unsent;
   if (prompt - size.floor < Math.max(LEAST_SAVED_TOKENS, size.floor / 4)) return false;
 
-  const { price } = routeOf(state);
   const { usefulOutputTokens: leastTokens, wrapUp } = bookOf(state).budget;
   const thenWrapUp = savingForWrapUp ? wrapUp : undefined;
   const reservation = (promptTokens: number, maxTokens: number) =>

@@ -6,7 +6,7 @@ import { afterCompaction } from '../guard/guard';
 import type { ModelReply } from '../run/protocol';
 import { bookOf, foundTokens, type RunState } from '../run/state';
 import { grown, textBytesOf, type ContextRef, type ContextSize } from '../transcript/context';
-import { IMAGE_TOKENS, runnerNote, type Message } from '../transcript/messages';
+import { boundsOf, runnerNote, type Message } from '../transcript/messages';
 import { saidIn, type Reply } from '../transcript/replies';
 import type { ModelFault } from './faults';
 import { isKept, type Move } from './moves';
@@ -53,9 +53,10 @@ export const leftUnanswered = (state: RunState, pending: Message[]): RunState =>
 /** Token counts do not carry over between models, so the bound is loosened. */
 export function fellBack(state: RunState): RunState {
   const { bound, attached } = state.size;
+  const { imageTokens } = boundsOf(state.rules.fallback ?? {});
   const size: ContextSize = {
     ...state.size,
-    bound: bound + textBytesOf(state.size) + (attached?.images ?? 0) * IMAGE_TOKENS,
+    bound: bound + textBytesOf(state.size) + (attached?.images ?? 0) * imageTokens,
     unbilledBytes: undefined,
     uncounted: attached?.pdfs ? true : undefined,
   };

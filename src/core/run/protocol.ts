@@ -10,7 +10,7 @@ import type { Effects, SideEffect } from '../tools/effects';
 import type { ForkRules } from '../tools/forks';
 import type { ToolError, ToolResult } from '../tools/results';
 import type { ContextRef, ContextSize, Prompt, SideRequest } from '../transcript/context';
-import type { Message } from '../transcript/messages';
+import type { Bounds, Message } from '../transcript/messages';
 import type { Reply } from '../transcript/replies';
 import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
@@ -238,7 +238,7 @@ export interface PageRequest {
   source: ContextRef;
   offset: number;
   /** The source is another run's context, of this size. It goes on under the prompt of `frozen`. */
-  fork?: { frozen: ContextRef; size: ContextSize };
+  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds };
   /** The pages copied so far. */
   onto?: ContextRef;
   /** A caller started this execution, and may have done so before. */

@@ -1,9 +1,10 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { Nano } from '../budget/money';
 import type { Price } from '../budget/prices';
 import type { LoopRules } from '../guard/rules';
 import type { Effect } from '../tools/effects';
 import type { PollRules, Retries } from '../tools/retries';
+import type { Bounds } from '../transcript/messages';
+import type { Effort } from '../transcript/types';
 
 /** A run's limits, in the units that it counts in. */
 export interface RunLimits {
@@ -23,6 +24,8 @@ export interface ModelRoute {
   price: Price;
   /** Calls go through the message batches of the job with this workflow id, and `price` is theirs. */
   batch?: string;
+  /** Absent where they are `DEFAULT_BOUNDS`. */
+  bounds?: Bounds;
 }
 
 export interface ToolRules {
@@ -65,7 +68,7 @@ export interface Rules {
   format?: number;
   route: ModelRoute;
   fallback?: ModelRoute;
-  effort?: Anthropic.OutputConfig['effort'];
+  effort?: Effort;
   limits: RunLimits;
   retries: Retries;
   timeouts: {

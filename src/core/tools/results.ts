@@ -1,5 +1,4 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../files/attachments';
+import { loadOf, MAX_MESSAGE_BYTES, type Attachment, type Reference } from '../files/attachments';
 import { attachmentRules, pagingRules, type Rulebook, type Wording } from '../rulebook';
 import { cut } from '../text';
 import type { ErrorClass, Fault } from './error-classes';
@@ -7,7 +6,7 @@ import { cutWithNote, type Copy } from './paging';
 
 /** As runs of rulebook 1 keep one. */
 export interface Image {
-  mediaType: Anthropic.Base64ImageSource['media_type'];
+  mediaType: Exclude<Reference['mediaType'], 'application/pdf'>;
   data: string;
   longestSide: number;
 }

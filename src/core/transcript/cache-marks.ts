@@ -1,16 +1,14 @@
 // Where a request asks the API to cache. It may do so in four places: after the tools and after the instructions that
-// runs share, where the last request ended, and at its own end.
-import type Anthropic from '@anthropic-ai/sdk';
+// runs share, where the last request ended, and at its own end. The provider chooses among the messages. The marks are
+// put in here, since `export` shows a request as it was sent.
 import type { Prompt } from './context';
 import { blocksOf, isThinking, type Message } from './messages';
 import { isDeferred } from './tool-references';
-
-/** From a mark, the API looks for a cached prefix at this many places, the mark's own included. */
-const LOOKBACK_BLOCKS = 20;
+import type { CacheMark } from './types';
 
 export const cacheMs = (ttl?: '1h'): number => (ttl ? 3_600_000 : 300_000);
 
-export const markOf = ({ ttl }: Prompt): Anthropic.CacheControlEphemeral => ({
+export const markOf = ({ ttl }: Pick<Prompt, 'ttl'>): CacheMark => ({
   type: 'ephemeral',
   ...(ttl && { ttl }),
 });
@@ -30,27 +28,7 @@ export function markedPrompt(prompt: Prompt): Pick<Prompt, 'system' | 'tools'> {
   };
 }
 
-/**
- * Which messages to mark. `sentBefore` is the number of messages in the last request, whose end is in the cache. The
- * API marks the `end` itself if asked, but legacy Bedrock refuses to.
- */
-export function marksFor(
-  messages: Message[],
-  sentBefore: number,
-  end: 'automatic' | 'marked' | 'none',
-): number[] {
-  const added = messages.slice(sentBefore).reduce((sum, { content }) => sum + blocksOf(content).length, 0);
-  const isOutOfReach = end === 'none' || added >= LOOKBACK_BLOCKS;
-  // A mark would turn a person's text into blocks, which scripts and gateways may not expect. The reply to it will do.
-  const isPlain =
-    typeof messages[sentBefore - 1]?.content === 'string' && added > 0 && added < LOOKBACK_BLOCKS;
-  return [
-    ...(isOutOfReach && sentBefore > 0 ? [isPlain ? sentBefore : sentBefore - 1] : []),
-    ...(end === 'marked' ? [messages.length - 1] : []),
-  ];
-}
-
-export const withMarks = (prompt: Prompt, messages: Message[], marks: number[] = []): Message[] =>
+export const withMarks = (prompt: Pick<Prompt, 'ttl'>, messages: Message[], marks: number[] = []): Message[] =>
   messages.map((message, at) => (marks.includes(at) ? marked(message, markOf(prompt)) : message));
 
 function marked({ role, content }: Message, cache_control: object): Message {

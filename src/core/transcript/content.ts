@@ -1,12 +1,12 @@
 // What a person gives a run: a task or a message.
-import type Anthropic from '@anthropic-ai/sdk';
 import stringify from 'safe-stable-stringify';
 import { hash } from '../ids';
 import { isRecord } from '../json';
 import { sizeOf } from '../text';
+import type { Block, DocumentBlock, ImageBlock, TextBlock } from './types';
 
 export type ContentBlock =
-  Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
+  TextBlock | ImageBlock | DocumentBlock;
 
 /** Text, or a list of text, image and document blocks. */
 export type Content = string | ContentBlock[];
@@ -62,7 +62,7 @@ function blockProblem(block: unknown): string | undefined {
 
 const isBlank = (block: ContentBlock) => block.type === 'text' && block.text.trim() === '';
 
-export const isInline = (block: Anthropic.ContentBlockParam): boolean =>
+export const isInline = (block: Block): boolean =>
   (block.type === 'image' || block.type === 'document') && block.source.type === 'base64';
 
 /** For display: the text, with a word for each attachment. It takes whatever a workflow was started with. */

@@ -1,10 +1,9 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { promptTokensOf, type Charge } from '../budget/cost';
 import { attachmentsIn, loadOf, withoutAttachments, type Load } from '../files/attachments';
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
 import { listOfCopies } from './copies';
-import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Message } from './messages';
+import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Bounds, type Message } from './messages';
 import type { ImageCount } from './results-message';
 import {
   deferredByName,
@@ -14,10 +13,13 @@ import {
   searchedAgain,
   unseenTokens,
 } from './tool-references';
+import type { OutputFormat, TextBlock, ToolDefinition } from './types';
 
 /** The part of a request that never changes within a run. */
-export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
-  format?: Anthropic.JSONOutputFormat;
+export interface Prompt {
+  system?: string | TextBlock[];
+  tools?: ToolDefinition[];
+  format?: OutputFormat;
   /** What every run of the agent has, and is cached for all: this many of the tools, and the first block of `system`. */
   shared?: { tools: number; system: boolean };
   ttl?: '1h';
@@ -96,7 +98,7 @@ export const withoutDeferred = (prompt: Prompt): Prompt => ({
   tools: prompt.tools?.filter((tool) => !isDeferred(tool)),
 });
 
-export function freshSize({ prompt, messages }: Context): ContextSize {
+export function freshSize({ prompt, messages }: Context, bounds?: Bounds): ContextSize {
   const loaded = withoutDeferred(prompt);
   const { tools = [] } = loaded;
   const promptBound = tools.reduce(
@@ -114,7 +116,7 @@ export function freshSize({ prompt, messages }: Context): ContextSize {
     uncounted: attached?.pdfs ? true : undefined,
     ...(deferred.size > 0 && { deferred: { bytes: sizeOf(prompt) - sizeOf(loaded), referenced } }),
     ...(tools.length >= WORTH_SEARCHING.tools && toolTokens >= WORTH_SEARCHING.tokens && { toolTokens }),
-    bound: promptBound + tokenBound(messages) + referenced,
+    bound: promptBound + tokenBound(messages, 1, bounds) + referenced,
     promptBound,
     unbilledBytes: sizeOf(loaded) + referenced + textBytesIn(messages),
     tokens: 0,

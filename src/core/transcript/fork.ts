@@ -1,7 +1,7 @@
 // A conversation that goes on under another prompt.
 import stringify from 'safe-stable-stringify';
 import { freshSize, type Context, type ContextSize, type Prompt } from './context';
-import { blocksOf, isThinking, type Message } from './messages';
+import { blocksOf, isThinking, type Bounds, type Message } from './messages';
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
 export function underPrompt({ prompt: before, messages }: Context, prompt: Prompt): Context {
@@ -19,8 +19,8 @@ function withoutThinking(message: Message): Message | [] {
 }
 
 /** The size of such a context, given that of its source. Only the source's bound covers thinking that is hidden. */
-export function forkedSize(context: Context, source: ContextSize): ContextSize {
-  const fresh = freshSize(context);
+export function forkedSize(context: Context, source: ContextSize, bounds?: Bounds): ContextSize {
+  const fresh = freshSize(context, bounds);
   const { tokens, floor, images } = source;
   const hasThinking = context.messages.some(({ content }) => blocksOf(content).some(isThinking));
   return { ...fresh, bound: fresh.bound + (hasThinking ? source.bound : 0), tokens, floor, images };

@@ -1,11 +1,10 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { attachmentsIn } from '../files/attachments';
 import { sizeOf } from '../text';
 import type { ToolCall } from '../tools/calls';
 import { sendable, type Content } from './content';
+import type { Block, Message, ResultBlock } from './types';
 
-export type Message = Anthropic.MessageParam;
-export type Block = Anthropic.ContentBlockParam;
+export type { Block, Message };
 
 export const userMessage = (content: Content): Message => ({ role: 'user', content: sendable(content) });
 
@@ -14,7 +13,7 @@ export const NOTE_PREFIX = '[loopfuse] ';
 /** Something that the runner, not a person, tells the model. */
 export const runnerNote = (text: string): Message => userMessage(NOTE_PREFIX + text);
 
-export function blocksOf(content: Message['content'] | Anthropic.ToolResultBlockParam['content']): Block[] {
+export function blocksOf(content: Message['content'] | ResultBlock['content']): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : ((content ?? []) as Block[]);
 }
 
@@ -32,12 +31,22 @@ export function callsOf(content: Message['content']): ToolCall[] {
   );
 }
 
-/** Above the cost of the largest image that any current model accepts. */
-export const IMAGE_TOKENS = 6000;
-const MESSAGE_FRAMING_BYTES = 64;
+/** What a provider promises of the size of a request. Every reservation rests on it. */
+export interface Bounds {
+  /** A tokenizer marks capitals and rewrites rare characters, so text can have more tokens than bytes. */
+  tokensPerByte: number;
+  /** Above the cost of the largest image that its models accept. */
+  imageTokens: number;
+  /** Text and base64 together, if it takes less than the rulebook allows. */
+  requestBytes?: number;
+}
 
-/** The tokenizer marks capitals and rewrites rare characters, so text can have more tokens than bytes. */
-export const MOST_TOKENS_A_BYTE = 3;
+/** The bounds of every run that was frozen without any, so they can never change. */
+export const DEFAULT_BOUNDS: Bounds = { tokensPerByte: 3, imageTokens: 6000 };
+
+export const boundsOf = (route: { bounds?: Bounds }): Bounds => route.bounds ?? DEFAULT_BOUNDS;
+
+const MESSAGE_FRAMING_BYTES = 64;
 
 const imagesIn = (messages: Message[]) =>
   messages
@@ -50,9 +59,9 @@ export const textBytesIn = (messages: Message[]): number =>
   sizeOf(messages) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
 
 /** An upper bound on the tokens of messages, at so many for a byte of text. A PDF has none, and counts as a page. */
-export function tokenBound(messages: Message[], perByte = 1): number {
+export function tokenBound(messages: Message[], perByte = 1, { imageTokens } = DEFAULT_BOUNDS): number {
   const pdfs = attachmentsIn(messages).filter(({ type }) => type === 'document');
-  return textBytesIn(messages) * perByte + (imagesIn(messages).length + pdfs.length) * IMAGE_TOKENS;
+  return textBytesIn(messages) * perByte + (imagesIn(messages).length + pdfs.length) * imageTokens;
 }
 
 /** Whether `tokenBound` would be wrong: the messages hold a PDF, or name a file that the API fetches. */

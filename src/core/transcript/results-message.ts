@@ -1,5 +1,4 @@
 // Tool results as the model reads them.
-import type Anthropic from '@anthropic-ai/sdk';
 import {
   attachmentsIn,
   loadProblem,
@@ -22,6 +21,7 @@ import {
 } from '../tools/results';
 import { blocksOf, NOTE_PREFIX, textOf, type Message } from './messages';
 import { referenceTo } from './tool-references';
+import type { ImageBlock, ResultBlock, TextBlock } from './types';
 
 /** The images in a context, which the API limits per request. */
 export interface ImageCount {
@@ -70,7 +70,7 @@ export function resultsMessage(
   before: ImageCount,
   book: Rulebook,
   pageBytes = 0,
-): { message: Anthropic.MessageParam; images: ImageCount } {
+): { message: Message; images: ImageCount } {
   const { says } = book;
   const answers = withinOneMessage(given, book);
   const sizes = answers.map(({ result }) => sizeOf(result.text));
@@ -82,7 +82,7 @@ export function resultsMessage(
     data,
     mediaType,
     longestSide,
-  }: Image): Anthropic.ImageBlockParam | Anthropic.TextBlockParam => {
+  }: Image): ImageBlock | TextBlock => {
     const next = { count: images.count + 1, anyLarge: images.anyLarge || longestSide > LARGE_SIDE };
     if (
       data.length > imageRoom ||
@@ -95,7 +95,7 @@ export function resultsMessage(
     return { type: 'image', source: { type: 'base64', media_type: mediaType, data } };
   };
 
-  const content = answers.map(({ id, result, notes = [] }): Anthropic.ToolResultBlockParam => {
+  const content = answers.map(({ id, result, notes = [] }): ResultBlock => {
     const text = [render(cutResult(result, share, book), says), ...notes].join(NOTE);
     const attached = [
       ...imagesOf(result).map(imageBlock),

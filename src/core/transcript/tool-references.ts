@@ -1,16 +1,16 @@
 // A deferred tool costs nothing until a `tool_reference` block has the API put its definition in the conversation.
 // A stored search result holds its text and then those blocks, so it reads like any other. Only a request parts them.
-import type Anthropic from '@anthropic-ai/sdk';
 import { sizeOf } from '../text';
 import { blocksOf, callsOf, NOTE_PREFIX, textOf, type Block, type Message } from './messages';
+import type { ToolDefinition, ToolReference } from './types';
 
 export const SEARCH_TOOL = 'search_tools';
 
-type Tools = Anthropic.ToolUnion[] | undefined;
+type Tools = ToolDefinition[] | undefined;
 
 export const isDeferred = (tool: object): boolean => 'defer_loading' in tool && tool.defer_loading === true;
 
-export const deferredByName = (tools: Tools = []): Map<string, Anthropic.ToolUnion> =>
+export const deferredByName = (tools: Tools = []): Map<string, ToolDefinition> =>
   new Map(tools.flatMap((tool) => (isDeferred(tool) && 'name' in tool ? [[tool.name, tool]] : [])));
 
 /** The API adds such a tool's schema and instructions itself, so the request's size does not show them. */
@@ -18,14 +18,14 @@ const BUILT_IN_TOOL_TOKENS = 3000;
 /** For what the API writes around a definition. */
 const REFERENCE_FRAMING_TOKENS = 100;
 
-export const unseenTokens = ({ type }: Anthropic.ToolUnion): number =>
-  /^(memory|bash|text_editor)_/.test(type ?? '') ? BUILT_IN_TOOL_TOKENS : 0;
+export const unseenTokens = ({ type }: ToolDefinition): number =>
+  /^(memory|bash|text_editor)_/.test(String(type)) ? BUILT_IN_TOOL_TOKENS : 0;
 
 /** An upper bound on the tokens that one reference to a tool adds. */
-export const referenceBound = (tool: Anthropic.ToolUnion): number =>
+export const referenceBound = (tool: ToolDefinition): number =>
   sizeOf(tool) + unseenTokens(tool) + REFERENCE_FRAMING_TOKENS;
 
-export const referenceTo = (tool_name: string): Anthropic.ToolReferenceBlockParam => ({
+export const referenceTo = (tool_name: string): ToolReference => ({
   type: 'tool_reference',
   tool_name,
 });

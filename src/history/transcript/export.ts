@@ -1,6 +1,5 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { UsageError } from '../../core/errors';
-import { requestFor } from '../../core/model/request';
+import { requestFor, type RequestBody } from '../../core/model/request';
 import type { Report } from '../../core/run/report';
 import { routeOf } from '../../core/run/state';
 import { withMarks } from '../../core/transcript/cache-marks';
@@ -30,8 +29,9 @@ export interface RunExport extends Pick<Prompt, 'system' | 'tools'> {
 export interface TurnExport
   extends
     Omit<RunExport, 'timing'>,
-    Pick<Anthropic.MessageCreateParams, 'max_tokens' | 'output_config' | 'tool_choice'> {
+    Pick<RequestBody, 'output_config' | 'tool_choice'> {
   turn: number;
+  max_tokens: number;
   /** What the model made of it, if it answered. */
   reply?: { content: Block[]; stop_reason: string };
 }

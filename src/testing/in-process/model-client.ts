@@ -1,6 +1,6 @@
 // The real Anthropic SDK, talking to a scripted API in this process on the virtual clock.
 import Anthropic from '@anthropic-ai/sdk';
-import type { ModelClient } from '../../../activities/model/client';
+import type { ModelClient } from '../../../activities/providers/anthropic/client';
 import { LONGEST_TIMER_MS, sleep } from '../../clock';
 import type { Wire } from '../model/respond';
 import type { ScriptedApi } from '../model/scripted-api';

@@ -1,13 +1,16 @@
 // What the real API rejects with a 400.
+import type Anthropic from '@anthropic-ai/sdk';
 import { complexityProblem } from '../../agent/json-schema/complexity';
 import type { Keywords } from '../../agent/json-schema/keywords';
-import { blocksOf, callsOf, type Block, type Message } from '../../core/transcript/messages';
+import { blocksOf, callsOf, type Block } from '../../core/transcript/messages';
 import { marksIn } from './cache';
 import { deferralProblems } from './deferred';
 import { mediaProblems } from './media';
 import { signature, type Prefix } from './prompt';
 import { schemaProblems } from './schema-rules';
 import type { ModelRequest } from './script';
+
+type Message = Anthropic.MessageParam;
 
 const RUN_BY_CLIENT = /^(memory|bash|text_editor)_/;
 

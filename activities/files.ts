@@ -18,8 +18,7 @@ import { attachmentsOf, undelivered, type ToolResult } from '../src/core/tools/r
 import type { Content } from '../src/core/transcript/content';
 import { userMessage, type Message } from '../src/core/transcript/messages';
 import { readFile, releaseFiles, withData, writeFiles, type File } from '../src/history/files/files';
-import { currentRun, type Host } from './host';
-import { runKey } from './run-key';
+import { currentRun, runKey, type Host } from './host';
 
 const CACHE_BYTES = 128 * MB;
 const STORE_WAITS_MS = [0, 1000, 4000];
@@ -50,7 +49,10 @@ export class Files {
       const isImage = mediaType !== 'application/pdf';
       if (isImage && bytes > imageBytes) {
         const most = megabytes(imageBytes);
-        return refusal(reference, `${named} is over the ${most} that ${cloud ?? 'the provider'} takes: make it smaller.`);
+        return refusal(
+          reference,
+          `${named} is over the ${most} that ${cloud ?? 'the provider'} takes: make it smaller.`,
+        );
       }
       const key = `${runKey(host)} ${sha256}`;
       const data = this.cache.get(key) ?? (await readFile(host.store, currentRun(host), reference));

@@ -1,6 +1,8 @@
 // All that a running activity needs from whatever runs it: a Temporal worker or, in tests, the test's process.
+import { LRUCache } from 'lru-cache';
 import type { Clock } from '../src/clock';
 import { runOf } from '../src/core/ids';
+import type { Execution } from '../src/core/run/input';
 import type { ActivityName, Checkpoint, InputOf, OutputOf } from '../src/core/run/protocol';
 import type { ContextRef } from '../src/core/transcript/context';
 import type { Store } from '../src/history/store';
@@ -39,4 +41,25 @@ export class WasReset extends Error {}
 export function refuseReset({ here }: Host, input: Checkpoint | { runId: string }): void {
   const writtenBy = input.runId ?? (input as Checkpoint).context.runId;
   if (here.runId !== writtenBy) throw new WasReset('The workflow was reset.');
+}
+
+// The name under which a worker keeps anything for a run. The run's id will not do: another namespace or cluster may
+// have the same one, and it can be used again once retention has deleted the run. An execution's id is never repeated.
+
+/** For an execution that took its run over from another: the key that the run had there. */
+const inherited = new LRUCache<string, string>({ max: 50_000 });
+
+const ownKey = (site: string, { workflowId, runId }: Execution) => JSON.stringify([site, workflowId, runId]);
+
+function keyOf(site: string, execution: Execution): string {
+  const own = ownKey(site, execution);
+  return inherited.get(own) ?? own;
+}
+
+export const runKey = ({ site, here }: Host): string => keyOf(site, here);
+
+/** After a rollover or a resume, a run keeps its shell and its sessions. A fork is another run, and gets none. */
+export function continueFrom(host: Host, source: Execution): void {
+  const { site, here } = host;
+  if (runOf(source.workflowId) === currentRun(host)) inherited.set(ownKey(site, here), keyOf(site, source));
 }

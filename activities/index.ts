@@ -13,7 +13,7 @@ import type { Store } from '../src/history/store';
 import { Attempts } from './attempts';
 import { Files, storeInline } from './files';
 import { freeze } from './freeze';
-import { currentRun, refuseReset, type Host, type Implementations } from './host';
+import { continueFrom, currentRun, refuseReset, runKey, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
 import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
@@ -28,13 +28,11 @@ import type { ModelClient } from './providers/anthropic/client';
 import type { Provider } from './providers/provider';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
-import { continueFrom, runKey } from './run-key';
 import { Setups } from './setups';
 import { Copies } from './tools/copies';
 import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
-import type { AroundTool } from './tools/invoke';
-import { runTool } from './tools/run-tool';
+import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
@@ -145,7 +143,10 @@ export function buildActivities(
         checkSearchable(host),
       ]);
       try {
-        return refused || (await freeze({ ...toolbox, bounds: provider.bounds, searchable: isSearchable }, input, host));
+        return (
+          refused ||
+          (await freeze({ ...toolbox, bounds: provider.bounds, searchable: isSearchable }, input, host))
+        );
       } catch (error) {
         closeRun(host);
         return refusalFor(error, redact, host.clock.now());

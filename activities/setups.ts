@@ -7,9 +7,8 @@ import { thawVars } from '../src/agent/vars';
 import { LONGEST_TIMER_MS, within } from '../src/clock';
 import type { Scope } from '../src/core/run/vars';
 import { formatDuration } from '../src/core/text';
-import { currentRun, type Host } from './host';
+import { currentRun, runKey, type Host } from './host';
 import { SetupFailed } from './refusals';
-import { runKey } from './run-key';
 import { Shells } from './tools/shells';
 
 /** An agent as one run has it. */

@@ -1,5 +1,5 @@
 import { Runtime } from '@temporalio/worker';
-import { callScope } from '../activities/tools/invoke';
+import { callScope } from '../activities/tools/run-tool';
 import { messageOf } from '../src/core/errors';
 import { oneLine } from '../src/core/text';
 

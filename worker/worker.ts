@@ -20,9 +20,8 @@ import { HEARTBEAT_MS } from '../src/core/run/protocol';
 import { activitiesFor, ACTIVITY_OPTIONS, type ActivityOptions } from './activities';
 import { HeartbeatBackstop } from './backstop';
 import { registered, type Surroundings } from './host';
-import { ownIdentity } from './identity';
 import { catchToolErrors, type OnLateError } from './stray-errors';
-import { takeOver } from './take-over';
+import { ownIdentity, takeOver } from './take-over';
 import { OUTLIVE_A_PAUSE, workersSharingAThread } from './unpublished';
 
 export interface WorkerOptions extends ActivityOptions, ConnectionOptions {

@@ -75,7 +75,8 @@ export async function adoptContext(run: Run): Promise<Refused | undefined> {
   const runId = runtime.execution.id;
   const { context: source, size, forked } = run.state;
   const { bounds } = run.state.rules.route;
-  const fork = forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size, bounds } : undefined;
+  const fork =
+    forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size, bounds } : undefined;
   let onto: ContextRef | undefined;
   for (let offset = 0, pages = 1; run.state.context.runId !== runId; pages++) {
     const checkId = pages === 1 && startedByCaller(runtime);

@@ -22,8 +22,7 @@ import { placeOf, readPage } from '../../src/history/job/items';
 import { eachAtOnce, lookUpItems } from '../../src/history/job/jobs';
 import { findNewest } from '../../src/history/journal/executions';
 import { readExecution } from '../../src/history/run/runs';
-import { currentRun, refuseReset, type Host, type Implementations } from '../host';
-import { runKey } from '../run-key';
+import { currentRun, refuseReset, runKey, type Host, type Implementations } from '../host';
 
 /** An item whose agent sets no `timeouts.outage` waits this long. */
 const OUTAGE_MS = 6 * 3_600_000;

@@ -12,11 +12,10 @@ import type {
   OutputOf,
   Timed,
 } from '../../src/core/run/protocol';
-import { withDeadline } from '../deadline';
-import { currentRun, refuseReset, type Host } from '../host';
+import { withDeadline } from '../attempts';
+import { currentRun, refuseReset, runKey, type Host } from '../host';
 import type { Provider } from '../providers/provider';
-import { runKey } from '../run-key';
-import type { Pass } from './gate/gate';
+import type { Pass } from './gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
 
 /** A heartbeat carries the end of the text so far, for anyone who follows the run. */
@@ -31,7 +30,9 @@ function faultOf(provider: Provider, error: unknown, now: number, sentTo?: strin
   const [fault, failure] = [provider.fault(error, now, sentTo), connectFailure(error)];
   if (!failure) answered.add(provider);
   const { origin } = provider;
-  return failure && origin && !answered.has(provider) ? { ...fault, unreached: { origin, ...failure } } : fault;
+  return failure && origin && !answered.has(provider)
+    ? { ...fault, unreached: { origin, ...failure } }
+    : fault;
 }
 
 export async function callModel(
@@ -73,8 +74,10 @@ export async function callModel(
 
   async function send({ context, request }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
-    const completion = await provider.send(request, {
- signal, idleMs,
+    const completion = await provider
+      .send(request, {
+        signal,
+        idleMs,
         onText: hear,
         onStart(start, headers) {
           const seen = chargeFor({ usage: start.usage }, route);
@@ -87,7 +90,8 @@ export async function callModel(
           pass.accepted(headers && provider.rateLimits?.(headers));
           stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());
         },
-}).finally(() => stopTimer?.());
+      })
+      .finally(() => stopTimer?.());
     pass.succeeded();
     return received(options, input, host, context, completion);
   }

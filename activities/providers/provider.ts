@@ -20,7 +20,10 @@ export interface Provider {
   /** The origin of its server, if a person gave that, and so may have mistyped it. */
   origin?: string;
   /** The tokens of a request, for free. Undefined if this client cannot count. */
-  count?(body: RequestBody, options: { timeoutMs: number; signal?: AbortSignal }): Promise<number | undefined>;
+  count?(
+    body: RequestBody,
+    options: { timeoutMs: number; signal?: AbortSignal },
+  ): Promise<number | undefined>;
   batches?: BatchApi;
   rateLimits?(headers: Headers): Allowance[];
   /** The messages that `send` marks for the cache. They are stored, so that `export` can show the request as sent. */

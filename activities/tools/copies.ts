@@ -11,10 +11,9 @@ import { errorResult, type ToolResult } from '../../src/core/tools/results';
 import { packCopy, readCopy, type StoredText } from '../../src/history/files/copies';
 import { writeChunks } from '../../src/history/files/files';
 import { storePatiently } from '../files';
-import { currentRun, type Host } from '../host';
-import { runKey } from '../run-key';
+import { currentRun, runKey, type Host } from '../host';
 import { folded, matches, page } from './pages';
-import { Settled } from './settled';
+import { Settled } from './results';
 
 const CACHE_BYTES = 128 * MB;
 const LONGEST_STORE_MS = 30_000;

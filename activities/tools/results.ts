@@ -198,3 +198,11 @@ export function imageOrNote(bytes: Uint8Array, maxBase64Bytes: number): Image | 
   if (mediaType === 'application/pdf') return note('it is not a PNG, JPEG, GIF or WebP image');
   return { mediaType, data: Buffer.from(bytes).toString('base64'), longestSide };
 }
+
+/** A page of a stored result, or a result from an earlier run. `afterTool` has seen its text, and is not asked again. */
+export class Settled {
+  constructor(
+    readonly value: unknown,
+    readonly error?: ToolError,
+  ) {}
+}

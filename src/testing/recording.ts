@@ -1,5 +1,4 @@
-import { Settled } from '../../activities/tools/settled';
-import { wholeText } from '../../activities/tools/results';
+import { Settled, wholeText } from '../../activities/tools/results';
 import { noResults } from '../agent/define';
 import type { RecordedCall } from '../cases/case';
 import { callFingerprint } from '../core/tools/calls';

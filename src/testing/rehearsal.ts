@@ -1,7 +1,7 @@
 // Lets runs of cases go ahead without their effects, and without anyone being asked or told.
 import { currentRun, type Implementations } from '../../activities/host';
-import type { AroundTool } from '../../activities/tools/invoke';
-import { Settled } from '../../activities/tools/settled';
+import { Settled } from '../../activities/tools/results';
+import type { AroundTool } from '../../activities/tools/run-tool';
 import { NOT_RECORDED } from '../cases/calls';
 import type { Case } from '../cases/case';
 import type { ToolRules } from '../core/run/rules';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { AroundTool } from '../../activities/tools/invoke';
-import { Settled } from '../../activities/tools/settled';
+import { Settled } from '../../activities/tools/results';
+import type { AroundTool } from '../../activities/tools/run-tool';
 import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { ToolContext } from '../agent/define';

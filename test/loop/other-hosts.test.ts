@@ -40,7 +40,9 @@ describe('the results of a batch', () => {
 
   test("are read from the client's own address, wherever the batch says that they are", async () => {
     const other = await elsewhere();
-    expect(await readThrough(other, (response) => response.end(LINE))).toEqual([['a', { fault: expect.objectContaining({ message: expect.stringContaining('cancelled') }) }]]);
+    expect(await readThrough(other, (response) => response.end(LINE))).toEqual([
+      ['a', { fault: expect.objectContaining({ message: expect.stringContaining('cancelled') }) }],
+    ]);
     expect(other.heard).toEqual([]);
   });
 

@@ -50,7 +50,11 @@ test('the provider classes its own errors, and its secrets stay out of them', as
 
 test.each([
   ['a byte', 'x'.repeat(10_000), { tokensPerByte: 30 }],
-  ['an image', [{ type: 'image', source: { type: 'url', url: 'http://127.0.0.1/a.png' } }], { imageTokens: 300_000 }],
+  [
+    'an image',
+    [{ type: 'image', source: { type: 'url', url: 'http://127.0.0.1/a.png' } }],
+    { imageTokens: 300_000 },
+  ],
 ])("a call is reserved for by the provider's tokens for %s", async (_, task, dearer) => {
   const options = { replies: [says('Done.')], task, limits: { usd: 0.2 } };
   expect((await runOn(options)).report.text).toBe('Done.');

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import Anthropic from '@anthropic-ai/sdk';
-import { replyOf } from '../../activities/model/reply';
+import { replyOf } from '../../activities/model/prepare';
 import { modelFault } from '../../activities/providers/anthropic/faults';
 import { completionOf } from '../../activities/providers/anthropic/messages';
 import { chargeFor } from '../../src/core/budget/cost';

@@ -5,8 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { msToTs } from '@temporalio/common';
 import { DEAD_WORKER_FAILURE } from '../../src/core/run/protocol';
-import { isProvablyDead, ownIdentity } from '../../worker/identity';
-import { takeOver } from '../../worker/take-over';
+import { isProvablyDead, ownIdentity, takeOver } from '../../worker/take-over';
 import { project, start, withModel } from '../support/cli';
 import { call, client, ROOT, temporal, until } from '../support/harness';
 

@@ -18,4 +18,6 @@ export const extended = (
 ): RunExport => ({ ...exported, tools, messages: [{ role: 'assistant', content }] });
 
 // @ts-expect-error: the SDK takes no such image, and so neither does loopfuse
-export const wrong: Content = [{ type: 'image', source: { type: 'base64', media_type: 'image/bmp', data: '' } }];
+export const wrong: Content = [
+  { type: 'image', source: { type: 'base64', media_type: 'image/bmp', data: '' } },
+];

@@ -15,7 +15,7 @@ import { readSpans } from '../../src/trace/read';
 import type { SpanOptions } from '../../src/trace/spans';
 import { endsStretch } from '../../src/trace/stretches';
 import { Outbox } from './outbox';
-import { handOver, hasOwnProvider } from './own-provider';
+import { handOver, hasOwnProvider } from './record';
 import { capturesContent, exportSettings, isDisabled } from './settings';
 
 const MOST_TEXT_BYTES = 32 * 1024;

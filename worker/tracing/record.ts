@@ -1,5 +1,14 @@
-import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import type { Context, SpanContext, Tracer } from '@opentelemetry/api';
+import { setImmediate as letOthersRun } from 'node:timers/promises';
+import {
+  ProxyTracerProvider,
+  ROOT_CONTEXT,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+  type Context,
+  type SpanContext,
+  type Tracer,
+} from '@opentelemetry/api';
 import { withoutUndefined } from '../../src/core/json';
 import type { Span } from '../../src/trace/read';
 
@@ -27,4 +36,24 @@ export function record(tracer: Tracer, span: Span, parent?: SpanContext): SpanCo
   if (error) made.setStatus({ code: SpanStatusCode.ERROR, message: error.message });
   made.end(new Date(end));
   return made.spanContext();
+}
+
+// For a program that has registered a tracer provider of its own. That provider chooses the ids, so a parent must
+// come before its children, and an invocation is handed over whole when it ends.
+
+export const hasOwnProvider = (): boolean =>
+  (trace.getTracerProvider() as ProxyTracerProvider).getDelegate() !==
+  new ProxyTracerProvider().getDelegate();
+
+export async function handOver(spans: AsyncIterable<Span>): Promise<void> {
+  const all: Span[] = [];
+  for await (const span of spans) all.push(span);
+  const tracer = trace.getTracer('loopfuse');
+  const made = new Map<string | undefined, SpanContext>();
+  // An agent's span is read after all that is under it.
+  for (const span of all.reverse()) {
+    const parent = made.get(span.parentId) ?? (span.caller ? contextOf(span.caller) : undefined);
+    made.set(span.spanId, record(tracer, span, parent));
+    await letOthersRun();
+  }
 }

@@ -55,7 +55,10 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   // The last results can be far larger than what was set aside for them.
   const isShort = 'ending' in answer && answer.ending.status === 'stopped';
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
-  if (mayBeAttachments || (isShort && tokenBound(pending, 1, route.bounds) + foundTokens(run.state, pending) > resultRoom))
+  if (
+    mayBeAttachments ||
+    (isShort && tokenBound(pending, 1, route.bounds) + foundTokens(run.state, pending) > resultRoom)
+  )
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;
   if (run.isCurrent) overrun(run, answer);

@@ -63,7 +63,9 @@ function boundOf(run: Run, { route, messages: given, aside: side }: ModelRequest
   const wholeBytes = () => (run.isCurrent ? size.bytes + sizeOf(messages) : Infinity);
   const conversation = side?.excerptBytes
     ? (size.promptBound + Math.min(side.excerptBytes, wholeBytes())) * perByte
-    : contextBound(size, perByte) + tokenBound(messages, perByte, route.bounds) + foundTokens(state, messages) * perByte;
+    : contextBound(size, perByte) +
+      tokenBound(messages, perByte, route.bounds) +
+      foundTokens(state, messages) * perByte;
   return conversation + (side ? tokenBound([runnerNote(side.instruction)], perByte) : 0);
 }
 

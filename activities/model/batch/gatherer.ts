@@ -33,7 +33,10 @@ export class Gatherer {
   /** The API is there, and a test of that would use up the request that the rate limit allows. */
   private wasLimited = false;
 
-  constructor(private readonly provider: Provider, private readonly api: BatchApi) {}
+  constructor(
+    private readonly provider: Provider,
+    private readonly api: BatchApi,
+  ) {}
 
   /** Until the batch leaves, `cancelled` takes the request out of it, and `hurry` sends it at once. */
   add(

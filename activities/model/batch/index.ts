@@ -1,5 +1,6 @@
 // A model attempt through Message Batches is three activities: one sends it, and free ones look for its result and
 // release the batch.
+import { LRUCache } from 'lru-cache';
 import { hash } from '../../../src/core/ids';
 import type { ModelFault } from '../../../src/core/model/faults';
 import type {
@@ -9,14 +10,14 @@ import type {
   ModelAttempt,
   OutputOf,
 } from '../../../src/core/run/protocol';
+import { sizeOf } from '../../../src/core/text';
 import { Journal } from '../../../src/history/journal/journal';
 import { refuseReset, type Host } from '../../host';
-import type { BatchApi } from '../../providers/provider';
+import type { BatchApi, BatchResult } from '../../providers/provider';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
 import { Cleaner } from './cleaner';
 import { Gatherer } from './gatherer';
 import type { Member } from './members';
-import { BatchResults } from './results';
 
 const NO_BATCHES: ModelFault = {
   errorClass: 'validation',
@@ -24,7 +25,10 @@ const NO_BATCHES: ModelFault = {
   unbilled: true,
 };
 
-const NO_RESULT: ModelFault = { errorClass: 'transient', message: 'The batch ended with no result for this request.' };
+const NO_RESULT: ModelFault = {
+  errorClass: 'transient',
+  message: 'The batch ended with no result for this request.',
+};
 
 const customIdOf = ({ here }: Host) => hash(`${here.runId} ${here.activityId}`, 32);
 
@@ -83,14 +87,17 @@ export class Batches {
     }
     if (!all) return { waiting: true };
     const result = all.get(batch.customId) ?? { fault: NO_RESULT };
-    if ('fault' in result)
-      return { fault: cleaned(this.options.redact, result.fault), marks, elapsedMs: 0 };
+    if ('fault' in result) return { fault: cleaned(this.options.redact, result.fault), marks, elapsedMs: 0 };
 
     // The journal takes this for the outcome of the attempt, so the new context has that attempt's name.
     const asAttempt = { ...host, here: { ...host.here, activityId: batch.activityId }, store };
     const input = await attemptOf(asAttempt);
     const context = await this.options.contexts.load(host, input.checkpoint.context);
-    return { reply: received(this.options, input, asAttempt, context, result.completion), marks, elapsedMs: 0 };
+    return {
+      reply: received(this.options, input, asAttempt, context, result.completion),
+      marks,
+      elapsedMs: 0,
+    };
   }
 
   async release({ id, members }: InputOf<'releaseBatch'>, host: Host): Promise<void> {
@@ -107,7 +114,12 @@ export class Batches {
     const { provider } = this.options;
     const api = this.parts ? undefined : provider.batches;
     if (api)
-      this.parts = { api, gatherer: new Gatherer(provider, api), results: new BatchResults(api), cleaner: new Cleaner(api) };
+      this.parts = {
+        api,
+        gatherer: new Gatherer(provider, api),
+        results: new BatchResults(api),
+        cleaner: new Cleaner(api),
+      };
     return this.parts;
   }
 }
@@ -116,4 +128,49 @@ async function attemptOf({ store, here }: Host): Promise<ModelAttempt> {
   for await (const activity of new Journal(store, here).activitiesBackwards())
     if (activity.name === 'callModel' && activity.activityId === here.activityId) return activity.input();
   throw new Error(`The history of ${here.workflowId} lacks activity ${here.activityId}.`);
+}
+
+// Looks at batches for all of a worker's runs, so that a thousand of them cost the API one request.
+
+type Results = Map<string, BatchResult | undefined>;
+
+const LOOK_EVERY_MS = 1000;
+const KEPT_BYTES = 128 * 1024 * 1024;
+
+class BatchResults {
+  private readonly ended = new LRUCache<string, Results>({
+    max: 200,
+    maxSize: KEPT_BYTES,
+    sizeCalculation: (results) =>
+      [...results.values()].reduce((sum, result) => sum + sizeOf(result ?? null), 1),
+  });
+  private readonly looks = new LRUCache<string, { until: number; results: Promise<Results | undefined> }>({
+    max: 10_000,
+  });
+  private readonly cancels = new LRUCache<string, Promise<unknown>>({ max: 10_000 });
+
+  constructor(private readonly api: BatchApi) {}
+
+  /** Undefined until the batch has ended. */
+  async of(id: string, host: Host): Promise<Results | undefined> {
+    const known = this.ended.get(id);
+    if (known) return known;
+    const last = this.looks.get(id);
+    if (last && host.clock.now() < last.until) return last.results;
+    const look = { until: Infinity, results: this.api.results(id, host) };
+    this.looks.set(id, look);
+    const results = await look.results.finally(() => (look.until = host.clock.now() + LOOK_EVERY_MS));
+    if (results) {
+      this.ended.set(id, results);
+      this.looks.delete(id);
+    }
+    return results;
+  }
+
+  /** A cancel that fails costs only what the reservations already cover. The next run to ask tries again. */
+  async cancel(id: string): Promise<void> {
+    const sent = this.cancels.get(id) ?? this.api.cancel(id).catch(() => this.cancels.delete(id));
+    this.cancels.set(id, sent);
+    await sent;
+  }
 }

@@ -76,7 +76,8 @@ export function batchApi(client: ModelClient, batches: Anthropic['messages']['ba
     },
 
     cancel: (id) => batches.cancel(id, {}, requestOptions(client, READ_MS)),
-    delete: (id, host) => batches.delete(id, {}, requestOptions(client, BRIEF_MS, host ? [sittingOutRefusal(host)] : [])),
+    delete: (id, host) =>
+      batches.delete(id, {}, requestOptions(client, BRIEF_MS, host ? [sittingOutRefusal(host)] : [])),
   };
 }
 
@@ -115,4 +116,3 @@ const fetchingElsewhereBare: Middleware = async (request, next) => {
   await stored.body?.cancel();
   throw new Error(`It redirects to ${target.origin}, which answered ${stored.status}.`);
 };
-

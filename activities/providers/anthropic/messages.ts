@@ -31,7 +31,10 @@ export function cacheMarks(client: ModelClient, request: ProviderRequest): numbe
   ];
 }
 
-export function paramsOf(client: ModelClient, request: ProviderRequest): Anthropic.MessageCreateParamsNonStreaming {
+export function paramsOf(
+  client: ModelClient,
+  request: ProviderRequest,
+): Anthropic.MessageCreateParamsNonStreaming {
   const { body, cache, container, maxTokens } = request;
   return {
     ...body,
@@ -81,4 +84,3 @@ function refusalIn(details: Anthropic.Message['stop_details']): Completion['stop
     explanation: details.explanation && cut(details.explanation, 2000),
   };
 }
-

@@ -43,4 +43,3 @@ export function connectFailure(error: unknown): { isWrong: boolean } | undefined
   );
   return isWrong || neverLeft ? { isWrong } : undefined;
 }
-

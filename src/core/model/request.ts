@@ -16,7 +16,10 @@ export interface RequestBody extends Pick<Prompt, 'system' | 'tools'> {
 }
 
 /** Attachments are still references in it, and no message is marked for the cache. */
-export function requestFor({ prompt, messages: earlier }: Context, request: Omit<ModelRequest, 'context'>): RequestBody {
+export function requestFor(
+  { prompt, messages: earlier }: Context,
+  request: Omit<ModelRequest, 'context'>,
+): RequestBody {
   const { route, effort, aside: side } = request;
   const { system, tools } = markedPrompt(prompt);
   // A summary is prose, whatever the answer must be.

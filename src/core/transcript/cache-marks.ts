@@ -28,7 +28,11 @@ export function markedPrompt(prompt: Prompt): Pick<Prompt, 'system' | 'tools'> {
   };
 }
 
-export const withMarks = (prompt: Pick<Prompt, 'ttl'>, messages: Message[], marks: number[] = []): Message[] =>
+export const withMarks = (
+  prompt: Pick<Prompt, 'ttl'>,
+  messages: Message[],
+  marks: number[] = [],
+): Message[] =>
   messages.map((message, at) => (marks.includes(at) ? marked(message, markOf(prompt)) : message));
 
 function marked({ role, content }: Message, cache_control: object): Message {

@@ -5,8 +5,7 @@ import { isRecord } from '../json';
 import { sizeOf } from '../text';
 import type { Block, DocumentBlock, ImageBlock, TextBlock } from './types';
 
-export type ContentBlock =
-  TextBlock | ImageBlock | DocumentBlock;
+export type ContentBlock = TextBlock | ImageBlock | DocumentBlock;
 
 /** Text, or a list of text, image and document blocks. */
 export type Content = string | ContentBlock[];

@@ -3,7 +3,15 @@ import { attachmentsIn, loadOf, withoutAttachments, type Load } from '../files/a
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
 import { listOfCopies } from './copies';
-import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Bounds, type Message } from './messages';
+import {
+  runnerNote,
+  textBytesIn,
+  textOf,
+  tokenBound,
+  type Block,
+  type Bounds,
+  type Message,
+} from './messages';
 import type { ImageCount } from './results-message';
 import {
   deferredByName,

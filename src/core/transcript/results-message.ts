@@ -78,11 +78,7 @@ export function resultsMessage(
   let images = before;
   let imageRoom = TURN_IMAGE_BYTES;
 
-  const imageBlock = ({
-    data,
-    mediaType,
-    longestSide,
-  }: Image): ImageBlock | TextBlock => {
+  const imageBlock = ({ data, mediaType, longestSide }: Image): ImageBlock | TextBlock => {
     const next = { count: images.count + 1, anyLarge: images.anyLarge || longestSide > LARGE_SIDE };
     if (
       data.length > imageRoom ||

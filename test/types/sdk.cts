@@ -17,7 +17,6 @@ export const extended = (
   tools: Anthropic.ToolUnion[],
 ): RunExport => ({ ...exported, tools, messages: [{ role: 'assistant', content }] });
 
+const bitmap = { type: 'base64', media_type: 'image/bmp', data: '' } as const;
 // @ts-expect-error: the SDK takes no such image, and so neither does loopfuse
-export const wrong: Content = [
-  { type: 'image', source: { type: 'base64', media_type: 'image/bmp', data: '' } },
-];
+export const wrong: Content = [{ type: 'image', source: bitmap }];

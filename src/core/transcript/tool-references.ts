@@ -11,7 +11,7 @@ type Tools = ToolDefinition[] | undefined;
 export const isDeferred = (tool: object): boolean => 'defer_loading' in tool && tool.defer_loading === true;
 
 export const deferredByName = (tools: Tools = []): Map<string, ToolDefinition> =>
-  new Map(tools.flatMap((tool) => (isDeferred(tool) && 'name' in tool ? [[tool.name, tool]] : [])));
+  new Map(tools.flatMap((tool) => (isDeferred(tool) && tool.name ? [[tool.name, tool]] : [])));
 
 /** The API adds such a tool's schema and instructions itself, so the request's size does not show them. */
 const BUILT_IN_TOOL_TOKENS = 3000;

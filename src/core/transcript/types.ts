@@ -122,7 +122,7 @@ export interface SchemaTool extends ToolOptions {
 /** A tool that the provider knows by its type. */
 export interface BuiltInTool extends ToolOptions {
   type: Opaque;
-  name?: Opaque;
+  name?: string;
 }
 
 export type ToolDefinition = SchemaTool | BuiltInTool;

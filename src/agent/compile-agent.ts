@@ -142,7 +142,7 @@ function compileAgent(
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
     toolSearch: given.toolSearch,
-    serverTools: given.serverTools as BuiltInTool[],
+    serverTools: given.serverTools,
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };
 }

@@ -106,7 +106,7 @@ export function withAttachments(messages: Message[], replace: (attachment: Attac
   };
   return messages.map((message) =>
     within(message.content).length > 0
-      ? ({ ...message, content: listed(message.content).map(swapped) } as Message)
+      ? { ...message, content: listed(message.content).map(swapped) }
       : message,
   );
 }
@@ -116,7 +116,7 @@ export function withoutAttachments(messages: Message[], text: string): Message[]
   const note = { type: 'text', text } as const;
   return withAttachments(messages, () => note).map((message) =>
     holdsBytes(message)
-      ? ({ ...message, content: listed(message.content).map((b) => (isInline(b) ? note : b)) } as Message)
+      ? { ...message, content: listed(message.content).map((b) => (isInline(b) ? note : b)) }
       : message,
   );
 }

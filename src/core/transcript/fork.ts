@@ -15,7 +15,7 @@ export function underPrompt({ prompt: before, messages }: Context, prompt: Promp
 function withoutThinking(message: Message): Message | [] {
   if (typeof message.content === 'string') return message;
   const content = blocksOf(message.content).filter((block) => !isThinking(block));
-  return content.length > 0 ? ({ ...message, content } as Message) : [];
+  return content.length > 0 ? { ...message, content } : [];
 }
 
 /** The size of such a context, given that of its source. Only the source's bound covers thinking that is hidden. */

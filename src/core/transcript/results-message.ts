@@ -130,7 +130,7 @@ export function withAttachmentsRefused(message: Message, why: string, book: Rule
     const result = undelivered(book, why, parseRendered(shown)?.text ?? '');
     return { ...block, content: [render(result, book.says), ...notes].join(NOTE), is_error: true };
   });
-  return { ...message, content } as Message;
+  return { ...message, content };
 }
 
 /** The same messages with their tool results cut to about `bytes` in all, and without images or PDFs. */

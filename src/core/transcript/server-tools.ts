@@ -22,6 +22,6 @@ export function withoutInterruptedCalls(messages: Message[]): Message[] {
     const blocks = blocksOf(message.content);
     if (at > lastText || !blocks.some((block) => isOpenCall(block, answered))) return message;
     const content = blocks.filter((block) => !isOpenCall(block, answered));
-    return content.every(isThinking) ? [] : ({ ...message, content } as Message);
+    return content.every(isThinking) ? [] : { ...message, content };
   });
 }

@@ -54,7 +54,7 @@ export function withBareReferences(tools: Tools, messages: Message[]): Message[]
       if (noteAt >= 0) notes.push({ type: 'text', text: text.slice(noteAt) });
       return { ...block, content: names.map(referenceTo) };
     });
-    return { ...message, content: [...content, ...notes] } as Message;
+    return { ...message, content: [...content, ...notes] };
   });
 }
 

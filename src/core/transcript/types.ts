@@ -66,13 +66,15 @@ export interface ResultBlock extends Markable {
   status?: 'running' | 'completed' | 'failed';
 }
 
-type ServerTool =
-  'web_search' | 'tool_search' | 'code_execution' | 'bash_code_execution' | 'text_editor_code_execution';
+type ServerTool = 'web_search' | 'code_execution' | 'bash_code_execution' | 'text_editor_code_execution';
 
 /** What the provider's own tools leave in a transcript. */
 type ServerBlock =
-  | (Call & { type: 'server_tool_use'; name: Opaque })
-  | { type: `${ServerTool}_tool_result`; tool_use_id: string; content: Opaque }
+  | (Call & {
+      type: 'server_tool_use';
+      name: ServerTool | 'web_fetch' | `tool_search_tool_${'regex' | 'bm25'}`;
+    })
+  | { type: `${ServerTool | 'tool_search'}_tool_result`; tool_use_id: string; content: Opaque }
   | {
       type: 'web_fetch_tool_result';
       tool_use_id: string;

@@ -13,7 +13,7 @@ import type { Store } from '../src/history/store';
 import { Attempts } from './attempts';
 import { Files, storeInline } from './files';
 import { freeze } from './freeze';
-import { currentRun, refuseReset, type Host, type Implementations } from './host';
+import { continueFrom, currentRun, refuseReset, runKey, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
 import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
@@ -23,18 +23,19 @@ import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { Prefixes } from './model/prefixes';
 import type { ModelOptions } from './model/prepare';
+import { anthropicProvider } from './providers/anthropic';
+import type { ModelClient } from './providers/anthropic/client';
+import type { Provider } from './providers/provider';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
-import { continueFrom, runKey } from './run-key';
 import { Setups } from './setups';
 import { Copies } from './tools/copies';
 import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
-import type { AroundTool } from './tools/invoke';
-import { runTool } from './tools/run-tool';
+import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
 
-export interface ActivityHooks extends Pick<ModelOptions, 'client' | 'onText'> {
+export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
   onStep?: (step: Step, run: string) => void;
   aroundTool?: AroundTool;
@@ -54,8 +55,10 @@ export interface ActivitySet {
 
 export function buildActivities(
   agents: Agents,
-  { client, onText, onStep, aroundTool }: ActivityHooks,
+  options: ActivityHooks & ({ client: ModelClient } | { provider: Provider }),
 ): ActivitySet {
+  const { onText, onStep, aroundTool } = options;
+  const provider = 'provider' in options ? options.provider : anthropicProvider(options.client);
   const contexts = new Contexts();
   const files = new Files();
   const copies = new Copies();
@@ -67,7 +70,7 @@ export function buildActivities(
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
-    [client.apiKey, client.authToken, ...servers.flatMap(({ secrets }) => secrets)],
+    [...provider.secrets, ...servers.flatMap(({ secrets }) => secrets)],
     servers.map(({ tokens }) => tokens),
   );
   const setups = new Setups(redact);
@@ -85,12 +88,12 @@ export function buildActivities(
     suspects: new Set<Host>(),
   };
   const model = {
-    client,
+    provider,
     contexts,
     files,
     redact,
     onText,
-    gates: new Gates(client),
+    gates: new Gates(provider),
     prefixes: new Prefixes(),
   };
   const batches = new Batches(model);
@@ -140,7 +143,10 @@ export function buildActivities(
         checkSearchable(host),
       ]);
       try {
-        return refused || (await freeze({ ...toolbox, searchable: isSearchable }, input, host));
+        return (
+          refused ||
+          (await freeze({ ...toolbox, bounds: provider.bounds, searchable: isSearchable }, input, host))
+        );
       } catch (error) {
         closeRun(host);
         return refusalFor(error, redact, host.clock.now());
@@ -179,7 +185,7 @@ export function buildActivities(
     implementations,
     redact,
     // Both the SDK and Node's fetch load when they are first touched.
-    warmUp: () => void [client.messages, Response],
+    warmUp: () => void [provider.warmUp?.(), Response],
     async close() {
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
       await Promise.allSettled([

@@ -1,7 +1,7 @@
 // What becomes of attachments that are waiting to be sent.
 import { attachmentRules } from '../rulebook';
 import type { RunLimits } from '../run/rules';
-import { bookOf, type RunState } from '../run/state';
+import { bookOf, routeOf, type RunState } from '../run/state';
 import { sizeOf } from '../text';
 import { runnerNote } from '../transcript/authors';
 import { blocksOf, withoutFacts, type Message } from '../transcript/messages';
@@ -25,7 +25,8 @@ export function isCrowded(state: RunState): boolean {
   const images = load.images + size.images.count;
   const largeImages = load.largeImages + Number(size.images.anyLarge);
   const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(withoutFacts(pending));
-  return bytes > rulesOf(state).requestBytes || tooManyImages({ images, largeImages });
+  const most = Math.min(rulesOf(state).requestBytes, routeOf(state).bounds?.requestBytes ?? Infinity);
+  return bytes > most || tooManyImages({ images, largeImages });
 }
 
 const isCarrier = ({ facts }: Message) => facts?.author === 'runner' && facts.note === 'carries';

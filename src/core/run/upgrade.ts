@@ -5,11 +5,11 @@ import { withoutUndefined } from '../json';
 import { PEOPLE } from '../rulebook/people';
 import { VERSION_1 } from '../rulebook/version-1';
 import { ATTACHMENTS_2 } from '../rulebook/version-2';
-import type { ErrorClass } from '../tools/error-classes';
-import type { Refusal } from '../tools/results';
+import type { ErrorClass, Refusal } from '../tools/error-classes';
 import { afterQuotation, MARK, OPENING } from '../transcript/authors';
-import { blocksOf, textOf, type Message, type MessageFacts, type ResultFacts } from '../transcript/messages';
+import { blocksOf, textOf, type Message } from '../transcript/messages';
 import { NOTE } from '../transcript/results-message';
+import type { MessageFacts, ResultFacts } from '../transcript/types';
 import type { Fact } from './facts';
 import type { Ending, Said, Standing, Step } from './report';
 

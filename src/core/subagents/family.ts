@@ -4,7 +4,8 @@ import type { Pending } from '../people/decisions';
 import type { Fact } from '../run/facts';
 import type { PendingApproval } from '../run/report';
 import { cut, sizeOf } from '../text';
-import type { ResultCode, ToolResult } from '../tools/results';
+import type { ResultCode } from '../tools/error-classes';
+import type { ToolResult } from '../tools/results';
 
 export const FAMILY_SIGNALS = {
   /** In every direction: a call was billed over its reservation, so nothing more may start. */

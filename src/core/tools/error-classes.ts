@@ -151,3 +151,21 @@ function untilReset(header: Header, now: number): number | undefined {
   const wait = reset < 1e9 ? reset * 1000 : (reset < 1e12 ? reset * 1000 : reset) - now;
   return wait > 0 ? wait : undefined;
 }
+
+/** Why the runner did not let a call through. */
+export type Refusal =
+  | 'denied'
+  | 'expired'
+  | 'unanswered'
+  | 'withdrawn'
+  | 'repeated'
+  | 'loop'
+  | 'hook'
+  | 'deadly'
+  | 'no-room'
+  | 'not-reached'
+  | 'not-recorded'
+  | 'other';
+
+/** `recorded` is for a result that a fork took from its source. */
+export type ResultCode = Refusal | 'recorded';

@@ -1,34 +1,15 @@
-import type Anthropic from '@anthropic-ai/sdk';
-import { loadOf, MAX_MESSAGE_BYTES, type Attachment } from '../files/attachments';
+import { loadOf, MAX_MESSAGE_BYTES, type Attachment, type Reference } from '../files/attachments';
 import { attachmentRules, pagingRules, type Rulebook, type Wording } from '../rulebook';
 import { cut } from '../text';
-import type { ErrorClass, Fault } from './error-classes';
+import type { ErrorClass, Fault, Refusal, ResultCode } from './error-classes';
 import { cutWithNote, type Copy } from './paging';
 
 /** As runs of rulebook 1 keep one. */
 export interface Image {
-  mediaType: Anthropic.Base64ImageSource['media_type'];
+  mediaType: Exclude<Reference['mediaType'], 'application/pdf'>;
   data: string;
   longestSide: number;
 }
-
-/** Why the runner did not let a call through. */
-export type Refusal =
-  | 'denied'
-  | 'expired'
-  | 'unanswered'
-  | 'withdrawn'
-  | 'repeated'
-  | 'loop'
-  | 'hook'
-  | 'deadly'
-  | 'no-room'
-  | 'not-reached'
-  | 'not-recorded'
-  | 'other';
-
-/** `recorded` is for a result that a fork took from its source. */
-export type ResultCode = Refusal | 'recorded';
 
 /** What a tool call came to, already cut to size and safe to send. */
 export type ToolResult =

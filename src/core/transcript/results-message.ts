@@ -1,5 +1,4 @@
 // Tool results as the model reads them.
-import type Anthropic from '@anthropic-ai/sdk';
 import {
   attachmentsIn,
   loadProblem,
@@ -21,8 +20,9 @@ import {
   type ToolResult,
 } from '../tools/results';
 import { MARK, quoted, resultsIn } from './authors';
-import { blocksOf, textOf, type Message, type ResultFacts } from './messages';
+import { blocksOf, textOf, type Message } from './messages';
 import { referenceTo } from './tool-references';
+import type { ImageBlock, ResultBlock, ResultFacts, TextBlock } from './types';
 
 /** The images in a context, which the API limits per request. */
 export interface ImageCount {
@@ -83,11 +83,7 @@ export function resultsMessage(
   let images = before;
   let imageRoom = TURN_IMAGE_BYTES;
 
-  const imageBlock = ({
-    data,
-    mediaType,
-    longestSide,
-  }: Image): Anthropic.ImageBlockParam | Anthropic.TextBlockParam => {
+  const imageBlock = ({ data, mediaType, longestSide }: Image): ImageBlock | TextBlock => {
     const next = { count: images.count + 1, anyLarge: images.anyLarge || longestSide > LARGE_SIDE };
     if (
       data.length > imageRoom ||
@@ -101,7 +97,7 @@ export function resultsMessage(
   };
 
   const results: ResultFacts[] = [];
-  const content = answers.map(({ id, result, notes }): Anthropic.ToolResultBlockParam => {
+  const content = answers.map(({ id, result, notes }): ResultBlock => {
     const { text, facts } = render({ result: cutResult(result, share, book), notes }, says, quote);
     results.push(facts);
     const attached = [
@@ -143,7 +139,7 @@ export function withAttachmentsRefused(message: Message, why: string, book: Rule
     results[at] = rendered.facts;
     return { ...block, content: rendered.text, is_error: true };
   });
-  return { ...message, content, facts: { author: 'tool', results } } as Message;
+  return { ...message, content, facts: { author: 'tool', results } };
 }
 
 /** The same messages with their tool results cut to about `bytes` in all, and without images or PDFs. */

@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its UI, and one worker. Every port is on loopback. See docs/deployment.md.
+# Temporal on PostgreSQL, its UI, and one worker. Every port is on loopback. See docs/guides/deployment.md.
 name: loopfuse
 
 x-database-password: &database-password ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to a password of your choice}

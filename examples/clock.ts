@@ -4,8 +4,6 @@ import { z } from 'zod';
 export default defineAgent({
   name: 'clock',
   model: 'claude-sonnet-5-6',
-  instructions: 'Answer questions about the time. You are done when you have given it.',
-  limits: { usd: 0.5, turns: 20 },
   tools: {
     local_time: defineTool({
       description: 'The time now in one IANA time zone.',

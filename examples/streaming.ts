@@ -1,4 +1,4 @@
-// Follows a conversation from code, and serves one to a page. docs/streaming.md explains both.
+// Follows a conversation from code, and serves one to a page. See docs/guides/application.md.
 import { AgentClient } from 'loopfuse';
 import { chatHandler } from 'loopfuse/http';
 

@@ -1,4 +1,4 @@
-// The recipes of docs/application.md.
+// The recipes of docs/guides/application.md.
 import { z } from 'zod';
 import { answerQuestion, receive, refundHalf } from '../../examples/conversation';
 import { scheduleReview } from '../../examples/schedule';

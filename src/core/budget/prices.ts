@@ -41,7 +41,7 @@ export function completePrice({
 const rates = (input: number, output: number, cacheRead?: number) =>
   completePrice({ input, output, cacheRead });
 
-/** As of 2026-12-25. Where sources disagree the higher figure stands. docs/budgets.md lists the unconfirmed rates. */
+/** As of 2026-12-25. Where sources disagree the higher figure stands. docs/reference/limits.md lists the unconfirmed rates. */
 const TABLE = new Map<string, Price>([
   ['claude-opus-5-6', rates(4, 20, 0.2)],
   ['claude-sonnet-5-6', rates(2, 10, 0.1)],

@@ -3,7 +3,7 @@ import { ran, succeeded, type ToolResult } from './results';
 
 export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
 
-/** What may be repeated. See docs/agents.md. */
+/** What may be repeated. See docs/guides/tools.md. */
 export type Effect = (typeof EFFECTS)[number];
 
 /**

@@ -1,4 +1,4 @@
-// The rules that judge calls and results. docs/guides/loops.md explains each, and `npm run bench:guards` scores them.
+// The rules that judge calls and results. docs/reference/options.md has each, and `npm run bench:guards` scores them.
 import type { Rulebook } from '../rulebook';
 import type { Observation } from './observation';
 

@@ -1,4 +1,4 @@
-// The loop guard's part of version 2. docs/guides/loops.md gives the reason for each entry.
+// The loop guard's part of version 2. docs/reference/options.md explains the rules.
 import { VERSION_1 } from './version-1';
 
 /** What version 2 added to the guard. A run of version 1 lacks it, so it is off for that run. */

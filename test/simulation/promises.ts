@@ -1,6 +1,7 @@
 // Each promise, checked against what the model billed and the tools did, and never against the runner's own books.
 import { isOpen } from '../../src/core/run/report';
 import { textOf } from '../../src/core/transcript/messages';
+import { asksForSummary } from '../support/basics';
 import { KINDS, taskOf } from './kinds';
 
 const ROUNDING = 1e-9;
@@ -74,7 +75,7 @@ export async function* brokenAtEnd(episode, run) {
     yield `${promise}: ${run.kind} ended at turn ${report.turns} (${report.message})`;
   if (ending !== 'answered') return;
   // A summary takes the place of messages that the model has read.
-  const summarised = run.kind === 'compacting' ? episode.api.requests : [];
+  const summarised = episode.api.requests.filter(({ body }) => asksForSummary(body));
   const transcript = JSON.stringify([(await episode.world.client.export(run.id)).messages, summarised]);
   if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
 }

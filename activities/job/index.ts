@@ -22,8 +22,7 @@ import { placeOf, readPage } from '../../src/history/job/items';
 import { eachAtOnce, lookUpItems } from '../../src/history/job/jobs';
 import { findNewest } from '../../src/history/journal/executions';
 import { readExecution } from '../../src/history/run/runs';
-import { currentRun, refuseReset, type Host, type Implementations } from '../host';
-import { runKey } from '../run-key';
+import { currentRun, refuseReset, runKey, type Host, type Implementations } from '../host';
 
 /** An item whose agent sets no `timeouts.outage` waits this long. */
 const OUTAGE_MS = 6 * 3_600_000;
@@ -31,10 +30,7 @@ const OUTAGE_MS = 6 * 3_600_000;
 const MOST_BYTES = 400 * 1024;
 const CLOSING_MS = 10_000;
 
-const GONE = failed(
-  'unknown',
-  "Temporal's retention has deleted this item's run, and starting it afresh could repeat its side effects.",
-);
+const GONE = failed('unknown', { code: 'item-not-resumable' });
 
 export function jobActivities(
   agents: Agents,

@@ -1,10 +1,18 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { promptTokensOf, type Charge } from '../budget/cost';
 import { attachmentsIn, loadOf, withoutAttachments, type Load } from '../files/attachments';
 import type { Rulebook } from '../rulebook';
 import { sizeOf } from '../text';
+import { quoting, runnerNote } from './authors';
 import { listOfCopies } from './copies';
-import { runnerNote, textBytesIn, textOf, tokenBound, type Block, type Message } from './messages';
+import {
+  textBytesIn,
+  textOf,
+  tokenBound,
+  withoutFacts,
+  type Block,
+  type Bounds,
+  type Message,
+} from './messages';
 import type { ImageCount } from './results-message';
 import {
   deferredByName,
@@ -14,10 +22,13 @@ import {
   searchedAgain,
   unseenTokens,
 } from './tool-references';
+import type { OutputFormat, TextBlock, ToolDefinition } from './types';
 
 /** The part of a request that never changes within a run. */
-export interface Prompt extends Pick<Anthropic.MessageCreateParams, 'system' | 'tools'> {
-  format?: Anthropic.JSONOutputFormat;
+export interface Prompt {
+  system?: string | TextBlock[];
+  tools?: ToolDefinition[];
+  format?: OutputFormat;
   /** What every run of the agent has, and is cached for all: this many of the tools, and the first block of `system`. */
   shared?: { tools: number; system: boolean };
   ttl?: '1h';
@@ -53,6 +64,8 @@ export interface SideRequest {
   standIns?: { unsent: string; first?: string };
   /** The summary is followed by the ids of the results that `read_result` can read. */
   listsCopies?: true;
+  /** The run's format, which says whether the summary is quoted. */
+  format?: number;
 }
 
 /** What the workflow knows of a context that it never sees. */
@@ -96,7 +109,7 @@ export const withoutDeferred = (prompt: Prompt): Prompt => ({
   tools: prompt.tools?.filter((tool) => !isDeferred(tool)),
 });
 
-export function freshSize({ prompt, messages }: Context): ContextSize {
+export function freshSize({ prompt, messages }: Context, bounds?: Bounds): ContextSize {
   const loaded = withoutDeferred(prompt);
   const { tools = [] } = loaded;
   const promptBound = tools.reduce(
@@ -114,7 +127,7 @@ export function freshSize({ prompt, messages }: Context): ContextSize {
     uncounted: attached?.pdfs ? true : undefined,
     ...(deferred.size > 0 && { deferred: { bytes: sizeOf(prompt) - sizeOf(loaded), referenced } }),
     ...(tools.length >= WORTH_SEARCHING.tools && toolTokens >= WORTH_SEARCHING.tokens && { toolTokens }),
-    bound: promptBound + tokenBound(messages) + referenced,
+    bound: promptBound + tokenBound(messages, 1, bounds) + referenced,
     promptBound,
     unbilledBytes: sizeOf(loaded) + referenced + textBytesIn(messages),
     tokens: 0,
@@ -176,13 +189,14 @@ export function extend(
   reply: Block[],
   side?: SideRequest,
 ): Context {
-  const all = [...messages, ...sent];
+  const all = [...messages, ...withoutFacts(sent)];
   if (side?.purpose !== 'summary')
     return { prompt, messages: [...all, { role: 'assistant', content: reply }] };
   const copies = side.listsCopies && listOfCopies(all);
-  const summary = copies ? `${textOf(reply)}\n\n${copies}` : textOf(reply);
+  const said = quoting(side)(textOf(reply));
+  const summary = copies ? `${said}\n\n${copies}` : said;
   const note = runnerNote(`Your work so far was summarised to save space. Go on from here.\n\n${summary}`);
   const standIn = side.standIns?.first;
   const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
-  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), note] };
+  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), ...withoutFacts([note])] };
 }

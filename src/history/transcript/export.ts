@@ -1,11 +1,10 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { UsageError } from '../../core/errors';
-import { requestFor } from '../../core/model/request';
+import { requestFor, type RequestBody } from '../../core/model/request';
 import type { Report } from '../../core/run/report';
 import { routeOf } from '../../core/run/state';
 import { withMarks } from '../../core/transcript/cache-marks';
 import type { Prompt } from '../../core/transcript/context';
-import type { Block, Message } from '../../core/transcript/messages';
+import { withoutFacts, type Block, type Message } from '../../core/transcript/messages';
 import { withoutInterruptedCalls } from '../../core/transcript/server-tools';
 import { withBareReferences } from '../../core/transcript/tool-references';
 import { withFiles } from '../files/files';
@@ -28,10 +27,9 @@ export interface RunExport extends Pick<Prompt, 'system' | 'tools'> {
 
 /** The request of one turn, as it was sent. */
 export interface TurnExport
-  extends
-    Omit<RunExport, 'timing'>,
-    Pick<Anthropic.MessageCreateParams, 'max_tokens' | 'output_config' | 'tool_choice'> {
+  extends Omit<RunExport, 'timing'>, Pick<RequestBody, 'output_config' | 'tool_choice'> {
   turn: number;
+  max_tokens: number;
   /** What the model made of it, if it answered. */
   reply?: { content: Block[]; stop_reason: string };
 }
@@ -43,7 +41,7 @@ export async function exportRun(store: Store, id: string): Promise<RunExport> {
     throw new UsageError(`The run "${report.id}" has not begun, so it has no transcript: ${report.message}`);
   const { state, context } = await recover(store, view, view.state);
   const messages = withoutInterruptedCalls(
-    withBareReferences(context.prompt.tools, [...context.messages, ...state.pending]),
+    withBareReferences(context.prompt.tools, [...context.messages, ...withoutFacts(state.pending)]),
   );
   return {
     version: 1,

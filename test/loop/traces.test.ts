@@ -225,7 +225,8 @@ test('what is read and what is sent grow in step with the run', async () => {
     let read = 0;
     const options = { script: endless('work'), tools: { work: tool(({ n }) => `${n}`) }, env: CONTENT };
     const { spans } = await traced(
-      { ...options, limits: { turns, usd: 50 }, context: { rolloverEvents: 100 } },
+      // What is read depends on which worker gets each activity, and the seed fixes that.
+      { ...options, seed: 'reads', limits: { turns, usd: 50 }, context: { rolloverEvents: 100 } },
       ({ client, agent, world }) => {
         const { entries } = world.store;
         world.store.entries = (execution) => (read++, entries(execution));

@@ -17,9 +17,9 @@ export { asksForSummary, call, endless, never, resultsIn, TEST_PRICES } from './
  * `sleep` and `until` that it is given. A tool that is at work holds the clock, and its timeout runs in real time.
  * A script that is a function also gets `{ client, world }`, to act on the run in the middle of a model call.
  */
-export async function serving({ script, mock, anthropic, ...options }, work) {
+export async function serving({ script, mock, anthropic, seed, ...options }, work) {
   const agent = anAgent(options);
-  const world = new World();
+  const world = new World({ seed });
   const { clock, client } = world;
   const played = typeof script === 'function' ? (cue) => script(cue, { client, world }) : script;
   const model = new ScriptedApi({ script: played, prices: agent.prices, ...mock }, clock);

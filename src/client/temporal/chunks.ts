@@ -1,6 +1,6 @@
 // The chunks of attachments, as Temporal keeps them.
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { TemporalEntries } from '../../history/journal/events';
+import { TemporalEntries } from '../../history/journal/temporal';
 import type { OldChunk } from '../../history/store';
 
 const CHUNK_TYPE = 'loopfuseFile';

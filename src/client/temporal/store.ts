@@ -13,7 +13,7 @@ import { jobStartOptions } from '../../core/job/report';
 import { SEARCH_ATTRIBUTES, startOptions } from '../../core/run/display';
 import { idles, isForked } from '../../core/run/input';
 import { activityType, type LiveText } from '../../core/run/protocol';
-import { TemporalEntries } from '../../history/journal/events';
+import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { ensureAttributes, makeSearchable } from '../../server/search-attributes';
 import { getChunk, oldChunks, putChunk } from './chunks';

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { temporal } from '@temporalio/proto';
 import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
 import { SEARCH_ATTRIBUTES, type Memo } from '../../core/run/display';
-import { TemporalEntries } from '../../history/journal/events';
+import { TemporalEntries } from '../../history/journal/temporal';
 import type { ExecutionStatus, Indexed, IndexFilter } from '../../history/store';
 import { searchable } from '../../server/search-attributes';
 

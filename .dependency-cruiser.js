@@ -52,9 +52,21 @@ module.exports = {
       'The loop, its activities and the readers reach Temporal only through Runtime, Host and Store.',
       {
         path: '^(workflows|activities|src/(agent|history|testing))/',
-        pathNot: ['^workflows/runtime/', '^src/history/journal/events'],
+        pathNot: ['^workflows/runtime/', '^src/history/journal/temporal'],
       },
-      { path: ['@temporalio/', '^src/client/temporal/', '^src/history/journal/events'] },
+      { path: ['@temporalio/', '^src/client/temporal/', '^src/history/journal/temporal'] },
+    ),
+    rule(
+      'one-reader',
+      'Only the stores and the journal see what Temporal keeps. Read the typed events of src/history/journal/events.',
+      { pathNot: '^src/(history/(journal/|store)|client/temporal/|testing/in-process/)' },
+      { path: '^src/history/journal/(entries|temporal)' },
+    ),
+    rule(
+      'one-reader',
+      'Only src/history opens a journal. Add a function there.',
+      { pathNot: '^src/history/' },
+      { path: '^src/history/journal/journal', dependencyTypesNot: ['type-only'] },
     ),
     rule(
       'inwards',

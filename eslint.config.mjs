@@ -37,6 +37,20 @@ export default defineConfig(
     },
   },
   {
+    // A journal can be reached with no import, through a run's view or the store.
+    files: ['{src,activities,worker,cli}/**/*.ts'],
+    ignores: ['src/{core,history,client/temporal}/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'CallExpression[callee.property.name=/^(forwards|backwards)$/]',
+          message: 'Only src/history scans a journal. Add a function there.',
+        },
+      ],
+    },
+  },
+  {
     files: ['{src/core,workflows}/**/*.ts'],
     ignores: ['workflows/runtime/**'],
     rules: {

@@ -4,9 +4,8 @@ import { progressText } from '../../src/core/job/report';
 import { cacheShare } from '../../src/core/model/cache-use';
 import { isOpen } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
-import { endsIn, type JobView } from '../../src/history/job/jobs';
-import { executionsOf } from '../../src/history/job/results';
-import { Journal } from '../../src/history/journal/journal';
+import type { JobView } from '../../src/history/job/jobs';
+import { itemEnds } from '../../src/history/job/results';
 import type { Store } from '../../src/history/store';
 import type { CommonFlags } from '../input/flags';
 import { nextActions, UNCONFIRMED } from '../output/render';
@@ -59,17 +58,10 @@ export async function logJob(
   { follow, json }: CommonFlags & { follow?: boolean },
 ): Promise<void> {
   const told = new Set<string>();
-  const executions = await executionsOf(store, view);
-  for (const execution of executions) {
-    for await (const entry of new Journal(store, execution).forwards({ follow })) {
-      if (entry.kind === 'end' && entry.nextId && execution === executions.at(-1))
-        executions.push({ ...execution, runId: entry.nextId });
-      for (const { workflowId, report } of await endsIn(entry)) {
-        if (told.has(workflowId)) continue;
-        told.add(workflowId);
-        if (json) printJson(report);
-        else print(itemLine(report));
-      }
-    }
+  for await (const { workflowId, report } of itemEnds(store, view, follow)) {
+    if (told.has(workflowId)) continue;
+    told.add(workflowId);
+    if (json) printJson(report);
+    else print(itemLine(report));
   }
 }

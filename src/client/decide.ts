@@ -15,9 +15,7 @@ import {
 import type { PendingApproval } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import { ownerOf } from '../core/subagents/family';
-import { findNewest } from '../history/journal/executions';
-import { Journal } from '../history/journal/journal';
-import { readDecisions, type Held } from '../history/run/decisions';
+import { decisionsOf, readDecisions, type Held } from '../history/run/decisions';
 import { readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 
@@ -104,8 +102,8 @@ async function refusal(
   if (pending.length > 0 && !call)
     return new UsageError(`Several calls are waiting: name one of ${choices}.`);
   const owner = call === undefined ? undefined : ownerOf(id, call);
-  const below = owner && owner.run !== id && (await findNewest(store, owner.run));
-  const { held } = await readDecisions(below ? new Journal(store, below) : journal, owner?.call);
+  const below = owner && owner.run !== id && (await decisionsOf(store, owner.run, owner.call));
+  const { held } = below || (await readDecisions(journal, owner?.call));
   const made = held.findLast((each) => call === undefined || each.call === owner?.call);
   const instead = made ? ` ${holds(made)}` : '';
   if (pending.length > 0)

@@ -2,9 +2,8 @@ import { isAhead } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { requestIn } from '../core/people/decisions';
 import { isOpen, type Report } from '../core/run/report';
-import { withMessages } from '../history/conversation/messages';
-import { readReply } from '../history/conversation/replies';
-import { receiptIn } from '../history/journal/journal';
+import { conversationOf, readReply } from '../history/conversation/replies';
+import { milestoneIn, receiptIn } from '../history/journal/events';
 import { tail, type Look } from '../history/journal/tail';
 import { readExecution, readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
@@ -39,18 +38,16 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
   // An ending counts once the run has moved on from it, so that the caller can resume at once.
   let isClosing = false;
   let last: Described | undefined;
-  for await (const { description, journal, entries } of tail(store, from, { signal })) {
+  for await (const { description, journal, events } of tail(store, from, { signal })) {
     last = description;
-    for (const entry of entries) {
-      if (entry.kind === 'finished') continue;
-      const receipt = await receiptIn(entry);
+    for (const event of events) {
+      const receipt = await receiptIn(event);
       if (receipt && receipt.of === nonce) {
         if (receipt.refused) throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`);
         const earlier = await earlierReply(store, journal, delivered);
         if (earlier) return earlier;
       }
-      const milestone =
-        entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      const milestone = await milestoneIn(event);
       if (!milestone) continue;
       const isMine = milestone.messages?.includes(messageId) ?? false;
       const report = isMine && requestIn(milestone.standing) && (await waitingReport(store, id));
@@ -79,7 +76,6 @@ async function earlierReply(store: Store, journal: Look['journal'], { id, messag
   const reply = await readReply(store, journal.execution, messageId);
   if (reply) return reply;
   const view = await readRun(store, id, { text: false });
-  const state = view.state && (view.closedItself ? view.state : await withMessages(view.journal, view.state));
-  if (!state || isAhead(state.conversation, messageId)) return waitingReport(store, id);
+  if (!view.state || isAhead(await conversationOf(view), messageId)) return waitingReport(store, id);
   return pastReply(store, view, messageId);
 }

@@ -18,7 +18,7 @@ import { SIGNALS } from '../core/run/signals';
 import { resumed, takenUp } from '../core/run/transitions';
 import { varsHash } from '../core/run/vars';
 import { contentProblem, contentText } from '../core/transcript/content';
-import { allEntries, sentAmong } from '../history/conversation/messages';
+import { sentTo } from '../history/conversation/messages';
 import { readCutOff, readReply } from '../history/conversation/replies';
 import { findNewest } from '../history/journal/executions';
 import type { Place } from '../history/journal/tail';
@@ -175,9 +175,7 @@ export async function openingAfter(
   const opening: Opening = isOpening(first) ? first : { ...first, firstMessageId: randomUUID() };
   const later = [
     ...(opening.laterMessages ?? []),
-    ...(await sentAmong(await allEntries(view.journal))).filter(
-      ({ vars }) => vars === undefined || vars === varsHash(first.vars),
-    ),
+    ...(await sentTo(view.journal)).filter(({ vars }) => vars === undefined || vars === varsHash(first.vars)),
     ...sent,
   ];
   const ids = [opening.firstMessageId, ...later.map(({ messageId }) => messageId)];

@@ -33,8 +33,8 @@ export function waitForRun(store: Store, id: string, options: WaitOptions = {}):
 /** Resolves when a conversation has answered every message, or has closed. */
 async function idle(store: Store, id: string, { workflowId, runId, length }: Described, signal: AbortSignal) {
   let isFirst = true;
-  for await (const { description, entries } of tail(store, { workflowId, runId, at: length }, { signal })) {
-    const mayBeIdle = (isFirst || entries.length > 0) && (description.memo as Memo).status === 'answered';
+  for await (const { description, events } of tail(store, { workflowId, runId, at: length }, { signal })) {
+    const mayBeIdle = (isFirst || events.length > 0) && (description.memo as Memo).status === 'answered';
     if (mayBeIdle && !isOpen((await readRun(store, id, { text: false })).report)) return;
     isFirst = false;
   }

@@ -4,7 +4,6 @@ import type { PoolSettings } from '../core/budget/pool';
 import type { JobInput } from '../core/job/state';
 import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
-import type { LiveText } from '../core/run/protocol';
 import type { Entries } from './journal/entries';
 
 export type ExecutionStatus =
@@ -22,8 +21,6 @@ export interface Described extends Execution {
   hasNews?: boolean;
   /** No entry of its history so far is at a later place than this. */
   length: number;
-  /** The text of the model call in flight, as its last heartbeat had it. */
-  liveText(): Promise<LiveText | undefined>;
   /** The activities in flight, each with what its last heartbeat carried. */
   beats(): { activityId: string; name: string; details(): Promise<unknown> }[];
   /** Says so when the execution has a task ready and no worker takes it. */

@@ -2,7 +2,7 @@
 import type { RunsClient } from '../client/runs-client';
 import { UsageError } from '../core/errors';
 import { isRecord } from '../core/json';
-import type { Journal } from '../history/journal/journal';
+import { callIdsOf } from '../history/run/decisions';
 import type { RunView } from '../history/run/runs';
 import type { Part, UiMessage } from './chunks';
 import { Refusal } from './refusal';
@@ -46,12 +46,4 @@ export async function decide(
         throw new Refusal(400, 'That answer was not accepted. It may be too long.');
     }
   }
-}
-
-async function callIdsOf(journal: Journal): Promise<Record<string, string>> {
-  for await (const activity of journal.activitiesBackwards()) {
-    const callIds = activity.name === 'recordMilestone' && (await activity.input()).callIds;
-    if (callIds) return callIds;
-  }
-  return {};
 }

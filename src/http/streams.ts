@@ -1,15 +1,15 @@
 // What each stream of the handler carries.
-import type { Receipt } from '../core/conversation/messages';
 import { isOpen } from '../core/run/report';
+import { findReply } from '../history/conversation/replies';
 import { lookEveryMs } from '../history/follow/beats';
-import { restWatch, stretches, type Stretch } from '../history/follow/follow';
-import { receiptIn } from '../history/journal/journal';
+import { restWatch, stretches } from '../history/follow/follow';
+import { among, receiptIn } from '../history/journal/events';
 import type { Place } from '../history/journal/tail';
 import { readRun } from '../history/run/runs';
 import type { Store } from '../history/store';
 import type { Chunk, UiMessage } from './chunks';
 import { refusalFor } from './refusal';
-import { findReply, Replies } from './replies';
+import { Replies } from './replies';
 import { Reply } from './reply';
 import { Waiting } from './waiting';
 import { WORDS } from './words';
@@ -40,7 +40,8 @@ export async function* replyTo(
     await replies.read(stretch);
     const begun = replies.begun.splice(0);
     mine ??= begun.find(({ to }) => to.includes(messageId))?.reply;
-    const receipt = mine || !nonce ? undefined : await receiptAmong(stretch, nonce);
+    const receipts = mine || !nonce ? [] : await among(stretch.events, receiptIn);
+    const receipt = receipts.find(({ of }) => of === nonce);
     if (receipt?.refused)
       return yield [{ type: 'error', errorText: refusalFor(receipt.refused)?.message ?? WORDS.notTaken }];
     const earlier = receipt && (await findReply(store, stretch.journal.execution, { to: messageId }));
@@ -65,14 +66,6 @@ export async function* replyTo(
   mine ??= new Reply(messageId);
   mine.end(isOpen(report) ? undefined : report, report.spend);
   yield mine.take();
-}
-
-async function receiptAmong({ entries }: Stretch, nonce: string): Promise<Receipt | undefined> {
-  for (const entry of entries) {
-    const receipt = entry.kind === 'finished' ? undefined : await receiptIn(entry);
-    if (receipt?.of === nonce) return receipt;
-  }
-  return undefined;
 }
 
 /** The reply under way from its start, and those that follow it without a pause. */

@@ -4,8 +4,7 @@ import { spent } from '../core/budget/ledger';
 import { traceparentIn } from '../core/ids';
 import { isCarried } from '../core/run/input';
 import type { Step } from '../core/run/report';
-import type { JournalEntry } from '../history/journal/journal';
-import { stepsOf } from '../history/run/run-events';
+import { replyOf, stepsIn, type JournalEvent } from '../history/journal/events';
 import type { Invocation } from './spans';
 import type { Stretch } from './stretches';
 
@@ -15,8 +14,7 @@ const MOST_EVENTS = 128;
 const isNotable = ({ kind, decision }: Step) => kind === 'run' || decision !== 'continue';
 
 /** What comes between two replies, such as a rollover or the hook of the first, is not the start of the second. */
-const isWork = (entry: JournalEntry) =>
-  entry.kind === 'activity' && ['prepareMessage', 'countTokens', 'callModel'].includes(entry.name);
+const isWork = ({ kind }: JournalEvent) => kind === 'preparation' || kind === 'modelCall';
 
 /** Sums up an invocation from its stretches, the last first, and keeps none of them. */
 export class InvocationReader {
@@ -33,21 +31,19 @@ export class InvocationReader {
     this.callers = [...(last.mark.callers ?? [])];
   }
 
-  async add({ entries, since, opens, input }: Stretch): Promise<void> {
+  async add({ events, since, opens, input }: Stretch): Promise<void> {
     this.since = since;
-    this.start = opens === 'execution' ? since.time : (entries.find(isWork)?.time ?? this.start);
+    this.start = opens === 'execution' ? since.time : (events.find(isWork)?.time ?? this.start);
     const resumer = opens === 'execution' && isCarried(input) && traceparentIn(input);
     if (resumer) this.callers.push(resumer);
 
-    for (const entry of entries.toReversed()) {
-      if (entry.kind !== 'activity') continue;
-      if (this.steps.length < MOST_EVENTS) this.steps.unshift(...(await stepsOf(entry)).filter(isNotable));
-      if (entry.name !== 'callModel') continue;
-      const { messages, aside } = await entry.input();
+    for (const event of events.toReversed()) {
+      if (this.steps.length < MOST_EVENTS) this.steps.unshift(...(await stepsIn(event)).filter(isNotable));
+      if (event.kind !== 'modelCall') continue;
+      const { messages, aside } = await event.input();
       if (aside?.purpose === 'summary') continue;
       this.content.asked = messages;
-      const outcome = this.content.answer ? undefined : await entry.output();
-      if (outcome && 'reply' in outcome) this.content.answer = outcome.reply.content;
+      this.content.answer ??= (await replyOf(event))?.content;
     }
   }
 

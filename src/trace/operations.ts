@@ -6,10 +6,9 @@ import type { Step } from '../core/run/report';
 import { bookOf, toolOf } from '../core/run/state';
 import type { ToolCall } from '../core/tools/calls';
 import { callsOf } from '../core/transcript/messages';
-import type { Recorded } from '../history/journal/journal';
-import { stepsOf } from '../history/run/run-events';
+import { isActivity, replyOf, stepsIn, type Activity, type ModelCall } from '../history/journal/events';
 import type { Chat, ToolUse } from './spans';
-import type { ModelCall, Stretch } from './stretches';
+import type { Stretch } from './stretches';
 
 export interface Timed {
   /** Tells it from every other in its execution. */
@@ -49,16 +48,16 @@ export class Operations {
   static async of(stretch: Stretch): Promise<Operations> {
     const found = new Operations(stretch);
     if (stretch.turn) await found.noteCalls(stretch.turn);
-    for (const entry of stretch.entries) if (entry.kind === 'activity') await found.add(entry);
+    for (const event of stretch.events) if (isActivity(event)) await found.add(event);
     found.settle(stretch.mark.ledger.unconfirmed.nano, stretch.mark.time);
     return found;
   }
 
-  private async add(activity: Recorded): Promise<void> {
-    for (const [at, step] of (await stepsOf(activity)).entries())
+  private async add(activity: Activity): Promise<void> {
+    for (const [at, step] of (await stepsIn(activity)).entries())
       this.step(step, `${activity.activityId}.${at}`);
 
-    if (activity.name === 'callModel') {
+    if (activity.kind === 'modelCall') {
       const [request, output] = await Promise.all([activity.input(), activity.output()]);
       const outcome: (ModelOutcome & { elapsedMs?: number }) | undefined =
         output && 'batch' in output ? NEVER_COLLECTED : output;
@@ -73,7 +72,7 @@ export class Operations {
       this.push(activity, chat, ms);
       await this.noteCalls(activity);
     }
-    if (activity.name === 'runTool') {
+    if (activity.kind === 'toolCall') {
       const [{ call, checkpoint }, outcome] = await Promise.all([activity.input(), activity.output()]);
       if (outcome?.crowded) return;
       const { turns: turn } = checkpoint;
@@ -82,7 +81,7 @@ export class Operations {
     }
   }
 
-  private push({ activityId: key, time, endedAt = time }: Recorded, operation: Chat | ToolUse, ms?: number) {
+  private push({ activityId: key, time, endedAt = time }: Activity, operation: Chat | ToolUse, ms?: number) {
     // An activity may have waited for a worker, which is not part of the call.
     const timed = { key, start: Math.max(time, endedAt - (ms ?? 0)), end: endedAt, operation };
     this.timed.push(timed);
@@ -97,10 +96,10 @@ export class Operations {
 
   private async noteCalls(activity: ModelCall): Promise<void> {
     const { state, journal } = this.stretch;
-    const [{ checkpoint, aside }, outcome] = await Promise.all([activity.input(), activity.output()]);
-    if (!state || aside || !outcome || !('reply' in outcome)) return;
+    const [{ checkpoint, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
+    if (!state || aside || !reply) return;
     const [run, turn] = [runOf(journal.execution.workflowId), checkpoint.turns + 1];
-    const calls = callsOf(outcome.reply.content);
+    const calls = callsOf(reply.content);
     this.external = calls.filter(({ name }) => toolOf(state, name)?.external);
     for (const [at, call] of calls.entries()) {
       if (!toolOf(state, call.name)?.subagent) continue;

@@ -2,16 +2,16 @@
 // such a milestone sends the stretch before it, so each is sent once, and workers need share nothing.
 import { EMPTY_LEDGER, type Ledger } from '../core/budget/ledger';
 import type { Nano } from '../core/budget/money';
-import { isCarried, type Execution, type WorkflowInput } from '../core/run/input';
+import type { Execution, WorkflowInput } from '../core/run/input';
 import type { Milestone } from '../core/run/protocol';
 import { isOpen, RUNNING, type Standing } from '../core/run/report';
 import type { RunState } from '../core/run/state';
 import { unpack } from '../core/run/step-log';
-import { Journal, type JournalEntry, type Recorded } from '../history/journal/journal';
+import type { JournalEvent, ModelCall } from '../history/journal/events';
+import { journalsBack } from '../history/journal/executions';
+import type { Journal } from '../history/journal/journal';
 import { firstState, readExecution } from '../history/run/runs';
 import type { Store } from '../history/store';
-
-export type ModelCall = Extract<Recorded, { name: 'callModel' }>;
 
 /** Where a stretch ends. */
 export interface Mark extends Pick<Milestone, 'endings' | 'callers'> {
@@ -33,7 +33,7 @@ export interface Stretch {
   /** As the execution began. Undefined if it was refused. */
   state?: RunState;
   /** Oldest first. */
-  entries: JournalEntry[];
+  events: JournalEvent[];
   mark: Mark;
   /** When it began, and what was spent by then. */
   since: { time: number; ledger: Ledger };
@@ -57,34 +57,30 @@ export async function* stretchesBefore(
   store: Store,
   last: Execution & { activityId?: string },
 ): AsyncGenerator<Stretch> {
-  for (let from: typeof last | undefined = last; from;) {
-    const journal: Journal = new Journal(store, from);
-    const start = await journal.start().catch((error) => {
-      if (!store.isGone(error)) throw error;
-    });
-    if (!start) return;
+  for await (const [journal, start] of journalsBack(store, last)) {
+    const activityId = journal.execution.runId === last.runId ? last.activityId : undefined;
     const { input } = start;
     const common = { journal, input, state: await firstState(journal, input) };
-    let mark = from.activityId === undefined ? await cutOffMark(store, from) : undefined;
-    let entries: JournalEntry[] = [];
+    let mark = activityId === undefined ? await cutOffMark(store, journal.execution) : undefined;
+    let events: JournalEvent[] = [];
     // These wait to learn which turn they began in.
     let held: Stretch[] = [];
 
-    for await (const entry of journal.backwards()) {
-      const milestone = await milestoneIn(entry);
-      if (milestone && (mark || (from.activityId ?? milestone.activityId) === milestone.activityId)) {
-        const before = markOf(milestone, entry.time);
+    for await (const event of journal.backwards()) {
+      const milestone = await boundaryIn(event);
+      if (milestone && (mark || (activityId ?? milestone.activityId) === milestone.activityId)) {
+        const before = markOf(milestone, event.time);
         if (mark) {
           if (mark.cutOff) mark.endings ??= (before.endings ?? 0) + (isOpen(before.standing) ? 0 : 1);
           const opens = isOpen(before.standing) ? undefined : 'reply';
-          held.push({ ...common, entries: entries.reverse(), mark, since: before, opens });
+          held.push({ ...common, events: events.reverse(), mark, since: before, opens });
           if (opens) yield* held.splice(0);
         }
-        [mark, entries] = [before, []];
+        [mark, events] = [before, []];
       }
-      if (mark) entries.push(entry);
-      if (entry.kind === 'activity' && entry.name === 'callModel') {
-        yield* held.map((stretch) => ({ ...stretch, turn: entry }));
+      if (mark) events.push(event);
+      if (event.kind === 'modelCall') {
+        yield* held.map((stretch) => ({ ...stretch, turn: event }));
         held = [];
       }
     }
@@ -93,16 +89,15 @@ export async function* stretchesBefore(
       if (mark.cutOff) mark.endings ??= common.state?.endings;
       const since = { time: start.time, ledger: common.state?.ledger ?? EMPTY_LEDGER };
       const opens = start.previousId ? undefined : 'execution';
-      yield { ...common, entries: entries.reverse(), mark, since, opens };
+      yield { ...common, events: events.reverse(), mark, since, opens };
     }
-    from = isCarried(input) ? input.from : undefined;
   }
 }
 
-async function milestoneIn(entry: JournalEntry) {
-  if (entry.kind !== 'activity' || entry.name !== 'recordMilestone') return undefined;
-  const milestone = await entry.input();
-  return endsStretch(milestone) ? { ...milestone, activityId: entry.activityId } : undefined;
+async function boundaryIn(event: JournalEvent) {
+  if (event.kind !== 'milestone') return undefined;
+  const milestone = await event.input();
+  return endsStretch(milestone) ? { ...milestone, activityId: event.activityId } : undefined;
 }
 
 function markOf({ standing, checkpoint, endings, callers }: Milestone, time: number): Mark {

@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { temporalStore } from '../../src/client/temporal/store';
 import { lineage, newest } from '../../src/history/journal/executions';
-import { Journal } from '../../src/history/journal/journal';
 import * as real from '../support/harness';
 import * as inProcess from '../support/in-process';
 
@@ -108,9 +107,11 @@ async function journalOf(store, id) {
   for (const execution of await lineage(store, await newest(store, id))) {
     const { status } = await store.describe(execution.workflowId, execution.runId);
     const own = [];
-    for await (const entry of new Journal(store, execution).backwards()) {
+    const results = new Map();
+    for await (const entry of store.entries(execution).backwards()) {
+      if (entry.kind === 'result') results.set(entry.key, entry);
       if (!entry.input) continue;
-      const outcome = await entry.output?.();
+      const outcome = await results.get(entry.key)?.output(entry.activityId);
       own.unshift({
         kind: entry.kind,
         name: entry.name,

@@ -5,10 +5,10 @@ import type { ActivitySet } from '../../activities';
 import { currentRun, type Host } from '../../activities/host';
 import { providerOf } from '../../src/agent/provider';
 import type { Redact } from '../../src/agent/secrets';
-import { isCarried, isDelegated, type Execution } from '../../src/core/run/input';
+import type { Execution } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
 import { cut } from '../../src/core/text';
-import { Journal } from '../../src/history/journal/journal';
+import { isSubagent } from '../../src/history/journal/executions';
 import { readExecution } from '../../src/history/run/runs';
 import type { Store } from '../../src/history/store';
 import { readSpans } from '../../src/trace/read';
@@ -81,11 +81,6 @@ export function addTracing(set: ActivitySet, warn: (message: string) => void, cl
     otlp?.close().catch(() => undefined);
   };
   return set;
-}
-
-async function isSubagent(store: Store, execution: Execution): Promise<boolean> {
-  const { input } = await new Journal(store, execution).start();
-  return isCarried(input) ? input.state.parent !== undefined : isDelegated(input);
 }
 
 /** False for a duplicate or a reset, which have nothing to add to the trace of the run that they repeat. */

@@ -10,7 +10,7 @@ import type {
   ModelAttempt,
   OutputOf,
 } from '../../../src/core/run/protocol';
-import { Journal } from '../../../src/history/journal/journal';
+import { readAttempt } from '../../../src/history/transcript/turn';
 import { refuseReset, type Host } from '../../host';
 import { hasBatches } from '../client';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
@@ -130,8 +130,4 @@ function faultOf(
   return { ...modelFault({ type, message, errorCode }, now), unbilled: true };
 }
 
-async function attemptOf({ store, here }: Host): Promise<ModelAttempt> {
-  for await (const activity of new Journal(store, here).activitiesBackwards())
-    if (activity.name === 'callModel' && activity.activityId === here.activityId) return activity.input();
-  throw new Error(`The history of ${here.workflowId} lacks activity ${here.activityId}.`);
-}
+const attemptOf = ({ store, here }: Host) => readAttempt(store, here);

@@ -12,7 +12,7 @@ import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { SEARCH_ATTRIBUTES, startOptions } from '../../core/run/display';
 import { idles, isForked } from '../../core/run/input';
-import { activityType, type LiveText } from '../../core/run/protocol';
+import { activityType } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { ensureAttributes, makeSearchable } from '../../server/search-attributes';
@@ -116,18 +116,6 @@ async function describe(client: Client, workflowId: string, executionId?: string
         name: String(type?.name).replace(activityType(''), ''),
         details: () => new TemporalEntries(client, description).decode(heartbeatDetails, String(activityId)),
       })),
-    async liveText() {
-      const call = raw.pendingActivities?.find(
-        (pending) => pending.activityType?.name === activityType('callModel'),
-      );
-      return (
-        call &&
-        new TemporalEntries(client, description).decode<LiveText>(
-          call.heartbeatDetails,
-          String(call.activityId),
-        )
-      );
-    },
   };
 }
 

@@ -1,73 +1,69 @@
 // The messages of a conversation, as its journal has them.
-import { receiptKey, sentIn, type Sent } from '../../core/conversation/messages';
+import { receiptKey, type Sent } from '../../core/conversation/messages';
 import { messagesRecovered } from '../../core/conversation/transitions';
+import { isCarried, isOpening } from '../../core/run/input';
 import { isOpen, type Ending } from '../../core/run/report';
-import { SIGNALS, steerOf } from '../../core/run/signals';
 import type { RunState } from '../../core/run/state';
-import { checkpointOf, receiptIn, type Journal, type JournalEntry } from '../journal/journal';
+import { among, checkpointIn, milestoneIn, receiptIn, steerIn, type JournalEvent } from '../journal/events';
+import type { Journal } from '../journal/journal';
 
-/** Those that were sent in these entries, and that the run has not turned away. */
-export async function sentAmong(entries: JournalEntry[]): Promise<Sent[]> {
-  const receipts = (await Promise.all(entries.map(receiptIn))).flatMap((receipt) => receipt ?? []);
+/** Those that were sent in these events, and that the run has not turned away. */
+export async function sentAmong(events: JournalEvent[]): Promise<Sent[]> {
+  const receipts = await among(events, receiptIn);
   const passedOver = new Map(receipts.map((receipt) => [receipt.of, receipt]));
-  const signals = entries.flatMap((entry) =>
-    entry.kind === 'signal' && entry.name === SIGNALS.send ? entry : [],
-  );
-  const sent = (await Promise.all(signals.map(({ input }) => input()))).map(sentIn);
-  return sent.flatMap((each) => {
-    if ('problem' in each) return [];
+  const sent = await among(events, async (event) => (event.kind === 'message' ? event.sent() : undefined));
+  return sent.filter((each) => {
     const receipt = passedOver.get(receiptKey(each));
     // Without a nonce, the receipt for a second sending also names the first, which was taken.
-    return receipt && (each.nonce || receipt.refused) ? [] : each;
+    return !(receipt && (each.nonce || receipt.refused));
   });
 }
 
-export async function allEntries(journal: Journal): Promise<JournalEntry[]> {
-  const entries = [];
-  for await (const entry of journal.backwards()) entries.push(entry);
-  return entries.reverse();
+/** The same for a whole execution. */
+export const sentTo = async (journal: Journal): Promise<Sent[]> => sentAmong(await journal.all());
+
+/** Those too that it began with. `events` are all of its own. */
+export async function messagesHeld(journal: Journal, events: JournalEvent[]): Promise<Sent[]> {
+  const { input } = await journal.start();
+  const { answering = [], waiting = [] } = (isCarried(input) && input.state.conversation) || {};
+  const first = isOpening(input)
+    ? [{ messageId: input.firstMessageId, content: input.task }, ...(input.laterMessages ?? [])]
+    : [...answering, ...waiting];
+  return [...first, ...(await sentAmong(events))];
 }
 
 /** Adds what an execution that did not close itself has taken, read and answered to the state that it began with. */
 export async function withMessages(journal: Journal, state: RunState): Promise<RunState> {
-  const entries = await allEntries(journal);
-  const sent = await sentAmong(entries);
+  const events = await journal.all();
+  const sent = await sentAmong(events);
   if (!state.conversation && sent.length === 0) return state;
   let ended: Ending | undefined | null;
   let read;
-  for (const entry of entries.toReversed()) {
-    if (entry.kind !== 'activity') continue;
-    if (ended === undefined && (await checkpointOf(entry))) {
-      const standing = entry.name === 'recordMilestone' && (await entry.input()).standing;
+  for (const event of events.toReversed()) {
+    if (ended === undefined && (await checkpointIn(event))) {
+      const standing = (await milestoneIn(event))?.standing;
       // A milestone that only precedes a rollover says nothing of the reply.
       if (!standing) ended = null;
       else if (!isOpen(standing)) ended = standing as Ending;
     }
-    const request = entry.name === 'callModel' && (await entry.input());
+    const request = event.kind === 'modelCall' && (await event.input());
     if (!request || request.aside?.purpose === 'wrap-up') continue;
     read = request.messagesRead;
     break;
   }
-  return messagesRecovered(state, sent, read, await repliedAmong(entries), ended ?? undefined);
-}
-
-async function repliedAmong(entries: JournalEntry[]): Promise<string[]> {
-  const milestones = await Promise.all(
-    entries.flatMap((entry) =>
-      entry.kind === 'activity' && entry.name === 'recordMilestone' ? entry.input() : [],
-    ),
-  );
-  return milestones.flatMap(({ standing, messages = [] }) => (isOpen(standing) ? [] : messages));
+  const milestones = await among(events, milestoneIn);
+  const replied = milestones.flatMap(({ standing, messages = [] }) => (isOpen(standing) ? [] : messages));
+  return messagesRecovered(state, sent, read, replied, ended ?? undefined);
 }
 
 /** What people have said, before this execution or in it, that no model call was sent. */
 export async function unreadSteers(journal: Journal, carried: string[]): Promise<string[]> {
   const said: string[] = [];
   let read: number | undefined;
-  for await (const entry of journal.backwards()) {
-    const steer = entry.kind === 'signal' && entry.name === SIGNALS.steer && steerOf(await entry.input());
-    if (steer && 'text' in steer) said.unshift(steer.text);
-    if (entry.kind === 'activity' && entry.name === 'callModel') read ??= (await entry.input()).steersRead;
+  for await (const event of journal.backwards()) {
+    const steer = await steerIn(event);
+    if (steer !== undefined) said.unshift(steer);
+    if (event.kind === 'modelCall') read ??= (await event.input()).steersRead;
   }
   return [...carried, ...said].slice(read);
 }

@@ -1,11 +1,14 @@
-import { hasTaken, isUnanswered } from '../../core/conversation/messages';
+import { hasTaken, isUnanswered, type Current } from '../../core/conversation/messages';
 import { runOf } from '../../core/ids';
 import { isCarried, type Execution } from '../../core/run/input';
 import { isOpen, type Report } from '../../core/run/report';
-import { reportOf } from '../../core/run/state';
+import { reportOf, type RunState } from '../../core/run/state';
 import { caughtUp } from '../../core/run/transitions';
+import { checkpointIn, replyOf, type JournalEvent } from '../journal/events';
+import { journalsBack } from '../journal/executions';
 import { Journal } from '../journal/journal';
-import { firstState, readExecution, readTail } from '../run/runs';
+import type { Place } from '../journal/tail';
+import { firstState, readExecution, readTail, type RunView } from '../run/runs';
 import type { Store } from '../store';
 import { withMessages } from './messages';
 
@@ -47,17 +50,80 @@ export async function readCutOff(
   latest: Execution,
   messageId: string,
 ): Promise<Report | undefined> {
-  for (let execution: Execution | undefined = latest; execution;) {
+  for await (const [{ execution }] of journalsBack(store, latest)) {
     const description = await store.describe(execution.workflowId, execution.runId);
     if (!description) break;
-    const { input } = await new Journal(store, execution).start();
-    if (!['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) {
-      const { state, journal, closedItself, report } = await readExecution(store, description);
-      const whole = state && (closedItself ? state : await withMessages(journal, state));
-      const cameHere = !hasTaken(state?.conversation, messageId) && hasTaken(whole?.conversation, messageId);
-      if (cameHere || isUnanswered(state?.conversation, messageId)) return report;
-    }
-    execution = isCarried(input) ? input.from : undefined;
+    if (['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) continue;
+    const view = await readExecution(store, description);
+    const [before, after] = [view.state?.conversation, await conversationOf(view)];
+    const cameHere = !hasTaken(before, messageId) && hasTaken(after, messageId);
+    if (cameHere || isUnanswered(before, messageId)) return view.report;
   }
   return undefined;
+}
+
+/** With the messages that the execution has taken since it began. */
+export async function conversationOf({
+  state,
+  closedItself,
+  journal,
+}: RunView): Promise<RunState['conversation']> {
+  return (state && !closedItself ? await withMessages(journal, state) : state)?.conversation;
+}
+
+/** The messages that a reply is to. It is named after the first. A steer, or a plain task, has only a number. */
+export type Addressees = [string, ...string[]];
+
+export const addresseesOf = ({ id, number = 1, others = [] }: Partial<Current> = {}): Addressees => [
+  id ?? `#${number}`,
+  ...others,
+];
+
+const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
+
+/** A model call whose text, if it had any, is no part of the conversation. */
+export async function isDiscarded(event: JournalEvent): Promise<boolean> {
+  if (event.kind !== 'modelCall') return false;
+  const reply = await replyOf(event);
+  return !reply || (!KEPT.includes(reply.stopReason) && !(await event.input()).aside);
+}
+
+export interface Found {
+  /** Just before the reply begins. */
+  place: Place;
+  /** Some of its text may have been streamed and then discarded. */
+  retried: boolean;
+}
+
+/** The reply to a message, or else the latest, up to a place. It reads back no further than that reply. */
+export async function findReply(
+  store: Store,
+  { at: end = Infinity, ...last }: Execution & { at?: number },
+  { to, onlyLatest }: { to?: string; onlyLatest?: boolean } = {},
+): Promise<Found | undefined> {
+  let found: (Found & { number?: number }) | undefined;
+  try {
+    for (let execution: Execution | undefined = last; execution;) {
+      const journal: Journal = new Journal(store, execution);
+      execution = undefined;
+      for await (const event of journal.backwards()) {
+        const input = event.kind === 'began' && (await event.input());
+        if (isCarried(input)) execution = input.from;
+        if (event.at > end && journal.execution.runId === last.runId) continue;
+        const checkpoint = await checkpointIn(event);
+        if (!checkpoint) continue;
+        const { message } = checkpoint;
+        if (found && found.number !== message?.number) return found;
+        if (to !== undefined && !addresseesOf(message).includes(to)) {
+          if (onlyLatest) return undefined;
+          continue;
+        }
+        const retried = found?.retried || (await isDiscarded(event));
+        found = { place: { ...journal.execution, at: event.at - 1 }, retried, number: message?.number };
+      }
+    }
+  } catch (error) {
+    if (!store.isGone(error)) throw error;
+  }
+  return found;
 }

@@ -1,5 +1,6 @@
 // What is not in the journal yet: the text and the progress that the heartbeats of activities in flight carry.
 import type { LiveText } from '../../core/run/protocol';
+import { kindOf } from '../journal/events';
 import type { Journal } from '../journal/journal';
 import type { News } from '../run/run-events';
 import type { Described } from '../store';
@@ -11,7 +12,7 @@ const LOOK_MS = { model: 60, working: 180, waiting: 500 };
 
 /** The longest that a follower may leave between looks, by what is in flight. */
 export function lookEveryMs(description: Described): number {
-  if (description.beats().some(({ name }) => name === 'callModel')) return LOOK_MS.model;
+  if (description.beats().some(({ name }) => kindOf(name) === 'modelCall')) return LOOK_MS.model;
   return description.memo.status === 'waiting' ? LOOK_MS.waiting : LOOK_MS.working;
 }
 
@@ -27,10 +28,11 @@ export class Beats {
     // The journal was read after the description, and may already tell how these activities ended.
     if (description?.status !== 'RUNNING' || position.at > description.length) return;
     for (const beat of description.beats()) {
+      const kind = kindOf(beat.name);
       const told =
-        beat.name === 'callModel'
+        kind === 'modelCall'
           ? this.text(position, beat.activityId, await beat.details())
-          : beat.name === 'runTool' &&
+          : kind === 'toolCall' &&
             this.want.tools &&
             (await this.progress(position, beat.activityId, await beat.details(), journal));
       if (!told) continue;
@@ -73,8 +75,6 @@ export class Beats {
 }
 
 async function callOf(journal: Journal, activityId: string): Promise<string | undefined> {
-  for await (const activity of journal.activitiesBackwards())
-    if (activity.activityId === activityId && activity.name === 'runTool')
-      return (await activity.input()).call.id;
-  return undefined;
+  const activity = await journal.last((each) => each.activityId === activityId);
+  return activity?.kind === 'toolCall' ? (await activity.input()).call.id : undefined;
 }

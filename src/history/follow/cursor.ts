@@ -9,7 +9,7 @@ const position = z.object({
   /** The execution: the number of its resume, and Temporal's id of it. */
   resumes: count,
   runId: z.string().regex(/^[^]{1,200}$/),
-  /** Every entry up to this one has been told, and `told` events of the next. */
+  /** Every event up to this one has been told, and `told` events of the next. */
   at: count,
   told: count.optional(),
   /** The calls that have had no result yet, each by `callKey`. */

@@ -2,9 +2,8 @@
 import { UsageError } from '../../core/errors';
 import type { Execution } from '../../core/run/input';
 import type { Report } from '../../core/run/report';
-import type { FollowOptions } from '../journal/entries';
 import { genuine, lineage, newest } from '../journal/executions';
-import { Journal } from '../journal/journal';
+import { Journal, type FollowOptions } from '../journal/journal';
 import { tail, type Look, type Place, type TailOptions } from '../journal/tail';
 import { readRun } from '../run/runs';
 import type { Described, Store } from '../store';
@@ -33,9 +32,9 @@ export async function* stretches(
       const looks =
         options.follow && execution === chain.at(-1) ? tail(store, place, options) : written(store, place);
       for await (const look of looks) {
-        const { journal, entries } = look;
+        const { journal, events } = look;
         const before: number = journal.execution.runId === place.runId ? place.at : 0;
-        place = { ...journal.execution, at: entries.at(-1)?.at ?? before };
+        place = { ...journal.execution, at: events.at(-1)?.at ?? before };
         yield look;
       }
     }
@@ -45,7 +44,7 @@ export async function* stretches(
 
 async function* written(store: Store, place: Place): AsyncGenerator<Stretch> {
   const journal = new Journal(store, place);
-  yield { journal, entries: await journal.after(place.at) };
+  yield { journal, events: await journal.after(place.at) };
 }
 
 async function chainFrom(store: Store, id: string, from?: Execution): Promise<Execution[]> {
@@ -71,16 +70,19 @@ export function restWatch(
   from?: Place,
 ): (stretch: Stretch) => Promise<Report | undefined> {
   let [place, working, looked] = [from, false, false];
-  return async ({ journal, entries, description }) => {
-    for (const entry of entries) {
-      place = { ...journal.execution, at: entry.at };
-      if (entry.kind !== 'activity') continue;
-      if (entry.name === 'callModel' || entry.name === 'runTool') working = true;
-      if (entry.name === 'recordMilestone') working = false;
+  return async ({ journal, events, description }) => {
+    for (const event of events) {
+      place = { ...journal.execution, at: event.at };
+      if (event.kind === 'modelCall' || event.kind === 'toolCall') working = true;
+      if (event.kind === 'milestone') working = false;
     }
-    if (working || description?.status !== 'RUNNING' || (looked && entries.length === 0)) return undefined;
+    if (working || description?.status !== 'RUNNING' || (looked && events.length === 0)) return undefined;
     looked = true;
     const { report, description: latest } = await readRun(store, id, { text: false });
-    return latest.runId === place?.runId && (await journal.after(place.at)).length === 0 ? report : undefined;
+    return latest.runId === place?.runId && (await endsAt(journal, place)) ? report : undefined;
   };
 }
+
+/** Nothing has been written since this place. */
+export const endsAt = async (journal: Journal, place?: Place): Promise<boolean> =>
+  journal.execution.runId === place?.runId && (await journal.after(place.at)).length === 0;

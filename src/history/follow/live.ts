@@ -2,7 +2,7 @@
 import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import type { Execution } from '../../core/run/input';
 import { isOpen, type Step } from '../../core/run/report';
-import type { FollowOptions } from '../journal/entries';
+import type { FollowOptions } from '../journal/journal';
 import { newsOf, triedIn, type CallTried, type News, type RunEvent, type ToolEvent } from '../run/run-events';
 import { closingStep } from '../run/steps';
 import type { Store } from '../store';
@@ -64,10 +64,10 @@ async function* told(
   for await (const stretch of stretches(store, id, place, { ...options, mostMs })) {
     const { execution } = stretch.journal;
     position = within(execution, position);
-    for (const entry of stretch.entries) {
-      const tried = options.tries && (await triedIn(entry));
+    for (const event of stretch.events) {
+      const tried = options.tries && (await triedIn(event));
       if (tried) yield [{ tried }, position];
-      const { news, after } = await newsOf(execution, entry, position, options);
+      const { news, after } = await newsOf(execution, event, position, options);
       for (let count = position.told ?? 0; count < news.length;)
         yield [news[count++]!, count < news.length ? { ...position, told: count } : after];
       position = after;

@@ -3,15 +3,16 @@ import pLimit from 'p-limit';
 import { isJob, resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { countsText } from '../../core/job/ending';
 import { asked } from '../../core/job/lending';
-import { cutEnd, isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../core/job/loan';
+import { cutEnd, type ItemEnd } from '../../core/job/loan';
 import { jobReport, type JobMemo, type JobReport } from '../../core/job/report';
 import { restored, type JobInput, type JobState, type Trouble } from '../../core/job/state';
 import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../../core/job/transitions';
 import type { Execution } from '../../core/run/input';
 import type { OutputOf } from '../../core/run/protocol';
 import { failed, type Ending } from '../../core/run/report';
+import type { JournalEvent } from '../journal/events';
 import { newestOfAnyKind } from '../journal/executions';
-import { Journal, type Finished, type JournalEntry } from '../journal/journal';
+import { Journal } from '../journal/journal';
 import { readExecution, type RunView } from '../run/runs';
 import type { Described, Store } from '../store';
 
@@ -94,24 +95,22 @@ async function unrewound(store: Store, { workflowId, runId }: Execution) {
 }
 
 async function recordedEnd(journal: Journal) {
-  for await (const activity of journal.activitiesBackwards())
-    return activity.name === 'recordJob' ? activity.input() : undefined;
-  return undefined;
+  const activity = await journal.last();
+  return activity?.kind === 'jobEnded' ? activity.input() : undefined;
 }
 
 /** The state of a job that did not close itself: every loan that it may have made, settled by the items' own histories. */
 async function recovered(store: Store, journal: Journal, first: JobState): Promise<JobState> {
   let state = first;
-  for await (const entry of journal.forwards()) {
-    const ask = entry.kind === 'signal' && entry.name === JOB_SIGNALS.ask && (await entry.input());
-    if (isAsk(ask)) state = asked(state, ask);
+  for await (const event of journal.forwards()) {
+    const ask = event.kind === 'itemAsked' && (await event.ask());
+    if (ask) state = asked(state, ask);
     // Retention may have deleted these items since.
-    state = (await endsIn(entry)).reduce(itemEnded, state);
-    if (entry.kind === 'activity' && entry.name === 'dispatchItems')
-      state = (await entry.input()).grants.reduce(grantRecovered, state);
-    if (entry.kind !== 'finished' || entry.activity.name !== 'dispatchItems') continue;
-    const { starts } = await entry.activity.input();
-    for (const [nth, item] of ((await entry.activity.output()) ?? []).entries()) {
+    state = (await endsIn(event)).reduce(itemEnded, state);
+    if (event.kind === 'itemsDispatched') state = (await event.input()).grants.reduce(grantRecovered, state);
+    if (event.kind !== 'finished' || event.activity.kind !== 'itemsDispatched') continue;
+    const { starts } = await event.activity.input();
+    for (const [nth, item] of ((await event.activity.output()) ?? []).entries()) {
       state = itemStarted(state, item, starts[nth]!.share);
       if ('report' in item) state = itemEnded(state, item);
     }
@@ -121,11 +120,10 @@ async function recovered(store: Store, journal: Journal, first: JobState): Promi
   return missing.reduce(itemDropped, ended.reduce(itemEnded, state));
 }
 
-export async function endsIn(entry: JournalEntry | Finished): Promise<ItemEnd[]> {
-  if (entry.kind === 'signal' && entry.name === JOB_SIGNALS.ended)
-    return [await entry.input()].filter(isItemEnd);
-  if (entry.kind !== 'finished' || entry.activity.name !== 'lookUpItems') return [];
-  return (await entry.activity.output())?.ended ?? [];
+export async function endsIn(event: JournalEvent): Promise<ItemEnd[]> {
+  if (event.kind === 'itemEnded') return [(await event.end()) ?? []].flat();
+  if (event.kind !== 'finished' || event.activity.kind !== 'itemsLookedUp') return [];
+  return (await event.activity.output())?.ended ?? [];
 }
 
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {

@@ -9,7 +9,7 @@ import type { Execution } from '../../core/run/input';
 import { isOpen, type Report, type Standing } from '../../core/run/report';
 import { blankReport } from '../../core/run/state';
 import { sizeOf } from '../../core/text';
-import { findNewest } from '../journal/executions';
+import { findNewest, unlessGone } from '../journal/executions';
 import { Journal } from '../journal/journal';
 import { readExecution } from '../run/runs';
 import type { Store } from '../store';
@@ -62,26 +62,35 @@ export async function* jobResults(store: Store, view: JobView): AsyncGenerator<I
 async function latestEnds(store: Store, view: JobView): Promise<Map<string, ItemEnd>> {
   const ends = new Map<string, ItemEnd>();
   let bytes = 0;
-  for (const execution of await executionsOf(store, view))
-    for await (const entry of new Journal(store, execution).forwards())
-      for (const end of await endsIn(entry)) {
-        const known = ends.get(end.report.id);
-        const isOlder = known && resumesOf(end.workflowId) < resumesOf(known.workflowId);
-        if (isOlder || (end.isCut && end.workflowId === known?.workflowId)) continue;
-        bytes += sizeOf(end);
-        ends.set(end.report.id, bytes > MOST_HELD_BYTES ? cutEnd(end.workflowId, end.report) : end);
-      }
+  for await (const end of itemEnds(store, view)) {
+    const known = ends.get(end.report.id);
+    const isOlder = known && resumesOf(end.workflowId) < resumesOf(known.workflowId);
+    if (isOlder || (end.isCut && end.workflowId === known?.workflowId)) continue;
+    bytes += sizeOf(end);
+    ends.set(end.report.id, bytes > MOST_HELD_BYTES ? cutEnd(end.workflowId, end.report) : end);
+  }
   return ends;
 }
 
+/** In the order in which the job heard of them, and some twice. With `follow`, it goes on until the job closes. */
+export async function* itemEnds(store: Store, view: JobView, follow?: boolean): AsyncGenerator<ItemEnd> {
+  const executions = await executionsOf(store, view);
+  for (const execution of executions)
+    for await (const event of new Journal(store, execution).forwards({ follow })) {
+      if (event.kind === 'ended' && event.nextId && execution === executions.at(-1))
+        executions.push({ ...execution, runId: event.nextId });
+      yield* await endsIn(event);
+    }
+}
+
 /** Every execution of the job that Temporal still has, oldest first. */
-export async function executionsOf(store: Store, { journal }: JobView): Promise<Execution[]> {
+async function executionsOf(store: Store, { journal }: JobView): Promise<Execution[]> {
   const chain: Execution[] = [];
   for (let execution: Execution | undefined = journal.execution; execution;) {
     const { workflowId }: Execution = execution;
-    const start: { input: JobInput } | void = await startOf(new Journal(store, execution)).catch((error) => {
-      if (!store.isGone(error)) throw error;
-    });
+    const start: { input: JobInput } | undefined = await startOf(new Journal(store, execution)).catch(
+      unlessGone(store),
+    );
     if (!start) break;
     chain.unshift(execution);
     const resumes = resumesOf(workflowId);

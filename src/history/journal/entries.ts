@@ -1,6 +1,6 @@
-// What an execution's history holds, in loopfuse's terms. A payload is decoded only when it is asked for.
+// What a store keeps of an execution. Only the stores and the journal see these: readers get `events.ts`.
 
-type Lazy<T = unknown> = () => Promise<T>;
+export type Lazy<T = unknown> = () => Promise<T>;
 
 export interface StartEntry {
   kind: 'start';
@@ -34,6 +34,8 @@ export interface Placed {
 }
 
 export type Entry = Fact & Placed;
+export type Scheduled = Extract<Entry, { kind: 'activity' }>;
+export type Result = Extract<Entry, { kind: 'result' }>;
 
 export interface FollowOptions {
   /** Go on until the run ends. */

@@ -1,9 +1,9 @@
 // A run is a chain of workflow executions, joined by rollovers and resumes. This finds the links.
 import { mistake, UsageError } from '../../core/errors';
 import { isJob, resumesOf, runOf, WORKFLOW_TYPE, workflowIdOf } from '../../core/ids';
-import { isCarried, type Execution, type WorkflowInput } from '../../core/run/input';
+import { isCarried, isDelegated, type Execution, type WorkflowInput } from '../../core/run/input';
 import type { Described, Store } from '../store';
-import { Journal } from './journal';
+import { Journal, type Start } from './journal';
 
 /** The newest execution of a run, if Temporal has any. */
 export async function findNewest(store: Store, id: string): Promise<Described | undefined> {
@@ -134,22 +134,33 @@ async function hasBegun(journal: Journal, by: number): Promise<boolean> {
   return time <= by && (opening ? !('ending' in opening) : Boolean(previousId));
 }
 
+/** This execution and those that it went on from, newest first, for as long as Temporal has them. */
+export async function* journalsBack(store: Store, last: Execution): AsyncGenerator<[Journal, Start]> {
+  for (let execution: Execution | undefined = last; execution;) {
+    const journal: Journal = new Journal(store, execution);
+    const start = await journal.start().catch(unlessGone(store));
+    if (!start) return;
+    yield [journal, start];
+    execution = isCarried(start.input) ? start.input.from : undefined;
+  }
+}
+
 /** Every execution up to this one that Temporal still has, oldest first, and none before `first`. */
 export async function lineage(store: Store, last: Execution, first?: Execution): Promise<Execution[]> {
   const chain: Execution[] = [];
-  for (let execution: Execution | undefined = last; execution;) {
-    const start: { input?: WorkflowInput } | undefined = await new Journal(store, execution)
-      .start()
-      .catch(unlessGone(store));
-    if (!start) break;
+  for await (const [{ execution }] of journalsBack(store, last)) {
     chain.unshift(execution);
     if (execution.runId === first?.runId) break;
-    execution = isCarried(start.input) ? start.input.from : undefined;
   }
   return chain;
 }
 
-const unlessGone = (store: Store) => (error: unknown) => {
+export async function isSubagent(store: Store, execution: Execution): Promise<boolean> {
+  const { input } = await new Journal(store, execution).start();
+  return isCarried(input) ? input.state.parent !== undefined : isDelegated(input);
+}
+
+export const unlessGone = (store: Store) => (error: unknown) => {
   if (store.isGone(error)) return undefined;
   throw error;
 };

@@ -1,67 +1,38 @@
-// One execution's journal: its input, its activities with their results, and its signals. Every reader goes
-// through this, so `show`, `logs`, `watch`, `export` and `resume` cannot disagree about what happened.
-import type { Receipt } from '../../core/conversation/messages';
+// One execution's journal: its events, with each activity joined to its result. Every reader goes through this, so
+// `show`, `logs`, `watch`, `export` and `resume` cannot disagree about what happened.
 import type { Execution, WorkflowInput } from '../../core/run/input';
-import type {
-  ActivityName,
-  Checkpoint,
-  Frozen,
-  InputOf,
-  OutputOf,
-  Page,
-  Refused,
-} from '../../core/run/protocol';
+import type { Frozen, Page, Refused } from '../../core/run/protocol';
 import type { Store } from '../store';
-import type { EndEntry, Entries, Entry, FollowOptions, Placed, StartEntry } from './entries';
+import type { Entries, Entry, FollowOptions, Placed, Result, Scheduled } from './entries';
+import {
+  activityOf,
+  eventOf,
+  isActivity,
+  type Activity,
+  type Began,
+  type Ended,
+  type JournalEvent,
+} from './events';
 
-export type Recorded = {
-  [Name in ActivityName]: Placed & {
-    kind: 'activity';
-    name: Name;
-    activityId: string;
-    /** When its result was written. */
-    endedAt?: number;
-    input(): Promise<InputOf<Name>>;
-    /** Undefined when the activity is in flight or was lost. */
-    output(): Promise<OutputOf<Name> | undefined>;
-  };
-}[ActivityName];
+export type { FollowOptions };
 
-export type JournalEntry = Recorded | Exclude<Entry, { kind: 'activity' | 'result' }>;
-
-/** Read forwards, an activity comes twice: when it is scheduled, and when it has its result. */
-export type Finished = Placed & { kind: 'finished'; activity: Recorded };
-
-type Scheduled = Extract<Entry, { kind: 'activity' }>;
-type Result = Extract<Entry, { kind: 'result' }>;
-
-const recorded = ({ name, activityId, input, at, time }: Scheduled, result?: Result) =>
-  ({
-    kind: 'activity',
-    at,
-    time,
-    endedAt: result?.time,
-    name,
-    activityId,
-    input,
-    output: () => result?.output(activityId) ?? Promise.resolve(undefined),
-  }) as Recorded;
+export type Start = Omit<Began, 'input'> & Placed & { input?: WorkflowInput };
 
 /** The id of the attempt whose outcome this activity looks for: one that was lost, or was sent in a batch. */
-async function soughtBy({ name, input }: Scheduled): Promise<string | undefined> {
-  if (name === 'recallAttempt') return ((await input()) as InputOf<typeof name>).activityId;
-  return name === 'collectBatch' ? ((await input()) as InputOf<typeof name>).batch.activityId : undefined;
+async function soughtBy(activity: Activity): Promise<string | undefined> {
+  if (activity.kind === 'recall') return (await activity.input()).activityId;
+  return activity.kind === 'batchLook' ? (await activity.input()).batch.activityId : undefined;
 }
 
 /** If it found that outcome: the attempt's id, and the outcome as its result. */
-async function recallIn(scheduled: Scheduled, result: Result) {
-  const activityId = await soughtBy(scheduled);
-  const outcome = activityId && ((await result.output(scheduled.activityId)) as object | null);
+async function recallIn(activity: Activity, result: Result) {
+  const activityId = await soughtBy(activity);
+  const outcome = activityId && ((await activity.output()) as object | null);
   if (!outcome || 'waiting' in outcome) return undefined;
   return { activityId, result: { ...result, output: () => Promise.resolve(outcome) } };
 }
 
-async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<JournalEntry | Finished> {
+async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<JournalEvent> {
   const open = new Map<number, Scheduled>();
   // One that was sent in a batch finishes twice: with its batch, and later with its outcome.
   let lastCall: Scheduled | undefined;
@@ -70,38 +41,44 @@ async function* paired(entries: AsyncIterable<Entry> | Entry[]): AsyncGenerator<
       const scheduled = open.get(entry.key);
       if (!scheduled) continue;
       open.delete(entry.key);
-      const recall = await recallIn(scheduled, entry);
+      const own = activityOf(scheduled, entry);
+      const recall = await recallIn(own, entry);
       const lost =
         recall && [lastCall, ...open.values()].find((each) => each?.activityId === recall.activityId);
-      const activity = lost ? recorded(lost, recall.result) : recorded(scheduled, entry);
+      const activity = lost ? activityOf(lost, recall.result) : own;
       yield { kind: 'finished', at: entry.at, time: entry.time, activity };
     } else if (entry.kind === 'activity') {
       open.set(entry.key, entry);
-      if (entry.name === 'callModel') lastCall = entry;
-      yield recorded(entry);
-    } else yield entry;
+      const activity = activityOf(entry);
+      if (activity.kind === 'modelCall') lastCall = entry;
+      yield activity;
+    } else yield eventOf(entry);
   }
 }
 
 export class Journal {
   readonly execution: Execution;
   private readonly entries: Entries;
+  /** Kept once any read has come to it, since it never changes. */
+  private began?: Began & Placed;
 
   constructor(store: Store, { workflowId, runId }: Execution) {
     this.execution = { workflowId, runId };
     this.entries = store.entries(this.execution);
   }
 
-  forwards(options?: FollowOptions): AsyncGenerator<JournalEntry | Finished> {
+  forwards(options?: FollowOptions): AsyncGenerator<JournalEvent> {
     return paired(this.entries.forwards(options));
   }
 
   /** What `forwards` gives after a place, read from the end so that it costs no more in a long history. */
-  async after(at: number): Promise<(JournalEntry | Finished)[]> {
-    const entries = [];
-    for await (const entry of paired(at === 0 ? this.entries.forwards() : await this.backTo(at)))
-      if (entry.at > at) entries.push(entry);
-    return entries;
+  async after(at: number): Promise<JournalEvent[]> {
+    const events = [];
+    for await (const event of paired(at === 0 ? this.entries.forwards() : await this.backTo(at))) {
+      if (event.kind === 'began') this.began ??= event;
+      if (event.at > at) events.push(event);
+    }
+    return events;
   }
 
   private async backTo(at: number): Promise<Entry[]> {
@@ -114,14 +91,14 @@ export class Journal {
       if (entry.kind === 'result' && entry.at > at) wanted.add(entry.key);
       if (entry.kind !== 'activity') continue;
       wanted.delete(entry.activityId);
-      const sought = wanted.delete(entry.key) && (await soughtBy(entry));
+      const sought = wanted.delete(entry.key) && (await soughtBy(activityOf(entry)));
       if (sought) wanted.add(sought);
     }
     return read.reverse();
   }
 
-  /** Newest first, so that a reader who needs little reads little. */
-  async *backwards(): AsyncGenerator<JournalEntry> {
+  /** Newest first, so that a reader who needs little reads little. An activity comes once, with its result. */
+  async *backwards(): AsyncGenerator<JournalEvent> {
     const results = new Map<number, Result>();
     const recalled = new Map<string, Result>();
     for await (const entry of this.entries.backwards()) {
@@ -129,30 +106,47 @@ export class Journal {
       else if (entry.kind === 'activity') {
         const result = recalled.get(entry.activityId) ?? results.get(entry.key);
         results.delete(entry.key);
-        const recall = result && (await recallIn(entry, result));
+        const activity = activityOf(entry, result);
+        const recall = result && (await recallIn(activity, result));
         if (recall && !recalled.has(recall.activityId)) recalled.set(recall.activityId, recall.result);
-        yield recorded(entry, result);
-      } else yield entry;
+        yield activity;
+      } else {
+        const event = eventOf(entry);
+        if (event.kind === 'began') this.began ??= event;
+        yield event;
+      }
     }
   }
 
-  async *activitiesBackwards(): AsyncGenerator<Recorded> {
-    for await (const entry of this.backwards()) if (entry.kind === 'activity') yield entry;
+  /** What `backwards` gives, oldest first. */
+  async all(): Promise<JournalEvent[]> {
+    const events = [];
+    for await (const event of this.backwards()) events.push(event);
+    return events.reverse();
   }
 
-  async start(): Promise<Omit<StartEntry, 'input'> & Placed & { input?: WorkflowInput }> {
-    for await (const entry of this.entries.forwards())
-      if (entry.kind === 'start')
-        return { ...entry, input: (await entry.input()) as WorkflowInput | undefined };
-    throw new Error(`The history of ${this.execution.workflowId} is empty.`);
+  /** The newest activity of which `is` holds. */
+  async last(is: (activity: Activity) => boolean = () => true): Promise<Activity | undefined> {
+    for await (const event of this.backwards()) if (isActivity(event) && is(event)) return event;
+    return undefined;
+  }
+
+  async start(): Promise<Start> {
+    if (!this.began)
+      for await (const event of this.forwards()) {
+        if (event.kind === 'began') this.began = event;
+        if (this.began) break;
+      }
+    if (!this.began) throw new Error(`The history of ${this.execution.workflowId} is empty.`);
+    return { ...this.began, input: await this.began.input() };
   }
 
   /** What its first activity said: the frozen agent, a page of the carried context, or a refusal to begin. */
   async opening(): Promise<Frozen | Page | Refused | undefined> {
-    for await (const entry of this.forwards()) {
-      if (entry.kind !== 'finished') continue;
-      const { activity } = entry;
-      return activity.name === 'freezeAgent' || activity.name === 'copyContext'
+    for await (const event of this.forwards()) {
+      if (event.kind !== 'finished') continue;
+      const { activity } = event;
+      return activity.kind === 'agentFrozen' || activity.kind === 'contextCopied'
         ? activity.output()
         : undefined;
     }
@@ -160,18 +154,9 @@ export class Journal {
   }
 
   /** Undefined unless it failed or rolled over. */
-  async end(): Promise<EndEntry | undefined> {
-    for await (const entry of this.entries.backwards()) return entry.kind === 'end' ? entry : undefined;
+  async end(): Promise<Ended | undefined> {
+    for await (const entry of this.entries.backwards())
+      return entry.kind === 'end' ? (eventOf(entry) as Ended) : undefined;
     return undefined;
   }
-}
-
-export const receiptIn = async (entry: JournalEntry): Promise<Receipt | undefined> =>
-  entry.kind === 'memo' ? ((await entry.fields.receipt?.()) as Receipt | undefined) : undefined;
-
-export async function checkpointOf(activity: Recorded): Promise<Checkpoint | undefined> {
-  const { name } = activity;
-  return name === 'callModel' || name === 'runTool' || name === 'recordMilestone'
-    ? (await activity.input()).checkpoint
-    : undefined;
 }

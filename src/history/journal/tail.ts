@@ -3,9 +3,10 @@
 import { sleep } from '../../clock';
 import type { Execution } from '../../core/run/input';
 import type { Described, Store } from '../store';
-import { Journal, type Finished, type JournalEntry } from './journal';
+import type { JournalEvent } from './events';
+import { Journal } from './journal';
 
-/** Just after the entry whose `at` this is. */
+/** Just after the event whose `at` this is. */
 export interface Place extends Execution {
   at: number;
 }
@@ -14,7 +15,7 @@ export interface Look {
   description: Described;
   journal: Journal;
   /** What is new since the last look, oldest first. */
-  entries: (JournalEntry | Finished)[];
+  events: JournalEvent[];
 }
 
 export interface TailOptions {
@@ -46,13 +47,14 @@ export async function* tail(
       const description = await store.describe(place.workflowId, place.runId);
       if (!description) return;
       const journal = new Journal(store, place);
-      const entries = description.length === length ? [] : await journal.after(place.at);
+      const events = description.length === length ? [] : await journal.after(place.at);
       length = description.length;
-      const last = entries.at(-1);
+      const last = events.at(-1);
       if (last) [place, changedAt] = [{ ...place, at: last.at }, store.clock.now()];
-      yield { description, journal, entries };
+      yield { description, journal, events };
 
-      if (last?.kind === 'end' && last.nextId) [place, length] = [{ ...place, runId: last.nextId, at: 0 }, 0];
+      if (last?.kind === 'ended' && last.nextId)
+        [place, length] = [{ ...place, runId: last.nextId, at: 0 }, 0];
       else if (description.status !== 'RUNNING') return;
       else {
         const paced = Math.min(mostMs(description), (store.clock.now() - changedAt) * PART_OF_QUIET);

@@ -1,21 +1,13 @@
 // What became of a request to a person. The order of the signals in the journal is the order that a run goes by.
-import { receiptKey, sentIn, type Receipt } from '../../core/conversation/messages';
-import {
-  callMeant,
-  decidedAt,
-  decidedIn,
-  fits,
-  isVerdict,
-  requestIn,
-  type Decided,
-  type Verdict,
-} from '../../core/people/decisions';
+import { receiptKey, type Receipt } from '../../core/conversation/messages';
+import { callMeant, decidedAt, decidedIn, fits, requestIn, type Decided } from '../../core/people/decisions';
 import { callMeantInFormat2 } from '../../core/people/old-decisions';
-import type { Memo } from '../../core/run/display';
 import type { Milestone } from '../../core/run/protocol';
 import type { PendingApproval } from '../../core/run/report';
-import { SIGNALS } from '../../core/run/signals';
-import { receiptIn, type Journal, type JournalEntry } from '../journal/journal';
+import { among, isActivity, milestoneIn, receiptIn, type JournalEvent } from '../journal/events';
+import { findNewest } from '../journal/executions';
+import { Journal } from '../journal/journal';
+import type { Store } from '../store';
 
 export interface Held extends Decided {
   call: string;
@@ -36,54 +28,67 @@ export interface Decisions {
 
 /** The decisions on the latest request, or on the one that had this call. */
 export async function readDecisions(journal: Journal, call?: string): Promise<Decisions> {
-  const since: JournalEntry[] = [];
-  for await (const entry of journal.backwards()) {
-    const milestone = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+  const since: JournalEvent[] = [];
+  for await (const event of journal.backwards()) {
+    const milestone = await milestoneIn(event);
     if (
       milestone &&
       !milestone.subagents &&
       requestIn(milestone.standing)?.pending.some(({ id }) => call === undefined || id === call)
     )
       return decisionsIn(milestone, since.reverse());
-    since.push(entry);
+    since.push(event);
   }
   return { held: [], receipts: [], undecided: [], over: true };
 }
 
-/** `entries` are those that follow the milestone of a request, oldest first. */
+/** The same in a run that has not been read, such as a subagent. */
+export async function decisionsOf(store: Store, id: string, call?: string): Promise<Decisions | undefined> {
+  const found = await findNewest(store, id);
+  return found && readDecisions(new Journal(store, found), call);
+}
+
+/** For each call of the latest request: the model's id of it. */
+export async function callIdsOf(journal: Journal): Promise<Record<string, string>> {
+  for await (const event of journal.backwards()) {
+    const callIds = (await milestoneIn(event))?.callIds;
+    if (callIds) return callIds;
+  }
+  return {};
+}
+
+/** `events` are those that follow the milestone of a request, oldest first. */
 export async function decisionsIn(
   { standing, messages }: Milestone,
-  entries: JournalEntry[],
+  events: JournalEvent[],
 ): Promise<Decisions> {
   const { wanted, pending: asked } = requestIn(standing)!;
-  const receipts = (await Promise.all(entries.map(receiptIn))).flatMap((receipt) => receipt ?? []);
+  const receipts = await among(events, receiptIn);
   let held: Held[] = [];
   const undecided = () => asked.filter(({ id }) => !held.some(({ call }) => call === id));
   const sofar = (over: boolean) => ({ held, receipts, undecided: undecided(), over });
 
-  for (const entry of entries) {
-    if (entry.kind !== 'signal') {
+  for (const event of events) {
+    if (isActivity(event) || event.kind === 'receipt' || event.kind === 'shown' || event.kind === 'ended') {
       // Whatever a worker writes, it writes having handled every signal before it. An edit has a receipt of its own.
-      const receipt = await receiptIn(entry);
+      const receipt = await receiptIn(event);
       const isMeant = ({ edit, nonce, call }: Held) => edit && receipt?.of === (nonce ?? call);
       if (receipt?.refused) held = held.filter((each) => !isMeant(each));
-      if (entry.kind !== 'end')
+      if (event.kind !== 'ended')
         for (const each of held) if (!each.edit || isMeant(each)) each.confirmed = true;
-      if (!receipt && !(await leavesWaiting(entry))) return sofar(true);
-    } else if (entry.name === SIGNALS.send) {
-      const sent = sentIn(await entry.input());
+      if (!receipt && !(await leavesWaiting(event))) return sofar(true);
+    } else if (event.kind === 'message') {
+      const sent = await event.sent();
       const isNew =
-        'messageId' in sent &&
-        !messages?.includes(sent.messageId) &&
-        !receipts.some(({ of }) => of === receiptKey(sent));
+        sent && !messages?.includes(sent.messageId) && !receipts.some(({ of }) => of === receiptKey(sent));
       const isOpen = undecided().length > 0 || held.some(({ edit, confirmed }) => edit && !confirmed);
       if (isNew && isOpen) return sofar(true);
-    } else if (isVerdict(entry.name) && fits(entry.name, wanted)) {
-      const input = await entry.input();
+    } else if (event.kind === 'decision' && fits(event.verdict, wanted)) {
+      const input = await event.input();
       const open = undecided().filter(({ expiresAt }) => (decidedAt(input) ?? 0) < Date.parse(expiresAt));
-      const understood = callMeant(input, open, entry.name);
-      const meant = 'id' in understood ? understood : await takenAnyway(entry, entry.name, open, entries);
-      if (meant) held.push({ ...decidedIn(input, entry.name, meant), call: meant.id, confirmed: false });
+      const understood = callMeant(input, open, event.verdict);
+      const meant = 'id' in understood ? understood : await takenAnyway(event, open, events);
+      if (meant) held.push({ ...decidedIn(input, event.verdict, meant), call: meant.id, confirmed: false });
     }
   }
   return sofar(false);
@@ -91,19 +96,17 @@ export async function decisionsIn(
 
 /** A worker of format 2 passed over keys that it did not know. What it showed next tells whether it took such a decision. */
 async function takenAnyway(
-  signal: Extract<JournalEntry, { kind: 'signal' }>,
-  verdict: Verdict,
+  signal: Extract<JournalEvent, { kind: 'decision' }>,
   open: PendingApproval[],
-  entries: JournalEntry[],
+  events: JournalEvent[],
 ): Promise<PendingApproval | undefined> {
-  const next = entries.find((entry) => entry.at > signal.at && entry.kind === 'memo' && entry.fields.status);
-  if (next?.kind !== 'memo' || ((await next.fields.ignoredSignal?.()) as Memo['ignoredSignal']))
-    return undefined;
-  const call = callMeantInFormat2(await signal.input(), open, verdict);
+  const next = events.find((event) => event.at > signal.at && event.kind === 'shown' && event.fields.status);
+  if (next?.kind !== 'shown' || (await next.fields.ignoredSignal?.())) return undefined;
+  const call = callMeantInFormat2(await signal.input(), open, signal.verdict);
   return open.find(({ id }) => id === call);
 }
 
-async function leavesWaiting(entry: JournalEntry): Promise<boolean> {
-  if (entry.kind === 'activity') return entry.name === 'runHook' || entry.name === 'inspectCall';
-  return entry.kind === 'memo' && (await entry.fields.status?.()) === 'waiting';
+async function leavesWaiting(event: JournalEvent): Promise<boolean> {
+  if (event.kind === 'hook' || event.kind === 'inspection') return true;
+  return event.kind === 'shown' && (await event.fields.status?.()) === 'waiting';
 }

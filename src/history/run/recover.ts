@@ -93,19 +93,19 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
   /** Whether a reply made the context, which leaves the messages that the execution began with behind. */
   let advanced = false;
 
-  for await (const activity of journal.activitiesBackwards()) {
-    if (activity.name === 'callModel' && !advanced) {
+  for await (const activity of journal.backwards()) {
+    if (activity.kind === 'modelCall' && !advanced) {
       advanced = activity.activityId === context.activityId;
       if (!advanced)
         sent ??= await activity
           .input()
           .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
     }
-    if (activity.name === 'readEffects') handedBack.push((await activity.output()) ?? {});
-    if (activity.name === 'recordMilestone')
+    if (activity.kind === 'effectsHandedBack') handedBack.push((await activity.output()) ?? {});
+    if (activity.kind === 'milestone')
       for (const sideEffect of (await activity.input()).sideEffects ?? [])
         attempts.push({ sideEffect, result: lost });
-    if (activity.name === 'runTool') {
+    if (activity.kind === 'toolCall') {
       const { call, deed: sideEffect } = await activity.input();
       const result = withDoubt(sideEffect.effect, (await activity.output())?.result ?? lost);
       attempts.push({ sideEffect, result });

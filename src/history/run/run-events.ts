@@ -1,13 +1,12 @@
-// What a follower is told of each entry of a journal.
+// What a follower is told of each event of a journal.
 import type { Execution } from '../../core/run/input';
 import type { Step } from '../../core/run/report';
-import { unpack } from '../../core/run/step-log';
 import type { ToolResult } from '../../core/tools/results';
 import { blocksOf, callsOf, textOf, type Message } from '../../core/transcript/messages';
 import { saidIn } from '../../core/transcript/replies';
 import { parseRendered } from '../../core/transcript/results-message';
 import { callKey, type Position } from '../follow/cursor';
-import { checkpointOf, type Finished, type JournalEntry, type Recorded } from '../journal/journal';
+import { messagesIn, replyOf, stepsIn, type JournalEvent } from '../journal/events';
 
 /** What a model call has said so far. It replaces any earlier text of the same turn, such as a failed attempt's. */
 export interface TurnText {
@@ -58,52 +57,47 @@ export type RunEvent = ({ step: Step } | { text: TurnText }) & { cursor: string 
 
 export type ToolEvent = ToolNews & { cursor: string };
 
-export async function triedIn(entry: JournalEntry | Finished): Promise<CallTried | undefined> {
-  if (entry.kind !== 'finished' || entry.activity.name !== 'runTool') return undefined;
-  const [{ call }, outcome] = await Promise.all([entry.activity.input(), entry.activity.output()]);
+export async function triedIn(event: JournalEvent): Promise<CallTried | undefined> {
+  if (event.kind !== 'finished' || event.activity.kind !== 'toolCall') return undefined;
+  const [{ call }, outcome] = await Promise.all([event.activity.input(), event.activity.output()]);
   if (!outcome || outcome.crowded) return undefined;
   const { result, elapsedMs, stack } = outcome;
   return { id: call.id, input: call.input, status: result.status, text: result.text, elapsedMs, stack };
 }
 
-export const stepsOf = async (activity: Recorded): Promise<Step[]> =>
-  (await checkpointOf(activity))?.steps.map(unpack) ?? [];
-
-/** An entry's news, and the position after it. The same entry and position always give the same. */
+/** An event's news, and the position after it. The same event and position always give the same. */
 export async function newsOf(
   execution: Execution,
-  entry: JournalEntry | Finished,
+  event: JournalEvent,
   before: Position,
   want: { tools?: boolean },
 ): Promise<{ news: News[]; after: Position }> {
-  const after = { ...before, at: entry.at, told: undefined };
+  const after = { ...before, at: event.at, told: undefined };
   const open = new Set(before.open);
   const news: News[] = [];
   // A retry, a summary and a resume each carry a turn's results again.
   const close = (result: CallResult) => open.delete(callKey(result.id)) && news.push({ result });
 
-  if (entry.kind === 'activity') {
-    if (open.size > 0) resultsIn(await messagesOf(entry)).forEach(close);
-    for (const step of await stepsOf(entry)) news.push({ step });
-    if (entry.name === 'callModel') after.progress = undefined;
-  }
-  const activity = entry.kind === 'finished' ? entry.activity : undefined;
-  if (activity?.name === 'runTool' && want.tools) {
+  if (open.size > 0) resultsIn(await messagesIn(event)).forEach(close);
+  for (const step of await stepsIn(event)) news.push({ step });
+  if (event.kind === 'modelCall') after.progress = undefined;
+  const activity = event.kind === 'finished' ? event.activity : undefined;
+  if (activity?.kind === 'toolCall' && want.tools) {
     const [{ call }, outcome] = await Promise.all([activity.input(), activity.output()]);
     // An error may be tried again, so it is final only once the model is sent it.
     if (outcome && !outcome.crowded && outcome.result.status !== 'error')
       close({ id: call.id, status: outcome.result.status, text: outcome.result.text });
   }
-  if (activity?.name === 'callModel') {
-    const [{ checkpoint, aside }, outcome] = await Promise.all([activity.input(), activity.output()]);
+  if (activity?.kind === 'modelCall') {
+    const [{ checkpoint, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
     after.text = undefined;
-    if (outcome && 'reply' in outcome && !outcome.reply.size) {
-      const [turn, text] = [checkpoint.turns + 1, saidIn(outcome.reply)];
+    if (reply && !reply.size) {
+      const [turn, text] = [checkpoint.turns + 1, saidIn(reply)];
       const added = text.slice(before.text?.activityId === activity.activityId ? before.text.whole : 0);
       const attempt = `${execution.runId}/${activity.activityId}`;
       news.push({ text: { turn, attempt, text, added, done: true } });
       open.clear();
-      const calls = outcome.reply.stopReason === 'tool_use' && !aside ? callsOf(outcome.reply.content) : [];
+      const calls = reply.stopReason === 'tool_use' && !aside ? callsOf(reply.content) : [];
       for (const { id, name, input } of calls) {
         open.add(callKey(id));
         news.push({ call: { id, turn, tool: name, input } });
@@ -111,11 +105,6 @@ export async function newsOf(
     }
   }
   return { news, after: { ...after, open: open.size > 0 ? [...open] : undefined } };
-}
-
-async function messagesOf(activity: Recorded): Promise<Message[]> {
-  if (activity.name === 'callModel') return (await activity.input()).messages;
-  return (activity.name === 'recordMilestone' && (await activity.input()).state?.pending) || [];
 }
 
 function resultsIn(messages: Message[]): CallResult[] {

@@ -13,15 +13,15 @@ import {
   type Report,
   type Standing,
 } from '../../core/run/report';
-import { SIGNALS, steerOf } from '../../core/run/signals';
 import { blankReport, reportOf, withUnreadSteers, type RunState } from '../../core/run/state';
 import { caughtUp, restored, started, steered } from '../../core/run/transitions';
 import { varsHash } from '../../core/run/vars';
 import { pendingBelow } from '../../core/subagents/family';
 import { saidIn } from '../../core/transcript/replies';
 import { sentAmong, unreadSteers } from '../conversation/messages';
+import { among, checkpointIn, milestoneIn, replyOf, steerIn, type JournalEvent } from '../journal/events';
 import { genuine, newest, type Genuine } from '../journal/executions';
-import { checkpointOf, type Journal, type JournalEntry } from '../journal/journal';
+import type { Journal } from '../journal/journal';
 import type { Described, Store } from '../store';
 import { decisionsIn } from './decisions';
 
@@ -100,39 +100,30 @@ export async function readTail(
   wanted?: (milestone: Milestone) => boolean,
 ) {
   let checkpoint, milestone, text;
-  const since: JournalEntry[] = [];
-  for await (const entry of journal.backwards()) {
+  const since: JournalEvent[] = [];
+  for await (const event of journal.backwards()) {
     if (!checkpoint) {
-      const found = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      const found = await milestoneIn(event);
       if (wanted && !(found && wanted(found))) continue;
-      milestone = found || undefined;
-      checkpoint =
-        milestone?.checkpoint ?? (entry.kind === 'activity' ? await checkpointOf(entry) : undefined);
-      if (!checkpoint) since.push(entry);
+      milestone = found;
+      checkpoint = await checkpointIn(event);
+      if (!checkpoint) since.push(event);
       else if (!wantText || milestone?.state?.text === '') break;
     }
-    if (entry.kind !== 'activity' || entry.name !== 'callModel') continue;
+    if (event.kind !== 'modelCall') continue;
     const message = checkpoint?.message;
-    if (message && ((await entry.input()).checkpoint.message?.number ?? 1) !== message.number) break;
-    const outcome = await entry.output();
+    if (message && ((await event.input()).checkpoint.message?.number ?? 1) !== message.number) break;
+    const reply = await replyOf(event);
     // Only a summary has a size, and it is not something that the model said to the user.
-    text = (outcome && 'reply' in outcome && !outcome.reply.size && saidIn(outcome.reply)) || undefined;
+    text = (reply && !reply.size && saidIn(reply)) || undefined;
     if (text) break;
   }
   return { checkpoint, milestone, since: since.reverse(), text };
 }
 
-async function steersAmong(entries: JournalEntry[]): Promise<string[]> {
-  const signals = entries.flatMap((entry) =>
-    entry.kind === 'signal' && entry.name === SIGNALS.steer ? entry : [],
-  );
-  const said = (await Promise.all(signals.map(({ input }) => input()))).map(steerOf);
-  return said.flatMap((steer) => ('text' in steer ? steer.text : []));
-}
-
 /** A run that is terminated as it closes has not recorded the messages that came at the last moment. */
-async function lastState(recorded: RunState, since: JournalEntry[]): Promise<RunState> {
-  const state = (await steersAmong(since)).reduce(steered, restored(recorded));
+async function lastState(recorded: RunState, since: JournalEvent[]): Promise<RunState> {
+  const state = (await among(since, steerIn)).reduce(steered, restored(recorded));
   return (await sentAmong(since)).reduce(
     (so, sent) => (passedOver(so, sent) ? so : messageTaken(so, sent)),
     state,
@@ -168,7 +159,7 @@ async function closedStanding(
     case 'FAILED': {
       if (milestone?.state) return milestone.standing;
       const failure = (await journal.end())?.failure;
-      const report = (await failure?.report()) as Report | undefined;
+      const report = await failure?.report();
       const { status, reason, message } =
         report ?? failed('unknown', `The workflow failed: ${failure?.message}`);
       return { status, reason, message } as Standing;
@@ -183,7 +174,7 @@ async function openStanding(
   store: Store,
   id: string,
   milestone: Milestone | undefined,
-  since: JournalEntry[],
+  since: JournalEvent[],
 ): Promise<Standing> {
   if (!milestone || milestone.state || milestone.more) return RUNNING;
   const { standing, messages, subagents } = milestone;
@@ -200,7 +191,7 @@ async function openStanding(
   }
   if (isOpen(standing)) return standing;
   // A conversation is idle until someone says something new.
-  return (await hasNewMessage()) || (await steersAmong(since)).length > 0 ? RUNNING : standing;
+  return (await hasNewMessage()) || (await among(since, steerIn)).length > 0 ? RUNNING : standing;
 }
 
 /** A decision goes straight to the subagent, which may not have told its parent yet. */

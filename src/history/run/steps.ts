@@ -1,7 +1,7 @@
 import { isOpen, type Step } from '../../core/run/report';
+import { stepsIn } from '../journal/events';
 import type { Journal } from '../journal/journal';
 import type { Store } from '../store';
-import { stepsOf } from './run-events';
 import { readRun } from './runs';
 
 /** For a run that ended without writing a last step of its own, such as by termination. */
@@ -27,8 +27,8 @@ export async function closingStep(store: Store, id: string): Promise<Step | unde
 /** The newest steps of one execution, oldest first, back to `count` model calls. */
 export async function latestSteps(journal: Journal, count: number): Promise<Step[]> {
   const steps: Step[] = [];
-  for await (const activity of journal.activitiesBackwards()) {
-    steps.unshift(...(await stepsOf(activity)));
+  for await (const event of journal.backwards()) {
+    steps.unshift(...(await stepsIn(event)));
     if (steps.filter(({ kind }) => kind === 'model').length > count) break;
   }
   return steps;

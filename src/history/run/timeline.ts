@@ -10,8 +10,9 @@ import { unpack } from '../../core/run/step-log';
 import type { ToolCall } from '../../core/tools/calls';
 import type { Prompt, SideRequest } from '../../core/transcript/context';
 import { blocksOf, callsOf, textOf, type Block, type Message } from '../../core/transcript/messages';
-import { lineage } from '../journal/executions';
-import { checkpointOf, Journal, type Recorded } from '../journal/journal';
+import { checkpointIn, messagesIn, type Activity, type JournalEvent } from '../journal/events';
+import { journalsBack } from '../journal/executions';
+import type { Journal } from '../journal/journal';
 import type { Store } from '../store';
 import { unpackPrompt } from '../transcript/packed-prompt';
 import { readRun } from './runs';
@@ -66,15 +67,14 @@ export interface Timeline {
 
 export async function readTimeline(store: Store, id: string): Promise<Timeline> {
   const { report, state, journal, description } = await readRun(store, id);
-  const journals = (await lineage(store, journal.execution)).map((each) => new Journal(store, each));
+  const journals: Journal[] = [];
+  for await (const [each] of journalsBack(store, journal.execution)) journals.unshift(each);
   const teller = new Teller(report.id, state);
   for (const [at, each] of journals.entries()) {
     if (at > 0 && each.execution.workflowId !== journals[at - 1]!.execution.workflowId)
       teller.moments.push({ resumed: true });
-    for await (const entry of each.forwards()) {
-      if (entry.kind === 'activity') await teller.began(entry);
-      if (entry.kind === 'finished') await teller.finished(entry.activity);
-    }
+    for await (const event of each.forwards())
+      await (event.kind === 'finished' ? teller.finished(event.activity) : teller.began(event));
   }
   const last = await closingStep(store, id);
   const whole = !isCarried((await journals[0]?.start())?.input);
@@ -99,12 +99,11 @@ class Teller {
     private readonly state?: RunState,
   ) {}
 
-  async began(activity: Recorded): Promise<void> {
-    const checkpoint = await checkpointOf(activity);
+  async began(activity: JournalEvent): Promise<void> {
+    const checkpoint = await checkpointIn(activity);
     if (checkpoint) this.comeTo(checkpoint);
-    if (activity.name === 'callModel') this.send((await activity.input()).messages);
-    if (activity.name === 'recordMilestone') this.send((await activity.input()).state?.pending ?? []);
-    if (activity.name === 'runTool') {
+    this.send(await messagesIn(activity));
+    if (activity.kind === 'toolCall') {
       const { call, deed } = await activity.input();
       const attempt = { input: call.input, fingerprints: deed.fingerprints };
       this.calls.get(call.id)?.attempts.push(attempt);
@@ -112,17 +111,17 @@ class Teller {
     }
   }
 
-  async finished(activity: Recorded): Promise<void> {
-    if (activity.name === 'freezeAgent' || activity.name === 'copyContext') {
+  async finished(activity: Activity): Promise<void> {
+    if (activity.kind === 'agentFrozen' || activity.kind === 'contextCopied') {
       const opening = await activity.output();
       this.prompt ??=
         opening && 'prompt' in opening ? opening.prompt && unpackPrompt(opening.prompt) : undefined;
     }
-    if (activity.name === 'runTool') {
+    if (activity.kind === 'toolCall') {
       const attempt = this.attempts.get(activity.activityId);
       if (attempt) attempt.outcome = await activity.output();
     }
-    if (activity.name !== 'callModel') return;
+    if (activity.kind !== 'modelCall') return;
     const [input, outcome] = await Promise.all([activity.input(), activity.output()]);
     const turn = input.checkpoint.turns + 1;
     if (outcome && 'fault' in outcome && !outcome.fault.held)

@@ -1,5 +1,6 @@
 import { extend, type Context, type ContextRef } from '../../core/transcript/context';
-import { Journal, type Recorded } from '../journal/journal';
+import { isActivity, replyOf, type Activity } from '../journal/events';
+import { Journal } from '../journal/journal';
 import type { Store } from '../store';
 import { unpackPrompt } from './packed-prompt';
 
@@ -17,8 +18,8 @@ export async function readContext(
 ): Promise<Context> {
   const links: Link[] = [];
   let wanted = ref.activityId;
-  for await (const activity of new Journal(store, ref).activitiesBackwards()) {
-    const link = activity.activityId === wanted ? await linkOf(activity) : undefined;
+  for await (const activity of new Journal(store, ref).backwards()) {
+    const link = isActivity(activity) && activity.activityId === wanted ? await linkOf(activity) : undefined;
     if (!link) continue;
     links.push(link);
     const base = link.parent === undefined ? { prompt: {}, messages: [] } : known.get(link.parent);
@@ -28,13 +29,13 @@ export async function readContext(
   throw new Error(`The history of ${ref.workflowId} lacks the context of activity ${wanted}.`);
 }
 
-async function linkOf(activity: Recorded): Promise<Link | undefined> {
-  if (activity.name === 'freezeAgent') {
+async function linkOf(activity: Activity): Promise<Link | undefined> {
+  if (activity.kind === 'agentFrozen') {
     const frozen = await activity.output();
     if (frozen && 'prompt' in frozen)
       return { apply: () => ({ prompt: unpackPrompt(frozen.prompt), messages: [] }) };
   }
-  if (activity.name === 'copyContext') {
+  if (activity.kind === 'contextCopied') {
     const [{ onto }, page] = await Promise.all([activity.input(), activity.output()]);
     if (!page || 'ending' in page) return undefined;
     return {
@@ -45,15 +46,12 @@ async function linkOf(activity: Recorded): Promise<Link | undefined> {
       }),
     };
   }
-  if (activity.name === 'callModel') {
-    const [{ checkpoint, messages, aside }, outcome] = await Promise.all([
-      activity.input(),
-      activity.output(),
-    ]);
-    if (!outcome || !('reply' in outcome)) return undefined;
+  if (activity.kind === 'modelCall') {
+    const [{ checkpoint, messages, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
+    if (!reply) return undefined;
     return {
       parent: checkpoint.context.activityId,
-      apply: (context) => extend(context, messages, outcome.reply.content, aside),
+      apply: (context) => extend(context, messages, reply.content, aside),
     };
   }
   return undefined;

@@ -34,7 +34,6 @@ export class MemoryExecution implements Entries {
   report?: Report;
   closeTime?: Date;
   readonly startTime: Date;
-  liveText?: () => unknown;
   /** The activities in flight, by id. */
   readonly beats = new Map<string, { name: string; details?: () => unknown }>();
   /** Emits `entry`, `signal`, `cancel` and `close`. */

@@ -57,7 +57,6 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       const [worker, decoded] = [await cluster.workerFor(taskQueue), await input()];
       execution.beats.set(here.activityId, { name });
       const onHeartbeat = (details: () => unknown) => {
-        execution.liveText = details;
         execution.beats.set(here.activityId, { name, details });
       };
       const outcome = unwanted.signal.aborted
@@ -72,7 +71,6 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
           });
       for (const stop of listeners) stop();
       await cluster.travel();
-      execution.liveText = undefined;
       execution.beats.delete(here.activityId);
       if ('error' in outcome || !execution.isOpen) return deliver(outcome);
       const output = execution.store(outcome.output);

@@ -5,7 +5,6 @@ import { isJob, JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
 import { idles, isForked } from '../../core/run/input';
-import type { LiveText } from '../../core/run/protocol';
 import type { Described, IndexFilter, Store } from '../../history/store';
 import { asReceived, type Launch, type MemoryExecution } from './execution';
 
@@ -113,7 +112,7 @@ export function memoryStore(server: Server): Store {
 
 function described(
   server: Server,
-  { launch, runId, status, startTime, closeTime, memo, length, liveText, beats, cancelled }: MemoryExecution,
+  { launch, runId, status, startTime, closeTime, memo, length, beats, cancelled }: MemoryExecution,
 ): Described {
   const { workflowId, type, taskQueue } = launch;
   return {
@@ -127,7 +126,6 @@ function described(
     memo,
     length,
     cancelRequested: cancelled,
-    liveText: () => Promise.resolve(asReceived(liveText?.()) as LiveText | undefined),
     beats: () =>
       [...beats].map(([activityId, { name, details }]) => ({
         activityId,

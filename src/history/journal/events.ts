@@ -1,0 +1,211 @@
+// What happened in an execution, as every reader sees it. Only this file knows the names under which Temporal stores
+// activities and signals. A payload is decoded when it is first asked for, and only once.
+import { isSettings, POOL_SIGNALS, type PoolSettings, type PoolSummary } from '../../core/budget/pool';
+import { sentIn, type Receipt, type Sent } from '../../core/conversation/messages';
+import { isAsk, isItemEnd, JOB_SIGNALS, type Ask, type ItemEnd } from '../../core/job/loan';
+import { isVerdict, type Verdict } from '../../core/people/decisions';
+import type { Memo } from '../../core/run/display';
+import type { WorkflowInput } from '../../core/run/input';
+import type {
+  ActivityName,
+  Checkpoint,
+  InputOf,
+  Milestone,
+  ModelReply,
+  OutputOf,
+} from '../../core/run/protocol';
+import type { Report, Step } from '../../core/run/report';
+import { SIGNALS, steerOf } from '../../core/run/signals';
+import { unpack } from '../../core/run/step-log';
+import type { Message } from '../../core/transcript/messages';
+import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entries';
+
+/** The kind of event for each activity that a reader cares about. Any other is a `chore`. */
+const KINDS = {
+  freezeAgent: 'agentFrozen',
+  copyContext: 'contextCopied',
+  prepareMessage: 'preparation',
+  countTokens: 'preparation',
+  callModel: 'modelCall',
+  recallAttempt: 'recall',
+  collectBatch: 'batchLook',
+  releaseBatch: 'batchReleased',
+  inspectCall: 'inspection',
+  runTool: 'toolCall',
+  readEffects: 'effectsHandedBack',
+  runHook: 'hook',
+  recordMilestone: 'milestone',
+  dispatchItems: 'itemsDispatched',
+  lookUpItems: 'itemsLookedUp',
+  recordJob: 'jobEnded',
+} as const satisfies Partial<Record<ActivityName, string>>;
+
+interface Work<Kind, Input, Output> extends Placed {
+  kind: Kind;
+  activityId: string;
+  /** When its result was written. */
+  endedAt?: number;
+  input: Lazy<Input>;
+  /** Undefined when the activity is in flight or was lost. */
+  output: Lazy<Output | undefined>;
+}
+
+type Known = keyof typeof KINDS;
+
+export type Activity =
+  | { [Name in Known]: Work<(typeof KINDS)[Name], InputOf<Name>, OutputOf<Name>> }[Known]
+  | Work<'chore', unknown, unknown>;
+
+export type ModelCall = Extract<Activity, { kind: 'modelCall' }>;
+
+export type Began = Omit<StartEntry, 'kind' | 'input'> & {
+  kind: 'began';
+  input: Lazy<WorkflowInput | undefined>;
+};
+
+/** Anyone can type a signal into the Temporal UI, so one that cannot be understood reads as undefined. */
+type Signal =
+  | { kind: 'message'; sent: Lazy<Sent | undefined> }
+  | { kind: 'steer'; text: Lazy<string | undefined> }
+  /** What it means depends on the calls that were waiting. See `decisionsIn`. */
+  | { kind: 'decision'; verdict: Verdict; input: Lazy }
+  | { kind: 'itemAsked'; ask: Lazy<Ask | undefined> }
+  | { kind: 'itemEnded'; end: Lazy<ItemEnd | undefined> }
+  | { kind: 'poolSet'; settings: Lazy<PoolSettings | undefined> }
+  | { kind: 'otherSignal' };
+
+type Shown = Pick<Memo, 'status' | 'ignoredSignal'> & { pool: PoolSummary };
+
+/** A worker changed the memo. */
+type Written =
+  | { kind: 'receipt'; receipt: Lazy<Receipt> }
+  | { kind: 'shown'; fields: { [Field in keyof Shown]?: Lazy<Shown[Field]> } };
+
+/** Only an execution that rolled over or failed has one. */
+export interface Ended {
+  kind: 'ended';
+  /** The execution that a rollover began. */
+  nextId?: string;
+  failure?: { message: string; report: Lazy<Report | undefined> };
+}
+
+/** Read forwards, an activity comes twice: when it is scheduled, and in here when it has its result. */
+export interface Finished {
+  kind: 'finished';
+  activity: Activity;
+}
+
+export type JournalEvent = Activity | (Placed & (Began | Signal | Written | Ended | Finished));
+
+function once<T>(read: Lazy<T>): Lazy<T> {
+  let value: Promise<T> | undefined;
+  return () => (value ??= read());
+}
+
+export const kindOf = (name: string): Activity['kind'] =>
+  Object.hasOwn(KINDS, name) ? KINDS[name as Known] : 'chore';
+
+export function activityOf({ name, activityId, input, at, time }: Scheduled, result?: Result): Activity {
+  const output = once(async () => result?.output(activityId));
+  const work = {
+    kind: kindOf(name),
+    at,
+    time,
+    endedAt: result?.time,
+    activityId,
+    input: once(input),
+    output,
+  };
+  return work as Activity;
+}
+
+export function eventOf(entry: Exclude<Entry, Scheduled | Result>): JournalEvent {
+  const { at, time } = entry;
+  switch (entry.kind) {
+    case 'start':
+      return { ...entry, kind: 'began', input: once(entry.input) as Began['input'] };
+    case 'signal':
+      return { ...signalOf(entry.name, once(entry.input)), at, time };
+    case 'memo': {
+      const { fields } = entry;
+      return fields.receipt
+        ? { kind: 'receipt', receipt: once(fields.receipt) as Lazy<Receipt>, at, time }
+        : { kind: 'shown', fields, at, time };
+    }
+    case 'end':
+      return { ...entry, kind: 'ended', failure: entry.failure as Ended['failure'] };
+  }
+}
+
+function signalOf(name: string, input: Lazy): Signal {
+  const checked =
+    <T>(is: (given: unknown) => given is T) =>
+    async () =>
+      [await input()].find(is);
+  switch (name) {
+    case SIGNALS.send:
+      return {
+        kind: 'message',
+        sent: () =>
+          input()
+            .then(sentIn)
+            .then((sent) => ('problem' in sent ? undefined : sent)),
+      };
+    case SIGNALS.steer:
+      return {
+        kind: 'steer',
+        text: () =>
+          input()
+            .then(steerOf)
+            .then((steer) => ('text' in steer ? steer.text : undefined)),
+      };
+    case JOB_SIGNALS.ask:
+      return { kind: 'itemAsked', ask: checked(isAsk) };
+    case JOB_SIGNALS.ended:
+      return { kind: 'itemEnded', end: checked(isItemEnd) };
+    case POOL_SIGNALS.set:
+      return { kind: 'poolSet', settings: checked(isSettings) };
+    default:
+      return isVerdict(name) ? { kind: 'decision', verdict: name, input } : { kind: 'otherSignal' };
+  }
+}
+
+export const isActivity = (event: JournalEvent): event is Activity => 'activityId' in event;
+
+export const milestoneIn = async (event: JournalEvent): Promise<Milestone | undefined> =>
+  event.kind === 'milestone' ? event.input() : undefined;
+
+export const receiptIn = async (event: JournalEvent): Promise<Receipt | undefined> =>
+  event.kind === 'receipt' ? event.receipt() : undefined;
+
+export const steerIn = async (event: JournalEvent): Promise<string | undefined> =>
+  event.kind === 'steer' ? event.text() : undefined;
+
+export async function checkpointIn(event: JournalEvent): Promise<Checkpoint | undefined> {
+  const { kind } = event;
+  return kind === 'modelCall' || kind === 'toolCall' || kind === 'milestone'
+    ? (await event.input()).checkpoint
+    : undefined;
+}
+
+export const stepsIn = async (event: JournalEvent): Promise<Step[]> =>
+  (await checkpointIn(event))?.steps.map(unpack) ?? [];
+
+/** What is new to the model: the messages that it was sent, or that the run ended without sending. */
+export const messagesIn = async (event: JournalEvent): Promise<Message[]> =>
+  event.kind === 'modelCall'
+    ? (await event.input()).messages
+    : ((await milestoneIn(event))?.state?.pending ?? []);
+
+export async function replyOf(call: ModelCall): Promise<ModelReply | undefined> {
+  const outcome = await call.output();
+  return outcome && 'reply' in outcome ? outcome.reply : undefined;
+}
+
+/** All that one of the functions above finds in these events, in their order. */
+export async function among<T>(
+  events: JournalEvent[],
+  find: (event: JournalEvent) => Promise<T | undefined>,
+): Promise<T[]> {
+  return (await Promise.all(events.map(find))).filter((found) => found !== undefined);
+}

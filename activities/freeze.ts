@@ -11,7 +11,7 @@ import { lowerLimits } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen } from '../src/core/run/protocol';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { freshSize } from '../src/core/transcript/context';
-import { packPrompt } from '../src/history/transcript/packed-prompt';
+import { packPrompt } from '../src/history/transcript/transcript';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import type { Contexts } from './model/contexts';

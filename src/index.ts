@@ -13,7 +13,7 @@ export type {
 export type { Hooks } from './agent/hooks';
 export type { ClientOptions } from './client/agent-client';
 export type { ForkOptions } from './client/fork';
-export type { MapItem, MapOptions, MapResult } from './client/job/map';
+export type { MapItem, MapOptions, MapResult } from './client/job/wait';
 export type { ListedRun, ListOptions } from './client/list';
 export type { PoolOptions } from './client/pools';
 export type { ResumeOptions } from './client/resume';
@@ -32,5 +32,5 @@ export type { ErrorClass } from './core/tools/error-classes';
 export type { Retries } from './core/tools/retries';
 export type { RunExport, TurnExport } from './history/transcript/export';
 export type { WatchOptions } from './history/follow/live';
-export type { RunEvent, ToolEvent, TurnText } from './history/run/run-events';
+export type { RunEvent, ToolEvent, TurnText } from './history/follow/news';
 export type { AsJson } from './agent/output-types';

@@ -3,8 +3,7 @@ import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
 import type { Context, ContextRef } from '../../src/core/transcript/context';
 import { forkedSize, underPrompt } from '../../src/core/transcript/fork';
-import { packPrompt } from '../../src/history/transcript/packed-prompt';
-import { readContext } from '../../src/history/transcript/transcript';
+import { packPrompt, readContext } from '../../src/history/transcript/transcript';
 import type { Host } from '../host';
 
 const CACHE_BYTES = 256 * 1024 * 1024;

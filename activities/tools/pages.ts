@@ -3,7 +3,7 @@ import { noResults } from '../../src/agent/define';
 import { latestRulebook, pagingRules } from '../../src/core/rulebook';
 import { sizeOf } from '../../src/core/text';
 import { READ_RESULT, splits } from '../../src/core/tools/paging';
-import type { StoredText } from '../../src/history/files/copies';
+import type { StoredText } from '../../src/history/files/files';
 
 const MOST_MATCHES = 30;
 const AROUND_MATCH = 120;

@@ -1,6 +1,6 @@
 import { runDetails } from '../../src/history/follow/live';
+import type { TurnText } from '../../src/history/follow/news';
 import { findJob } from '../../src/history/job/jobs';
-import type { TurnText } from '../../src/history/run/run-events';
 import type { CommonFlags } from '../input/flags';
 import { logJob } from '../job/show';
 import { callLines, CallLog } from '../output/call-log';

@@ -1,6 +1,6 @@
 // The calls of a run, as `logs --verbose` prints them.
 import type { Detail } from '../../src/history/follow/live';
-import type { CallMade, CallTried } from '../../src/history/run/run-events';
+import type { CallMade, CallTried } from '../../src/history/follow/news';
 import { toJson } from './terminal';
 
 /** One attempt at a call. A call that no worker ran has no duration, and one with no result yet has no status. */

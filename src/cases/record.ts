@@ -2,8 +2,7 @@
 import { plural } from '../core/text';
 import { attachmentsOf, imagesOf, type ToolResult } from '../core/tools/results';
 import { textOf, type Message } from '../core/transcript/messages';
-import { readCopy } from '../history/files/copies';
-import { withFiles } from '../history/files/files';
+import { readCopy, withFiles } from '../history/files/files';
 import { readTimeline, type Timeline } from '../history/run/timeline';
 import type { Store } from '../history/store';
 import { exportRun } from '../history/transcript/export';

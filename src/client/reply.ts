@@ -3,8 +3,9 @@ import { UsageError } from '../core/errors';
 import { requestIn } from '../core/people/decisions';
 import { isOpen, type Report } from '../core/run/report';
 import { conversationOf, readReply } from '../history/conversation/replies';
+import { tail } from '../history/follow/follow';
 import { milestoneIn, receiptIn } from '../history/journal/events';
-import { tail, type Look } from '../history/journal/tail';
+import type { Journal } from '../history/journal/journal';
 import { readExecution, readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
 import { deliver, pastReply, type Delivered, type Delivery } from './send';
@@ -72,7 +73,7 @@ async function waitingReport(store: Store, id: string): Promise<Report | undefin
 }
 
 /** For a message that was sent again. Undefined while the run is still on its way to the reply. */
-async function earlierReply(store: Store, journal: Look['journal'], { id, messageId }: Delivered) {
+async function earlierReply(store: Store, journal: Journal, { id, messageId }: Delivered) {
   const reply = await readReply(store, journal.execution, messageId);
   if (reply) return reply;
   const view = await readRun(store, id, { text: false });

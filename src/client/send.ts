@@ -21,7 +21,7 @@ import { contentProblem, contentText } from '../core/transcript/content';
 import { sentTo } from '../history/conversation/messages';
 import { readCutOff, readReply } from '../history/conversation/replies';
 import { findNewest } from '../history/journal/executions';
-import type { Place } from '../history/journal/tail';
+import type { Place } from '../history/journal/journal';
 import { recover } from '../history/run/recover';
 import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';

@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { sleep } from '../clock';
 import type { Memo } from '../core/run/display';
 import { isOpen, type Report } from '../core/run/report';
+import { tail } from '../history/follow/follow';
 import { newest } from '../history/journal/executions';
-import { tail } from '../history/journal/tail';
 import { readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
 

@@ -1,5 +1,5 @@
 export { chatHandler } from './chat-handler';
 
-export type { ChatAccess } from './access';
+export type { ChatAccess } from './request';
 export type { ChatHandlerOptions } from './chat-handler';
 export type { SpendData, StopData, WaitingData } from './chunks';

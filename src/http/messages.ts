@@ -3,8 +3,8 @@ import { varsHash } from '../core/run/vars';
 import type { Content } from '../core/transcript/content';
 import { blocksOf } from '../core/transcript/messages';
 import { messagesHeld } from '../history/conversation/messages';
-import { endsAt, stretches } from '../history/follow/follow';
-import type { Place } from '../history/journal/tail';
+import { endsAt, looks } from '../history/follow/follow';
+import type { Place } from '../history/journal/journal';
 import { readRun } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { addTo, type Part, type UiMessage } from './chunks';
@@ -19,10 +19,10 @@ export async function messagesOf(
   const [replies, vars] = [new Replies(caller), varsHash(caller.vars)];
   const unanswered = new Map<string, Content>();
   let last: Place | undefined;
-  for await (const stretch of stretches(store, id, undefined, {})) {
-    await replies.read(stretch);
-    last = { ...stretch.journal.execution, at: stretch.events.at(-1)?.at ?? 0 };
-    for (const sent of await messagesHeld(stretch.journal, stretch.events))
+  for await (const look of looks(store, id, undefined, {})) {
+    await replies.read(look);
+    last = { ...look.journal.execution, at: look.events.at(-1)?.at ?? 0 };
+    for (const sent of await messagesHeld(look.journal, look.events))
       if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
         unanswered.set(sent.messageId, sent.content);
   }

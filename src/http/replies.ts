@@ -2,12 +2,11 @@
 import type { Execution } from '../core/run/input';
 import { isOpen, type Report, type Standing } from '../core/run/report';
 import { addresseesOf, isDiscarded, type Addressees } from '../history/conversation/replies';
-import { Beats } from '../history/follow/beats';
 import type { Position } from '../history/follow/cursor';
-import type { Stretch } from '../history/follow/follow';
-import { within } from '../history/follow/live';
+import type { Look } from '../history/follow/follow';
+import { Beats, within } from '../history/follow/live';
+import { newsOf } from '../history/follow/news';
 import { checkpointIn, milestoneIn, type JournalEvent } from '../history/journal/events';
-import { newsOf } from '../history/run/run-events';
 import type { UiMessage } from './chunks';
 import { Reply } from './reply';
 
@@ -28,15 +27,15 @@ export class Replies {
     private readonly had?: (id: string) => UiMessage | undefined,
   ) {}
 
-  async read(stretch: Stretch): Promise<void> {
-    const { execution } = stretch.journal;
+  async read(look: Look): Promise<void> {
+    const { execution } = look.journal;
     this.position = within(execution, this.position);
-    for (const event of stretch.events) await this.hear(execution, event);
-    for await (const { news, after } of this.beats.since(this.position, stretch)) {
+    for (const event of look.events) await this.hear(execution, event);
+    for await (const { news, after } of this.beats.since(this.position, look)) {
       this.current?.reply.hear(news);
       this.position = after;
     }
-    if (stretch.description) this.end();
+    if (look.description) this.end();
   }
 
   /** Brings the latest reply up to how the run stands. True if nothing more will happen until someone acts. */

@@ -1,6 +1,6 @@
 // Turns what happens during one reply into the chunks of one assistant message.
 import type { PendingApproval, Report, Spend, Standing } from '../core/run/report';
-import type { CallMade, CallResult, News, TurnText } from '../history/run/run-events';
+import type { CallMade, CallResult, News, TurnText } from '../history/follow/news';
 import type { Chunk, Part, UiMessage } from './chunks';
 import { plainly, WORDS } from './words';
 

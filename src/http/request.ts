@@ -1,7 +1,10 @@
 // Reads what a browser posts. It sends the whole history, of which only one message is looked at.
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { varsToSend } from '../agent/vars';
 import { MAX_MESSAGE_ID } from '../core/conversation/messages';
+import { UsageError } from '../core/errors';
+import { runOf } from '../core/ids';
 import type { UiMessage } from './chunks';
 import { Refusal } from './refusal';
 
@@ -84,4 +87,40 @@ async function readJson(request: Request, maxBytes: number): Promise<unknown> {
     throw new Refusal(400, 'The request is not complete JSON.');
   }
   throw tooLarge();
+}
+
+// What `authorize` returns.
+
+/** What a caller may use: one conversation, to read, to send to, and to decide the calls of. */
+export interface ChatAccess {
+  /** The id of the conversation. Make it from the user's id and the chat's, so that nobody can name another's. */
+  id: string;
+  vars?: object;
+  /** Who the caller is, for the record of a decision. */
+  by?: string;
+  /** Lets the caller approve calls. By default someone else must, and the stream stays open for that. */
+  mayApprove?: boolean;
+}
+
+/** Strict, since a whole user is no conversation. */
+const access = z.strictObject({
+  id: z.string().refine((id) => id !== '' && runOf(id) === id, "expected a conversation's id"),
+  vars: z.unknown().optional(),
+  by: z.string().nullish(),
+  mayApprove: z.boolean().nullish(),
+});
+
+export function accessOf(given: ChatAccess): ChatAccess {
+  const cannot = 'Cannot use what authorize returned';
+  const { data, error } = access.safeParse(given);
+  if (error) {
+    const problems = error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ');
+    throw new UsageError(`${cannot} (${problems}). Return { id, vars, by, mayApprove }, or nothing.`);
+  }
+  return {
+    id: data.id,
+    vars: varsToSend(data.vars, cannot),
+    by: data.by ?? undefined,
+    mayApprove: data.mayApprove === true,
+  };
 }

@@ -1,18 +1,19 @@
 // What each stream of the handler carries.
+import type { Clock } from '../clock';
+import type { Memo } from '../core/run/display';
 import { isOpen } from '../core/run/report';
 import { findReply } from '../history/conversation/replies';
-import { lookEveryMs } from '../history/follow/beats';
-import { restWatch, stretches } from '../history/follow/follow';
+import { looks, restWatch } from '../history/follow/follow';
+import { lookEveryMs } from '../history/follow/live';
 import { among, receiptIn } from '../history/journal/events';
-import type { Place } from '../history/journal/tail';
+import type { Place } from '../history/journal/journal';
 import { readRun } from '../history/run/runs';
-import type { Store } from '../history/store';
+import type { Described, Store } from '../history/store';
 import type { Chunk, UiMessage } from './chunks';
 import { refusalFor } from './refusal';
 import { Replies } from './replies';
 import { Reply } from './reply';
-import { Waiting } from './waiting';
-import { WORDS } from './words';
+import { WAITS, WORDS } from './words';
 
 export interface Reading {
   store: Store;
@@ -35,26 +36,26 @@ export async function* replyTo(
   let mine: Reply | undefined;
   let repeated = false;
   let lastRead: string | undefined;
-  for await (const stretch of stretches(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
-    lastRead = stretch.journal.execution.runId;
-    await replies.read(stretch);
+  for await (const look of looks(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
+    lastRead = look.journal.execution.runId;
+    await replies.read(look);
     const begun = replies.begun.splice(0);
     mine ??= begun.find(({ to }) => to.includes(messageId))?.reply;
-    const receipts = mine || !nonce ? [] : await among(stretch.events, receiptIn);
+    const receipts = mine || !nonce ? [] : await among(look.events, receiptIn);
     const receipt = receipts.find(({ of }) => of === nonce);
     if (receipt?.refused)
       return yield [{ type: 'error', errorText: refusalFor(receipt.refused)?.message ?? WORDS.notTaken }];
-    const earlier = receipt && (await findReply(store, stretch.journal.execution, { to: messageId }));
+    const earlier = receipt && (await findReply(store, look.journal.execution, { to: messageId }));
     if (earlier) return yield* replyTo({ ...reading, from: earlier.place }, messageId, {});
     repeated ||= Boolean(receipt);
 
-    const report = mine?.over ? undefined : await atRest(stretch);
+    const report = mine?.over ? undefined : await atRest(look);
     if (report && mine) replies.settle(report);
     // It was not waiting its turn, so retention has deleted its reply.
     else if (report && repeated && !isOpen(report)) break;
     if (mine) yield mine.take();
     if (mine?.over) return;
-    yield await waiting.news(stretch.description);
+    yield await waiting.news(look.description);
   }
 
   const { report, journal } = await readRun(store, id, { text: false });
@@ -83,10 +84,10 @@ export async function* resumed(
     replies.begun.splice(0, replies.begun.length - 1);
     return chunks;
   }
-  for await (const stretch of stretches(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
-    await replies.read(stretch);
-    if (!stretch.description) continue;
-    const report = await atRest(stretch);
+  for await (const look of looks(store, id, from, { follow: true, signal, mostMs: lookEveryMs })) {
+    await replies.read(look);
+    if (!look.description) continue;
+    const report = await atRest(look);
     // The run is open for a message that it has not come to, so this reply is an old one.
     if (!keepAll && report && isOpen(report) && replies.begun[0]?.reply.over) replies.begun.shift();
     keepAll = true;
@@ -94,8 +95,46 @@ export async function* resumed(
     const chunks = take();
     yield chunks;
     if (isLast || chunks.some(({ type }) => type === 'error')) return;
-    yield await waiting.news(stretch.description);
+    yield await waiting.news(look.description);
   }
   replies.settle((await readRun(store, id, { text: false })).report);
   yield take();
+}
+
+// Tells a page what holds a reply up, so that it is never left with a spinner and no word.
+
+/** Asking whether a queue has a worker is a request of its own. */
+const LOOK_FOR_WORKER_MS = 2000;
+
+type Cause = keyof typeof WAITS;
+
+export class Waiting {
+  private told?: Cause;
+  private worker = { lookedAt: -Infinity, isMissing: false };
+
+  constructor(private readonly clock: Clock) {}
+
+  /** A chunk, if what the run waits for has changed. */
+  async news(description: Described | undefined): Promise<Chunk[]> {
+    if (!description) return [];
+    const cause = description.status === 'RUNNING' ? await this.causeOf(description) : undefined;
+    if (cause === this.told) return [];
+    this.told = cause;
+    return [
+      { type: 'data-waiting', data: cause ? { for: cause, message: WAITS[cause] } : null, transient: true },
+    ];
+  }
+
+  private async causeOf(description: Described): Promise<Cause | undefined> {
+    const { agent, status, retryingModel, pendingApprovals, pendingCalls } = description.memo as Memo;
+    if (this.worker.isMissing || this.clock.now() - this.worker.lookedAt >= LOOK_FOR_WORKER_MS)
+      this.worker = {
+        lookedAt: this.clock.now(),
+        isMissing: Boolean(await description.missingWorker(String(agent))),
+      };
+    if (this.worker.isMissing) return 'worker';
+    if (retryingModel) return 'provider';
+    if (status !== 'waiting' || pendingCalls) return undefined;
+    return pendingApprovals ? 'approval' : 'budget';
+  }
 }

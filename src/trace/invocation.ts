@@ -5,8 +5,8 @@ import { traceparentIn } from '../core/ids';
 import { isCarried } from '../core/run/input';
 import type { Step } from '../core/run/report';
 import { replyOf, stepsIn, type JournalEvent } from '../history/journal/events';
+import type { Stretch } from '../history/run/stretches';
 import type { Invocation } from './spans';
-import type { Stretch } from './stretches';
 
 /** As many as OpenTelemetry keeps on a span by default. */
 const MOST_EVENTS = 128;

@@ -7,8 +7,8 @@ import { bookOf, toolOf } from '../core/run/state';
 import type { ToolCall } from '../core/tools/calls';
 import { callsOf } from '../core/transcript/messages';
 import { isActivity, replyOf, stepsIn, type Activity, type ModelCall } from '../history/journal/events';
+import type { Stretch } from '../history/run/stretches';
 import type { Chat, ToolUse } from './spans';
-import type { Stretch } from './stretches';
 
 export interface Timed {
   /** Tells it from every other in its execution. */

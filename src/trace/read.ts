@@ -1,11 +1,11 @@
 // A run's trace, read from its journal. Ids and times come from there too, so a second reading gives the same spans.
 import { hash, runOf, traceparentIn } from '../core/ids';
 import { isCarried, type Execution } from '../core/run/input';
+import { stretchesBefore, type Stretch } from '../history/run/stretches';
 import type { Store } from '../history/store';
 import { InvocationReader } from './invocation';
 import { Operations, type Delegation } from './operations';
 import { spanOf, type SpanFacts, type SpanOptions } from './spans';
-import { stretchesBefore, type Stretch } from './stretches';
 
 /** Where in a trace something goes. */
 interface Place {

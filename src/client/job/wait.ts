@@ -1,12 +1,20 @@
+import type { Agent } from '../../agent/define';
+import type { Untyped } from '../../agent/hooks';
+import { checkOptions } from '../../agent/slips';
 import { sleep } from '../../clock';
+import { UsageError } from '../../core/errors';
 import { isJob } from '../../core/ids';
 import type { JobMemo, JobReport } from '../../core/job/report';
 import { requestIn } from '../../core/people/decisions';
-import { isOpen, type Report } from '../../core/run/report';
+import { isOpen, type Ended, type Report } from '../../core/run/report';
+import type { Content } from '../../core/transcript/content';
 import { eachAtOnce, readJob, type JobView } from '../../history/job/jobs';
+import { jobResults } from '../../history/job/results';
 import { newestOfAnyKind } from '../../history/journal/executions';
 import { readRun } from '../../history/run/runs';
 import type { Described, Store } from '../../history/store';
+import { itemsOf, type Row } from './rows';
+import { checkJob, JOB_OPTIONS, startJob, type JobOptions } from './start';
 
 export interface JobWaitOptions {
   /** Ends the wait, not the job. */
@@ -87,4 +95,42 @@ export async function waitingItems(
     if (requestIn(report) && !state?.parentWorkflow) forPerson.push(report);
   });
   return { forPerson, other };
+}
+
+export interface MapItem<Vars = Untyped> {
+  /** Default: its place among the items, from 1. */
+  id?: string | number;
+  task: Content;
+  vars?: Vars;
+}
+
+export interface MapOptions extends JobOptions, JobWaitOptions {}
+
+export interface MapResult<Output = unknown> {
+  /** Of the whole job. It is `answered` only if every item is. */
+  report: JobReport;
+  /** In the order in which they were given. */
+  items: { id: string | number; report: Ended<Output> }[];
+}
+
+function* rowsOf(items: Iterable<unknown>): Generator<Row> {
+  if (typeof items === 'string' || typeof items?.[Symbol.iterator] !== 'function')
+    throw new UsageError('Cannot use those items: give a list, such as [{ id: "a", task: "..." }].');
+  let at = 0;
+  for (const value of items) yield { where: `items[${at++}]`, value };
+}
+
+export async function mapItems(
+  store: Store,
+  agent: string | Agent,
+  given: Iterable<MapItem>,
+  options: MapOptions,
+): Promise<MapResult> {
+  checkOptions(options ?? {}, [...JOB_OPTIONS, 'signal', 'onWaiting', 'onProgress'], 'Cannot start the job');
+  const job = await checkJob(agent, itemsOf(rowsOf(given), 'those items'), options ?? {});
+  await startJob(store, job);
+  const view = await waitForJob(store, job.id, options);
+  const items = [];
+  for await (const result of jobResults(store, view)) items.push(result);
+  return { report: view.report, items };
 }

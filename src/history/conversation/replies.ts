@@ -7,7 +7,7 @@ import { caughtUp } from '../../core/run/transitions';
 import { checkpointIn, replyOf, type JournalEvent } from '../journal/events';
 import { journalsBack } from '../journal/executions';
 import { Journal } from '../journal/journal';
-import type { Place } from '../journal/tail';
+import type { Place } from '../journal/journal';
 import { firstState, readExecution, readTail, type RunView } from '../run/runs';
 import type { Store } from '../store';
 import { withMessages } from './messages';

@@ -16,6 +16,11 @@ import {
 
 export type { FollowOptions };
 
+/** Just after the event whose `at` this is. */
+export interface Place extends Execution {
+  at: number;
+}
+
 export type Start = Omit<Began, 'input'> & Placed & { input?: WorkflowInput };
 
 /** The id of the attempt whose outcome this activity looks for: one that was lost, or was sent in a batch. */

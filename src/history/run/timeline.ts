@@ -14,7 +14,7 @@ import { checkpointIn, messagesIn, type Activity, type JournalEvent } from '../j
 import { journalsBack } from '../journal/executions';
 import type { Journal } from '../journal/journal';
 import type { Store } from '../store';
-import { unpackPrompt } from '../transcript/packed-prompt';
+import { unpackPrompt } from '../transcript/transcript';
 import { readRun } from './runs';
 import { closingStep } from './steps';
 

@@ -5,8 +5,8 @@ import type { ToolResult } from '../../core/tools/results';
 import { blocksOf, callsOf, textOf, type Message } from '../../core/transcript/messages';
 import { saidIn } from '../../core/transcript/replies';
 import { parseRendered } from '../../core/transcript/results-message';
-import { callKey, type Position } from '../follow/cursor';
 import { messagesIn, replyOf, stepsIn, type JournalEvent } from '../journal/events';
+import { callKey, type Position } from './cursor';
 
 /** What a model call has said so far. It replaces any earlier text of the same turn, such as a failed attempt's. */
 export interface TurnText {

@@ -1,17 +1,17 @@
 // Cuts a run's journals into stretches, at the milestones where it ends, waits or rolls over. The worker that records
 // such a milestone sends the stretch before it, so each is sent once, and workers need share nothing.
-import { EMPTY_LEDGER, type Ledger } from '../core/budget/ledger';
-import type { Nano } from '../core/budget/money';
-import type { Execution, WorkflowInput } from '../core/run/input';
-import type { Milestone } from '../core/run/protocol';
-import { isOpen, RUNNING, type Standing } from '../core/run/report';
-import type { RunState } from '../core/run/state';
-import { unpack } from '../core/run/step-log';
-import type { JournalEvent, ModelCall } from '../history/journal/events';
-import { journalsBack } from '../history/journal/executions';
-import type { Journal } from '../history/journal/journal';
-import { firstState, readExecution } from '../history/run/runs';
-import type { Store } from '../history/store';
+import { EMPTY_LEDGER, type Ledger } from '../../core/budget/ledger';
+import type { Nano } from '../../core/budget/money';
+import type { Execution, WorkflowInput } from '../../core/run/input';
+import type { Milestone } from '../../core/run/protocol';
+import { isOpen, RUNNING, type Standing } from '../../core/run/report';
+import type { RunState } from '../../core/run/state';
+import { unpack } from '../../core/run/step-log';
+import type { JournalEvent, ModelCall } from '../journal/events';
+import { journalsBack } from '../journal/executions';
+import type { Journal } from '../journal/journal';
+import type { Store } from '../store';
+import { firstState, readExecution } from './runs';
 
 /** Where a stretch ends. */
 export interface Mark extends Pick<Milestone, 'endings' | 'callers'> {

@@ -44,7 +44,8 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
     for (const event of events) {
       const receipt = await receiptIn(event);
       if (receipt && receipt.of === nonce) {
-        if (receipt.refused) throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`);
+        if (receipt.refused)
+          throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`, { code: receipt.fact?.code });
         const earlier = await earlierReply(store, journal, delivered);
         if (earlier) return earlier;
       }

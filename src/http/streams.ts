@@ -44,7 +44,7 @@ export async function* replyTo(
     const receipts = mine || !nonce ? [] : await among(look.events, receiptIn);
     const receipt = receipts.find(({ of }) => of === nonce);
     if (receipt?.refused)
-      return yield [{ type: 'error', errorText: refusalFor(receipt.refused)?.message ?? WORDS.notTaken }];
+      return yield [{ type: 'error', errorText: refusalFor(receipt.fact?.code)?.message ?? WORDS.notTaken }];
     const earlier = receipt && (await findReply(store, look.journal.execution, { to: messageId }));
     if (earlier) return yield* replyTo({ ...reading, from: earlier.place }, messageId, {});
     repeated ||= Boolean(receipt);

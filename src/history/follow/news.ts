@@ -1,10 +1,11 @@
 // What a follower is told of each event of a journal.
+import { withoutUndefined } from '../../core/json';
 import type { Execution } from '../../core/run/input';
 import type { Step } from '../../core/run/report';
-import type { ToolResult } from '../../core/tools/results';
-import { blocksOf, callsOf, textOf, type Message } from '../../core/transcript/messages';
+import type { ResultCode, ToolResult } from '../../core/tools/results';
+import { resultsIn } from '../../core/transcript/authors';
+import { callsOf, type Message } from '../../core/transcript/messages';
 import { saidIn } from '../../core/transcript/replies';
-import { parseRendered } from '../../core/transcript/results-message';
 import { messagesIn, replyOf, stepsIn, type JournalEvent } from '../journal/events';
 import { callKey, type Position } from './cursor';
 
@@ -33,6 +34,8 @@ export interface CallResult {
   id: string;
   status: ToolResult['status'];
   text: string;
+  /** Why it did not run, if it did not. */
+  code?: ResultCode;
 }
 
 /** The latest value that a running tool gave to `progress`. */
@@ -78,7 +81,7 @@ export async function newsOf(
   // A retry, a summary and a resume each carry a turn's results again.
   const close = (result: CallResult) => open.delete(callKey(result.id)) && news.push({ result });
 
-  if (open.size > 0) resultsIn(await messagesIn(event)).forEach(close);
+  if (open.size > 0) resultsAmong(await messagesIn(event)).forEach(close);
   for (const step of await stepsIn(event)) news.push({ step });
   if (event.kind === 'modelCall') after.progress = undefined;
   const activity = event.kind === 'finished' ? event.activity : undefined;
@@ -107,13 +110,7 @@ export async function newsOf(
   return { news, after: { ...after, open: open.size > 0 ? [...open] : undefined } };
 }
 
-function resultsIn(messages: Message[]): CallResult[] {
-  return messages
-    .flatMap(({ content }) => blocksOf(content))
-    .flatMap((block) => {
-      if (block.type !== 'tool_result') return [];
-      const rendered = textOf(block.content);
-      const unseen = { status: 'error', text: rendered.split('\n')[1] ?? rendered } as const;
-      return { id: block.tool_use_id, ...(parseRendered(rendered) ?? unseen) };
-    });
-}
+const resultsAmong = (messages: Message[]): CallResult[] =>
+  messages
+    .flatMap(resultsIn)
+    .map(({ id, status, text, code }) => withoutUndefined({ id, status, text, code }));

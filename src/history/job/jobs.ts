@@ -1,7 +1,7 @@
 // A job as its history tells it. Reading one needs no worker.
 import pLimit from 'p-limit';
 import { isJob, resumesOf, runOf, workflowIdOf } from '../../core/ids';
-import { countsText } from '../../core/job/ending';
+import { countsIn } from '../../core/job/ending';
 import { asked } from '../../core/job/lending';
 import { cutEnd, type ItemEnd } from '../../core/job/loan';
 import { jobReport, type JobMemo, type JobReport } from '../../core/job/report';
@@ -9,7 +9,8 @@ import { restored, type JobInput, type JobState, type Trouble } from '../../core
 import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../../core/job/transitions';
 import type { Execution } from '../../core/run/input';
 import type { OutputOf } from '../../core/run/protocol';
-import { failed, type Ending } from '../../core/run/report';
+import { failed, waiting, type Ending } from '../../core/run/report';
+import { withFact } from '../../core/run/upgrade';
 import type { JournalEvent } from '../journal/events';
 import { newestOfAnyKind } from '../journal/executions';
 import { Journal } from '../journal/journal';
@@ -62,7 +63,9 @@ export async function readJob(store: Store, description: Described): Promise<Job
     const state = restored(input.state);
     const { job = jobReport(id, state, now), unanswered = [] } = description.memo as JobMemo;
     const idle = await description.missingWorker(job.agent);
-    const report: JobReport = idle ? { ...job, status: 'waiting', message: idle } : job;
+    const report: JobReport = idle
+      ? { ...job, ...waiting({ code: 'no-worker', text: idle }) }
+      : withFact(job);
     return { ...view, state, report, unanswered, noWorker: Boolean(idle) };
   }
   const end = await recordedEnd(journal);
@@ -127,13 +130,14 @@ export async function endsIn(event: JournalEvent): Promise<ItemEnd[]> {
 }
 
 function abruptEnding({ status }: Described, state: JobState, wasReset: boolean): Ending {
-  const [reason, what] = wasReset
-    ? (['reset', 'was reset, which would rewind its spend, so it started nothing more'] as const)
-    : status === 'TERMINATED'
-      ? (['terminated', 'was terminated'] as const)
-      : (['unknown', `closed as ${status.toLowerCase()}`] as const);
-  const open = state.open.length > 0 ? ' The items at work go on, within what they were lent.' : '';
-  return failed(reason, `The job ${what}.${open} ${countsText(state)}.`);
+  const as = wasReset ? 'reset' : status.toLowerCase();
+  const fact = {
+    code: 'job-closed',
+    as,
+    hasOpenItems: state.open.length > 0,
+    counts: countsIn(state),
+  } as const;
+  return failed(as === 'reset' || as === 'terminated' ? as : 'unknown', fact);
 }
 
 /** Finds which of these executions of items have closed, and which never began. */

@@ -1,5 +1,5 @@
 // What happened in an execution, as every reader sees it. Only this file knows the names under which Temporal stores
-// activities and signals. A payload is decoded when it is first asked for, and only once.
+// activities and signals. A payload is decoded when it is first asked for, only once, and is upgraded then.
 import { isSettings, POOL_SIGNALS, type PoolSettings, type PoolSummary } from '../../core/budget/pool';
 import { sentIn, type Receipt, type Sent } from '../../core/conversation/messages';
 import { isAsk, isItemEnd, JOB_SIGNALS, type Ask, type ItemEnd } from '../../core/job/loan';
@@ -17,6 +17,7 @@ import type {
 import type { Report, Step } from '../../core/run/report';
 import { SIGNALS, steerOf } from '../../core/run/signals';
 import { unpack } from '../../core/run/step-log';
+import { receiptWithFact, withFact, withFacts } from '../../core/run/upgrade';
 import type { Message } from '../../core/transcript/messages';
 import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entries';
 
@@ -97,43 +98,67 @@ export interface Finished {
 
 export type JournalEvent = Activity | (Placed & (Began | Signal | Written | Ended | Finished));
 
-function once<T>(read: Lazy<T>): Lazy<T> {
+type Upgrade<T> = (stored: T) => T;
+
+function decoded<T>(read: Lazy, upgrade: Upgrade<T> = (stored) => stored): Lazy<T> {
   let value: Promise<T> | undefined;
-  return () => (value ??= read());
+  return () => (value ??= read().then((stored) => (stored && upgrade(stored as T)) as T));
 }
+
+const upgradedEnd = (end: ItemEnd): ItemEnd => ({ ...end, report: withFact(end.report) });
+
+/** For the payloads that an earlier release stored in another shape. */
+const UPGRADES: {
+  [Name in ActivityName]?: { input?: Upgrade<InputOf<Name>>; output?: Upgrade<OutputOf<Name>> };
+} = {
+  callModel: { input: (attempt) => ({ ...attempt, messages: withFacts(attempt.messages, attempt.facts) }) },
+  recordMilestone: {
+    input: ({ standing, state, ...rest }) => ({
+      ...rest,
+      standing: withFact(standing),
+      ...(state && { state: { ...state, pending: withFacts(state.pending) } }),
+    }),
+  },
+  lookUpItems: { output: (found) => ({ ...found, ended: found.ended.map(upgradedEnd) }) },
+  recordJob: { input: (end) => ({ ...end, ending: withFact(end.ending) }) },
+};
 
 export const kindOf = (name: string): Activity['kind'] =>
   Object.hasOwn(KINDS, name) ? KINDS[name as Known] : 'chore';
 
 export function activityOf({ name, activityId, input, at, time }: Scheduled, result?: Result): Activity {
-  const output = once(async () => result?.output(activityId));
-  const work = {
+  const upgrade = UPGRADES[name as ActivityName] as Record<string, Upgrade<unknown>> | undefined;
+  return {
     kind: kindOf(name),
     at,
     time,
     endedAt: result?.time,
     activityId,
-    input: once(input),
-    output,
-  };
-  return work as Activity;
+    input: decoded(input, upgrade?.input),
+    output: decoded(async () => result?.output(activityId), upgrade?.output),
+  } as Activity;
 }
 
 export function eventOf(entry: Exclude<Entry, Scheduled | Result>): JournalEvent {
   const { at, time } = entry;
   switch (entry.kind) {
     case 'start':
-      return { ...entry, kind: 'began', input: once(entry.input) as Began['input'] };
+      return { ...entry, kind: 'began', input: decoded<WorkflowInput | undefined>(entry.input) };
     case 'signal':
-      return { ...signalOf(entry.name, once(entry.input)), at, time };
+      return { ...signalOf(entry.name, decoded(entry.input)), at, time };
     case 'memo': {
       const { fields } = entry;
       return fields.receipt
-        ? { kind: 'receipt', receipt: once(fields.receipt) as Lazy<Receipt>, at, time }
+        ? { kind: 'receipt', receipt: decoded(fields.receipt, receiptWithFact), at, time }
         : { kind: 'shown', fields, at, time };
     }
-    case 'end':
-      return { ...entry, kind: 'ended', failure: entry.failure as Ended['failure'] };
+    case 'end': {
+      const failure = entry.failure && {
+        ...entry.failure,
+        report: decoded<Report>(entry.failure.report, withFact),
+      };
+      return { ...entry, kind: 'ended', failure };
+    }
   }
 }
 
@@ -162,7 +187,7 @@ function signalOf(name: string, input: Lazy): Signal {
     case JOB_SIGNALS.ask:
       return { kind: 'itemAsked', ask: checked(isAsk) };
     case JOB_SIGNALS.ended:
-      return { kind: 'itemEnded', end: checked(isItemEnd) };
+      return { kind: 'itemEnded', end: decoded<ItemEnd>(checked(isItemEnd), upgradedEnd) };
     case POOL_SIGNALS.set:
       return { kind: 'poolSet', settings: checked(isSettings) };
     default:

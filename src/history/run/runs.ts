@@ -10,6 +10,7 @@ import {
   isOpen,
   RESET,
   RUNNING,
+  waiting,
   type Report,
   type Standing,
 } from '../../core/run/report';
@@ -61,7 +62,7 @@ export async function readExecution(
       : ((await closedStanding(description, journal, milestone)) ??
         (await openStanding(store, id, milestone, since)));
   const idle = isOpen(standing) && (await description.missingWorker(agent));
-  if (idle) standing = { ...standing, status: 'waiting', reason: undefined, message: idle };
+  if (idle) standing = { ...standing, ...waiting({ code: 'no-worker', text: idle }), reason: undefined };
   let report = state ? reportOf(id, state, standing) : blankReport(id, agent, standing);
   if (state && description.status !== 'RUNNING' && (milestone?.state || want.text)) {
     const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
@@ -150,19 +151,16 @@ async function closedStanding(
     case 'CANCELLED':
       return CANCELLED;
     case 'TERMINATED':
-      return failed('terminated', 'The workflow was terminated. Any call in flight counts as fully billed.');
+      return failed('terminated', { code: 'terminated' });
     case 'TIMED_OUT':
-      return failed(
-        'timed_out',
-        'The workflow met a Temporal timeout. Any call in flight counts as fully billed.',
-      );
+      return failed('timed_out', { code: 'timed-out' });
     case 'FAILED': {
       if (milestone?.state) return milestone.standing;
       const failure = (await journal.end())?.failure;
       const report = await failure?.report();
-      const { status, reason, message } =
-        report ?? failed('unknown', `The workflow failed: ${failure?.message}`);
-      return { status, reason, message } as Standing;
+      if (!report) return failed('unknown', { code: 'workflow-failed', text: String(failure?.message) });
+      const { status, reason, fact, message } = report;
+      return { status, reason, fact, message } as Standing;
     }
     default:
       return undefined;

@@ -7,7 +7,7 @@ import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
 import { plural } from '../../src/core/text';
 import { isJobView, readRunOrJob } from '../../src/history/job/jobs';
-import { latestSteps } from '../../src/history/run/steps';
+import { latestSteps } from '../../src/history/run/runs';
 import { writeWholeFile } from '../../src/whole-file';
 import type { CommonFlags } from '../input/flags';
 import { showJob } from '../job/show';

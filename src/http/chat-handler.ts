@@ -15,11 +15,10 @@ import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
 import { messagesOf } from './messages';
-import { Refusal, refusalFor } from './refusal';
 import { REPLY_PREFIX } from './reply';
 import { accessOf, routeOf, type ChatAccess } from './request';
 import { replyTo, resumed, type Reading } from './streams';
-import { WORDS } from './words';
+import { Refusal, refusalFor, WORDS } from './words';
 
 type Refused = undefined | null | false | void;
 

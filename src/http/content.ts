@@ -5,7 +5,7 @@ import { isAttachment, loadProblem } from '../core/files/attachments';
 import { sizeOf } from '../core/text';
 import { shapeProblem, type Content, type ContentBlock } from '../core/transcript/content';
 import type { Part, UiMessage } from './chunks';
-import { Refusal } from './refusal';
+import { Refusal } from './words';
 
 const LONGEST_NAME = 200;
 

@@ -5,7 +5,7 @@ import { isRecord } from '../core/json';
 import { callIdsOf } from '../history/run/decisions';
 import type { RunView } from '../history/run/runs';
 import type { Part, UiMessage } from './chunks';
-import { Refusal } from './refusal';
+import { Refusal } from './words';
 
 export async function decide(
   client: RunsClient,

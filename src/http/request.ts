@@ -6,7 +6,7 @@ import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
 import type { UiMessage } from './chunks';
-import { Refusal } from './refusal';
+import { Refusal } from './words';
 
 const message = z.object({
   id: z

@@ -10,10 +10,9 @@ import type { Place } from '../history/journal/journal';
 import { readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
 import type { Chunk, UiMessage } from './chunks';
-import { refusalFor } from './refusal';
 import { Replies } from './replies';
 import { Reply } from './reply';
-import { WAITS, WORDS } from './words';
+import { refusalFor, WAITS, WORDS } from './words';
 
 export interface Reading {
   store: Store;

@@ -5,7 +5,7 @@ import type { LiveText } from '../../core/run/protocol';
 import { isOpen, type Step } from '../../core/run/report';
 import { kindOf } from '../journal/events';
 import type { FollowOptions, Journal } from '../journal/journal';
-import { closingStep } from '../run/steps';
+import { closingStep } from '../run/runs';
 import type { Described, Store } from '../store';
 import { cursorOf, positionOf, type Position } from './cursor';
 import { looks, restWatch, type Look } from './follow';

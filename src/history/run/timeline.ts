@@ -16,8 +16,7 @@ import { journalsBack } from '../journal/executions';
 import type { Journal } from '../journal/journal';
 import type { Store } from '../store';
 import { unpackPrompt } from '../transcript/transcript';
-import { readRun } from './runs';
-import { closingStep } from './steps';
+import { closingStep, readRun } from './runs';
 
 export interface TimelineCall extends ToolCall {
   /** Each time that a worker was given it, with the arguments that it was given. One that was lost has no outcome. */

@@ -1,5 +1,5 @@
 // What became of a call, in a reader's words. The model is told "error: permission" of every call that was held back.
-import type { ResultCode } from '../../src/core/tools/results';
+import type { ResultCode } from '../../src/core/tools/error-classes';
 import type { TimelineCall } from '../../src/history/run/timeline';
 
 export interface Outcome {

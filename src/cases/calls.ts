@@ -1,6 +1,7 @@
 // The calls of a run and of its subagents, and what came of each.
 import { toolOf, type RunState } from '../core/run/state';
-import { lostCall, ran, type ResultCode, type ToolError, type ToolResult } from '../core/tools/results';
+import type { ResultCode } from '../core/tools/error-classes';
+import { lostCall, ran, type ToolError, type ToolResult } from '../core/tools/results';
 import { wasSeen } from '../core/transcript/authors';
 import { findNewest } from '../history/journal/executions';
 import { readTimeline, type Timeline, type TimelineCall, type TimelineReply } from '../history/run/timeline';

@@ -1,8 +1,14 @@
 // Sentences are for people and models. With every one of them changed, the runner does exactly the same.
 const SEEDS = Array.from({ length: 12 }, (_, n) => `reworded.${n}`);
 
+/** The scripted model has to understand these, as a real one would in any words. */
+const FOR_THE_SCRIPT = 'Write that summary|is repeated below|call was withdrawn|changed the arguments';
+
 /** Keeps the length, which a reservation goes by. */
-const garbled = (text) => text.replace(/[a-y]/gi, (letter) => String.fromCharCode(letter.charCodeAt(0) + 1));
+const garbled = (text) =>
+  text.replace(new RegExp(`${FOR_THE_SCRIPT}|[a-yA-Y]`, 'g'), (found) =>
+    found.length > 1 ? found : String.fromCharCode(found.charCodeAt(0) + 1),
+  );
 
 function reworded(wording) {
   if (typeof wording === 'string') return garbled(wording);

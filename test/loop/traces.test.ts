@@ -235,7 +235,7 @@ test('what is read and what is sent grow in step with the run', async () => {
     expect(named(spans, 'chat')).toHaveLength(turns);
     return { read, sent: JSON.stringify(spans).length };
   }
-  const [short, long] = [await cost(20), await cost(100)];
+  const [short, long] = [await cost(40), await cost(200)];
   expect(long.read / short.read).toBeLessThan(6);
   expect(long.sent / short.sent).toBeLessThan(6);
 });

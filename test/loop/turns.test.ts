@@ -25,7 +25,7 @@ test('every turn is exported as it was sent, across a compaction, a rollover and
       expect(replies.every(({ kept }) => kept)).toBe(true);
       expect(moments.flatMap(({ message }) => message?.content ?? [])).toEqual(['Look.', 'Go on.']);
       for (const { sent, attempts } of replies.flatMap(({ calls }) => calls))
-        expect(sent).toBe(`ok\n${attempts[0].outcome.result.text}`);
+        expect(sent).toMatchObject({ status: 'ok', text: attempts[0].outcome.result.text });
     },
   ));
 

@@ -2,7 +2,7 @@ import { attachmentsIn } from '../../src/core/files/attachments';
 import type { StopReason } from '../../src/core/guard/diagnosis';
 import { answerAccepted, answerRejected, outOfRepairs, wrappedUp } from '../../src/core/model/transitions';
 import { ANSWERED, said, stopped, type Ending } from '../../src/core/run/report';
-import { foundTokens } from '../../src/core/run/state';
+import { foundTokens, routeOf } from '../../src/core/run/state';
 import { oneLine } from '../../src/core/text';
 import type { SideRequest } from '../../src/core/transcript/context';
 import { tokenBound, withoutFacts } from '../../src/core/transcript/messages';
@@ -41,7 +41,8 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
     forbidTools: true,
     instruction: run.book.says.wrapUp(reason),
   };
-  const resultRoom = Math.floor(run.book.budget.wrapUp.newTokens / Math.max(2, tokensPerByte(run)));
+  const route = routeOf(run.state);
+  const resultRoom = Math.floor(run.book.budget.wrapUp.newTokens / Math.max(2, tokensPerByte(run, route)));
   let answer = await askModel(run, side);
   const { pending } = run.state;
   // The last results can be far larger than what was set aside for them.
@@ -49,7 +50,8 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
   if (
     mayBeAttachments ||
-    (isShort && tokenBound(withoutFacts(pending)) + foundTokens(run.state, pending) > resultRoom)
+    (isShort &&
+      tokenBound(withoutFacts(pending), 1, route.bounds) + foundTokens(run.state, pending) > resultRoom)
   )
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;

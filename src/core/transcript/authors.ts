@@ -1,7 +1,8 @@
 // Who said what. The runner's words to the model carry a mark, and anyone else's that have that mark are quoted.
 import { hash } from '../ids';
 import type { Content } from './content';
-import { blocksOf, textOf, userMessage, type Block, type Message, type ResultFacts } from './messages';
+import { blocksOf, textOf, userMessage, type Block, type Message } from './messages';
+import type { ResultFacts } from './types';
 
 export const MARK = '[loopfuse] ';
 

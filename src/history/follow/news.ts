@@ -2,7 +2,8 @@
 import { withoutUndefined } from '../../core/json';
 import type { Execution } from '../../core/run/input';
 import type { Step } from '../../core/run/report';
-import type { ResultCode, ToolResult } from '../../core/tools/results';
+import type { ResultCode } from '../../core/tools/error-classes';
+import type { ToolResult } from '../../core/tools/results';
 import { resultsIn } from '../../core/transcript/authors';
 import { callsOf, type Message } from '../../core/transcript/messages';
 import { saidIn } from '../../core/transcript/replies';

@@ -1,12 +1,11 @@
 import { isCrowded } from '../src/core/files/transitions';
-import { compactToFitDue, turnsOfContext } from '../src/core/model/compact-to-fit';
-import { nextMove, type Move } from '../src/core/model/moves';
+import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
 import type { Fact } from '../src/core/run/facts';
 import { outOfTurns } from '../src/core/run/limits';
 import { stopped, type Ending } from '../src/core/run/report';
 import { compactionDue } from '../src/core/transcript/context';
-import type { Reply } from '../src/core/transcript/replies';
+import type { Reply } from '../src/core/transcript/messages';
 import { nextMessage, readMessages } from './conversation';
 import { makeRoom, unlessAttachmentsFailed } from './files';
 import { acceptAnswer } from './model/answer';

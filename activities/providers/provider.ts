@@ -3,8 +3,7 @@ import type { Capabilities } from '../../src/agent/provider';
 import type { Usage } from '../../src/core/budget/cost';
 import type { ModelFault } from '../../src/core/model/faults';
 import type { RequestBody } from '../../src/core/model/request';
-import type { Bounds } from '../../src/core/transcript/messages';
-import type { Reply } from '../../src/core/transcript/replies';
+import type { Bounds, Reply } from '../../src/core/transcript/messages';
 import type { Host } from '../host';
 
 export interface Provider {

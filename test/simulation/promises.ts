@@ -71,11 +71,13 @@ export async function* brokenAtEnd(episode, run) {
   if (/Raise limits/.test(run.refusal)) return;
   if (ending !== ends) return yield `${promise}: ${run.kind} ended as ${ending} (${report.message})`;
 
-  if (!run.interfered && Object.entries(exactly).some(([field, value]) => report[field] !== value))
+  const summarised = episode.api.requests.filter(({ body }) => asksForSummary(body));
+  // Dense text can bring on a summary to save money, after which the script begins again.
+  const beganAgain = run.kind !== 'compacting' && summarised.some(({ body }) => taskOf(body)[1] === run.id);
+  if (!run.interfered && !beganAgain && Object.entries(exactly).some(([field, value]) => report[field] !== value))
     yield `${promise}: ${run.kind} ended at turn ${report.turns} (${report.message})`;
   if (ending !== 'answered') return;
   // A summary takes the place of messages that the model has read.
-  const summarised = episode.api.requests.filter(({ body }) => asksForSummary(body));
   const transcript = JSON.stringify([(await episode.world.client.export(run.id)).messages, summarised]);
   if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
 }

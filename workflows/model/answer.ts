@@ -5,11 +5,11 @@ import { ANSWERED, said, stopped, type Ending } from '../../src/core/run/report'
 import { foundTokens, routeOf } from '../../src/core/run/state';
 import { oneLine } from '../../src/core/text';
 import type { SideRequest } from '../../src/core/transcript/context';
-import { tokenBound, withoutFacts } from '../../src/core/transcript/messages';
+import { tokenBound } from '../../src/core/transcript/messages';
 import { shrinkResults } from '../../src/core/transcript/results-message';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
-import { tokensPerByte } from './prompt-size';
+import { tokensPerByte } from './reserve';
 
 /** Takes the model's last text as the answer or, if that must fit a schema and does not, asks for a repair. */
 export async function acceptAnswer(run: Run): Promise<Ending | undefined> {
@@ -50,8 +50,7 @@ export async function wrapUp(run: Run, reason: StopReason): Promise<void> {
   const mayBeAttachments = !('reply' in answer || 'later' in answer) && attachmentsIn(pending).length > 0;
   if (
     mayBeAttachments ||
-    (isShort &&
-      tokenBound(withoutFacts(pending), 1, route.bounds) + foundTokens(run.state, pending) > resultRoom)
+    (isShort && tokenBound(pending, 1, route.bounds) + foundTokens(run.state, pending) > resultRoom)
   )
     answer = await askModel(run, side, shrinkResults(pending, resultRoom, run.book));
   if (!('reply' in answer)) return;

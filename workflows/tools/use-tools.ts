@@ -14,8 +14,7 @@ import { pause } from '../retry';
 import type { Run } from '../run';
 import { delegate } from '../subagents/delegate';
 import { canRemember, check, inspect, mayNeedApproval, tooMuchToRemember } from './check';
-import { guard, observe } from './guard';
-import { screen, shape } from './results';
+import { guard, observe, screen, shape } from './results';
 import { runCall } from './run-call';
 import type { TurnCall } from './turn-call';
 

@@ -1,7 +1,7 @@
 // How messages pass through a run: they wait, begin, join a request, and have their reply.
 import { leftForNextMessage } from '../files/transitions';
 import { NEW_GUARD } from '../guard/guard';
-import { NEW_TRAIL } from '../guard/trail';
+import { NEW_TRAIL } from '../guard/observation';
 import { hash } from '../ids';
 import type { Ending } from '../run/report';
 import { bookOf, type RunState } from '../run/state';

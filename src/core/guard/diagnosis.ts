@@ -1,7 +1,7 @@
 import { spent, type Ledger } from '../budget/ledger';
 import { toUsd } from '../budget/money';
 import type { ContextSize } from '../transcript/context';
-import type { Footprint, Trail } from './trail';
+import type { Footprint, Trail } from './observation';
 
 export const STOP_REASONS = [
   'budget',

@@ -4,10 +4,17 @@ import { cut } from '../text';
 import { runnerNote } from '../transcript/authors';
 import { markedPrompt } from '../transcript/cache-marks';
 import { asSent, type Context, type Prompt } from '../transcript/context';
-import { flatten, userMessage, withoutFacts } from '../transcript/messages';
-import { withoutInterruptedCalls } from '../transcript/server-tools';
+import {
+  blocksOf,
+  flatten,
+  isThinking,
+  userMessage,
+  withoutFacts,
+  type Block,
+  type Message,
+} from '../transcript/messages';
 import { withBareReferences } from '../transcript/tool-references';
-import type { Effort, Message, OutputFormat } from '../transcript/types';
+import type { Effort, OutputFormat } from '../transcript/types';
 
 export interface RequestBody extends Pick<Prompt, 'system' | 'tools'> {
   model: string;
@@ -36,4 +43,30 @@ export function requestFor(
     ...((effort ?? format) && { output_config: { effort, format } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
+}
+
+const resultIds = ({ content }: Message) =>
+  blocksOf(content).flatMap((block) => ('tool_use_id' in block ? block.tool_use_id : []));
+
+const isPersonsText = ({ role, content }: Message) =>
+  role === 'user' && blocksOf(content).some(({ type }) => type !== 'tool_result');
+
+/**
+ * The API runs a server tool that is still open when the next request comes, and refuses any user text before that.
+ * Where a message or a note must go first, the call is left out, and the model can ask for it again. Every later
+ * request leaves out the same, so requests still only append.
+ */
+export function withoutInterruptedCalls(messages: Message[]): Message[] {
+  const isOpenCall = (block: Block, answered: Set<string>) =>
+    block.type === 'server_tool_use' && !answered.has(block.id);
+  if (!messages.some(({ content }) => blocksOf(content).some(({ type }) => type === 'server_tool_use')))
+    return messages;
+  const answered = new Set(messages.flatMap(resultIds));
+  const lastText = messages.findLastIndex(isPersonsText);
+  return messages.flatMap((message, at) => {
+    const blocks = blocksOf(message.content);
+    if (at > lastText || !blocks.some((block) => isOpenCall(block, answered))) return message;
+    const content = blocks.filter((block) => !isOpenCall(block, answered));
+    return content.every(isThinking) ? [] : { ...message, content };
+  });
 }

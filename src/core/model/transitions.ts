@@ -7,8 +7,7 @@ import type { ModelReply } from '../run/protocol';
 import { bookOf, foundTokens, type RunState } from '../run/state';
 import { runnerNote } from '../transcript/authors';
 import { grown, textBytesOf, type ContextRef, type ContextSize } from '../transcript/context';
-import { boundsOf, withoutFacts, type Message } from '../transcript/messages';
-import { saidIn, type Reply } from '../transcript/replies';
+import { boundsOf, saidIn, withoutFacts, type Message, type Reply } from '../transcript/messages';
 import type { ModelFault } from './faults';
 import { isKept, type Move } from './moves';
 

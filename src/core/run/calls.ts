@@ -1,8 +1,7 @@
 // What a turn's tool calls do to a run's state.
 import { spent, type Amount } from '../budget/ledger';
 import type { Guard } from '../guard/guard';
-import type { Observation } from '../guard/observation';
-import { followed, type Footprint } from '../guard/trail';
+import { followed, type Footprint, type Observation } from '../guard/observation';
 import { settleChild } from '../subagents/shares';
 import { oneLine } from '../text';
 import { remember, type Effects, type SideEffect } from '../tools/effects';

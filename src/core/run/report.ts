@@ -3,7 +3,7 @@ import { spent, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { Diagnosis, StopReason } from '../guard/diagnosis';
 import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
-import type { StopDetails } from '../transcript/replies';
+import type { StopDetails } from '../transcript/messages';
 import { say, type Fact } from './facts';
 
 export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;

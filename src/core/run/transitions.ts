@@ -2,7 +2,7 @@
 import { EMPTY_LEDGER, spent } from '../budget/ledger';
 import { conversationBegun, replyResumed } from '../conversation/transitions';
 import { NEW_GUARD } from '../guard/guard';
-import { NEW_TRAIL } from '../guard/trail';
+import { NEW_TRAIL } from '../guard/observation';
 import { traceparentIn } from '../ids';
 import { rulebook } from '../rulebook';
 import { personSays, runnerNote } from '../transcript/authors';

@@ -57,7 +57,7 @@ const imagesIn = (messages: Message[]) =>
 
 /** With an allowance for what the API writes around each message. */
 export const textBytesIn = (messages: Message[]): number =>
-  sizeOf(messages) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
+  sizeOf(withoutFacts(messages)) - sizeOf(imagesIn(messages)) + messages.length * MESSAGE_FRAMING_BYTES;
 
 /** An upper bound on the tokens of messages, at so many for a byte of text. A PDF has none, and counts as a page. */
 export function tokenBound(messages: Message[], perByte = 1, { imageTokens } = DEFAULT_BOUNDS): number {
@@ -91,4 +91,32 @@ export function flatten(messages: Message[]): string {
   return messages
     .map(({ role, content }) => `${role}: ${blocksOf(content).map(line).join('\n')}`)
     .join('\n\n');
+}
+
+/** A model's reply, reduced to what is safe to send back. */
+export interface Reply {
+  /** The API's stop reason, or `oversized` for a reply too large for Temporal to carry. */
+  stopReason: string;
+  content: Block[];
+  stopDetails?: StopDetails;
+  container?: Container;
+  /** The ids of the calls whose arguments were nested too deeply to keep. `content` has them with none. */
+  tooDeep?: string[];
+}
+
+/** Where the API's code execution keeps its files between requests. */
+export interface Container {
+  id: string;
+  expiresAt: string;
+}
+
+/** What the model said to the user. A refusal's partial text is to be discarded. */
+export const saidIn = ({ stopReason, content }: Reply): string =>
+  stopReason === 'refusal' ? '' : textOf(content);
+
+/** What the API said of a refusal. */
+export interface StopDetails {
+  type: string;
+  category?: string | null;
+  explanation?: string | null;
 }

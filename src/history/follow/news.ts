@@ -5,8 +5,7 @@ import type { Step } from '../../core/run/report';
 import type { ResultCode } from '../../core/tools/error-classes';
 import type { ToolResult } from '../../core/tools/results';
 import { resultsIn } from '../../core/transcript/authors';
-import { callsOf, type Message } from '../../core/transcript/messages';
-import { saidIn } from '../../core/transcript/replies';
+import { callsOf, saidIn, type Message } from '../../core/transcript/messages';
 import { messagesIn, replyOf, stepsIn, type JournalEvent } from '../journal/events';
 import { callKey, type Position } from './cursor';
 

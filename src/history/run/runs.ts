@@ -19,7 +19,7 @@ import { blankReport, reportOf, withUnreadSteers, type RunState } from '../../co
 import { caughtUp, restored, started, steered } from '../../core/run/transitions';
 import { varsHash } from '../../core/run/vars';
 import { pendingBelow } from '../../core/subagents/family';
-import { saidIn } from '../../core/transcript/replies';
+import { saidIn } from '../../core/transcript/messages';
 import { sentAmong, unreadSteers } from '../conversation/messages';
 import {
   among,

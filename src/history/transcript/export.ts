@@ -1,11 +1,10 @@
 import { UsageError } from '../../core/errors';
-import { requestFor, type RequestBody } from '../../core/model/request';
+import { requestFor, withoutInterruptedCalls, type RequestBody } from '../../core/model/request';
 import type { Report } from '../../core/run/report';
 import { routeOf } from '../../core/run/state';
 import { withMarks } from '../../core/transcript/cache-marks';
 import type { Prompt } from '../../core/transcript/context';
 import { withoutFacts, type Block, type Message } from '../../core/transcript/messages';
-import { withoutInterruptedCalls } from '../../core/transcript/server-tools';
 import { withBareReferences } from '../../core/transcript/tool-references';
 import { withFiles } from '../files/files';
 import { recover } from '../run/recover';

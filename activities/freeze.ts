@@ -20,7 +20,7 @@ import { sizeOf } from '../src/core/text';
 import { freshSize, withoutDeferred, type ContextSize, type Prompt } from '../src/core/transcript/context';
 import { DEFAULT_BOUNDS, type Bounds } from '../src/core/transcript/messages';
 import { isDeferred } from '../src/core/transcript/tool-references';
-import { packPrompt } from '../src/history/transcript/packed-prompt';
+import { packPrompt } from '../src/history/transcript/transcript';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import { listTools, withInstructions } from './mcp/tools';

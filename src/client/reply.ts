@@ -2,10 +2,10 @@ import { isAhead } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { requestIn } from '../core/people/decisions';
 import { isOpen, type Report } from '../core/run/report';
-import { withMessages } from '../history/conversation/messages';
-import { readReply } from '../history/conversation/replies';
-import { receiptIn } from '../history/journal/journal';
-import { tail, type Look } from '../history/journal/tail';
+import { conversationOf, readReply } from '../history/conversation/replies';
+import { tail } from '../history/follow/follow';
+import { milestoneIn, receiptIn } from '../history/journal/events';
+import type { Journal } from '../history/journal/journal';
 import { readExecution, readRun } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
 import { deliver, pastReply, type Delivered, type Delivery } from './send';
@@ -39,19 +39,17 @@ async function follow(store: Store, delivered: Delivered, signal: AbortSignal): 
   // An ending counts once the run has moved on from it, so that the caller can resume at once.
   let isClosing = false;
   let last: Described | undefined;
-  for await (const { description, journal, entries } of tail(store, from, { signal })) {
+  for await (const { description, journal, events } of tail(store, from, { signal })) {
     last = description;
-    for (const entry of entries) {
-      if (entry.kind === 'finished') continue;
-      const receipt = await receiptIn(entry);
+    for (const event of events) {
+      const receipt = await receiptIn(event);
       if (receipt && receipt.of === nonce) {
         if (receipt.refused)
           throw new UsageError(`Cannot send to "${id}": ${receipt.refused}`, { code: receipt.fact?.code });
         const earlier = await earlierReply(store, journal, delivered);
         if (earlier) return earlier;
       }
-      const milestone =
-        entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      const milestone = await milestoneIn(event);
       if (!milestone) continue;
       const isMine = milestone.messages?.includes(messageId) ?? false;
       const report = isMine && requestIn(milestone.standing) && (await waitingReport(store, id));
@@ -76,11 +74,10 @@ async function waitingReport(store: Store, id: string): Promise<Report | undefin
 }
 
 /** For a message that was sent again. Undefined while the run is still on its way to the reply. */
-async function earlierReply(store: Store, journal: Look['journal'], { id, messageId }: Delivered) {
+async function earlierReply(store: Store, journal: Journal, { id, messageId }: Delivered) {
   const reply = await readReply(store, journal.execution, messageId);
   if (reply) return reply;
   const view = await readRun(store, id, { text: false });
-  const state = view.state && (view.closedItself ? view.state : await withMessages(view.journal, view.state));
-  if (!state || isAhead(state.conversation, messageId)) return waitingReport(store, id);
+  if (!view.state || isAhead(await conversationOf(view), messageId)) return waitingReport(store, id);
   return pastReply(store, view, messageId);
 }

@@ -19,10 +19,10 @@ import { SIGNALS } from '../core/run/signals';
 import { resumed, takenUp } from '../core/run/transitions';
 import { varsHash } from '../core/run/vars';
 import { contentProblem, contentText } from '../core/transcript/content';
-import { allEntries, sentAmong } from '../history/conversation/messages';
+import { sentTo } from '../history/conversation/messages';
 import { readCutOff, readReply } from '../history/conversation/replies';
 import { findNewest } from '../history/journal/executions';
-import type { Place } from '../history/journal/tail';
+import type { Place } from '../history/journal/journal';
 import { recover } from '../history/run/recover';
 import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
@@ -173,9 +173,7 @@ export async function openingAfter(
   const opening: Opening = isOpening(first) ? first : { ...first, firstMessageId: randomUUID() };
   const later = [
     ...(opening.laterMessages ?? []),
-    ...(await sentAmong(await allEntries(view.journal))).filter(
-      ({ vars }) => vars === undefined || vars === varsHash(first.vars),
-    ),
+    ...(await sentTo(view.journal)).filter(({ vars }) => vars === undefined || vars === varsHash(first.vars)),
     ...sent,
   ];
   const ids = [opening.firstMessageId, ...later.map(({ messageId }) => messageId)];

@@ -6,22 +6,19 @@ import { UsageError } from '../core/errors';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
+import { findReply } from '../history/conversation/replies';
 import { findNewest } from '../history/journal/executions';
-import type { Place } from '../history/journal/tail';
+import type { Place } from '../history/journal/journal';
 import { parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
-import { accessOf, type ChatAccess } from './access';
-import type { Chunk, UiMessage } from './chunks';
+import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
-import { eventStream } from './event-stream';
 import { messagesOf } from './messages';
-import { Refusal, refusalFor } from './refusal';
-import { findReply } from './replies';
 import { REPLY_PREFIX } from './reply';
-import { routeOf } from './request';
+import { accessOf, routeOf, type ChatAccess } from './request';
 import { replyTo, resumed, type Reading } from './streams';
-import { WORDS } from './words';
+import { Refusal, refusalFor, WORDS } from './words';
 
 type Refused = undefined | null | false | void;
 

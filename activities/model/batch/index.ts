@@ -11,7 +11,7 @@ import type {
   OutputOf,
 } from '../../../src/core/run/protocol';
 import { sizeOf } from '../../../src/core/text';
-import { Journal } from '../../../src/history/journal/journal';
+import { readAttempt } from '../../../src/history/transcript/turn';
 import { refuseReset, type Host } from '../../host';
 import type { BatchApi, BatchResult } from '../../providers/provider';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
@@ -91,7 +91,7 @@ export class Batches {
 
     // The journal takes this for the outcome of the attempt, so the new context has that attempt's name.
     const asAttempt = { ...host, here: { ...host.here, activityId: batch.activityId }, store };
-    const input = await attemptOf(asAttempt);
+    const input = await readAttempt(asAttempt.store, asAttempt.here);
     const context = await this.options.contexts.load(host, input.checkpoint.context);
     return {
       reply: received(this.options, input, asAttempt, context, result.completion),
@@ -122,12 +122,6 @@ export class Batches {
       };
     return this.parts;
   }
-}
-
-async function attemptOf({ store, here }: Host): Promise<ModelAttempt> {
-  for await (const activity of new Journal(store, here).activitiesBackwards())
-    if (activity.name === 'callModel' && activity.activityId === here.activityId) return activity.input();
-  throw new Error(`The history of ${here.workflowId} lacks activity ${here.activityId}.`);
 }
 
 // Looks at batches for all of a worker's runs, so that a thousand of them cost the API one request.

@@ -11,7 +11,7 @@ import { blocksOf, textOf, type Message } from '../transcript/messages';
 import { NOTE } from '../transcript/results-message';
 import type { MessageFacts, ResultFacts } from '../transcript/types';
 import type { Fact } from './facts';
-import type { Ending, Said, Standing, Step } from './report';
+import type { Said, Step } from './report';
 
 const STANDINGS: [RegExp, Fact['code']][] = [
   [/^The agent is working\.$/, 'working'],
@@ -115,21 +115,4 @@ export function resultIn(sent: string): ResultFacts {
     advice,
     notes: notes.length > 0 ? notes : undefined,
   });
-}
-
-/** The input of an activity, as today's release would have it. */
-export function upgradedInput(name: string, input: unknown): unknown {
-  if (name === 'callModel') {
-    const attempt = input as { messages: Message[]; facts?: (MessageFacts | null)[] };
-    return { ...attempt, messages: withFacts(attempt.messages, attempt.facts) };
-  }
-  if (name === 'recordJob')
-    return { ...(input as object), ending: withFact((input as { ending: Ending }).ending) };
-  if (name !== 'recordMilestone') return input;
-  const { standing, state, ...rest } = input as { standing: Standing; state?: { pending: Message[] } };
-  return {
-    ...rest,
-    standing: withFact(standing),
-    ...(state && { state: { ...state, pending: withFacts(state.pending) } }),
-  };
 }

@@ -1,134 +1,236 @@
-// The one place that knows what Temporal's history events look like.
-import type { Client } from '@temporalio/client';
-import { fromPayloadsAtIndex, tsToMs, type SerializationContext } from '@temporalio/common';
-import type { temporal } from '@temporalio/proto';
-import type { Execution } from '../../core/run/input';
-import { activityType } from '../../core/run/protocol';
-import type { Entries, Entry, Fact, FollowOptions } from './entries';
+// What happened in an execution, as every reader sees it. Only this file knows the names under which Temporal stores
+// activities and signals. A payload is decoded when it is first asked for, only once, and is upgraded then.
+import { isSettings, POOL_SIGNALS, type PoolSettings, type PoolSummary } from '../../core/budget/pool';
+import { sentIn, type Receipt, type Sent } from '../../core/conversation/messages';
+import { isAsk, isItemEnd, JOB_SIGNALS, type Ask, type ItemEnd } from '../../core/job/loan';
+import { isVerdict, type Verdict } from '../../core/people/decisions';
+import type { Memo } from '../../core/run/display';
+import type { WorkflowInput } from '../../core/run/input';
+import type {
+  ActivityName,
+  Checkpoint,
+  InputOf,
+  Milestone,
+  ModelReply,
+  OutputOf,
+} from '../../core/run/protocol';
+import type { Report, Step } from '../../core/run/report';
+import { SIGNALS, steerOf } from '../../core/run/signals';
+import { unpack } from '../../core/run/step-log';
+import { receiptWithFact, withFact, withFacts } from '../../core/run/upgrade';
+import type { Message } from '../../core/transcript/messages';
+import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entries';
 
-type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
-type Payloads = temporal.api.common.v1.IPayloads | null | undefined;
+/** The kind of event for each activity that a reader cares about. Any other is a `chore`. */
+const KINDS = {
+  freezeAgent: 'agentFrozen',
+  copyContext: 'contextCopied',
+  prepareMessage: 'preparation',
+  countTokens: 'preparation',
+  callModel: 'modelCall',
+  recallAttempt: 'recall',
+  collectBatch: 'batchLook',
+  releaseBatch: 'batchReleased',
+  inspectCall: 'inspection',
+  runTool: 'toolCall',
+  readEffects: 'effectsHandedBack',
+  runHook: 'hook',
+  recordMilestone: 'milestone',
+  dispatchItems: 'itemsDispatched',
+  lookUpItems: 'itemsLookedUp',
+  recordJob: 'jobEnded',
+} as const satisfies Partial<Record<ActivityName, string>>;
 
-/** In batches of events, up to the server's most. Pages start small, since most readers stop within a few. */
-const PAGE_SIZES = [8, 48, 256];
+interface Work<Kind, Input, Output> extends Placed {
+  kind: Kind;
+  activityId: string;
+  /** When its result was written. */
+  endedAt?: number;
+  input: Lazy<Input>;
+  /** Undefined when the activity is in flight or was lost. */
+  output: Lazy<Output | undefined>;
+}
 
-export class TemporalEntries implements Entries {
-  constructor(
-    private readonly client: Client,
-    private readonly execution: Execution,
-  ) {}
+type Known = keyof typeof KINDS;
 
-  forwards(options?: FollowOptions): AsyncIterable<Entry> {
-    return this.entriesOf(this.events(options));
-  }
+export type Activity =
+  | { [Name in Known]: Work<(typeof KINDS)[Name], InputOf<Name>, OutputOf<Name>> }[Known]
+  | Work<'chore', unknown, unknown>;
 
-  backwards(): AsyncIterable<Entry> {
-    return this.entriesOf(this.eventsBackwards());
-  }
+export type ModelCall = Extract<Activity, { kind: 'modelCall' }>;
 
-  async decode<T>(encoded: Payloads, activityId?: string): Promise<T> {
-    const { namespace, loadedDataConverter } = this.client.options;
-    const { payloadCodecs, payloadConverter } = loadedDataConverter;
-    const { workflowId } = this.execution;
-    const context: SerializationContext =
-      activityId === undefined
-        ? { type: 'workflow', namespace, workflowId }
-        : { type: 'activity', namespace, workflowId, activityId, isLocal: false };
-    let payloads = encoded?.payloads ?? [];
-    for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads, context);
-    return fromPayloadsAtIndex(payloadConverter, 0, payloads, context);
-  }
+export type Began = Omit<StartEntry, 'kind' | 'input'> & {
+  kind: 'began';
+  input: Lazy<WorkflowInput | undefined>;
+};
 
-  private async *entriesOf(events: AsyncIterable<HistoryEvent>): AsyncGenerator<Entry> {
-    for await (const event of events) {
-      const fact = this.factOf(event);
-      if (fact) yield { ...fact, at: Number(event.eventId), time: tsToMs(event.eventTime) };
+/** Anyone can type a signal into the Temporal UI, so one that cannot be understood reads as undefined. */
+type Signal =
+  | { kind: 'message'; sent: Lazy<Sent | undefined> }
+  | { kind: 'steer'; text: Lazy<string | undefined> }
+  /** What it means depends on the calls that were waiting. See `decisionsIn`. */
+  | { kind: 'decision'; verdict: Verdict; input: Lazy }
+  | { kind: 'itemAsked'; ask: Lazy<Ask | undefined> }
+  | { kind: 'itemEnded'; end: Lazy<ItemEnd | undefined> }
+  | { kind: 'poolSet'; settings: Lazy<PoolSettings | undefined> }
+  | { kind: 'otherSignal' };
+
+type Shown = Pick<Memo, 'status' | 'ignoredSignal'> & { pool: PoolSummary };
+
+/** A worker changed the memo. */
+type Written =
+  | { kind: 'receipt'; receipt: Lazy<Receipt> }
+  | { kind: 'shown'; fields: { [Field in keyof Shown]?: Lazy<Shown[Field]> } };
+
+/** Only an execution that rolled over or failed has one. */
+export interface Ended {
+  kind: 'ended';
+  /** The execution that a rollover began. */
+  nextId?: string;
+  failure?: { message: string; report: Lazy<Report | undefined> };
+}
+
+/** Read forwards, an activity comes twice: when it is scheduled, and in here when it has its result. */
+export interface Finished {
+  kind: 'finished';
+  activity: Activity;
+}
+
+export type JournalEvent = Activity | (Placed & (Began | Signal | Written | Ended | Finished));
+
+type Upgrade<T> = (stored: T) => T;
+
+function decoded<T>(read: Lazy, upgrade: Upgrade<T> = (stored) => stored): Lazy<T> {
+  let value: Promise<T> | undefined;
+  return () => (value ??= read().then((stored) => (stored && upgrade(stored as T)) as T));
+}
+
+const upgradedEnd = (end: ItemEnd): ItemEnd => ({ ...end, report: withFact(end.report) });
+
+/** For the payloads that an earlier release stored in another shape. */
+const UPGRADES: {
+  [Name in ActivityName]?: { input?: Upgrade<InputOf<Name>>; output?: Upgrade<OutputOf<Name>> };
+} = {
+  callModel: { input: (attempt) => ({ ...attempt, messages: withFacts(attempt.messages, attempt.facts) }) },
+  recordMilestone: {
+    input: ({ standing, state, ...rest }) => ({
+      ...rest,
+      standing: withFact(standing),
+      ...(state && { state: { ...state, pending: withFacts(state.pending) } }),
+    }),
+  },
+  lookUpItems: { output: (found) => ({ ...found, ended: found.ended.map(upgradedEnd) }) },
+  recordJob: { input: (end) => ({ ...end, ending: withFact(end.ending) }) },
+};
+
+export const kindOf = (name: string): Activity['kind'] =>
+  Object.hasOwn(KINDS, name) ? KINDS[name as Known] : 'chore';
+
+export function activityOf({ name, activityId, input, at, time }: Scheduled, result?: Result): Activity {
+  const upgrade = UPGRADES[name as ActivityName] as Record<string, Upgrade<unknown>> | undefined;
+  return {
+    kind: kindOf(name),
+    at,
+    time,
+    endedAt: result?.time,
+    activityId,
+    input: decoded(input, upgrade?.input),
+    output: decoded(async () => result?.output(activityId), upgrade?.output),
+  } as Activity;
+}
+
+export function eventOf(entry: Exclude<Entry, Scheduled | Result>): JournalEvent {
+  const { at, time } = entry;
+  switch (entry.kind) {
+    case 'start':
+      return { ...entry, kind: 'began', input: decoded<WorkflowInput | undefined>(entry.input) };
+    case 'signal':
+      return { ...signalOf(entry.name, decoded(entry.input)), at, time };
+    case 'memo': {
+      const { fields } = entry;
+      return fields.receipt
+        ? { kind: 'receipt', receipt: decoded(fields.receipt, receiptWithFact), at, time }
+        : { kind: 'shown', fields, at, time };
     }
-  }
-
-  private factOf(event: HistoryEvent): Fact | undefined {
-    const {
-      workflowExecutionStartedEventAttributes: started,
-      activityTaskScheduledEventAttributes: scheduled,
-      activityTaskCompletedEventAttributes: completed,
-      workflowExecutionSignaledEventAttributes: signal,
-      workflowPropertiesModifiedEventAttributes: modified,
-      workflowExecutionContinuedAsNewEventAttributes: continued,
-      workflowExecutionFailedEventAttributes: failed,
-    } = event;
-    if (started) {
-      return {
-        kind: 'start',
-        input: () => this.decode(started.input),
-        originalId: started.originalExecutionRunId || undefined,
-        previousId: started.continuedExecutionRunId || undefined,
-        attempt: started.attempt ?? 1,
+    case 'end': {
+      const failure = entry.failure && {
+        ...entry.failure,
+        report: decoded<Report>(entry.failure.report, withFact),
       };
+      return { ...entry, kind: 'ended', failure };
     }
-    if (scheduled) {
-      const activityId = String(scheduled.activityId);
-      const name = String(scheduled.activityType?.name).replace(activityType(''), '');
-      const input = () => this.decode(scheduled.input, activityId);
-      return { kind: 'activity', key: Number(event.eventId), name, activityId, input };
-    }
-    if (completed) {
-      const output = (activityId: string) => this.decode(completed.result, activityId);
-      return { kind: 'result', key: Number(completed.scheduledEventId), output };
-    }
-    if (signal)
-      return { kind: 'signal', name: String(signal.signalName), input: () => this.decode(signal.input) };
-    if (modified) {
-      const fields = Object.entries(modified.upsertedMemo?.fields ?? {}).map(
-        ([name, payload]) => [name, () => this.decode({ payloads: [payload] })] as const,
-      );
-      return { kind: 'memo', fields: Object.fromEntries(fields) };
-    }
-    if (continued) return { kind: 'end', nextId: continued.newExecutionRunId ?? undefined };
-    if (!failed) return undefined;
-    const report = () => this.decode(failed.failure?.applicationFailureInfo?.details);
-    return { kind: 'end', failure: { message: String(failed.failure?.message), report } };
   }
+}
 
-  private async *events({ follow = false, signal }: FollowOptions = {}): AsyncGenerator<HistoryEvent> {
-    const { client } = this;
-    let nextPageToken: Uint8Array | undefined;
-    for (let pages = 0; pages === 0 || nextPageToken?.length; pages++) {
-      const maximumPageSize = PAGE_SIZES[pages] ?? PAGE_SIZES.at(-1);
-      const request = { ...this.request, nextPageToken, maximumPageSize, waitNewEvent: follow };
-      const read = () => client.workflowService.getWorkflowExecutionHistory(request);
-      // The client never takes its listener off a signal, so each call gets one of its own.
-      const page = await (signal ? client.withAbortSignal(AbortSignal.any([signal]), read) : read());
-      yield* page.history?.events ?? [];
-      nextPageToken = page.nextPageToken;
-    }
+function signalOf(name: string, input: Lazy): Signal {
+  const checked =
+    <T>(is: (given: unknown) => given is T) =>
+    async () =>
+      [await input()].find(is);
+  switch (name) {
+    case SIGNALS.send:
+      return {
+        kind: 'message',
+        sent: () =>
+          input()
+            .then(sentIn)
+            .then((sent) => ('problem' in sent ? undefined : sent)),
+      };
+    case SIGNALS.steer:
+      return {
+        kind: 'steer',
+        text: () =>
+          input()
+            .then(steerOf)
+            .then((steer) => ('text' in steer ? steer.text : undefined)),
+      };
+    case JOB_SIGNALS.ask:
+      return { kind: 'itemAsked', ask: checked(isAsk) };
+    case JOB_SIGNALS.ended:
+      return { kind: 'itemEnded', end: decoded<ItemEnd>(checked(isItemEnd), upgradedEnd) };
+    case POOL_SIGNALS.set:
+      return { kind: 'poolSet', settings: checked(isSettings) };
+    default:
+      return isVerdict(name) ? { kind: 'decision', verdict: name, input } : { kind: 'otherSignal' };
   }
+}
 
-  /**
-   * Never asks for a second page backwards. After a crash the server's database can hold events that were never
-   * committed, and if a page ends on one of those, every request for the next page fails.
-   */
-  private async *eventsBackwards(): AsyncGenerator<HistoryEvent> {
-    let oldest = Infinity;
-    for (const maximumPageSize of PAGE_SIZES) {
-      const request = { ...this.request, maximumPageSize };
-      const { history } = await this.client.workflowService.getWorkflowExecutionHistoryReverse(request);
-      for (const event of history?.events ?? []) {
-        if (Number(event.eventId) >= oldest) continue;
-        oldest = Number(event.eventId);
-        yield event;
-      }
-      if (oldest === 1) return;
-    }
-    const earlier: HistoryEvent[] = [];
-    for await (const event of this.events()) {
-      if (Number(event.eventId) >= oldest) break;
-      earlier.push(event);
-    }
-    yield* earlier.reverse();
-  }
+export const isActivity = (event: JournalEvent): event is Activity => 'activityId' in event;
 
-  private get request() {
-    const { workflowId, runId } = this.execution;
-    return { namespace: this.client.options.namespace, execution: { workflowId, runId } };
-  }
+export const milestoneIn = async (event: JournalEvent): Promise<Milestone | undefined> =>
+  event.kind === 'milestone' ? event.input() : undefined;
+
+export const receiptIn = async (event: JournalEvent): Promise<Receipt | undefined> =>
+  event.kind === 'receipt' ? event.receipt() : undefined;
+
+export const steerIn = async (event: JournalEvent): Promise<string | undefined> =>
+  event.kind === 'steer' ? event.text() : undefined;
+
+export async function checkpointIn(event: JournalEvent): Promise<Checkpoint | undefined> {
+  const { kind } = event;
+  return kind === 'modelCall' || kind === 'toolCall' || kind === 'milestone'
+    ? (await event.input()).checkpoint
+    : undefined;
+}
+
+export const stepsIn = async (event: JournalEvent): Promise<Step[]> =>
+  (await checkpointIn(event))?.steps.map(unpack) ?? [];
+
+/** What is new to the model: the messages that it was sent, or that the run ended without sending. */
+export const messagesIn = async (event: JournalEvent): Promise<Message[]> =>
+  event.kind === 'modelCall'
+    ? (await event.input()).messages
+    : ((await milestoneIn(event))?.state?.pending ?? []);
+
+export async function replyOf(call: ModelCall): Promise<ModelReply | undefined> {
+  const outcome = await call.output();
+  return outcome && 'reply' in outcome ? outcome.reply : undefined;
+}
+
+/** All that one of the functions above finds in these events, in their order. */
+export async function among<T>(
+  events: JournalEvent[],
+  find: (event: JournalEvent) => Promise<T | undefined>,
+): Promise<T[]> {
+  return (await Promise.all(events.map(find))).filter((found) => found !== undefined);
 }

@@ -13,17 +13,25 @@ import {
   waiting,
   type Report,
   type Standing,
+  type Step,
 } from '../../core/run/report';
-import { SIGNALS, steerOf } from '../../core/run/signals';
 import { blankReport, reportOf, withUnreadSteers, type RunState } from '../../core/run/state';
 import { caughtUp, restored, started, steered } from '../../core/run/transitions';
-import { withFact } from '../../core/run/upgrade';
 import { varsHash } from '../../core/run/vars';
 import { pendingBelow } from '../../core/subagents/family';
-import { saidIn } from '../../core/transcript/replies';
+import { saidIn } from '../../core/transcript/messages';
 import { sentAmong, unreadSteers } from '../conversation/messages';
+import {
+  among,
+  checkpointIn,
+  milestoneIn,
+  replyOf,
+  steerIn,
+  stepsIn,
+  type JournalEvent,
+} from '../journal/events';
 import { genuine, newest, type Genuine } from '../journal/executions';
-import { checkpointOf, type Journal, type JournalEntry } from '../journal/journal';
+import type { Journal } from '../journal/journal';
 import type { Described, Store } from '../store';
 import { decisionsIn } from './decisions';
 
@@ -102,39 +110,30 @@ export async function readTail(
   wanted?: (milestone: Milestone) => boolean,
 ) {
   let checkpoint, milestone, text;
-  const since: JournalEntry[] = [];
-  for await (const entry of journal.backwards()) {
+  const since: JournalEvent[] = [];
+  for await (const event of journal.backwards()) {
     if (!checkpoint) {
-      const found = entry.kind === 'activity' && entry.name === 'recordMilestone' && (await entry.input());
+      const found = await milestoneIn(event);
       if (wanted && !(found && wanted(found))) continue;
-      milestone = found || undefined;
-      checkpoint =
-        milestone?.checkpoint ?? (entry.kind === 'activity' ? await checkpointOf(entry) : undefined);
-      if (!checkpoint) since.push(entry);
+      milestone = found;
+      checkpoint = await checkpointIn(event);
+      if (!checkpoint) since.push(event);
       else if (!wantText || milestone?.state?.text === '') break;
     }
-    if (entry.kind !== 'activity' || entry.name !== 'callModel') continue;
+    if (event.kind !== 'modelCall') continue;
     const message = checkpoint?.message;
-    if (message && ((await entry.input()).checkpoint.message?.number ?? 1) !== message.number) break;
-    const outcome = await entry.output();
+    if (message && ((await event.input()).checkpoint.message?.number ?? 1) !== message.number) break;
+    const reply = await replyOf(event);
     // Only a summary has a size, and it is not something that the model said to the user.
-    text = (outcome && 'reply' in outcome && !outcome.reply.size && saidIn(outcome.reply)) || undefined;
+    text = (reply && !reply.size && saidIn(reply)) || undefined;
     if (text) break;
   }
   return { checkpoint, milestone, since: since.reverse(), text };
 }
 
-async function steersAmong(entries: JournalEntry[]): Promise<string[]> {
-  const signals = entries.flatMap((entry) =>
-    entry.kind === 'signal' && entry.name === SIGNALS.steer ? entry : [],
-  );
-  const said = (await Promise.all(signals.map(({ input }) => input()))).map(steerOf);
-  return said.flatMap((steer) => ('text' in steer ? steer.text : []));
-}
-
 /** A run that is terminated as it closes has not recorded the messages that came at the last moment. */
-async function lastState(recorded: RunState, since: JournalEntry[]): Promise<RunState> {
-  const state = (await steersAmong(since)).reduce(steered, restored(recorded));
+async function lastState(recorded: RunState, since: JournalEvent[]): Promise<RunState> {
+  const state = (await among(since, steerIn)).reduce(steered, restored(recorded));
   return (await sentAmong(since)).reduce(
     (so, sent) => (passedOver(so, sent) ? so : messageTaken(so, sent)),
     state,
@@ -167,9 +166,9 @@ async function closedStanding(
     case 'FAILED': {
       if (milestone?.state) return milestone.standing;
       const failure = (await journal.end())?.failure;
-      const report = (await failure?.report()) as Report | undefined;
+      const report = await failure?.report();
       if (!report) return failed('unknown', { code: 'workflow-failed', text: String(failure?.message) });
-      const { status, reason, fact, message } = withFact(report);
+      const { status, reason, fact, message } = report;
       return { status, reason, fact, message } as Standing;
     }
     default:
@@ -182,7 +181,7 @@ async function openStanding(
   store: Store,
   id: string,
   milestone: Milestone | undefined,
-  since: JournalEntry[],
+  since: JournalEvent[],
 ): Promise<Standing> {
   if (!milestone || milestone.state || milestone.more) return RUNNING;
   const { standing, messages, subagents } = milestone;
@@ -199,7 +198,7 @@ async function openStanding(
   }
   if (isOpen(standing)) return standing;
   // A conversation is idle until someone says something new.
-  return (await hasNewMessage()) || (await steersAmong(since)).length > 0 ? RUNNING : standing;
+  return (await hasNewMessage()) || (await among(since, steerIn)).length > 0 ? RUNNING : standing;
 }
 
 /** A decision goes straight to the subagent, which may not have told its parent yet. */
@@ -210,4 +209,35 @@ async function standingBelow(store: Store, id: string, subagents: string[]): Pro
     views.map(({ report }) => ({ ...report, run: report.id })),
   );
   return pending ? waitingFor(pending) : RUNNING;
+}
+
+/** For a run that ended without writing a last step of its own, such as by termination. */
+export async function closingStep(store: Store, id: string): Promise<Step | undefined> {
+  const { report, journal, description, state, closedItself } = await readRun(store, id, { text: false });
+  if (isOpen(report) || description.status === 'RUNNING') return undefined;
+  const last = (await latestSteps(journal, 0)).at(-1);
+  // In a conversation, that step may be the end of an earlier reply.
+  if (last?.decision === 'stop' && (closedItself || !state?.message)) return undefined;
+  const time = new Date(store.clock.now()).toISOString();
+  return {
+    ...(last ?? { last_tool: null, last_result_hash: null, time }),
+    kind: 'run',
+    loop_iteration: report.turns,
+    tool_calls_count: report.toolCalls,
+    error_class: null,
+    decision: 'stop',
+    fact: report.fact,
+    message: report.message,
+    spend: report.spend,
+  };
+}
+
+/** The newest steps of one execution, oldest first, back to `count` model calls. */
+export async function latestSteps(journal: Journal, count: number): Promise<Step[]> {
+  const steps: Step[] = [];
+  for await (const event of journal.backwards()) {
+    steps.unshift(...(await stepsIn(event)));
+    if (steps.filter(({ kind }) => kind === 'model').length > count) break;
+  }
+  return steps;
 }

@@ -1,7 +1,11 @@
-import { extend, type Context, type ContextRef } from '../../core/transcript/context';
-import { Journal, type Recorded } from '../journal/journal';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import type { StoredPrompt } from '../../core/run/protocol';
+import { sizeOf } from '../../core/text';
+import { extend, type Context, type ContextRef, type Prompt } from '../../core/transcript/context';
+import { isDeferred } from '../../core/transcript/tool-references';
+import { isActivity, replyOf, type Activity } from '../journal/events';
+import { Journal } from '../journal/journal';
 import type { Store } from '../store';
-import { unpackPrompt } from './packed-prompt';
 
 /** How one activity made a context out of its parent's. A root has no parent. */
 interface Link {
@@ -17,8 +21,8 @@ export async function readContext(
 ): Promise<Context> {
   const links: Link[] = [];
   let wanted = ref.activityId;
-  for await (const activity of new Journal(store, ref).activitiesBackwards()) {
-    const link = activity.activityId === wanted ? await linkOf(activity) : undefined;
+  for await (const activity of new Journal(store, ref).backwards()) {
+    const link = isActivity(activity) && activity.activityId === wanted ? await linkOf(activity) : undefined;
     if (!link) continue;
     links.push(link);
     const base = link.parent === undefined ? { prompt: {}, messages: [] } : known.get(link.parent);
@@ -28,13 +32,13 @@ export async function readContext(
   throw new Error(`The history of ${ref.workflowId} lacks the context of activity ${wanted}.`);
 }
 
-async function linkOf(activity: Recorded): Promise<Link | undefined> {
-  if (activity.name === 'freezeAgent') {
+async function linkOf(activity: Activity): Promise<Link | undefined> {
+  if (activity.kind === 'agentFrozen') {
     const frozen = await activity.output();
     if (frozen && 'prompt' in frozen)
       return { apply: () => ({ prompt: unpackPrompt(frozen.prompt), messages: [] }) };
   }
-  if (activity.name === 'copyContext') {
+  if (activity.kind === 'contextCopied') {
     const [{ onto }, page] = await Promise.all([activity.input(), activity.output()]);
     if (!page || 'ending' in page) return undefined;
     return {
@@ -45,16 +49,30 @@ async function linkOf(activity: Recorded): Promise<Link | undefined> {
       }),
     };
   }
-  if (activity.name === 'callModel') {
-    const [{ checkpoint, messages, aside }, outcome] = await Promise.all([
-      activity.input(),
-      activity.output(),
-    ]);
-    if (!outcome || !('reply' in outcome)) return undefined;
+  if (activity.kind === 'modelCall') {
+    const [{ checkpoint, messages, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
+    if (!reply) return undefined;
     return {
       parent: checkpoint.context.activityId,
-      apply: (context) => extend(context, messages, outcome.reply.content, aside),
+      apply: (context) => extend(context, messages, reply.content, aside),
     };
   }
   return undefined;
+}
+
+// The schemas of many deferred tools would not fit in a payload, or would fill the store. They compress well.
+
+/** Smaller lists stay readable in Temporal's UI. */
+const LEAST_PACKED_BYTES = 128 * 1024;
+
+export function packPrompt(prompt: Prompt): StoredPrompt {
+  const { tools, ...rest } = prompt;
+  if (!tools?.some(isDeferred) || sizeOf(tools) < LEAST_PACKED_BYTES) return prompt;
+  return { ...rest, packedTools: gzipSync(JSON.stringify(tools)).toString('base64') };
+}
+
+export function unpackPrompt({ packedTools, ...prompt }: StoredPrompt): Prompt {
+  if (packedTools === undefined) return prompt;
+  const json = gunzipSync(Buffer.from(packedTools, 'base64')).toString();
+  return { ...prompt, tools: JSON.parse(json) as Prompt['tools'] };
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import type { Offered } from '../src/agent/compile-tool';
+import { checkLabels } from '../src/agent/labels';
 import { inBatches } from '../src/agent/model-price';
 import * as options from '../src/agent/options';
 import { checkOptions } from '../src/agent/slips';
@@ -55,6 +56,7 @@ export async function freeze(
     ...options.parse(options.limits, input.limits ?? {}, `${subject}, limits`),
   };
   const pool = options.parse(options.name.optional(), input.pool, `${subject}, pool`);
+  checkLabels(input.labels, subject);
 
   const vars = await varsOf(agent, input, subject);
   const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });

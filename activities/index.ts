@@ -65,7 +65,13 @@ export function buildActivities(
   const searchable = new LRUCache<string, Searchable, Store>({
     max: 10,
     ttl: 60_000,
-    fetchMethod: (_site, _stale, { context: store }) => store.makeSearchable(),
+    allowStaleOnFetchRejection: true,
+    async fetchMethod(_site, _stale, { context: store, options }) {
+      const found = await store.makeSearchable();
+      // Only what is missing is worth asking after.
+      if (Object.values(found).every(Boolean)) options.ttl = 0;
+      return found;
+    },
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
@@ -105,7 +111,9 @@ export function buildActivities(
       return activity(input, host);
     };
 
-  const checkSearchable = ({ site, store }: Host) => searchable.forceFetch(site, { context: store });
+  // A run does not wait for an index that is down.
+  const checkSearchable = ({ site, store }: Host) =>
+    searchable.forceFetch(site, { context: store }).catch(() => ({ searchable: false }));
 
   const implementations: Implementations = {
     ...jobActivities(agents, checkSearchable),

@@ -1,7 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
-import { dollars, time, timeOrOff, wholeNumber } from './input/flags';
+import { dollars, label, time, timeOrOff, wholeNumber } from './input/flags';
 import { jsonObject } from './input/json';
 
 export const program = new Command('loopfuse')
@@ -83,8 +83,12 @@ const agentFile = (description: string) => new Option('--agent <file>', descript
 const vars = new Option('--vars <json>', "a JSON object for the agent's tools and hooks").argParser(
   jsonObject,
 );
+const labels = new Option('--label <name=value>', 'short text to find it by; repeat it for more').argParser(
+  label,
+);
 const given = [
   vars,
+  labels,
   new Option('--attach <file>', 'add an image or a PDF; repeat it for more').argParser(
     (file, earlier: string[] = []) => [...earlier, file],
   ),
@@ -160,6 +164,7 @@ command(
   mcpConfig,
   toolSearch,
   pool,
+  labels,
   outage,
   ...limits.slice(1),
   ...common,
@@ -173,6 +178,9 @@ command(
   reason,
   new Option('--pool <name>', 'only runs on this pool'),
   new Option('--job <id>', 'only the items of this job'),
+  new Option('--label <name=value>', 'only runs with this label; repeat it for more').argParser(label),
+  new Option('--since <when>', 'only runs that last changed since this date, or within a span such as 7d'),
+  new Option('--until <when>', 'only runs that last changed up to this date, or this long ago'),
   stuck,
   new Option('--limit <count>', 'the most to list').argParser(wholeNumber).default(30),
   ...common,
@@ -245,6 +253,7 @@ command(
   new Option('--id <id>', 'the id of the new run'),
   new Option('--live-tools', "run calls with an effect for real, but for the source's once calls"),
   vars,
+  labels,
   ...assistant,
   mcpConfig,
   toolSearch,

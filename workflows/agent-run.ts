@@ -4,7 +4,7 @@ import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
-import { isCarried, jobLoanOf, type Carried, type WorkflowInput } from '../src/core/run/input';
+import { isCarried, jobLoanOf, labelsOf, type Carried, type WorkflowInput } from '../src/core/run/input';
 import { withLendersFix } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
@@ -85,7 +85,12 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
   const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
   const pool =
     report.pool ?? (isRecord(input) && typeof input.pool === 'string' ? oneLine(input.pool, 200) : undefined);
-  new Display(runtime, index, task).refresh({ ...report, agent, pool });
+  new Display(runtime, index, task).refresh({
+    ...report,
+    agent,
+    pool,
+    labels: report.labels ?? labelsOf(input),
+  });
 }
 
 async function work(run: Run): Promise<Ending | Rollover | Refused> {

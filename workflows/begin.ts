@@ -43,7 +43,7 @@ export async function begin(
   const isRefused = Array.isArray(input.task) && !runtime.patched('task-of-blocks');
   const problem = contentProblem('task', isRefused ? '' : input.task, MAX_TASK_BYTES);
   if (problem) return { ending: invalid(problem) };
-  const { agent, limits, agentLimits, pool, vars } = input;
+  const { agent, limits, agentLimits, pool, vars, labels } = input;
   const frozen = await runtime.runFree(
     'freezeAgent',
     {
@@ -52,6 +52,7 @@ export async function begin(
       agentLimits,
       pool,
       vars,
+      labels,
       inherited: isDelegated(input) ? input.parent.scope : undefined,
       batch: batchOf(input),
       runId: id,

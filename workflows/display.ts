@@ -3,6 +3,7 @@ import {
   detailsOf,
   memoOf,
   rareMemoOf,
+  UNINDEXED_LABELS,
   type Attributes,
   type Memo,
   type Searchable,
@@ -20,11 +21,19 @@ export interface Retrying {
   isModel: boolean;
 }
 
+const isSame = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+
+/** Upserting an attribute that is not registered would stall the workflow, so this gives only those that are. */
+export function attributesFor(runtime: Runtime, index: Searchable, report: Report): Attributes | undefined {
+  if (report.labels && !index.labelsSearchable) runtime.patched(UNINDEXED_LABELS);
+  return index.searchable ? attributesOf(report, index, runtime.now()) : undefined;
+}
+
 /** Keeps the memo, the current details and the search attributes up with a run. */
 export class Display {
   ignoredSignal: string | null = null;
   private shown = { at: 0, usd: 0 };
-  private status?: string;
+  private attributes: Partial<Attributes> = {};
   /** It begins as whatever the execution was started with, which the UI may have copied from another. */
   private readonly memo: Record<string, unknown>;
 
@@ -53,6 +62,7 @@ export class Display {
     const { task, ignoredSignal } = this;
     const news = this.changed({
       ...rareMemoOf(report),
+      labels: report.labels ?? null,
       task,
       ignoredSignal,
       retryingModel: retrying?.isModel || null,
@@ -60,25 +70,26 @@ export class Display {
     this.runtime.show({
       details: detailsOf(report, ignoredSignal),
       memo: { ...memoOf(report), ...news, retrying: retrying?.label ?? null, updatedAt } satisfies Memo,
-      attributes: this.attributes(report),
+      attributes: this.attributeNews(report),
     });
   }
 
   private changed(fields: Memo): Memo {
     const news = Object.fromEntries(
       Object.entries(fields).filter(
-        ([name, value]) => value !== undefined && value !== (this.memo[name] ?? null),
+        ([name, value]) => value !== undefined && !isSame(value, this.memo[name] ?? null),
       ),
     );
     Object.assign(this.memo, news);
     return news;
   }
 
-  /** Upserting an attribute that is not registered would stall the run. */
-  private attributes(report: Report): Attributes | undefined {
-    if (!this.index.searchable) return undefined;
-    const isNews = this.index.statusSearchable && report.status !== this.status;
-    this.status = report.status;
-    return { ...attributesOf(report), status: isNews ? report.status : undefined };
+  private attributeNews(report: Report): Attributes | undefined {
+    const [before, now] = [this.attributes, attributesFor(this.runtime, this.index, report)];
+    if (!now) return undefined;
+    this.attributes = now;
+    const news = <Name extends keyof Attributes>(name: Name) =>
+      isSame(now[name], before[name]) ? undefined : now[name];
+    return { ...now, status: news('status'), labels: news('labels') };
   }
 }

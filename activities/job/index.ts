@@ -47,13 +47,13 @@ export function jobActivities(
   }
 
   async function prepare(host: Host, plan: JobPlan, { at, share, resumes }: Start): Promise<Prepared> {
-    const { agent, limits, agentLimits, pool, outageMs, batch } = plan;
+    const { agent, limits, agentLimits, pool, labels, outageMs, batch } = plan;
     const item = await itemAt(host, plan, at);
     const id = itemRunId(currentRun(host), item.id);
     const loopfuseJob = { id: host.here.workflowId, batch, upTo: share, outageMs: OUTAGE_MS };
     if (!resumes) {
       const vars = await varsOfItem(agents.get(agent)?.vars, item, plan.items);
-      const input: JobItem = { agent, task: item.task, vars, limits, agentLimits, pool, loopfuseJob };
+      const input: JobItem = { agent, task: item.task, vars, limits, agentLimits, pool, labels, loopfuseJob };
       return { at, workflowId: id, input: { ...input, resumedOutageMs: outageMs } };
     }
     const description = await findNewest(host.store, id);

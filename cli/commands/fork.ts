@@ -15,7 +15,7 @@ export default async function fork(
 ): Promise<number | void> {
   const message = text === undefined ? undefined : await readTask(text);
   const { turn, pool, vars, liveTools } = flags;
-  const options = { turn, message, limits: limitsOf(flags), pool, vars, liveTools };
+  const options = { turn, message, limits: limitsOf(flags), pool, vars, labels: flags.label, liveTools };
   const session = await openSession(flags);
   const { report, description } = await readRun(session.store, source, { text: false });
   const { name: agent = report.agent, id = newId(agent) } = flags;

@@ -29,8 +29,17 @@ export default async function map(name: string, path: string, flags: Flags): Pro
       `Ignored the keys ${oneLine(ignored.join(', '), 200)}: an item has only id, task and vars.`,
       colors.yellow,
     );
-  const { id, maxUsd: usd, maxItemUsd: itemUsd, concurrency, batch, pool, outage } = flags;
-  const options = { id, limits: { ...limitsOf(flags), usd }, itemUsd, concurrency, batch, pool, outage };
+  const { id, maxUsd: usd, maxItemUsd: itemUsd, concurrency, batch, pool, outage, label: labels } = flags;
+  const options = {
+    id,
+    limits: { ...limitsOf(flags), usd },
+    itemUsd,
+    concurrency,
+    batch,
+    pool,
+    outage,
+    labels,
+  };
 
   if (flags.agent !== undefined) {
     const [{ hostJob }, { agentsFor, pickAgent }] = await Promise.all([

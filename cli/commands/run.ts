@@ -22,7 +22,7 @@ export default async function run(given: string, flags: RunFlags): Promise<numbe
   const { id = newId(agent.name), pool, vars } = flags;
   // The run of an id may have its vars already.
   if (vars || flags.id === undefined) await checkVars(agent, vars);
-  const input = { agent: agent.name, task, limits: limitsOf(flags), pool, vars };
+  const input = { agent: agent.name, task, limits: limitsOf(flags), pool, vars, labels: flags.label };
   checkSubmission(id, input);
   return host(id, file, flags, async ({ store }) => {
     const twin = flags.id === undefined && (await openTwin(store, input).catch(() => undefined));

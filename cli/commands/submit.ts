@@ -11,7 +11,7 @@ export default async function submit(agent: string, given: string, flags: StartF
   const task = new Attachments(flags.attach).with(await readTask(given));
   const vars = varsToSend(flags.vars, `Cannot run "${agent}"`);
   const id = flags.id ?? newId(agent);
-  const input = { agent, task, limits: limitsOf(flags), pool: flags.pool, vars };
+  const input = { agent, task, limits: limitsOf(flags), pool: flags.pool, vars, labels: flags.label };
   checkSubmission(id, input);
   const session = await openSession(flags);
   const started = await startRun(session.store, id, agentQueue(agent), input);

@@ -57,6 +57,7 @@ export class Conversation {
       limits: limitsOf(flags),
       pool: flags.pool,
       vars: flags.vars,
+      labels: flags.label,
       taskQueue: privateQueue(id),
     };
     const unsent = { attachments: this.attachments, hasBegun: this.hasBegun };

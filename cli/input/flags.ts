@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
 import type { Limits } from '../../src/core/run/input';
+import { labelsProblem, type Labels } from '../../src/core/run/labels';
 
 export interface CommonFlags {
   json?: boolean;
@@ -36,6 +37,7 @@ export interface StartFlags extends CommonFlags, LimitFlags {
   id?: string;
   pool?: string;
   vars?: object;
+  label?: Labels;
   attach?: string[];
 }
 
@@ -53,6 +55,18 @@ export const AGENT_FILE = /^\S+\.[cm]?[jt]s$/;
 
 export function limitsOf({ maxUsd, maxTurns, maxTokens, maxTime }: LimitFlags): Limits {
   return { usd: maxUsd, turns: maxTurns, tokens: maxTokens, time: maxTime };
+}
+
+/** Adds one `--label` to those before it. */
+export function label(text: string, earlier: Labels = {}): Labels {
+  const [, name, value] = /^([^=]*)=(.*)$/s.exec(text)?.map((part) => part.trim()) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Give NAME=VALUE, such as customer=acme.');
+  if (Object.hasOwn(earlier, name) && earlier[name] !== value)
+    throw new InvalidArgumentError(`A label has one value, and "${name}" is given twice.`);
+  const labels = { ...earlier, [name]: value! };
+  const problem = labelsProblem(labels);
+  if (problem) throw new InvalidArgumentError(`Cannot use it: ${problem}.`);
+  return labels;
 }
 
 export function dollars(text: string): number {

@@ -1,5 +1,6 @@
 // Starts a new run that asks for one of another run's turns again.
 import { z } from 'zod';
+import { checkLabels } from '../agent/labels';
 import * as options from '../agent/options';
 import { varsToSend } from '../agent/vars';
 import { UsageError } from '../core/errors';
@@ -8,6 +9,7 @@ import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import { forThisFormat } from '../core/run/format';
 import type { Forked, Limits } from '../core/run/input';
+import type { Labels } from '../core/run/labels';
 import { rescoped, type Effects } from '../core/tools/effects';
 import { copyFiles, forkCopies } from '../history/files/files';
 import { recordOf, writeRecord } from '../history/files/fork-record';
@@ -35,6 +37,8 @@ export interface ForkOptions {
   pool?: string;
   /** Default: the source's. */
   vars?: object;
+  /** Are added to the source's, and replace those of the same name. */
+  labels?: Labels;
   /** Calls with an effect really run, with no approval but their own. The source's `once` calls still do not. */
   liveTools?: boolean;
   /** Default: the source's queue or, for another agent, that agent's. */
@@ -63,6 +67,7 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
     pool,
     ...callerSpan(),
     vars: varsToSend(given.vars, subject) ?? ((vars?.given ?? vars?.value) as object | undefined),
+    labels: checkLabels({ ...view.report.labels, ...checkLabels(given.labels, subject) }, subject),
     fork: {
       of: { id: view.report.id, turn },
       context: checkpoint.context,

@@ -1,16 +1,19 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
 import { STOP_REASONS } from '../core/guard/diagnosis';
-import { privateQueue, runOf } from '../core/ids';
+import { privateQueue } from '../core/ids';
 import { isRecord } from '../core/json';
-import { startOptions, type Memo } from '../core/run/display';
+import { taskLine, type Memo } from '../core/run/display';
 import { poolOf, type RunInput } from '../core/run/input';
+import { hasLabels, labelsIn, labelsProblem, type Labels } from '../core/run/labels';
 import { FAILURE_REASONS, isOpen, STATUSES, type Report, type Status } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
 import { isJobView, readRunOrJob, type JobView } from '../history/job/jobs';
 import { readRun, varsHashOf, type RunView } from '../history/run/runs';
-import type { ExecutionStatus, IndexFilter, Store } from '../history/store';
+import type { Store } from '../history/store';
+import { candidates, updatedAt, type Reach } from './candidates';
+import { isWithin, periodOf, type Moment } from './period';
 
 export interface ListOptions {
   status?: Status;
@@ -22,6 +25,12 @@ export interface ListOptions {
   parent?: string;
   /** Only the forks of this run. */
   forkOf?: string;
+  /** Only runs that have all of these, subagents and items included. */
+  labels?: Labels;
+  /** Only runs whose `updatedAt` is at or after this. */
+  since?: Moment;
+  /** Only runs whose `updatedAt` is before this. A day with no time counts whole. */
+  until?: Moment;
   /** Only open runs that are warned, retrying, long silent or without a worker. */
   stuck?: boolean;
   /** Default 30. */
@@ -31,7 +40,12 @@ export interface ListOptions {
 }
 
 export interface ListedRun extends Omit<Report, 'text'> {
+  labels: Labels;
+  /** The start of its task, or of a conversation's first message, in one line. */
+  title: string;
   startedAt: string;
+  /** When it ended or, while it is open, last did something. */
+  updatedAt: string;
   /** Why the run may need a person, if it may. */
   stuck?: string;
 }
@@ -39,7 +53,7 @@ export interface ListedRun extends Omit<Report, 'text'> {
 const someText = z.string('text').regex(/\S/, 'text that is not empty');
 const oneOf = (values: readonly string[]) => z.enum(values, `one of ${values.join(', ')}`);
 
-/** Each one's error says what it must be. */
+/** Each one's error says what it must be. Labels and times have checks of their own. */
 const OPTIONS: Record<keyof ListOptions, z.ZodType> = {
   status: oneOf(STATUSES),
   agent: someText,
@@ -47,6 +61,9 @@ const OPTIONS: Record<keyof ListOptions, z.ZodType> = {
   pool: someText,
   parent: someText,
   forkOf: someText,
+  labels: z.unknown(),
+  since: z.unknown(),
+  until: z.unknown(),
   stuck: z.boolean('true or false'),
   limit: z.custom(
     (limit) => limit === Infinity || z.int().min(1).safeParse(limit).success,
@@ -65,49 +82,29 @@ function checkFilters(given: unknown): void {
     const { error } = OPTIONS[key as keyof ListOptions].optional().safeParse(value);
     if (error) throw refuse(`${key} must be ${error.issues[0]!.message}`);
   }
+  const problem = given.labels !== undefined && labelsProblem(given.labels);
+  if (problem) throw refuse(problem);
 }
 
 /** How many executions a filter may look through, which keeps a list quick when little matches. */
 const MOST_SCANNED = 5000;
 const AT_ONCE = 10;
-/** How many of the latest jobs have their items left out. Each lengthens the query. */
-const MOST_JOBS = 50;
 const SILENT_MS = 5 * 60_000;
-/** A run that has refreshed its memo this lately has a worker. */
-const FRESH_MS = 15_000;
-
-const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
-  running: ['RUNNING'],
-  waiting: ['RUNNING'],
-  answered: ['COMPLETED', 'RUNNING'],
-  stopped: ['FAILED'],
-  failed: ['FAILED', 'TERMINATED', 'TIMED_OUT'],
-  cancelled: ['CANCELLED'],
-};
-
-const ALL_BUT_ROLLOVERS = [...new Set(Object.values(IN_TEMPORAL).flat())];
 
 /**
- * Open runs first, then idle conversations, then the newest that have ended. Temporal's index finds candidates, and
- * each one's history has the last word. A job stands for its items, except where the filter asks who needs a person.
+ * Open runs first, then idle conversations, then the newest that have ended; or, with labels or a period, the latest to
+ * change first. Temporal's index finds candidates, and each one's history has the last word. A job stands for its
+ * items, except where the filter asks for labels, or who needs a person.
  */
 export async function listRuns(store: Store, options: ListOptions = {}): Promise<ListedRun[]> {
   checkFilters(options);
-  const withItems = Boolean(options.parent ?? options.stuck) || options.status === 'waiting';
-  return findRuns(store, options, { mostScanned: MOST_SCANNED, withItems }, (run) => run);
-}
-
-interface Reach {
-  mostScanned: number;
-  withItems?: boolean;
-}
-
-async function itemPrefixes(store: Store): Promise<string[]> {
-  const prefixes = new Set<string>();
-  const statuses = ALL_BUT_ROLLOVERS;
-  for await (const { workflowId } of store.search({ onlyJobs: true, statuses }))
-    if (prefixes.add(`${runOf(workflowId)}/`).size >= MOST_JOBS) break;
-  return [...prefixes];
+  const { parent, stuck, status, labels, since, until } = options;
+  const withItems = Boolean(parent ?? labels ?? stuck) || status === 'waiting';
+  const byDate = Boolean(labels ?? since ?? until);
+  const reach = { mostScanned: byDate ? Infinity : MOST_SCANNED, withItems, byDate };
+  const runs = await findRuns(store, options, reach, (run) => run);
+  // The index lags, so its order is only nearly right.
+  return byDate ? runs.sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt)) : runs;
 }
 
 /** As `listRuns`, but gives what `pick` makes of each run. One that it makes nothing of does not count. */
@@ -118,6 +115,8 @@ export async function findRuns<Found>(
   pick: (run: ListedRun, view: RunView | JobView) => Found | undefined,
 ): Promise<Found[]> {
   const { limit = 30, status, agent, reason, pool, stuck } = options;
+  const period = periodOf(options, store.clock.now(), 'Cannot list runs');
+  const labels = labelsIn(options);
   const found: Found[] = [];
   let batch: string[] = [];
   const confirm = async () => {
@@ -127,14 +126,20 @@ export async function findRuns<Found>(
         (!status || run.status === status) &&
         (!agent || run.agent === agent) &&
         (!reason || run.reason === reason) &&
-        (!pool || (isJobView(view) ? run.pool : poolOf(view.input)) === pool);
+        (!pool || (isJobView(view) ? run.pool : poolOf(view.input)) === pool) &&
+        hasLabels(run.labels, labels) &&
+        isWithin(Date.parse(run.updatedAt), period);
       const picked = fits && (!stuck || run.stuck) ? pick(run, view) : undefined;
       if (picked) found.push(picked);
     }
     batch = [];
   };
 
-  for await (const id of candidates(store, options, reach)) {
+  for await (const id of candidates(
+    store,
+    { ...options, since: period.since, until: period.until, labels },
+    reach,
+  )) {
     batch.push(id);
     if (batch.length >= Math.min(AT_ONCE, limit - found.length)) await confirm();
     if (found.length >= limit) break;
@@ -143,84 +148,15 @@ export async function findRuns<Found>(
   return found;
 }
 
-/** Temporal counts an idle conversation as open, so those are held back, or they would crowd out the runs at work. */
-async function* candidates(
-  store: Store,
-  options: ListOptions,
-  { mostScanned, withItems }: Reach,
-): AsyncGenerator<string> {
-  const notIdPrefixes = withItems ? [] : await itemPrefixes(store);
-  const seen = new Set<string>();
-  const idle: string[] = [];
-  const maybeWoken: string[] = [];
-  for await (const indexed of store.search({ ...filterFor(options), notIdPrefixes })) {
-    if (seen.size >= mostScanned) break;
-    const id = runOf(indexed.workflowId);
-    if (seen.has(id)) continue;
-    seen.add(id);
-    const memo = await indexed.memo();
-    if (!memo) options.onUnreadable?.(id);
-    if (!memo || !mayFit(indexed.failed, memo, options, store.clock.now())) continue;
-    if (isIdle(memo) && options.status !== 'answered') {
-      if (options.status) maybeWoken.push(indexed.workflowId);
-      else idle.push(id);
-      continue;
-    }
-    if (memo.status && !isOpen({ status: memo.status })) yield* idle.splice(0);
-    yield id;
-  }
-  yield* idle;
-  yield* woken(store, maybeWoken);
-}
-
-/** Of conversations that were idle, those that have had a message since. Asking is far cheaper than reading each. */
-async function* woken(store: Store, workflowIds: string[]): AsyncGenerator<string> {
-  for (let at = 0; at < workflowIds.length; at += AT_ONCE) {
-    const some = await Promise.all(workflowIds.slice(at, at + AT_ONCE).map((id) => store.describe(id)));
-    for (const each of some) if (each && (each.hasNews || !isIdle(each.memo))) yield runOf(each.workflowId);
-  }
-}
-
-const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
-
-function filterFor({ status, agent, reason, stuck, parent, forkOf }: ListOptions): IndexFilter {
-  const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));
-  const statuses = only ? IN_TEMPORAL[only] : ALL_BUT_ROLLOVERS;
-  return {
-    statuses,
-    agent,
-    reason,
-    idPrefix: parent && `${runOf(parent)}/`,
-    forkOf: forkOf && runOf(forkOf),
-  };
-}
-
-/** False only when the memo rules the run out. */
-function mayFit(
-  failed: boolean,
-  memo: Memo,
-  { status, agent, reason, pool, stuck }: ListOptions,
-  now: number,
-): boolean {
-  // This may be a refused duplicate, whose memo says nothing of the run that has its id.
-  if (memo.turns === 0 && (memo.reason === 'validation' || memo.status === 'cancelled')) return true;
-  const ended = failed && memo.reason;
-  const quiet = !(now - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
-  if (agent && memo.agent && memo.agent !== agent) return false;
-  if (pool && memo.pool && memo.pool !== pool) return false;
-  if (ended && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
-  // Only a worker changes the memo, so it says nothing of a message that none has taken yet.
-  if (isIdle(memo) && status && isOpen({ status })) return true;
-  if (status === 'answered' && memo.status && isOpen({ status: memo.status })) return false;
-  if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;
-  return !stuck || quiet || Boolean(memo.lastWarning ?? memo.retrying);
-}
-
 function listed(view: RunView | JobView, now: number): ListedRun {
+  const { description } = view;
   const { text, ...report } = view.report;
   return {
     ...report,
-    startedAt: view.description.startTime.toISOString(),
+    labels: report.labels ?? {},
+    title: (description.memo as Memo).task ?? '',
+    startedAt: description.startTime.toISOString(),
+    updatedAt: new Date(updatedAt(description, description.memo)).toISOString(),
     stuck: isOpen(report) ? trouble(view, now) : undefined,
   };
 }
@@ -239,10 +175,10 @@ function trouble({ report, description, noWorker }: RunView | JobView, now: numb
 
 /** An open run that the `run` command began with this agent, task and vars, such as one whose process has died. */
 export async function openTwin(store: Store, { agent, task, vars }: RunInput): Promise<string | undefined> {
-  const wanted = startOptions(agent, task).memo;
+  const wanted = taskLine(task);
   for await (const indexed of store.search({ statuses: ['RUNNING'], queuePrefix: privateQueue('') })) {
     const memo = await indexed.memo();
-    if (memo?.agent !== agent || memo.task !== wanted.task || memo.conversation) continue;
+    if (memo?.agent !== agent || memo.task !== wanted || memo.conversation) continue;
     const view = await readRun(store, indexed.workflowId, { text: false });
     if (varsHashOf(view) === varsHash(vars)) return view.report.id;
   }

@@ -1,5 +1,6 @@
 import type { Agent } from '../agent/define';
 import type { Untyped } from '../agent/hooks';
+import { checkLabels } from '../agent/labels';
 import type { AsJson } from '../agent/output-types';
 import { checkOptions, checkPassedAgent } from '../agent/slips';
 import { freezeVars, varsToSend } from '../agent/vars';
@@ -8,6 +9,7 @@ import { UsageError } from '../core/errors';
 import { agentQueue, isJob } from '../core/ids';
 import { isRecord } from '../core/json';
 import type { Limits, RunInput } from '../core/run/input';
+import type { Labels } from '../core/run/labels';
 import type { Ended, Report, Step } from '../core/run/report';
 import type { Content } from '../core/transcript/content';
 import { liveEvents, runSteps, type WatchOptions } from '../history/follow/live';
@@ -23,7 +25,7 @@ import { forkRun, type ForkOptions } from './fork';
 import { resumeJob, type JobChanges } from './job/resume';
 import { mapItems, waitForJob, type MapItem, type MapOptions, type MapResult } from './job/wait';
 import { listRuns, type ListedRun, type ListOptions } from './list';
-import { setPool, showPool, type PoolOptions } from './pools';
+import { makePoolIfNew, poolName, setPool, showPool, type PoolChoice, type PoolOptions } from './pools';
 import { sendAndWait } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
 import { newId, startRun } from './start';
@@ -32,12 +34,14 @@ import { waitForRun, type WaitOptions } from './wait';
 export interface SubmitOptions<Vars = Untyped> {
   /** For the agent's tools and hooks, such as whom the run serves. They are stored in the history, so give no secrets. */
   vars?: Vars;
+  /** Short text to find the run by, such as `{ customer: 'acme' }`. Temporal indexes it, so it is not encrypted. */
+  labels?: Labels;
   /** The same id with the same agent and task attaches to that run, so it is never billed twice. */
   id?: string;
   /** Each replaces the agent's own. Without one, the lower of the passed agent's and the worker's applies. */
   limits?: Limits;
-  /** A shared budget, made with `setPool`, that must also cover the run. */
-  pool?: string;
+  /** A shared budget that must also cover the run: its name, or `{ name, usd, per }` to make it on first use. */
+  pool?: PoolChoice;
   /** For an agent that your own Temporal worker serves. Default `loopfuse.<agent>`. */
   taskQueue?: string;
 }
@@ -52,7 +56,7 @@ export interface DecisionOptions {
   by?: string;
 }
 
-const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars'];
+const RUN_OPTIONS = ['limits', 'pool', 'taskQueue', 'vars', 'labels'];
 
 /** What a run of this agent is started with, and where. */
 export async function inputFor(
@@ -69,10 +73,12 @@ export async function inputFor(
   const subject = `Cannot run "${name}"`;
   checkOptions(options, [idOption, ...RUN_OPTIONS], subject);
   if (typeof agent !== 'string') checkPassedAgent(agent, subject);
-  const { taskQueue = agentQueue(name), limits, pool } = options;
+  const { taskQueue = agentQueue(name), limits } = options;
+  const pool = poolName(options.pool, subject);
+  const labels = checkLabels(options.labels, subject);
   const vars = varsToSend(options.vars, subject);
   if (schema && vars) await freezeVars(schema, vars, subject);
-  return { agent: name, task, limits, agentLimits, pool, vars, taskQueue };
+  return { agent: name, task, limits, agentLimits, pool, vars, labels, taskQueue };
 }
 
 function only<Options extends object>(
@@ -99,6 +105,7 @@ export class RunsClient {
   ): Promise<string> {
     const { taskQueue, ...input } = await inputFor(agent, task, options, 'id');
     const { id = newId(input.agent) } = options;
+    await makePoolIfNew(this.store, options.pool);
     await startRun(this.store, id, taskQueue, input);
     return id;
   }
@@ -125,6 +132,7 @@ export class RunsClient {
   ): Promise<Ended<AsJson<Output>>> {
     const { signal, onWaiting, ...rest } = options;
     const input = await inputFor(agent, message, rest, 'messageId');
+    await makePoolIfNew(this.store, options.pool);
     const delivery = { ...input, messageId: options.messageId };
     return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }
@@ -164,7 +172,18 @@ export class RunsClient {
    * before. A call with an effect gets the source's result for it or, if there is none, waits for approval.
    */
   async fork(id: string, options: ForkOptions): Promise<string> {
-    const names = ['turn', 'message', 'id', 'agent', 'limits', 'pool', 'vars', 'liveTools', 'taskQueue'];
+    const names = [
+      'turn',
+      'message',
+      'id',
+      'agent',
+      'limits',
+      'pool',
+      'vars',
+      'labels',
+      'liveTools',
+      'taskQueue',
+    ];
     return forkRun(this.store, id, only(options, `Cannot fork "${id}"`, ...names) as ForkOptions);
   }
 

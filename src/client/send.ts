@@ -13,6 +13,7 @@ import { UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import { say } from '../core/run/facts';
+import { forItsFormat } from '../core/run/format';
 import { isOpening, poolOf, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
 import type { Report } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
@@ -77,7 +78,7 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
     if (!view) {
       if (input.pool !== undefined) await showPool(store, input.pool);
       const opening: Opening = { ...input, firstMessageId: messageId };
-      delivered = await start(id, taskQueue, opening, contentText(input.task));
+      delivered = await start(id, taskQueue, forItsFormat(id, opening), contentText(input.task));
     } else if (view.description.status !== 'RUNNING') {
       const next = await inputAfter(store, view, input, sent);
       const { workflowId, runId, length, memo, taskQueue: queue } = view.description;

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { checkLabels } from '../agent/labels';
 import * as options from '../agent/options';
 import { mistake, UsageError } from '../core/errors';
 import { isJob } from '../core/ids';
+import { forItsFormat } from '../core/run/format';
 import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
 import { contentHash, contentText, type Content } from '../core/transcript/content';
@@ -21,11 +23,12 @@ export function newId(agent: string): string {
 /** Gives the task as it is to be stored, and its files. */
 export function checkSubmission(
   id: string,
-  { agent, task, limits, agentLimits }: RunInput,
+  { agent, task, limits, agentLimits, labels }: RunInput,
 ): { content: Content; files: File[] } {
   options.parse(options.name, agent, 'Cannot use that agent name');
   options.parse(options.limits, limits ?? {}, 'Cannot use those limits');
   options.parse(options.limits, agentLimits ?? {}, `Cannot use the limits of "${agent}"`);
+  checkLabels(labels, `Cannot run "${agent}"`);
   const split = splitContent('task', task);
   checkId(id);
   return split;
@@ -55,7 +58,8 @@ export async function startRun(
   const exists = await findNewest(store, id).catch(() => undefined);
   if (exists && isJob(exists)) throw new UsageError(`The id "${id}" belongs to a job: choose another id.`);
   if (!exists) await writeFiles(store, id, files);
-  if (!exists && (await store.start(id, taskQueue, input, contentText(content)))) return true;
+  if (!exists && (await store.start(id, taskQueue, forItsFormat(id, input), contentText(content))))
+    return true;
   const { input: first, description } = await genuine(store, await newest(store, id));
   const taskHash = first && (isCarried(first) ? first.state.taskHash : contentHash(first.task));
   if (first?.agent === input.agent && taskHash === contentHash(content)) {

@@ -4,6 +4,7 @@ import type { PoolSettings } from '../core/budget/pool';
 import type { JobInput } from '../core/job/state';
 import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
+import type { Labels } from '../core/run/labels';
 import type { Entries } from './journal/entries';
 
 export type ExecutionStatus =
@@ -38,13 +39,21 @@ export interface IndexFilter {
   queuePrefix?: string;
   /** The forks of this run. An index that lacks the attribute finds none. */
   forkOf?: string;
-  /** These two are hints, which an index that lacks them may ignore. */
+  /** These are hints, which an index that lacks them may ignore. */
   agent?: string;
   reason?: string;
+  labels?: Labels;
+  /** Bounds on when it last changed. */
+  since?: number;
+  until?: number;
 }
 
 export interface Indexed extends Execution {
   failed: boolean;
+  taskQueue: string;
+  startTime: Date;
+  /** Undefined while it is open. */
+  closeTime?: Date;
   /** Undefined when it was written through another payload codec. */
   memo(): Promise<Memo | undefined>;
 }
@@ -65,6 +74,8 @@ export interface Store {
   isGone(error: unknown): boolean;
   /** Open executions first, then the newest. The index lags a little, so it finds candidates and decides nothing. */
   search(filter: IndexFilter): AsyncIterable<Indexed>;
+  /** Whether a workflow on this queue has something, such as a message, that no worker has taken. */
+  hasBacklog(taskQueue: string): Promise<boolean>;
   /** Which of loopfuse's search attributes runs may set. It registers those that it can. */
   makeSearchable(): Promise<Searchable>;
   /** Resolves when the workflow has closed, rollovers aside, or when `signal` aborts. */

@@ -1,5 +1,6 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
+import { makePoolIfNew, type PoolChoice } from '../client/pools';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
 import { UsageError } from '../core/errors';
@@ -29,8 +30,8 @@ export interface ChatHandlerOptions {
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
-  /** A shared budget that must also cover each new conversation. */
-  pool?: string;
+  /** A shared budget that must also cover each new conversation, unless `authorize` gives one. */
+  pool?: PoolChoice;
   /** For an agent that your own Temporal worker serves. */
   taskQueue?: string;
   /** Gets the errors that the browser is not told. Default `console.error`. */
@@ -112,11 +113,13 @@ class Chat {
 
   async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
     const { store, id } = this;
-    const { agent, pool, taskQueue } = this.options;
+    const { agent, taskQueue } = this.options;
+    const { vars, labels, limits, pool = this.options.pool } = this.access;
     const content = contentOf(message);
     const view = await this.open();
     if (view && mayBeEdit) await this.refuseEdit(message);
-    const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
+    const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
+    await makePoolIfNew(store, pool);
     const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
       (error: unknown) => {
         throw (error instanceof UsageError && refusalFor(error.code)) || error;

@@ -1,10 +1,14 @@
 // Reads what a browser posts. It sends the whole history, of which only one message is looked at.
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { checkLabels } from '../agent/labels';
 import { varsToSend } from '../agent/vars';
+import type { PoolChoice } from '../client/pools';
 import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
+import type { Limits } from '../core/run/input';
+import type { Labels } from '../core/run/labels';
 import type { UiMessage } from './chunks';
 import { Refusal } from './words';
 
@@ -96,6 +100,12 @@ export interface ChatAccess {
   /** The id of the conversation. Make it from the user's id and the chat's, so that nobody can name another's. */
   id: string;
   vars?: object;
+  /** Short text to list the caller's chats by. It is not encrypted. */
+  labels?: Labels;
+  /** Each replaces the agent's own, from this message on. */
+  limits?: Limits;
+  /** A shared budget, such as the customer's, in place of the handler's. */
+  pool?: PoolChoice;
   /** Who the caller is, for the record of a decision. */
   by?: string;
   /** Lets the caller approve calls. By default someone else must, and the stream stays open for that. */
@@ -106,6 +116,9 @@ export interface ChatAccess {
 const access = z.strictObject({
   id: z.string().refine((id) => id !== '' && runOf(id) === id, "expected a conversation's id"),
   vars: z.unknown().optional(),
+  labels: z.unknown().optional(),
+  limits: z.custom<Limits>().nullish(),
+  pool: z.custom<PoolChoice>().nullish(),
   by: z.string().nullish(),
   mayApprove: z.boolean().nullish(),
 });
@@ -115,11 +128,16 @@ export function accessOf(given: ChatAccess): ChatAccess {
   const { data, error } = access.safeParse(given);
   if (error) {
     const problems = error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ');
-    throw new UsageError(`${cannot} (${problems}). Return { id, vars, by, mayApprove }, or nothing.`);
+    throw new UsageError(
+      `${cannot} (${problems}). Return { id, vars, labels, limits, pool, by, mayApprove }, or nothing.`,
+    );
   }
   return {
     id: data.id,
     vars: varsToSend(data.vars, cannot),
+    labels: checkLabels(data.labels, cannot),
+    limits: data.limits ?? undefined,
+    pool: data.pool ?? undefined,
     by: data.by ?? undefined,
     mayApprove: data.mayApprove === true,
   };

@@ -1,40 +1,59 @@
-import type { Client, ConnectionLike } from '@temporalio/client';
+// A namespace may lack any of loopfuse's search attributes: for want of room, of rights, or since an upgrade.
+import { isGrpcServiceError, type Client, type ConnectionLike } from '@temporalio/client';
+import { causesOf } from '../core/errors';
 import { SEARCH_ATTRIBUTES, type Searchable } from '../core/run/display';
 
-type Attribute = (typeof SEARCH_ATTRIBUTES)[keyof typeof SEARCH_ATTRIBUTES];
+export type Attribute = (typeof SEARCH_ATTRIBUTES)[keyof typeof SEARCH_ATTRIBUTES];
 type Operator = Pick<ConnectionLike, 'operatorService'>;
 
-// A namespace may have the first ones, and lack the room or the rights for those that came later.
-const { status: STATUS, forkOf: FORK_OF, ...others } = SEARCH_ATTRIBUTES;
-const FIRST: Attribute[] = Object.values(others);
+const { agent, reason, warned, spend, status, labels, updatedAt } = SEARCH_ATTRIBUTES;
+const FIRST: Attribute[] = [agent, reason, warned, spend];
 /** Temporal's `IndexedValueType`. */
-const TYPES = { KEYWORD: 2, DOUBLE: 4, BOOL: 5 };
+const TYPES = { KEYWORD: 2, DOUBLE: 4, BOOL: 5, DATETIME: 6, KEYWORD_LIST: 7 };
+const GRPC_INVALID_ARGUMENT = 3;
 
-/** Asks by filtering on them, which needs no operator's rights and so works on Temporal Cloud too. */
+/** How Temporal refuses a query or a start that names an attribute which the namespace lacks. */
+export const isInvalid = (error: unknown): boolean =>
+  causesOf(error).some((cause) => isGrpcServiceError(cause) && Number(cause.code) === GRPC_INVALID_ARGUMENT);
+
+/**
+ * Asks by filtering on them, which needs no operator's rights and so works on Temporal Cloud too. It throws if the
+ * index is busy or down, which says nothing of what it has.
+ */
 export function searchable(client: Client, attributes = FIRST): Promise<boolean> {
   const query = `WorkflowId = '' AND ${attributes.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
   return client.workflow.count(query).then(
     () => true,
-    () => false,
+    (error) => {
+      if (isInvalid(error)) return false;
+      throw error;
+    },
   );
 }
 
 /** Does nothing where that is not allowed: runs then go without them. */
-async function register({ operatorService }: Operator, namespace: string, attributes: Attribute[]) {
+export async function registerAttributes(
+  { operatorService }: Operator,
+  namespace: string,
+  attributes: Attribute[] = Object.values(SEARCH_ATTRIBUTES),
+): Promise<void> {
   const searchAttributes = Object.fromEntries(attributes.map(({ name, type }) => [name, TYPES[type]]));
   await operatorService.addSearchAttributes({ namespace, searchAttributes }).catch(() => undefined);
 }
 
-export const registerAttributes = (connection: Operator, namespace: string): Promise<void> =>
-  register(connection, namespace, [...FIRST, STATUS, FORK_OF]);
-
-export async function ensureAttributes(client: Client, attributes: Attribute[]): Promise<boolean> {
+async function ensure(client: Client, ...attributes: Attribute[]): Promise<boolean> {
   if (await searchable(client, attributes)) return true;
-  await register(client.connection, client.options.namespace, attributes);
+  await registerAttributes(client.connection, client.options.namespace, attributes);
   return searchable(client, attributes);
 }
 
 export async function makeSearchable(client: Client): Promise<Searchable> {
-  const hasFirst = await ensureAttributes(client, FIRST);
-  return { searchable: hasFirst, statusSearchable: hasFirst && (await ensureAttributes(client, [STATUS])) };
+  const hasAll = await searchable(client, [...FIRST, status, labels, updatedAt]);
+  if (!hasAll && !(await ensure(client, ...FIRST))) return { searchable: false };
+  return {
+    searchable: true,
+    statusSearchable: hasAll || (await ensure(client, status)),
+    labelsSearchable: hasAll || (await ensure(client, labels)),
+    timeSearchable: hasAll || (await ensure(client, updatedAt)),
+  };
 }

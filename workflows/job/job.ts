@@ -5,10 +5,11 @@ import { isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../src/core/job/
 import { jobMemo, jobReport, progressText, type JobReport } from '../../src/core/job/report';
 import type { JobState, Trouble } from '../../src/core/job/state';
 import { braked, itemEnded } from '../../src/core/job/transitions';
-import { attributesOf, fenced, type Searchable } from '../../src/core/run/display';
+import { fenced, type Searchable } from '../../src/core/run/display';
 import { FORMAT_PATCH } from '../../src/core/run/format';
 import type { Ending } from '../../src/core/run/report';
 import { FAMILY_SIGNALS, isBrake } from '../../src/core/subagents/family';
+import { attributesFor } from '../display';
 import type { Runtime } from '../runtime/runtime';
 
 const CLOSING_KEPT = 100;
@@ -73,14 +74,13 @@ export class Job {
     const { troubles } = this.state.round;
     const unanswered = troubles === this.shown?.troubles ? undefined : { unanswered: troubles };
     this.shown = { figures, troubles };
-    const status = index?.statusSearchable ? report.status : undefined;
     this.runtime.show({
       memo: { ...jobMemo(report, this.runtime.now()), ...unanswered },
       details: fenced(
         [ending?.message, ...progressText(report).split(' · ')].filter(Boolean).join('\n'),
         4000,
       ),
-      attributes: index?.searchable ? { ...attributesOf(report), status } : undefined,
+      attributes: index && attributesFor(this.runtime, index, report),
     });
   }
 }

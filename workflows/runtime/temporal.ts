@@ -1,5 +1,6 @@
 // Calls that finish in one workflow task go on in the order of their promise hops, which a replay must repeat.
 // So an `await` or a `then` that is added to one method here, and not to the others, can break old histories.
+import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import {
   ActivityFailure,
   ApplicationFailure,
@@ -27,7 +28,7 @@ import {
   type ActivityOptions,
 } from '@temporalio/workflow';
 import { WORKFLOW_TYPE } from '../../src/core/ids';
-import { SEARCH_ATTRIBUTES, startOptions } from '../../src/core/run/display';
+import { SEARCH_ATTRIBUTES, startOptions, type Attributes } from '../../src/core/run/display';
 import type { RunInput } from '../../src/core/run/input';
 import {
   activityType,
@@ -163,7 +164,7 @@ async function runAtMostOnce<Name extends PaidActivity>(
 const runChild: Runtime['runChild'] = async (id, input, taskQueue) => {
   try {
     return await executeChild<(input: RunInput) => Promise<Report>>(WORKFLOW_TYPE, {
-      ...startOptions(input.agent, input.task),
+      ...startOptions(input, input.task),
       workflowId: id,
       taskQueue,
       args: [input],
@@ -178,7 +179,7 @@ const runChild: Runtime['runChild'] = async (id, input, taskQueue) => {
 };
 
 const startItem: Runtime['startItem'] = async (workflowId, input, task) => {
-  const options = { ...startOptions(input.agent, task), workflowId, parentClosePolicy: 'ABANDON' } as const;
+  const options = { ...startOptions(input, task), workflowId, parentClosePolicy: 'ABANDON' } as const;
   try {
     await CancellationScope.nonCancellable(() => startChild(WORKFLOW_TYPE, { ...options, args: [input] }));
   } catch (error) {
@@ -195,11 +196,11 @@ function show({ details, memo, attributes }: View): void {
   if (details !== undefined) setCurrentDetails(details);
   if (memo) upsertMemo(memo);
   if (!attributes) return;
-  upsertSearchAttributes([
-    { key: SEARCH_ATTRIBUTES.agent, value: attributes.agent },
-    { key: SEARCH_ATTRIBUTES.warned, value: attributes.warned },
-    { key: SEARCH_ATTRIBUTES.spend, value: attributes.spend },
-    { key: SEARCH_ATTRIBUTES.reason, value: attributes.reason },
-    ...(attributes.status ? [{ key: SEARCH_ATTRIBUTES.status, value: attributes.status }] : []),
-  ]);
+  const given = Object.entries(attributes).filter(([, value]) => value !== undefined);
+  upsertSearchAttributes(
+    given.map(([name, value]: [string, unknown]) => ({
+      key: SEARCH_ATTRIBUTES[name as keyof Attributes],
+      value,
+    })) as SearchAttributeUpdatePair[],
+  );
 }

@@ -83,12 +83,13 @@ async function runSubagent(
   };
   const id = childIdOf(run.id, call.name, run.state.turns, at, run.book.longestChildId);
   const { isCurrent } = run;
-  const { effects, rules, vars, forkRules } = run.state;
+  const { effects, rules, vars, labels, forkRules } = run.state;
   const input: Delegated = {
     agent: call.name,
     task,
     limits,
     vars: (vars?.given ?? vars?.value) as object | undefined,
+    labels,
     parent: {
       id: run.id,
       workflowId: run.runtime.execution.workflowId,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { varsProblems, type Origin } from '../../agent/cell-vars';
 import type { Agent } from '../../agent/define';
+import { checkLabels } from '../../agent/labels';
 import * as options from '../../agent/options';
 import { checkPassedAgent } from '../../agent/slips';
 import { mistake, UsageError } from '../../core/errors';
@@ -9,6 +10,7 @@ import { itemRunId, problemsText } from '../../core/job/items';
 import { newJob, stored, type JobPlan } from '../../core/job/state';
 import { withoutUndefined } from '../../core/json';
 import type { Duration, Limits } from '../../core/run/input';
+import type { Labels } from '../../core/run/labels';
 import { isOpen } from '../../core/run/report';
 import { writeFiles } from '../../history/files/files';
 import { paged, writePages } from '../../history/job/items';
@@ -32,13 +34,25 @@ export interface JobOptions {
   batch?: boolean;
   /** A shared budget, made with `setPool`, that must also cover each item. */
   pool?: string;
+  /** Short text to find the job and its items by. It is not encrypted. */
+  labels?: Labels;
   /** How long an item waits for a provider that is down. Default: its agent's `timeouts.outage`, or else 6 hours. */
   outage?: Duration | false;
   /** For an agent that your own Temporal worker serves. Default `loopfuse.<agent>`. */
   taskQueue?: string;
 }
 
-export const JOB_OPTIONS = ['id', 'limits', 'itemUsd', 'concurrency', 'batch', 'pool', 'outage', 'taskQueue'];
+export const JOB_OPTIONS = [
+  'id',
+  'limits',
+  'itemUsd',
+  'concurrency',
+  'batch',
+  'pool',
+  'labels',
+  'outage',
+  'taskQueue',
+];
 
 const CONCURRENCY = { plain: 10, batch: 1000, most: 1000 };
 /** The ids of its items, and of their subagents, begin with it. */
@@ -67,6 +81,7 @@ export function planOf(
     concurrency,
     batch,
     pool,
+    labels: checkLabels(given.labels, subject),
     outageMs: outage,
   });
 }

@@ -12,14 +12,14 @@ import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/
 import { causesOf } from '../../core/errors';
 import { JOB_WORKFLOW_TYPE, privateQueue, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
-import { SEARCH_ATTRIBUTES, startOptions } from '../../core/run/display';
-import { idles, isForked } from '../../core/run/input';
+import { startOptions } from '../../core/run/display';
+import { isForked, labelsOf } from '../../core/run/input';
 import { activityType } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
-import { ensureAttributes, makeSearchable } from '../../server/search-attributes';
+import { makeSearchable } from '../../server/search-attributes';
 import { getChunk, oldChunks, putChunk } from './chunks';
-import { search } from './visibility';
+import { search, startIndexed } from './visibility';
 
 const GRPC_NOT_FOUND = 5;
 const GRPC_UNAVAILABLE = 14;
@@ -48,34 +48,27 @@ export function temporalStore(client: Client): Store {
     describe: (workflowId, executionId) => describe(client, workflowId, executionId).catch(absent),
     entries: (execution) => new TemporalEntries(client, execution),
     search: (filter) => search(client, filter),
+    hasBacklog: (taskQueue) => hasBacklog(client, taskQueue),
     makeSearchable: () => makeSearchable(client),
     closed: (workflowId, signal) => closed(client, workflowId, signal),
     putChunk: (id, run, data) => putChunk(client, id, run, data),
     getChunk: (id) => getChunk(client, id).catch(absent),
     oldChunks: (now) => oldChunks(client, now),
 
-    async start(workflowId, taskQueue, input, task) {
-      const { forkOf: key } = SEARCH_ATTRIBUTES;
-      const isLinked = isForked(input) && (await ensureAttributes(client, [key]));
-      return client.workflow
-        .start(WORKFLOW_TYPE, {
-          ...(isLinked && { typedSearchAttributes: [{ key, value: input.fork.of.id }] }),
-          workflowId,
-          taskQueue,
-          args: [input],
-          ...startOptions(input.agent, task, idles(input)),
-        })
-        .then(() => true, taken);
-    },
+    start: (workflowId, taskQueue, input, task) =>
+      startIndexed(
+        client,
+        WORKFLOW_TYPE,
+        { workflowId, taskQueue, args: [input], ...startOptions(input, task) },
+        { labels: labelsOf(input), forkOf: isForked(input) ? input.fork.of.id : undefined },
+      ).then(() => true, taken),
     startJob: (workflowId, taskQueue, input) =>
-      client.workflow
-        .start(JOB_WORKFLOW_TYPE, {
-          workflowId,
-          taskQueue,
-          args: [input],
-          ...jobStartOptions(input.state.plan),
-        })
-        .then(() => true, taken),
+      startIndexed(
+        client,
+        JOB_WORKFLOW_TYPE,
+        { workflowId, taskQueue, args: [input], ...jobStartOptions(input.state.plan) },
+        input.state.plan,
+      ).then(() => true, taken),
     signal: async (workflowId, name, input) =>
       (await client.workflow
         .getHandle(workflowId)
@@ -132,6 +125,14 @@ async function closed(client: Client, workflowId: string, signal: AbortSignal): 
       await sleep(realClock, 1000, signal);
     }
   }
+}
+
+async function hasBacklog(client: Client, name: string): Promise<boolean> {
+  const { namespace } = client.options;
+  const request = { namespace, taskQueue: { name }, reportStats: true };
+  const { stats } = await client.workflowService.describeTaskQueue(request);
+  // An older server gives no figures.
+  return !stats || Number(stats.approximateBacklogCount) > 0;
 }
 
 const SCHEDULED = 1;

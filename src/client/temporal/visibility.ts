@@ -1,11 +1,14 @@
 // Temporal's index of executions.
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowStartOptions } from '@temporalio/client';
+import { optionalTsToDate } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
 import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
-import { SEARCH_ATTRIBUTES, type Memo } from '../../core/run/display';
+import { withoutUndefined } from '../../core/json';
+import { SEARCH_ATTRIBUTES, UNINDEXED_LABELS, type Memo } from '../../core/run/display';
+import { labelTerms, type Labels } from '../../core/run/labels';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { ExecutionStatus, Indexed, IndexFilter } from '../../history/store';
-import { searchable } from '../../server/search-attributes';
+import { isInvalid, registerAttributes, searchable, type Attribute } from '../../server/search-attributes';
 
 /** Temporal's `WorkflowExecutionStatus`. */
 const FAILED = 3;
@@ -20,40 +23,67 @@ const STATUS_NAMES: Record<ExecutionStatus, string> = {
   CONTINUED_AS_NEW: 'ContinuedAsNew',
 };
 
+/** Most searches end within the first page. Each later one is a call that counts against the namespace's limit. */
+const PAGE_SIZES = { first: 200, later: 1000 };
+/** Stores round times, each in its own way. */
+const SLACK_MS = 1000;
+
 /** The client's own `list` would throw at a memo that it cannot decode. */
 export async function* search(client: Client, filter: IndexFilter): AsyncGenerator<Indexed> {
-  if (filter.forkOf && !(await searchable(client, [SEARCH_ATTRIBUTES.forkOf]))) return;
-  const request = {
-    namespace: client.options.namespace,
-    query: await queryFor(client, filter),
-    pageSize: 200,
+  const { namespace } = client.options;
+  const list = (query: string, nextPageToken?: Uint8Array) => {
+    const pageSize = nextPageToken ? PAGE_SIZES.later : PAGE_SIZES.first;
+    return client.workflowService.listWorkflowExecutions({ namespace, query, pageSize, nextPageToken });
   };
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const page = await client.workflowService.listWorkflowExecutions({ ...request, nextPageToken });
-    for (const info of page.executions) {
-      const execution = {
-        workflowId: String(info.execution?.workflowId),
-        runId: String(info.execution?.runId),
-      };
-      const memo = () => decodeMemo(new TemporalEntries(client, execution), info.memo).catch(() => undefined);
-      yield { ...execution, failed: Number(info.status) === FAILED, memo };
-    }
-    nextPageToken = page.nextPageToken;
-  } while (nextPageToken?.length);
+  let query = queryFor(filter, []);
+  let page = await list(query).catch(async (error: unknown) => {
+    if (!isInvalid(error)) throw error;
+    const lacking = await lackingAmong(client, attributesFor(filter));
+    if (lacking.length === 0) throw error;
+    query = queryFor(filter, lacking);
+    return lacking.includes(SEARCH_ATTRIBUTES.forkOf) ? undefined : list(query);
+  });
+  while (page) {
+    for (const info of page.executions) yield indexed(client, info);
+    page = page.nextPageToken?.length ? await list(query, page.nextPageToken) : undefined;
+  }
+}
+
+function indexed(client: Client, info: temporal.api.workflow.v1.IWorkflowExecutionInfo): Indexed {
+  const execution = { workflowId: String(info.execution?.workflowId), runId: String(info.execution?.runId) };
+  return {
+    ...execution,
+    failed: Number(info.status) === FAILED,
+    taskQueue: String(info.taskQueue),
+    startTime: optionalTsToDate(info.startTime)!,
+    closeTime: optionalTsToDate(info.closeTime),
+    memo: () => decodeMemo(new TemporalEntries(client, execution), info.memo).catch(() => undefined),
+  };
+}
+
+async function lackingAmong(client: Client, attributes: Attribute[]): Promise<Attribute[]> {
+  const present = await Promise.all(attributes.map((attribute) => searchable(client, [attribute])));
+  return attributes.filter((_, at) => !present[at]);
+}
+
+function attributesFor({ agent, reason, forkOf, labels, since, until }: IndexFilter): Attribute[] {
+  const used = withoutUndefined({ agent, reason, forkOf, labels, updatedAt: since ?? until });
+  return Object.keys(used).map((name) => SEARCH_ATTRIBUTES[name as keyof typeof used]);
 }
 
 export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
-async function queryFor(
-  client: Client,
-  { onlyJobs, statuses, run, idPrefix, notIdPrefixes = [], queuePrefix, forkOf, agent, reason }: IndexFilter,
-) {
+function queryFor(filter: IndexFilter, lacking: Attribute[]): string {
+  const { onlyJobs, statuses, run, idPrefix, notIdPrefixes = [], queuePrefix, forkOf, labels } = filter;
   // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
-  const hint = ({ name }: { name: string }, value?: string) =>
-    value && `${name} = ${quoted(value)} OR ${name} IS NULL`;
-  const hints = (agent || reason) && (await searchable(client));
-  const terms = [
+  const hint = (key: Attribute, operator: string, value?: string) =>
+    value && !lacking.includes(key) && `${key.name} ${operator} ${quoted(value)} OR ${key.name} IS NULL`;
+  const changed = (operator: string, ms: number) => {
+    const time = new Date(ms).toISOString();
+    const open = allOf(["ExecutionStatus = 'Running'", hint(SEARCH_ATTRIBUTES.updatedAt, operator, time)]);
+    return `CloseTime ${operator} ${quoted(time)} OR (${open})`;
+  };
+  return allOf([
     `WorkflowType IN (${[JOB_WORKFLOW_TYPE, ...(onlyJobs ? [] : [WORKFLOW_TYPE])].map(quoted).join(', ')})`,
     statuses?.map((status) => `ExecutionStatus = '${STATUS_NAMES[status]}'`).join(' OR '),
     run && `WorkflowId = ${quoted(run)} OR WorkflowId STARTS_WITH ${quoted(`${run}~`)}`,
@@ -61,10 +91,46 @@ async function queryFor(
     ...notIdPrefixes.map((prefix) => `WorkflowId NOT STARTS_WITH ${quoted(prefix)}`),
     queuePrefix && `TaskQueue STARTS_WITH ${quoted(queuePrefix)}`,
     forkOf && `${SEARCH_ATTRIBUTES.forkOf.name} = ${quoted(forkOf)}`,
-    hints && hint(SEARCH_ATTRIBUTES.agent, agent),
-    hints && hint(SEARCH_ATTRIBUTES.reason, reason),
+    hint(SEARCH_ATTRIBUTES.agent, '=', filter.agent),
+    hint(SEARCH_ATTRIBUTES.reason, '=', filter.reason),
+    labels && !lacking.includes(SEARCH_ATTRIBUTES.labels) && labelled(labels),
+    filter.since !== undefined && changed('>=', filter.since - SLACK_MS),
+    filter.until !== undefined && changed('<=', filter.until + SLACK_MS),
+  ]);
+}
+
+const allOf = (terms: (string | false | undefined)[]) =>
+  terms.flatMap((term) => (term ? `(${term})` : [])).join(' AND ');
+
+function labelled(labels: Labels): string {
+  const terms = labelTerms(labels).map((term) => `${SEARCH_ATTRIBUTES.labels.name} = ${quoted(term)}`);
+  return `(${allOf(terms)}) OR TemporalChangeVersion = ${quoted(UNINDEXED_LABELS)}`;
+}
+
+/** Starts a workflow that can be found before any worker has had it, as far as the namespace has the attributes. */
+export async function startIndexed(
+  client: Client,
+  type: string,
+  options: WorkflowStartOptions,
+  { labels, forkOf }: { labels?: Labels; forkOf?: string },
+): Promise<unknown> {
+  const pairs = [
+    ...(labels ? [{ key: SEARCH_ATTRIBUTES.labels, value: labelTerms(labels) }] : []),
+    ...(forkOf ? [{ key: SEARCH_ATTRIBUTES.forkOf, value: forkOf }] : []),
   ];
-  return terms.flatMap((term) => (term ? `(${term})` : [])).join(' AND ');
+  const start = (typedSearchAttributes: typeof pairs) =>
+    client.workflow.start(type, { ...options, typedSearchAttributes });
+  const orElse = (next: () => Promise<unknown>) => (error: unknown) => {
+    if (pairs.length > 0 && isInvalid(error)) return next();
+    throw error;
+  };
+  const keys = pairs.map(({ key }) => key);
+  const register = () => registerAttributes(client.connection, client.options.namespace, keys);
+  // Asking first would be a visibility call for each start. A worker adds the labels, if it can.
+  return start(pairs)
+    .catch(orElse(() => register().then(() => start(pairs))))
+    .catch(orElse(() => start(pairs.filter(({ key }) => key !== SEARCH_ATTRIBUTES.labels))))
+    .catch(orElse(() => start([])));
 }
 
 async function decodeMemo(

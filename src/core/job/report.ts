@@ -58,7 +58,15 @@ export function jobReport(id: string, state: JobState, now: number, ending?: End
   const left = ending ? undefined : msLeft(state, now);
   const items = withoutUndefined({ total: marks.length, ...counts, running: open.length, msLeft: left });
   const totals = { text: '', turns, toolCalls, workingMs, spend };
-  return withoutUndefined({ id, agent: plan.agent, ...standing, ...totals, pool: plan.pool, items });
+  return withoutUndefined({
+    id,
+    agent: plan.agent,
+    ...standing,
+    ...totals,
+    pool: plan.pool,
+    labels: plan.labels,
+    items,
+  });
 }
 
 /** One line, with the spend that is certain apart from what running items hold. */
@@ -92,12 +100,12 @@ export function jobMemo(job: JobReport, now: number): JobMemo {
   };
 }
 
-export function jobStartOptions({ agent, items, limit, batch }: JobPlan) {
+export function jobStartOptions({ agent, items, limit, batch, labels }: JobPlan) {
   const task = `a job of ${plural(totalOf(items), 'item')}`;
   const how = `for at most ${formatUsd(toUsd(limit))}${batch ? ', in message batches' : ''}`;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    memo: { agent, task, isJob: true } satisfies JobMemo,
+    memo: { agent, task, isJob: true, ...(labels && { labels }) } satisfies JobMemo,
     staticSummary: `This is ${task}, ${how}. Each item is a child workflow, and a cancel ends them all.`,
   } as const;
 }

@@ -1,5 +1,6 @@
 import { toNano, type Nano } from '../budget/money';
 import type { Execution, Limits } from '../run/input';
+import type { Labels } from '../run/labels';
 import type { Ending, Report } from '../run/report';
 import { withFact } from '../run/upgrade';
 import type { Brake } from '../subagents/family';
@@ -24,6 +25,7 @@ export interface JobPlan {
   limit: Nano;
   concurrency: number;
   batch?: boolean;
+  labels?: Labels;
   /** These four are for each item. */
   limits?: Limits;
   agentLimits?: Limits;

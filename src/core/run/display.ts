@@ -3,6 +3,8 @@ import { formatUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
+import { idles, labelsOf, type WorkflowInput } from './input';
+import { labelTerms, type Labels } from './labels';
 import { saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
 import type { Rules } from './rules';
 
@@ -13,30 +15,51 @@ export const SEARCH_ATTRIBUTES = {
   spend: { name: 'LoopfuseSpendUsd', type: 'DOUBLE' },
   status: { name: 'LoopfuseStatus', type: 'KEYWORD' },
   forkOf: { name: 'LoopfuseForkOf', type: 'KEYWORD' },
+  labels: { name: 'LoopfuseLabels', type: 'KEYWORD_LIST' },
+  updatedAt: { name: 'LoopfuseUpdatedAt', type: 'DATETIME' },
 } as const;
 
+/**
+ * The patch of a run whose labels the namespace could not index. Temporal indexes patches in every namespace, so the
+ * run is still found once `LoopfuseLabels` has been registered.
+ */
+export const UNINDEXED_LABELS = 'unindexed-labels';
+
 /** Which of them a namespace has. Setting one that it lacks would stall the run. */
-export type Searchable = Pick<Rules, 'searchable' | 'statusSearchable'>;
+export type Searchable = Pick<
+  Rules,
+  'searchable' | 'statusSearchable' | 'labelsSearchable' | 'timeSearchable'
+>;
 
 export interface Attributes {
   agent: string;
   warned: boolean;
   spend: number;
   reason: string | null;
-  /** Left as it was unless it is given. */
+  /** These are left as they were unless they are given. */
   status?: string;
+  labels?: string[] | null;
+  updatedAt?: Date;
 }
 
-export const attributesOf = ({ agent, lastWarning, spend, reason }: Report): Attributes => ({
+export const attributesOf = (
+  { agent, lastWarning, spend, reason, status, labels }: Report,
+  index: Searchable,
+  now: number,
+): Attributes => ({
   agent,
   warned: lastWarning !== undefined,
   spend: spend.usd,
   reason: reason ?? null,
+  status: index.statusSearchable ? status : undefined,
+  labels: index.labelsSearchable ? (labels ? labelTerms(labels) : null) : undefined,
+  updatedAt: index.timeSearchable ? new Date(now) : undefined,
 });
 
 /** A glance at a run, for the UI and as a first filter for `list`. The history has the exact figures. */
 export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason' | 'message' | 'turns'>> {
   task?: string | null;
+  labels?: Labels | null;
   pool?: string;
   cause?: string | null;
   fix?: string | null;
@@ -122,9 +145,11 @@ const CONVERSATION_SUMMARY =
   'A conversation, which stays Running between messages. To add one, signal send with a messageId and content.';
 
 /** How every execution is started: never twice under one id, and with its task on show. */
-export function startOptions(agent: string, task: Content, isConversation = false) {
+export function startOptions(input: WorkflowInput, task: Content) {
+  const [isConversation, labels] = [idles(input), labelsOf(input)];
   const memo = {
-    agent,
+    agent: input.agent,
+    ...(labels && { labels }),
     task: taskLine(task),
     ...(isConversation && { conversation: true }),
   } satisfies Memo;

@@ -43,4 +43,8 @@ export function forThisFormat<Input extends RunInput>(workflowId: string, input:
   return { ...input, loopfuseFormat: FORMAT, state, from: { workflowId, runId: NO_EXECUTION } };
 }
 
+/** An input that an earlier release can serve is left for any worker. That release knows no labels. */
+export const forItsFormat = <Input extends RunInput>(workflowId: string, input: Input): Input =>
+  input.labels ? forThisFormat(workflowId, input) : input;
+
 const NO_EXECUTION = '00000000-0000-4000-8000-000000000000';

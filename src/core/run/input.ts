@@ -7,6 +7,7 @@ import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
 import type { ForkRules } from '../tools/forks';
 import type { Content } from '../transcript/content';
+import { labelsIn, type Labels } from './labels';
 import type { ForkPoint } from './report';
 import type { Listener, RunState } from './state';
 import type { Scope } from './vars';
@@ -40,6 +41,8 @@ export interface RunInput {
   pool?: string;
   /** For the agent's tools and hooks. The model neither sees nor sets them. */
   vars?: object;
+  /** Short text to find the run by. It is not encrypted. */
+  labels?: Labels;
   /** The span that the run's trace goes under, in the W3C's form. A client fills in the active one. */
   traceparent?: string;
 }
@@ -154,6 +157,9 @@ export const idles = (input: WorkflowInput | undefined): boolean =>
 export const poolOf = (input: WorkflowInput | undefined): string | undefined =>
   isCarried(input) ? input.state.rules.pool : input?.pool;
 
+export const labelsOf = (input: WorkflowInput | undefined): Labels | undefined =>
+  labelsIn(isCarried(input) ? input.state : input);
+
 export const INPUT_KEYS = [
   'agent',
   'task',
@@ -161,6 +167,7 @@ export const INPUT_KEYS = [
   'agentLimits',
   'pool',
   'vars',
+  'labels',
   'traceparent',
 ] satisfies (keyof RunInput)[];
 

@@ -5,6 +5,7 @@ import type { Diagnosis, StopReason } from '../guard/diagnosis';
 import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
 import type { StopDetails } from '../transcript/messages';
 import { say, type Fact } from './facts';
+import type { Labels } from './labels';
 
 export const FAILURE_REASONS = [...ERROR_CLASSES, 'terminated', 'timed_out', 'reset'] as const;
 
@@ -117,6 +118,7 @@ export interface Report<Output = unknown> {
   /** Set once the fallback model has taken over. */
   fallbackModel?: string;
   pool?: string;
+  labels?: Labels;
   forkOf?: ForkPoint;
   /** For an item: the id of its job. */
   job?: string;

@@ -105,8 +105,10 @@ export interface Rules {
   tools: ToolRules[];
   /** The namespace has loopfuse's search attributes. */
   searchable: boolean;
-  /** It has `LoopfuseStatus` too, which `searchable` does not vouch for. */
+  /** It has these later ones too, which `searchable` does not vouch for. */
   statusSearchable?: boolean;
+  labelsSearchable?: boolean;
+  timeSearchable?: boolean;
 }
 
 type Group = 'limits' | 'timeouts' | 'context' | 'loop';

@@ -16,6 +16,7 @@ import type { Polls } from '../tools/retries';
 import type { ContextRef, ContextSize } from '../transcript/context';
 import { withoutFacts, type Container, type Message, type StopDetails } from '../transcript/messages';
 import { referencesIn } from '../transcript/tool-references';
+import type { Labels } from './labels';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
@@ -70,6 +71,7 @@ interface StateFields extends ProgressFields {
   listener?: Listener;
   rules: Rules;
   vars?: RunVars;
+  labels?: Labels;
   /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
   instructions?: { hash: string; text?: string };
   conversation?: Conversation;
@@ -162,7 +164,18 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
   const forkOf = state.forked?.of;
   const job = state.job && runOf(state.job.id);
   const extras = { neededUsd, lastWarning, stopDetails, fallbackModel, pool: rules.pool, forkOf, job };
-  return withoutUndefined({ id, agent, ...standing, text, turns, toolCalls, workingMs, spend, ...extras });
+  return withoutUndefined({
+    id,
+    agent,
+    ...standing,
+    labels: state.labels,
+    text,
+    turns,
+    toolCalls,
+    workingMs,
+    spend,
+    ...extras,
+  });
 }
 
 /** The report of a run that has ended in this state, with what people said that the model never replied to. */

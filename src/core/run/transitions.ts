@@ -19,6 +19,7 @@ import {
   resumedOutageMs,
   type RunInput,
 } from './input';
+import { labelsIn } from './labels';
 import type { Frozen } from './protocol';
 import type { Report } from './report';
 import { completeRules, DEFAULT_OUTAGE_MS, type RunLimits } from './rules';
@@ -48,6 +49,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     origin: { workflowId: frozen.context.workflowId, runId: frozen.context.runId },
     traceparent: traceparentIn(input),
     vars: varsOf(input, frozen),
+    labels: labelsIn(input),
     instructions: frozen.instructions === undefined ? undefined : { hash: frozen.instructions },
     listener: parent?.listener,
     // A subagent's calls belong to the message that its parent is answering.

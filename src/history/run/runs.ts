@@ -1,7 +1,7 @@
 import { messageTaken, passedOver } from '../../core/conversation/transitions';
 import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { pendingOf, requestIn, waitingFor } from '../../core/people/decisions';
-import { isCarried, isDelegated, jobLoanOf, type WorkflowInput } from '../../core/run/input';
+import { isCarried, isDelegated, jobLoanOf, labelsOf, type WorkflowInput } from '../../core/run/input';
 import type { Milestone } from '../../core/run/protocol';
 import {
   ANSWERED,
@@ -77,9 +77,10 @@ export async function readExecution(
     const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
     report = withUnreadSteers(report, { ...state, inbox, steering: milestone?.state?.steering });
   }
+  const labels = report.labels ?? labelsOf(input);
   return {
     ...found,
-    report,
+    report: labels ? { ...report, labels } : report,
     nextWorkflowId: workflowIdOf(id, resumesOf(latest.workflowId) + 1),
     state,
     noWorker: Boolean(idle),

@@ -144,7 +144,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     },
     async runChild(id, input, taskQueue = ownQueue) {
       if (cluster.latest(id)) throw new Error(`Workflow execution already started: ${id}`);
-      const { memo } = startOptions(input.agent, input.task);
+      const { memo } = startOptions(input, input.task);
       cluster.launch({ workflowId: id, type: WORKFLOW_TYPE, taskQueue, input, memo, parent: workflowId });
       const cancelChild = () => void cluster.store.cancel(id);
       const listeners = [execution.on('cancel', cancelChild), execution.on('close', cancelChild)];
@@ -155,7 +155,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     },
 
     async startItem(id, input, task) {
-      const { memo } = startOptions(input.agent, task);
+      const { memo } = startOptions(input, task);
       const launch = {
         workflowId: id,
         type: WORKFLOW_TYPE,

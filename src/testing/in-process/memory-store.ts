@@ -4,7 +4,7 @@ import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/
 import { isJob, JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
-import { idles, isForked } from '../../core/run/input';
+import { isForked } from '../../core/run/input';
 import type { Described, IndexFilter, Store } from '../../history/store';
 import { asReceived, type Launch, type MemoryExecution } from './execution';
 
@@ -50,7 +50,14 @@ export function memoryStore(server: Server): Store {
     clock: server.clock,
     signal,
     isGone: (error) => error instanceof Gone,
-    makeSearchable: () => Promise.resolve({ searchable: true, statusSearchable: true }),
+    makeSearchable: () =>
+      Promise.resolve({
+        searchable: true,
+        statusSearchable: true,
+        labelsSearchable: true,
+        timeSearchable: true,
+      }),
+    hasBacklog: (taskQueue) => Promise.resolve(!server.serves(taskQueue)),
 
     describe(workflowId, executionId) {
       const execution = find(workflowId, executionId);
@@ -67,10 +74,15 @@ export function memoryStore(server: Server): Store {
     // eslint-disable-next-line @typescript-eslint/require-await
     async *search(filter) {
       const found = server.executions.filter((execution) => fits(execution, filter)).reverse();
-      for (const { launch, runId, status, memo } of found.sort((a, b) => Number(b.isOpen) - Number(a.isOpen)))
+      const closedAt = ({ closeTime }: MemoryExecution) => closeTime?.getTime() ?? Number.MAX_SAFE_INTEGER;
+      found.sort((a, b) => closedAt(b) - closedAt(a));
+      for (const { launch, runId, status, startTime, closeTime, memo } of found)
         yield {
           workflowId: launch.workflowId,
           runId,
+          taskQueue: launch.taskQueue,
+          startTime,
+          closeTime,
           failed: status === 'FAILED',
           memo: () => Promise.resolve(memo),
         };
@@ -81,7 +93,7 @@ export function memoryStore(server: Server): Store {
     },
 
     start(workflowId, taskQueue, input, task) {
-      const { memo } = startOptions(input.agent, task, idles(input));
+      const { memo } = startOptions(input, task);
       return start({ workflowId, type: WORKFLOW_TYPE, taskQueue, input, memo });
     },
     startJob(workflowId, taskQueue, input) {

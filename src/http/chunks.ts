@@ -1,13 +1,17 @@
 // The part of the AI SDK's UI message stream that the handler speaks.
 import { realClock, within } from '../clock';
 import type { Report, Spend } from '../core/run/report';
+import type { OutcomeData } from './outcomes';
 import { WORDS, type WAITS } from './words';
 
 /** The data of the part `data-spend`: the conversation's totals. */
 export type SpendData = Pick<Spend, 'usd' | 'unconfirmedUsd' | 'limitUsd'>;
 
 /** The data of the part `data-stop`, which a reply has if it ended without an answer. */
-export type StopData = Pick<Report, 'status' | 'reason' | 'message'>;
+export type StopData = Pick<Report, 'status' | 'reason' | 'message'> & {
+  /** The money that ran out was the pool's, so a new chat would not help. */
+  pool?: true;
+};
 
 /** The data of the part `data-waiting`, which `onData` gets when a reply is held up, and with `null` when it goes on. */
 export type WaitingData = { for: keyof typeof WAITS; message: string } | null;
@@ -31,6 +35,7 @@ export type Chunk =
   | { type: 'tool-approval-request'; toolCallId: string; approvalId: string }
   | { type: 'data-spend'; id: string; data: SpendData }
   | { type: 'data-stop'; id: string; data: StopData }
+  | { type: 'data-outcome'; id: string; data: OutcomeData }
   | { type: 'data-waiting'; data: WaitingData; transient: true }
   | { type: 'data-restart'; data: object; transient: true }
   | { type: 'error'; errorText: string }
@@ -80,6 +85,7 @@ export function addTo(parts: Part[], chunk: Chunk): void {
       const { type, ...fields } = chunk;
       return void change(chunk.toolCallId, { ...fields, state: type.replace('tool-', '') });
     }
+    case 'data-outcome':
     case 'data-spend':
     case 'data-stop':
       return void parts.push(chunk);

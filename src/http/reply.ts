@@ -1,7 +1,9 @@
 // Turns what happens during one reply into the chunks of one assistant message.
+import { isPoolStop } from '../core/run/limits';
 import type { PendingApproval, Report, Spend, Standing } from '../core/run/report';
 import type { CallMade, CallResult, News, TurnText } from '../history/follow/news';
 import type { Chunk, Part, UiMessage } from './chunks';
+import { errorTextOf, outcomeOf, type Outcome } from './outcomes';
 import { plainly, WORDS } from './words';
 
 /** A reply is named after its message, so that every stream of it replaces the same one. */
@@ -90,7 +92,7 @@ export class Reply {
       if (call) Object.assign(call, { input, asked: { id, external } });
     }
     // Nothing runs during a wait, so these have had their last try.
-    for (const call of this.calls.values()) if (call.ran) this.fail(call.id, WORDS.toolFailed);
+    for (const call of this.calls.values()) if (call.ran) this.fail(call.id, 'failed');
   }
 
   /** Ends the stream, though not the reply, on the calls that wait for a person. */
@@ -136,8 +138,8 @@ export class Reply {
   end(ending?: Pick<Report, 'status' | 'reason' | 'fact'>, spend = this.spend): void {
     this.spend = spend;
     for (const { id, asked, ran, isBelow } of this.calls.values())
-      if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: '', code: 'other' });
-      else this.fail(id, WORDS.noResult);
+      if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: '', code: 'withdrawn' });
+      else this.fail(id, 'unknown');
     if (!ending || ending.status === 'answered') return this.finish('stop');
 
     const { status, reason } = ending;
@@ -148,7 +150,8 @@ export class Reply {
       this.step = { begun: false, shown: '', past: false };
       this.say(message, { loopfuse: { stop: true } });
     }
-    this.send({ type: 'data-stop', id: 'stop', data: { status, reason, message } });
+    const pool = isPoolStop(ending) || undefined;
+    this.send({ type: 'data-stop', id: 'stop', data: { status, reason, message, pool } });
     this.finish(status === 'failed' ? 'error' : 'other', status === 'failed' ? message : undefined);
   }
 
@@ -186,7 +189,8 @@ export class Reply {
     Object.assign(step, { textOpen: true, shown: step.shown + delta });
   }
 
-  private result({ id: toolCallId, status, text, code }: CallResult): void {
+  private result(result: CallResult): void {
+    const { id: toolCallId, status, text, code } = result;
     const call = this.show(toolCallId);
     if (!call) return;
     const refused = status === 'error' && code !== undefined && code !== 'recorded';
@@ -194,16 +198,23 @@ export class Reply {
       if (!this.hadCalls.get(toolCallId)?.approval)
         this.send({ type: 'tool-approval-request', toolCallId, approvalId: call.asked.id });
       this.send({ type: 'tool-output-denied', toolCallId });
-    } else if (status === 'error') this.fail(toolCallId, refused ? WORDS.notRun : WORDS.toolFailed);
+      this.send({ type: 'data-outcome', id: toolCallId, data: { outcome: outcomeOf(result) } });
+    } else if (status === 'error') this.fail(toolCallId, outcomeOf(result));
     else
       this.send({ type: 'tool-output-available', toolCallId, output: valueOf(text), providerExecuted: true });
     call.state = 'ended';
   }
 
-  private fail(toolCallId: string, errorText: string): void {
+  private fail(toolCallId: string, outcome: Outcome): void {
     const call = this.show(toolCallId);
     if (!call) return;
-    this.send({ type: 'tool-output-error', toolCallId, errorText, providerExecuted: true });
+    this.send({
+      type: 'tool-output-error',
+      toolCallId,
+      errorText: errorTextOf(outcome),
+      providerExecuted: true,
+    });
+    this.send({ type: 'data-outcome', id: toolCallId, data: { outcome } });
     call.state = 'ended';
   }
 
@@ -256,8 +267,6 @@ export class Reply {
     return `text-${this.steps}`;
   }
 }
-
-/** How every rulebook begins the result of a call that it did not let through. */
 
 /** A result is stored as text. A page expects an object to come back as one. */
 function valueOf(text: string): unknown {

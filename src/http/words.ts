@@ -33,7 +33,8 @@ export const WAITS = {
 export const WORDS = {
   toolFailed: 'The tool failed.',
   notRun: 'The call was not run.',
-  noResult: 'The reply ended before this call had a result.',
+  unknown: 'It is not known whether this call took effect.',
+  notShown: 'The call succeeded, but its result cannot be shown.',
   restarted: 'The reply broke off and has begun again. Reconnect to see it.',
   notTaken: 'The message was not accepted.',
   notReached: 'The message was accepted, but the assistant has not come to it. Send it again.',

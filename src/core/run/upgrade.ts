@@ -112,6 +112,7 @@ export function resultIn(sent: string): ResultFacts {
     at,
     errorClass: errorClass as ErrorClass | undefined,
     code: errorClass === 'permission' ? refusalIn(sent.slice(...at), advice ?? '') : undefined,
+    outcome: advice?.startsWith(VERSION_1.says.unsure) ? 'unsure' : undefined,
     advice,
     notes: notes.length > 0 ? notes : undefined,
   });

@@ -169,3 +169,9 @@ export type Refusal =
 
 /** `recorded` is for a result that a fork took from its source. */
 export type ResultCode = Refusal | 'recorded';
+
+/**
+ * What is known of a failed call's work. `invalid` and `refused` calls never reached the tool. `harmless` ones did, and
+ * it says that nothing happened. `unsure` ones were cut off. `done` ones succeeded, but what they returned cannot be shown.
+ */
+export type ErrorOutcome = 'invalid' | 'refused' | 'harmless' | 'unsure' | 'done';

@@ -1,7 +1,7 @@
 import { loadOf, MAX_MESSAGE_BYTES, type Attachment, type Reference } from '../files/attachments';
 import { attachmentRules, pagingRules, type Rulebook, type Wording } from '../rulebook';
 import { cut } from '../text';
-import type { ErrorClass, Fault, Refusal, ResultCode } from './error-classes';
+import type { ErrorClass, ErrorOutcome, Fault, Refusal, ResultCode } from './error-classes';
 import { cutWithNote, type Copy } from './paging';
 
 /** As runs of rulebook 1 keep one. */
@@ -32,11 +32,7 @@ export interface ToolError {
   advice?: string;
   retryAfterMs?: number;
   copy?: Copy;
-  /**
-   * `invalid` and `refused` calls never reached the tool. `harmless` ones did, and it says that nothing happened.
-   * `done` ones succeeded, but what they returned cannot be shown.
-   */
-  outcome?: 'invalid' | 'refused' | 'harmless' | 'unsure' | 'done';
+  outcome?: ErrorOutcome;
   code?: ResultCode;
 }
 

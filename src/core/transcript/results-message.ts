@@ -55,6 +55,7 @@ function render({ result, notes = [] }: Omit<AnsweredCall, 'id'>, says: Wording,
     at: [from, from + text.length],
     errorClass: error?.errorClass,
     code: code ?? (error?.outcome === 'refused' ? 'other' : undefined),
+    outcome: error?.outcome,
     advice,
     notes: notes.length > 0 ? notes : undefined,
   });

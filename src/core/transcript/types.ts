@@ -1,6 +1,6 @@
 // Messages and tools as they are stored, and as `Content` and `export` show them. A provider adapts to these.
 // Users mix them with the types of Anthropic's SDK, which test/types/sdk.cts checks.
-import type { ErrorClass, ResultCode } from '../tools/error-classes';
+import type { ErrorClass, ErrorOutcome, ResultCode } from '../tools/error-classes';
 
 /** What one maker defines, and loopfuse passes on unread. `unknown` would not fit the types of that maker's SDK. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -149,6 +149,7 @@ export interface ResultFacts {
   status: 'ok' | 'no_results' | 'error';
   errorClass?: ErrorClass;
   code?: ResultCode;
+  outcome?: ErrorOutcome;
   advice?: string;
   /** Where the result's own text starts and ends in its block. */
   at: [number, number];

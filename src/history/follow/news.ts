@@ -2,7 +2,7 @@
 import { withoutUndefined } from '../../core/json';
 import type { Execution } from '../../core/run/input';
 import type { Step } from '../../core/run/report';
-import type { ResultCode } from '../../core/tools/error-classes';
+import type { ErrorOutcome, ResultCode } from '../../core/tools/error-classes';
 import type { ToolResult } from '../../core/tools/results';
 import { resultsIn } from '../../core/transcript/authors';
 import { callsOf, saidIn, type Message } from '../../core/transcript/messages';
@@ -36,6 +36,8 @@ export interface CallResult {
   text: string;
   /** Why it did not run, if it did not. */
   code?: ResultCode;
+  /** What is known of a failed call's work. */
+  outcome?: ErrorOutcome;
 }
 
 /** The latest value that a running tool gave to `progress`. */
@@ -113,4 +115,4 @@ export async function newsOf(
 const resultsAmong = (messages: Message[]): CallResult[] =>
   messages
     .flatMap(resultsIn)
-    .map(({ id, status, text, code }) => withoutUndefined({ id, status, text, code }));
+    .map(({ id, status, text, code, outcome }) => withoutUndefined({ id, status, text, code, outcome }));

@@ -12,7 +12,7 @@ import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/sta
 import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversation';
+import { endReply, goesOn, hasWaitingMessage, isWoken, prepareMessages, isWokenInTime } from './conversation';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
@@ -110,6 +110,8 @@ async function work(run: Run): Promise<Ending | Rollover | Refused> {
     if (!hasMessage()) {
       if (goesOn(run, ending)) {
         await reply(run, ending);
+        if (run.state.rules.timeouts.conversationMs !== undefined && (await expires(run, ending)))
+          return ending;
         continue;
       }
       const mayGoOn = ending.status !== 'cancelled' && !run.state.conversation?.between && !run.family.braked;
@@ -147,9 +149,18 @@ const endingOf = (runtime: Runtime, error: unknown): Ending =>
 async function reply(run: Run, ending: Ending): Promise<void> {
   run.note(ending.fact, 'stop');
   await repay(run);
-  const more = hasWaitingMessage(run) || run.state.inbox.length > 0;
-  await run.record(ending, { ...endReply(run, ending), more: more || undefined });
+  const facts = endReply(run, ending);
+  await run.record(ending, { ...facts, more: isWoken(run) || undefined });
   run.notify('onEnd', ending);
+}
+
+/** Closes a conversation that stays idle for `timeouts.conversation`, with the ending of its last reply. */
+async function expires(run: Run, ending: Ending): Promise<boolean> {
+  // The loop meets a cancel again, and ends the conversation with it.
+  if (await isWokenInTime(run).catch(() => true)) return false;
+  if (run.notices.areOpen) await run.notices.delivered();
+  await run.record(ending, { state: carriedState(run.state) });
+  return !isWoken(run);
 }
 
 async function close(run: Run, ending: Ending): Promise<void> {

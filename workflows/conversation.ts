@@ -1,6 +1,8 @@
-// A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
+// A run that takes messages answers them one at a time, and waits for the next with no worker.
 import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conversation/messages';
+import { endingOf, resumptionIn, takenUpWith } from '../src/core/conversation/resumption';
 import {
+  hasNews,
   instructionsChanged,
   messagesBegun,
   messagesRead,
@@ -10,7 +12,7 @@ import {
 } from '../src/core/conversation/transitions';
 import type { Fact } from '../src/core/run/facts';
 import type { Milestone } from '../src/core/run/protocol';
-import { RUNNING, type Ending } from '../src/core/run/report';
+import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
 import { scopeOf } from '../src/core/run/state';
 import { withFact } from '../src/core/run/upgrade';
 import { rollOver, type Rollover } from './rollover';
@@ -30,19 +32,48 @@ export function takeMessage(run: Run, input: unknown): Fact | undefined {
   return receipt?.fact;
 }
 
+/** Takes the signal `resume`. Of two that race, the first counts. */
+export function takeResume(run: Run, input: unknown): void {
+  const resumption = resumptionIn(input);
+  const { between, idles } = run.state.conversation ?? {};
+  if (resumption && idles && between === 'ended') run.resumption ??= resumption;
+  else run.ignore({ code: 'ignored-resume', why: resumption ? 'not-ended' : 'unreadable' });
+}
+
+/** Whether a conversation that is between two replies has been given something to do. */
+export const isWoken = (run: Run): boolean => hasNews(run.state) || run.resumption !== undefined;
+
+/** Waits for that. False if `timeouts.conversation` passes first. A cancel makes it throw. */
+export async function isWokenInTime(run: Run): Promise<boolean> {
+  const { conversationMs: idleMs } = run.state.rules.timeouts;
+  if (idleMs === undefined || isWoken(run)) return true;
+  if (await run.runtime.until(() => isWoken(run), idleMs, { summary: 'idle' })) return true;
+  run.note({ code: 'idle-too-long', idleMs });
+  return false;
+}
+
 export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);
 
 /** Waits for the next message, and comes to it. A cancel makes it throw. */
 export async function nextMessage(run: Run): Promise<Ending | Rollover | undefined> {
-  const hasNews = () => hasWaitingMessage(run) || run.state.inbox.length > 0;
-  if (!hasNews()) await run.runtime.until(hasNews);
+  if (!isWoken(run)) await run.runtime.until(() => isWoken(run));
   run.skipTime();
-  if (run.rolloverDue()) {
+  // A brake, and a pool that was of no use, hold for one execution.
+  const startsAfresh = (run.resumption ?? run.family.braked ?? run.pool.problem) && run.isCurrent;
+  if (startsAfresh || run.rolloverDue()) {
     const rollover = await rollOver(run);
-    if (rollover) return rollover;
+    if (rollover) return withResumption(run, rollover);
+    if (run.resumption) return CANCELLED;
   }
   run.savingForWrapUp = run.state.rules.wrapUp;
   return beginMessages(run, 1);
+}
+
+/** A resume begins an execution, as that of a closed run does, so readers find its changes in an input. */
+function withResumption({ resumption }: Run, { next }: Rollover): Rollover {
+  if (!resumption) return { next };
+  const state = takenUpWith(next.state, endingOf(next.state), resumption);
+  return { next: { ...next, state, traceparent: resumption.traceparent } };
 }
 
 /** Comes to this many of the waiting messages. */
@@ -75,7 +106,10 @@ export function readMessages(run: Run): void {
 export function goesOn(run: Run, { status }: Ending): boolean {
   const { conversation } = run.state;
   // An ending between two messages is the execution's own, and would only come again.
-  if (!conversation || conversation.between || status === 'cancelled' || run.family.braked) return false;
+  if (!conversation || conversation.between || status === 'cancelled') return false;
+  // Retention would delete a closed workflow, and with it the spend and the record of effects.
+  if (conversation.idles && run.isCurrent) return true;
+  if (run.family.braked) return false;
   return hasWaitingMessage(run) || (status === 'answered' && conversation.idles === true);
 }
 

@@ -1,4 +1,5 @@
 import type { Receipt } from '../src/core/conversation/messages';
+import type { Resumption } from '../src/core/conversation/resumption';
 import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
 import { withoutUndefined } from '../src/core/json';
@@ -52,6 +53,8 @@ export class Run {
   savingForWrapUp: boolean;
   /** How many of this execution's steering messages the model has been sent. */
   steersRead = 0;
+  /** What a resume asks of a conversation that is open, until it rolls over for that. */
+  resumption?: Resumption;
   /** The retry that is under way, as people see it. */
   retrying?: Retrying;
 

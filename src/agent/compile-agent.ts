@@ -127,6 +127,7 @@ function compileAgent(
         callMs: given.timeouts.call,
         idleMs: given.timeouts.idle ?? capabilitiesOf(client, given.model).idleMs,
         approvalMs: given.timeouts.approval,
+        conversationMs: given.timeouts.conversation,
         outageMs: given.timeouts.outage,
         expectsOutage: given.timeouts.outage ? true : undefined,
         heartbeatMs: given.timeouts.heartbeat,

@@ -168,6 +168,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     idle?: Duration;
     /** How long a call may wait for approval. Default 7 days. */
     approval?: Duration;
+    /** Closes a conversation that has been idle this long, so that retention removes it. By default it is kept. */
+    conversation?: Duration;
     /** How long to wait for a provider that is down, once the retries are used. `false` fails at once. Default one hour. */
     outage?: Duration | false;
     /** How often a call in flight tells Temporal that it is alive. More costs less, and is slower to notice things. Default 1 s. */

@@ -154,6 +154,7 @@ export const agentOptions = z.strictObject({
       call: duration.prefault('30m'),
       idle: duration.optional(),
       approval: duration.prefault('7d'),
+      conversation: duration.optional(),
       outage: outage.optional(),
       heartbeat: duration.refine((ms) => ms >= 1000 && ms <= 300_000, 'must be from "1s" to "5m"').optional(),
     })

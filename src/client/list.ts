@@ -80,8 +80,8 @@ const IN_TEMPORAL: Record<Status, ExecutionStatus[]> = {
   running: ['RUNNING'],
   waiting: ['RUNNING'],
   answered: ['COMPLETED', 'RUNNING'],
-  stopped: ['FAILED'],
-  failed: ['FAILED', 'TERMINATED', 'TIMED_OUT'],
+  stopped: ['FAILED', 'RUNNING'],
+  failed: ['FAILED', 'TERMINATED', 'TIMED_OUT', 'RUNNING'],
   cancelled: ['CANCELLED'],
 };
 
@@ -161,7 +161,8 @@ async function* candidates(
     const memo = await indexed.memo();
     if (!memo) options.onUnreadable?.(id);
     if (!memo || !mayFit(indexed.failed, memo, options, store.clock.now())) continue;
-    if (isIdle(memo) && options.status !== 'answered') {
+    if (indexed.open && !mayHaveEnded(memo, options)) continue;
+    if (indexed.open && isIdle(memo) && (!options.status || isOpen({ status: options.status }))) {
       if (options.status) maybeWoken.push(indexed.workflowId);
       else idle.push(id);
       continue;
@@ -181,7 +182,18 @@ async function* woken(store: Store, workflowIds: string[]): AsyncGenerator<strin
   }
 }
 
-const isIdle = (memo: Memo) => memo.conversation && memo.status === 'answered';
+const isIdle = ({ conversation, status = 'running' }: Memo) =>
+  conversation && status !== 'cancelled' && !isOpen({ status });
+
+/** Of open workflows, only a conversation can have stopped or failed, and its memo says so. */
+function mayHaveEnded(memo: Memo, { status, reason }: ListOptions): boolean {
+  if (status !== 'stopped' && status !== 'failed' && !reason) return true;
+  return (
+    Boolean(isIdle(memo)) &&
+    memo.status === (status ?? memo.status) &&
+    memo.reason === (reason ?? memo.reason)
+  );
+}
 
 function filterFor({ status, agent, reason, stuck, parent, forkOf }: ListOptions): IndexFilter {
   const only = stuck ? 'running' : (status ?? (reason ? 'failed' : undefined));

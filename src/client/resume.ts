@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as options from '../agent/options';
-import { messageTaken, reopened } from '../core/conversation/transitions';
+import { takenUpWith, type Resumption } from '../core/conversation/resumption';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
@@ -15,9 +15,8 @@ import {
   type WorkflowInput,
 } from '../core/run/input';
 import { wouldStopAgain } from '../core/run/limits';
-import { movedToPool } from '../core/run/money';
 import { isOpen } from '../core/run/report';
-import { outageSet, resumed, takenUp } from '../core/run/transitions';
+import { SIGNALS } from '../core/run/signals';
 import type { Content } from '../core/transcript/content';
 import { unreadSteers } from '../history/conversation/messages';
 import { recover } from '../history/run/recover';
@@ -74,35 +73,52 @@ export async function resumeRun(
   if (report.status === 'answered' && message === undefined)
     throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
 
+  const changes = { limits, message, pool, outageMs };
+  const isMoved = taskQueue !== undefined && taskQueue !== description.taskQueue;
+  let closed = view;
   if (description.status === 'RUNNING' && !view.replaced) {
-    if (
-      (taskQueue !== undefined && taskQueue !== description.taskQueue) ||
-      pool !== undefined ||
-      outage !== undefined
-    )
+    const isChanged = isMoved || pool !== undefined || outage !== undefined;
+    if (report.status === 'answered' && isChanged)
       throw new UsageError(
         `${cannot} it is an open conversation. To change its queue, pool or outage, cancel it first.`,
       );
-    return void (await deliver(store, report.id, {
-      agent: report.agent,
-      task: message!,
-      limits,
-      taskQueue: '',
-    }));
+    // This refuses what would only stop again.
+    if (report.status !== 'answered') await resumption(store, view, changes);
+    if (message !== undefined && !isChanged)
+      return void (await deliver(store, report.id, {
+        agent: report.agent,
+        task: message,
+        limits,
+        taskQueue: '',
+      }));
+    const signal = { ...changesOf(changes), ...callerSpan() };
+    // The queue that it leaves may have no worker to take a signal.
+    if (isMoved) await store.terminate(description.workflowId, `Resumed on the task queue ${taskQueue}.`);
+    else if (await store.signal(description.workflowId, SIGNALS.resume, signal)) return;
+    closed = { ...(await readRun(store, report.id)), report, nextWorkflowId: view.nextWorkflowId };
   }
 
-  const input = await resumption(store, view, { limits, message, pool, outageMs });
+  const input = await resumption(store, closed, changes);
   const task = (description.memo as Memo).task ?? '';
   // Of two that race, Temporal lets only one have this id.
   if (!(await store.start(view.nextWorkflowId, taskQueue ?? description.taskQueue, input, task)))
     throw new UsageError(`${cannot} someone else has just resumed it.`);
 }
 
+type Changes = Omit<ResumeOptions, 'outage'> & { outageMs?: number };
+
+const changesOf = ({ limits = {}, message, pool, outageMs }: Changes): Resumption => ({
+  limits: options.parse(options.limits, limits, 'Cannot use those limits'),
+  message: message === undefined ? undefined : { messageId: randomUUID(), content: message },
+  pool,
+  outageMs,
+});
+
 /** The input of the execution that takes up a closed run. Throws a `UsageError` if that would only stop again. */
 export async function resumption(
   store: Store,
   view: RunView,
-  { limits = {}, message, pool, outageMs }: Omit<ResumeOptions, 'outage'> & { outageMs?: number },
+  { limits = {}, message, pool, outageMs }: Changes,
 ): Promise<WorkflowInput> {
   if (!view.state) {
     const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
@@ -110,7 +126,6 @@ export async function resumption(
   }
   const { report } = view;
   const cannot = `Cannot resume "${report.id}":`;
-  const totals = options.parse(options.limits, limits, cannot);
   const { state: before } = await recover(store, view, view.state);
   const { conversation, inbox } = before;
   if (
@@ -120,12 +135,7 @@ export async function resumption(
     message === undefined
   )
     throw new UsageError(`${cannot} it has answered every message. Add one to go on from there.`);
-  let state =
-    conversation && message !== undefined
-      ? messageTaken(reopened(takenUp(before, totals)), { messageId: randomUUID(), content: message })
-      : resumed(before, report, totals, message);
-  if (pool !== undefined) state = movedToPool(state, pool);
-  if (outageMs !== undefined) state = outageSet(state, outageMs);
+  const state = takenUpWith(before, report, changesOf({ limits, message, pool, outageMs }));
   const again = wouldStopAgain(state);
   if (again) {
     const raise = (limit?: string) =>

@@ -30,11 +30,12 @@ export function waitForRun(store: Store, id: string, options: WaitOptions = {}):
   });
 }
 
-/** Resolves when a conversation has answered every message, or has closed. */
+/** Resolves when a conversation has ended its reply to every message, or has closed. */
 async function idle(store: Store, id: string, { workflowId, runId, length }: Described, signal: AbortSignal) {
   let isFirst = true;
   for await (const { description, events } of tail(store, { workflowId, runId, at: length }, { signal })) {
-    const mayBeIdle = (isFirst || events.length > 0) && (description.memo as Memo).status === 'answered';
+    const { status = 'running' } = description.memo as Memo;
+    const mayBeIdle = (isFirst || events.length > 0) && !isOpen({ status });
     if (mayBeIdle && !isOpen((await readRun(store, id, { text: false })).report)) return;
     isFirst = false;
   }

@@ -45,6 +45,7 @@ export interface IndexFilter {
 
 export interface Indexed extends Execution {
   failed: boolean;
+  open: boolean;
   /** Undefined when it was written through another payload codec. */
   memo(): Promise<Memo | undefined>;
 }
@@ -76,6 +77,8 @@ export interface Store {
   /** False when there is no such open workflow. */
   signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
   cancel(workflowId: string): Promise<void>;
+  /** Closes it at once, with no worker. */
+  terminate(workflowId: string, why: string): Promise<void>;
   /** Keeps a part of one of a run's attachments. Doing so again changes nothing. */
   putChunk(id: string, run: string, data: Uint8Array): Promise<void>;
   getChunk(id: string): Promise<Uint8Array | undefined>;

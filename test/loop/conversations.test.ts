@@ -327,7 +327,7 @@ describe('a message whose reply was cut off by a termination', () => {
       worker.crash();
       const second = send('two', { limits: { usd: 1 } });
       await sleep(1000);
-      await world.terminate('chat~1');
+      await world.terminate('chat');
       await second;
       addWorker();
       await client.resume('chat');

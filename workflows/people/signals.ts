@@ -15,7 +15,7 @@ import type { PendingApproval } from '../../src/core/run/report';
 import { SIGNALS, steerOf } from '../../src/core/run/signals';
 import { inboxRead, steered } from '../../src/core/run/transitions';
 import { oneLine, sizeOf } from '../../src/core/text';
-import { takeMessage } from '../conversation';
+import { takeMessage, takeResume } from '../conversation';
 import { hearGrant } from '../job/item';
 import type { Run } from '../run';
 
@@ -41,6 +41,9 @@ export function listen(run: Run): void {
     const cause: Fact | undefined = as ? { code: 'takes-no-messages', as } : takeMessage(run, input);
     if (cause) run.ignore({ code: 'ignored-message', cause });
   });
+  runtime.onSignal(SIGNALS.resume, (input) =>
+    run.isCurrent ? takeResume(run, input) : unknown(SIGNALS.resume),
+  );
   run.family.listen();
   runtime.onOtherSignal(unknown);
 }

@@ -84,6 +84,9 @@ export function temporalStore(client: Client): Store {
     async cancel(workflowId) {
       await client.workflow.getHandle(workflowId).cancel().catch(absent);
     },
+    async terminate(workflowId, why) {
+      await client.workflow.getHandle(workflowId).terminate(why).catch(absent);
+    },
     async setPool(workflowId, settings) {
       await client.workflow.signalWithStart(POOL_WORKFLOW_TYPE, {
         workflowId,

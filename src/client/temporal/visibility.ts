@@ -37,7 +37,7 @@ export async function* search(client: Client, filter: IndexFilter): AsyncGenerat
         runId: String(info.execution?.runId),
       };
       const memo = () => decodeMemo(new TemporalEntries(client, execution), info.memo).catch(() => undefined);
-      yield { ...execution, failed: Number(info.status) === FAILED, memo };
+      yield { ...execution, failed: Number(info.status) === FAILED, open: !info.closeTime, memo };
     }
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);

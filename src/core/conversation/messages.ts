@@ -38,7 +38,9 @@ export interface Conversation {
   between?: 'answered' | 'ended';
   /** The reason for which it ended without one. */
   endedAs?: string;
-  /** Its workflow stays open after an answer. One that a caller began as a single task closes as usual. */
+  /** How many steers it left unread. They wait for the next message, since it would end in the same way for them. */
+  steersLeft?: number;
+  /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
 }
 
@@ -102,6 +104,12 @@ export const isMessageId = (id: unknown): id is string =>
 
 const LIMITS = ['nano', 'turns', 'tokens', 'timeMs', 'outputTokens'];
 
+export const areLimits = (limits: unknown): limits is Partial<RunLimits> =>
+  isRecord(limits) &&
+  Object.entries(limits).every(
+    ([name, value]) => LIMITS.includes(name) && Number.isSafeInteger(value) && Number(value) > 0,
+  );
+
 /** The message in a signal, which may have been typed into the Temporal UI, or what is wrong with it. */
 export function sentIn(input: unknown): Sent | { problem: string } {
   if (!isRecord(input) || !isMessageId(input.messageId))
@@ -109,9 +117,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
   const { messageId, content, vars, limits, nonce } = input;
   const problem = contentProblem('message', content, MAX_SENT_BYTES);
   if (problem) return { problem };
-  const isLimit = ([name, value]: [string, unknown]) =>
-    LIMITS.includes(name) && Number.isSafeInteger(value) && Number(value) > 0;
-  if (limits !== undefined && !(isRecord(limits) && Object.entries(limits).every(isLimit)))
+  if (limits !== undefined && !areLimits(limits))
     return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
   const traceparent = traceparentIn(input);
   return {

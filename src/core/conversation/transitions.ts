@@ -113,7 +113,15 @@ export function messagesRead(state: RunState): RunState {
 }
 
 export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
-  changed(state, { between: status === 'answered' ? 'answered' : 'ended', endedAs: reason });
+  changed(state, {
+    between: status === 'answered' ? 'answered' : 'ended',
+    endedAs: reason,
+    steersLeft: status === 'answered' ? undefined : state.inbox.length,
+  });
+
+/** Between two replies: whether someone has said something that begins another. */
+export const hasNews = (state: RunState): boolean =>
+  talkOf(state).waiting.length > 0 || state.inbox.length > (talkOf(state).steersLeft ?? 0);
 
 /** The prompt cannot change, so instructions that have are said in the conversation. */
 export const instructionsChanged = (state: RunState, text: string): RunState => ({

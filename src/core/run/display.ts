@@ -51,7 +51,7 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   retryingModel?: true | null;
   pendingApprovals?: { id: string; tool: string; input: string; expiresAt: string }[] | null;
   pendingCalls?: Memo['pendingApprovals'];
-  /** Its workflow stays open after an answer. */
+  /** Its workflow stays open after a reply. */
   conversation?: true;
   isJob?: true;
   receipt?: Receipt;

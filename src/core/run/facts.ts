@@ -188,6 +188,12 @@ const STEPS = {
     `ignored "${signal}": a run takes only the signals ${someOf(known)}`,
   'ignored-decision': ({ verdict, text }: Text & { verdict: string }) => `ignored "${verdict}": ${text}`,
   'ignored-edit': ({ call, text }: Text & { call: string }) => `ignored an edit of ${call}: ${text}`,
+  'ignored-resume': ({ why }: { why: 'unreadable' | 'not-ended' }) =>
+    why === 'unreadable'
+      ? 'ignored a resume: its input cannot be read. Send it with none, or use client.resume.'
+      : 'ignored a resume: it is only for a conversation whose latest reply stopped or failed.',
+  'idle-too-long': ({ idleMs }: { idleMs: number }) =>
+    `closed after ${formatDuration(idleMs)} with no message (timeouts.conversation)`,
   'ignored-steer': ({ text }: Text) => `ignored a steer: ${text}`,
   'ignored-message': ({ cause }: { cause: Inner }): string => `ignored a message: ${say(cause)}`,
 };

@@ -147,7 +147,7 @@ export function batchOf(input: RunInput): string | undefined {
 export const isOpening = (input: unknown): input is Opening =>
   isRecord(input) && isMessageId(input.firstMessageId);
 
-/** Whether the workflow that has this input stays open after an answer. */
+/** Whether the workflow that has this input stays open after a reply. */
 export const idles = (input: WorkflowInput | undefined): boolean =>
   isCarried(input) ? input.state.conversation?.idles === true : isOpening(input);
 

@@ -75,6 +75,8 @@ export interface Rules {
     callMs: number;
     idleMs: number;
     approvalMs: number;
+    /** A conversation that has been idle this long is closed. */
+    conversationMs?: number;
     /** Zero is off. Where the agent sets none, the run fills it in. */
     outageMs?: number;
     /** The agent set it, and so expects an address that may be down from the start. */

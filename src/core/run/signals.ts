@@ -7,6 +7,7 @@ export const SIGNALS = {
   deny: 'deny',
   answer: 'answer',
   send: 'send',
+  resume: 'resume',
 } as const;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024;

@@ -46,6 +46,9 @@ interface ProgressFields {
   container?: Container;
   /** Set in a conversation. */
   message?: Current;
+  /** After a stop on dollars or tokens: what the next call would have needed. */
+  needed?: Amount;
+  stopDetails?: StopDetails;
 }
 
 interface StateFields extends ProgressFields {
@@ -95,15 +98,12 @@ interface StateFields extends ProgressFields {
   poolsLeft?: string[];
   /** Answers in a row that did not fit the schema. */
   repairs: number;
-  stopDetails?: StopDetails;
   maxTokens: number;
   /** Unusable replies since the last usable one. */
   strikes: number;
   /** The model is in the middle of a turn, so nothing may be added before it goes on. */
   paused: boolean;
   text: string;
-  /** After a stop on dollars or tokens: what the next call would have needed. */
-  needed?: Amount;
   /** Set from when the retries were used up until the provider answers again. */
   outage?: Outage;
   /** What the provider's failures have cost since it last answered. */
@@ -125,7 +125,11 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
   const { lastWarning, onFallback, container, message } = progress;
-  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container, message };
+  const always = { ledger, turns, toolCalls, workingMs, context, size };
+  // An earlier release's checkpoint lacks these, and must not hide those of its final state.
+  const { needed, stopDetails } = progress;
+  const ofEnding = withoutUndefined({ needed, stopDetails });
+  return { ...always, lastWarning, onFallback, container, message, ...ofEnding };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

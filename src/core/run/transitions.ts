@@ -118,11 +118,13 @@ export function upgraded(state: RunState): RunState {
 /** For a reader: the state as far as the last checkpoint tells, with the last thing that the model said. */
 export function caughtUp(state: RunState, checkpoint: Progress | undefined, text?: string): RunState {
   const { message } = checkpoint ?? state;
+  const isSameReply = message?.number === state.message?.number;
   return {
     ...state,
+    stopDetails: isSameReply ? state.stopDetails : undefined,
     ...(checkpoint && progressOf(checkpoint)),
     rules: { ...state.rules, limits: message?.limits ?? state.rules.limits },
-    text: text ?? (message?.number === state.message?.number ? state.text : ''),
+    text: text ?? (isSameReply ? state.text : ''),
   };
 }
 
@@ -175,7 +177,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
 /** The state that a resume starts from. */
 export function resumed(
   state: RunState,
-  { status, reason }: Report,
+  { status, reason }: Pick<Report, 'status' | 'reason'>,
   limits: Partial<RunLimits>,
   message?: string,
 ): RunState {

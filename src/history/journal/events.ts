@@ -2,6 +2,7 @@
 // activities and signals. A payload is decoded when it is first asked for, only once, and is upgraded then.
 import { isSettings, POOL_SIGNALS, type PoolSettings, type PoolSummary } from '../../core/budget/pool';
 import { sentIn, type Receipt, type Sent } from '../../core/conversation/messages';
+import { resumptionIn, type Resumption } from '../../core/conversation/resumption';
 import { isAsk, isItemEnd, JOB_SIGNALS, type Ask, type ItemEnd } from '../../core/job/loan';
 import { isVerdict, type Verdict } from '../../core/people/decisions';
 import type { Memo } from '../../core/run/display';
@@ -67,6 +68,7 @@ export type Began = Omit<StartEntry, 'kind' | 'input'> & {
 /** Anyone can type a signal into the Temporal UI, so one that cannot be understood reads as undefined. */
 type Signal =
   | { kind: 'message'; sent: Lazy<Sent | undefined> }
+  | { kind: 'resume'; resumption: Lazy<Resumption | undefined> }
   | { kind: 'steer'; text: Lazy<string | undefined> }
   /** What it means depends on the calls that were waiting. See `decisionsIn`. */
   | { kind: 'decision'; verdict: Verdict; input: Lazy }
@@ -176,6 +178,8 @@ function signalOf(name: string, input: Lazy): Signal {
             .then(sentIn)
             .then((sent) => ('problem' in sent ? undefined : sent)),
       };
+    case SIGNALS.resume:
+      return { kind: 'resume', resumption: () => input().then(resumptionIn) };
     case SIGNALS.steer:
       return {
         kind: 'steer',
@@ -205,6 +209,9 @@ export const receiptIn = async (event: JournalEvent): Promise<Receipt | undefine
 
 export const steerIn = async (event: JournalEvent): Promise<string | undefined> =>
   event.kind === 'steer' ? event.text() : undefined;
+
+export const resumeIn = async (event: JournalEvent): Promise<Resumption | undefined> =>
+  event.kind === 'resume' ? event.resumption() : undefined;
 
 export async function checkpointIn(event: JournalEvent): Promise<Checkpoint | undefined> {
   const { kind } = event;

@@ -26,6 +26,7 @@ import {
   checkpointIn,
   milestoneIn,
   replyOf,
+  resumeIn,
   steerIn,
   stepsIn,
   type JournalEvent,
@@ -197,6 +198,7 @@ async function openStanding(
     return pending.length > 0 ? waitingFor(pendingOf(request.wanted, pending)) : RUNNING;
   }
   if (isOpen(standing)) return standing;
+  if (standing.status !== 'answered' && (await among(since, resumeIn)).length > 0) return RUNNING;
   // A conversation is idle until someone says something new.
   return (await hasNewMessage()) || (await among(since, steerIn)).length > 0 ? RUNNING : standing;
 }

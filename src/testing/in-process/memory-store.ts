@@ -20,6 +20,7 @@ export interface Server {
   readonly chunks: Map<string, { run: string; data: Uint8Array; at: number }>;
   latest(workflowId: string): MemoryExecution | undefined;
   launch(launch: Launch): MemoryExecution;
+  terminate(workflowId: string): Promise<void>;
   serves(taskQueue: string): boolean;
   /** Resolves when a message has had time to arrive, at a moment when no workflow is in the middle of a step. */
   travel(): Promise<unknown>;
@@ -72,6 +73,7 @@ export function memoryStore(server: Server): Store {
           workflowId: launch.workflowId,
           runId,
           failed: status === 'FAILED',
+          open: status === 'RUNNING',
           memo: () => Promise.resolve(memo),
         };
     },
@@ -92,6 +94,7 @@ export function memoryStore(server: Server): Store {
       await server.travel();
       server.latest(workflowId)?.cancel();
     },
+    terminate: (workflowId) => server.terminate(workflowId),
     putChunk(id, run, data) {
       if (!server.chunks.has(id)) server.chunks.set(id, { run, data, at: server.clock.now() });
       return Promise.resolve();

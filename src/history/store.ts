@@ -78,7 +78,7 @@ export interface Store {
   signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
   cancel(workflowId: string): Promise<void>;
   /** Closes it at once, with no worker. */
-  terminate(workflowId: string, why: string): Promise<void>;
+  terminate(workflowId: string, why?: string): Promise<void>;
   /** Keeps a part of one of a run's attachments. Doing so again changes nothing. */
   putChunk(id: string, run: string, data: Uint8Array): Promise<void>;
   getChunk(id: string): Promise<Uint8Array | undefined>;

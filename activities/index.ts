@@ -146,7 +146,7 @@ export function buildActivities(
       refuseReset(host, input);
       files.sweep(host);
       const [refused, isSearchable] = await Promise.all([
-        input.checkId && refuseUsedId(host),
+        input.checkId && refuseUsedId(host, input.idChecked),
         checkSearchable(host),
       ]);
       try {

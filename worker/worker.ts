@@ -1,3 +1,4 @@
+import { Client } from '@temporalio/client';
 import {
   NativeConnection,
   Runtime,
@@ -14,9 +15,11 @@ import {
   type ConnectionOptions,
   type Target,
 } from '../src/client/temporal/connection';
+import { temporalStore } from '../src/client/temporal/store';
 import { POOL_QUEUE } from '../src/core/budget/pool';
 import { agentQueue } from '../src/core/ids';
 import { HEARTBEAT_MS } from '../src/core/run/protocol';
+import { markOldResumes } from '../src/history/journal/resumes';
 import { activitiesFor, ACTIVITY_OPTIONS, type ActivityOptions } from './activities';
 import { HeartbeatBackstop } from './backstop';
 import { registered, type Surroundings } from './host';
@@ -79,6 +82,11 @@ export async function serve(
     (error: unknown) =>
       void Runtime.instance().logger.debug('Could not look for the runs of a dead worker', { error }),
   );
+  const store = temporalStore(new Client({ connection, namespace, dataConverter }));
+  for (const queue of queues)
+    markOldResumes(store, queue).catch(
+      (error: unknown) => void Runtime.instance().logger.debug('Could not look for resumed runs', { error }),
+    );
   const identity = ownIdentity();
   const workflowBundle = { codePath: require.resolve('#workflow-bundle') };
   const settings = {

@@ -85,7 +85,7 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
   const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
   const pool =
     report.pool ?? (isRecord(input) && typeof input.pool === 'string' ? oneLine(input.pool, 200) : undefined);
-  new Display(runtime, index, task).refresh({
+  new Display(runtime, () => index, task).refresh({
     ...report,
     agent,
     pool,

@@ -58,6 +58,7 @@ export async function begin(
       runId: id,
       unknownKeys: unknownKeysOf(input),
       checkId: startedByCaller(runtime),
+      idChecked: runtime.execution.memo?.idChecked === true || undefined,
     },
     `freeze ${agent}`,
   );

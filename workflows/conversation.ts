@@ -14,6 +14,7 @@ import type { Fact } from '../src/core/run/facts';
 import type { Milestone } from '../src/core/run/protocol';
 import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
 import { scopeOf } from '../src/core/run/state';
+import { indexChecked } from '../src/core/run/transitions';
 import { withFact } from '../src/core/run/upgrade';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
@@ -78,13 +79,18 @@ function withResumption({ resumption }: Run, { next }: Rollover): Rollover {
 
 /** Comes to this many of the waiting messages. */
 export function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
+  const { pool } = run.state.rules;
   run.apply(messagesBegun, count);
+  if (run.state.rules.pool !== pool) run.pool.forget(run.runtime.now());
   run.show(RUNNING);
   return prepareMessages(run);
 }
 
 /** Has the agent's `forRun` called for the messages that the run has come to. */
 export async function prepareMessages(run: Run): Promise<Ending | undefined> {
+  // A conversation may be older than the attribute for its labels.
+  if (run.state.labels && !run.state.rules.labelsSearchable)
+    run.apply(indexChecked, await run.runtime.runFree('checkSearchable', {}, 'check the search attributes'));
   const { agent, rules, instructions } = run.state;
   if (!rules.forRun) return undefined;
   const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };

@@ -40,7 +40,7 @@ export class Display {
   /** Without a `task`, the memo keeps the one that it has. */
   constructor(
     private readonly runtime: Runtime,
-    private readonly index: Searchable,
+    private readonly index: () => Searchable,
     private readonly task?: string | null,
   ) {
     const { memo, previousId } = runtime.execution;
@@ -85,7 +85,7 @@ export class Display {
   }
 
   private attributeNews(report: Report): Attributes | undefined {
-    const [before, now] = [this.attributes, attributesFor(this.runtime, this.index, report)];
+    const [before, now] = [this.attributes, attributesFor(this.runtime, this.index(), report)];
     if (!now) return undefined;
     this.attributes = now;
     const news = <Name extends keyof Attributes>(name: Name) =>

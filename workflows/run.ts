@@ -80,7 +80,7 @@ export class Run {
     this.book = bookOf(state);
     this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
-    this.display = new Display(runtime, state.rules, task);
+    this.display = new Display(runtime, () => this.state.rules, task);
     this.notices = new Notices(runtime, (fact) => this.note(fact, 'warn'));
     this.cacheWatch = new CacheWatch(state.rules.context.cache);
     this.countedTo = runtime.now();

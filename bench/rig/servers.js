@@ -25,15 +25,17 @@ const tuned = lazy(async () => {
 });
 
 /** The same program with its default settings, and a file so that it too is durable. */
-const stock = lazy(async () => {
+async function stockWith(...flags) {
   const [binary, port, database] = [await temporalBinary(), await freePort(), join(tempFolder(), 'db')];
   const args = ['server', 'start-dev', '--headless', '--ip', HOST, '--port', port, '--db-filename', database];
   const offline = ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'];
-  owned(spawn(binary, [...args, ...offline], { env, stdio: 'ignore' }));
+  owned(spawn(binary, [...args, ...offline, ...flags], { env, stdio: 'ignore' }));
   const address = `${HOST}:${port}`;
   await until(() => run(binary, ['workflow', 'count', '--address', address], { env }));
   return address;
-});
+}
+
+const stock = lazy(stockWith);
 
 /** With its default settings, so every commit is flushed to disk. */
 const postgres = lazy(async () => {
@@ -72,4 +74,4 @@ async function until(succeeds) {
   }
 }
 
-module.exports = { lazy, postgres, stock, tuned };
+module.exports = { freePort, lazy, postgres, stock, stockWith, tuned };

@@ -4,13 +4,13 @@ import { STOP_REASONS } from '../core/guard/diagnosis';
 import { privateQueue } from '../core/ids';
 import { isRecord } from '../core/json';
 import { taskLine, type Memo } from '../core/run/display';
-import { poolOf, type RunInput } from '../core/run/input';
+import type { RunInput } from '../core/run/input';
 import { hasLabels, labelsIn, labelsProblem, type Labels } from '../core/run/labels';
 import { FAILURE_REASONS, isOpen, STATUSES, type Report, type Status } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { formatDuration } from '../core/text';
 import { isJobView, readRunOrJob, type JobView } from '../history/job/jobs';
-import { readRun, varsHashOf, type RunView } from '../history/run/runs';
+import { poolNow, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { candidates, updatedAt, type Reach } from './candidates';
 import { isWithin, periodOf, type Moment } from './period';
@@ -126,7 +126,7 @@ export async function findRuns<Found>(
         (!status || run.status === status) &&
         (!agent || run.agent === agent) &&
         (!reason || run.reason === reason) &&
-        (!pool || (isJobView(view) ? run.pool : poolOf(view.input)) === pool) &&
+        (!pool || (isJobView(view) ? run.pool : poolNow(view)) === pool) &&
         hasLabels(run.labels, labels) &&
         isWithin(Date.parse(run.updatedAt), period);
       const picked = fits && (!stuck || run.stuck) ? pick(run, view) : undefined;

@@ -19,6 +19,7 @@ import { isOpen } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import type { Content } from '../core/transcript/content';
 import { unreadSteers } from '../history/conversation/messages';
+import { markResume } from '../history/journal/resumes';
 import { recover } from '../history/run/recover';
 import { jobOf, parentOf, readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
@@ -100,6 +101,7 @@ export async function resumeRun(
 
   const input = await resumption(store, closed, changes);
   const task = (description.memo as Memo).task ?? '';
+  await markResume(store, view.nextWorkflowId);
   // Of two that race, Temporal lets only one have this id.
   if (!(await store.start(view.nextWorkflowId, taskQueue ?? description.taskQueue, input, task)))
     throw new UsageError(`${cannot} someone else has just resumed it.`);

@@ -1,5 +1,6 @@
 // Hands a conversation a message, whatever state it is in, and waits for the reply.
 import { randomUUID } from 'node:crypto';
+import { checkLabels } from '../agent/labels';
 import * as options from '../agent/options';
 import {
   isMessageId,
@@ -14,7 +15,9 @@ import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
 import { say } from '../core/run/facts';
 import { forItsFormat } from '../core/run/format';
-import { isOpening, poolOf, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
+import { isOpening, type Opening, type RunInput, type WorkflowInput } from '../core/run/input';
+import { hasLabels } from '../core/run/labels';
+import { movedToPool } from '../core/run/money';
 import type { Report } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import { resumed, takenUp } from '../core/run/transitions';
@@ -22,10 +25,10 @@ import { varsHash } from '../core/run/vars';
 import { contentProblem, contentText } from '../core/transcript/content';
 import { sentTo } from '../history/conversation/messages';
 import { readCutOff, readReply } from '../history/conversation/replies';
-import { findNewest } from '../history/journal/executions';
 import type { Place } from '../history/journal/journal';
+import { findIfUsed, markResume } from '../history/journal/resumes';
 import { recover } from '../history/run/recover';
-import { jobOf, parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
+import { jobOf, parentOf, poolNow, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { storeAttachments } from './attachments';
 import { callerSpan } from './caller';
@@ -36,6 +39,8 @@ import { checkSubmission } from './start';
 export interface Delivery extends RunInput {
   messageId?: string;
   taskQueue: string;
+  /** A conversation that is not on `pool` moves to it, where otherwise the message would be refused. */
+  mayMove?: boolean;
 }
 
 export interface Delivered {
@@ -49,31 +54,34 @@ export interface Delivered {
 }
 
 export async function deliver(store: Store, id: string, delivery: Delivery): Promise<Delivered> {
-  const { messageId = randomUUID(), taskQueue, ...given } = delivery;
+  const { messageId = randomUUID(), taskQueue, mayMove, ...given } = delivery;
   if (!isMessageId(messageId))
     throw new UsageError(`Cannot use that messageId: it must be text of 1 to ${MAX_MESSAGE_ID} characters.`);
   checkSubmission(id, { ...given, task: 'a message' });
-  const found = await findNewest(store, id);
+  const found = await findIfUsed(store, id);
   // Before anything is stored for a conversation that is not the caller's.
-  let view = found && (await readOwn(store, id, given));
+  const read = () => readOwn(store, id, mayMove ? { ...given, pool: undefined } : given);
+  let view = found && (await read());
   const input = { ...callerSpan(), ...given, task: await storeAttachments(store, id, given.task) };
   const sent: Sent = withoutUndefined({
     messageId,
     content: input.task,
     vars: input.vars && varsHash(input.vars),
     limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
+    ...(view && !wasRefused(view) && (await changesTo(store, view, given))),
     nonce: randomUUID(),
     traceparent: input.traceparent,
   });
 
   const start = async (workflowId: string, queue: string, first: WorkflowInput, task: string) => {
+    await markResume(store, workflowId);
     if (!(await store.start(workflowId, queue, first, task))) return undefined;
     const { runId } = (await store.describe(workflowId))!;
     return { id, messageId, from: { workflowId, runId, at: 0 } };
   };
 
   // Each round but the last is a race that another sender, or the run's own end, has won.
-  for (; ; view = await readOwn(store, id, input)) {
+  for (; ; view = await read()) {
     let delivered;
     if (!view) {
       if (input.pool !== undefined) await showPool(store, input.pool);
@@ -102,6 +110,19 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
   }
 }
 
+/** A label that the conversation has keeps its value, since it may say whose the conversation is. */
+async function changesTo(
+  store: Store,
+  view: RunView,
+  given: RunInput,
+): Promise<Pick<Sent, 'labels' | 'pool'>> {
+  const { id, labels: had } = view.report;
+  const labels = checkLabels({ ...given.labels, ...had }, `Cannot send to "${id}"`);
+  const pool = given.pool === poolNow(view) ? undefined : given.pool;
+  if (pool !== undefined) await showPool(store, pool);
+  return { labels: hasLabels(had, labels) ? undefined : labels, pool };
+}
+
 /** A run that was refused before it began belongs to nobody yet. */
 export const wasRefused = ({ state, report }: RunView): boolean => !state && report.reason === 'validation';
 
@@ -117,7 +138,7 @@ export async function readOwn(store: Store, id: string, { agent, vars, pool }: R
     throw new UsageError(`${cannot} it belongs to the agent "${view.report.agent}". Use another id.`);
   if (vars !== undefined && varsHash(vars) !== varsHashOf(view))
     throw new UsageError(`${cannot} ${say({ code: 'other-vars' })}`, { code: 'other-vars' });
-  if (pool !== undefined && pool !== poolOf(view.input))
+  if (pool !== undefined && pool !== poolNow(view))
     throw new UsageError(`${cannot} it is not on the pool "${pool}". Cancel it, and resume it on that pool.`);
   return view;
 }
@@ -147,7 +168,8 @@ async function inputAfter(
   const state = repeated
     ? resumed(before, view.report, sent.limits ?? {})
     : messageTaken(reopened(takenUp(before, {}), view.report.reason), sent);
-  return { agent: state.agent, state, from: view.journal.execution };
+  const moved = sent.pool === undefined ? state : movedToPool(state, sent.pool);
+  return { agent: state.agent, state: moved, from: view.journal.execution };
 }
 
 /** For a message that the conversation has moved on from. */

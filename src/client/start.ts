@@ -8,7 +8,8 @@ import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
 import { contentHash, contentText, type Content } from '../core/transcript/content';
 import { writeFiles, type File } from '../history/files/files';
-import { findNewest, genuine, newest } from '../history/journal/executions';
+import { genuine, newest } from '../history/journal/executions';
+import { findIfUsed } from '../history/journal/resumes';
 import { varsHashOf } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { splitContent } from './attachments';
@@ -55,7 +56,7 @@ export async function startRun(
   if (input.pool !== undefined) await showPool(store, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
   // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
-  const exists = await findNewest(store, id).catch(() => undefined);
+  const exists = await findIfUsed(store, id).catch(() => undefined);
   if (exists && isJob(exists)) throw new UsageError(`The id "${id}" belongs to a job: choose another id.`);
   if (!exists) await writeFiles(store, id, files);
   if (!exists && (await store.start(id, taskQueue, forItsFormat(id, input), contentText(content))))

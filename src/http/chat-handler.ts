@@ -8,8 +8,8 @@ import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { findReply } from '../history/conversation/replies';
-import { findNewest } from '../history/journal/executions';
 import type { Place } from '../history/journal/journal';
+import { findIfUsed } from '../history/journal/resumes';
 import { parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
@@ -30,7 +30,7 @@ export interface ChatHandlerOptions {
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
-  /** A shared budget that must also cover each new conversation, unless `authorize` gives one. */
+  /** A shared budget that must also cover each conversation, unless `authorize` gives one. */
   pool?: PoolChoice;
   /** For an agent that your own Temporal worker serves. */
   taskQueue?: string;
@@ -120,11 +120,13 @@ class Chat {
     if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
     await makePoolIfNew(store, pool);
-    const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
-      (error: unknown) => {
-        throw (error instanceof UsageError && refusalFor(error.code)) || error;
-      },
-    );
+    const { from, nonce, reply } = await deliver(store, id, {
+      ...input,
+      messageId: message.id,
+      mayMove: true,
+    }).catch((error: unknown) => {
+      throw (error instanceof UsageError && refusalFor(error.code)) || error;
+    });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
@@ -149,7 +151,7 @@ class Chat {
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
   private async open(): Promise<RunView | undefined> {
-    const found = await findNewest(this.store, this.id);
+    const found = await findIfUsed(this.store, this.id);
     if (!found) return undefined;
     const { agent } = this.options;
     if (found.type !== WORKFLOW_TYPE) throw new Refusal(403, WORDS.forbidden);

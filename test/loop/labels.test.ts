@@ -121,3 +121,30 @@ test('authorize gives a chat its labels, limits and pool', () => {
     ]);
   });
 });
+
+test('a chat that began before authorize gave labels and a pool takes them at its next message', () => {
+  let access = {};
+  const handler = { authorize: (_, id) => ({ id, vars: { user: 'ann' }, ...access }) };
+  return chatting({ script: () => 'Done.', handler }, async ({ post, client, world, errors }) => {
+    async function costOf(id, given) {
+      access = given;
+      const before = await client.show('c1').catch(() => undefined);
+      await (await post({ messages: [said(id, 'Hi')] })).text();
+      return (await client.show('c1')).spend.usd - (before?.spend.usd ?? 0);
+    }
+    await costOf('m1', {});
+    const free = await costOf('m2', { labels: acme, pool: { name: 'free', usd: 5 } });
+    let paid = await costOf('m3', {
+      labels: { customer: 'other', plan: 'paid' },
+      pool: { name: 'paid', usd: 5 },
+    });
+    const labels = { ...acme, plan: 'paid' };
+    expect(await client.list({ labels: acme, pool: 'paid' })).toMatchObject([{ id: 'c1', labels }]);
+    await world.terminate('c1');
+    paid += await costOf('m4', {});
+    expect(await client.show('c1')).toMatchObject({ labels, pool: 'paid', turns: 4 });
+    expect((await client.showPool('free')).spentUsd).toBeCloseTo(free, 9);
+    expect((await client.showPool('paid')).spentUsd).toBeCloseTo(paid, 9);
+    expect(errors).toEqual([]);
+  });
+});

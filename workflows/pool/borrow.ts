@@ -61,9 +61,7 @@ export async function repay(run: Run): Promise<void> {
 /** A terminated run leaves its loan open, and that pool would go on to book what the run spends from its new one. */
 export async function repayOldPools(run: Run): Promise<void> {
   for (const pool of run.state.poolsLeft ?? []) await request(run, pool, { want: 0, atLeast: 0 })();
-  // Their answers say nothing about the run's own pool.
-  run.pool.begin(run.runtime.now());
-  run.pool.problem = undefined;
+  run.pool.forget(run.runtime.now());
   run.apply(oldPoolsRepaid);
 }
 

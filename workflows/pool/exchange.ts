@@ -14,6 +14,12 @@ export class PoolExchange {
     return (this.serial = Math.max(now, this.serial + 1));
   }
 
+  /** What one pool has said says nothing about another. */
+  forget(now: number): void {
+    this.begin(now);
+    this.problem = undefined;
+  }
+
   hear(input: unknown, now: number): void {
     const answer = input as LoanAnswer | undefined;
     if (answer?.serial === this.serial) [this.answer, this.answeredAt] = [answer, now];

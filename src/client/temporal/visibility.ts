@@ -103,8 +103,9 @@ const allOf = (terms: (string | false | undefined)[]) =>
   terms.flatMap((term) => (term ? `(${term})` : [])).join(' AND ');
 
 function labelled(labels: Labels): string {
-  const terms = labelTerms(labels).map((term) => `${SEARCH_ATTRIBUTES.labels.name} = ${quoted(term)}`);
-  return `(${allOf(terms)}) OR TemporalChangeVersion = ${quoted(UNINDEXED_LABELS)}`;
+  const { name } = SEARCH_ATTRIBUTES.labels;
+  const terms = labelTerms(labels).map((term) => `${name} = ${quoted(term)}`);
+  return `(${allOf(terms)}) OR (TemporalChangeVersion = ${quoted(UNINDEXED_LABELS)} AND ${name} IS NULL)`;
 }
 
 /** Starts a workflow that can be found before any worker has had it, as far as the namespace has the attributes. */

@@ -2,6 +2,7 @@
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
 import { say, type Fact } from '../run/facts';
+import { labelsProblem, type Labels } from '../run/labels';
 import type { RunLimits } from '../run/rules';
 import { oneLine } from '../text';
 import { contentProblem, type Content } from '../transcript/content';
@@ -17,6 +18,10 @@ export interface Sent {
   vars?: string;
   /** New totals, from this message on. */
   limits?: Partial<RunLimits>;
+  /** Those that the conversation lacks are added to it. */
+  labels?: Labels;
+  /** The pool that pays from this message on. */
+  pool?: string;
   /** Tells one sending of a message from another. */
   nonce?: string;
   /** The sender's span. */
@@ -58,6 +63,8 @@ export interface Current {
   workingMs: number;
   /** The run's limits, if a message has changed them. */
   limits?: RunLimits;
+  /** The same for its pool. */
+  pool?: string;
 }
 
 /** What became of a signal, where its sender could not tell otherwise. It is written to the memo. */
@@ -89,7 +96,16 @@ export function isAhead(conversation: Conversation | undefined, id: string): boo
   return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
 }
 
-const SENT_KEYS = ['messageId', 'content', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
+const SENT_KEYS = [
+  'messageId',
+  'content',
+  'vars',
+  'limits',
+  'labels',
+  'pool',
+  'nonce',
+  'traceparent',
+] satisfies (keyof Sent)[];
 
 /** A later release may send a key that changes what a message means. */
 export function unknownKeyOf(input: unknown): Fact | undefined {
@@ -119,12 +135,19 @@ export function sentIn(input: unknown): Sent | { problem: string } {
   if (problem) return { problem };
   if (limits !== undefined && !areLimits(limits))
     return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
+  const { labels, pool } = input;
+  const unlabelled = labels !== undefined && labelsProblem(labels);
+  if (unlabelled) return { problem: `It cannot be used: ${unlabelled}.` };
+  if (pool !== undefined && !(typeof pool === 'string' && /^[\w-]{1,64}$/.test(pool)))
+    return { problem: "Its pool must be a pool's name." };
   const traceparent = traceparentIn(input);
   return {
     messageId,
     content,
     vars,
     limits,
+    labels,
+    pool,
     nonce: isMessageId(nonce) ? nonce : undefined,
     traceparent,
   } as Sent;

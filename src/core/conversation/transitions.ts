@@ -1,8 +1,10 @@
 // How messages pass through a run: they wait, begin, join a request, and have their reply.
+import { spent } from '../budget/ledger';
 import { leftForNextMessage } from '../files/transitions';
 import { NEW_GUARD } from '../guard/guard';
 import { NEW_TRAIL } from '../guard/observation';
 import { hash } from '../ids';
+import { labelsIn } from '../run/labels';
 import type { Ending } from '../run/report';
 import { bookOf, type RunState } from '../run/state';
 import { varsHash } from '../run/vars';
@@ -45,12 +47,17 @@ export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | u
     : undefined;
 }
 
-export function messageTaken(state: RunState, { messageId, content, limits, traceparent }: Sent): RunState {
+export function messageTaken(state: RunState, sent: Sent): RunState {
+  const { messageId, content, limits, pool, traceparent } = sent;
   const { taken, waiting } = talkOf(state);
-  return changed(state, {
-    taken: [...taken, markOf(messageId)].slice(-bookOf(state).people.mostTaken),
-    waiting: [...waiting, { messageId, content, limits, traceparent }],
-  });
+  const labels = labelsIn({ labels: { ...sent.labels, ...state.labels } }) ?? state.labels;
+  return changed(
+    { ...state, labels },
+    {
+      taken: [...taken, markOf(messageId)].slice(-bookOf(state).people.mostTaken),
+      waiting: [...waiting, { messageId, content, limits, pool, traceparent }],
+    },
+  );
 }
 
 /** The task of a run that `send` began is its first message. */
@@ -66,6 +73,8 @@ export function messagesBegun(state: RunState, count: number): RunState {
   const next = waiting.slice(0, count);
   const limits = next.reduce((all, sent) => ({ ...all, ...sent.limits }), state.rules.limits);
   const { turns, workingMs, message } = state;
+  // Only between two replies has the old pool been repaid. A new one counts what is spent from now on.
+  const pool = between && next.findLast((sent) => sent.pool)?.pool;
   return {
     ...changed(state, {
       waiting: waiting.slice(count),
@@ -80,9 +89,11 @@ export function messagesBegun(state: RunState, count: number): RunState {
       turns,
       workingMs,
       limits: isSame(limits, state.rules.limits) ? message?.limits : limits,
+      pool: pool ?? message?.pool,
     },
     pending: leftForNextMessage(state, limits),
-    rules: { ...state.rules, limits },
+    rules: { ...state.rules, limits, pool: pool ?? state.rules.pool },
+    loan: pool ? { base: spent(state.ledger).nano, upTo: 0 } : state.loan,
     maxTokens: Math.min(state.maxTokens, limits.outputTokens),
     effects: withoutMessageScoped(state.effects),
     trail: NEW_TRAIL,

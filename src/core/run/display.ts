@@ -3,7 +3,7 @@ import { formatUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
-import { idles, labelsOf, type WorkflowInput } from './input';
+import { idles, isOpening, labelsOf, type WorkflowInput } from './input';
 import { labelTerms, type Labels } from './labels';
 import { saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
 import type { Rules } from './rules';
@@ -76,6 +76,8 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   pendingCalls?: Memo['pendingApprovals'];
   /** Its workflow stays open after a reply. */
   conversation?: true;
+  /** Its sender has made sure that the id is new. A worker clears this, so that a copy from the UI lacks it. */
+  idChecked?: true | null;
   isJob?: true;
   receipt?: Receipt;
   updatedAt?: string;
@@ -119,6 +121,7 @@ export function rareMemoOf(report: Report): Memo {
   const { pool = NO_POOL, diagnosis, status, text } = report;
   return {
     pool,
+    idChecked: null,
     cause: diagnosis?.summary ?? null,
     fix: diagnosis?.fix ?? null,
     pendingCalls: previewsOf(report.pendingCalls),
@@ -152,6 +155,7 @@ export function startOptions(input: WorkflowInput, task: Content) {
     ...(labels && { labels }),
     task: taskLine(task),
     ...(isConversation && { conversation: true }),
+    ...(isOpening(input) && { idChecked: true }),
   } satisfies Memo;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',

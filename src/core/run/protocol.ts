@@ -36,6 +36,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   batch?: ModelRoute['batch'];
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
+  /** That caller has looked, as `send` does. */
+  idChecked?: true;
 }
 
 /** Why an execution may not begin. */

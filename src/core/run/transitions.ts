@@ -8,6 +8,7 @@ import { rulebook } from '../rulebook';
 import { personSays, runnerNote } from '../transcript/authors';
 import { contentHash } from '../transcript/content';
 import type { ContextRef } from '../transcript/context';
+import type { Searchable } from './display';
 import { inThisFormat } from './format';
 import {
   isDelegated,
@@ -125,7 +126,11 @@ export function caughtUp(state: RunState, checkpoint: Progress | undefined, text
     ...state,
     stopDetails: isSameReply ? state.stopDetails : undefined,
     ...(checkpoint && progressOf(checkpoint)),
-    rules: { ...state.rules, limits: message?.limits ?? state.rules.limits },
+    rules: {
+      ...state.rules,
+      limits: message?.limits ?? state.rules.limits,
+      pool: message?.pool ?? state.rules.pool,
+    },
     text: text ?? (isSameReply ? state.text : ''),
   };
 }
@@ -134,6 +139,11 @@ export const contextCopied = (state: RunState, context: ContextRef, size = state
   ...state,
   context,
   size,
+});
+
+export const indexChecked = (state: RunState, index: Searchable): RunState => ({
+  ...state,
+  rules: { ...state.rules, ...index },
 });
 
 export const endingRecorded = (state: RunState): RunState => ({
@@ -172,7 +182,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const next = { ...carriedState(state), rules, maxTokens, ...afresh };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
-  next.message &&= { ...next.message, limits: undefined };
+  next.message &&= { ...next.message, limits: undefined, pool: undefined };
   return next;
 }
 

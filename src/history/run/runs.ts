@@ -1,7 +1,15 @@
 import { messageTaken, passedOver } from '../../core/conversation/transitions';
 import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { pendingOf, requestIn, waitingFor } from '../../core/people/decisions';
-import { isCarried, isDelegated, jobLoanOf, labelsOf, type WorkflowInput } from '../../core/run/input';
+import {
+  isCarried,
+  isDelegated,
+  jobLoanOf,
+  labelsOf,
+  poolOf,
+  type WorkflowInput,
+} from '../../core/run/input';
+import { labelsIn } from '../../core/run/labels';
 import type { Milestone } from '../../core/run/protocol';
 import {
   ANSWERED,
@@ -63,7 +71,9 @@ export async function readExecution(
   const { description, journal, input, replaced } = found;
   const { checkpoint, milestone, since, text } = await readTail(journal, want.text);
   const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
-  const state = first && caughtUp(first, checkpoint, text);
+  // A message may have added labels since the start.
+  const labels = labelsIn(checkpoint?.message && description.memo) ?? first?.labels ?? labelsOf(input);
+  const state = first && { ...caughtUp(first, checkpoint, text), labels };
   const agent = String(input?.agent);
 
   let standing =
@@ -78,7 +88,6 @@ export async function readExecution(
     const inbox = milestone?.state ? state.inbox : await unreadSteers(journal, state.inbox);
     report = withUnreadSteers(report, { ...state, inbox, steering: milestone?.state?.steering });
   }
-  const labels = report.labels ?? labelsOf(input);
   return {
     ...found,
     report: labels ? { ...report, labels } : report,
@@ -98,6 +107,8 @@ export function jobOf({ description, input }: RunView): string | undefined {
   const loan = jobLoanOf(description.workflowId, input);
   return loan && runOf(loan.id);
 }
+
+export const poolNow = ({ state, input }: RunView): string | undefined => state?.rules.pool ?? poolOf(input);
 
 export const varsHashOf = ({ input }: Pick<Genuine, 'input'>): string =>
   isCarried(input) ? (input.state.vars?.hash ?? varsHash(undefined)) : varsHash(input?.vars);

@@ -35,6 +35,16 @@ export type Implementations = {
 /** The id of the run, which outlasts rollovers and resumes. */
 export const currentRun = ({ here }: Host): string => runOf(here.workflowId);
 
+/** The store for an activity. One that outlives the deletion of its run must not leave a file behind. */
+export const storeFor = ({ workflowId, runId }: Execution, store: Store): Store => ({
+  ...store,
+  async putChunk(...chunk) {
+    const { status = 'TERMINATED' } = (await store.describe(workflowId, runId)) ?? {};
+    if (status === 'TERMINATED') throw new Error('The run has been terminated or deleted.');
+    return store.putChunk(...chunk);
+  },
+});
+
 export class WasReset extends Error {}
 
 /** A reset replays under a new execution id. The workflow cannot branch on that without breaking replay. */

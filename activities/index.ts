@@ -5,7 +5,7 @@ import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
 import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
-import type { Step } from '../src/core/run/report';
+import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
@@ -168,7 +168,10 @@ export function buildActivities(
       return Promise.resolve();
     }),
 
-    readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
+    async readReport({ id, figuresOnly }, { store }) {
+      const { report } = await readRun(store, id, { text: !figuresOnly });
+      return figuresOnly ? figuresOf(report) : report;
+    },
     checkSearchable: (_, host) => checkSearchable(host),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 

@@ -185,6 +185,7 @@ command(
   ...common,
 );
 command('cancel <id>', 'end a run or a job', ...common);
+command('delete <id>', 'erase a run, a conversation or a job for good, with all that it stored', ...common);
 command('steer <id> <text>', "add a message at a run's next turn", ...common);
 command(
   'approve <id> [call]',

@@ -12,6 +12,7 @@ export type {
 } from './agent/define';
 export type { Hooks } from './agent/hooks';
 export type { ClientOptions } from './client/agent-client';
+export type { Deleted } from './client/delete';
 export type { ForkOptions } from './client/fork';
 export type { MapItem, MapOptions, MapResult } from './client/job/wait';
 export type { ListedRun, ListOptions } from './client/list';

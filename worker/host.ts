@@ -1,7 +1,7 @@
 // Runs loopfuse's activities as Temporal's.
 import { randomUUID } from 'node:crypto';
 import { ApplicationFailure, CompleteAsyncError, Context } from '@temporalio/activity';
-import { WasReset, type Host, type Implementations } from '../activities/host';
+import { storeFor, WasReset, type Host, type Implementations } from '../activities/host';
 import { temporalStore } from '../src/client/temporal/store';
 import { realClock, sleep } from '../src/clock';
 import { stackless } from '../src/core/errors';
@@ -77,7 +77,7 @@ async function hosted(
         return siteOf(context);
       },
       get store() {
-        return temporalStore(context.client);
+        return storeFor(workflowExecution, temporalStore(context.client));
       },
       clock: realClock,
       cancelled: heartbeats.cancelled,

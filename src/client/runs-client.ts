@@ -19,6 +19,7 @@ import type { Store } from '../history/store';
 import { exportRun, exportTurn, type RunExport, type TurnExport } from '../history/transcript/export';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
+import { deleteRun, type Deleted } from './delete';
 import { forkRun, type ForkOptions } from './fork';
 import { resumeJob, type JobChanges } from './job/resume';
 import { mapItems, waitForJob, type MapItem, type MapOptions, type MapResult } from './job/wait';
@@ -187,6 +188,14 @@ export class RunsClient {
   /** Asks a run or a job to end. One that has ended already is left as it is. */
   cancel(id: string): Promise<void> {
     return cancelRun(this.store, id);
+  }
+
+  /**
+   * Erases a run, a conversation or a job for good, with its resumes, subagents, items and files, and resolves once
+   * Temporal holds none of it. It needs no worker, and is safe to repeat.
+   */
+  delete(id: string): Promise<Deleted> {
+    return deleteRun(this.store, id);
   }
 
   /** Adds a message at the run's next turn. */

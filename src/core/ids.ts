@@ -37,6 +37,8 @@ export function childIdOf(
   return sizeOf(id(agent)) > longest ? id(agent.slice(0, 6)) : id(agent);
 }
 
+export const isChildId = (id: string): boolean => /\/[^/]+-\d+\.\d+$/.test(id);
+
 export function hash(text: string, length = 16): string {
   return bytesToHex(sha256(utf8ToBytes(text))).slice(0, length);
 }

@@ -81,6 +81,12 @@ export interface Store {
   getChunk(id: string): Promise<Uint8Array | undefined>;
   /** Those that are kept, and are old enough for retention to have deleted their run. */
   oldChunks(now: number): AsyncIterable<OldChunk>;
+  /** The chunks of this run and of every run whose id is under it, among those of some others. Released ones too. */
+  chunksNear(run: string): AsyncIterable<Execution & { run: string }>;
+  /** Ends the workflow at once, with no worker. One that is not open is left as it is. */
+  terminate(workflowId: string): Promise<void>;
+  /** Has an execution or a chunk removed for good, open or closed. It may still be there for a while. */
+  erase(execution: Execution): Promise<void>;
   /** Sends a pool its settings, and starts it if need be. */
   setPool(workflowId: string, settings: PoolSettings): Promise<void>;
 }

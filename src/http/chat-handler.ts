@@ -23,7 +23,8 @@ import { Refusal, refusalFor, WORDS } from './words';
 type Refused = undefined | null | false | void;
 
 export interface ChatHandlerOptions {
-  client: RunsClient;
+  /** Default: one that connects at the first request, as `AgentClient.connect()` does. */
+  client?: RunsClient;
   agent: string | Agent;
   /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
@@ -53,18 +54,21 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
     throw new UsageError(
       `${cannot}: authorize is required. It returns { id, vars } for a caller who may use the chat.`,
     );
-  if (!client?.['store'])
+  if (client !== undefined && !client?.['store'])
     throw new UsageError(`${cannot}: client must be an AgentClient. Did you await connect()?`);
   if (!agent) throw new UsageError(`${cannot}: agent must be an agent, or its name.`);
   if (!(maxBodyBytes > 0)) throw new UsageError(`${cannot}: maxBodyBytes must be a number above 0.`);
+
+  const connected = client ? () => Promise.resolve(client) : onDemand();
 
   return async (request) => {
     try {
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      const chat = new Chat({ ...options, onError }, accessOf(access));
+      const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
       if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
         ? chat.send(route.newest, route.mayBeEdit)
@@ -75,11 +79,23 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const headers = {
         ...NO_STORE,
         'x-content-type-options': 'nosniff',
-        ...(status === 405 && { allow: 'GET, POST' }),
+        ...(status === 405 && { allow: 'GET, POST, DELETE' }),
       };
       return new Response(message, { status, headers });
     }
   };
+}
+
+/** A framework loads its routes to build them, where there is no Temporal. A failure to connect is not kept. */
+function onDemand(): () => Promise<RunsClient> {
+  let connecting: Promise<RunsClient> | undefined;
+  return () =>
+    (connecting ??= import('../client/agent-client.js')
+      .then(({ AgentClient }) => AgentClient.connect())
+      .catch((error: unknown) => {
+        connecting = undefined;
+        throw error;
+      }));
 }
 
 /** One request's hold on a conversation. */
@@ -88,7 +104,7 @@ class Chat {
   private readonly id: string;
 
   constructor(
-    private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'onError'>>,
+    private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'client' | 'onError'>>,
     private readonly access: ChatAccess,
   ) {
     this.store = options.client['store'];
@@ -142,6 +158,12 @@ class Chat {
     if (!found) throw new Refusal(404, 'This chat has no such reply.');
     await decide(this.options.client, view, had, this.access);
     return this.stream(found.place, (reading) => replyTo(reading, messageId, { had }));
+  }
+
+  async delete(): Promise<Response> {
+    await this.open();
+    await this.options.client.delete(this.id);
+    return new Response(null, { status: 204, headers: NO_STORE });
   }
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */

@@ -26,12 +26,17 @@ export type Route = { chatId: string } & (
   | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
+  | { kind: 'delete' }
 );
 
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
 export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
   if (request.method === 'POST') return readPost(request, maxBytes);
-  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET and POST.');
+  if (request.method === 'DELETE') {
+    const name = new URL(request.url).pathname.split('/').at(-1)!;
+    return { kind: 'delete', chatId: checked(unescape(name)) };
+  }
+  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
   const { pathname, searchParams } = new URL(request.url);
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
   const chatId = checked(unescape(name));

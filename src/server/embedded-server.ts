@@ -50,6 +50,8 @@ const DYNAMIC_CONFIG = [
   'history.transferProcessorMaxPollRPS=1000',
   'history.visibilityProcessorMaxPollRPS=1000',
   'history.timerProcessorMaxTimeShift="10ms"',
+  // An execution that has just closed is erased only after the next of these, which by default are 30 s apart.
+  'history.transferProcessorUpdateAckInterval="2s"',
   'frontend.enableServerVersionCheck=false',
 ];
 

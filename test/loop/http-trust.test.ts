@@ -92,7 +92,7 @@ describe('trust', () => {
       ];
       for (const [status, body] of cases) expect([(await post(body)).status, body]).toEqual([status, body]);
       expect((await handler(new Request(API, { method: 'POST', body: '{}' }))).status).toBe(415);
-      expect((await handler(new Request(API, { method: 'DELETE' }))).status).toBe(405);
+      expect((await handler(new Request(API, { method: 'PUT' }))).status).toBe(405);
       expect([world.executions, errors]).toEqual([[], []]);
     }));
 

@@ -111,9 +111,9 @@ export async function loggedSteps(id) {
 }
 
 /** Every payload and failure in an execution's history, as text. */
-export async function rawHistory(workflowId, namespace = 'default') {
+export async function rawHistory(workflowId, namespace = 'default', runId = undefined) {
   const { events } = await new Client({ connection: temporal.connection, namespace }).workflow
-    .getHandle(workflowId)
+    .getHandle(workflowId, runId)
     .fetchHistory();
   const flat = (value) =>
     ArrayBuffer.isView(value)

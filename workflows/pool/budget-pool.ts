@@ -55,7 +55,7 @@ export async function servePool(runtime: Runtime, { audits, ...start }: CarriedP
       .slice(0, AUDITS_AT_ONCE)
       .map(async (loan) => {
         const report = await runtime
-          .runFree('readReport', { id: loan.run }, `look up ${loan.run}`)
+          .runFree('readReport', { id: loan.run, figuresOnly: true }, `look up ${loan.run}`)
           .catch(() => undefined);
         // A run that cannot be read any more may have spent all that it was lent.
         if (!report && runtime.now() - loan.serial > AUDIT_MS.idle)

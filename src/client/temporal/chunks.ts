@@ -1,5 +1,7 @@
 // The chunks of attachments, as Temporal keeps them.
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
+import { hash } from '../../core/ids';
+import type { Execution } from '../../core/run/input';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { OldChunk } from '../../history/store';
 
@@ -7,11 +9,17 @@ const CHUNK_TYPE = 'loopfuseFile';
 const CHUNK_QUEUE = 'loopfuse-files-need-no-worker';
 const DAY_MS = 86_400_000;
 
+/**
+ * Only a chunk's memo names its run, and memos cannot be searched. Queues can, on any cluster, so a run and those under
+ * it keep to one of 256.
+ */
+const queueOf = (run: string) => `${CHUNK_QUEUE}.${hash(run.split('/')[0]!, 2)}`;
+
 export async function putChunk(client: Client, workflowId: string, run: string, data: Uint8Array) {
   try {
     await client.workflow.start(CHUNK_TYPE, {
       workflowId,
-      taskQueue: CHUNK_QUEUE,
+      taskQueue: queueOf(run),
       args: [data],
       memo: { run },
     });
@@ -33,7 +41,20 @@ export async function* oldChunks(client: Client, now: number): AsyncGenerator<Ol
     () => 0,
   );
   const before = new Date(now - Math.max(retentionMs, DAY_MS)).toISOString();
-  const query = `WorkflowType = '${CHUNK_TYPE}' AND ExecutionStatus = 'Running' AND StartTime < '${before}'`;
+  for await (const chunk of listChunks(client, `ExecutionStatus = 'Running' AND StartTime < '${before}'`)) {
+    const handle = client.workflow.getHandle(chunk.workflowId, chunk.runId);
+    // Another worker may have been first, and the next sweep tries again.
+    yield { run: chunk.run, release: () => handle.terminate('Its run is gone.').catch(() => undefined) };
+  }
+}
+
+/** Earlier releases put every chunk on the one queue. */
+export const chunksNear = (client: Client, run: string) =>
+  listChunks(client, `TaskQueue IN ('${queueOf(run)}', '${CHUNK_QUEUE}')`);
+
+async function* listChunks(client: Client, condition: string): AsyncGenerator<Execution & { run: string }> {
+  const { namespace } = client.options;
+  const query = `WorkflowType = '${CHUNK_TYPE}' AND ${condition}`;
   let nextPageToken: Uint8Array | undefined;
   do {
     const page = await client.workflowService.listWorkflowExecutions({ namespace, query, nextPageToken });
@@ -43,10 +64,7 @@ export async function* oldChunks(client: Client, now: number): AsyncGenerator<Ol
       const run = await new TemporalEntries(client, { workflowId, runId })
         .decode({ payloads: [memo?.fields?.run ?? {}] })
         .catch(() => undefined);
-      const handle = client.workflow.getHandle(workflowId, runId);
-      // Another worker may have been first, and the next sweep tries again.
-      const release = () => handle.terminate('Its run is gone.').catch(() => undefined);
-      if (typeof run === 'string') yield { run, release };
+      if (typeof run === 'string') yield { workflowId, runId, run };
     }
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);

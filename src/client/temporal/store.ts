@@ -18,7 +18,7 @@ import { activityType } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { ensureAttributes, makeSearchable } from '../../server/search-attributes';
-import { getChunk, oldChunks, putChunk } from './chunks';
+import { chunksNear, getChunk, oldChunks, putChunk } from './chunks';
 import { search } from './visibility';
 
 const GRPC_NOT_FOUND = 5;
@@ -53,6 +53,7 @@ export function temporalStore(client: Client): Store {
     putChunk: (id, run, data) => putChunk(client, id, run, data),
     getChunk: (id) => getChunk(client, id).catch(absent),
     oldChunks: (now) => oldChunks(client, now),
+    chunksNear: (run) => chunksNear(client, run),
 
     async start(workflowId, taskQueue, input, task) {
       const { forkOf: key } = SEARCH_ATTRIBUTES;
@@ -83,6 +84,13 @@ export function temporalStore(client: Client): Store {
         .then(() => true, absent)) ?? false,
     async cancel(workflowId) {
       await client.workflow.getHandle(workflowId).cancel().catch(absent);
+    },
+    async terminate(workflowId) {
+      await client.workflow.getHandle(workflowId).terminate('It is being deleted.').catch(absent);
+    },
+    async erase({ workflowId, runId }) {
+      const request = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
+      await client.workflowService.deleteWorkflowExecution(request).catch(absent);
     },
     async setPool(workflowId, settings) {
       await client.workflow.signalWithStart(POOL_WORKFLOW_TYPE, {

@@ -138,6 +138,13 @@ export function jobLoanOf(workflowId: string, input: WorkflowInput | undefined):
   return workflowId.startsWith(`${runOf(id)}/`) ? { id, upTo } : undefined;
 }
 
+/** The run that started this one as its subagent, or the job that started it as an item. */
+export function ownerOf(workflowId: string, input: WorkflowInput | undefined): string | undefined {
+  const parent = isCarried(input) ? input.state.parent : isDelegated(input) ? input.parent.id : undefined;
+  const job = jobLoanOf(workflowId, input);
+  return parent ?? (job && runOf(job.id));
+}
+
 /** The job whose message batches a run's calls go through, if they do. */
 export function batchOf(input: RunInput): string | undefined {
   if (isDelegated(input)) return input.parent.batch;

@@ -321,7 +321,8 @@ export interface Activities extends JobActivities {
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
   recordMilestone(input: Milestone): Promise<void>;
-  readReport(input: { id: string }): Promise<Report>;
+  /** A pool outlives its runs, so it asks for the report without anything that was said. */
+  readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;
   /** For an execution that ends without rules of its own to say so. */
   checkSearchable(input: object): Promise<Searchable>;
   readEffects(input: { id: string }): Promise<Effects>;

@@ -130,6 +130,12 @@ export interface Report<Output = unknown> {
   unreadSteers?: string[];
 }
 
+/** A report with nothing that was said in the run, or of it: a diagnosis or an error can quote a call. */
+export function figuresOf({ id, status, turns, toolCalls, workingMs, spend }: Report): Report {
+  const unsaid = { agent: '', fact: RUNNING.fact, message: '', text: '' };
+  return { id, status, turns, toolCalls, workingMs, spend, ...unsaid };
+}
+
 type ByStatus<Output> = { status: 'answered'; output: Output } | { status: Exclude<Status, 'answered'> };
 
 /** The report of a run that has ended. If its agent has an `output` schema, `status === 'answered'` narrows that. */

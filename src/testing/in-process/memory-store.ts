@@ -20,6 +20,7 @@ export interface Server {
   readonly chunks: Map<string, { run: string; data: Uint8Array; at: number }>;
   latest(workflowId: string): MemoryExecution | undefined;
   launch(launch: Launch): MemoryExecution;
+  terminate(workflowId: string): Promise<void>;
   serves(taskQueue: string): boolean;
   /** Resolves when a message has had time to arrive, at a moment when no workflow is in the middle of a step. */
   travel(): Promise<unknown>;
@@ -101,6 +102,18 @@ export function memoryStore(server: Server): Store {
     async *oldChunks(now) {
       for (const [id, { run, at }] of server.chunks)
         if (now - at > RETENTION_MS) yield { run, release: () => Promise.resolve(server.chunks.delete(id)) };
+    },
+    // eslint-disable-next-line @typescript-eslint/require-await
+    async *chunksNear() {
+      for (const [id, { run, at }] of server.chunks) yield { workflowId: id, runId: `${id} ${at}`, run };
+    },
+    terminate: (workflowId) => server.terminate(workflowId),
+    async erase({ workflowId, runId }) {
+      await server.travel();
+      server.chunks.delete(workflowId);
+      const execution = find(workflowId, runId);
+      if (execution?.isOpen) execution.close('TERMINATED');
+      if (execution) server.executions.splice(server.executions.indexOf(execution), 1);
     },
     async setPool(workflowId, settings) {
       if (!server.latest(workflowId)?.isOpen)

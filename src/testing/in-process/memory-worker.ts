@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ActivitySet } from '../../../activities';
-import type { Host } from '../../../activities/host';
+import { storeFor, type Host } from '../../../activities/host';
 import type { ActivityName } from '../../core/run/protocol';
 import type { ContextRef } from '../../core/transcript/context';
 import type { Store } from '../../history/store';
@@ -55,7 +55,8 @@ export class MemoryWorker {
   ) {}
 
   run({ name, input, here, unwanted, onHeartbeat, heartbeatTimeoutMs }: ActivityTask): Promise<TaskOutcome> {
-    const { clock, store } = this;
+    const { clock } = this;
+    const store = storeFor(here, this.store);
     const cancelled = new AbortController();
     let givenUp = false;
     const isVirtual = VIRTUAL.includes(name);

@@ -103,7 +103,7 @@ async function halt(store: Store, { executions }: Holding): Promise<void> {
   if (newest?.status === 'RUNNING') {
     // Temporal erases an open workflow at once, so one that is doing nothing is left open until then.
     if (await isAtRest(store, newest).catch(unlessGone(store))) return;
-    await store.terminate(workflowId);
+    await store.terminate(workflowId, 'It is being deleted.');
     newest = await store.describe(workflowId);
   }
   if (newest?.type === WORKFLOW_TYPE && newest.status !== 'COMPLETED')

@@ -45,6 +45,7 @@ export interface IndexFilter {
 
 export interface Indexed extends Execution {
   failed: boolean;
+  open: boolean;
   /** Undefined when it was written through another payload codec. */
   memo(): Promise<Memo | undefined>;
 }
@@ -76,6 +77,8 @@ export interface Store {
   /** False when there is no such open workflow. */
   signal(workflowId: string, name: string, input: unknown): Promise<boolean>;
   cancel(workflowId: string): Promise<void>;
+  /** Closes it at once, with no worker. */
+  terminate(workflowId: string, why?: string): Promise<void>;
   /** Keeps a part of one of a run's attachments. Doing so again changes nothing. */
   putChunk(id: string, run: string, data: Uint8Array): Promise<void>;
   getChunk(id: string): Promise<Uint8Array | undefined>;
@@ -83,8 +86,6 @@ export interface Store {
   oldChunks(now: number): AsyncIterable<OldChunk>;
   /** The chunks of this run and of every run whose id is under it, among those of some others. Released ones too. */
   chunksNear(run: string): AsyncIterable<Execution & { run: string }>;
-  /** Ends the workflow at once, with no worker. One that is not open is left as it is. */
-  terminate(workflowId: string): Promise<void>;
   /** Has an execution or a chunk removed for good, open or closed. It may still be there for a while. */
   erase(execution: Execution): Promise<void>;
   /** Sends a pool its settings, and starts it if need be. */

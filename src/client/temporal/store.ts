@@ -85,8 +85,8 @@ export function temporalStore(client: Client): Store {
     async cancel(workflowId) {
       await client.workflow.getHandle(workflowId).cancel().catch(absent);
     },
-    async terminate(workflowId) {
-      await client.workflow.getHandle(workflowId).terminate('It is being deleted.').catch(absent);
+    async terminate(workflowId, why) {
+      await client.workflow.getHandle(workflowId).terminate(why).catch(absent);
     },
     async erase({ workflowId, runId }) {
       const request = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };

@@ -20,7 +20,6 @@ export interface Server {
   readonly chunks: Map<string, { run: string; data: Uint8Array; at: number }>;
   latest(workflowId: string): MemoryExecution | undefined;
   launch(launch: Launch): MemoryExecution;
-  terminate(workflowId: string): Promise<void>;
   serves(taskQueue: string): boolean;
   /** Resolves when a message has had time to arrive, at a moment when no workflow is in the middle of a step. */
   travel(): Promise<unknown>;
@@ -73,6 +72,7 @@ export function memoryStore(server: Server): Store {
           workflowId: launch.workflowId,
           runId,
           failed: status === 'FAILED',
+          open: status === 'RUNNING',
           memo: () => Promise.resolve(memo),
         };
     },

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import stringify from 'safe-stable-stringify';
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import type { Offered } from '../src/agent/compile-tool';
 import { inBatches } from '../src/agent/model-price';
@@ -7,14 +8,16 @@ import { checkOptions } from '../src/agent/slips';
 import { freezeVars } from '../src/agent/vars';
 import { worstCase } from '../src/core/budget/cost';
 import { formatNano } from '../src/core/budget/money';
+import { agentsPart } from '../src/core/deploys/transitions';
 import { UsageError } from '../src/core/errors';
 import { DEFER_TOOLS } from '../src/core/guard/diagnosis';
 import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
-import type { FreezeRequest, Frozen, StoredPrompt } from '../src/core/run/protocol';
-import type { Rules, ToolRules } from '../src/core/run/rules';
+import type { FreezeRequest, Frozen, Held, StoredPrompt } from '../src/core/run/protocol';
+import type { Edition, Rules, ToolRules } from '../src/core/run/rules';
+import { sessionKey } from '../src/core/run/state';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { sizeOf } from '../src/core/text';
 import { freshSize, withoutDeferred, type ContextSize, type Prompt } from '../src/core/transcript/context';
@@ -28,7 +31,7 @@ import type { Contexts } from './model/contexts';
 import { deferredIfMarked, moreToFind, overviewOf, searchOffer } from './search/offer';
 import type { Setup, Setups } from './setups';
 
-interface Options {
+export interface FreezeOptions {
   agents: Agents;
   contexts: Contexts;
   sessions: Sessions;
@@ -39,10 +42,11 @@ interface Options {
 
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
 export async function freeze(
-  { agents, contexts, sessions, setups, bounds, searchable }: Options,
+  given: FreezeOptions,
   input: FreezeRequest,
   host: Host,
 ): Promise<Frozen> {
+  const { agents, contexts, setups, searchable } = given;
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
   if (!agent) throw new UsageError(`${subject}: this worker serves only ${[...agents.keys()].join(', ')}.`);
@@ -58,19 +62,10 @@ export async function freeze(
 
   const vars = await varsOf(agent, input, subject);
   const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
-  const { prompt, tools, warnings } = await promptOf(setup, sessions, host);
-  const stored = packPrompt(prompt);
-  const problem = promptProblem(prompt, stored);
-  if (problem) throw new UsageError(`${subject}: ${problem}`);
+  const { prompt, stored, edition, warnings, ...offer } = await offerOf(given, setup, host, input);
   const context = { prompt, messages: [] };
   const size = freshSize(context);
-  const rules = {
-    ...withBounds(input.batch ? inBatches(agent.rules, input.batch) : agent.rules, bounds),
-    limits,
-    pool,
-    ...searchable,
-    tools,
-  };
+  const rules = { ...offer.rules, limits, pool, ...searchable };
   return {
     rules,
     prompt: stored,
@@ -79,6 +74,52 @@ export async function freeze(
     warnings: [...costlyToolsWarning(size, rules), ...warnings].slice(0, 50),
     vars,
     instructions: agent.forRun && hash(setup.instructions),
+    edition,
+  };
+}
+
+/** An agent as this worker has it now, for one run. */
+export interface Offer {
+  rules: Omit<Rules, 'searchable'>;
+  prompt: Prompt;
+  stored: StoredPrompt;
+  edition: Edition;
+  warnings: string[];
+}
+
+/** Lists the tools of its MCP servers, and throws as `freeze` does. */
+export async function offerOf(
+  { sessions, bounds }: Pick<FreezeOptions, 'sessions' | 'bounds'>,
+  setup: Setup,
+  host: Host,
+  run: Partial<Pick<Held, 'batch' | 'sessions'>>,
+): Promise<Offer> {
+  const { agent } = setup;
+  const listings = await Promise.all(
+    [...setup.mcpServers.values()].map(async (server) => ({
+      ...(await listTools(sessions, host, server, agent.rules.retries, run.sessions?.[sessionKey(server.name)])),
+      isOwn: agent.mcpServers.get(server.name) !== server,
+    })),
+  );
+  const { prompt, tools, warnings } = promptOf(setup, listings);
+  const stored = packPrompt(prompt);
+  const problem = promptProblem(prompt, stored);
+  if (problem) throw new UsageError(`Cannot run "${agent.name}": ${problem}`);
+  const rules = { ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, bounds), tools };
+  return { rules, prompt, stored, edition: editionOf(setup, listings), warnings: warnings.slice(0, 50) };
+}
+
+type Listing = Awaited<ReturnType<typeof listTools>> & { isOwn: boolean };
+
+/** What `forRun` adds to the instructions is left out: a change of that is said in a message, which keeps the cache. */
+function editionOf({ agent, tools }: Setup, listings: Listing[]): Edition {
+  const inOrder = (offered: Offered[]) =>
+    offered.map(({ definition, rules, defer }) => stringify([definition, rules, defer])).sort();
+  const { rules, system, subagents, serverTools, toolSearch, output } = agent;
+  const own = [agentsPart({ ...rules, tools: [] }), system, serverTools, toolSearch, output?.format];
+  return {
+    own: hash(stringify([own, inOrder([...tools.values(), ...subagents])])),
+    listed: hash(stringify(listings.map(({ tools, instructions }) => [inOrder(tools), instructions]))),
   };
 }
 
@@ -107,13 +148,9 @@ async function varsOf(
 /** No model caches a prefix that is much shorter. */
 const LEAST_SHARED_BYTES = 1024;
 
-async function promptOf(
-  setup: Setup,
-  sessions: Sessions,
-  host: Host,
-): Promise<{ prompt: Prompt; tools: ToolRules[]; warnings: string[] }> {
+function promptOf(setup: Setup, listings: Listing[]): { prompt: Prompt; tools: ToolRules[]; warnings: string[] } {
   const { agent } = setup;
-  const { common, own, warnings } = await partsOf(setup, sessions, host);
+  const { common, own, warnings } = partsOf(setup, listings);
   const [commonToFind, ownToFind] = [overviewOf(common.tools), overviewOf(own.tools)];
   if (commonToFind) common.tools.push(searchOffer(commonToFind, agent.rules.retries));
   else if (ownToFind) own.tools.push(searchOffer(ownToFind, agent.rules.retries));
@@ -136,13 +173,7 @@ async function promptOf(
 }
 
 /** What the agent has, and what `forRun` added. Each has its tools in the order of their names. */
-async function partsOf({ agent, tools, mcpServers }: Setup, sessions: Sessions, host: Host) {
-  const listings = await Promise.all(
-    [...mcpServers.values()].map(async (server) => ({
-      ...(await listTools(sessions, host, server, agent.rules.retries)),
-      isOwn: agent.mcpServers.get(server.name) !== server,
-    })),
-  );
+function partsOf({ agent, tools }: Setup, listings: Listing[]) {
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered & { isOwn: boolean }>();
   for (const tool of [

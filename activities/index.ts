@@ -2,7 +2,6 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import type { Step } from '../src/core/run/report';
@@ -25,6 +24,7 @@ import { Prefixes, type ModelOptions } from './model/prepare';
 import { anthropicProvider } from './providers/anthropic';
 import type { ModelClient } from './providers/anthropic/client';
 import type { Provider } from './providers/provider';
+import { refresh } from './refresh';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
 import { Setups } from './setups';
@@ -124,15 +124,10 @@ export function buildActivities(
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
-    async prepareMessage({ agent: name, scope, known }, host) {
-      const agent = agents.get(name);
-      try {
-        const { instructions = '' } = (agent && (await setups.of(agent, host, scope))) ?? {};
-        return hash(instructions) === known ? {} : { instructions };
-      } catch (error) {
-        return refusalFor(error, redact, host.clock.now());
-      }
-    },
+    prepareMessage: (input, host) =>
+      refresh({ ...toolbox, bounds: provider.bounds }, input, host).catch((error) =>
+        refusalFor(error, redact, host.clock.now()),
+      ),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);

@@ -12,13 +12,14 @@ import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/sta
 import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage, prepareMessages } from './conversation';
+import { endReply, goesOn, hasWaitingMessage } from './conversation';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
 import { wrapUp } from './model/answer';
 import { listen } from './people/signals';
 import { repay, repayOldPools } from './pool/borrow';
+import { refreshAgent } from './refresh';
 import type { Rollover } from './rollover';
 import { Run } from './run';
 import type { Runtime } from './runtime/runtime';
@@ -128,8 +129,10 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   const refused = await adoptContext(run);
   if (refused) return refused;
   // The execution before may have ended between coming to a message and preparing for it.
-  const isUnprepared = context !== run.state.context && conversation?.unread && !conversation.between;
-  const unready = isUnprepared && (await prepareMessages(run));
+  const isUnprepared = context !== run.state.context && conversation?.unread;
+  const isResume = context.workflowId !== run.state.context.workflowId && runOf(context.workflowId) === run.id;
+  const isDue = !conversation?.between && (isUnprepared || (isResume && run.isCurrent));
+  const unready = isDue && (await refreshAgent(run));
   if (unready) return unready;
   if (run.state.poolsLeft?.length) await repayOldPools(run);
   const outcome = await loop(run);

@@ -1,7 +1,6 @@
 // A run that takes messages answers them one at a time, and waits for the next with no timer and no worker.
 import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conversation/messages';
 import {
-  instructionsChanged,
   messagesBegun,
   messagesRead,
   messageTaken,
@@ -11,8 +10,7 @@ import {
 import type { Fact } from '../src/core/run/facts';
 import type { Milestone } from '../src/core/run/protocol';
 import { RUNNING, type Ending } from '../src/core/run/report';
-import { scopeOf } from '../src/core/run/state';
-import { withFact } from '../src/core/run/upgrade';
+import { refreshAgent } from './refresh';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 
@@ -49,18 +47,7 @@ export async function nextMessage(run: Run): Promise<Ending | Rollover | undefin
 export function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
   run.apply(messagesBegun, count);
   run.show(RUNNING);
-  return prepareMessages(run);
-}
-
-/** Has the agent's `forRun` called for the messages that the run has come to. */
-export async function prepareMessages(run: Run): Promise<Ending | undefined> {
-  const { agent, rules, instructions } = run.state;
-  if (!rules.forRun) return undefined;
-  const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };
-  const prepared = await run.runtime.runFree('prepareMessage', request, 'prepare for the message');
-  if ('ending' in prepared) return withFact(prepared.ending);
-  if (prepared.instructions !== undefined) run.apply(instructionsChanged, prepared.instructions);
-  return undefined;
+  return refreshAgent(run);
 }
 
 /** Adds the messages that the run has come to, to the next request. */

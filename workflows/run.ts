@@ -52,6 +52,8 @@ export class Run {
   savingForWrapUp: boolean;
   /** How many of this execution's steering messages the model has been sent. */
   steersRead = 0;
+  /** An MCP server has said so, and its tools have not been listed since. */
+  toolListChanged = false;
   /** The retry that is under way, as people see it. */
   retrying?: Retrying;
 

@@ -26,6 +26,8 @@ export interface Connection {
   callTool(name: string, input: unknown, signal: AbortSignal): Promise<Result>;
   /** What the server wants a model to know. */
   readonly instructions?: string;
+  /** The server has said that its tools are no longer those that were last listed. */
+  readonly listChanged: boolean;
   /** The server has gone, or has forgotten this session. */
   readonly dead: boolean;
   close(): Promise<void>;
@@ -61,11 +63,13 @@ export async function connect(server: McpServer): Promise<Connection> {
   let dead = false;
   let closed: Promise<void> | undefined;
   let listed: ToolList | undefined;
+  let listChanged = false;
 
   function fail(why: string, only?: string) {
     for (const [request, method] of inFlight)
       if (method === (only ?? method)) request.abort(new SdkError(SdkErrorCode.ConnectionClosed, why));
   }
+  client.setNotificationHandler('notifications/tools/list_changed', () => void (listChanged = true));
   client.onclose = () => (dead = true);
   watchForBreaks(link, {
     broken(why) {
@@ -113,7 +117,10 @@ export async function connect(server: McpServer): Promise<Connection> {
           throw error;
         }),
     );
-  const listTools = async () => (listed = await allPages(readPage));
+  async function listTools() {
+    listChanged = false;
+    return (listed = await allPages(readPage));
+  }
 
   async function callTool(name: string, input: unknown, cancelled: AbortSignal): Promise<Result> {
     const params = { name, arguments: input as Result };
@@ -150,6 +157,9 @@ export async function connect(server: McpServer): Promise<Connection> {
   return {
     get dead() {
       return dead;
+    },
+    get listChanged() {
+      return listChanged;
     },
     instructions: client.getInstructions(),
     listTools,

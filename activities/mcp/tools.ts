@@ -1,4 +1,4 @@
-// An MCP server's tools, listed when a run starts and called through the same path as any other tool.
+// An MCP server's tools, listed for a run and called through the same path as any other tool.
 import { z } from 'zod';
 import type { McpServer } from '../../src/agent/compile-mcp-server';
 import type { Callable, Offered } from '../../src/agent/compile-tool';
@@ -7,7 +7,7 @@ import { withOwnKeys } from '../../src/agent/json-schema/top-level';
 import { CHECKED_FORMATS, validatorOf } from '../../src/agent/json-schema/validate';
 import { choicesFor } from '../../src/agent/options';
 import { messageOf, UsageError } from '../../src/core/errors';
-import type { McpCall } from '../../src/core/run/protocol';
+import type { McpCall, ToolOutcome } from '../../src/core/run/protocol';
 import type { ToolRules } from '../../src/core/run/rules';
 import { cut, plural, sizeOf } from '../../src/core/text';
 import { nextRetry, retryTable, type Retries } from '../../src/core/tools/retries';
@@ -33,8 +33,9 @@ export async function listTools(
   host: Host,
   server: McpServer,
   agentRetries: Retries,
+  session?: string,
 ): Promise<{ tools: Offered[]; instructions?: string; warnings: string[] }> {
-  const { entries: listed, cutShort, words } = await readListing(sessions, host, server, agentRetries);
+  const { entries: listed, cutShort, words } = await readListing(sessions, host, server, agentRetries, session);
   const incomplete = cutShort && `was cut short at ${plural(listed.length, 'tool')}: ${cutShort}`;
   const names = listed.map((entry) => listedTool.safeParse(entry).data?.name);
   // A misspelt name under `approval` would leave the tool unguarded.
@@ -99,14 +100,16 @@ function offer(
   };
 }
 
-/** `used` hears which session the call went to. */
+/** Hears which session a call goes to, and afterwards whether its tools have changed. */
+export type OnSession = (use: Pick<ToolOutcome, 'session' | 'listChanged'>) => void;
+
 export function mcpTool(
   sessions: Sessions,
   run: string,
   server: McpServer,
   target: McpCall,
   definition: SchemaTool,
-  used: (token: string) => void,
+  used: OnSession,
 ): Callable {
   return {
     needsApproval: () => false,
@@ -121,8 +124,11 @@ export function mcpTool(
       let forgotten = false;
       const send = () =>
         sessions.use(run, server, target.session, async (connection, token) => {
-          used(token);
-          return connection.callTool(target.tool, input, signal).finally(() => (forgotten = connection.dead));
+          used({ session: token });
+          return connection.callTool(target.tool, input, signal).finally(() => {
+forgotten = connection.dead;
+if (connection.listChanged) used({ session: token, listChanged: true });
+});
         });
       // A server that has forgotten the session did not run the call, so it is safe to send again.
       const result = await send().catch((error) => {
@@ -143,11 +149,12 @@ export async function readListing(
   host: Host,
   server: McpServer,
   agentRetries: Retries,
+  session?: string,
 ): Promise<ToolList & { words?: string }> {
   const table = retryTable(agentRetries, server.retries);
   for (let used: Retries = {}, waitedMs = 0; ;) {
     try {
-      return await sessions.use(runKey(host), server, undefined, async (connection) => {
+      return await sessions.use(runKey(host), server, session, async (connection) => {
         const { entries, cutShort } = await connection.listTools();
         return { entries: redacted(entries, server), cutShort, words: connection.instructions };
       });

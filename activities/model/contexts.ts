@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
 import type { Context, ContextRef } from '../../src/core/transcript/context';
-import { forkedSize, underPrompt } from '../../src/core/transcript/fork';
+import { sizeUnderPrompt, underPrompt } from '../../src/core/transcript/prefix';
 import { packPrompt, readContext } from '../../src/history/transcript/transcript';
 import type { Host } from '../host';
 
@@ -53,7 +53,7 @@ export class Contexts {
     const last = end === messages.length;
     if (last) this.forget(source.runId);
     const context = this.keep(host, { prompt, messages: messages.slice(0, end) });
-    const size = fork && last ? forkedSize(whole, fork.size, fork.bounds) : undefined;
+    const size = fork && last ? sizeUnderPrompt(whole, fork.size, fork.bounds) : undefined;
     return {
       prompt: onto ? undefined : packPrompt(prompt),
       messages: messages.slice(offset, end),

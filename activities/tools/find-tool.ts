@@ -10,7 +10,7 @@ import { SEARCH_TOOL } from '../../src/core/transcript/tool-references';
 import type { SchemaTool } from '../../src/core/transcript/types';
 import { runKey, type Host } from '../host';
 import type { Sessions } from '../mcp/sessions';
-import { mcpTool } from '../mcp/tools';
+import { mcpTool, type OnSession } from '../mcp/tools';
 import type { Contexts } from '../model/contexts';
 import { SetupFailed } from '../refusals';
 import { searchTool } from '../search/tool';
@@ -45,7 +45,7 @@ export async function prepare(
   toolbox: Toolbox,
   host: Host,
   target: Target,
-  onSession: (token: string) => void = () => {},
+  onSession: OnSession = () => {},
 ): Promise<Ready | { invalid: ToolError }> {
   const agent = toolbox.agents.get(target.agent);
   let setup;
@@ -73,7 +73,7 @@ async function find(
   host: Host,
   setup: Setup,
   { call, mcp, context }: Target,
-  onSession: (token: string) => void,
+  onSession: OnSession,
 ): Promise<Callable | undefined> {
   if (!mcp) {
     const isSubagent = setup.agent.subagents.some(({ rules }) => rules.name === call.name);

@@ -11,7 +11,7 @@ import {
   type ToolOutcome,
 } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
-import { parsedFingerprint, type ToolCall } from '../../src/core/tools/calls';
+import type { ToolCall } from '../../src/core/tools/calls';
 import type { Effect } from '../../src/core/tools/effects';
 import { READ_RESULT } from '../../src/core/tools/paging';
 import { errorResult, invalidCall, type ToolError, type ToolResult } from '../../src/core/tools/results';
@@ -19,7 +19,9 @@ import type { File } from '../../src/history/files/files';
 import { withDeadline } from '../attempts';
 import { keepFiles } from '../files';
 import { refuseReset, type Host } from '../host';
+import type { OnSession } from '../mcp/tools';
 import type { Setup } from '../setups';
+import { asApproved } from './as-approved';
 import { prepare, type Ready, type Toolbox } from './find-tool';
 import { denial, eventFor, replacement, WITHHELD } from './hooks';
 import { fromRejected, fromReturned, fromThrown, Settled, wholeText } from './results';
@@ -65,7 +67,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs, pageBytes } = request;
   // Past this, Temporal would take the attempt for lost.
   const answerBy = host.clock.now() + timeoutMs + HEARTBEAT_SLACK_MS / 2;
-  let session: string | undefined;
+  let served: Parameters<OnSession>[0] = {};
   let begun = false;
   /** A result that is to be paged is cut only once it has been stored. */
   let isWhole = false;
@@ -77,13 +79,12 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       options,
       host,
       { ...request, context: checkpoint.context },
-      (token) => (session = token),
+      (use) => (served = use),
     );
     if ('invalid' in prepared) return { result: prepared.invalid };
-    if (approved?.fingerprint && approved.fingerprint !== parsedFingerprint(call, prepared.input))
-      return { result: NOT_AS_APPROVED };
-    // A default such as a random id would differ from the one that the person saw.
-    const input = approved && !approved.fingerprint ? (approved.input ?? call.input) : prepared.input;
+    const fitting = approved ? await asApproved(options, request, approved, prepared, host) : prepared;
+    if (!fitting) return { result: NOT_AS_APPROVED };
+    const { input } = fitting;
     const { setup } = prepared;
     if (setup.agent.hooks.beforeTool && !request.allowed) {
       const denied = await denial(setup, eventFor(setup, host, call, input));
@@ -129,7 +130,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
   const result = isWhole
     ? await options.copies.keep(host, given, request, answerBy - host.clock.now())
     : given;
-  return { ...outcome, result, session, allowed };
+  return { ...outcome, result, ...served, allowed };
 }
 
 // Runs a tool's own code, and turns what comes of it into a result.

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { onceToolsOf } from '../core/deploys/once-tools';
 import { UsageError } from '../core/errors';
 import { latestVersion } from '../core/rulebook';
 import { inThisFormat } from '../core/run/format';
@@ -194,6 +195,7 @@ function asTool({
       subagent: limits,
       leavesEffects,
       runsAlone,
+      onceBelow: onceToolsOf(below),
     },
   };
 }

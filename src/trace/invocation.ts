@@ -14,7 +14,7 @@ const MOST_EVENTS = 128;
 const isNotable = ({ kind, decision }: Step) => kind === 'run' || decision !== 'continue';
 
 /** What comes between two replies, such as a rollover or the hook of the first, is not the start of the second. */
-const isWork = ({ kind }: JournalEvent) => kind === 'preparation' || kind === 'modelCall';
+const isWork = ({ kind }: JournalEvent) => ['agentChecked', 'preparation', 'modelCall'].includes(kind);
 
 /** Sums up an invocation from its stretches, the last first, and keeps none of them. */
 export class InvocationReader {

@@ -44,10 +44,13 @@ function build(mode, events = []) {
   server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
     if (mode === 'drafts') return { tools: [{ name: 'old', inputSchema: OLD_DRAFT }] };
     if (mode === 'silent') return new Promise(() => {});
+    if (mode?.startsWith('growing') && count > 0)
+      return { tools: [...PLAIN, { name: 'checkout', inputSchema: object({}) }] };
     const tools = (mode === 'awkward' ? AWKWARD : PLAIN).toSorted(() => Math.random() - 0.5);
     return params?.cursor ? { tools: [] } : { tools, nextCursor: 'more' };
   });
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestInfo, signal }) => {
+    if (mode === 'growing' && count === 0) void server.sendToolListChanged();
     if (params.name === 'count') return text(++count);
     if (params.name === 'pid') return text(process.pid);
     if (params.name === 'half') return text('half \ud83d');

@@ -94,6 +94,7 @@ async function runSubagent(
       workflowId: run.runtime.execution.workflowId,
       fork: forkRules,
       effects,
+      formerTools: run.state.formerTools,
       outageMs: rules.timeouts.outageMs,
       scope: scopeOf(run.state),
       listener: listenerOf(run.state),

@@ -1,4 +1,5 @@
 // What can be told of a call before it runs.
+import { formerFingerprints } from '../../src/core/deploys/once-tools';
 import { guarded } from '../../src/core/guard/observation';
 import { MAX_DEPTH } from '../../src/core/json';
 import { callAttempted, recordUsed } from '../../src/core/run/calls';
@@ -104,12 +105,15 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
   if (effect === 'once' && run.isCurrent) add(identitiesOf(turnCall, inspection));
 
   const { says, people } = run.book;
+  const before = [shown?.input ?? call.input, call.input].flatMap((input) =>
+    formerFingerprints(run.state.formerTools ?? [], tool, input, message?.number),
+  );
   if (recorded) {
     run.apply(recordUsed, recorded.at);
     run.apply(callAttempted, sideEffectOf(run.state.effects, effect, fingerprints, call.id), recorded.result);
     turnCall.recorded = { ...recorded.result, code: 'recorded' };
     turnCall.notes.push(people.recorded);
-  } else if (alreadyDone(run.state.effects, { effect, fingerprints })) {
+  } else if (alreadyDone(run.state.effects, { effect, fingerprints: [...fingerprints, ...before] })) {
     turnCall.blocked = refusal(says, 'repeated', isExactRepeat ? says.onlyOnce : people.sameCall(key));
   } else if (needsApproval || approval === 'always') {
     turnCall.awaitsApproval = true;

@@ -67,6 +67,7 @@ export async function runCall(
       'lost' in outcome ? { result: lostCall(says.workerLost(outcome.lost)), session: 'lost' } : outcome;
     allowed ??= 'allowed' in attempt ? attempt.allowed : undefined;
     if (mcp && attempt.session) run.apply(sessionUsed, mcp.server, attempt.session);
+    run.toolListChanged ||= 'listChanged' in attempt;
     result = withDoubt(tool.effect, attempt.result, result);
     run.apply(callAttempted, sideEffect, result);
     if (tries++ === 1 && ran(result)) run.apply(callCounted);

@@ -1,6 +1,6 @@
 import { callsAnswered } from '../../src/core/run/calls';
 import { CANCELLED, type Ending } from '../../src/core/run/report';
-import { sessionKey } from '../../src/core/run/state';
+import { sessionKey, toolOf } from '../../src/core/run/state';
 import { PREVIEW } from '../../src/core/subagents/family';
 import { cut } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
@@ -10,6 +10,7 @@ import { pollWait } from '../../src/core/tools/retries';
 import { beginMessages } from '../conversation';
 import { approve } from '../people/approve';
 import { awaitAnswers } from '../people/external';
+import { followToolLists } from '../refresh';
 import { pause } from '../retry';
 import type { Run } from '../run';
 import { delegate } from '../subagents/delegate';
@@ -28,6 +29,9 @@ export async function useTools(
   tooDeep: string[] = [],
   ended?: Ending,
 ): Promise<Ending | undefined> {
+  // A server's word that it has a new tool may come late, or not at all.
+  const mayBeNew = calls.some(({ name }) => !toolOf(run.state, name));
+  if (!ended && mayBeNew && run.state.rules.tools.some(({ mcp }) => mcp)) await followToolLists(run);
   const turn = calls.map((call) => check(run.state, call, run.runtime.now(), tooDeep.includes(call.id)));
   const { admitted, stop } = guard(run, turn);
   let ending = ended ?? stop;
@@ -58,6 +62,7 @@ export async function useTools(
     turn.map(({ call, result, notes }) => ({ id: call.id, result, notes })),
   );
   tellResults(run, turn);
+  if (run.toolListChanged && goesOn && !ending) await followToolLists(run);
   return ending ?? (goesOn ? undefined : comeToMessages(run));
 }
 

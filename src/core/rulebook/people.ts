@@ -26,6 +26,7 @@ export const PEOPLE = {
     text === ''
       ? 'The instructions that were particular to this conversation no longer apply.'
       : `The instructions that are particular to this conversation have changed. They are now:\n\n${text}`,
+  goOn: 'Go on from where you were.',
   beingAnswered: 'The message that you are answering is repeated below. Do not redo what is already done.',
   /** How many messages a conversation remembers having taken. */
   mostTaken: 10_000,

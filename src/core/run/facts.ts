@@ -153,6 +153,14 @@ interface Decision {
 export const decisionText = ({ verdict, by, edit }: Decision): string =>
   `${PAST[verdict]}${by ? ` by ${by}` : ''}${edit ? `, with the arguments changed to ${edit}` : ''}`;
 
+type Changes = { model?: string; added: string[]; removed: string[] };
+
+function changesText({ model, added, removed }: Changes): string {
+  const tools = Object.entries({ added, removed }).filter(([, names]) => names.length > 0);
+  const parts = [model && `the model is now ${model}`, ...tools.map(([how, names]) => `${how} ${someOf(names)}`)];
+  return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('; ')}` : '';
+}
+
 /** Lines of the step log. */
 const STEPS = {
   replied: ({ stopReason }: { stopReason: string }) => stopReason,
@@ -178,6 +186,9 @@ const STEPS = {
   'cache-misses': ({ text }: Text & { cause: string }) => `the cache keeps missing: ${text}`,
   'files-left-out': ({ text }: Text) => `left out what tools attached: ${text}`,
   'message-read': ({ number }: { number?: number }) => `read message ${number}`,
+  'agent-changed': (changes: Changes) => `the agent changed${changesText(changes)}`,
+  'tools-changed': (changes: Changes) => `an MCP server's tools changed${changesText(changes)}`,
+  'agent-kept': ({ text }: Text) => `goes on with the agent as it was: ${text}`,
   steered: () => 'steered by a person',
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,

@@ -76,6 +76,7 @@ export interface Delegated extends RunInput {
     workflowId?: string;
     fork?: ForkRules;
     effects: Effects;
+    formerTools?: RunState['formerTools'];
     outageMs?: number;
     scope?: Scope;
     listener?: Listener;

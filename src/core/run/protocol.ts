@@ -2,6 +2,7 @@
 // readers in src/history depend on them: add fields, but never rename or repurpose one.
 import type { Charge } from '../budget/cost';
 import type { LoanRequest } from '../budget/pool';
+import type { Alias, FormerTool, OnceTool } from '../deploys/once-tools';
 import type { JobActivities } from '../job/protocol';
 import type { ModelFault } from '../model/faults';
 import type { Asking } from '../subagents/family';
@@ -15,7 +16,7 @@ import type { MessageFacts } from '../transcript/types';
 import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
-import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
 import type { Listener, Outage, Progress, RunState } from './state';
 import type { PackedStep } from './step-log';
 import type { FrozenVars, Scope } from './vars';
@@ -57,6 +58,49 @@ export interface Frozen {
   vars?: FrozenVars;
   /** The hash of what `forRun` added to the instructions. */
   instructions?: string;
+  edition?: Edition;
+}
+
+export interface PrepareRequest {
+  agent: string;
+  scope?: Scope;
+  /** The hash of what `forRun` last added to the instructions. */
+  known?: string;
+  /** A worker of format 2 passes over this, and so answers that the agent is the same. */
+  held?: Held;
+}
+
+/** What a run has of its agent. */
+export interface Held extends Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
+  model: string;
+  batch?: ModelRoute['batch'];
+  /** Absent while the record of effects is empty. */
+  once?: { tools: OnceTool[]; former?: FormerTool[] };
+  /** A reply is under way, so nothing may change but what MCP servers list. */
+  listsOnly?: true;
+}
+
+/** Each is absent where the run is up to date. */
+export interface Prepared {
+  instructions?: string;
+  change?: AgentChange;
+  /** Why the worker's agent could not be read. */
+  kept?: string;
+}
+
+export interface AgentChange {
+  edition: Edition;
+  rules: Omit<Rules, 'version' | 'limits' | 'searchable'>;
+  /** The model that the run goes on with. */
+  model: string;
+  /** The messages of the held context, under this prompt. Absent where prompt and model are the same. */
+  prefix?: { prompt: StoredPrompt; otherModel?: true; context: ContextRef; size: ContextSize };
+  /** Some of the tools that came, and that went. */
+  added: string[];
+  removed: string[];
+  formerTools?: FormerTool[];
+  aliases?: Alias[];
+  warnings: string[];
 }
 
 export interface ModelRequest {
@@ -154,6 +198,8 @@ export interface ToolOutcome {
   stack?: string;
   /** The MCP session that served the call. */
   session?: string;
+  /** That server has said that its tools have changed. */
+  listChanged?: true;
   /** `beforeTool` let it through, and is not asked again at a retry. */
   allowed?: true;
   /** Nothing was tried, because another call that must run alone is running. */
@@ -308,12 +354,8 @@ export interface Activities extends JobActivities {
   inspectCall(input: InspectRequest): Promise<Inspection>;
   runTool(input: ToolAttempt): Promise<Timed<ToolOutcome>>;
   screenResult(input: ScreenRequest): Promise<ToolResult>;
-  /** Calls `forRun` again, and gives its instructions if their hash is no longer the `known` one. */
-  prepareMessage(input: {
-    agent: string;
-    scope?: Scope;
-    known?: string;
-  }): Promise<{ instructions?: string } | Refused>;
+  /** Calls `forRun` again, and gives what of the worker's agent differs from the run's. */
+  prepareMessage(input: PrepareRequest): Promise<Prepared | Refused>;
   /** Throws when the hook does, to be tried again. */
   runHook(input: Notice): Promise<{ problem?: string }>;
   checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;

@@ -58,9 +58,14 @@ export interface ToolRules {
   leavesEffects?: boolean;
   /** One of those is a `once` tool, so it must not run beside another subagent that could make the same call. */
   runsAlone?: boolean;
+  /** The `once` tools that their definitions list. */
+  onceBelow?: Pick<ToolRules, 'name' | 'key' | 'oncePer'>[];
 }
 
-/** An agent as frozen for one run, so that a redeploy changes neither its rules nor its replay. */
+/** Tells one state of an agent from another: a hash of its definition, and one of what its MCP servers list. */
+export type Edition = Record<'own' | 'listed', string>;
+
+/** An agent as frozen for one run, so that a deploy changes neither a reply under way nor its replay. */
 export interface Rules {
   /** Names the rulebook, which has the thresholds and wording that users do not set. */
   version: number;

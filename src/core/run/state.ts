@@ -1,6 +1,7 @@
 import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { Conversation, Current } from '../conversation/messages';
+import type { FormerTool } from '../deploys/once-tools';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';
 import { runOf } from '../ids';
@@ -17,7 +18,7 @@ import type { ContextRef, ContextSize } from '../transcript/context';
 import { withoutFacts, type Container, type Message, type StopDetails } from '../transcript/messages';
 import { referencesIn } from '../transcript/tool-references';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
-import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
 
 /** An agent whose `onWaiting` is to be called, with its own run's vars. */
@@ -46,6 +47,8 @@ interface ProgressFields {
   container?: Container;
   /** Set in a conversation. */
   message?: Current;
+  /** The rules that a report shows, once a deploy has changed them. */
+  reported?: Pick<Rules, 'soft' | 'fallback'>;
 }
 
 interface StateFields extends ProgressFields {
@@ -69,6 +72,10 @@ interface StateFields extends ProgressFields {
   /** The nearest run above a subagent that has `onWaiting`. */
   listener?: Listener;
   rules: Rules;
+  /** That of the agent which the rules and the prompt come from. Absent before format 3. */
+  edition?: Edition;
+  /** The `once` tools that deploys have changed or removed. */
+  formerTools?: FormerTool[];
   vars?: RunVars;
   /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
   instructions?: { hash: string; text?: string };
@@ -124,8 +131,8 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message } = progress;
-  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container, message };
+  const { lastWarning, onFallback, container, message, reported } = progress;
+  return { ledger, turns, toolCalls, workingMs, context, size, lastWarning, onFallback, container, message, reported };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

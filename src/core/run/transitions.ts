@@ -54,6 +54,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     message: parent?.scope?.message ? { number: parent.scope.message, turns: 0, workingMs: 0 } : undefined,
     taskHash: contentHash(input.task),
     rules,
+    edition: frozen.edition,
+    formerTools: parent?.formerTools,
     ledger: EMPTY_LEDGER,
     turns: 0,
     toolCalls: 0,
@@ -121,7 +123,7 @@ export function caughtUp(state: RunState, checkpoint: Progress | undefined, text
   return {
     ...state,
     ...(checkpoint && progressOf(checkpoint)),
-    rules: { ...state.rules, limits: message?.limits ?? state.rules.limits },
+    rules: { ...state.rules, ...checkpoint?.reported, limits: message?.limits ?? state.rules.limits },
     text: text ?? (message?.number === state.message?.number ? state.text : ''),
   };
 }

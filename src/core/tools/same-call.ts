@@ -40,14 +40,17 @@ function withoutExplanations(value: unknown, tool: string): unknown {
   return Object.fromEntries(fields.filter(([, field]) => !isRecord(field) || Object.keys(field).length > 0));
 }
 
-/**
- * The fingerprint of the fields in `key` or, without one, of all but those that only explain the call. Undefined where
- * that leaves nothing to tell calls apart by.
- */
-export function identityOf({ name, input }: Omit<ToolCall, 'id'>, key?: string[]): string | undefined {
+/** The fields in `key` or, without one, all but those that only explain the call. Undefined where none is left. */
+export function identifyingFields({ name, input }: Omit<ToolCall, 'id'>, key?: string[]): object | undefined {
   if (!isRecord(input)) return undefined;
   const fields = key
     ? Object.fromEntries(key.flatMap((field) => (input[field] === undefined ? [] : [[field, input[field]]])))
     : (withoutExplanations(input, name) as object);
-  return Object.keys(fields).length > 0 ? callFingerprint({ name, input: fields }) : undefined;
+  return Object.keys(fields).length > 0 ? fields : undefined;
+}
+
+/** The fingerprint of those fields. */
+export function identityOf(call: Omit<ToolCall, 'id'>, key?: string[]): string | undefined {
+  const input = identifyingFields(call, key);
+  return input && callFingerprint({ name: call.name, input });
 }

@@ -8,6 +8,7 @@ import type { Memo } from '../../core/run/display';
 import type { WorkflowInput } from '../../core/run/input';
 import type {
   ActivityName,
+  AgentChange,
   Checkpoint,
   InputOf,
   Milestone,
@@ -18,6 +19,7 @@ import type { Report, Step } from '../../core/run/report';
 import { SIGNALS, steerOf } from '../../core/run/signals';
 import { unpack } from '../../core/run/step-log';
 import { receiptWithFact, withFact, withFacts } from '../../core/run/upgrade';
+import type { ContextRef } from '../../core/transcript/context';
 import type { Message } from '../../core/transcript/messages';
 import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entries';
 
@@ -25,7 +27,7 @@ import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entri
 const KINDS = {
   freezeAgent: 'agentFrozen',
   copyContext: 'contextCopied',
-  prepareMessage: 'preparation',
+  prepareMessage: 'agentChecked',
   countTokens: 'preparation',
   callModel: 'modelCall',
   recallAttempt: 'recall',
@@ -221,6 +223,14 @@ export const messagesIn = async (event: JournalEvent): Promise<Message[]> =>
   event.kind === 'modelCall'
     ? (await event.input()).messages
     : ((await milestoneIn(event))?.state?.pending ?? []);
+
+/** The change of agent that this found, and the context that the run had until then. */
+export async function changeIn(event: JournalEvent): Promise<(AgentChange & { from: ContextRef }) | undefined> {
+  if (event.kind !== 'agentChecked') return undefined;
+  const prepared = await event.output();
+  const change = prepared && 'change' in prepared ? prepared.change : undefined;
+  return change && { ...change, from: (await event.input()).held!.context };
+}
 
 export async function replyOf(call: ModelCall): Promise<ModelReply | undefined> {
   const outcome = await call.output();

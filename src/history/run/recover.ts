@@ -1,9 +1,11 @@
 // Makes a run's state whole again when its execution ended, or is read, in the middle of a turn. It applies the
 // transitions that the workflow would have applied, to the facts that the journal has.
 import { isDeepStrictEqual } from 'node:util';
+import { rulesChanged } from '../../core/deploys/transitions';
 import { childIdOf } from '../../core/ids';
 import { leftUnanswered } from '../../core/model/transitions';
 import { callAttempted, callsAnswered, effectsInherited } from '../../core/run/calls';
+import type { AgentChange } from '../../core/run/protocol';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { inboxRecovered } from '../../core/run/transitions';
 import { withDoubt, type Effects } from '../../core/tools/effects';
@@ -12,6 +14,7 @@ import { quoting } from '../../core/transcript/authors';
 import type { Context, ContextRef } from '../../core/transcript/context';
 import { callsOf, type Message } from '../../core/transcript/messages';
 import { unreadSteers, withMessages } from '../conversation/messages';
+import { changeIn, checkpointIn } from '../journal/events';
 import { lineage } from '../journal/executions';
 import { Journal } from '../journal/journal';
 import type { Store } from '../store';
@@ -34,22 +37,25 @@ export async function recover(
     return { state, context };
 
   const lost = lostCall(bookOf(state).says.endedDuringCall);
-  const { attempts, handedBack, sent, results, advanced } = await scan(journal, state.context, lost);
+  const { attempts, handedBack, changes, sent, results, advanced } = await scan(journal, state.context, lost);
+  state = changes.reduce(rulesChanged, state);
   // The last turn's subagents may have been cut off before they could hand their effects back.
   const children = calls.flatMap(({ name }, at) =>
-    toolOf(given, name)?.leavesEffects
+    toolOf(state, name)?.leavesEffects
       ? childIdOf(report.id, name, given.turns, at, bookOf(given).longestChildId)
       : [],
   );
   for (const effects of [...handedBack, ...(await Promise.all(children.map((id) => effectsOf(store, id))))])
     state = effectsInherited(state, effects);
   for (const { sideEffect, result } of attempts) state = callAttempted(state, sideEffect, result);
+  // Again, now that the record has the calls that they give other fingerprints.
+  state = changes.reduce(rulesChanged, state);
 
   if (sent || !advanced) return { state: leftUnanswered(state, sent ?? state.pending), context };
   if (calls.length === 0) return { state: leftUnanswered(state, []), context };
   // A subagent leaves no activity behind, and may have done any part of its task. So may someone who was asked.
   const untold = (name: string) => {
-    const { subagent, external } = toolOf(given, name) ?? {};
+    const { subagent, external } = toolOf(state, name) ?? {};
     return subagent || external ? withDoubt('write', lost) : undefined;
   };
   const answers = calls.map(({ id, name, input }) => {
@@ -93,10 +99,18 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
   let sent: Message[] | undefined;
   /** Whether a reply made the context, which leaves the messages that the execution began with behind. */
   let advanced = false;
+  let tip = context.activityId;
+  /** The changes of agent that a checkpoint has followed, oldest first. */
+  const changes: AgentChange[] = [];
+  let isCheckpointed = false;
 
   for await (const activity of journal.backwards()) {
+    const change = isCheckpointed ? await changeIn(activity) : undefined;
+    if (change) changes.unshift(change);
+    if (change?.prefix?.context.activityId === tip) tip = change.from.activityId;
+    isCheckpointed ||= (await checkpointIn(activity)) !== undefined;
     if (activity.kind === 'modelCall' && !advanced) {
-      advanced = activity.activityId === context.activityId;
+      advanced = activity.activityId === tip;
       if (!advanced)
         sent ??= await activity
           .input()
@@ -113,5 +127,5 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
       if (!advanced && !results.has(call.id)) results.set(call.id, { input: call.input, result });
     }
   }
-  return { attempts: attempts.reverse(), handedBack, sent, results, advanced };
+  return { attempts: attempts.reverse(), handedBack, changes, sent, results, advanced };
 }

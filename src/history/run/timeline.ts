@@ -11,11 +11,12 @@ import type { ToolCall } from '../../core/tools/calls';
 import { resultsIn, type SentResult } from '../../core/transcript/authors';
 import type { Prompt, SideRequest } from '../../core/transcript/context';
 import { callsOf, type Block, type Message } from '../../core/transcript/messages';
-import { checkpointIn, messagesIn, type Activity, type JournalEvent } from '../journal/events';
+import { changeIn, checkpointIn, messagesIn, type Activity, type JournalEvent } from '../journal/events';
 import { journalsBack } from '../journal/executions';
 import type { Journal } from '../journal/journal';
 import type { Store } from '../store';
 import { unpackPrompt } from '../transcript/transcript';
+import { withToolsOf } from './tools';
 import { closingStep, readRun } from './runs';
 
 export interface TimelineCall extends ToolCall {
@@ -79,7 +80,7 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
   const { prompt, moments } = teller;
   const { task } = description.memo;
   const taskLine = typeof task === 'string' ? task : undefined;
-  return { report, state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
+  return { report, state: teller.state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
 }
 
 class Teller {
@@ -94,7 +95,8 @@ class Teller {
 
   constructor(
     private readonly id: string,
-    private readonly state?: RunState,
+    /** It gains the tools that the run took on its way, and loses none. */
+ public state?: RunState,
   ) {}
 
   async began(activity: JournalEvent): Promise<void> {
@@ -115,6 +117,9 @@ class Teller {
       this.prompt ??=
         opening && 'prompt' in opening ? opening.prompt && unpackPrompt(opening.prompt) : undefined;
     }
+    const change = await changeIn(activity);
+    if (change) this.comeTo({ context: change.from, steps: [] });
+    if (this.state) this.state = await withToolsOf(this.state, activity);
     if (activity.kind === 'toolCall') {
       const attempt = this.attempts.get(activity.activityId);
       if (attempt) attempt.outcome = await activity.output();
@@ -141,7 +146,7 @@ class Teller {
     this.moments.push({ reply });
   }
 
-  private comeTo({ context, steps }: Checkpoint): void {
+  private comeTo({ context, steps }: Pick<Checkpoint, 'context' | 'steps'>): void {
     const { latest } = this;
     if (latest?.activityId === context.activityId && latest.runId === context.runId) {
       latest.reply.kept = true;

@@ -2,8 +2,9 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import type { StoredPrompt } from '../../core/run/protocol';
 import { sizeOf } from '../../core/text';
 import { extend, type Context, type ContextRef, type Prompt } from '../../core/transcript/context';
+import { underPrompt } from '../../core/transcript/prefix';
 import { isDeferred } from '../../core/transcript/tool-references';
-import { isActivity, replyOf, type Activity } from '../journal/events';
+import { changeIn, isActivity, replyOf, type Activity } from '../journal/events';
 import { Journal } from '../journal/journal';
 import type { Store } from '../store';
 
@@ -49,6 +50,9 @@ async function linkOf(activity: Activity): Promise<Link | undefined> {
       }),
     };
   }
+  const { prefix, from } = (await changeIn(activity)) ?? {};
+  if (prefix)
+    return { parent: from?.activityId, apply: (context) => underPrompt(context, unpackPrompt(prefix.prompt), prefix) };
   if (activity.kind === 'modelCall') {
     const [{ checkpoint, messages, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
     if (!reply) return undefined;

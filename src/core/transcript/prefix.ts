@@ -1,16 +1,19 @@
-// A conversation that goes on under another prompt.
+// A context that goes on under another prompt or with another model, and so begins a new prefix.
 import stringify from 'safe-stable-stringify';
 import { freshSize, type Context, type ContextSize, type Prompt } from './context';
 import { blocksOf, isThinking, type Bounds, type Message } from './messages';
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
-export function underPrompt({ prompt: before, messages }: Context, prompt: Prompt): Context {
+export function underPrompt(
+{ prompt: before, messages }: Context, prompt: Prompt, { otherModel }: { otherModel?: true } = {}): Context {
   const signed = ({ system, tools, shared }: Prompt) => stringify([system, tools, shared?.system === true]);
   return {
     prompt,
-    messages: signed(before) === signed(prompt) ? messages : messages.flatMap(withoutThinking),
+    messages: !otherModel && signed(before) === signed(prompt) ? messages : messages.flatMap(withoutThinking),
   };
 }
+
+export const isSamePrompt = (one: Prompt, other: Prompt): boolean => stringify(one) === stringify(other);
 
 function withoutThinking(message: Message): Message | [] {
   if (typeof message.content === 'string') return message;
@@ -19,7 +22,7 @@ function withoutThinking(message: Message): Message | [] {
 }
 
 /** The size of such a context, given that of its source. Only the source's bound covers thinking that is hidden. */
-export function forkedSize(context: Context, source: ContextSize, bounds?: Bounds): ContextSize {
+export function sizeUnderPrompt(context: Context, source: ContextSize, bounds?: Bounds): ContextSize {
   const fresh = freshSize(context, bounds);
   const { tokens, floor, images } = source;
   const hasThinking = context.messages.some(({ content }) => blocksOf(content).some(isThinking));

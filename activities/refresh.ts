@@ -1,0 +1,69 @@
+// Holds a run's agent against this worker's, at a new message, at a resume, and when an MCP server's tools change.
+import { isDeepStrictEqual } from 'node:util';
+import { aliasesIn, formerTools, onceToolsOf } from '../src/core/deploys/once-tools';
+import { agentsPart } from '../src/core/deploys/transitions';
+import { hash } from '../src/core/ids';
+import type { AgentChange, Held, Prepared, PrepareRequest } from '../src/core/run/protocol';
+import type { Prompt } from '../src/core/transcript/context';
+import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../src/core/transcript/prefix';
+import { offerOf, type FreezeOptions, type Offer } from './freeze';
+import type { Host } from './host';
+import { refusalFor } from './refusals';
+
+type Options = Omit<FreezeOptions, 'searchable'>;
+
+/** Throws what `forRun` does. An agent that cannot be taken leaves the run with the one that it has. */
+export async function refresh(options: Options, request: PrepareRequest, host: Host): Promise<Prepared> {
+  const { scope, known, held } = request;
+  const agent = options.agents.get(request.agent);
+  if (!agent) return {};
+  const setup = await options.setups.of(agent, host, scope);
+  const instructions = hash(setup.instructions) === known ? undefined : setup.instructions;
+  if (!held) return { instructions };
+
+  let offer;
+  try {
+    offer = await offerOf(options, setup, host, held);
+  } catch (error) {
+    return { instructions, kept: refusalFor(error, setup.redact, host.clock.now()).ending.message };
+  }
+  const isSame = isDeepStrictEqual(offer.edition, held.edition);
+  if (isSame || (held.listsOnly && offer.edition.own !== held.edition?.own)) return { instructions };
+  return { instructions, change: await changeTo(options, offer, held, host, scope?.message) };
+}
+
+async function changeTo(
+  { contexts }: Options,
+  { rules, prompt, stored, edition, warnings }: Offer,
+  held: Held,
+  host: Host,
+  message?: number,
+): Promise<AgentChange> {
+  const before = await contexts.load(host, held.context);
+  const staysOnFallback = held.listsOnly && held.model === rules.fallback?.model;
+  const { model, bounds } = staysOnFallback ? rules.fallback! : rules.route;
+  const otherModel = model !== held.model || undefined;
+  const change = { edition, rules: agentsPart(rules), model, warnings, ...toolChanges(before.prompt, prompt) };
+
+  const after = underPrompt(before, prompt, { otherModel });
+  const tools = onceToolsOf(rules.tools);
+  const former = held.once && formerTools({ ...held.once, prompt: before.prompt }, { tools, prompt });
+  const once = former && { formerTools: former, aliases: aliasesIn(after, former, tools, message) };
+  if (!otherModel && isSamePrompt(before.prompt, prompt)) return { ...change, ...once };
+  // It is not cached here: Temporal may try this again on a worker that has another agent.
+  const prefix = { prompt: stored, otherModel, context: host.here };
+  return { ...change, ...once, prefix: { ...prefix, size: sizeUnderPrompt(after, held.size, bounds) } };
+}
+
+const MOST_NAMED = 20;
+
+function toolChanges(before: Prompt, after: Prompt): Pick<AgentChange, 'added' | 'removed'> {
+  const namesIn = ({ tools = [] }: Prompt) => tools.flatMap(({ name }) => name ?? []);
+  const onlyIn = (one: Prompt, other: Prompt) => {
+    const others = new Set(namesIn(other));
+    return namesIn(one)
+      .filter((name) => !others.has(name))
+      .slice(0, MOST_NAMED);
+  };
+  return { added: onlyIn(after, before), removed: onlyIn(before, after) };
+}

@@ -1,4 +1,5 @@
 import type { Receipt } from '../src/core/conversation/messages';
+import type { Resumption } from '../src/core/conversation/resumption';
 import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
 import { withoutUndefined } from '../src/core/json';
@@ -54,6 +55,8 @@ export class Run {
   steersRead = 0;
   /** An MCP server has said so, and its tools have not been listed since. */
   toolListChanged = false;
+  /** What a resume asks of a conversation that is open, until it rolls over for that. */
+  resumption?: Resumption;
   /** The retry that is under way, as people see it. */
   retrying?: Retrying;
 

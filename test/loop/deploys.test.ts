@@ -13,7 +13,7 @@ const chatting = (options, work) =>
   serving({ script: obey, ...options }, (tools) => {
     const { agent, client, model, addWorker } = tools;
     let { worker } = tools;
-    const say = (text) => client.send('chat', text, { agent });
+    const say = (text) => client.send(agent, 'chat', text);
     return work({
       ...tools,
       say,
@@ -58,11 +58,12 @@ test('the next message has the new instructions, tools, model and prices, and th
 test('a deploy that leaves the prompt alone keeps the prefix', () =>
   chatting({ instructions: 'Do the task. '.repeat(900) }, async ({ say, deploy, last, changes }) => {
     await say('One.');
+    const first = last().usd;
     for (const settings of [{}, { timeouts: { call: '3m' } }]) {
       deploy(settings);
       await say('Again.');
       expect(hasThinking(last())).toBe(true);
-      expect(last().usage.cache_read_input_tokens).toBeGreaterThan(2000);
+      expect(last().usd).toBeLessThan(first / 4);
     }
     expect(await changes()).toEqual(['the agent changed']);
   }));
@@ -75,7 +76,7 @@ test('a run that failed on a retired model is resumed on the new one', () => {
     expect(status).toBe('failed');
     deploy({ model: 'claude-opus-5-6' });
     await client.resume(id);
-    expect(await client.result(id)).toMatchObject({ status: 'answered', toolCalls: 1 });
+    expect(await client.wait(id)).toMatchObject({ status: 'answered', toolCalls: 1 });
   });
 });
 

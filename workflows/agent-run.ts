@@ -132,9 +132,7 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   if (refused) return refused;
   // The execution before may have ended between coming to a message and preparing for it.
   const isUnprepared = context !== run.state.context && conversation?.unread;
-  const isResume = context.workflowId !== run.state.context.workflowId && runOf(context.workflowId) === run.id;
-  const isDue = !conversation?.between && (isUnprepared || (isResume && run.isCurrent));
-  const unready = isDue && (await refreshAgent(run));
+  const unready = (isUnprepared || run.state.agentDue) && !conversation?.between && (await refreshAgent(run));
   if (unready) return unready;
   if (run.state.poolsLeft?.length) await repayOldPools(run);
   const outcome = await loop(run);

@@ -1,7 +1,7 @@
 // A run takes its worker's agent at each new message and at a resume. In between, it follows only MCP servers' lists.
 import { instructionsChanged } from '../src/core/conversation/transitions';
 import { onceToolsOf } from '../src/core/deploys/once-tools';
-import { agentChanged } from '../src/core/deploys/transitions';
+import { agentChanged, agentChecked } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
 import type { Held, Prepared } from '../src/core/run/protocol';
 import type { Ending } from '../src/core/run/report';
@@ -14,6 +14,7 @@ export async function refreshAgent(run: Run): Promise<Ending | undefined> {
   if (!run.isCurrent && !run.state.rules.forRun) return undefined;
   const prepared = await ask(run, run.isCurrent ? heldBy(run.state) : undefined, 'check the agent');
   if ('ending' in prepared) return withFact(prepared.ending);
+  run.apply(agentChecked);
   take(run, prepared);
   if (prepared.instructions !== undefined) run.apply(instructionsChanged, prepared.instructions);
   run.savingForWrapUp = run.state.rules.wrapUp;

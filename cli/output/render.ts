@@ -110,7 +110,7 @@ export function nextActions(report: Report, flags: AgentFlags = {}): string[] {
     const when = causeOf(report.fact).code === 'pool-missing' ? 'exists' : 'has more';
     return [typable(`When the pool ${when}, continue with: ${resume}${rest}`)];
   }
-  // The run's rules are frozen, so a change to its agent would not reach it.
+  // A resume does not take this rule from the agent.
   const outage = report.fact.code === 'provider-failed' && report.fact.canWait ? ' --outage 1h' : '';
   const change = reason === 'loop' ? ' "what to do instead"' : (raisedLimit(report) ?? outage);
   const [cited] = report.diagnosis?.turns ?? [];

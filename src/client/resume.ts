@@ -36,7 +36,7 @@ export interface ResumeOptions {
   taskQueue?: string;
   /** Moves the run to this pool, which counts only what the run spends from now on. */
   pool?: string;
-  /** Sets the run's `timeouts.outage`. A change to its agent does not reach a run that has begun. */
+  /** Sets the run's `timeouts.outage`. A run that has begun does not take that from its agent. */
   outage?: Duration | false;
 }
 

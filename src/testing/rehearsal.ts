@@ -48,13 +48,20 @@ export class Rehearsal {
 
   /** Sends the calls that would wait for a person to `around` instead, and silences `onWaiting` and `onEnd`. */
   takeOver(activities: Implementations): void {
-    const { freezeAgent, inspectCall } = activities;
+    const { freezeAgent, prepareMessage, inspectCall } = activities;
     activities.runHook = () => Promise.resolve({});
     activities.freezeAgent = async (input, host) => {
       const frozen = await freezeAgent(input, host);
       if ('ending' in frozen) return frozen;
       const tools = frozen.rules.tools.map((tool) => this.unattended(currentRun(host), tool));
       return { ...frozen, rules: { ...frozen.rules, tools } };
+    };
+    activities.prepareMessage = async (input, host) => {
+      const prepared = await prepareMessage(input, host);
+      if ('ending' in prepared || !prepared.change) return prepared;
+      const { rules } = prepared.change;
+      const tools = rules.tools.map((tool) => this.unattended(currentRun(host), tool));
+      return { ...prepared, change: { ...prepared.change, rules: { ...rules, tools } } };
     };
     activities.inspectCall = async (input, host) => {
       const inspection = await inspectCall(input, host);

@@ -43,9 +43,10 @@ async function expectTurnsReadable(client, exports) {
   expect(messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
 }
 
+/** Its prices are twice those of the recordings. */
 const OTHER_RULES = {
   instructions: 'Other.',
-  prices: { input: 90, output: 90 },
+  prices: { input: 6, output: 30 },
   limits: { usd: 0.01, turns: 1 },
 };
 const RECORDED_PRICES = { prices: { input: 3, output: 15 } };
@@ -99,8 +100,11 @@ describe.each(versions)('the database of release %s', (version) => {
         for (const { id, text, spend } of await Promise.all(ids.map((id) => client.wait(id)))) {
           const before = exports.find((run) => run.id === id);
           const { body, usd } = model.requests.find(({ body }) => body.messages[0].content === id);
-          expect([text, spend.limitUsd, unmarked(body.tools)]).toEqual(['Upgraded.', 1, before.tools]);
-          expect(spend.usd).toBeCloseTo(carriedBy(before.report, { spend }) + usd, 9);
+          // Only a resume takes the worker's agent.
+          const tools = id === 'terminated' ? [expect.objectContaining({ name: 'other' })] : before.tools;
+          expect([text, spend.limitUsd, unmarked(body.tools)]).toEqual(['Upgraded.', 1, tools]);
+          const charged = id === 'terminated' ? usd * 2 : usd;
+          expect(spend.usd).toBeCloseTo(carriedBy(before.report, { spend }) + charged, 9);
         }
         const fork = await client.wait(await client.fork('answered', { turn: 2, limits: { usd: 9 } }));
         expect([fork.text, model.requests.at(-1).body.system]).toEqual(['Upgraded.', 'Other.']);

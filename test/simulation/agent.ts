@@ -11,7 +11,7 @@ const tool = (effect, approval) => ({
   run: () => undefined,
 });
 
-const tools = {
+const TOOLS = {
   look: tool('read'),
   put: tool('idempotent'),
   knock: tool('write'),
@@ -21,8 +21,7 @@ const tools = {
   bomb: { ...tool('read'), retries: { worker_lost: 5 } },
 };
 
-const shared = {
-  model: 'claude-sonnet-5-6',
+const settings = {
   prices: TEST_PRICES,
   // Faults come far faster than in life, so one call can meet many of them.
   retries: { worker_lost: 20 },
@@ -31,7 +30,13 @@ const shared = {
   context: { rolloverEvents: 40, compactAtTokens: 2000 },
 };
 
-export const AGENTS = compileAgents([
+const MODELS = ['claude-sonnet-5-6', 'claude-opus-5-6'];
+
+/** The agents after so many deploys. Each changes their instructions, their model and what tells `once` calls apart. */
+export function agentsAfter(deploys) {
+  const shared = { ...settings, model: MODELS[deploys % 2], instructions: deploys ? `Deploy ${deploys}.` : undefined };
+  const tools = { ...TOOLS, pay: { ...TOOLS.pay, key: deploys % 3 === 1 ? ['n'] : undefined } };
+  return compileAgents([
   {
     ...shared,
     name: 'simulated',
@@ -57,3 +62,4 @@ export const AGENTS = compileAgents([
     hooks: { onWaiting() {}, onEnd() {} },
   },
 ]);
+}

@@ -192,5 +192,11 @@ export class Chat {
       if (message.reply && report?.status !== 'answered') yield 'messages: one lost its reply';
     }
     if (this.requests.length > requests.length) yield 'messages: one was billed again';
+
+    const { deploys } = this.episode;
+    if (deploys === 0) return;
+    await this.send(this.compose('hello'));
+    if (!JSON.stringify(this.requests.at(-1).system).includes(`Deploy ${deploys}.`))
+      yield 'deploys: a new message met an earlier agent';
   }
 }

@@ -8,7 +8,7 @@ import { World } from '../../src/testing/in-process/world';
 import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { TEST_PRICES } from '../support/basics';
 import { EDIT } from '../support/talk';
-import { AGENTS } from './agent';
+import { agentsAfter } from './agent';
 import { Chat } from './chat';
 import { FAULTS, faultsFor, MODEL_FAULTS } from './faults';
 import { KINDS, LONG_RESULT, replyTo, taskOf } from './kinds';
@@ -23,6 +23,9 @@ const POOL_AUDIT_MS = 700_000;
 export class Episode {
   faults = 0;
   requestsChecked = 0;
+  deploys = 0;
+  /** What every worker serves. */
+  agents = agentsAfter(0);
   /** Lines of "seconds what", enough to follow a failure by. */
   trace = [];
   breaches = new Set();
@@ -91,13 +94,18 @@ export class Episode {
     return (await newest(this.world.store, id)).workflowId;
   }
 
+  /** It reaches every worker at once, whatever each is in the middle of. */
+  deploy() {
+    for (const [name, agent] of agentsAfter(++this.deploys)) this.agents.set(name, agent);
+  }
+
   replaceWorker() {
     this.world.clock.after(this.world.random() * 3000, () => this.addWorker());
   }
 
   addWorker() {
     const at = (boundary, workflowId) => this.reach(boundary, worker, workflowId);
-    const activities = buildActivities(AGENTS, {
+    const activities = buildActivities(this.agents, {
       client: this.model,
       onText: ({ run, offset }) => offset === 0 && at('mid-stream', run).catch(() => undefined),
       aroundTool: (call, context) => this.useTool(call, context, at, worker),

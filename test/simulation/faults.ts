@@ -32,6 +32,7 @@ export const FAULTS = {
     if (episode.world.random() < 0.5) episode.world.clock.after(7000, () => worker.thaw());
     await episode.world.clock.sleepHeld(FREEZE_MS);
   },
+  deploy: ({ episode }) => episode.deploy(),
   cancel: ({ episode, run, target }) => interfere(episode, run, () => episode.world.client.cancel(target)),
   terminate: ({ episode, run, target }) =>
     interfere(episode, run, async () => {

@@ -28,6 +28,8 @@ export function rulesChanged(state: RunState, change: AgentChange): RunState {
 /** JSON leaves these out where the agent no longer has them. */
 const OPTIONAL = { fallback: undefined, effort: undefined, forRun: undefined, hooks: undefined };
 
+export const agentChecked = (state: RunState): RunState => ({ ...state, agentDue: undefined });
+
 export function agentChanged(state: RunState, change: AgentChange): RunState {
   const { prefix, rules, model } = change;
   const { soft, fallback } = rules;

@@ -77,6 +77,8 @@ interface StateFields extends ProgressFields {
   rules: Rules;
   /** That of the agent which the rules and the prompt come from. Absent before format 3. */
   edition?: Edition;
+  /** It has been resumed, and has yet to take its worker's agent. */
+  agentDue?: true;
   /** The `once` tools that deploys have changed or removed. */
   formerTools?: FormerTool[];
   vars?: RunVars;

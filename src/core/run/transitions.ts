@@ -169,7 +169,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
   const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined };
-  const next = { ...carriedState(state), rules, maxTokens, ...afresh };
+  const next = { ...carriedState(state), rules, maxTokens, ...afresh, agentDue: true as const };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   next.message &&= { ...next.message, limits: undefined };
@@ -198,7 +198,7 @@ export function resumed(
   return next;
 }
 
-/** For a resume, which is the one way to change this rule of a frozen run. */
+/** For a resume, which is the one way to change this rule of a run. */
 export const outageSet = (state: RunState, outageMs: number): RunState => ({
   ...state,
   rules: { ...state.rules, timeouts: { ...state.rules.timeouts, outageMs } },

@@ -42,11 +42,7 @@ export interface FreezeOptions {
 }
 
 /** Fixes what a run will need of its agent. Throws a `UsageError` or a `ToolFailure` for a run that cannot start. */
-export async function freeze(
-  given: FreezeOptions,
-  input: FreezeRequest,
-  host: Host,
-): Promise<Frozen> {
+export async function freeze(given: FreezeOptions, input: FreezeRequest, host: Host): Promise<Frozen> {
   const { agents, contexts, setups, searchable } = given;
   const subject = `Cannot run "${input.agent}"`;
   const agent = agents.get(input.agent);
@@ -99,7 +95,13 @@ export async function offerOf(
   const { agent } = setup;
   const listings = await Promise.all(
     [...setup.mcpServers.values()].map(async (server) => ({
-      ...(await listTools(sessions, host, server, agent.rules.retries, run.sessions?.[sessionKey(server.name)])),
+      ...(await listTools(
+        sessions,
+        host,
+        server,
+        agent.rules.retries,
+        run.sessions?.[sessionKey(server.name)],
+      )),
       isOwn: agent.mcpServers.get(server.name) !== server,
     })),
   );
@@ -150,7 +152,10 @@ async function varsOf(
 /** No model caches a prefix that is much shorter. */
 const LEAST_SHARED_BYTES = 1024;
 
-function promptOf(setup: Setup, listings: Listing[]): { prompt: Prompt; tools: ToolRules[]; warnings: string[] } {
+function promptOf(
+  setup: Setup,
+  listings: Listing[],
+): { prompt: Prompt; tools: ToolRules[]; warnings: string[] } {
   const { agent } = setup;
   const { common, own, warnings } = partsOf(setup, listings);
   const [commonToFind, ownToFind] = [overviewOf(common.tools), overviewOf(own.tools)];

@@ -43,7 +43,13 @@ async function changeTo(
   const staysOnFallback = held.listsOnly && held.model === rules.fallback?.model;
   const { model, bounds } = staysOnFallback ? rules.fallback! : rules.route;
   const otherModel = model !== held.model || undefined;
-  const change = { edition, rules: agentsPart(rules), model, warnings, ...toolChanges(before.prompt, prompt) };
+  const change = {
+    edition,
+    rules: agentsPart(rules),
+    model,
+    warnings,
+    ...toolChanges(before.prompt, prompt),
+  };
 
   const after = underPrompt(before, prompt, { otherModel });
   const tools = onceToolsOf(rules.tools);

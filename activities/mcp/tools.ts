@@ -35,7 +35,11 @@ export async function listTools(
   agentRetries: Retries,
   session?: string,
 ): Promise<{ tools: Offered[]; instructions?: string; warnings: string[] }> {
-  const { entries: listed, cutShort, words } = await readListing(sessions, host, server, agentRetries, session);
+  const {
+    entries: listed,
+    cutShort,
+    words,
+  } = await readListing(sessions, host, server, agentRetries, session);
   const incomplete = cutShort && `was cut short at ${plural(listed.length, 'tool')}: ${cutShort}`;
   const names = listed.map((entry) => listedTool.safeParse(entry).data?.name);
   // A misspelt name under `approval` would leave the tool unguarded.
@@ -126,9 +130,9 @@ export function mcpTool(
         sessions.use(run, server, target.session, async (connection, token) => {
           used({ session: token });
           return connection.callTool(target.tool, input, signal).finally(() => {
-forgotten = connection.dead;
-if (connection.listChanged) used({ session: token, listChanged: true });
-});
+            forgotten = connection.dead;
+            if (connection.listChanged) used({ session: token, listChanged: true });
+          });
         });
       // A server that has forgotten the session did not run the call, so it is safe to send again.
       const result = await send().catch((error) => {

@@ -60,7 +60,9 @@ export default async function resume(
     import('../run/host.js'),
     import('../input/load.js'),
   ]);
-  const file = await agentsFor(flags);
+  // A resume takes the agent as it is now, and the assistant's model is chosen by a flag that may have been left out.
+  const model = flags.model ?? (isJobView(view) || flags.agent ? undefined : view.state?.rules.route.model);
+  const file = await agentsFor({ ...flags, model });
   pickAgent(file, report.agent);
   const unchanged = [text, ...Object.values({ ...options.limits, ...forJob })].every(
     (given) => given === undefined,

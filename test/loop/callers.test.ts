@@ -144,7 +144,7 @@ describe('forRun', () => {
     let [calls, day, token] = [0, 'Monday', 'first-token-1'];
     const forRun = () => ({
       instructions: `Today is ${day}.`,
-      tools: { [`extra${++calls}`]: tool() },
+      tools: { extra: (calls++, tool()) },
       mcpServers: { crm: { url: http.url, headers: { authorization: token } } },
     });
     return serving({ script: obeying(), forRun }, async ({ client, agent, model, worker, addWorker }) => {

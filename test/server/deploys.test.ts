@@ -5,7 +5,9 @@ import { obeying } from '../support/chat';
 import { client, rawHistory, resultsIn, ROOT, sharing, temporal, tool } from '../support/harness';
 
 test('a conversation takes a deployed agent, still refuses its once call, stores each prompt once, and replays', async () => {
-  const [refund, repay] = [1, 2].map(() => tool(undefined, { effect: 'once', input: z.object({ usd: z.number() }) }));
+  const [refund, repay] = [1, 2].map(() =>
+    tool(undefined, { effect: 'once', input: z.object({ usd: z.number() }) }),
+  );
   const script = obeying({ usd: 90 });
   // The second is served by the same worker, under the same name, with nothing cached.
   const id = await sharing({ script, tools: { refund } }, async ({ agent }) => {

@@ -34,32 +34,36 @@ const MODELS = ['claude-sonnet-5-6', 'claude-opus-5-6'];
 
 /** The agents after so many deploys. Each changes their instructions, their model and what tells `once` calls apart. */
 export function agentsAfter(deploys) {
-  const shared = { ...settings, model: MODELS[deploys % 2], instructions: deploys ? `Deploy ${deploys}.` : undefined };
+  const shared = {
+    ...settings,
+    model: MODELS[deploys % 2],
+    instructions: deploys ? `Deploy ${deploys}.` : undefined,
+  };
   const tools = { ...TOOLS, pay: { ...TOOLS.pay, key: deploys % 3 === 1 ? ['n'] : undefined } };
   return compileAgents([
-  {
-    ...shared,
-    name: 'simulated',
-    tools,
-    subagents: [
-      { ...shared, name: 'reader', tools: { look: tools.look }, output: z.object({ read: z.number() }) },
-      { ...shared, name: 'payer', tools: { pay: tools.pay } },
-    ],
-  },
-  {
-    ...shared,
-    name: 'chatting',
-    tools: {
-      look: tools.look,
-      send: tools.send,
-      refund: tools.refund,
-      charge: { ...tools.pay, oncePer: 'message' },
-      ask: { description: 'Asks.', input: tools.look.input, external: true },
+    {
+      ...shared,
+      name: 'simulated',
+      tools,
+      subagents: [
+        { ...shared, name: 'reader', tools: { look: tools.look }, output: z.object({ read: z.number() }) },
+        { ...shared, name: 'payer', tools: { pay: tools.pay } },
+      ],
     },
-    vars: z.object({ customer: z.string() }),
-    forRun: ({ vars }) => ({ instructions: `Serve ${vars.customer}.` }),
-    // The episode hears these too.
-    hooks: { onWaiting() {}, onEnd() {} },
-  },
-]);
+    {
+      ...shared,
+      name: 'chatting',
+      tools: {
+        look: tools.look,
+        send: tools.send,
+        refund: tools.refund,
+        charge: { ...tools.pay, oncePer: 'message' },
+        ask: { description: 'Asks.', input: tools.look.input, external: true },
+      },
+      vars: z.object({ customer: z.string() }),
+      forRun: ({ vars }) => ({ instructions: `Serve ${vars.customer}.` }),
+      // The episode hears these too.
+      hooks: { onWaiting() {}, onEnd() {} },
+    },
+  ]);
 }

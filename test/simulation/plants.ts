@@ -83,7 +83,7 @@ export const PLANTS = [
   {
     promise: 'finishing',
     bug: 'a rate limit does not count as an outage',
-    file: 'src/core/model/faults.ts',
+    file: 'activities/providers/anthropic/faults.ts',
     from: " || errorClass === 'rate_limit'",
     to: '',
   },

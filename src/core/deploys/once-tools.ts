@@ -52,7 +52,9 @@ export function formerTools(
   return distinct(
     [...(before.former ?? []), ...changed].flatMap((tool) => {
       if (has(after, tool.now)) return tool;
-      return added.length > 0 ? added.map(({ name }) => ({ ...tool, now: name })) : { ...tool, now: undefined };
+      return added.length > 0
+        ? added.map(({ name }) => ({ ...tool, now: name }))
+        : { ...tool, now: undefined };
     }),
   );
 }

@@ -7,9 +7,24 @@ import { withAliases } from './once-tools';
 
 /** The rest is the run's own: its limits, its pool, its rulebook, and what a resume or its execution has set. */
 export function agentsPart(rules: Omit<Rules, 'searchable'>) {
-  const { route, fallback, effort, retries, context, loop, wrapUp, soft, typed, forRun, hooks, tools } = rules;
+  const { route, fallback, effort, retries, context, loop, wrapUp, soft, typed, forRun, hooks, tools } =
+    rules;
   const { outageMs, expectsOutage, beatMs, heartbeatMs, ...timeouts } = rules.timeouts;
-  return { route, fallback, effort, retries, context, loop, wrapUp, soft, typed, forRun, hooks, tools, timeouts };
+  return {
+    route,
+    fallback,
+    effort,
+    retries,
+    context,
+    loop,
+    wrapUp,
+    soft,
+    typed,
+    forRun,
+    hooks,
+    tools,
+    timeouts,
+  };
 }
 
 /** For a reader too, whose checkpoint has the rest of the change. */

@@ -157,7 +157,10 @@ type Changes = { model?: string; added: string[]; removed: string[] };
 
 function changesText({ model, added, removed }: Changes): string {
   const tools = Object.entries({ added, removed }).filter(([, names]) => names.length > 0);
-  const parts = [model && `the model is now ${model}`, ...tools.map(([how, names]) => `${how} ${someOf(names)}`)];
+  const parts = [
+    model && `the model is now ${model}`,
+    ...tools.map(([how, names]) => `${how} ${someOf(names)}`),
+  ];
   return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('; ')}` : '';
 }
 

@@ -5,7 +5,10 @@ import { blocksOf, isThinking, type Bounds, type Message } from './messages';
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
 export function underPrompt(
-{ prompt: before, messages }: Context, prompt: Prompt, { otherModel }: { otherModel?: true } = {}): Context {
+  { prompt: before, messages }: Context,
+  prompt: Prompt,
+  { otherModel }: { otherModel?: true } = {},
+): Context {
   const signed = ({ system, tools, shared }: Prompt) => stringify([system, tools, shared?.system === true]);
   return {
     prompt,

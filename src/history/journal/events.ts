@@ -232,7 +232,9 @@ export const messagesIn = async (event: JournalEvent): Promise<Message[]> =>
     : ((await milestoneIn(event))?.state?.pending ?? []);
 
 /** The change of agent that this found, and the context that the run had until then. */
-export async function changeIn(event: JournalEvent): Promise<(AgentChange & { from: ContextRef }) | undefined> {
+export async function changeIn(
+  event: JournalEvent,
+): Promise<(AgentChange & { from: ContextRef }) | undefined> {
   if (event.kind !== 'agentChecked') return undefined;
   const prepared = await event.output();
   const change = prepared && 'change' in prepared ? prepared.change : undefined;

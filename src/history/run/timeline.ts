@@ -80,7 +80,14 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
   const { prompt, moments } = teller;
   const { task } = description.memo;
   const taskLine = typeof task === 'string' ? task : undefined;
-  return { report, state: teller.state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
+  return {
+    report,
+    state: teller.state,
+    prompt,
+    taskLine,
+    whole,
+    moments: last ? [...moments, { step: last }] : moments,
+  };
 }
 
 class Teller {
@@ -96,7 +103,7 @@ class Teller {
   constructor(
     private readonly id: string,
     /** It gains the tools that the run took on its way, and loses none. */
- public state?: RunState,
+    public state?: RunState,
   ) {}
 
   async began(activity: JournalEvent): Promise<void> {

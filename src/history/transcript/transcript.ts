@@ -52,7 +52,10 @@ async function linkOf(activity: Activity): Promise<Link | undefined> {
   }
   const { prefix, from } = (await changeIn(activity)) ?? {};
   if (prefix)
-    return { parent: from?.activityId, apply: (context) => underPrompt(context, unpackPrompt(prefix.prompt), prefix) };
+    return {
+      parent: from?.activityId,
+      apply: (context) => underPrompt(context, unpackPrompt(prefix.prompt), prefix),
+    };
   if (activity.kind === 'modelCall') {
     const [{ checkpoint, messages, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
     if (!reply) return undefined;

@@ -3,7 +3,6 @@ import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conver
 import { endingOf, resumptionIn, takenUpWith } from '../src/core/conversation/resumption';
 import {
   hasNews,
-  instructionsChanged,
   messagesBegun,
   messagesRead,
   messageTaken,
@@ -13,8 +12,7 @@ import {
 import type { Fact } from '../src/core/run/facts';
 import type { Milestone } from '../src/core/run/protocol';
 import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
-import { scopeOf } from '../src/core/run/state';
-import { withFact } from '../src/core/run/upgrade';
+import { refreshAgent } from './refresh';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 
@@ -80,18 +78,7 @@ function withResumption({ resumption }: Run, { next }: Rollover): Rollover {
 export function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
   run.apply(messagesBegun, count);
   run.show(RUNNING);
-  return prepareMessages(run);
-}
-
-/** Has the agent's `forRun` called for the messages that the run has come to. */
-export async function prepareMessages(run: Run): Promise<Ending | undefined> {
-  const { agent, rules, instructions } = run.state;
-  if (!rules.forRun) return undefined;
-  const request = { agent, scope: scopeOf(run.state), known: instructions?.hash };
-  const prepared = await run.runtime.runFree('prepareMessage', request, 'prepare for the message');
-  if ('ending' in prepared) return withFact(prepared.ending);
-  if (prepared.instructions !== undefined) run.apply(instructionsChanged, prepared.instructions);
-  return undefined;
+  return refreshAgent(run);
 }
 
 /** Adds the messages that the run has come to, to the next request. */

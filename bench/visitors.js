@@ -28,7 +28,7 @@ const lookUp = defineTool({
   effect: 'read',
   run: () => 'Sent.',
 });
-const agent = defineAgent({ name: 'desk', model: 'claude-haiku-4-5', tools: { lookUp } });
+const agent = defineAgent({ name: 'desk', model: 'claude-sonnet-5-6', tools: { lookUp } });
 
 function script({ request }) {
   const asksForTool = JSON.stringify(request.messages.at(-1)).includes('my order');

@@ -18,7 +18,7 @@ import { activityType } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { makeSearchable } from '../../server/search-attributes';
-import { getChunk, oldChunks, putChunk } from './chunks';
+import { chunksNear, getChunk, oldChunks, putChunk } from './chunks';
 import { search, startIndexed } from './visibility';
 
 const GRPC_NOT_FOUND = 5;
@@ -54,6 +54,7 @@ export function temporalStore(client: Client): Store {
     putChunk: (id, run, data) => putChunk(client, id, run, data),
     getChunk: (id) => getChunk(client, id).catch(absent),
     oldChunks: (now) => oldChunks(client, now),
+    chunksNear: (run) => chunksNear(client, run),
 
     start: (workflowId, taskQueue, input, task) =>
       startIndexed(
@@ -79,6 +80,10 @@ export function temporalStore(client: Client): Store {
     },
     async terminate(workflowId, why) {
       await client.workflow.getHandle(workflowId).terminate(why).catch(absent);
+    },
+    async erase({ workflowId, runId }) {
+      const request = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
+      await client.workflowService.deleteWorkflowExecution(request).catch(absent);
     },
     async setPool(workflowId, settings) {
       await client.workflow.signalWithStart(POOL_WORKFLOW_TYPE, {

@@ -31,6 +31,9 @@ export type Searchable = Pick<
   'searchable' | 'statusSearchable' | 'labelsSearchable' | 'timeSearchable'
 >;
 
+export const isFullyIndexed = (index: Searchable): boolean =>
+  Boolean(index.statusSearchable && index.labelsSearchable && index.timeSearchable);
+
 export interface Attributes {
   agent: string;
   warned: boolean;

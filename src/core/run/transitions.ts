@@ -57,6 +57,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     message: parent?.scope?.message ? { number: parent.scope.message, turns: 0, workingMs: 0 } : undefined,
     taskHash: contentHash(input.task),
     rules,
+    edition: frozen.edition,
+    formerTools: parent?.formerTools,
     ledger: EMPTY_LEDGER,
     turns: 0,
     toolCalls: 0,
@@ -128,6 +130,7 @@ export function caughtUp(state: RunState, checkpoint: Progress | undefined, text
     ...(checkpoint && progressOf(checkpoint)),
     rules: {
       ...state.rules,
+      ...checkpoint?.reported,
       limits: message?.limits ?? state.rules.limits,
       pool: message?.pool ?? state.rules.pool,
     },
@@ -179,7 +182,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
   const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined };
-  const next = { ...carriedState(state), rules, maxTokens, ...afresh };
+  const next = { ...carriedState(state), rules, maxTokens, ...afresh, agentDue: true as const };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
   next.message &&= { ...next.message, limits: undefined, pool: undefined };
@@ -208,7 +211,7 @@ export function resumed(
   return next;
 }
 
-/** For a resume, which is the one way to change this rule of a frozen run. */
+/** For a resume, which is the one way to change this rule of a run. */
 export const outageSet = (state: RunState, outageMs: number): RunState => ({
   ...state,
   rules: { ...state.rules, timeouts: { ...state.rules.timeouts, outageMs } },

@@ -105,7 +105,6 @@ export function memoryStore(server: Server): Store {
       await server.travel();
       server.latest(workflowId)?.cancel();
     },
-    terminate: (workflowId) => server.terminate(workflowId),
     putChunk(id, run, data) {
       if (!server.chunks.has(id)) server.chunks.set(id, { run, data, at: server.clock.now() });
       return Promise.resolve();
@@ -115,6 +114,18 @@ export function memoryStore(server: Server): Store {
     async *oldChunks(now) {
       for (const [id, { run, at }] of server.chunks)
         if (now - at > RETENTION_MS) yield { run, release: () => Promise.resolve(server.chunks.delete(id)) };
+    },
+    // eslint-disable-next-line @typescript-eslint/require-await
+    async *chunksNear() {
+      for (const [id, { run, at }] of server.chunks) yield { workflowId: id, runId: `${id} ${at}`, run };
+    },
+    terminate: (workflowId) => server.terminate(workflowId),
+    async erase({ workflowId, runId }) {
+      await server.travel();
+      server.chunks.delete(workflowId);
+      const execution = find(workflowId, runId);
+      if (execution?.isOpen) execution.close('TERMINATED');
+      if (execution) server.executions.splice(server.executions.indexOf(execution), 1);
     },
     async setPool(workflowId, settings) {
       if (!server.latest(workflowId)?.isOpen)

@@ -74,6 +74,8 @@ export interface PrepareRequest {
 
 /** What a run has of its agent. */
 export interface Held extends Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
+  /** Its namespace lacked some search attributes, or its release did not know them. */
+  wantsIndex?: true;
   model: string;
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Capabilities } from '../src/agent/provider';
 import { splitContent } from '../src/client/attachments';
+import { fitContent } from '../src/client/given-files';
 import { UsageError } from '../src/core/errors';
 import {
   attachmentsIn,
@@ -77,7 +78,7 @@ export async function storeInline(messages: Message[], host: Host): Promise<Outp
   try {
     for (const message of messages) {
       const split =
-        holdsBytes(message) && splitContent('message', message.content as Content, { mayRefer: true });
+        holdsBytes(message) && splitContent('message', await fitContent('message', message.content as Content), { mayRefer: true });
       if (split) await writeFiles(host.store, currentRun(host), split.files);
       stored.push(split ? userMessage(split.content) : message);
     }

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { ToolFailure } from '../../src/agent/define';
 import { isRecord } from '../../src/core/json';
 
-type Block = { type: string; text?: string; data?: string; mimeType?: string };
+type Block = { type: string; text?: string; data?: string; mimeType?: string; source?: object };
 
 const contentBlock = z.looseObject({
   type: z.string(),
@@ -28,7 +28,7 @@ function blockOf(given: unknown): Block {
   if (block?.type === 'image' || block?.type === 'audio')
     return { type: block.type, data: String(block.data), mimeType: String(block.mimeType) };
   if (typeof block?.resource?.blob === 'string')
-    return { type: 'image', data: block.resource.blob, mimeType: '' };
+    return { type: 'document', source: { type: 'base64', data: block.resource.blob } };
   const text = block?.text ?? block?.resource?.text ?? given;
   return { type: 'text', text: typeof text === 'string' ? text : JSON.stringify(given) };
 }

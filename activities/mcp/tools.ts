@@ -26,6 +26,7 @@ const listedTool = z.object({
   description: z.string().optional().catch(undefined),
   inputSchema: z.unknown().optional(),
   annotations: z.object({ readOnlyHint: z.unknown(), idempotentHint: z.unknown() }).partial().catch({}),
+  execution: z.object({ taskSupport: z.unknown() }).partial().catch({}),
 });
 
 export async function listTools(
@@ -64,7 +65,9 @@ export async function listTools(
     try {
       if (name === undefined) throw new Error('it has no name');
       if (sizeOf(entry) > MAX_TOOL_BYTES) throw new Error('its definition is over 64 KB');
-      tools.push(offer(server, listedTool.parse(entry), agentRetries));
+      const tool = listedTool.parse(entry);
+      if (tool.execution.taskSupport === 'required') throw new Error('it can only run as an MCP task');
+      tools.push(offer(server, tool, agentRetries));
     } catch (error) {
       warnings.push(`left out the tool "${name}" of MCP server "${server.name}": ${messageOf(error)}`);
     }

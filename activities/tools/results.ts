@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { isNoResults, isToolFailure } from '../../src/agent/define';
 import type { Redact } from '../../src/agent/secrets';
 import { attachmentOf, fileOf, kindOf } from '../../src/client/attachments';
+import { bytesOf, fitBinary, textIn } from '../../src/client/given-files';
 import { loadProblem, MAX_MESSAGE_BYTES, megabytes } from '../../src/core/files/attachments';
 import { latestRulebook } from '../../src/core/rulebook';
 import { cut } from '../../src/core/text';
@@ -53,11 +54,11 @@ const contentBlocks = z
 
 const toJson = stringify.configure({ deterministic: false, maximumDepth: 100, maximumBreadth: 100_000 });
 
-export function fromReturned(value: unknown, caps: Caps): ToolResult {
+export async function fromReturned(value: unknown, caps: Caps): Promise<ToolResult> {
   const fit = (text: string) => cut(caps.redact(text), caps.textBytes);
   try {
     if (isNoResults(value)) return { status: 'no_results', text: fit(String(value.message)) };
-    if (caps.attachments) return withFiles(partsOf(value), caps.attachments, fit);
+    if (caps.attachments) return await withFiles(partsOf(value), caps.attachments, fit);
     const texts: string[] = [];
     const images: Image[] = [];
     let room = caps.imageBytes;
@@ -75,11 +76,11 @@ export function fromReturned(value: unknown, caps: Caps): ToolResult {
   }
 }
 
-function withFiles(
+async function withFiles(
   parts: Part[],
   room: NonNullable<Caps['attachments']>,
   fit: (text: string) => string,
-): ToolResult {
+): Promise<ToolResult> {
   const text = fit(parts.filter((part) => typeof part === 'string').join('\n'));
   const refused = (why: string) => undelivered(latestRulebook(), `${why}.`, text);
   const files: File[] = [];
@@ -87,7 +88,8 @@ function withFiles(
   for (const part of parts) {
     if (typeof part === 'string') continue;
     if (part.data === undefined) return refused(`a block of type ${part.type} needs its data as base64`);
-    const file = fileOf(part.data);
+    const data = await fitBinary(part.data);
+    const file = typeof data === 'string' ? data : fileOf(data);
     if (typeof file === 'string') return refused(file);
     files.push(file);
     left -= file.data.length;
@@ -129,8 +131,8 @@ type Part = string | Binary;
 
 function partsOf(value: unknown): Part[] {
   if (typeof value === 'string') return [value];
-  if (types.isUint8Array(value)) return [{ type: 'image', data: value }];
-  if (types.isAnyArrayBuffer(value)) return [{ type: 'image', data: new Uint8Array(value) }];
+  if (types.isUint8Array(value)) return [textOr({ type: 'image', data: value })];
+  if (types.isAnyArrayBuffer(value)) return partsOf(new Uint8Array(value));
   // As JSON, bytes would be a list of numbers.
   if (Array.isArray(value) && value.some(types.isUint8Array)) return value.flatMap(partsOf);
   const list: unknown[] = Array.isArray(value) ? value : [value];
@@ -143,11 +145,16 @@ function partsOf(value: unknown): Part[] {
     const data = from?.data ?? block.data;
     if (from?.type === 'text' && typeof data === 'string') return data;
     if (from?.type === 'content') return partsOf(from.content);
-    return {
-      type: block.type,
-      data: typeof data === 'string' || types.isUint8Array(data) ? data : undefined,
-    };
+    if (typeof data !== 'string' && !types.isUint8Array(data)) return { type: block.type };
+    return block.type === 'document' ? textOr({ type: block.type, data }) : { type: block.type, data };
   });
+}
+
+/** The bytes of a text file are text like any other, which is redacted, shown to hooks, and paged. */
+function textOr(part: Required<Binary>): Part {
+  const data = bytesOf(part.data);
+  const read = typeof data === 'string' ? undefined : textIn(data);
+  return read && 'text' in read ? read.text : part;
 }
 
 /** JSON would show these as `{}`. */

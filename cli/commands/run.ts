@@ -1,4 +1,5 @@
 import { openTwin } from '../../src/client/list';
+import { fitContent } from '../../src/client/given-files';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
@@ -16,7 +17,7 @@ export default async function run(given: string, flags: RunFlags): Promise<numbe
       `"${given}" looks like an agent file, not a task: use loopfuse run "TASK" --agent ${given}`,
     );
   }
-  const task = new Attachments(flags.attach).with(await readTask(given));
+  const task = await fitContent('task', new Attachments(flags.attach).with(await readTask(given)));
   const file = await agentsFor(flags);
   const agent = pickAgent(file, flags.name);
   const { id = newId(agent.name), pool, vars } = flags;

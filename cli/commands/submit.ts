@@ -1,4 +1,5 @@
 import { varsToSend } from '../../src/agent/vars';
+import { fitContent } from '../../src/client/given-files';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
 import { agentQueue } from '../../src/core/ids';
 import { Attachments } from '../input/attach';
@@ -8,7 +9,7 @@ import { colors, tell } from '../output/terminal';
 import { acknowledge, openSession, uiLink } from '../session';
 
 export default async function submit(agent: string, given: string, flags: StartFlags): Promise<void> {
-  const task = new Attachments(flags.attach).with(await readTask(given));
+  const task = await fitContent('task', new Attachments(flags.attach).with(await readTask(given)));
   const vars = varsToSend(flags.vars, `Cannot run "${agent}"`);
   const id = flags.id ?? newId(agent);
   const input = { agent, task, limits: limitsOf(flags), pool: flags.pool, vars };

@@ -7,15 +7,15 @@ import {
   isStored,
   loadProblem,
   MAX_FILE_BYTES,
-  megabytes,
   STORED,
   type Attachment,
   type Reference,
 } from '../core/files/attachments';
 import { MAX_TASK_BYTES } from '../core/run/limits';
-import { contentProblem, sendable, shapeProblem, type Content } from '../core/transcript/content';
-import { sha256, writeFiles, type File } from '../history/files/files';
+import { contentProblem, sendable, shapeProblem, type Content, type ContentBlock } from '../core/transcript/content';
+import { sha256, writeChunks, writeFiles, type File } from '../history/files/files';
 import type { Store } from '../history/store';
+import { bytesOf, fitContent, isPdf, tooLarge } from './given-files';
 
 const MEDIA_TYPES: Record<string, Reference['mediaType']> = {
   png: 'image/png',
@@ -29,8 +29,7 @@ type Kind = Pick<Reference, 'mediaType' | 'longestSide'>;
 
 /** What the bytes are, whatever they were labelled, or why the API would not take them. */
 export function kindOf(data: Uint8Array): Kind | string {
-  if (/^(\xef\xbb\xbf)?\s*%PDF-/.test(Buffer.from(data.subarray(0, 64)).toString('latin1')))
-    return { mediaType: 'application/pdf' };
+  if (isPdf(data)) return { mediaType: 'application/pdf' };
   let found;
   try {
     found = imageSize(data);
@@ -46,15 +45,12 @@ export function kindOf(data: Uint8Array): Kind | string {
     : { mediaType, longestSide };
 }
 
-/** Bytes, base64 or a data URL as a file that is ready to store, or why it cannot be attached. */
+/** An image that has been made fit, or a PDF, as a file that is ready to store, or why it cannot be attached. */
 export function fileOf(given: Uint8Array | string): File | string {
-  const base64 = typeof given === 'string' ? given.replace(/^data:[^,]*,/, '') : '';
-  // Base64 may be broken into lines, so only what is far too long is refused unread.
-  const isHuge = base64.length > 2 * MAX_FILE_BYTES;
-  const data = typeof given !== 'string' ? given : Buffer.from(isHuge ? '' : base64, 'base64');
-  const bytes = isHuge ? Buffer.byteLength(base64, 'base64') : data.length;
-  if (bytes > MAX_FILE_BYTES)
-    return `an attachment may take ${megabytes(MAX_FILE_BYTES)}, and this takes ${megabytes(bytes)}`;
+  const data = bytesOf(given);
+  if (typeof data === 'string') return data;
+  const bytes = data.length;
+  if (bytes > MAX_FILE_BYTES) return tooLarge(bytes);
   const kind = kindOf(data);
   if (typeof kind === 'string') return kind;
   // A copy, since whoever gave the bytes may change them before they are stored.
@@ -65,7 +61,15 @@ export function fileOf(given: Uint8Array | string): File | string {
 /** The block for a file. What else `given` says is kept, unless it was wrong about the kind. */
 export function attachmentOf({ reference }: File, given?: Attachment): Attachment {
   const type = reference.mediaType === 'application/pdf' ? 'document' : 'image';
-  return { ...(given?.type === type && given), type, source: reference };
+  const name = type === 'image' && given?.type === 'document' && given.title;
+  return { ...(given?.type === type && given), type, source: name ? { ...reference, name } : reference };
+}
+
+/** A document of plain text as a file, for a page to link to. The model reads the text in the message. */
+export function textFileOf(block: ContentBlock) {
+  if (block.type !== 'document' || block.source.type !== 'text') return undefined;
+  const data = Buffer.from(block.source.data);
+  return { mediaType: 'text/plain', sha256: sha256(data), data };
 }
 
 /** Content with references in place of its data, and the files to store for it. Throws a `UsageError`. */
@@ -101,9 +105,11 @@ export function splitContent(
   return { content, files };
 }
 
-/** Stores the images and PDFs of a message for a run, and gives the content with references to them. */
+/** Stores the files of a message for a run, and gives the content with references to them. */
 export async function storeAttachments(store: Store, run: string, given: Content): Promise<Content> {
-  const { content, files } = splitContent('message', given, { maxBytes: MAX_SENT_BYTES });
+  const { content, files } = splitContent('message', await fitContent('message', given), { maxBytes: MAX_SENT_BYTES });
   await writeFiles(store, run, files);
+  for (const text of typeof content === 'string' ? [] : content.flatMap((block) => textFileOf(block) ?? []))
+    await writeChunks(store, run, text.sha256, text.data);
   return content;
 }

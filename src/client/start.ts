@@ -11,6 +11,7 @@ import { varsHashOf } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { splitContent } from './attachments';
 import { callerSpan } from './caller';
+import { fitContent } from './given-files';
 import { showPool } from './pools';
 
 export function newId(agent: string): string {
@@ -46,7 +47,7 @@ export async function startRun(
   taskQueue: string,
   given: RunInput,
 ): Promise<boolean> {
-  const { content, files } = checkSubmission(id, given);
+  const { content, files } = checkSubmission(id, { ...given, task: await fitContent('task', given.task) });
   const input = { ...callerSpan(), ...given, task: content };
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(store, input.pool);

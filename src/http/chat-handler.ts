@@ -14,6 +14,7 @@ import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
+import { fileResponse, servedAt, storedFile } from './files';
 import { messagesOf } from './messages';
 import { REPLY_PREFIX } from './reply';
 import { accessOf, routeOf, type ChatAccess } from './request';
@@ -64,7 +65,8 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'messages') return await chat.messages(request);
+      if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
         ? chat.send(route.newest, route.mayBeEdit)
@@ -95,8 +97,13 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(): Promise<Response> {
-    return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
+  async messages(request: Request): Promise<Response> {
+    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], { headers: NO_STORE });
+  }
+
+  async file(sha256: string): Promise<Buffer> {
+    if (!(await this.open())) throw new Refusal(404, 'There is no such chat.');
+    return storedFile(this.store, this.id, sha256);
   }
 
   async resume(replay: boolean): Promise<Response> {
@@ -113,7 +120,7 @@ class Chat {
   async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
     const { store, id } = this;
     const { agent, pool, taskQueue } = this.options;
-    const content = contentOf(message);
+    const content = await contentOf(message, (sha256) => this.file(sha256));
     const view = await this.open();
     if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');

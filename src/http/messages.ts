@@ -1,6 +1,6 @@
 // A conversation so far, as the messages that a page starts from.
 import { varsHash } from '../core/run/vars';
-import type { Content } from '../core/transcript/content';
+import type { Content, ContentBlock } from '../core/transcript/content';
 import { blocksOf } from '../core/transcript/messages';
 import { messagesHeld } from '../history/conversation/messages';
 import { endsAt, looks } from '../history/follow/follow';
@@ -8,6 +8,7 @@ import type { Place } from '../history/journal/journal';
 import { readRun } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { addTo, type Part, type UiMessage } from './chunks';
+import { partFor } from './files';
 import { Replies } from './replies';
 import { REPLY_PREFIX } from './reply';
 
@@ -46,14 +47,7 @@ export async function messagesOf(
     : [...messages, ...[...unanswered.keys()].flatMap(user)];
 }
 
-/** A file is only named, so that a page does not load megabytes, and post them back with each message. */
-function partsOf(content: Content): Part[] {
-  return blocksOf(content).map((block) =>
-    block.type === 'text'
-      ? { type: 'text', text: block.text }
-      : {
-          type: 'data-attachment',
-          data: { kind: block.type, name: (block.type === 'document' && block.title) || undefined },
-        },
+const partsOf = (content: Content): Part[] =>
+  (blocksOf(content) as ContentBlock[]).map((block) =>
+    block.type === 'text' ? { type: 'text', text: block.text } : partFor(block),
   );
-}

@@ -6,6 +6,7 @@ import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
 import type { UiMessage } from './chunks';
+import { FILE_PATH } from './files';
 import { Refusal } from './words';
 
 const message = z.object({
@@ -24,6 +25,7 @@ const body = z.object({
 
 export type Route = { chatId: string } & (
   | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
+  | { kind: 'file'; sha256: string }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
 );
@@ -33,6 +35,11 @@ export async function routeOf(request: Request, maxBytes: number): Promise<Route
   if (request.method === 'POST') return readPost(request, maxBytes);
   if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET and POST.');
   const { pathname, searchParams } = new URL(request.url);
+  const file = FILE_PATH.exec(pathname);
+  if (file) {
+    const chat = pathname.slice(0, file.index).split('/').at(-1)!;
+    return { kind: 'file', chatId: checked(unescape(chat)), sha256: file[1]! };
+  }
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
   const chatId = checked(unescape(name));
   return stream

@@ -14,6 +14,8 @@ export interface Reference {
   bytes: number;
   /** Of an image, in pixels. */
   longestSide?: number;
+  /** Of an image's file, for a page to show. A document has a title. */
+  name?: string;
 }
 
 export const STORED = 'loopfuse';
@@ -25,7 +27,7 @@ export const MAX_MESSAGE_BYTES = 8 * MB;
 // The API takes 100 images a request, or 20 if any is over 2,000 px.
 const MOST_IMAGES = 100;
 const MANY_IMAGES = 20;
-const LARGE_SIDE = 2000;
+export const LARGE_SIDE = 2000;
 
 /** Rounded up, so that what is just over a limit does not read as equal to it. */
 export const megabytes = (bytes: number): string => `${Math.ceil((bytes / MB) * 100) / 100} MB`;

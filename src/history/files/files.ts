@@ -61,6 +61,18 @@ export async function readFile(store: Store, run: string, reference: Reference):
   return sha256(data) === reference.sha256 ? data.toString('base64') : undefined;
 }
 
+/** By its hash alone. Undefined if this run has no such file, or any of it is gone. */
+export async function findFile(store: Store, run: string, hash: string): Promise<Buffer | undefined> {
+  const chunks = [];
+  for (const id of chunkIds(run, hash, chunksFor(MAX_FILE_BYTES))) {
+    const chunk = await store.getChunk(id);
+    if (chunk) chunks.push(chunk);
+    if (chunk?.length !== CHUNK_BYTES) break;
+  }
+  const data = Buffer.concat(chunks);
+  return chunks.length > 0 && sha256(data) === hash ? data : undefined;
+}
+
 /**
  * Hands retention the files of runs that it has deleted, or that never began. Going by that, and not by a run's end,
  * covers a terminated run too, and leaves nothing for a resume to race with.

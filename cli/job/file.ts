@@ -52,7 +52,7 @@ function isJson(path: string, text: string): boolean {
   return 'value' in first && isRecord(first.value);
 }
 
-function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
+async function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
   const stretches: Places['stretches'] = [];
   function* named(): Generator<Row> {
     let at = 0;
@@ -64,7 +64,7 @@ function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
       yield { where: `${unit} ${number}`, ...content };
     }
   }
-  const items = itemsOf(named(), name);
+  const items = await itemsOf(named(), name);
   return { items, places: { unit, stretches: stretches.slice(0, MOST_STRETCHES) } };
 }
 

@@ -127,7 +127,7 @@ export async function mapItems(
   options: MapOptions,
 ): Promise<MapResult> {
   checkOptions(options ?? {}, [...JOB_OPTIONS, 'signal', 'onWaiting', 'onProgress'], 'Cannot start the job');
-  const job = await checkJob(agent, itemsOf(rowsOf(given), 'those items'), options ?? {});
+  const job = await checkJob(agent, await itemsOf(rowsOf(given), 'those items'), options ?? {});
   await startJob(store, job);
   const view = await waitForJob(store, job.id, options);
   const items = [];

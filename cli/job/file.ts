@@ -28,12 +28,12 @@ export async function readItemFile(path: string): Promise<ItemFile> {
   const text = unfenced(textOf(await bytesOf(path, name), name));
   if (!isJson(path, text)) {
     const { rows, columns, skipped } = readTable(text, name);
-    const { items, places } = placedItems(rows, 'row', name);
+    const { items, places } = await placedItems(rows, 'row', name);
     return { items, origin: { cells: true, columns, places }, ignored: [], skipped };
   }
   const ignored = new Set<string>();
   const { unit, rows } = jsonRows(text, name);
-  const { items, places } = placedItems(withPlainKeys(rows, ignored), unit, name);
+  const { items, places } = await placedItems(withPlainKeys(rows, ignored), unit, name);
   return { items, origin: unit === 'line' ? { places } : {}, ignored: [...ignored], skipped: [] };
 }
 

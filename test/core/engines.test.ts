@@ -5,8 +5,8 @@ import { engines } from '../../package.json';
 // The one at the top of node_modules is too old to compare ranges.
 const semver = createRequire(require.resolve('jest-snapshot'))('semver');
 
-const needs = Object.entries(lock.packages).flatMap(([path, { dev, engines }]) =>
-  path && !dev && engines?.node ? [{ path, node: engines.node }] : [],
+const needs = Object.entries(lock.packages).flatMap(([path, { dev, optional, engines }]) =>
+  path && !dev && !optional && engines?.node ? [{ path, node: engines.node }] : [],
 );
 
 test('engines allows just the versions of Node 20 and later that every dependency allows', () => {

@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { Attachments, typedPath } from '../../cli/input/attach';
 import { jsonObject } from '../../cli/input/json';
 import { scratch } from '../support/basics';
-import { document, image, MB, pdf, png, text } from '../support/files';
+import { splitContent } from '../../src/client/attachments';
+import { fitContent } from '../../src/client/given-files';
+import { MB, pdf, png, text } from '../support/files';
 
 test.each(['{"a":"it’s"}', '\ufeff { "a": "it’s", }\r\n'])('%j is read as JSON', (typed) =>
   expect(jsonObject(typed)).toEqual({ a: 'it’s' }),
@@ -30,12 +32,14 @@ describe('files to attach', () => {
   truncateSync(at('huge.png'), 3000 * MB);
   writeFileSync(at('photo.jpg'), png());
   writeFileSync(at('bill.pdf'), pdf(1));
-  writeFileSync(at('large.png'), png({ bytes: 5 * MB }));
+  writeFileSync(at('book.xlsx'), 'PK\x03\x04\0');
 
-  test('go by their bytes, and come before the text', () => {
-    expect(new Attachments([at('photo.jpg'), at('bill.pdf')]).with('Look.')).toEqual([
-      image(png()),
-      { ...document(pdf(1)), title: 'bill.pdf' },
+  test('go by their bytes, and come before the text', async () => {
+    const given = new Attachments(['photo.jpg', 'bill.pdf', 'notes.txt'].map(at)).with('Look.');
+    expect(splitContent('task', await fitContent('task', given)).content).toMatchObject([
+      { type: 'image', source: { mediaType: 'image/png' } },
+      { type: 'document', title: 'bill.pdf', source: { mediaType: 'application/pdf' } },
+      { type: 'document', title: 'notes.txt', source: { type: 'text', data: 'Text.' } },
       text('Look.'),
     ]);
     expect(new Attachments().with('Look.')).toBe('Look.');
@@ -45,9 +49,8 @@ describe('files to attach', () => {
     [['gone.png'], 'there is no file at'],
     [['.'], 'it is a folder'],
     [['empty.png'], 'it is empty'],
-    [['notes.txt'], 'it is not a PNG, JPEG, GIF or WebP image, or a PDF'],
-    [['huge.png'], 'a file may take 5 MB, and this takes 3000 MB'],
-    [['large.png', 'large.png'], 'the files of a message may take 8 MB in all, and these take 10 MB'],
+    [['book.xlsx'], 'it is an Office file'],
+    [['huge.png'], 'an image may take 50 MB and a PDF 5 MB, and this takes 3000 MB'],
   ])('%j are refused by name', (names, cause) =>
     expect(() => new Attachments(names.map(at))).toThrow(`Cannot attach ${at(names[0])}: ${cause}`),
   );

@@ -8,6 +8,8 @@ import { inOrder, PHOTO, sent, SMALL, takeRejections, withClient } from '../supp
 import { BROKEN_PDF, digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
 import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 
+const largePdf = (bytes) => Buffer.concat([pdf(1)], bytes);
+
 describe('in a task', () => {
   test('files reach the model and the export whole, typed by their bytes, and stay out of the history', async () => {
     const files = [PHOTO, JPEG, pdf(20)];
@@ -33,11 +35,11 @@ describe('in a task', () => {
       const { task: stolen } = world.executions[0].launch.input;
       const wide = png({ width: 2001, height: 1 });
       for (const [task, why] of [
-        [[image(png({ bytes: 5 * MB + 1 }))], /block 1 of the task.*5 MB, and this takes 5.01 MB/],
-        [[image(Buffer.alloc(30 * MB))], /this takes 30 MB/],
+        [[document(largePdf(5 * MB + 1))], /block 1 of the task.*5 MB, and this takes 5.01 MB/],
+        [[image(Buffer.alloc(51 * MB))], /this takes 51 MB/],
         [[image(PHOTO), image(png({ bytes: 3 * MB + 1 }))], /block 2.*8 MB in all/],
-        [[text('Hi.'), document(Buffer.from('a,b'))], /block 2.*not a PNG/],
-        [[image(png({ width: 8001, height: 1 }))], /8000 px/],
+        [[text('Hi.'), document(Buffer.alloc(3))], /block 2.*not a PNG/],
+        [[image(SMALL.subarray(0, 900))], /damaged/],
         [Array(21).fill(image(wide)), /20 if any is over 2000 px/],
         [stolen, /refers to a stored file/],
         [[{ type: 'document', source: { type: 'content', content: stolen } }], /only text/],
@@ -131,7 +133,7 @@ describe('in a result', () => {
   test.each(['read', 'idempotent', 'write', 'once'])(
     'a %s tool that attaches too much ran, and only once',
     async (effect) => {
-      const make = tool(() => [text('Invoice 7 is sent.'), image(png({ bytes: 6 * MB }))], { effect });
+      const make = tool(() => [text('Invoice 7 is sent.'), document(largePdf(6 * MB))], { effect });
       const { requests } = await run({
         script: [call('make'), ...(effect === 'once' ? [call('make')] : []), 'Done.'],
         tools: { make },

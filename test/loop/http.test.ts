@@ -196,9 +196,9 @@ describe('messages', () => {
       expect(texts(chat.messages)).toEqual(['', 'Seen.', 'Thanks', 'Seen.']);
       expect(filesIn(model.requests.at(-1).body.messages)).toEqual([photo, invoice].map(digest));
       const messages = await validateUIMessages({ messages: await stored() });
-      expect(messages[0].parts.map(({ data }) => data)).toEqual([
-        { kind: 'image' },
-        { kind: 'document', name: 'bill' },
+      expect(messages[0].parts).toMatchObject([
+        { type: 'file', mediaType: 'image/png', filename: 'a.jpg' },
+        { type: 'file', mediaType: 'application/pdf', filename: 'bill' },
       ]);
     }));
 
@@ -207,8 +207,8 @@ describe('messages', () => {
       const chat = open();
       const large = attached(png({ bytes: 4 * MB + 1 }));
       for (const [files, why] of [
-        [[attached(Buffer.from('a,b'), 'list.csv')], /"list.csv": it is not a PNG/],
-        [[attached(png({ width: 8001, height: 1 }), 'wide.png')], /"wide.png": .*8000 px/],
+        [[attached(Buffer.alloc(3), 'list.csv')], /"list.csv": it is not a PNG/],
+        [[attached(png().subarray(0, 900), 'cut.png')], /"cut.png": .*damaged/],
         [[large, large], /8 MB in all/],
       ]) {
         await chat.sendMessage({ text: 'Look', files });

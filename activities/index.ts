@@ -7,6 +7,7 @@ import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import type { Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -169,6 +170,7 @@ export function buildActivities(
     }),
 
     readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
+    rewind: (input, host) => rewind(host.store, currentRun(host), input),
     checkSearchable: (_, host) => checkSearchable(host),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 

@@ -45,6 +45,8 @@ export interface SubmitOptions<Vars = Untyped> {
 export interface SendOptions<Vars = Untyped> extends Omit<SubmitOptions<Vars>, 'id'>, WaitOptions {
   /** A message with an id that the conversation has taken is not taken again, and gets the same reply. */
   messageId?: string;
+  /** Takes the place of the message `messageId`, and of all after it. Spend and the record of effects stay. */
+  replace?: boolean;
 }
 
 export interface DecisionOptions {
@@ -123,9 +125,11 @@ export class RunsClient {
     message: Content,
     options: SendOptions<NoInfer<Vars>> = {},
   ): Promise<Ended<AsJson<Output>>> {
-    const { signal, onWaiting, ...rest } = options;
+    const { signal, onWaiting, replace = false, ...rest } = options;
     const input = await inputFor(agent, message, rest, 'messageId');
-    const delivery = { ...input, messageId: options.messageId };
+    if (typeof replace !== 'boolean' || (replace && options.messageId === undefined))
+      throw new UsageError(`Cannot send to "${id}": replace must be true or false, and needs the messageId to replace.`);
+    const delivery = { ...input, messageId: options.messageId, replace: replace ? {} : undefined };
     return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }
 

@@ -29,11 +29,14 @@ import type { Store } from '../history/store';
 import { storeAttachments } from './attachments';
 import { callerSpan } from './caller';
 import { showPool } from './pools';
+import { asReplacement, type Replace } from './replace';
 import { checkSubmission } from './start';
 
 /** A message, with what is needed to begin the conversation should it be the first. */
 export interface Delivery extends RunInput {
   messageId?: string;
+  /** It takes the place of the message that has this id already. */
+  replace?: Replace;
   taskQueue: string;
 }
 
@@ -48,22 +51,24 @@ export interface Delivered {
 }
 
 export async function deliver(store: Store, id: string, delivery: Delivery): Promise<Delivered> {
-  const { messageId = randomUUID(), taskQueue, ...given } = delivery;
-  if (!isMessageId(messageId))
+  const { messageId: givenId = randomUUID(), replace, taskQueue, ...given } = delivery;
+  if (!isMessageId(givenId))
     throw new UsageError(`Cannot use that messageId: it must be text of 1 to ${MAX_MESSAGE_ID} characters.`);
   checkSubmission(id, { ...given, task: 'a message' });
   const found = await findNewest(store, id);
   // Before anything is stored for a conversation that is not the caller's.
   let view = found && (await readOwn(store, id, given));
   const input = { ...callerSpan(), ...given, task: await storeAttachments(store, id, given.task) };
-  const sent: Sent = withoutUndefined({
-    messageId,
+  const said: Sent = withoutUndefined({
+    messageId: givenId,
     content: input.task,
     vars: input.vars && varsHash(input.vars),
     limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
     nonce: randomUUID(),
     traceparent: input.traceparent,
   });
+  const sent = replace ? await asReplacement(store, id, view, said, replace) : said;
+  const { messageId } = sent;
 
   const start = async (workflowId: string, queue: string, first: WorkflowInput, task: string) => {
     if (!(await store.start(workflowId, queue, first, task))) return undefined;

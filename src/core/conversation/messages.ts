@@ -13,6 +13,8 @@ export const MAX_MESSAGE_ID = 200;
 export interface Sent {
   messageId: string;
   content: Content;
+  /** The id of an earlier message. This one takes the place of that, and of all after it. */
+  replaces?: string;
   /** The hash of the sender's `vars`, if it gave any. */
   vars?: string;
   /** New totals, from this message on. */
@@ -23,13 +25,23 @@ export interface Sent {
   traceparent?: string;
 }
 
+/** A message that has been taken. */
+export interface Held extends Sent {
+  /** A later message has taken its place. */
+  replaced?: true;
+  /** What it replaces has left the context. */
+  rewound?: true;
+}
+
 export interface Conversation {
-  /** A mark of each message that has been taken. */
+  /** A mark of each message that has been taken, in order. */
   taken: string[];
+  /** Those that have left that list because an earlier one was replaced, and those of the replacements. */
+  retired?: string[];
   /** Those that the run has not come to, oldest first. */
-  waiting: Sent[];
+  waiting: Held[];
   /** Those that the latest reply is to, or the next one will be. */
-  answering: Sent[];
+  answering: Held[];
   /** How many of those, from the end, have yet to join a request. */
   unread: number;
   /** How many messages after the first have joined a request. */
@@ -74,7 +86,7 @@ export const turnedAway = (fact: Fact): Omit<Receipt, 'of'> => ({ refused: say(f
 export const markOf = (messageId: string): string => hash(messageId, 12);
 
 export const hasTaken = (conversation: Conversation | undefined, messageId: string): boolean =>
-  conversation?.taken.includes(markOf(messageId)) ?? false;
+  [conversation?.taken, conversation?.retired].some((marks) => marks?.includes(markOf(messageId)));
 
 export function isUnanswered(conversation: Conversation | undefined, id: string): boolean {
   const { waiting, answering, between } = conversation ?? NO_MESSAGES;
@@ -87,7 +99,7 @@ export function isAhead(conversation: Conversation | undefined, id: string): boo
   return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
 }
 
-const SENT_KEYS = ['messageId', 'content', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
+const SENT_KEYS = ['messageId', 'content', 'replaces', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
 
 /** A later release may send a key that changes what a message means. */
 export function unknownKeyOf(input: unknown): Fact | undefined {
@@ -106,7 +118,9 @@ const LIMITS = ['nano', 'turns', 'tokens', 'timeMs', 'outputTokens'];
 export function sentIn(input: unknown): Sent | { problem: string } {
   if (!isRecord(input) || !isMessageId(input.messageId))
     return { problem: 'It must be like { "messageId": "m1", "content": "..." }.' };
-  const { messageId, content, vars, limits, nonce } = input;
+  const { messageId, content, replaces, vars, limits, nonce } = input;
+  if (replaces !== undefined && !isMessageId(replaces))
+    return { problem: 'Its "replaces" must be the id of an earlier message.' };
   const problem = contentProblem('message', content, MAX_SENT_BYTES);
   if (problem) return { problem };
   const isLimit = ([name, value]: [string, unknown]) =>
@@ -117,6 +131,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
   return {
     messageId,
     content,
+    replaces,
     vars,
     limits,
     nonce: isMessageId(nonce) ? nonce : undefined,

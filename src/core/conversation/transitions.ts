@@ -19,6 +19,7 @@ import {
   type Receipt,
   type Sent,
 } from './messages';
+import { stands, unreplaced, withoutMessagesFrom } from './replace';
 
 const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
 
@@ -30,11 +31,16 @@ const changed = (state: RunState, changes: Partial<Conversation>): RunState => (
 const hasOtherVars = (state: RunState, { vars }: Sent) =>
   vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
 
+const isFutile = ({ conversation }: RunState, { messageId, replaces }: Sent) =>
+  hasTaken(conversation, messageId) || (replaces !== undefined && !stands(conversation, replaces));
+
 /** Why the run will not take a message, if it will not. */
 export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | undefined {
   const { waiting, answering } = talkOf(state);
   if (hasOtherVars(state, sent)) return turnedAway({ code: 'other-vars' });
   if (hasTaken(state.conversation, sent.messageId)) return { repeated: true };
+  if (sent.replaces !== undefined && !stands(state.conversation, sent.replaces))
+    return turnedAway({ code: 'no-such-message', messageId: sent.replaces });
   const backlog = [
     waiting,
     answering,
@@ -45,11 +51,19 @@ export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | u
     : undefined;
 }
 
-export function messageTaken(state: RunState, { messageId, content, limits, traceparent }: Sent): RunState {
-  const { taken, waiting } = talkOf(state);
+export function messageTaken(state: RunState, sent: Sent): RunState {
+  const { messageId, content, replaces, limits, traceparent } = sent;
+  const before = talkOf(state);
+  const { taken, retired, waiting, answering } =
+    replaces === undefined
+      ? { ...before, taken: [...before.taken, markOf(messageId)] }
+      : withoutMessagesFrom(before, replaces, messageId);
+  const { mostTaken } = bookOf(state).people;
   return changed(state, {
-    taken: [...taken, markOf(messageId)].slice(-bookOf(state).people.mostTaken),
-    waiting: [...waiting, { messageId, content, limits, traceparent }],
+    taken: taken.slice(-mostTaken),
+    retired: retired?.slice(-mostTaken),
+    answering,
+    waiting: [...waiting, { messageId, content, replaces, limits, traceparent }],
   });
 }
 
@@ -102,9 +116,7 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = answering
-    .slice(answering.length - unread)
-    .map(({ content }) => personSays(content, state.rules));
+  const said = unreplaced(answering.slice(answering.length - unread)).map(({ content }) => personSays(content, state.rules));
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],
@@ -126,7 +138,7 @@ export const instructionsChanged = (state: RunState, text: string): RunState => 
 export function restated(state: RunState): Message[] {
   const { people } = bookOf(state);
   const { answering, unread } = talkOf(state);
-  const read = answering.slice(0, answering.length - unread);
+  const read = answering.slice(0, answering.length - unread).filter((held) => unreplaced(answering).includes(held));
   const isFirst = (state.message?.number ?? 1) === 1;
   const asked = isFirst
     ? read.filter(({ content }) => blocksOf(content).some(({ type }) => type !== 'text'))
@@ -167,11 +179,11 @@ export function messagesRecovered(
     sent
       // No worker may have been there to refuse it.
       .filter((each) => !hasOtherVars(state, each))
-      .reduce((so, each) => (hasTaken(so.conversation, each.messageId) ? so : messageTaken(so, each)), state),
+      .reduce((so, each) => (isFutile(so, each) ? so : messageTaken(so, each)), state),
   );
-  const queue = [...first.answering.slice(first.answering.length - first.unread), ...all.waiting];
+  const queue = [...all.answering.slice(all.answering.length - first.unread), ...all.waiting];
   const [done, waiting] = [queue.slice(0, read - first.read), queue.slice(read - first.read)];
-  const before = first.answering.slice(0, -first.unread || undefined);
+  const before = all.answering.slice(0, -first.unread || undefined);
   // One reply is to several messages if the later ones withdrew its calls.
   const open = [...(first.between ? [] : before), ...done].filter(
     ({ messageId }) => !replied.includes(messageId),
@@ -179,7 +191,7 @@ export function messagesRecovered(
   const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
   const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
-  const recovered = changed(state, { taken: all.taken, waiting, answering, unread: 0, read, between });
+  const recovered = changed(state, { taken: all.taken, retired: all.retired, waiting, answering, unread: 0, read, between });
   return {
     ...(ended ? replyEnded(recovered, ended) : recovered),
     // What the model was last told is not known, so the next message says it again.

@@ -27,6 +27,19 @@ export const PEOPLE = {
       ? 'The instructions that were particular to this conversation no longer apply.'
       : `The instructions that are particular to this conversation have changed. They are now:\n\n${text}`,
   beingAnswered: 'The message that you are answering is repeated below. Do not redo what is already done.',
+  replaced: {
+    mostListed: 100,
+    bytesEach: 400,
+    says: {
+      effects:
+        'The person has taken back a later part of this conversation, which you no longer see. These calls were made in it, and are not undone:',
+      earlier: (count: number, tools: string[]) => `- ${count} earlier calls of ${tools.join(', ')}`,
+      done: 'was carried out:',
+      unsure: 'may or may not have been carried out:',
+      failed: 'failed, perhaps after it had an effect:',
+      advice: 'Do not repeat them. Where they bear on your reply, say that they were made.',
+    },
+  },
   /** How many messages a conversation remembers having taken. */
   mostTaken: 10_000,
   /** What has not been answered travels in one payload, with a turn's results. */

@@ -178,6 +178,8 @@ const STEPS = {
   'cache-misses': ({ text }: Text & { cause: string }) => `the cache keeps missing: ${text}`,
   'files-left-out': ({ text }: Text) => `left out what tools attached: ${text}`,
   'message-read': ({ number }: { number?: number }) => `read message ${number}`,
+  'message-replaced': ({ messageId }: { messageId: string }) =>
+    `replaced the message "${messageId}" and all after it`,
   steered: () => 'steered by a person',
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,
@@ -195,6 +197,8 @@ const STEPS = {
 /** Why a message was turned away. */
 const REFUSALS = {
   'other-vars': () => 'The conversation has other vars, and cannot change hands. Use another id.',
+  'no-such-message': ({ messageId }: { messageId: string }) =>
+    `It has no message "${messageId}" to replace. That was never sent, or went when an earlier one was replaced.`,
   'backlog-full': () =>
     'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.',
   'unknown-key': ({ key }: { key: string }) => `It has a key that this worker does not know, "${key}".`,

@@ -247,6 +247,21 @@ export interface PageRequest {
   checkId?: boolean;
 }
 
+export interface RewindRequest {
+  /** The id of the message that is replaced. */
+  to: string;
+  /** How the conversation stands now. */
+  progress: Progress;
+  pending: Message[];
+}
+
+/** How it stood before that message, with word of what has been done since. */
+export interface Rewound extends Pick<Progress, 'context' | 'size'> {
+  pending: Message[];
+  /** The calls since then that are `once` for each message, as calls of the replacement. */
+  effects: Effects;
+}
+
 /** Written before a wait and at the end, so that the history tells how the run stands without a worker. */
 export interface Milestone {
   checkpoint: Checkpoint;
@@ -320,6 +335,7 @@ export interface Activities extends JobActivities {
   /** False if there is no such pool. */
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
+  rewind(input: RewindRequest): Promise<Rewound>;
   recordMilestone(input: Milestone): Promise<void>;
   readReport(input: { id: string }): Promise<Report>;
   /** For an execution that ends without rules of its own to say so. */

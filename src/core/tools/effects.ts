@@ -86,6 +86,12 @@ export function rescoped(effects: Effects, message: number): Effects {
   return Object.fromEntries(kept.map(([key, value]) => [key.replace(MESSAGE_SCOPED, 'm1:'), value]));
 }
 
+/** The calls of message `from` and of later ones that are `once` for each message, as calls of message `to`. */
+export function movedTo(effects: Effects, from: number, to: number): Effects {
+  const moved = Object.entries(effects).filter(([key]) => Number(MESSAGE_SCOPED.exec(key)?.[1]) >= from);
+  return Object.fromEntries(moved.map(([key, value]) => [scoped(unscoped(key), 'message', to), value]));
+}
+
 /** One call can be remembered under two fingerprints, and has one key. */
 export const countRemembered = (effects: Effects): number => new Set(Object.values(effects)).size;
 

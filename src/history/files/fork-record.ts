@@ -22,27 +22,34 @@ export async function recordOf(store: Store, id: string, turn = 1): Promise<Reco
   const { state, moments } = await readTimeline(store, id);
   if (!state) return [];
   const [earlier, later]: RecordedEffect[][] = [[], []];
-  for (const reply of moments.flatMap((moment) => ('reply' in moment ? moment.reply : []))) {
-    for (const call of reply.calls) {
-      const { subagent } = call;
-      const hasRun = subagent && (await findNewest(store, subagent));
-      const made = hasRun ? await recordOf(store, subagent) : effectOf(call, state);
-      (reply.turn < turn ? earlier! : later!).push(...made);
-    }
-  }
+  for (const reply of moments.flatMap((moment) => ('reply' in moment ? moment.reply : [])))
+    (reply.turn < turn ? earlier! : later!).push(...(await effectsIn(store, reply.calls, state)));
   const inherited =
     state.forked && state.forkRules?.record && (await readRecord(store, state.forkRules.record));
   return [...later!, ...earlier!.reverse(), ...(inherited ?? [])];
 }
 
+/** What these calls did, or may have done, with what their subagents did. */
+export async function effectsIn(store: Store, calls: TimelineCall[], state: RunState): Promise<RecordedEffect[]> {
+  const made: RecordedEffect[] = [];
+  for (const call of calls) {
+    const { subagent } = call;
+    const hasRun = subagent && (await findNewest(store, subagent));
+    made.push(...(hasRun ? await recordOf(store, subagent) : effectOf(call, state)));
+  }
+  return made;
+}
+
 function effectOf({ name, input, attempts, sent }: TimelineCall, state: RunState): RecordedEffect[] {
   const tool = toolOf(state, name);
-  if (!tool || tool.effect === 'read' || tool.subagent) return [];
   const last = attempts.at(-1);
+  // A deploy may have changed the tool since, or removed it.
+  const effect = last?.effect ?? tool?.effect;
+  if (!effect || effect === 'read' || tool?.subagent) return [];
   const lost = lostCall(bookOf(state).says.endedDuringCall);
   const result = last
-    ? withDoubt(tool.effect, last.outcome?.result ?? lost)
-    : tool.external && answerIn(sent);
+    ? withDoubt(effect, last.outcome?.result ?? lost)
+    : tool?.external && answerIn(sent);
   if (!result || didNothing(result)) return [];
   return [{ name, input, fingerprints: last?.fingerprints.map(unscoped) ?? [], result: asText(result) }];
 }

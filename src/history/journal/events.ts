@@ -25,6 +25,7 @@ import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entri
 const KINDS = {
   freezeAgent: 'agentFrozen',
   copyContext: 'contextCopied',
+  rewind: 'rewound',
   prepareMessage: 'preparation',
   countTokens: 'preparation',
   callModel: 'modelCall',

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { childIdOf } from '../../core/ids';
 import { leftUnanswered } from '../../core/model/transitions';
 import { callAttempted, callsAnswered, effectsInherited } from '../../core/run/calls';
+import type { Execution } from '../../core/run/input';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { inboxRecovered } from '../../core/run/transitions';
 import { withDoubt, type Effects } from '../../core/tools/effects';
@@ -72,11 +73,11 @@ export async function effectsOf(store: Store, id: string): Promise<Effects> {
 }
 
 /** The same for a run that may be a conversation, with the calls of earlier messages that it has since forgotten. */
-export async function everyEffect(store: Store, view: RunView): Promise<Effects> {
+export async function everyEffect(store: Store, view: RunView, since?: Execution): Promise<Effects> {
   if (!view.state) return {};
   const { state } = await recover(store, view, view.state);
   let all = state;
-  for (const execution of state.message ? await lineage(store, view.journal.execution) : []) {
+  for (const execution of state.message ? await lineage(store, view.journal.execution, since) : []) {
     const { attempts, handedBack } = await scan(new Journal(store, execution), state.context, lostCall(''));
     all = handedBack.reduce(effectsInherited, all);
     for (const { sideEffect, result } of attempts) all = callAttempted(all, sideEffect, result);
@@ -103,6 +104,7 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
           .then(({ aside, messages }) => (aside?.purpose === 'wrap-up' ? undefined : messages));
     }
     if (activity.kind === 'effectsHandedBack') handedBack.push((await activity.output()) ?? {});
+    if (activity.kind === 'rewound') handedBack.push((await activity.output())?.effects ?? {});
     if (activity.kind === 'milestone')
       for (const sideEffect of (await activity.input()).sideEffects ?? [])
         attempts.push({ sideEffect, result: lost });

@@ -8,6 +8,7 @@ import type { Report, Step } from '../../core/run/report';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { unpack } from '../../core/run/step-log';
 import type { ToolCall } from '../../core/tools/calls';
+import type { Effect } from '../../core/tools/effects';
 import { resultsIn, type SentResult } from '../../core/transcript/authors';
 import type { Prompt, SideRequest } from '../../core/transcript/context';
 import { callsOf, type Block, type Message } from '../../core/transcript/messages';
@@ -20,7 +21,7 @@ import { closingStep, readRun } from './runs';
 
 export interface TimelineCall extends ToolCall {
   /** Each time that a worker was given it, with the arguments that it was given. One that was lost has no outcome. */
-  attempts: { input: unknown; fingerprints: string[]; outcome?: Timed<ToolOutcome> }[];
+  attempts: { input: unknown; effect: Effect; fingerprints: string[]; outcome?: Timed<ToolOutcome> }[];
   /** The result as the model was sent it. */
   sent?: SentResult;
   /** If the tool is a subagent: the id of its run. A call that was refused started none. */
@@ -67,19 +68,20 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
   const { report, state, journal, description } = await readRun(store, id);
   const journals: Journal[] = [];
   for await (const [each] of journalsBack(store, journal.execution)) journals.unshift(each);
-  const teller = new Teller(report.id, state);
-  for (const [at, each] of journals.entries()) {
-    if (at > 0 && each.execution.workflowId !== journals[at - 1]!.execution.workflowId)
-      teller.moments.push({ resumed: true });
-    for await (const event of each.forwards())
-      await (event.kind === 'finished' ? teller.finished(event.activity) : teller.began(event));
-  }
+  const teller = await new Teller(report.id, state).read(journals);
   const last = await closingStep(store, id);
   const whole = !isCarried((await journals[0]?.start())?.input);
   const { prompt, moments } = teller;
   const { task } = description.memo;
   const taskLine = typeof task === 'string' ? task : undefined;
   return { report, state, prompt, taskLine, whole, moments: last ? [...moments, { step: last }] : moments };
+}
+
+/** Those of some executions, oldest first. `pending` is what the run has yet to send. */
+export async function momentsOf(id: string, state: RunState, journals: Journal[], pending: Message[]): Promise<Moment[]> {
+  const teller = await new Teller(id, state).read(journals);
+  teller.send(pending);
+  return teller.moments;
 }
 
 class Teller {
@@ -97,19 +99,29 @@ class Teller {
     private readonly state?: RunState,
   ) {}
 
-  async began(activity: JournalEvent): Promise<void> {
+  async read(journals: Journal[]): Promise<this> {
+    for (const [at, each] of journals.entries()) {
+      if (at > 0 && each.execution.workflowId !== journals[at - 1]!.execution.workflowId)
+        this.moments.push({ resumed: true });
+      for await (const event of each.forwards())
+        await (event.kind === 'finished' ? this.finished(event.activity) : this.began(event));
+    }
+    return this;
+  }
+
+  private async began(activity: JournalEvent): Promise<void> {
     const checkpoint = await checkpointIn(activity);
     if (checkpoint) this.comeTo(checkpoint);
     this.send(await messagesIn(activity));
     if (activity.kind === 'toolCall') {
       const { call, deed } = await activity.input();
-      const attempt = { input: call.input, fingerprints: deed.fingerprints };
+      const attempt = { input: call.input, effect: deed.effect, fingerprints: deed.fingerprints };
       this.calls.get(call.id)?.attempts.push(attempt);
       this.attempts.set(activity.activityId, attempt);
     }
   }
 
-  async finished(activity: Activity): Promise<void> {
+  private async finished(activity: Activity): Promise<void> {
     if (activity.kind === 'agentFrozen' || activity.kind === 'contextCopied') {
       const opening = await activity.output();
       this.prompt ??=
@@ -152,7 +164,7 @@ class Teller {
     for (const step of steps) this.moments.push({ step: unpack(step) });
   }
 
-  private send(messages: Message[]): void {
+  send(messages: Message[]): void {
     for (const [at, message] of messages.entries()) {
       const results = resultsIn(message);
       for (const sent of results) Object.assign(this.calls.get(sent.id) ?? {}, { sent });

@@ -1,0 +1,81 @@
+// A message can take the place of an earlier one, and of all that followed that one.
+import type { Rewound } from '../run/protocol';
+import { bookOf, type RunState } from '../run/state';
+import { cut } from '../text';
+import type { ToolResult } from '../tools/results';
+import { quoted, runnerNote } from '../transcript/authors';
+import type { Message } from '../transcript/messages';
+import { markOf, NO_MESSAGES, type Conversation, type Held, type Sent } from './messages';
+
+/** The id by which people know a message. Every version of it has the same. */
+export const placeOf = ({ messageId, replaces }: Sent): string => replaces ?? messageId;
+
+/** Whether some version of the message is still part of the conversation. */
+export const stands = (conversation: Conversation | undefined, id: string): boolean =>
+  conversation?.taken.includes(markOf(id)) ?? false;
+
+/** Makes way for a message that replaces `id`. What is under way or waiting keeps its turn, so its sender is answered. */
+export function withoutMessagesFrom(conversation: Conversation, id: string, by: string): Conversation {
+  const { taken, retired = [], waiting, answering } = conversation;
+  const at = taken.indexOf(markOf(id));
+  if (at < 0) return { ...conversation, taken: [...taken, markOf(id)], retired: [...retired, markOf(by)] };
+  const gone = new Set(taken.slice(at));
+  const marked = (held: Held): Held => (gone.has(markOf(placeOf(held))) ? { ...held, replaced: true } : held);
+  return {
+    ...conversation,
+    taken: taken.slice(0, at + 1),
+    retired: [...retired, ...taken.slice(at + 1), markOf(by)],
+    waiting: waiting.map(marked),
+    answering: answering.map(marked),
+  };
+}
+
+/** Those of the messages that the model is to see. One that is replaced counts until its replacement is among them. */
+export const unreplaced = (messages: Held[]): Held[] =>
+  messages.at(-1)?.replaced ? messages : messages.filter(({ replaced }) => !replaced);
+
+/** The message for which the context must be cut before the next request. Any later one replaces only what is unread. */
+export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | undefined {
+  const { answering, unread } = conversation;
+  const first = unreplaced(answering.slice(answering.length - unread)).find(({ replaces }) => replaces);
+  return first?.rewound ? undefined : first;
+}
+
+/** What follows a context that now ends where the replaced message began. Spend and the record of effects stay. */
+export function rewound(state: RunState, { messageId }: Held, { pending, effects }: Rewound): RunState {
+  const conversation = state.conversation!;
+  const text = state.instructions?.text;
+  return {
+    ...state,
+    conversation: {
+      ...conversation,
+      answering: conversation.answering.map((held) =>
+        held.messageId === messageId ? { ...held, rewound: true } : held,
+      ),
+    },
+    pending: text === undefined ? pending : [...pending, runnerNote(bookOf(state).people.newInstructions(text))],
+    effects: { ...state.effects, ...effects },
+    steering: undefined,
+    summaryFailed: undefined,
+    paused: false,
+  };
+}
+
+export interface Deed {
+  name: string;
+  input: unknown;
+  result: ToolResult;
+}
+
+/** Tells the model what the replaced replies did, which it can no longer see. */
+export function noteOfEffects(state: RunState, calls: Deed[]): Message[] {
+  if (calls.length === 0) return [];
+  const { says, mostListed, bytesEach } = bookOf(state).people.replaced;
+  const lines = calls.slice(-mostListed).map(({ name, input, result }) => {
+    const outcome = result.status !== 'error' ? says.done : result.outcome === 'unsure' ? says.unsure : says.failed;
+    return `- ${name} ${cut(JSON.stringify(input ?? {}), bytesEach)} ${outcome} ${JSON.stringify(cut(result.text, bytesEach))}`;
+  });
+  const earlier = calls.slice(0, -mostListed).map(({ name }) => name);
+  const more = earlier.length > 0 ? [says.earlier(earlier.length, [...new Set(earlier)])] : [];
+  return [runnerNote([says.effects, quoted([...more, ...lines].join('\n')), says.advice].join('\n'))];
+}

@@ -1,5 +1,6 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
+import type { Replace } from '../client/replace';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
 import { UsageError } from '../core/errors';
@@ -67,7 +68,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       if (route.kind === 'messages') return await chat.messages();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
-        ? chat.send(route.newest, route.mayBeEdit)
+        ? chat.send(route.newest, route.replace)
         : chat.goOn(route.newest));
     } catch (error) {
       if (!(error instanceof Refusal)) onError(error);
@@ -110,14 +111,13 @@ class Chat {
     return this.stream(latest?.place, (reading) => resumed(reading, { evenIfEnded }));
   }
 
-  async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
+  async send(message: UiMessage, replace?: Replace): Promise<Response> {
     const { store, id } = this;
     const { agent, pool, taskQueue } = this.options;
     const content = contentOf(message);
     const view = await this.open();
-    if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
-    const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
+    const { messageId, from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id, replace }).catch(
       (error: unknown) => {
         throw (error instanceof UsageError && refusalFor(error.code)) || error;
       },
@@ -126,8 +126,8 @@ class Chat {
     if (!view) await this.open();
 
     // A message that is posted again may have had its reply, or be in the middle of it.
-    const begun = await findReply(store, from, { to: message.id, onlyLatest: !reply });
-    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, message.id, { nonce }));
+    const begun = await findReply(store, from, { to: messageId, onlyLatest: !reply });
+    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, messageId, { nonce }));
   }
 
   /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
@@ -162,18 +162,6 @@ class Chat {
 
   private stored(): Promise<UiMessage[]> {
     return messagesOf(this.store, this.id, this.access);
-  }
-
-  /** An id is taken once, so the new words would get the reply to the old ones. */
-  private async refuseEdit(message: UiMessage): Promise<void> {
-    const words = ({ parts }: UiMessage) =>
-      parts
-        .map(({ type, text }) => (type === 'text' ? text : ''))
-        .join('')
-        .trim();
-    const first = (await this.stored()).find(({ id }) => id === message.id);
-    if (first && words(first) !== words(message))
-      throw new Refusal(409, 'A message cannot be changed once it is sent. Send a new one.');
   }
 
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {

@@ -2,10 +2,12 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
 import { varsToSend } from '../agent/vars';
+import type { Replace } from '../client/replace';
 import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
 import type { UiMessage } from './chunks';
+import { REPLY_PREFIX } from './reply';
 import { Refusal } from './words';
 
 const message = z.object({
@@ -20,10 +22,11 @@ const body = z.object({
   id: z.string(),
   messages: z.array(z.looseObject({})).min(1),
   messageId: z.string().nullish(),
+  trigger: z.string().nullish(),
 });
 
 export type Route = { chatId: string } & (
-  | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
+  | { kind: 'post'; newest: UiMessage; replace?: Replace }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
 );
@@ -53,7 +56,7 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
   // A form on another site cannot send this type, though it can send the user's cookies.
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? ''))
     throw new Refusal(415, 'The request must be application/json.');
-  const { id: chatId, messages, messageId } = parsed(body, await readJson(request, maxBytes));
+  const { id: chatId, messages, messageId, trigger } = parsed(body, await readJson(request, maxBytes));
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
   const newest = parsed(message, named ?? messages.at(-1));
   if (newest.role !== 'user' && newest.role !== 'assistant')
@@ -61,7 +64,19 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
       400,
       "The last message must be the user's, or the assistant's with decisions on its calls.",
     );
-  return { kind: 'post', chatId: checked(chatId), newest, mayBeEdit: messageId === newest.id };
+  const key = request.headers.get('idempotency-key') ?? undefined;
+  return { kind: 'post', chatId: checked(chatId), newest, replace: replaceOf(newest, { trigger, messageId }, key) };
+}
+
+/** `regenerate()` says so, and may name the reply that it drops. An edit names the message that it posts. */
+function replaceOf(
+  newest: UiMessage,
+  { trigger, messageId }: Pick<z.infer<typeof body>, 'trigger' | 'messageId'>,
+  key?: string,
+): Replace | undefined {
+  if (trigger !== 'regenerate-message') return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
+  const seen = messageId?.startsWith(REPLY_PREFIX) ? messageId.slice(REPLY_PREFIX.length) : undefined;
+  return { key, seen, keepsContent: true, orAdd: true };
 }
 
 function parsed<T>(schema: z.ZodType<T>, value: unknown): T {

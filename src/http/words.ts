@@ -39,6 +39,7 @@ export const WORDS = {
   notReached: 'The message was accepted, but the assistant has not come to it. Send it again.',
   backlog: 'Too many messages are waiting for an answer, so this one was not sent.',
   replyGone: 'This message has been answered, and its reply is no longer stored.',
+  replaced: 'This message is no longer part of the chat, since an earlier one was changed. Reload the page.',
   broken: 'Something went wrong on the server. Try again.',
   forbidden: 'You may not use this chat.',
 };
@@ -56,6 +57,7 @@ export class Refusal extends Error {
 /** For the code with which a conversation turned a message away, if the cause lies with the caller. */
 export function refusalFor(code: string | undefined): Refusal | undefined {
   if (code === 'other-vars') return new Refusal(403, WORDS.forbidden);
+  if (code === 'no-such-message') return new Refusal(409, WORDS.replaced);
   if (code === 'backlog-full') return new Refusal(429, WORDS.backlog);
   return code === 'reply-gone' ? new Refusal(410, WORDS.replyGone) : undefined;
 }

@@ -159,6 +159,12 @@ export function buildActivities(
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
     },
 
+    async rewind(input, host) {
+      const past = await rewind(host.store, currentRun(host), input);
+      const isReusable = await contexts.isReusable(host, past.context, input.progress.context);
+      return isReusable ? past : { ...past, copy: { ...past.copy } };
+    },
+
     // Its input is the record, and Temporal has stored that already.
     recordMilestone: tellingSteps(({ checkpoint, state }, host) => {
       if (state) {
@@ -170,7 +176,6 @@ export function buildActivities(
     }),
 
     readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
-    rewind: (input, host) => rewind(host.store, currentRun(host), input),
     checkSearchable: (_, host) => checkSearchable(host),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 

@@ -9,7 +9,7 @@ import {
   type WorkflowInput,
 } from '../src/core/run/input';
 import { MAX_TASK_BYTES } from '../src/core/run/limits';
-import type { Refused } from '../src/core/run/protocol';
+import type { Page, PageRequest, Refused } from '../src/core/run/protocol';
 import { failed, invalid, RESET } from '../src/core/run/report';
 import type { RunState } from '../src/core/run/state';
 import { contextCopied, restored, started } from '../src/core/run/transitions';
@@ -66,27 +66,36 @@ export async function begin(
 
 /** Copies a context into this history, so that the run depends on none that retention may delete. */
 export async function adoptContext(run: Run): Promise<Refused | undefined> {
-  const { runtime } = run;
-  const runId = runtime.execution.id;
   const { context: source, size, forked } = run.state;
+  if (source.runId === run.runtime.execution.id) return undefined;
   const { bounds } = run.state.rules.route;
   const fork =
     forked && runOf(source.workflowId) !== run.id ? { frozen: forked.frozen, size, bounds } : undefined;
+  const copied = await copyContext(run, source, fork, startedByCaller(run.runtime));
+  if ('ending' in copied) return copied;
+  run.apply(contextCopied, copied.context, copied.size);
+  return undefined;
+}
+
+/** Gives the last page. Until the copy is whole, its source counts. */
+export async function copyContext(
+  { runtime }: Run,
+  source: ContextRef,
+  fork: PageRequest['fork'],
+  checksId = false,
+): Promise<Page | Refused> {
+  const runId = runtime.execution.id;
   let onto: ContextRef | undefined;
-  for (let offset = 0, pages = 1; run.state.context.runId !== runId; pages++) {
-    const checkId = pages === 1 && startedByCaller(runtime);
+  for (let offset = 0, pages = 1; ; pages++) {
     const page = await runtime.runFree(
       'copyContext',
-      { runId, source, fork, offset, onto, checkId: checkId || undefined },
+      { runId, source, fork, offset, onto, checkId: (pages === 1 && checksId) || undefined },
       `copy the context, page ${pages}`,
     );
-    if ('ending' in page) return page;
+    if ('ending' in page || page.last) return page;
     offset += page.messages.length;
     onto = page.context;
-    // Until the copy is whole, its source counts.
-    if (page.last) run.apply(contextCopied, page.context, page.size);
   }
-  return undefined;
 }
 
 /** Only a caller can start an execution under an id that has been used. */

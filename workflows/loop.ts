@@ -1,3 +1,4 @@
+import { rewindDue } from '../src/core/conversation/replace';
 import { isCrowded } from '../src/core/files/transitions';
 import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
@@ -14,6 +15,7 @@ import { compact, compactToFit } from './model/compact';
 import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
 import { readInbox } from './people/signals';
+import { rewind } from './rewind';
 import { rollOver, type Rollover } from './rollover';
 import type { Run, StepFacts } from './run';
 import { useTools } from './tools/use-tools';
@@ -30,6 +32,8 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 }
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
+  const replacement = rewindDue(run.state);
+  if (replacement) return run.interruption ?? rewind(run, replacement);
   const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;
   const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;

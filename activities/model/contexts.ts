@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
@@ -36,6 +37,13 @@ export class Contexts {
 
   forget(executionId: string): void {
     this.cache.delete(executionId);
+  }
+
+  /** Whether the run can go on from an earlier context as it is. */
+  async isReusable(host: Host, earlier: ContextRef, current: ContextRef): Promise<boolean> {
+    if (earlier.runId !== current.runId) return false;
+    const { prompt } = await this.load(host, current);
+    return isDeepStrictEqual(prompt, (await this.load(host, earlier)).prompt);
   }
 
   /** Copies the next page of another execution's context. Returning it is what puts it in this history. */

@@ -240,7 +240,7 @@ export interface PageRequest {
   source: ContextRef;
   offset: number;
   /** The source is another run's context, of this size. It goes on under the prompt of `frozen`. */
-  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds };
+  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds; otherModel?: true };
   /** The pages copied so far. */
   onto?: ContextRef;
   /** A caller started this execution, and may have done so before. */
@@ -253,10 +253,13 @@ export interface RewindRequest {
   /** How the conversation stands now. */
   progress: Progress;
   pending: Message[];
+  model: string;
 }
 
 /** How it stood before that message, with word of what has been done since. */
 export interface Rewound extends Pick<Progress, 'context' | 'size'> {
+  /** The context is another execution's, or had another prompt or model, so it must begin a new prefix. */
+  copy?: { otherModel?: true };
   pending: Message[];
   /** The calls since then that are `once` for each message, as calls of the replacement. */
   effects: Effects;

@@ -34,7 +34,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   const view = await readRun(store, run, { text: false });
   const state = view.state!;
   const journals = await journalsSince(store, view.journal.execution, request.to);
-  const { progress, pending, number } = await startOf(journals, request, state);
+  const { progress, pending, number, model } = await startOf(journals, request, state);
 
   const moments = await momentsOf(run, state, journals, request.pending);
   const replies = moments.flatMap((moment) => ('reply' in moment ? moment.reply : []));
@@ -44,6 +44,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   return {
     context: progress.context,
     size: progress.size,
+    copy: model === request.model ? undefined : { otherModel: true },
     pending: [...pending, ...noteOfEffects(state, made)],
     effects: movedTo(effects, number, request.progress.message!.number),
   };
@@ -78,10 +79,10 @@ async function startOf(journals: Journal[], { to, ...now }: RewindRequest, state
     const message = (await checkpointIn(event))?.message;
     if (addresseesOf(message).includes(to)) number ??= message!.number;
     if (number === undefined || event.kind !== 'modelCall') continue;
-    const { checkpoint: progress, messages, aside } = await event.input();
+    const { checkpoint: progress, messages, aside, route } = await event.input();
     // A summary comes before the message that it makes room for.
     const at = aside && message?.number === number ? -1 : messages.findLastIndex(isVersion);
-    if (at >= 0) return { progress, pending: messages.slice(0, at), number };
+    if (at >= 0) return { progress, pending: messages.slice(0, at), number, model: route.model };
   }
   const at = number === undefined ? -1 : now.pending.findLastIndex(isVersion);
   return { ...now, pending: at < 0 ? now.pending : now.pending.slice(0, at), number: number ?? Infinity };

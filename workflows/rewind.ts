@@ -1,0 +1,23 @@
+import type { Held } from '../src/core/conversation/messages';
+import { rewound } from '../src/core/conversation/replace';
+import type { Ending } from '../src/core/run/report';
+import { progressOf, routeOf } from '../src/core/run/state';
+import { contextCopied } from '../src/core/run/transitions';
+import { copyContext } from './begin';
+import type { Run } from './run';
+
+/** Takes the context back to before the message that the one in hand replaces. */
+export async function rewind(run: Run, message: Held): Promise<Ending | undefined> {
+  const { context: frozen, pending } = run.state;
+  const { model, bounds } = routeOf(run.state);
+  const request = { to: message.replaces!, progress: progressOf(run.state), pending, model };
+  const past = await run.runtime.runFree('rewind', request, 'go back to the replaced message');
+  // As for a fork, the earlier context goes on under the prompt that the run has now.
+  const copied = past.copy && (await copyContext(run, past.context, { frozen, size: past.size, bounds, ...past.copy }));
+  if (copied && 'ending' in copied) return copied.ending;
+  const { context, size } = copied ?? past;
+  run.apply(contextCopied, context, size);
+  run.apply(rewound, message, past);
+  run.note({ code: 'message-replaced', messageId: request.to });
+  return undefined;
+}

@@ -155,7 +155,7 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      continueFrom(host, input.source);
+      continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
     },
 

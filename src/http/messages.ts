@@ -1,4 +1,6 @@
 // A conversation so far, as the messages that a page starts from.
+import type { Sent } from '../core/conversation/messages';
+import { placeOf, replacedAmong } from '../core/conversation/replace';
 import { varsHash } from '../core/run/vars';
 import type { Content } from '../core/transcript/content';
 import { blocksOf } from '../core/transcript/messages';
@@ -17,26 +19,28 @@ export async function messagesOf(
   caller: { vars?: object; mayApprove?: boolean },
 ): Promise<UiMessage[]> {
   const [replies, vars] = [new Replies(caller), varsHash(caller.vars)];
-  const unanswered = new Map<string, Content>();
+  const unanswered = new Map<string, Sent>();
   let last: Place | undefined;
   for await (const look of looks(store, id, undefined, {})) {
     await replies.read(look);
     last = { ...look.journal.execution, at: look.events.at(-1)?.at ?? 0 };
     for (const sent of await messagesHeld(look.journal, look.events))
       if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
-        unanswered.set(sent.messageId, sent.content);
+        unanswered.set(sent.messageId, sent);
   }
   // Had the run gone on meanwhile, its report would speak of more than was read.
   const { report, journal } = await readRun(store, id, { text: false });
   const isCurrent = await endsAt(journal, last);
   if (isCurrent) replies.settle(report);
 
+  const gone = replacedAmong([...unanswered.values()]);
   function user(id: string): UiMessage[] {
-    const content = unanswered.get(id);
+    const sent = unanswered.get(id);
     unanswered.delete(id);
-    return content === undefined ? [] : [{ id, role: 'user', parts: partsOf(content) }];
+    return !sent || gone.has(id) ? [] : [{ id: placeOf(sent), role: 'user', parts: partsOf(sent.content) }];
   }
   const messages = replies.begun.flatMap(({ to, reply }) => {
+    if (to.every((id) => gone.has(id))) return [];
     const parts: Part[] = [];
     for (const chunk of reply.take()) addTo(parts, chunk);
     return [...to.flatMap(user), { id: REPLY_PREFIX + to[0], role: 'assistant', parts }];

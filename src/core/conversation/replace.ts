@@ -30,6 +30,17 @@ export function withoutMessagesFrom(conversation: Conversation, id: string, by: 
   };
 }
 
+/** The ids of those that a later one has replaced, among a conversation's latest messages in their order. */
+export function replacedAmong(messages: Sent[]): Set<string> {
+  const gone = new Set<string>();
+  let until: string | undefined;
+  for (const { messageId, replaces } of messages.toReversed()) {
+    if (until !== undefined) gone.add(messageId);
+    until = messageId === until ? undefined : (until ?? replaces);
+  }
+  return gone;
+}
+
 /** Those of the messages that the model is to see. One that is replaced counts until its replacement is among them. */
 export const unreplaced = (messages: Held[]): Held[] =>
   messages.at(-1)?.replaced ? messages : messages.filter(({ replaced }) => !replaced);

@@ -22,8 +22,6 @@ export interface Replace {
   seen?: string;
   /** Words that have not changed ask for no new reply. */
   isEdit?: boolean;
-  /** The message stays as it is stored. A page that was reloaded has only the names of its files. */
-  keepsContent?: boolean;
   /** A message that never arrived is sent as a new one. */
   orAdd?: boolean;
 }
@@ -33,9 +31,9 @@ export async function asReplacement(
   id: string,
   view: RunView | undefined,
   given: Sent,
-  { key, version, seen, isEdit, keepsContent, orAdd }: Replace,
+  { key, version, seen, isEdit, orAdd }: Replace,
 ): Promise<Sent> {
-  const { messageId: replaces } = given;
+  const { messageId: replaces, content } = given;
   const conversation = view && (await conversationOf(view));
   const isKnown = view && (!view.state || hasTaken(conversation, replaces));
   const latest = isKnown ? await findSent(store, view.journal.execution, replaces) : undefined;
@@ -45,9 +43,8 @@ export async function asReplacement(
     throw new UsageError(`Cannot send to "${id}": ${say(fact)}`, { code: fact.code });
   }
 
-  const content = (keepsContent && latest?.content) || given.content;
   const after = (earlier: string) => `v-${hash(JSON.stringify([replaces, earlier, content]), 24)}`;
-  const named = (messageId: string) => ({ ...given, content, messageId, replaces });
+  const named = (messageId: string) => ({ ...given, messageId, replaces });
   if (version !== undefined) return named(version);
   if (key !== undefined) return named(after(`key ${key}`));
   // With no version left to follow, any id will do that has not been taken.
@@ -60,6 +57,6 @@ export async function asReplacement(
     (seen !== undefined && after(seen) === latest.messageId) ||
     (isEdit && (isUnderWay || !isUnanswered(conversation, latest.messageId)));
   if (isRetry && isLast && isDeepStrictEqual(content, latest.content))
-    return { ...given, messageId: latest.messageId, replaces: latest.replaces, content };
+    return { ...given, messageId: latest.messageId, replaces: latest.replaces };
   return named(after(latest.messageId));
 }

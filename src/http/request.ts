@@ -76,7 +76,7 @@ function replaceOf(
 ): Replace | undefined {
   if (trigger !== 'regenerate-message') return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
   const seen = messageId?.startsWith(REPLY_PREFIX) ? messageId.slice(REPLY_PREFIX.length) : undefined;
-  return { key, seen, keepsContent: true, orAdd: true };
+  return { key, seen, orAdd: true };
 }
 
 function parsed<T>(schema: z.ZodType<T>, value: unknown): T {

@@ -13,11 +13,12 @@ export async function rewind(run: Run, message: Held): Promise<Ending | undefine
   const request = { to: message.replaces!, progress: progressOf(run.state), pending, model };
   const past = await run.runtime.runFree('rewind', request, 'go back to the replaced message');
   // As for a fork, the earlier context goes on under the prompt that the run has now.
-  const copied = past.copy && (await copyContext(run, past.context, { frozen, size: past.size, bounds, ...past.copy }));
+  const copied =
+    past.copy && (await copyContext(run, past.context, { frozen, size: past.size, bounds, ...past.copy }));
   if (copied && 'ending' in copied) return copied.ending;
   const { context, size } = copied ?? past;
   run.apply(contextCopied, context, size);
   run.apply(rewound, message, past);
-  run.note({ code: 'message-replaced', messageId: request.to });
+  run.note({ code: 'message-replaced', messageId: request.to, isUncut: past.isUncut });
   return undefined;
 }

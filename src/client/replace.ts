@@ -35,6 +35,11 @@ export async function asReplacement(
 ): Promise<Sent> {
   const { messageId: replaces, content } = given;
   const conversation = view && (await conversationOf(view));
+  const after = (earlier: string) => `v-${hash(JSON.stringify([replaces, earlier, content]), 24)}`;
+  const named = (messageId: string) => ({ ...given, messageId, replaces });
+  const fixed = key === undefined ? version : after(`key ${key}`);
+  if (fixed !== undefined && hasTaken(conversation, fixed)) return named(fixed);
+
   const isKnown = view && (!view.state || hasTaken(conversation, replaces));
   const latest = isKnown ? await findSent(store, view.journal.execution, replaces) : undefined;
   if (conversation ? !stands(conversation, replaces) : !latest) {
@@ -43,10 +48,7 @@ export async function asReplacement(
     throw new UsageError(`Cannot send to "${id}": ${say(fact)}`, { code: fact.code });
   }
 
-  const after = (earlier: string) => `v-${hash(JSON.stringify([replaces, earlier, content]), 24)}`;
-  const named = (messageId: string) => ({ ...given, messageId, replaces });
-  if (version !== undefined) return named(version);
-  if (key !== undefined) return named(after(`key ${key}`));
+  if (fixed !== undefined) return named(fixed);
   // With no version left to follow, any id will do that has not been taken.
   if (!latest) return named(after(`retired ${conversation?.retired?.length}`));
 

@@ -31,7 +31,9 @@ export async function replyTo(
   const report =
     delivered.reply ?? (await telling(store, id, options, (signal) => follow(store, delivered, signal)));
   // The run closed on its answer to another message. An id is taken only once, so sending it again is safe.
-  const again = delivery.replace ? { replace: { version: delivered.messageId } } : { messageId: delivered.messageId };
+  const again = delivery.replace
+    ? { replace: { version: delivered.messageId } }
+    : { messageId: delivered.messageId };
   return report ?? sendAndWait(store, id, { ...delivery, ...again }, options);
 }
 

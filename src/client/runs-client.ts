@@ -128,7 +128,9 @@ export class RunsClient {
     const { signal, onWaiting, replace = false, ...rest } = options;
     const input = await inputFor(agent, message, rest, 'messageId');
     if (typeof replace !== 'boolean' || (replace && options.messageId === undefined))
-      throw new UsageError(`Cannot send to "${id}": replace must be true or false, and needs the messageId to replace.`);
+      throw new UsageError(
+        `Cannot send to "${id}": replace must be true or false, and needs the messageId to replace.`,
+      );
     const delivery = { ...input, messageId: options.messageId, replace: replace ? {} : undefined };
     return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }

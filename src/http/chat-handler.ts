@@ -117,11 +117,13 @@ class Chat {
     const content = contentOf(message);
     const view = await this.open();
     const input = await inputFor(agent, content, { vars: this.access.vars, pool, taskQueue }, 'messageId');
-    const { messageId, from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id, replace }).catch(
-      (error: unknown) => {
-        throw (error instanceof UsageError && refusalFor(error.code)) || error;
-      },
-    );
+    const { messageId, from, nonce, reply } = await deliver(store, id, {
+      ...input,
+      messageId: message.id,
+      replace,
+    }).catch((error: unknown) => {
+      throw (error instanceof UsageError && refusalFor(error.code)) || error;
+    });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 

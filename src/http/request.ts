@@ -65,7 +65,12 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
       "The last message must be the user's, or the assistant's with decisions on its calls.",
     );
   const key = request.headers.get('idempotency-key') ?? undefined;
-  return { kind: 'post', chatId: checked(chatId), newest, replace: replaceOf(newest, { trigger, messageId }, key) };
+  return {
+    kind: 'post',
+    chatId: checked(chatId),
+    newest,
+    replace: replaceOf(newest, { trigger, messageId }, key),
+  };
 }
 
 /** `regenerate()` says so, and may name the reply that it drops. An edit names the message that it posts. */
@@ -74,7 +79,8 @@ function replaceOf(
   { trigger, messageId }: Pick<z.infer<typeof body>, 'trigger' | 'messageId'>,
   key?: string,
 ): Replace | undefined {
-  if (trigger !== 'regenerate-message') return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
+  if (trigger !== 'regenerate-message')
+    return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
   const seen = messageId?.startsWith(REPLY_PREFIX) ? messageId.slice(REPLY_PREFIX.length) : undefined;
   return { key, seen, orAdd: true };
 }

@@ -89,7 +89,7 @@ describe('replies', () => {
       ),
   );
 
-  test('a message that is posted again is billed once, and regenerate gives the same reply', () =>
+  test('a message that is posted again is billed once, and gets the same reply', () =>
     chatting({ script: echo, context: { rolloverEvents: 50 } }, async ({ open, model, world, stored }) => {
       const [chat, twin] = [open(), open()];
       await Promise.all([chat, twin].map((each) => each.sendMessage(said('m0', 'zero'))));
@@ -98,12 +98,9 @@ describe('replies', () => {
       expect(world.executions.length).toBeGreaterThan(1);
       const all = chat.messages;
       expect(await stored()).toEqual(all);
-      await chat.regenerate();
-      expect(chat.messages).toEqual(all);
-      await chat.regenerate({ messageId: 'm1' });
-      expect(chat.messages).toEqual(all.slice(0, 4));
-      await chat.sendMessage({ text: 'changed', messageId: 'm1' });
-      expect(chat.error.message).toContain('cannot be changed');
+      const late = open();
+      await late.sendMessage(said('m1', 'n1'));
+      expect(late.messages).toEqual(all.slice(2, 4));
       expect(model.requests).toHaveLength(12);
     }));
 

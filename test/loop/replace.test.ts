@@ -52,7 +52,10 @@ describe('a message that replaces another', () => {
 
   test.each([{}, { oncePer: 'message' }])('tells the model of effects, and repeats none: %j', (per) => {
     const paid = jest.fn(() => 'receipt 7');
-    const tools = { pay: tool(paid, { effect: 'once', ...per }), look: tool(() => 'seen', { effect: 'read' }) };
+    const tools = {
+      pay: tool(paid, { effect: 'once', ...per }),
+      look: tool(() => 'seen', { effect: 'read' }),
+    };
     return talking({ tools, script: obeying() }, async ({ say, replace, model, world, client }) => {
       await say('a', 'use look');
       await say('b', 'use pay');
@@ -69,16 +72,23 @@ describe('a message that replaces another', () => {
 
   test('goes back past a summary and a rollover', () => {
     const script = (cue) => (asksForSummary(cue.request) ? 'A summary with the secret.' : echo(cue));
-    return talking({ script, context: { compactAtTokens: 3000 } }, async ({ say, replace, model, client }) => {
-      await say('a', 'one');
-      await say('b', 'two');
-      for (const n of [1, 2, 3]) await say(`long${n}`, 'the secret '.repeat(1000));
-      expect(JSON.stringify(last(model))).toContain('A summary');
-      await client.cancel('c');
-      await client.wait('c');
-      await replace('b', 'second');
-      expect(last(model).messages.map(({ content }) => textOf(content))).toEqual(['one', 'Re: one', 'second']);
-    });
+    return talking(
+      { script, context: { compactAtTokens: 3000 } },
+      async ({ say, replace, model, client }) => {
+        await say('a', 'one');
+        await say('b', 'two');
+        for (const n of [1, 2, 3]) await say(`long${n}`, 'the secret '.repeat(1000));
+        expect(JSON.stringify(last(model))).toContain('A summary');
+        await client.cancel('c');
+        await client.wait('c');
+        await replace('b', 'second');
+        expect(last(model).messages.map(({ content }) => textOf(content))).toEqual([
+          'one',
+          'Re: one',
+          'second',
+        ]);
+      },
+    );
   });
 
   test('withdraws a call that waits for approval', () => {

@@ -101,7 +101,15 @@ export function isAhead(conversation: Conversation | undefined, id: string): boo
   return [...waiting, ...(between ? [] : answering)].some(({ messageId }) => messageId === id);
 }
 
-const SENT_KEYS = ['messageId', 'content', 'replaces', 'vars', 'limits', 'nonce', 'traceparent'] satisfies (keyof Sent)[];
+const SENT_KEYS = [
+  'messageId',
+  'content',
+  'replaces',
+  'vars',
+  'limits',
+  'nonce',
+  'traceparent',
+] satisfies (keyof Sent)[];
 
 /** A later release may send a key that changes what a message means. */
 export function unknownKeyOf(input: unknown): Fact | undefined {

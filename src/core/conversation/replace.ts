@@ -5,7 +5,7 @@ import { cut } from '../text';
 import type { ToolResult } from '../tools/results';
 import { quoted, runnerNote } from '../transcript/authors';
 import type { Message } from '../transcript/messages';
-import { markOf, NO_MESSAGES, type Conversation, type Held, type Sent } from './messages';
+import { hasTaken, markOf, NO_MESSAGES, type Conversation, type Held, type Sent } from './messages';
 
 /** The id by which people know a message. Every version of it has the same. */
 export const placeOf = ({ messageId, replaces }: Sent): string => replaces ?? messageId;
@@ -13,6 +13,13 @@ export const placeOf = ({ messageId, replaces }: Sent): string => replaces ?? me
 /** Whether some version of the message is still part of the conversation. */
 export const stands = (conversation: Conversation | undefined, id: string): boolean =>
   conversation?.taken.includes(markOf(id)) ?? false;
+
+/** Whether the run has come to the message, and put it in a request. */
+export function hasRead(conversation: Conversation | undefined, id: string): boolean {
+  const { answering, unread, waiting } = conversation ?? NO_MESSAGES;
+  const ahead = [...answering.slice(answering.length - unread), ...waiting];
+  return hasTaken(conversation, id) && !ahead.some(({ messageId }) => messageId === id);
+}
 
 /** Makes way for a message that replaces `id`. What is under way or waiting keeps its turn, so its sender is answered. */
 export function withoutMessagesFrom(conversation: Conversation, id: string, by: string): Conversation {
@@ -41,9 +48,10 @@ export function replacedAmong(messages: Sent[]): Set<string> {
   return gone;
 }
 
-/** Those of the messages that the model is to see. One that is replaced counts until its replacement is among them. */
-export const unreplaced = (messages: Held[]): Held[] =>
-  messages.at(-1)?.replaced ? messages : messages.filter(({ replaced }) => !replaced);
+export function unreplaced(messages: Held[]): Held[] {
+  const gone = replacedAmong(messages);
+  return messages.filter(({ messageId }) => !gone.has(messageId));
+}
 
 /** The message for which the context must be cut before the next request. Any later one replaces only what is unread. */
 export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | undefined {
@@ -64,7 +72,8 @@ export function rewound(state: RunState, { messageId }: Held, { pending, effects
         held.messageId === messageId ? { ...held, rewound: true } : held,
       ),
     },
-    pending: text === undefined ? pending : [...pending, runnerNote(bookOf(state).people.newInstructions(text))],
+    pending:
+      text === undefined ? pending : [...pending, runnerNote(bookOf(state).people.newInstructions(text))],
     effects: { ...state.effects, ...effects },
     steering: undefined,
     summaryFailed: undefined,
@@ -83,7 +92,8 @@ export function noteOfEffects(state: RunState, calls: Deed[]): Message[] {
   if (calls.length === 0) return [];
   const { says, mostListed, bytesEach } = bookOf(state).people.replaced;
   const lines = calls.slice(-mostListed).map(({ name, input, result }) => {
-    const outcome = result.status !== 'error' ? says.done : result.outcome === 'unsure' ? says.unsure : says.failed;
+    const outcome =
+      result.status !== 'error' ? says.done : result.outcome === 'unsure' ? says.unsure : says.failed;
     return `- ${name} ${cut(JSON.stringify(input ?? {}), bytesEach)} ${outcome} ${JSON.stringify(cut(result.text, bytesEach))}`;
   });
   const earlier = calls.slice(0, -mostListed).map(({ name }) => name);

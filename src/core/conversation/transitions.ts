@@ -116,7 +116,9 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = unreplaced(answering.slice(answering.length - unread)).map(({ content }) => personSays(content, state.rules));
+  const said = unreplaced(answering.slice(answering.length - unread)).map(({ content }) =>
+    personSays(content, state.rules),
+  );
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],
@@ -146,7 +148,7 @@ export const instructionsChanged = (state: RunState, text: string): RunState => 
 export function restated(state: RunState): Message[] {
   const { people } = bookOf(state);
   const { answering, unread } = talkOf(state);
-  const read = answering.slice(0, answering.length - unread).filter((held) => unreplaced(answering).includes(held));
+  const read = unreplaced(answering).filter((held) => answering.indexOf(held) < answering.length - unread);
   const isFirst = (state.message?.number ?? 1) === 1;
   const asked = isFirst
     ? read.filter(({ content }) => blocksOf(content).some(({ type }) => type !== 'text'))
@@ -199,7 +201,15 @@ export function messagesRecovered(
   const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
   const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
-  const recovered = changed(state, { taken: all.taken, retired: all.retired, waiting, answering, unread: 0, read, between });
+  const recovered = changed(state, {
+    taken: all.taken,
+    retired: all.retired,
+    waiting,
+    answering,
+    unread: 0,
+    read,
+    between,
+  });
   return {
     ...(ended ? replyEnded(recovered, ended) : recovered),
     // What the model was last told is not known, so the next message says it again.

@@ -178,8 +178,9 @@ const STEPS = {
   'cache-misses': ({ text }: Text & { cause: string }) => `the cache keeps missing: ${text}`,
   'files-left-out': ({ text }: Text) => `left out what tools attached: ${text}`,
   'message-read': ({ number }: { number?: number }) => `read message ${number}`,
-  'message-replaced': ({ messageId }: { messageId: string }) =>
-    `replaced the message "${messageId}" and all after it`,
+  'message-replaced': ({ messageId, isUncut }: { messageId: string; isUncut?: true }) =>
+    `replaced the message "${messageId}" and all after it` +
+    (isUncut ? ', which the model still sees: that part of the history is gone' : ''),
   steered: () => 'steered by a person',
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,

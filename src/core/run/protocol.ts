@@ -260,6 +260,8 @@ export interface RewindRequest {
 export interface Rewound extends Pick<Progress, 'context' | 'size'> {
   /** The context is another execution's, or had another prompt or model, so it must begin a new prefix. */
   copy?: { otherModel?: true };
+  /** Retention deleted the message's execution before it was archived, so the model can only be told. */
+  isUncut?: true;
   pending: Message[];
   /** The calls since then that are `once` for each message, as calls of the replacement. */
   effects: Effects;

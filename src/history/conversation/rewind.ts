@@ -1,12 +1,12 @@
 // Finds how a conversation stood just before one of its messages, and what it has done since.
 import { hasTaken, type Sent } from '../../core/conversation/messages';
-import { noteOfEffects, placeOf } from '../../core/conversation/replace';
+import { hasRead, noteOfEffects, placeOf } from '../../core/conversation/replace';
 import { attachmentRules } from '../../core/rulebook';
 import { isCarried, type Execution } from '../../core/run/input';
 import type { Rewound, RewindRequest } from '../../core/run/protocol';
 import { bookOf, type RunState } from '../../core/run/state';
 import { movedTo } from '../../core/tools/effects';
-import { asWritten } from '../../core/transcript/authors';
+import { asWritten, runnerNote } from '../../core/transcript/authors';
 import { sendable } from '../../core/transcript/content';
 import { textOf, type Message } from '../../core/transcript/messages';
 import { effectsIn } from '../files/fork-record';
@@ -34,8 +34,14 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   const view = await readRun(store, run, { text: false });
   const state = view.state!;
   const journals = await journalsSince(store, view.journal.execution, request.to);
-  const { progress, pending, number, model } = await startOf(journals, request, state);
+  const { input } = await journals[0]!.start();
+  if (isCarried(input) && hasRead(input.state.conversation, request.to)) {
+    const { context, size } = request.progress;
+    const note = runnerNote(bookOf(state).people.replaced.says.notCut);
+    return { context, size, pending: [...request.pending, note], effects: {}, isUncut: true };
+  }
 
+  const { progress, pending, number, model } = await startOf(journals, request, state);
   const moments = await momentsOf(run, state, journals, request.pending);
   const replies = moments.flatMap((moment) => ('reply' in moment ? moment.reply : []));
   const calls = replies.flatMap(({ turn, calls }) => (turn > progress.turns ? calls : []));

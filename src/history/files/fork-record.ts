@@ -30,7 +30,11 @@ export async function recordOf(store: Store, id: string, turn = 1): Promise<Reco
 }
 
 /** What these calls did, or may have done, with what their subagents did. */
-export async function effectsIn(store: Store, calls: TimelineCall[], state: RunState): Promise<RecordedEffect[]> {
+export async function effectsIn(
+  store: Store,
+  calls: TimelineCall[],
+  state: RunState,
+): Promise<RecordedEffect[]> {
   const made: RecordedEffect[] = [];
   for (const call of calls) {
     const { subagent } = call;
@@ -47,9 +51,7 @@ function effectOf({ name, input, attempts, sent }: TimelineCall, state: RunState
   const effect = last?.effect ?? tool?.effect;
   if (!effect || effect === 'read' || tool?.subagent) return [];
   const lost = lostCall(bookOf(state).says.endedDuringCall);
-  const result = last
-    ? withDoubt(effect, last.outcome?.result ?? lost)
-    : tool?.external && answerIn(sent);
+  const result = last ? withDoubt(effect, last.outcome?.result ?? lost) : tool?.external && answerIn(sent);
   if (!result || didNothing(result)) return [];
   return [{ name, input, fingerprints: last?.fingerprints.map(unscoped) ?? [], result: asText(result) }];
 }

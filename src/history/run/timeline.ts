@@ -78,7 +78,12 @@ export async function readTimeline(store: Store, id: string): Promise<Timeline> 
 }
 
 /** Those of some executions, oldest first. `pending` is what the run has yet to send. */
-export async function momentsOf(id: string, state: RunState, journals: Journal[], pending: Message[]): Promise<Moment[]> {
+export async function momentsOf(
+  id: string,
+  state: RunState,
+  journals: Journal[],
+  pending: Message[],
+): Promise<Moment[]> {
   const teller = await new Teller(id, state).read(journals);
   teller.send(pending);
   return teller.moments;

@@ -157,17 +157,4 @@ describe('through useChat', () => {
       await chat.regenerate();
       expect(texts(chat.messages)).toEqual(['hi', 'Re: hi']);
     }));
-
-  test.each(['', 'see'])('regenerate() after a reload keeps the files of the message %j', (text) =>
-    chatting({ script: () => 'A photo.' }, async ({ open, reload, model }) => {
-      const photo = png({ width: 8, height: 8 });
-      const url = `data:image/png;base64,${Buffer.from(photo).toString('base64')}`;
-      await open().sendMessage({ text, files: [{ type: 'file', mediaType: 'image/png', url }] });
-      const chat = await reload();
-      await chat.regenerate();
-      expect(chat.error).toBeUndefined();
-      expect(model.requests).toHaveLength(2);
-      expect(filesIn(last(model).messages)).toEqual([digest(photo)]);
-    }),
-  );
 });

@@ -5,6 +5,9 @@ import { deliver } from '../../src/client/send';
 import { sleep } from '../../src/clock';
 import { agentQueue } from '../../src/core/ids';
 import { isOpen } from '../../src/core/run/report';
+import { messagesHeld } from '../../src/history/conversation/messages';
+import { findNewest, lineage } from '../../src/history/journal/executions';
+import { Journal } from '../../src/history/journal/journal';
 import { digest, filesIn, image, png, text } from '../support/files';
 import { answerTo, EDIT, heardIn, mishaps, resultsAmong, WISHES, wording } from '../support/talk';
 import { taskOf } from './kinds';
@@ -88,7 +91,8 @@ export class Chat {
       agent: 'chatting',
       taskQueue: agentQueue('chatting'),
       task: wish === 'photo' ? [text(words), image(photoOf(n))] : words,
-      messageId: `m${n}`,
+      messageId: `m${message.place ?? n}`,
+      replace: message.place === undefined ? undefined : { key: String(n) },
       limits: { usd },
       vars: { customer: id },
     };
@@ -113,6 +117,8 @@ export class Chat {
       if (report.status === 'running') await episode.check(['messages: a sender was not kept waiting']);
       return report;
     } catch (error) {
+      // Another edit came first, or the message has not arrived.
+      if (error.code === 'no-such-message' && !message.reply) return void (message.refused = true);
       await episode.check([`messages: sending ${message.n} failed (${error.message})`]);
     } finally {
       stopWatching();
@@ -124,6 +130,31 @@ export class Chat {
     const delivering = this.deliver(message);
     this.underWay.push(this.send(message, delivering));
     return delivering.catch(() => undefined);
+  }
+
+  /** Another message in the place of one that was sent. */
+  edit() {
+    const { n, place = n } = this.episode.pick(this.sent);
+    return this.interject(Object.assign(this.compose(), { place }));
+  }
+
+  /** The messages that should stand after each that the conversation was handed, going by Temporal's order. */
+  async lines() {
+    const { store } = this.world;
+    const [lines, ids] = [[[]], new Set()];
+    for (const execution of await lineage(store, await findNewest(store, this.run.id))) {
+      const journal = new Journal(store, execution);
+      for (const { messageId, content } of await messagesHeld(journal, await journal.all())) {
+        if (ids.has(messageId)) continue;
+        ids.add(messageId);
+        const [{ n }] = heardIn({ messages: [{ content }] });
+        const [line, { place }] = [lines.at(-1), this.sent[n]];
+        const at =
+          place === undefined ? line.length : line.findIndex((m) => (this.sent[m].place ?? m) === place);
+        if (at >= 0) lines.push([...line.slice(0, at), n]);
+      }
+    }
+    return lines;
   }
 
   hear({ hook, report }) {
@@ -169,8 +200,13 @@ export class Chat {
 
   /** What must hold once the last message has its answer, and no more faults strike. */
   async *broken() {
-    const { run, sent, requests } = this;
-    yield* mishaps(requests, sent, (tool, n) => run.effects.has(`${tool} ${n}`));
+    const { run, requests } = this;
+    const edits = this.sent.filter(({ place }) => place !== undefined);
+    const lines = edits.length > 0 ? await this.lines() : undefined;
+    const hasStood = (n) => lines.some((line) => line.includes(n));
+    const isGone = (n) => lines && !lines.at(-1).includes(n) && (hasStood(n) || this.sent[n]?.refused);
+    const sent = this.sent.filter(({ n }) => !isGone(n));
+    yield* mishaps(requests, sent, (tool, n) => run.effects.has(`${tool} ${n}`), lines);
     const files = requests.flatMap(({ messages }) => filesIn(messages));
     const order = heardIn(requests.at(-1)).map(({ n }) => n);
     for (const { n, wish, reply } of sent) {
@@ -179,15 +215,19 @@ export class Chat {
         yield 'messages: a photo was lost';
       // One reply can be to several messages, and then names the last.
       const named = Number(/^Re (\d+)/.exec(reply?.text)?.[1]);
-      if (reply && order.indexOf(named) < order.indexOf(n)) yield "messages: one got an earlier one's reply";
+      if (reply && !isGone(named) && order.indexOf(named) < order.indexOf(n))
+        yield "messages: one got an earlier one's reply";
       // A termination ends the hooks that are under way, and the turn that an answer was for.
       if (reply && !run.terminated && !this.ended.has(reply.text)) yield 'hooks: onEnd missed a reply';
     }
     const results = resultsAmong(requests);
-    if (!run.terminated && this.answered.some((n) => !results.some(({ text }) => text.includes(answerTo(n)))))
+    if (
+      !run.terminated &&
+      this.answered.some((n) => !isGone(n) && !results.some(({ text }) => text.includes(answerTo(n))))
+    )
       yield 'messages: an answer was lost';
 
-    for (const message of sent) {
+    for (const message of this.sent.filter(({ refused }) => !refused)) {
       const report = await this.send(message);
       if (message.reply && report?.status !== 'answered') yield 'messages: one lost its reply';
     }

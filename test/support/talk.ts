@@ -67,8 +67,9 @@ export function resultsAmong(requests) {
 /**
  * What went wrong in a conversation that has answered its last message. Each of `sent` has its `n`, and `after`, the
  * numbers of the messages that had been accepted when it was first sent. `ran` says whether a call had its effect.
+ * Where messages were replaced, `lines` has the conversation as it stood after each message, and `sent` those that stay.
  */
-export function* mishaps(requests, sent, ran) {
+export function* mishaps(requests, sent, ran, lines) {
   const orders = requests.map((request) => heardIn(request).map(({ n }) => n));
   const last = orders.at(-1) ?? [];
   for (const { n, after } of sent) {
@@ -77,7 +78,9 @@ export function* mishaps(requests, sent, ran) {
       yield 'messages: one overtook another';
     if (orders.some((order) => order.indexOf(n) !== order.lastIndexOf(n))) yield 'messages: one was doubled';
   }
-  if (orders.some((order) => order.some((n, at) => n !== last[at]))) yield 'messages: their order changed';
+  const begins = (order) => (line) => order.every((n, at) => n === line[at]);
+  if (!orders.every((order) => (lines ?? [last]).some(begins(order)))) yield 'messages: their order changed';
+  if (lines && !begins(last)(lines.at(-1))) yield 'messages: a replaced one stayed';
 
   for (const { tool, n, text } of resultsAmong(requests)) {
     if (text.includes('withdrawn') && (ran(tool, n) || ran(tool, n + EDIT)))

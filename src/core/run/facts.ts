@@ -153,6 +153,17 @@ interface Decision {
 export const decisionText = ({ verdict, by, edit }: Decision): string =>
   `${PAST[verdict]}${by ? ` by ${by}` : ''}${edit ? `, with the arguments changed to ${edit}` : ''}`;
 
+type Changes = { model?: string; added: string[]; removed: string[] };
+
+function changesText({ model, added, removed }: Changes): string {
+  const tools = Object.entries({ added, removed }).filter(([, names]) => names.length > 0);
+  const parts = [
+    model && `the model is now ${model}`,
+    ...tools.map(([how, names]) => `${how} ${someOf(names)}`),
+  ];
+  return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('; ')}` : '';
+}
+
 /** Lines of the step log. */
 const STEPS = {
   replied: ({ stopReason }: { stopReason: string }) => stopReason,
@@ -181,6 +192,9 @@ const STEPS = {
   'message-replaced': ({ messageId, isUncut }: { messageId: string; isUncut?: true }) =>
     `replaced the message "${messageId}" and all after it` +
     (isUncut ? ', which the model still sees: that part of the history is gone' : ''),
+  'agent-changed': (changes: Changes) => `the agent changed${changesText(changes)}`,
+  'tools-changed': (changes: Changes) => `an MCP server's tools changed${changesText(changes)}`,
+  'agent-kept': ({ text }: Text) => `goes on with the agent as it was: ${text}`,
   steered: () => 'steered by a person',
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,

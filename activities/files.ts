@@ -78,7 +78,8 @@ export async function storeInline(messages: Message[], host: Host): Promise<Outp
   try {
     for (const message of messages) {
       const split =
-        holdsBytes(message) && splitContent('message', await fitContent('message', message.content as Content), { mayRefer: true });
+        holdsBytes(message) &&
+        splitContent('message', await fitContent('message', message.content as Content), { mayRefer: true });
       if (split) await writeFiles(host.store, currentRun(host), split.files);
       stored.push(split ? userMessage(split.content) : message);
     }

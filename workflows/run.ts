@@ -53,6 +53,8 @@ export class Run {
   savingForWrapUp: boolean;
   /** How many of this execution's steering messages the model has been sent. */
   steersRead = 0;
+  /** An MCP server has said so, and its tools have not been listed since. */
+  toolListChanged = false;
   /** What a resume asks of a conversation that is open, until it rolls over for that. */
   resumption?: Resumption;
   /** The retry that is under way, as people see it. */

@@ -12,7 +12,13 @@ import {
   type Reference,
 } from '../core/files/attachments';
 import { MAX_TASK_BYTES } from '../core/run/limits';
-import { contentProblem, sendable, shapeProblem, type Content, type ContentBlock } from '../core/transcript/content';
+import {
+  contentProblem,
+  sendable,
+  shapeProblem,
+  type Content,
+  type ContentBlock,
+} from '../core/transcript/content';
 import { sha256, writeChunks, writeFiles, type File } from '../history/files/files';
 import type { Store } from '../history/store';
 import { bytesOf, fitContent, isPdf, tooLarge } from './given-files';
@@ -107,7 +113,9 @@ export function splitContent(
 
 /** Stores the files of a message for a run, and gives the content with references to them. */
 export async function storeAttachments(store: Store, run: string, given: Content): Promise<Content> {
-  const { content, files } = splitContent('message', await fitContent('message', given), { maxBytes: MAX_SENT_BYTES });
+  const { content, files } = splitContent('message', await fitContent('message', given), {
+    maxBytes: MAX_SENT_BYTES,
+  });
   await writeFiles(store, run, files);
   for (const text of typeof content === 'string' ? [] : content.flatMap((block) => textFileOf(block) ?? []))
     await writeChunks(store, run, text.sha256, text.data);

@@ -81,7 +81,11 @@ export async function fitBlock(block: ContentBlock): Promise<ContentBlock | stri
   if (read && 'problem' in read) return read.problem;
   // In the message itself, its tokens are bounded and the runner's mark is quoted, as for any other text.
   if (read)
-    return { ...block, type: 'document', source: { type: 'text', media_type: 'text/plain', data: read.text } };
+    return {
+      ...block,
+      type: 'document',
+      source: { type: 'text', media_type: 'text/plain', data: read.text },
+    };
   const fit = await fitBinary(data);
   if (typeof fit === 'string') return fit;
   if (fit === data) return block;
@@ -96,7 +100,9 @@ export async function fitContent(what: string, given: Content): Promise<Content>
     const fit = await fitBlock(block);
     const title = block.type === 'document' && block.title;
     if (typeof fit === 'string')
-      throw new UsageError(`Cannot attach ${title ? `"${title}"` : `block ${at + 1} of the ${what}`}: ${fit}.`);
+      throw new UsageError(
+        `Cannot attach ${title ? `"${title}"` : `block ${at + 1} of the ${what}`}: ${fit}.`,
+      );
     blocks.push(fit);
   }
   return blocks;

@@ -27,7 +27,9 @@ export async function fitImage(data: Uint8Array): Promise<Uint8Array | string> {
     await image.resize(8, 8, { fit: 'fill' }).raw().toBuffer();
     return data;
   } catch (error) {
-    return `the image is damaged (${messageOf(error).split('\n')[0]!.replace(/[:\s]+$/, '')})`;
+    return `the image is damaged (${messageOf(error)
+      .split('\n')[0]!
+      .replace(/[:\s]+$/, '')})`;
   }
 }
 

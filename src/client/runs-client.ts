@@ -21,6 +21,7 @@ import type { Store } from '../history/store';
 import { exportRun, exportTurn, type RunExport, type TurnExport } from '../history/transcript/export';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
+import { deleteRun, type Deleted } from './delete';
 import { forkRun, type ForkOptions } from './fork';
 import { resumeJob, type JobChanges } from './job/resume';
 import { mapItems, waitForJob, type MapItem, type MapOptions, type MapResult } from './job/wait';
@@ -49,6 +50,8 @@ export interface SubmitOptions<Vars = Untyped> {
 export interface SendOptions<Vars = Untyped> extends Omit<SubmitOptions<Vars>, 'id'>, WaitOptions {
   /** A message with an id that the conversation has taken is not taken again, and gets the same reply. */
   messageId?: string;
+  /** Takes the place of the message `messageId`, and of all after it. Spend and the record of effects stay. */
+  replace?: boolean;
 }
 
 export interface DecisionOptions {
@@ -130,10 +133,14 @@ export class RunsClient {
     message: Content,
     options: SendOptions<NoInfer<Vars>> = {},
   ): Promise<Ended<AsJson<Output>>> {
-    const { signal, onWaiting, ...rest } = options;
+    const { signal, onWaiting, replace = false, ...rest } = options;
     const input = await inputFor(agent, message, rest, 'messageId');
+    if (typeof replace !== 'boolean' || (replace && options.messageId === undefined))
+      throw new UsageError(
+        `Cannot send to "${id}": replace must be true or false, and needs the messageId to replace.`,
+      );
     await makePoolIfNew(this.store, options.pool);
-    const delivery = { ...input, messageId: options.messageId };
+    const delivery = { ...input, messageId: options.messageId, replace: replace ? {} : undefined };
     return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }
 
@@ -206,6 +213,14 @@ export class RunsClient {
   /** Asks a run or a job to end. One that has ended already is left as it is. */
   cancel(id: string): Promise<void> {
     return cancelRun(this.store, id);
+  }
+
+  /**
+   * Erases a run, a conversation or a job for good, with its resumes, subagents, items and files, and resolves once
+   * Temporal holds none of it. It needs no worker, and is safe to repeat.
+   */
+  delete(id: string): Promise<Deleted> {
+    return deleteRun(this.store, id);
   }
 
   /** Adds a message at the run's next turn. */

@@ -1,6 +1,7 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
 import { makePoolIfNew, type PoolChoice } from '../client/pools';
+import type { Replace } from '../client/replace';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
 import { UsageError } from '../core/errors';
@@ -25,7 +26,8 @@ import { Refusal, refusalFor, WORDS } from './words';
 type Refused = undefined | null | false | void;
 
 export interface ChatHandlerOptions {
-  client: RunsClient;
+  /** Default: one that connects at the first request, as `AgentClient.connect()` does. */
+  client?: RunsClient;
   agent: string | Agent;
   /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
@@ -55,22 +57,25 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
     throw new UsageError(
       `${cannot}: authorize is required. It returns { id, vars } for a caller who may use the chat.`,
     );
-  if (!client?.['store'])
+  if (client !== undefined && !client?.['store'])
     throw new UsageError(`${cannot}: client must be an AgentClient. Did you await connect()?`);
   if (!agent) throw new UsageError(`${cannot}: agent must be an agent, or its name.`);
   if (!(maxBodyBytes > 0)) throw new UsageError(`${cannot}: maxBodyBytes must be a number above 0.`);
+
+  const connected = client ? () => Promise.resolve(client) : onDemand();
 
   return async (request) => {
     try {
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      const chat = new Chat({ ...options, onError }, accessOf(access));
+      const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
       if (route.kind === 'messages') return await chat.messages(request);
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
+      if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
-        ? chat.send(route.newest, route.mayBeEdit)
+        ? chat.send(route.newest, route.replace)
         : chat.goOn(route.newest));
     } catch (error) {
       if (!(error instanceof Refusal)) onError(error);
@@ -78,11 +83,23 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const headers = {
         ...NO_STORE,
         'x-content-type-options': 'nosniff',
-        ...(status === 405 && { allow: 'GET, POST' }),
+        ...(status === 405 && { allow: 'GET, POST, DELETE' }),
       };
       return new Response(message, { status, headers });
     }
   };
+}
+
+/** A framework loads its routes to build them, where there is no Temporal. A failure to connect is not kept. */
+function onDemand(): () => Promise<RunsClient> {
+  let connecting: Promise<RunsClient> | undefined;
+  return () =>
+    (connecting ??= import('../client/agent-client.js')
+      .then(({ AgentClient }) => AgentClient.connect())
+      .catch((error: unknown) => {
+        connecting = undefined;
+        throw error;
+      }));
 }
 
 /** One request's hold on a conversation. */
@@ -91,7 +108,7 @@ class Chat {
   private readonly id: string;
 
   constructor(
-    private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'onError'>>,
+    private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'client' | 'onError'>>,
     private readonly access: ChatAccess,
   ) {
     this.store = options.client['store'];
@@ -99,7 +116,9 @@ class Chat {
   }
 
   async messages(request: Request): Promise<Response> {
-    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], { headers: NO_STORE });
+    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], {
+      headers: NO_STORE,
+    });
   }
 
   async file(sha256: string): Promise<Buffer> {
@@ -118,26 +137,27 @@ class Chat {
     return this.stream(latest?.place, (reading) => resumed(reading, { evenIfEnded }));
   }
 
-  async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
+  async send(message: UiMessage, replace?: Replace): Promise<Response> {
     const { store, id } = this;
     const { agent, taskQueue } = this.options;
     const { vars, labels, limits, pool = this.options.pool } = this.access;
     const content = await contentOf(message, (sha256) => this.file(sha256));
     const view = await this.open();
-    if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
     await makePoolIfNew(store, pool);
-    const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
-      (error: unknown) => {
-        throw (error instanceof UsageError && refusalFor(error.code)) || error;
-      },
-    );
+    const { messageId, from, nonce, reply } = await deliver(store, id, {
+      ...input,
+      messageId: message.id,
+      replace,
+    }).catch((error: unknown) => {
+      throw (error instanceof UsageError && refusalFor(error.code)) || error;
+    });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
     // A message that is posted again may have had its reply, or be in the middle of it.
-    const begun = await findReply(store, from, { to: message.id, onlyLatest: !reply });
-    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, message.id, { nonce }));
+    const begun = await findReply(store, from, { to: messageId, onlyLatest: !reply });
+    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, messageId, { nonce }));
   }
 
   /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
@@ -152,6 +172,12 @@ class Chat {
     if (!found) throw new Refusal(404, 'This chat has no such reply.');
     await decide(this.options.client, view, had, this.access);
     return this.stream(found.place, (reading) => replyTo(reading, messageId, { had }));
+  }
+
+  async delete(): Promise<Response> {
+    await this.open();
+    await this.options.client.delete(this.id);
+    return new Response(null, { status: 204, headers: NO_STORE });
   }
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
@@ -172,18 +198,6 @@ class Chat {
 
   private stored(): Promise<UiMessage[]> {
     return messagesOf(this.store, this.id, this.access);
-  }
-
-  /** An id is taken once, so the new words would get the reply to the old ones. */
-  private async refuseEdit(message: UiMessage): Promise<void> {
-    const words = ({ parts }: UiMessage) =>
-      parts
-        .map(({ type, text }) => (type === 'text' ? text : ''))
-        .join('')
-        .trim();
-    const first = (await this.stored()).find(({ id }) => id === message.id);
-    if (first && words(first) !== words(message))
-      throw new Refusal(409, 'A message cannot be changed once it is sent. Send a new one.');
   }
 
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {

@@ -37,7 +37,10 @@ export async function contentOf({ id, parts }: UiMessage, storedFile: StoredFile
   const tooMuch = loadProblem(stored.filter(isAttachment), 'a message');
   if (tooMuch) throw new Refusal(413, `The message cannot be sent: ${tooMuch}.`);
   if (sizeOf(stored) > MAX_SENT_BYTES)
-    throw new Refusal(413, `The message is too long: its text, with that of its text files, may take ${MAX_SENT_BYTES / 1024} KB.`);
+    throw new Refusal(
+      413,
+      `The message is too long: its text, with that of its text files, may take ${MAX_SENT_BYTES / 1024} KB.`,
+    );
   const problem = shapeProblem('message', blocks);
   if (problem) throw new Refusal(400, problem);
   return blocks.length === 1 && first.type === 'text' ? first.text : blocks;
@@ -52,7 +55,8 @@ function readText({ text }: Part): Read[] {
 /** A browser labels a file by its name alone, so only the bytes say what it is. */
 async function readFile({ url, filename }: Part, stored: StoredFile): Promise<Read> {
   const title = typeof filename === 'string' && filename ? filename.slice(0, LONGEST_NAME) : undefined;
-  const refusal = (why: string) => new Refusal(400, `Cannot attach ${title ? `"${title}"` : 'the file'}: ${why}.`);
+  const refusal = (why: string) =>
+    new Refusal(400, `Cannot attach ${title ? `"${title}"` : 'the file'}: ${why}.`);
   const given = await fitBlock(blockFor(await base64At(String(url), stored), title));
   if (typeof given === 'string') throw refusal(given);
   if (given.type === 'text' || given.source.type !== 'base64') return { given, stored: given };

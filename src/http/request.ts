@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { checkLabels } from '../agent/labels';
 import { varsToSend } from '../agent/vars';
 import type { PoolChoice } from '../client/pools';
+import type { Replace } from '../client/replace';
 import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
@@ -11,6 +12,7 @@ import type { Limits } from '../core/run/input';
 import type { Labels } from '../core/run/labels';
 import type { UiMessage } from './chunks';
 import { FILE_PATH } from './files';
+import { REPLY_PREFIX } from './reply';
 import { Refusal } from './words';
 
 const message = z.object({
@@ -25,19 +27,25 @@ const body = z.object({
   id: z.string(),
   messages: z.array(z.looseObject({})).min(1),
   messageId: z.string().nullish(),
+  trigger: z.string().nullish(),
 });
 
 export type Route = { chatId: string } & (
-  | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
-  | { kind: 'file'; sha256: string }
+  | { kind: 'post'; newest: UiMessage; replace?: Replace }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
+  | { kind: 'file'; sha256: string }
+  | { kind: 'delete' }
 );
 
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
 export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
   if (request.method === 'POST') return readPost(request, maxBytes);
-  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET and POST.');
+  if (request.method === 'DELETE') {
+    const name = new URL(request.url).pathname.split('/').at(-1)!;
+    return { kind: 'delete', chatId: checked(unescape(name)) };
+  }
+  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
   const { pathname, searchParams } = new URL(request.url);
   const file = FILE_PATH.exec(pathname);
   if (file) {
@@ -64,7 +72,7 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
   // A form on another site cannot send this type, though it can send the user's cookies.
   if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? ''))
     throw new Refusal(415, 'The request must be application/json.');
-  const { id: chatId, messages, messageId } = parsed(body, await readJson(request, maxBytes));
+  const { id: chatId, messages, messageId, trigger } = parsed(body, await readJson(request, maxBytes));
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
   const newest = parsed(message, named ?? messages.at(-1));
   if (newest.role !== 'user' && newest.role !== 'assistant')
@@ -72,7 +80,25 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
       400,
       "The last message must be the user's, or the assistant's with decisions on its calls.",
     );
-  return { kind: 'post', chatId: checked(chatId), newest, mayBeEdit: messageId === newest.id };
+  const key = request.headers.get('idempotency-key') ?? undefined;
+  return {
+    kind: 'post',
+    chatId: checked(chatId),
+    newest,
+    replace: replaceOf(newest, { trigger, messageId }, key),
+  };
+}
+
+/** `regenerate()` says so, and may name the reply that it drops. An edit names the message that it posts. */
+function replaceOf(
+  newest: UiMessage,
+  { trigger, messageId }: Pick<z.infer<typeof body>, 'trigger' | 'messageId'>,
+  key?: string,
+): Replace | undefined {
+  if (trigger !== 'regenerate-message')
+    return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
+  const seen = messageId?.startsWith(REPLY_PREFIX) ? messageId.slice(REPLY_PREFIX.length) : undefined;
+  return { key, seen, orAdd: true };
 }
 
 function parsed<T>(schema: z.ZodType<T>, value: unknown): T {

@@ -3,11 +3,12 @@ import { toNano, type Nano } from '../core/budget/money';
 import { childIdOf, runOf } from '../core/ids';
 import type { ModelOutcome } from '../core/run/protocol';
 import type { Step } from '../core/run/report';
-import { bookOf, toolOf } from '../core/run/state';
+import { bookOf, toolOf, type RunState } from '../core/run/state';
 import type { ToolCall } from '../core/tools/calls';
 import { callsOf } from '../core/transcript/messages';
 import { isActivity, replyOf, stepsIn, type Activity, type ModelCall } from '../history/journal/events';
 import type { Stretch } from '../history/run/stretches';
+import { withToolsOf } from '../history/run/tools';
 import type { Chat, ToolUse } from './spans';
 
 export interface Timed {
@@ -41,7 +42,10 @@ export class Operations {
   /** The latest model call whose bill is unknown, until a step shows what the run counted for it. */
   private unsettled?: Chat;
 
+  private state?: RunState;
+
   private constructor(private readonly stretch: Stretch) {
+    this.state = stretch.state;
     this.unconfirmed = stretch.since.ledger.unconfirmed.nano;
   }
 
@@ -95,12 +99,18 @@ export class Operations {
   }
 
   private async noteCalls(activity: ModelCall): Promise<void> {
-    const { state, journal } = this.stretch;
+    const { journal } = this.stretch;
+    let state = this.state;
     const [{ checkpoint, aside }, reply] = await Promise.all([activity.input(), replyOf(activity)]);
     if (!state || aside || !reply) return;
     const [run, turn] = [runOf(journal.execution.workflowId), checkpoint.turns + 1];
     const calls = callsOf(reply.content);
-    this.external = calls.filter(({ name }) => toolOf(state, name)?.external);
+    // A deploy may have brought the tool since the execution began.
+    if (state === this.stretch.state && calls.some(({ name }) => !toolOf(state!, name))) {
+      for (const event of await journal.all()) state = await withToolsOf(state, event);
+      this.state = state;
+    }
+    this.external = calls.filter(({ name }) => toolOf(state!, name)?.external);
     for (const [at, call] of calls.entries()) {
       if (!toolOf(state, call.name)?.subagent) continue;
       const id = childIdOf(run, call.name, turn, at, bookOf(state).longestChildId);

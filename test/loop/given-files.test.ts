@@ -66,7 +66,9 @@ describe('an image', () => {
     [/250 million pixels, and this is 60000 × 60000/, () => claiming(60_000)],
     [/TIFF of 2 pages/, async () => (await frames(30)).tiff().toBuffer()],
     [/not a PNG/, () => Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')],
-  ])('is refused with its cause: %s', async (why, make) => expect(await fitBinary(await make())).toMatch(why));
+  ])('is refused with its cause: %s', async (why, make) =>
+    expect(await fitBinary(await make())).toMatch(why),
+  );
 });
 
 describe('text', () => {
@@ -88,11 +90,11 @@ describe('text', () => {
 
 test("a tool's photo is made fit, and its text file is text that afterTool sees", async () => {
   const values = [await photo(3000, 300), Buffer.from('card,4242')];
-  const afterTool = ({ text }) => (text.includes('4242') ? text.replace('4242', '****') : undefined);
+  const afterTool = ({ result }) => (result.includes('4242') ? result.replace('4242', '****') : undefined);
   const { requests } = await run({
     script: [{ calls: values.map((_, n) => ({ name: 'get', input: { n } })) }, 'Done.'],
     tools: { get: tool(({ n }) => values[n]) },
-    hooks: { afterTool: (_, result) => afterTool(result) },
+    hooks: { afterTool },
   });
   const [first] = requests[1].body.messages.at(-1).content;
   expect(await about(bytesIn(first.content.at(-1)))).toBe('jpeg 200x2000');
@@ -115,7 +117,11 @@ describe('in a chat', () => {
       await open().sendMessage({ text: 'Look', files });
       const [shown, read] = model.requests[0].body.messages[0].content;
       expect(await about(bytesIn(shown))).toBe('jpeg 1506x2000');
-      expect(read).toMatchObject({ type: 'document', title: 'list.csv', source: { type: 'text', data: CSV } });
+      expect(read).toMatchObject({
+        type: 'document',
+        title: 'list.csv',
+        source: { type: 'text', data: CSV },
+      });
 
       const chat = await reload();
       const parts = chat.messages[0].parts.slice(0, 2);

@@ -1,14 +1,9 @@
 // The harness fails any run in which a request is invalid, so each of these also shows that the run goes on.
 import { ToolFailure } from '../../src/agent/define';
+import { png as realPng } from '../support/files';
 import { call, resultsIn, run, tool } from '../support/in-process';
 
-function png(width, height, bytes = 100) {
-  const data = Buffer.alloc(bytes);
-  Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex').copy(data);
-  data.writeUInt32BE(width, 16);
-  data.writeUInt32BE(height, 20);
-  return data;
-}
+const png = (width, height, bytes) => realPng({ width, height, bytes });
 const image = (data, media_type = 'image/png') => [
   { type: 'image', source: { type: 'base64', media_type, data: Buffer.from(data).toString('base64') } },
 ];
@@ -82,7 +77,7 @@ test('anything can be thrown', () =>
     (value) => Promise.reject(value),
   ));
 
-test('a good image passes, a mislabelled one is corrected, and any other is an error', async () => {
+test('a good image passes, a mislabelled one or a large one is corrected, and any other is an error', async () => {
   const request = await check(
     [
       [image(png(10, 10)), /<image>/],
@@ -91,16 +86,17 @@ test('a good image passes, a mislabelled one is corrected, and any other is an e
       [[{ type: 'image', mimeType: 'image/png', data: png(10, 10).toString('base64') }], /<image>/],
       [image('<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>', 'image/svg+xml'), /not a PNG/],
       [image(''), /not a PNG/],
-      [image(png(10, 10, 6e6)), /^error.*may take 5 MB/s],
-      [image(png(9000, 10)), /this is 9000/],
-      [Buffer.from('a,b\n1,2'), /^error.*not a PNG/s],
+      [image(png(10, 10, 6e6)), /<image>/],
+      [image(png(9000, 10)), /<image>/],
+      [png(10, 10).subarray(0, 70), /^error.*damaged/s],
+      [Buffer.from('a,b\n1,2'), /^ok\na,b/],
       [[{ type: 'document', source: { type: 'base64', data: 'AAAA' } }], /^error.*not a PNG/s],
       [image(png(10, 10, 4.5e6)), /<image>/],
       [image(png(10, 10, 4.5e6)), /^error.*may take 8 MB/s],
     ],
     (value) => value,
   );
-  expect(imagesIn(request)).toBe(5);
+  expect(imagesIn(request)).toBe(7);
 });
 
 test("a reply too large to store is charged and explained, and the model's own half emoji is mended", async () => {

@@ -153,6 +153,17 @@ interface Decision {
 export const decisionText = ({ verdict, by, edit }: Decision): string =>
   `${PAST[verdict]}${by ? ` by ${by}` : ''}${edit ? `, with the arguments changed to ${edit}` : ''}`;
 
+type Changes = { model?: string; added: string[]; removed: string[] };
+
+function changesText({ model, added, removed }: Changes): string {
+  const tools = Object.entries({ added, removed }).filter(([, names]) => names.length > 0);
+  const parts = [
+    model && `the model is now ${model}`,
+    ...tools.map(([how, names]) => `${how} ${someOf(names)}`),
+  ];
+  return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('; ')}` : '';
+}
+
 /** Lines of the step log. */
 const STEPS = {
   replied: ({ stopReason }: { stopReason: string }) => stopReason,
@@ -178,6 +189,12 @@ const STEPS = {
   'cache-misses': ({ text }: Text & { cause: string }) => `the cache keeps missing: ${text}`,
   'files-left-out': ({ text }: Text) => `left out what tools attached: ${text}`,
   'message-read': ({ number }: { number?: number }) => `read message ${number}`,
+  'message-replaced': ({ messageId, isUncut }: { messageId: string; isUncut?: true }) =>
+    `replaced the message "${messageId}" and all after it` +
+    (isUncut ? ', which the model still sees: that part of the history is gone' : ''),
+  'agent-changed': (changes: Changes) => `the agent changed${changesText(changes)}`,
+  'tools-changed': (changes: Changes) => `an MCP server's tools changed${changesText(changes)}`,
+  'agent-kept': ({ text }: Text) => `goes on with the agent as it was: ${text}`,
   steered: () => 'steered by a person',
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,
@@ -201,6 +218,8 @@ const STEPS = {
 /** Why a message was turned away. */
 const REFUSALS = {
   'other-vars': () => 'The conversation has other vars, and cannot change hands. Use another id.',
+  'no-such-message': ({ messageId }: { messageId: string }) =>
+    `It has no message "${messageId}" to replace. That was never sent, or went when an earlier one was replaced.`,
   'backlog-full': () =>
     'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.',
   'unknown-key': ({ key }: { key: string }) => `It has a key that this worker does not know, "${key}".`,

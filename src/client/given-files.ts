@@ -17,8 +17,8 @@ export const isPdf = (data: Uint8Array): boolean => /^(\xef\xbb\xbf)?\s*%PDF-/.t
 
 // eslint-disable-next-line no-control-regex
 const BINARY = /[\0-\x06\x0e-\x19]/;
-/** Western text has no long run of accented letters, and nothing that reads as UTF-8. */
-const NOT_WESTERN = /[\x80-\xff]{5}|[\xc2\xc3][\x80-\xbf]/;
+/** Western text has no long run of accented letters, and nothing that reads as Shift JIS or UTF-8. */
+const NOT_WESTERN = /[\x80-\xff]{5}|([\x81-\x83\x86-\x8f][\x40-\xfc]){2}|[\xc2\xc3][\x80-\xbf]/;
 
 /** Undefined if the bytes are no text. Windows saves "Unicode" as UTF-16 with a mark, and "ANSI" with none. */
 export function textIn(data: Uint8Array): { text: string } | { problem: string } | undefined {

@@ -16,6 +16,8 @@ export interface Host {
   readonly clock: Clock;
   /** Aborts when the run is cancelled or the worker gives the activity up. Its reason is a sentence that says which. */
   readonly cancelled: AbortSignal;
+  /** Aborts when a person stops the reply that a model call, a wait at the gate or a tool belongs to. */
+  readonly stopped: AbortSignal;
   /** Aborts when the worker begins to shut down, which work that only waits should not hold up. */
   readonly draining: AbortSignal;
   /** A sleep in which nothing real is at work, so that virtual time may pass. `signal` cuts it short. */
@@ -34,6 +36,16 @@ export type Implementations = {
 
 /** The id of the run, which outlasts rollovers and resumes. */
 export const currentRun = ({ here }: Host): string => runOf(here.workflowId);
+
+/** For work that a stop ends as a cancel would. */
+export function cancelledByStop(host: Host): Host {
+  const either = new AbortController();
+  const pass = (signal: AbortSignal, reason: () => unknown) =>
+    signal.aborted ? either.abort(reason()) : signal.addEventListener('abort', () => either.abort(reason()));
+  pass(host.cancelled, () => host.cancelled.reason);
+  pass(host.stopped, () => 'A person stopped the reply.');
+  return { ...host, cancelled: either.signal };
+}
 
 export class WasReset extends Error {}
 

@@ -21,6 +21,7 @@ import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
+import { LateBills } from './model/late-bills';
 import { Prefixes, type ModelOptions } from './model/prepare';
 import { anthropicProvider } from './providers/anthropic';
 import type { ModelClient } from './providers/anthropic/client';
@@ -33,6 +34,7 @@ import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
+import { unlessStopped } from './tools/stopping';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
@@ -100,6 +102,7 @@ export function buildActivities(
     onText,
     gates: new Gates(provider),
     prefixes: new Prefixes(),
+    lateBills: new LateBills(),
   };
   const batches = new Batches(model);
   const attempts = new Attempts();
@@ -128,7 +131,7 @@ export function buildActivities(
     recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
-    runTool: tellingSteps((input, host) => attempts.keep(host, runTool(toolbox, input, host))),
+    runTool: tellingSteps((input, host) => attempts.keep(host, unlessStopped(input, host, (host) => runTool(toolbox, input, host)))),
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
@@ -199,6 +202,7 @@ export function buildActivities(
         sessions.close(),
         setups.close(),
         batches.close(),
+        model.lateBills.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),
       ]);
     },

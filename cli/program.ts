@@ -193,6 +193,7 @@ command(
   ...common,
 );
 command('cancel <id>', 'end a run or a job', ...common);
+command('stop <id>', "end a conversation's reply, and leave the conversation open", by, ...common);
 command('steer <id> <text>', "add a message at a run's next turn", ...common);
 command(
   'approve <id> [call]',

@@ -11,10 +11,12 @@ import {
   LATER_FORMAT_FAILURE,
   RESET_FAILURE,
   type ActivityName,
+  type Checkpoint,
   type ToolAttempt,
 } from '../src/core/run/protocol';
 import type { HeartbeatBackstop } from './backstop';
 import { Heartbeats } from './heartbeats';
+import { Lookout } from './lookout';
 
 type Implementation = (input: never, host: Host) => Promise<unknown>;
 
@@ -66,13 +68,25 @@ async function hosted(
   } = context.info;
   if (!workflowExecution) throw ApplicationFailure.nonRetryable('This activity runs only inside agentRun.');
 
-  const heartbeats = new Heartbeats(context);
+  const here = { ...workflowExecution, activityId };
+  const { checkpoint, format } = (input ?? {}) as { checkpoint?: Checkpoint; format?: number };
+  // The workflow of an earlier release cannot say that someone is watching.
+  const isQuiet = (name === 'callModel' && format !== undefined) || name === 'waitAtGate';
+  const isOfReply = checkpoint?.message !== undefined;
+  const lookout: Lookout | undefined =
+    isQuiet || (name === 'runTool' && isOfReply)
+      ? new Lookout(temporalStore(context.client), here, {
+          doubt: () => heartbeats.cancelled.aborted || heartbeats.stillWanted(),
+          watched: () => heartbeats.watched(),
+        })
+      : undefined;
+  const heartbeats: Heartbeats = new Heartbeats(context, isQuiet ? lookout : undefined);
   const uncover = backstop?.cover(taskToken, name === 'runTool' ? (input as ToolAttempt).timeoutMs : 0);
   try {
     if ((name === 'callModel' || name === 'runTool') && Date.now() - scheduledAt > LATE_MS)
-      await heartbeats.stillWanted();
+      await Promise.all([heartbeats.stillWanted(), isOfReply && lookout?.catchUp().catch(() => undefined)]);
     const output = await activity(input, {
-      here: { ...workflowExecution, activityId },
+      here,
       get site() {
         return siteOf(context);
       },
@@ -81,6 +95,7 @@ async function hosted(
       },
       clock: realClock,
       cancelled: heartbeats.cancelled,
+      stopped: lookout?.stopped ?? new AbortController().signal,
       draining: draining ?? heartbeats.cancelled,
       idle: (ms, signal) => sleep(realClock, ms, signal),
       stillWanted: () => heartbeats.stillWanted(),
@@ -95,6 +110,7 @@ async function hosted(
       : error;
   } finally {
     heartbeats.stop();
+    lookout?.close();
     uncover?.();
   }
 }

@@ -22,6 +22,7 @@ import { repay, repayOldPools } from './pool/borrow';
 import type { Rollover } from './rollover';
 import { Run } from './run';
 import type { Runtime } from './runtime/runtime';
+import { waitForBills } from './stop';
 
 /** How an execution ends: with the run, or with the input of the execution that takes the run over. */
 export type Outcome = { report: Report } | { next: Carried };
@@ -141,6 +142,7 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   if (run.state.poolsLeft?.length) await repayOldPools(run);
   const outcome = await loop(run);
   if (!('status' in outcome) || outcome.status !== 'stopped' || isAnswered()) return outcome;
+  if (outcome.reason === 'interrupted') return outcome;
   // A stop comes with its diagnosis and, if the agent asks for it, a last answer.
   const diagnosis = withLendersFix(diagnose(run.state, outcome.reason), outcome, run.state.rules.pool);
   await wrapUp(run, outcome.reason);
@@ -157,6 +159,11 @@ async function reply(run: Run, ending: Ending): Promise<void> {
   const facts = endReply(run, ending);
   await run.record(ending, { ...facts, more: isWoken(run) || undefined });
   run.notify('onEnd', ending);
+  if (!run.state.billsDue) return;
+  await waitForBills(run, () => isWoken(run));
+  if (isWoken(run)) return;
+  run.show(ending);
+  await repay(run);
 }
 
 /** Closes a conversation that stays idle for `timeouts.conversation`, with the ending of its last reply. */
@@ -169,6 +176,7 @@ async function expires(run: Run, ending: Ending): Promise<boolean> {
 }
 
 async function close(run: Run, ending: Ending): Promise<void> {
+  if (run.state.billsDue) await waitForBills(run);
   while (run.family.sending) await run.family.sending;
   for (const text of withUnreadSteers(run.report, run.state).unreadSteers ?? [])
     run.note({ code: 'steer-unread', text }, 'warn');

@@ -1,6 +1,7 @@
 // A run that takes messages answers them one at a time, and waits for the next with no worker.
 import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conversation/messages';
 import { endingOf, resumptionIn, takenUpWith } from '../src/core/conversation/resumption';
+import { stopTold } from '../src/core/conversation/stop';
 import {
   hasNews,
   instructionsChanged,
@@ -15,8 +16,10 @@ import type { Milestone } from '../src/core/run/protocol';
 import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
 import { scopeOf } from '../src/core/run/state';
 import { withFact } from '../src/core/run/upgrade';
+import { resultsIn } from '../src/core/transcript/authors';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
+import { showStopping } from './stop';
 
 /** Takes the signal `send`. It gives what is wrong with one that is no message. */
 export function takeMessage(run: Run, input: unknown): Fact | undefined {
@@ -114,13 +117,22 @@ export function goesOn(run: Run, { status }: Ending): boolean {
 }
 
 /** Ends the reply that is under way, if one is, and says which messages it was to. */
-export function endReply(run: Run, ending: Ending): Pick<Milestone, 'messages' | 'callers'> {
+export function endReply(run: Run, ending: Ending): Pick<Milestone, 'messages' | 'callers' | 'unsent'> {
   const { conversation } = run.state;
   if (!conversation || conversation.between) return {};
+  const isStopped = ending.reason === 'interrupted';
+  const unsent = isStopped ? run.state.pending.filter((message) => resultsIn(message).length > 0) : undefined;
+  if (isStopped) {
+    // Even a message that no request has carried was said, and has had its reply.
+    readMessages(run);
+    run.apply(stopTold);
+  }
+  if (run.state.stop) showStopping(run, null);
   run.apply(replyEnded, ending);
   const callers = conversation.answering.flatMap(({ traceparent }) => traceparent ?? []);
   return {
     messages: conversation.answering.map(({ messageId }) => messageId),
     callers: callers.length > 0 ? callers : undefined,
+    unsent,
   };
 }

@@ -1,3 +1,4 @@
+import { stoppedBy } from '../src/core/conversation/stop';
 import { isCrowded } from '../src/core/files/transitions';
 import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
@@ -71,6 +72,8 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
     case 'ask-again':
       run.apply(askedAgain, move);
       return undefined;
+    case 'interrupted':
+      return stoppedBy(run.state.stop);
     case 'go-on':
       return undefined;
   }

@@ -10,12 +10,16 @@ import type { Lost, PaidActivity } from './runtime/runtime';
 /** A wait that is worth returning a loan for. */
 const LONG_WAIT_MS = 10_000;
 
-/** A durable wait that counts as working time. A cancel cuts it short. */
+/** A durable wait that counts as working time. A cancel or a stop cuts it short. */
 export async function pause(run: Run, ms: number, why: Fact): Promise<void> {
   const standing = running({ code: 'pausing', ms, why });
   if (ms >= LONG_WAIT_MS) await repay(run);
   await run.record(standing);
-  await run.runtime.sleep(ms, standing.message);
+  const { conversation, parent } = run.state;
+  const isStopped = () => run.state.stop !== undefined;
+  if ((conversation ?? parent) && run.isCurrent)
+    await run.runtime.until(isStopped, Math.max(1, ms), { summary: standing.message }).catch(() => false);
+  else await run.runtime.sleep(ms, standing.message);
   run.show(RUNNING);
   run.countWork(ms);
 }

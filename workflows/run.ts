@@ -1,5 +1,6 @@
 import type { Receipt } from '../src/core/conversation/messages';
 import type { Resumption } from '../src/core/conversation/resumption';
+import { stoppedBy, type Bill } from '../src/core/conversation/stop';
 import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
 import { withoutUndefined } from '../src/core/json';
@@ -55,6 +56,8 @@ export class Run {
   steersRead = 0;
   /** What a resume asks of a conversation that is open, until it rolls over for that. */
   resumption?: Resumption;
+  /** The bill of a stopped call, if it came before the call's own outcome. */
+  earlyBill?: Bill;
   /** The retry that is under way, as people see it. */
   retrying?: Retrying;
 
@@ -129,6 +132,7 @@ export class Run {
   get interruption(): Ending | undefined {
     if (this.runtime.cancelled) return CANCELLED;
     if (this.family.braked) return this.family.braked;
+    if (this.state.stop) return stoppedBy(this.state.stop);
     return this.timeLeftMs <= 0 ? outOfTime(this.state.rules.limits) : undefined;
   }
 

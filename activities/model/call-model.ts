@@ -1,4 +1,5 @@
-import { atMostFor, chargeFor, promptTokensOf } from '../../src/core/budget/cost';
+import { atMostFor, chargeFor, promptTokensOf, type Charge } from '../../src/core/budget/cost';
+import { INTERRUPTED } from '../../src/core/conversation/stop';
 import { connectFailure, type ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
 import type {
@@ -13,8 +14,8 @@ import type {
   Timed,
 } from '../../src/core/run/protocol';
 import { withDeadline } from '../attempts';
-import { currentRun, refuseReset, runKey, type Host } from '../host';
-import type { Provider } from '../providers/provider';
+import { cancelledByStop, currentRun, refuseReset, runKey, type Host } from '../host';
+import type { Completion, Provider } from '../providers/provider';
 import type { Pass } from './gate';
 import { cleaned, prepare, received, type ModelOptions, type Prepared } from './prepare';
 
@@ -41,7 +42,7 @@ export async function callModel(
   host: Host,
 ): Promise<Timed<ModelOutcome>> {
   refuseReset(host, input.checkpoint);
-  const { provider, gates, prefixes, redact, onText } = options;
+  const { provider, gates, prefixes, lateBills, redact, onText } = options;
   const { clock, here } = host;
   const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
   const gate = gates.for(route.model, clock);
@@ -54,7 +55,10 @@ export async function callModel(
   };
   let place: 'not sent' | 'at the gate' | 'sent' = 'not sent';
   let begun: Pick<ModelFault, 'promptTokens' | 'atMost'> = {};
-  let marks: number[] = [];
+  let prepared: Prepared | undefined;
+  let said = input.said ?? '';
+  /** The request in flight. */
+  let stream: { charge: Promise<Charge | undefined>; abort: AbortController } | undefined;
   host.heartbeatWith(() => ({ ...live, atMost: begun.atMost }));
 
   const described = (fault: ModelFault): ModelFault => ({
@@ -64,7 +68,8 @@ export async function callModel(
   });
 
   function hear(text: string) {
-    if (side?.purpose === 'summary') return;
+    if (side?.purpose === 'summary' || host.stopped.aborted) return;
+    said += text;
     onText?.({ ...live, offset: live.offset + live.text.length, text });
     const all = live.text + text;
     live.text = all.slice(-LIVE_CHARACTERS);
@@ -74,9 +79,11 @@ export async function callModel(
 
   async function send({ context, request }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
-    const completion = await provider
+    const abort = new AbortController();
+    signal.addEventListener('abort', () => isLeftRunning() || abort.abort(signal.reason));
+    const sending = provider
       .send(request, {
-        signal,
+        signal: abort.signal,
         idleMs,
         onText: hear,
         onStart(start, headers) {
@@ -92,8 +99,25 @@ export async function callModel(
         },
       })
       .finally(() => stopTimer?.());
+    stream = { charge: sending.then((whole) => chargeFor(whole, route)).catch(() => undefined), abort };
+    const completion = await sending.finally(() => (stream = undefined));
     pass.succeeded();
+    // The context that this activity names is already that of the part that was said.
+    signal.throwIfAborted();
     return received(options, input, host, context, completion);
+  }
+
+  /** Server tools would go on working, and being billed, so their stream is closed. */
+  const isLeftRunning = () => host.stopped.aborted && !host.cancelled.aborted && !input.soft;
+
+  /** What has been said becomes the reply. Thinking and calls are left out, since a part of either is of no use. */
+  function soFar(fault: ModelFault): ModelOutcome {
+    const open = isLeftRunning() ? stream : undefined;
+    if (open) lateBills.follow(host, { attempt: live.attempt, charge: open.charge, close: () => open.abort.abort() });
+    const billFollows = open && { attempt: live.attempt, atMost: begun.atMost };
+    if (!prepared || side || input.paused || said.trim() === '') return { fault, billFollows };
+    const part: Completion = { stopReason: INTERRUPTED, content: [{ type: 'text', text: said }] };
+    return { reply: received(options, input, host, prepared.context, part), billFollows };
   }
 
   async function throughGate(prepared: Prepared, signal: AbortSignal): Promise<ModelOutcome> {
@@ -115,9 +139,10 @@ export async function callModel(
   }
 
   async function attempt(signal: AbortSignal): Promise<ModelOutcome> {
-    const prepared = await prepare(options, input, host);
-    if ('fault' in prepared) return prepared;
-    marks = prepared.marks;
+    const ready = await prepare(options, input, host);
+    if ('fault' in ready) return ready;
+    prepared = ready;
+    if (input.said) return soFar(described({ errorClass: 'worker_lost', message: 'Nothing had been said.' }));
     const { prompt } = prepared.context;
     if (!prompt.shared) return throughGate(prepared, signal);
     place = 'at the gate';
@@ -125,14 +150,18 @@ export async function callModel(
     return throughGate(prepared, signal).finally(letNextTry);
   }
 
-  const outcome = await withDeadline<ModelOutcome>(host, {
+  const outcome = await withDeadline<ModelOutcome>(input.said ? host : cancelledByStop(host), {
     deadlineMs: input.deadlineMs,
     run: (signal) =>
       attempt(signal).catch((error) => ({
         fault: { ...described(provider.fault(error, clock.now())), outage: false },
       })),
-    interrupted: (fault) => ({ fault: { ...described(fault), held: place === 'at the gate' || undefined } }),
+    interrupted: (fault) =>
+      host.stopped.aborted
+        ? soFar(described(fault))
+        : { fault: { ...described(fault), held: place === 'at the gate' || undefined } },
   });
+  const { marks = [] } = prepared ?? {};
   return marks.length > 0 ? { ...outcome, marks } : outcome;
 }
 
@@ -160,10 +189,10 @@ export async function waitAtGate(
   request: GateRequest,
   host: Host,
 ): Promise<GateAnswer> {
-  const { clock, cancelled, draining } = host;
+  const { clock, cancelled, stopped, draining } = host;
   const started = clock.now();
   const answer = await gates
     .for(request.model, clock)
-    .waitOutside(runKey(host), request, AbortSignal.any([cancelled, draining]));
+    .waitOutside(runKey(host), request, AbortSignal.any([cancelled, stopped, draining]));
   return { ...answer, elapsedMs: clock.now() - started };
 }

@@ -18,6 +18,7 @@ import type { Host } from '../host';
 import type { Completion, Provider, ProviderRequest } from '../providers/provider';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
+import type { LateBills } from './late-bills';
 
 export interface ModelOptions {
   provider: Provider;
@@ -25,6 +26,7 @@ export interface ModelOptions {
   files: Files;
   gates: Gates;
   prefixes: Prefixes;
+  lateBills: LateBills;
   redact: Redact;
   onText?: (live: LiveText) => void;
 }

@@ -19,6 +19,7 @@ const STOPPED_BECAUSE: Record<StopReason, string> = {
   context: 'the conversation outgrew the model’s context',
   empty: 'the model’s replies were empty',
   output: 'the answer did not fit its schema',
+  interrupted: 'a person stopped the reply',
 };
 
 const STANDINGS = {

@@ -29,6 +29,7 @@ import { makePoolIfNew, poolName, setPool, showPool, type PoolChoice, type PoolO
 import { sendAndWait } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
 import { newId, startRun } from './start';
+import { stopReply } from './stop';
 import { waitForRun, type WaitOptions } from './wait';
 
 export interface SubmitOptions<Vars = Untyped> {
@@ -206,6 +207,14 @@ export class RunsClient {
   /** Asks a run or a job to end. One that has ended already is left as it is. */
   cancel(id: string): Promise<void> {
     return cancelRun(this.store, id);
+  }
+
+  /**
+   * Ends a conversation's reply, and leaves the conversation open. What was said stays, and no further call starts.
+   * False if no reply was under way.
+   */
+  async stop(id: string, options?: DecisionOptions): Promise<boolean> {
+    return stopReply(this.store, id, { ...only(options, `Cannot stop "${id}"`, 'by'), waits: true });
   }
 
   /** Adds a message at the run's next turn. */

@@ -3,6 +3,7 @@ import { checkOptions } from '../agent/slips';
 import { makePoolIfNew, type PoolChoice } from '../client/pools';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
+import { stopReply } from '../client/stop';
 import { UsageError } from '../core/errors';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
@@ -66,6 +67,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, onError }, accessOf(access));
       if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
         ? chat.send(route.newest, route.mayBeEdit)
@@ -98,6 +100,11 @@ class Chat {
 
   async messages(): Promise<Response> {
     return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
+  }
+
+  async stop(): Promise<Response> {
+    if (await this.open()) await stopReply(this.store, this.id, { by: this.access.by, waits: false });
+    return new Response(null, { status: 204, headers: NO_STORE });
   }
 
   async resume(replay: boolean): Promise<Response> {

@@ -1,6 +1,7 @@
 // Divides a conversation's journal into its replies.
+import { stoppedBy } from '../core/conversation/stop';
 import type { Execution } from '../core/run/input';
-import { isOpen, type Report, type Standing } from '../core/run/report';
+import { isOpen, type Report, type Spend, type Standing } from '../core/run/report';
 import { addresseesOf, isDiscarded, type Addressees } from '../history/conversation/replies';
 import type { Position } from '../history/follow/cursor';
 import type { Look } from '../history/follow/follow';
@@ -15,10 +16,13 @@ export interface Begun {
   reply: Reply;
 }
 
+/** A stopped reply ends within this, with its last words, unless it has no worker or a call has to finish first. */
+const STOP_WITHIN_MS = 300;
+
 export class Replies {
   /** Oldest first. A reader takes from here those that it has done with. */
   readonly begun: Begun[] = [];
-  private current?: Begun & { ending?: Standing };
+  private current?: Begun & { ending?: Standing; stoppedAt?: number };
   private position?: Position;
   private readonly beats = new Beats({ tools: true });
 
@@ -35,7 +39,10 @@ export class Replies {
       this.current?.reply.hear(news);
       this.position = after;
     }
-    if (look.description) this.end();
+    if (!look.description) return;
+    this.end();
+    const { stoppedAt = Infinity, reply } = this.current ?? {};
+    if (look.journal.store.clock.now() - stoppedAt >= STOP_WITHIN_MS) reply?.end(stoppedBy());
   }
 
   /** Brings the latest reply up to how the run stands. True if nothing more will happen until someone acts. */
@@ -43,7 +50,8 @@ export class Replies {
     const { pendingApprovals = [], pendingCalls = [] } = report;
     const { mayApprove } = this.caller;
     const pending = [...(mayApprove ? pendingApprovals : []), ...pendingCalls];
-    this.end();
+    // The bill of a stopped call comes after the reply's last step.
+    this.end(report.spend);
     if (!isOpen(report)) this.current?.reply.end(report, report.spend);
     else if (pending.length > 0) this.current?.reply.wait(pending);
     else this.current?.reply.waitForOthers(pendingApprovals);
@@ -51,8 +59,8 @@ export class Replies {
   }
 
   /** This is put off, since a resume can go on with a reply that had stopped. */
-  private end(): void {
-    if (this.current?.ending) this.current.reply.end(this.current.ending);
+  private end(spend?: Spend): void {
+    if (this.current?.ending) this.current.reply.end(this.current.ending, spend);
   }
 
   private async hear(execution: Execution, event: JournalEvent): Promise<void> {
@@ -67,11 +75,13 @@ export class Replies {
     if (!current) return;
     if (!discarded) for (const each of news) if (!('result' in each)) current.reply.hear(each);
 
+    if (event.kind === 'stop') current.stoppedAt ??= current.ending ? undefined : event.time;
     if (event.kind === 'toolCall') current.reply.running((await event.input()).call.id);
     if (event.kind === 'modelCall') current.ending = undefined;
     const milestone = await milestoneIn(event);
     if (!milestone) return;
     const { standing, callIds, subagents, results = [] } = milestone;
+    if (!isOpen(standing)) current.stoppedAt = undefined;
     for (const result of results) current.reply.hear({ result });
     // A conversation that is cancelled while idle has had its answer.
     if (!isOpen(standing)) current.ending = current.ending?.status === 'answered' ? current.ending : standing;

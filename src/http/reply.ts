@@ -137,6 +137,7 @@ export class Reply {
   /** With no ending, another message has cut in. */
   end(ending?: Pick<Report, 'status' | 'reason' | 'fact'>, spend = this.spend): void {
     this.spend = spend;
+    const isStopped = ending?.reason === 'interrupted';
     for (const { id, asked, ran, isBelow } of this.calls.values())
       if (asked && !ran && !isBelow) this.result({ id, status: 'error', text: '', code: 'withdrawn' });
       else this.fail(id, 'unknown');
@@ -144,8 +145,8 @@ export class Reply {
 
     const { status, reason } = ending;
     const message = plainly(ending);
-    // As text too, so that a page that knows nothing of loopfuse is not left silent.
-    if (status !== 'failed' && !this.hadSteps.includes(message)) {
+    // As text too, so that a page that knows nothing of loopfuse is not left silent. Whoever stops a reply knows why.
+    if (status !== 'failed' && !isStopped && !this.hadSteps.includes(message)) {
       this.leaveStep();
       this.step = { begun: false, shown: '', past: false };
       this.say(message, { loopfuse: { stop: true } });

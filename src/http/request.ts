@@ -28,13 +28,14 @@ const body = z.object({
 
 export type Route = { chatId: string } & (
   | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
+  | { kind: 'stop' }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
 );
 
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
 export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
-  if (request.method === 'POST') return readPost(request, maxBytes);
+  if (request.method === 'POST') return stopOf(request) ?? readPost(request, maxBytes);
   if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET and POST.');
   const { pathname, searchParams } = new URL(request.url);
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
@@ -43,6 +44,17 @@ export async function routeOf(request: Request, maxBytes: number): Promise<Route
     ? { kind: 'stream', chatId, replay: searchParams.has('replay') }
     : { kind: 'messages', chatId };
 }
+
+/** It needs no body, so a form on another site could post it with the user's cookies. A browser says when one does. */
+function stopOf({ url, headers }: Request): Route | undefined {
+  const [, name] = /\/([^/]+)\/stop$/.exec(new URL(url).pathname.slice(-500)) ?? [];
+  if (name === undefined) return undefined;
+  if (headers.get('sec-fetch-site') === 'cross-site' && !isJson(headers))
+    throw new Refusal(415, 'A request from another site must be application/json.');
+  return { kind: 'stop', chatId: checked(unescape(name)) };
+}
+
+const isJson = (headers: Headers) => /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '');
 
 /** It is likely to become part of a run's id, in which `/` and `~` have meanings. */
 function checked(chatId: string): string {
@@ -55,7 +67,7 @@ function checked(chatId: string): string {
 
 async function readPost(request: Request, maxBytes: number): Promise<Route> {
   // A form on another site cannot send this type, though it can send the user's cookies.
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? ''))
+  if (!isJson(request.headers))
     throw new Refusal(415, 'The request must be application/json.');
   const { id: chatId, messages, messageId } = parsed(body, await readJson(request, maxBytes));
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');

@@ -8,6 +8,7 @@ const STOPS: Record<string, string | undefined> = {
   turns: 'The assistant stopped, because this message took too many steps.',
   time: 'The assistant stopped, because this message took too long.',
   loop: 'The assistant stopped, because it was repeating itself and getting nowhere.',
+  interrupted: 'This reply was stopped.',
   context: 'The assistant stopped, because this conversation has grown too long.',
   refusal: 'The assistant stopped, because it cannot help with this.',
   truncated: 'The assistant stopped, because its reply was too long.',

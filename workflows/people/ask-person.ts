@@ -90,7 +90,7 @@ async function waitForDecisions(run: Run, facts: Wait['facts'], checkEdits: () =
     await waitFor(run, {
       standing: waitingFor(pending()),
       facts,
-      isOver: () => requests.pending !== shown || run.family.braked !== undefined,
+      isOver: () => requests.pending !== shown || (run.family.braked ?? run.state.stop) !== undefined,
       stretchMs: () => Math.max(1, leftMs()),
       async goOn() {
         if (requests.nextEdit) await checkEdits();

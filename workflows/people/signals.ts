@@ -10,14 +10,16 @@ import {
   type Verdict,
 } from '../../src/core/people/decisions';
 import { callMeantInFormat1, callMeantInFormat2 } from '../../src/core/people/old-decisions';
+import type { Memo } from '../../src/core/run/display';
 import type { Fact } from '../../src/core/run/facts';
 import type { PendingApproval } from '../../src/core/run/report';
-import { SIGNALS, steerOf } from '../../src/core/run/signals';
+import { SIGNALS, steerOf, WORKER_SIGNALS } from '../../src/core/run/signals';
 import { inboxRead, steered } from '../../src/core/run/transitions';
 import { oneLine, sizeOf } from '../../src/core/text';
 import { takeMessage, takeResume } from '../conversation';
 import { hearGrant } from '../job/item';
 import type { Run } from '../run';
+import { takeBill, takeStop } from '../stop';
 
 /** The inbox travels in one payload, with the pending messages. */
 const MAX_INBOX_BYTES = 256 * 1024;
@@ -44,6 +46,11 @@ export function listen(run: Run): void {
   runtime.onSignal(SIGNALS.resume, (input) =>
     run.isCurrent ? takeResume(run, input) : unknown(SIGNALS.resume),
   );
+  runtime.onSignal(SIGNALS.stop, (input) => (run.isCurrent ? takeStop(run, input) : unknown(SIGNALS.stop)));
+  runtime.onSignal(WORKER_SIGNALS.billed, (input) => takeBill(run, input));
+  runtime.onSignal(WORKER_SIGNALS.watched, (attempt) => {
+    if (run.isCurrent) runtime.show({ memo: { watched: oneLine(String(attempt), 200) } satisfies Memo });
+  });
   run.family.listen();
   runtime.onOtherSignal(unknown);
 }

@@ -31,13 +31,14 @@ export async function borrow(run: Run, terms: Terms): Promise<void> {
     return;
   const send = request(run, name, terms);
   let asks = 1;
-  if ((await send()) && !(await runtime.until(pool.isAnswered, PROMPT_MS))) {
+  const isOver = () => pool.isAnswered() || run.state.stop !== undefined;
+  if ((await send()) && !(await runtime.until(isOver, PROMPT_MS))) {
     await waitFor(run, {
       standing: waiting({ code: 'waiting-for-pool', pool: name }),
-      isOver: pool.isAnswered,
+      isOver,
       stretchMs: () => ASK_AGAIN_MS,
       async goOn() {
-        if (pool.answer) return false;
+        if (pool.answer ?? run.state.stop) return false;
         if (asks++ < MOST_ASKS) return send();
         pool.problem = 'pool-busy';
         return false;
@@ -84,10 +85,10 @@ function justRefused({ pool: { answer, answeredAt }, runtime }: Run, atLeast: Na
 function request(run: Run, pool: string, terms: Terms): (shielding?: Shielding) => Promise<boolean> {
   const { workflowId, id: runId } = run.runtime.execution;
   // The pool forgets a run that returns its loan, so `base` tells it what has been counted.
-  const { base } = run.state.loan;
+  const { base, heldSince } = run.state.loan;
   run.apply(spendReported);
   const serial = run.pool.begin(run.runtime.now());
-  const request = { run: run.id, workflowId, serial, base, spent: run.state.loan.base, ...terms };
+  const request = { run: run.id, workflowId, serial, base, spent: run.state.loan.base, heldSince, ...terms };
   const summary = terms.want > 0 ? `borrow ${formatNano(terms.want)} from ${pool}` : `repay ${pool}`;
   return async (shielding) => {
     const exists = await run.runtime.runFree('borrow', { runId, pool, request }, summary, shielding);

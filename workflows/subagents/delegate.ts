@@ -1,5 +1,6 @@
 import type { Amount } from '../../src/core/budget/ledger';
 import { toUsd } from '../../src/core/budget/money';
+import { stoppedBy } from '../../src/core/conversation/stop';
 import { childIdOf } from '../../src/core/ids';
 import { effectsInherited, subagentEnded, subagentStarted } from '../../src/core/run/calls';
 import { forThisFormat } from '../../src/core/run/format';
@@ -102,9 +103,10 @@ async function runSubagent(
     },
   };
   run.family.join(id);
-  // The brake may have come while the reservations were being recorded.
-  const report = run.family.braked
-    ? blankReport(id, call.name, run.family.braked)
+  // The brake or a stop may have come while the reservations were being recorded.
+  const halted = run.family.braked ?? (run.state.stop && stoppedBy(run.state.stop));
+  const report = halted
+    ? blankReport(id, call.name, halted)
     : await childReport(run.runtime, id, isCurrent ? forThisFormat(id, input) : input);
   const isWithdrawn = run.family.leave(id) && report.status === 'cancelled' && !run.runtime.cancelled;
   run.apply(subagentEnded, held, report);

@@ -1,4 +1,5 @@
 // A run's ties to its subagents, its parent and its job. They share money, and the top one speaks for them all.
+import type { Stop } from '../../src/core/conversation/messages';
 import { openTo, waitingFor, type Pending, type Verdict } from '../../src/core/people/decisions';
 import type { Milestone } from '../../src/core/run/protocol';
 import {
@@ -8,6 +9,7 @@ import {
   type PendingApproval,
   type Standing,
 } from '../../src/core/run/report';
+import { SIGNALS } from '../../src/core/run/signals';
 import type { RunState } from '../../src/core/run/state';
 import {
   FAMILY_SIGNALS,
@@ -34,6 +36,8 @@ interface Member {
 
 export const waitingForSubagents = (count: number): Standing =>
   running({ code: 'waiting-for-subagents', count });
+
+const STOP_AGAIN_MS = 1000;
 
 export class Family {
   /** Set once a call of any of them has cost more than its worst case. */
@@ -99,6 +103,16 @@ export class Family {
       this.signal(run, FAMILY_SIGNALS.withdraw, {});
     }
     if (waiting.length > 0) this.show();
+  }
+
+  /** A subagent that is only just starting misses a signal, so any that is still at work is told again. */
+  stop(stop: Stop): void {
+    const told = [...this.children.keys()];
+    const tell = () => {
+      for (const id of told) if (this.children.has(id)) this.signal(id, SIGNALS.stop, stop);
+    };
+    tell();
+    if (told.length > 0) void this.run.runtime.sleep(STOP_AGAIN_MS, 'stop the subagents').then(tell);
   }
 
   private get pending(): Pending | undefined {

@@ -13,6 +13,8 @@ export interface PoolSettings {
 }
 
 export interface LoanRequest {
+  /** `spent` may be below `base`, since a call that was stopped at this time cost less than was held for it. */
+  heldSince?: number;
   run: string;
   /** Where to send the answer. */
   workflowId: string;
@@ -118,9 +120,16 @@ export function requested(pool: Pool, request: LoanRequest): Pool {
   const last = loan ?? pool.repaid?.findLast((each) => each.run === run);
   if (last && serial <= last.serial) return pool;
   const known = loan?.spent ?? base;
-  const next = { run, serial, spent: Math.max(known, spent), granted: 0, waiting: request };
+  const refund = refundIn(pool, request);
+  const next = { run, serial, spent: Math.max(known - refund, spent), granted: 0, waiting: request };
   const loans = loan ? pool.loans.map((each) => (each === loan ? next : each)) : [...pool.loans, next];
-  return { ...pool, spent: pool.spent + Math.max(0, spent - known), loans };
+  return { ...pool, spent: Math.max(0, pool.spent + next.spent - known), loans };
+}
+
+/** What an earlier period has booked is not this one's to give back. */
+function refundIn({ per, period }: Pool, { base, spent, heldSince }: LoanRequest): Nano {
+  const isOfPeriod = isAmount(heldSince) && heldSince! < 8e15 && periodOf(per, heldSince!) === period;
+  return isOfPeriod ? Math.max(0, base - spent) : 0;
 }
 
 /** Closes the loan of a run that has ended without returning it. `spent` counts its calls in flight in full. */

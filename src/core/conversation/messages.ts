@@ -9,6 +9,12 @@ import { contentProblem, type Content } from '../transcript/content';
 export const MAX_SENT_BYTES = 256 * 1024;
 export const MAX_MESSAGE_ID = 200;
 
+export interface Stop {
+  by?: string;
+  /** How many messages were waiting when it came. */
+  behind?: number;
+}
+
 /** A message, as the signal `send` carries it. */
 export interface Sent {
   messageId: string;
@@ -21,6 +27,8 @@ export interface Sent {
   nonce?: string;
   /** The sender's span. */
   traceparent?: string;
+  /** Set by the run, when the reply is stopped before it has begun. */
+  stop?: Stop;
 }
 
 export interface Conversation {

@@ -18,6 +18,7 @@ import {
   type Conversation,
   type Receipt,
   type Sent,
+  type Stop,
 } from './messages';
 
 const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
@@ -94,7 +95,13 @@ export function messagesBegun(state: RunState, count: number): RunState {
     stopDetails: undefined,
     outage: undefined,
     losses: undefined,
+    stop: state.stop ?? stopAmong(next, waiting.length - next.length),
   };
+}
+
+function stopAmong(messages: Sent[], behind: number): Stop | undefined {
+  const stop = messages.findLast((sent) => sent.stop)?.stop;
+  return stop && { ...stop, behind };
 }
 
 const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stringify(other);
@@ -113,7 +120,7 @@ export function messagesRead(state: RunState): RunState {
 }
 
 export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
-  changed(state, {
+  changed({ ...state, stop: undefined }, {
     between: status === 'answered' ? 'answered' : 'ended',
     endedAs: reason,
     steersLeft: status === 'answered' ? undefined : state.inbox.length,

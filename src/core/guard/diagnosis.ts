@@ -14,6 +14,7 @@ export const STOP_REASONS = [
   'context',
   'empty',
   'output',
+  'interrupted',
 ] as const;
 
 export type StopReason = (typeof STOP_REASONS)[number];
@@ -143,6 +144,7 @@ const FIXES: Record<StopReason, string> = {
   context: 'Lower context.compactAtTokens, and shorten the task and the results.',
   empty: 'Say in the instructions what the final answer must hold.',
   output: 'Simplify the schema, or describe its fields.',
+  interrupted: 'Send the next message.',
 };
 
 const LONG_CONTEXT_TOKENS = 50_000;

@@ -1,5 +1,6 @@
 import { likelyCost } from '../budget/cost';
 import { roomFor, worstAmount, type Reservation, type Shortfall } from '../budget/ledger';
+import { INTERRUPTED } from '../conversation/stop';
 import type { Fact } from '../run/facts';
 import { ownRoom } from '../run/limits';
 import { failed, stopped, type Ending } from '../run/report';
@@ -13,6 +14,7 @@ export type Move =
   | { kind: 'answer' }
   | { kind: 'tools'; calls: ToolCall[] }
   | { kind: 'go-on' }
+  | { kind: 'interrupted' }
   | { kind: 'compact' }
   | { kind: 'refused' }
   | { kind: 'ask-again'; why: Fact; note?: Message; maxTokens?: number }
@@ -20,7 +22,7 @@ export type Move =
   | { kind: 'end'; ending: Ending };
 
 /** Only these replies join the transcript. Any other is paid for and dropped. */
-export const isKept = ({ kind }: Move): boolean => kind === 'answer' || kind === 'tools' || kind === 'go-on';
+export const isKept = ({ kind }: Move): boolean => ['answer', 'tools', 'go-on', 'interrupted'].includes(kind);
 
 export function nextMove(state: RunState, reply: Reply, reservation: Reservation): Move {
   const {
@@ -47,6 +49,8 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
     case 'pause_turn':
     case 'compaction':
       return reply.content.length > 0 ? { kind: 'go-on' } : empty;
+    case INTERRUPTED:
+      return { kind: 'interrupted' };
     case 'max_tokens':
       return afterCutOff(state, reservation, lastTry);
     case 'model_context_window_exceeded':

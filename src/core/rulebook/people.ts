@@ -26,6 +26,8 @@ export const PEOPLE = {
     text === ''
       ? 'The instructions that were particular to this conversation no longer apply.'
       : `The instructions that are particular to this conversation have changed. They are now:\n\n${text}`,
+  stopped:
+    'A person stopped your reply at this point. They saw what you had written. Do not go on with it, or make the calls that did not run, unless they ask you to.',
   beingAnswered: 'The message that you are answering is repeated below. Do not redo what is already done.',
   /** How many messages a conversation remembers having taken. */
   mostTaken: 10_000,

@@ -72,6 +72,10 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   retrying?: string | null;
   /** What is being tried again is the model's call, and not a tool's. */
   retryingModel?: true | null;
+  /** The reply has been stopped, and has yet to end. */
+  stopping?: true | null;
+  /** The latest model attempt whose text someone has asked for. */
+  watched?: string;
   pendingApprovals?: { id: string; tool: string; input: string; expiresAt: string }[] | null;
   pendingCalls?: Memo['pendingApprovals'];
   /** Its workflow stays open after a reply. */

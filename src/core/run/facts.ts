@@ -69,6 +69,7 @@ const LIMITS = {
 const ENDINGS = {
   answered: () => 'The agent answered.',
   cancelled: () => 'The run was cancelled.',
+  interrupted: ({ by }: { by?: string }) => `The reply was stopped by ${by ?? 'a person'}.`,
   loop: ({ text }: Text & { rule: string }) => text,
   'model-refused': () => 'The model refused to go on.',
   'empty-replies': ({ times }: Times) =>
@@ -194,6 +195,7 @@ const STEPS = {
       : 'ignored a resume: it is only for a conversation whose latest reply stopped or failed.',
   'idle-too-long': ({ idleMs }: { idleMs: number }) =>
     `closed after ${formatDuration(idleMs)} with no message (timeouts.conversation)`,
+  'ignored-stop': () => 'ignored a stop: only a conversation has replies to stop. Cancel the run to end it.',
   'ignored-steer': ({ text }: Text) => `ignored a steer: ${text}`,
   'ignored-message': ({ cause }: { cause: Inner }): string => `ignored a message: ${say(cause)}`,
 };

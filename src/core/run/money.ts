@@ -56,7 +56,8 @@ export function movedToPool(state: RunState, pool: string): RunState {
   const { rules, poolsLeft = [] } = state;
   if (rules.pool === pool) return state;
   const left = rules.pool === undefined ? poolsLeft : [...new Set([...poolsLeft, rules.pool])];
-  return { ...state, rules: { ...rules, pool }, poolsLeft: left };
+  // The old pool has booked what is held for a stopped call, so the new one must not be refunded for it.
+  return { ...state, rules: { ...rules, pool }, poolsLeft: left, billsDue: undefined };
 }
 
 /** For a job's resume, which has a new workflow id and sends batches of its own. */

@@ -1,6 +1,7 @@
 // What the workflow and the activities say to each other. Histories keep these shapes for good, and the
 // readers in src/history depend on them: add fields, but never rename or repurpose one.
 import type { Charge } from '../budget/cost';
+import type { Amount } from '../budget/ledger';
 import type { LoanRequest } from '../budget/pool';
 import type { JobActivities } from '../job/protocol';
 import type { ModelFault } from '../model/faults';
@@ -91,6 +92,8 @@ export type GateAnswer = Timed<{ ready: boolean; fault?: ModelFault }>;
 export type ModelOutcome = ({ reply: ModelReply } | { fault: ModelFault }) & {
   /** The messages that the worker marked for the cache. */
   marks?: number[];
+  /** It was stopped, and the worker will signal its bill. */
+  billFollows?: { attempt: string; atMost?: Amount };
 };
 
 /** An attempt that is on its way in a message batch of `size` requests. */
@@ -123,6 +126,10 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   ticket?: Ticket;
   /** Server tools add to the input while a call runs. */
   soft?: true;
+  /** The model is in the middle of a turn, which a part of a reply cannot close. */
+  paused?: true;
+  /** Nothing is sent. This is what a stopped attempt had said when its worker was lost, and becomes the reply. */
+  said?: string;
   /** That of the workflow. Absent before format 3. */
   format?: number;
 }
@@ -259,6 +266,8 @@ export interface Milestone {
   callers?: string[];
   /** How many endings the run recorded before this. A trace tells its invocations apart by it. */
   endings?: number;
+  /** After a stop: the last turn's results, which no request has carried yet. */
+  unsent?: Message[];
   /** The reply has ended, but another message is waiting, so the run goes on. */
   more?: true;
   /** The calls of the turn that `standing` says are waiting: for each pending id, the model's id of the call. */
@@ -280,7 +289,7 @@ export const DEAD_WORKER_FAILURE = 'loopfuse.deadWorker';
 /** A dead worker is noticed after two missed heartbeats and this much more. */
 export const HEARTBEAT_SLACK_MS = 6000;
 
-/** Cancellation arrives in the answer to a heartbeat, so this sets how soon a cancel takes hold. */
+/** A tool's interval, from which every timeout follows. A model call beats less often within the same timeout. */
 export const HEARTBEAT_MS = 1000;
 
 export const heartbeatTimeoutFor = (everyMs = HEARTBEAT_MS): number => 2 * everyMs + HEARTBEAT_SLACK_MS;

@@ -7,8 +7,12 @@ export const SIGNALS = {
   deny: 'deny',
   answer: 'answer',
   send: 'send',
+  stop: 'stop',
   resume: 'resume',
 } as const;
+
+/** What loopfuse sends a run itself, about one model attempt: its late bill, and that someone follows its text. */
+export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched' } as const;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024;
 

@@ -1,6 +1,7 @@
 import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
-import type { Conversation, Current } from '../conversation/messages';
+import type { Conversation, Current, Stop } from '../conversation/messages';
+import type { BillDue } from '../conversation/stop';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';
 import { runOf } from '../ids';
@@ -47,6 +48,8 @@ interface ProgressFields {
   container?: Container;
   /** Set in a conversation. */
   message?: Current;
+  /** Absent when there are none. */
+  billsDue?: BillDue[];
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
   stopDetails?: StopDetails;
@@ -78,6 +81,8 @@ interface StateFields extends ProgressFields {
   /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
   instructions?: { hash: string; text?: string };
   conversation?: Conversation;
+  /** A person has stopped the reply under way, which has yet to end. */
+  stop?: Stop;
   /** Messages that follow the context and have had no reply yet. */
   pending: Message[];
   /** What people have said, for the next turn. */
@@ -94,8 +99,8 @@ interface StateFields extends ProgressFields {
   effects: Effects;
   /** For each MCP server, the session that last served a call. */
   sessions: Record<string, string>;
-  /** The spend that the pool knows of, and the spend that its loan allows. */
-  loan: { base: Nano; upTo: Nano };
+  /** The spend that the pool knows of, and the spend that its loan allows. See `LoanRequest` for `heldSince`. */
+  loan: { base: Nano; upTo: Nano; heldSince?: number };
   /** Pools that a resume has moved the run away from, and that may still hold a loan for it. */
   poolsLeft?: string[];
   /** Answers in a row that did not fit the schema. */
@@ -126,12 +131,12 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message } = progress;
+  const { lastWarning, onFallback, container, message, billsDue } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
   const { needed, stopDetails } = progress;
   const ofEnding = withoutUndefined({ needed, stopDetails });
-  return { ...always, lastWarning, onFallback, container, message, ...ofEnding };
+  return { ...always, lastWarning, onFallback, container, message, billsDue, ...ofEnding };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

@@ -168,7 +168,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const state = upgraded(closed);
   const rules = { ...state.rules, limits: { ...state.rules.limits, ...limits } };
   const maxTokens = Math.min(state.maxTokens, rules.limits.outputTokens);
-  const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined };
+  const afresh = { strikes: 0, outage: undefined, losses: undefined, deaths: undefined, stop: undefined };
   const next = { ...carriedState(state), rules, maxTokens, ...afresh };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };

@@ -1,4 +1,5 @@
 import { hasTaken, isUnanswered, type Current } from '../../core/conversation/messages';
+import { INTERRUPTED } from '../../core/conversation/stop';
 import { runOf } from '../../core/ids';
 import { isCarried, type Execution } from '../../core/run/input';
 import { isOpen, type Report } from '../../core/run/report';
@@ -79,7 +80,7 @@ export const addresseesOf = ({ id, number = 1, others = [] }: Partial<Current> =
   ...others,
 ];
 
-const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
+const KEPT = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction', INTERRUPTED];
 
 /** A model call whose text, if it had any, is no part of the conversation. */
 export async function isDiscarded(event: JournalEvent): Promise<boolean> {

@@ -3,6 +3,7 @@ import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import type { Execution } from '../../core/run/input';
 import type { LiveText } from '../../core/run/protocol';
 import { isOpen, type Step } from '../../core/run/report';
+import { WORKER_SIGNALS } from '../../core/run/signals';
 import { kindOf } from '../journal/events';
 import type { FollowOptions, Journal } from '../journal/journal';
 import { closingStep } from '../run/runs';
@@ -89,6 +90,7 @@ const LOOK_MS = { model: 60, working: 180, waiting: 500 };
 
 /** The longest that a follower may leave between looks, by what is in flight. */
 export function lookEveryMs(description: Described): number {
+  if (description.memo.stopping) return LOOK_MS.model;
   if (description.beats().some(({ name }) => kindOf(name) === 'modelCall')) return LOOK_MS.model;
   return description.memo.status === 'waiting' ? LOOK_MS.waiting : LOOK_MS.working;
 }
@@ -97,6 +99,7 @@ type Told = { news: News; after: Position };
 
 export class Beats {
   private shown = { attempt: '', text: '' };
+  private askedFor?: string;
   private readonly calls = new Map<string, string | undefined>();
 
   constructor(private readonly want: { tools?: boolean }) {}
@@ -106,6 +109,7 @@ export class Beats {
     if (description?.status !== 'RUNNING' || position.at > description.length) return;
     for (const beat of description.beats()) {
       const kind = kindOf(beat.name);
+      if (kind === 'modelCall') this.ask(journal.store, description, await beat.details());
       const told =
         kind === 'modelCall'
           ? this.text(position, beat.activityId, await beat.details())
@@ -116,6 +120,14 @@ export class Beats {
       position = told.after;
       yield told;
     }
+  }
+
+  /** A worker sends text as it comes only once someone asks. A reader that may not signal gets it every few seconds. */
+  private ask(store: Store, { workflowId, memo }: Described, details: unknown): void {
+    const { attempt, onRequest } = (details ?? {}) as Partial<LiveText> & { onRequest?: true };
+    if (!onRequest || attempt === this.askedFor || attempt === memo.watched) return;
+    this.askedFor = attempt;
+    store.signal(workflowId, WORKER_SIGNALS.watched, attempt).catch(() => undefined);
   }
 
   private text(position: Position, activityId: string, details: unknown): Told | undefined {

@@ -3,6 +3,7 @@
 import { isSettings, POOL_SIGNALS, type PoolSettings, type PoolSummary } from '../../core/budget/pool';
 import { sentIn, type Receipt, type Sent } from '../../core/conversation/messages';
 import { resumptionIn, type Resumption } from '../../core/conversation/resumption';
+import { isBill, type Bill } from '../../core/conversation/stop';
 import { isAsk, isItemEnd, JOB_SIGNALS, type Ask, type ItemEnd } from '../../core/job/loan';
 import { isVerdict, type Verdict } from '../../core/people/decisions';
 import type { Memo } from '../../core/run/display';
@@ -16,7 +17,7 @@ import type {
   OutputOf,
 } from '../../core/run/protocol';
 import type { Report, Step } from '../../core/run/report';
-import { SIGNALS, steerOf } from '../../core/run/signals';
+import { SIGNALS, steerOf, WORKER_SIGNALS } from '../../core/run/signals';
 import { unpack } from '../../core/run/step-log';
 import { receiptWithFact, withFact, withFacts } from '../../core/run/upgrade';
 import type { Message } from '../../core/transcript/messages';
@@ -69,6 +70,8 @@ export type Began = Omit<StartEntry, 'kind' | 'input'> & {
 type Signal =
   | { kind: 'message'; sent: Lazy<Sent | undefined> }
   | { kind: 'resume'; resumption: Lazy<Resumption | undefined> }
+  | { kind: 'stop' }
+  | { kind: 'bill'; bill: Lazy<Bill | undefined> }
   | { kind: 'steer'; text: Lazy<string | undefined> }
   /** What it means depends on the calls that were waiting. See `decisionsIn`. */
   | { kind: 'decision'; verdict: Verdict; input: Lazy }
@@ -180,6 +183,10 @@ function signalOf(name: string, input: Lazy): Signal {
       };
     case SIGNALS.resume:
       return { kind: 'resume', resumption: () => input().then(resumptionIn) };
+    case SIGNALS.stop:
+      return { kind: 'stop' };
+    case WORKER_SIGNALS.billed:
+      return { kind: 'bill', bill: checked(isBill) };
     case SIGNALS.steer:
       return {
         kind: 'steer',
@@ -207,6 +214,9 @@ export const milestoneIn = async (event: JournalEvent): Promise<Milestone | unde
 export const receiptIn = async (event: JournalEvent): Promise<Receipt | undefined> =>
   event.kind === 'receipt' ? event.receipt() : undefined;
 
+export const billIn = async (event: JournalEvent): Promise<Bill | undefined> =>
+  event.kind === 'bill' ? event.bill() : undefined;
+
 export const steerIn = async (event: JournalEvent): Promise<string | undefined> =>
   event.kind === 'steer' ? event.text() : undefined;
 
@@ -224,10 +234,11 @@ export const stepsIn = async (event: JournalEvent): Promise<Step[]> =>
   (await checkpointIn(event))?.steps.map(unpack) ?? [];
 
 /** What is new to the model: the messages that it was sent, or that the run ended without sending. */
-export const messagesIn = async (event: JournalEvent): Promise<Message[]> =>
-  event.kind === 'modelCall'
-    ? (await event.input()).messages
-    : ((await milestoneIn(event))?.state?.pending ?? []);
+export async function messagesIn(event: JournalEvent): Promise<Message[]> {
+  if (event.kind === 'modelCall') return (await event.input()).messages;
+  const milestone = await milestoneIn(event);
+  return milestone?.state?.pending ?? milestone?.unsent ?? [];
+}
 
 export async function replyOf(call: ModelCall): Promise<ModelReply | undefined> {
   const outcome = await call.output();

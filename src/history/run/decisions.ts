@@ -77,6 +77,8 @@ export async function decisionsIn(
       if (event.kind !== 'ended')
         for (const each of held) if (!each.edit || isMeant(each)) each.confirmed = true;
       if (!receipt && !(await leavesWaiting(event))) return sofar(true);
+    } else if (event.kind === 'stop') {
+      return sofar(true);
     } else if (event.kind === 'message') {
       const sent = await event.sent();
       const isNew =

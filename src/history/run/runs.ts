@@ -1,3 +1,4 @@
+import { billed } from '../../core/conversation/stop';
 import { messageTaken, passedOver } from '../../core/conversation/transitions';
 import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { pendingOf, requestIn, waitingFor } from '../../core/people/decisions';
@@ -23,6 +24,7 @@ import { saidIn } from '../../core/transcript/messages';
 import { sentAmong, unreadSteers } from '../conversation/messages';
 import {
   among,
+  billIn,
   checkpointIn,
   milestoneIn,
   replyOf,
@@ -63,7 +65,7 @@ export async function readExecution(
   const { description, journal, input, replaced } = found;
   const { checkpoint, milestone, since, text } = await readTail(journal, want.text);
   const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
-  const state = first && caughtUp(first, checkpoint, text);
+  const state = first && (await among(since, billIn)).reduce(billed, caughtUp(first, checkpoint, text));
   const agent = String(input?.agent);
 
   let standing =

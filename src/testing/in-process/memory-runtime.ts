@@ -49,7 +49,9 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
 
     return async (cancellable: boolean): Promise<TaskOutcome> => {
       const unwanted = new AbortController();
+      const stop = new AbortController();
       const listeners = [
+        execution.on('signal', () => execution.memo?.stopping && stop.abort()),
         execution.on('close', () => unwanted.abort('The worker was shut down.')),
         execution.on('cancel', () => cancellable && unwanted.abort('The run was cancelled.')),
       ];
@@ -66,6 +68,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
             input: decoded,
             here,
             unwanted: unwanted.signal,
+            stopped: stop.signal,
             onHeartbeat,
             heartbeatTimeoutMs,
           });

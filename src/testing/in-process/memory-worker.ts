@@ -12,6 +12,7 @@ export interface ActivityTask {
   here: ContextRef;
   /** Aborts when the workflow no longer wants it, with a sentence that says why. */
   unwanted: AbortSignal;
+  stopped: AbortSignal;
   heartbeatTimeoutMs: number;
   onHeartbeat: (details: () => unknown) => void;
 }
@@ -54,9 +55,13 @@ export class MemoryWorker {
     private readonly clock: VirtualClock,
   ) {}
 
-  run({ name, input, here, unwanted, onHeartbeat, heartbeatTimeoutMs }: ActivityTask): Promise<TaskOutcome> {
+  run({ name, input, here, unwanted, stopped, onHeartbeat, heartbeatTimeoutMs }: ActivityTask): Promise<TaskOutcome> {
     const { clock, store } = this;
     const cancelled = new AbortController();
+    const stop = new AbortController();
+    const onStop = () => stop.abort();
+    if (stopped.aborted) onStop();
+    stopped.addEventListener('abort', onStop);
     let givenUp = false;
     const isVirtual = VIRTUAL.includes(name);
     const host: Host = {
@@ -64,10 +69,11 @@ export class MemoryWorker {
       site: this.site,
       // A signal may take time to arrive.
       store: isVirtual
-        ? store
+        ? { ...store, signal: (...sent) => (this.available ? store.signal(...sent) : Promise.resolve(false)) }
         : { ...store, signal: (...sent) => store.signal(...sent).finally(clock.letPass()) },
       clock: isVirtual ? clock : clock.withRealDeadlines,
       cancelled: cancelled.signal,
+      stopped: stop.signal,
       draining: cancelled.signal,
       idle: (ms, signal) => clock.sleepHeld(ms, signal),
       stillWanted: () => Promise.resolve(!givenUp && !unwanted.aborted),
@@ -87,13 +93,14 @@ export class MemoryWorker {
       const lose = (thawMs: number) => {
         this.running.delete(lose);
         unwanted.removeEventListener('abort', onUnwanted);
+        stopped.removeEventListener('abort', onStop);
         clock.after(heartbeatTimeoutMs, () => {
           givenUp = true;
           resolve({ error: new Error('Activity task timed out') });
         });
-        const stop = () => cancelled.abort('The worker was shut down.');
-        if (thawMs > 0) clock.after(thawMs, stop);
-        else stop();
+        const end = () => cancelled.abort('The worker was shut down.');
+        if (thawMs > 0) clock.after(thawMs, end);
+        else end();
       };
       const finish = (outcome: TaskOutcome) => {
         release?.();

@@ -1,0 +1,52 @@
+import { within } from '../clock';
+import { mistake, UsageError } from '../core/errors';
+import { isJob } from '../core/ids';
+import { isOpen } from '../core/run/report';
+import { SIGNALS } from '../core/run/signals';
+import { conversationOf } from '../history/conversation/replies';
+import { tail } from '../history/follow/follow';
+import { among, milestoneIn } from '../history/journal/events';
+import { newestOfAnyKind } from '../history/journal/executions';
+import type { Place } from '../history/journal/journal';
+import { parentOf, readExecution } from '../history/run/runs';
+import type { Store } from '../history/store';
+
+/** A reply ends well within this, unless it has no worker, or a call with an effect has to finish first. */
+const PROMPT_MS = 2000;
+
+/** False if no reply was under way. With `waits`, it gives the reply a moment to end. */
+export async function stopReply(
+  store: Store,
+  id: string,
+  { by, waits }: { by?: string; waits: boolean },
+): Promise<boolean> {
+  if (by !== undefined && typeof by !== 'string')
+    throw new UsageError(`Cannot stop "${id}": by must be text, such as a name.`);
+  const latest = await newestOfAnyKind(store, id);
+  if (isJob(latest)) throw onlyConversations(id, 'a job');
+  const view = await readExecution(store, latest, { text: false });
+  const parent = parentOf(view);
+  if (parent) throw new UsageError(`Cannot stop "${id}": it is a subagent. Stop or cancel "${parent}".`);
+  if (!isOpen(view.report)) return false;
+  if (!latest.memo.conversation && !(await conversationOf(view))) throw onlyConversations(id, 'a single task');
+
+  const { workflowId, runId, length: at } = latest;
+  if (!(await store.signal(workflowId, SIGNALS.stop, { by }))) return false;
+  if (!waits || view.noWorker) return true;
+  const leave = new AbortController();
+  // The stop is in the history by now, so a failure to see it take hold is none of the stop's.
+  const ended = replyEnds(store, { workflowId, runId, at }, leave.signal).catch(() => undefined);
+  await within(store.clock, PROMPT_MS, ended, () => leave.abort());
+  return true;
+}
+
+async function replyEnds(store: Store, from: Place, signal: AbortSignal): Promise<void> {
+  for await (const { events } of tail(store, from, { signal }))
+    if ((await among(events, milestoneIn)).some(({ standing }) => !isOpen(standing))) return;
+}
+
+const onlyConversations = (id: string, what: string) =>
+  mistake(`Cannot stop "${id}": it is ${what}, and only a conversation has replies to stop. To end it,`, {
+    code: `use client.cancel("${id}").`,
+    cli: `use loopfuse cancel ${id}.`,
+  });

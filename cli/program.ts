@@ -103,7 +103,7 @@ const forJobs = [
     'items of a job to run at once (default: 10, or 1000 in batches)',
   ).argParser(wholeNumber),
 ];
-const by = new Option('--by <name>', 'who decided, for the record');
+const by = new Option('--by <name>', 'who did this, for the record');
 const servedHere = [
   agentFile('the agent file; without it, an assistant that can read the current folder'),
   new Option('--name <agent>', 'which agent of the file to run (default: the first)'),

@@ -93,6 +93,8 @@ export async function callModel(
             atMost: input.soft ? undefined : atMostFor(start, route, maxTokens),
           };
           prefixes.of(route.model, context.prompt).cached(clock.now(), context.prompt.ttl);
+          // So that a watcher can ask for the text before it comes, and a crash is charged no more than `atMost`.
+          if (!side) host.showLive();
           answered.add(provider);
           pass.accepted(headers && provider.rateLimits?.(headers));
           stopTimer = clock.after(HEALTHY_STREAM_MS, () => pass.succeeded());

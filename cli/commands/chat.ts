@@ -37,7 +37,7 @@ export default async function chat(flags: RunFlags): Promise<number> {
   try {
     await local.serveUntil(async () => {
       if (isInteractive()) {
-        tell('/attach FILE adds an image or a PDF to your next message. Ctrl-D leaves.\n', colors.dim);
+        tell('/attach FILE adds an image or a PDF to your next message. Ctrl-C stops a reply. Ctrl-D leaves.\n', colors.dim);
         if (earlier) await conversation.catchUp(await client.show(id)).catch(tellMistake);
         await talk(conversation, signal);
       } else {
@@ -75,10 +75,12 @@ function tellMistake(error: unknown): void {
   tell(typable(error.cliMessage ?? error.message), colors.yellow);
 }
 
-/** Neither signal cancels: a reply that is under way goes on when the person comes back. */
+/** At a terminal, Ctrl-C stops a reply. Otherwise a signal leaves, and the reply goes on when the person comes back. */
 function leaveOnSignals(local: LocalWorker, conversation: Conversation): void {
   process.once('SIGTERM', () => local.leave.abort(EXIT.SIGTERM));
-  process.once('SIGINT', () => {
+  process.on('SIGINT', function onCtrlC() {
+    if (isInteractive() && conversation.stop()) return;
+    process.off('SIGINT', onCtrlC);
     local.warn('\nLeaving once any call in progress has finished. Press Ctrl-C again to leave now.');
     local.leave.abort(EXIT.SIGINT);
     process.once('SIGINT', () => {

@@ -1,4 +1,5 @@
 // A conversation as `chat` holds it: what a line means, and how a reply is shown.
+import { sleep } from '../../src/clock';
 import { UsageError } from '../../src/core/errors';
 import { privateQueue } from '../../src/core/ids';
 import { requestIn } from '../../src/core/people/decisions';
@@ -18,6 +19,7 @@ export class Conversation {
   exitCode = 0;
   isCancelled = false;
   hasBegun = false;
+  private reply?: { isStopping: boolean };
 
   constructor(
     private readonly id: string,
@@ -42,6 +44,22 @@ export class Conversation {
     if (!attach[1]) throw new UsageError('Name the image or the PDF: /attach FILE');
     this.attachments.add(typedPath(attach[1]));
     tell(`${plural(this.attachments.count, 'file')} will go with your next message.`, colors.dim);
+  }
+
+  /** Stops the reply under way. False if there is none, or it is being stopped already. */
+  stop(): boolean {
+    const { reply, local } = this;
+    if (!reply || reply.isStopping) return false;
+    reply.isStopping = true;
+    local.warn('\nStopping the reply. Press Ctrl-C again to leave.');
+    void this.stopOnceSent(reply);
+    return true;
+  }
+
+  /** The message may still be on its way, and there is nothing to stop until it has arrived. */
+  private async stopOnceSent(reply: object): Promise<void> {
+    const { client, store } = this.local.session;
+    while (this.reply === reply && !(await client.stop(this.id).catch(() => false))) await sleep(store.clock, 100);
   }
 
   sayGoodbye(): void {
@@ -75,20 +93,21 @@ export class Conversation {
 
   private async attend(first?: Attending['first']): Promise<void> {
     const onEndOfInput = () => this.local.leave.abort();
-    const report = await this.local.attend({ detail: 'brief', first, onEndOfInput });
+    this.reply = { isStopping: false };
+    const report = await this.local.attend({ detail: 'brief', first, onEndOfInput }).finally(() => (this.reply = undefined));
     this.isCancelled = report.status === 'cancelled';
     if (!isInteractive()) {
       this.exitCode = finish(report, this.flags) || this.exitCode;
       return;
     }
     if (this.flags.json) printJson(report);
-    if (report.status !== 'answered') return this.explain(report);
+    if (report.status !== 'answered' && report.reason !== 'interrupted') return this.explain(report);
     if (!this.flags.json) print(report.text);
     tell(`${spendText(report.spend)}\n`, colors.dim);
   }
 
   private recall(report: Report): void {
-    if (report.status === 'answered') tell(`Last said: ${report.text}\n`);
+    if (report.status === 'answered' || report.reason === 'interrupted') tell(`Last said: ${report.text}\n`);
     else this.explain(report);
   }
 

@@ -1,7 +1,7 @@
 import { textOf } from '../../src/core/transcript/messages';
 import { chatHandler } from '../../src/http';
 import { echo, hasResult, saidIn } from '../support/chat';
-import { call, serving } from '../support/in-process';
+import { call, serving, tool } from '../support/in-process';
 
 const STORY = Array.from({ length: 200 }, (_, at) => `word${at}`).join(' ');
 const slowly = { text: STORY, chunkMs: 200 };
@@ -74,7 +74,7 @@ test('a cancel closes a stream that a stop left running', () =>
 test('a call with an effect finishes, and the next one never starts', async () => {
   const paid = [];
   let stop;
-  const tools = { pay: { description: 'Pays.', effect: 'once', run: async ({ n }) => (paid.push(n), await stop(), 'paid') } };
+  const tools = { pay: tool(async ({ n }) => (paid.push(n), await stop(), 'paid'), { effect: 'once' }) };
   const calls = [1, 2].map((n) => ({ name: 'pay', input: { n } }));
   await serving({ script: on({ calls }), tools }, async ({ client, agent, model, world }) => {
     stop = () => world.store.signal('c', 'stop', {});
@@ -87,7 +87,7 @@ test('a call with an effect finishes, and the next one never starts', async () =
 
 test('a call that only reads is given up', async () => {
   let stop;
-  const tools = { look: { description: 'Looks.', effect: 'read', run: () => new Promise(() => stop()) } };
+  const tools = { look: tool(() => new Promise(() => stop())) };
   await serving({ script: on(call('look')), tools }, async ({ client, agent, world }) => {
     stop = () => world.store.signal('c', 'stop', {});
     expect((await client.send(agent, 'c', 'go')).reason).toBe('interrupted');
@@ -96,7 +96,7 @@ test('a call that only reads is given up', async () => {
 
 test('a call that waits for approval is withdrawn', async () => {
   const run = jest.fn();
-  const tools = { pay: { description: 'Pays.', approval: true, run } };
+  const tools = { pay: tool(run, { approval: true }) };
   await serving({ script: on(call('pay')), tools }, async ({ client, agent }) => {
     expect((await client.send(agent, 'c', 'go')).status).toBe('waiting');
     await client.stop('c');
@@ -109,7 +109,7 @@ test('a call that waits for approval is withdrawn', async () => {
 
 test.each([
   ['a wait to retry', 1000, { status: 429, headers: { 'retry-after': '50' } }],
-  ['an outage', 600_000, { status: 529 }],
+  ['an outage', 100_000, { status: 529 }],
 ])('%s is cut short', (_, ms, error) =>
   serving({ script: on({ error }) }, async (rig) => {
     const began = rig.world.clock.now();
@@ -122,12 +122,12 @@ test.each([
 test('a subagent is stopped too, and charged its bill', () => {
   const script = (cue) =>
     last(cue) === 'dig' ? { ...slowly, calls: [{ name: 'look' }] } : on(call('digger', { task: 'dig' }))(cue);
-  const look = { description: 'Looks.', effect: 'read', run: jest.fn() };
+  const look = tool();
   const digger = { name: 'digger', description: 'Digs.', model: 'claude-haiku-4-5', tools: { look } };
   return serving({ script, subagents: [digger] }, async (rig) => {
     const report = await stopAfter(500, rig);
     expect(report).toMatchObject({ reason: 'interrupted', spend: { unconfirmedUsd: 0 } });
-    expect([rig.model.requests.length, look.run.mock.calls.length]).toEqual([2, 0]);
+    expect([rig.model.requests.length, look.runs.length]).toEqual([2, 0]);
   });
 });
 

@@ -5,7 +5,7 @@ import { sleep } from '../../clock';
 import { messageOf } from '../../core/errors';
 import { WORKFLOW_TYPE } from '../../core/ids';
 import { startOptions } from '../../core/run/display';
-import { heartbeatTimeoutFor, type ActivityName } from '../../core/run/protocol';
+import { heartbeatTimeoutFor, type ActivityName, type LiveText } from '../../core/run/protocol';
 import { CANCELLED } from '../../core/run/report';
 import type { Store } from '../../history/store';
 import { asReceived, type MemoryExecution } from './execution';
@@ -74,8 +74,10 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
           });
       for (const stop of listeners) stop();
       await cluster.travel();
+      const { text, offset } = (execution.beats.get(here.activityId)?.details?.() ?? {}) as Partial<LiveText>;
       execution.beats.delete(here.activityId);
-      if ('error' in outcome || !execution.isOpen) return deliver(outcome);
+      if ('error' in outcome) return deliver({ ...outcome, details: { text, offset } });
+      if (!execution.isOpen) return never;
       const output = execution.store(outcome.output);
       execution.append({ kind: 'result', key, output });
       return { output: await output() };
@@ -143,7 +145,7 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
       const outcome = await attempt(true);
       return 'output' in outcome
         ? (outcome.output as never)
-        : { lost: messageOf(outcome.error), activityId, elapsedMs: 0 };
+        : { lost: messageOf(outcome.error), activityId, details: outcome.details, elapsedMs: 0 };
     },
     async runChild(id, input, taskQueue = ownQueue) {
       if (cluster.latest(id)) throw new Error(`Workflow execution already started: ${id}`);

@@ -17,7 +17,7 @@ export interface ActivityTask {
   onHeartbeat: (details: () => unknown) => void;
 }
 
-export type TaskOutcome = { output: unknown } | { error: unknown };
+export type TaskOutcome = { output: unknown } | { error: unknown; details?: unknown };
 
 const SLOW_MS = 500;
 

@@ -2,6 +2,7 @@ import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { Conversation, Current, Stop } from '../conversation/messages';
 import type { BillDue } from '../conversation/stop';
+import type { FormerTool } from '../deploys/once-tools';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';
 import { runOf } from '../ids';
@@ -19,7 +20,7 @@ import { withoutFacts, type Container, type Message, type StopDetails } from '..
 import { referencesIn } from '../transcript/tool-references';
 import type { Labels } from './labels';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
-import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
 
 /** An agent whose `onWaiting` is to be called, with its own run's vars. */
@@ -50,6 +51,8 @@ interface ProgressFields {
   message?: Current;
   /** Absent when there are none. */
   billsDue?: BillDue[];
+  /** The rules that a report shows, once a deploy has changed them. */
+  reported?: Pick<Rules, 'soft' | 'fallback'>;
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
   stopDetails?: StopDetails;
@@ -76,6 +79,12 @@ interface StateFields extends ProgressFields {
   /** The nearest run above a subagent that has `onWaiting`. */
   listener?: Listener;
   rules: Rules;
+  /** That of the agent which the rules and the prompt come from. Absent before format 3. */
+  edition?: Edition;
+  /** It has been resumed, and has yet to take its worker's agent. */
+  agentDue?: true;
+  /** The `once` tools that deploys have changed or removed. */
+  formerTools?: FormerTool[];
   vars?: RunVars;
   labels?: Labels;
   /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
@@ -131,12 +140,12 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message, billsDue } = progress;
+  const { lastWarning, onFallback, container, message, reported, billsDue } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
   const { needed, stopDetails } = progress;
   const ofEnding = withoutUndefined({ needed, stopDetails });
-  return { ...always, lastWarning, onFallback, container, message, billsDue, ...ofEnding };
+  return { ...always, lastWarning, onFallback, container, message, reported, billsDue, ...ofEnding };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

@@ -29,7 +29,7 @@ const kill = ({ child, done }) => (child.kill('SIGKILL'), done);
 
 onLinux('a process is provably dead only once it has ended, and only on its own machine', async () => {
   // The shell becomes a parent that never collects its child.
-  const script = `console.log(require('./dist/worker/identity').ownIdentity()); setTimeout(() => {}, 60000)`;
+  const script = `console.log(require('./dist/worker/take-over').ownIdentity()); setTimeout(() => {}, 60000)`;
   const parent = spawn('sh', ['-c', '"$0" -e "$1" & exec sleep 60', process.execPath, script], { cwd: ROOT });
   const identity = String((await once(parent.stdout, 'data'))[0]).trim();
   const pid = parseInt(identity);

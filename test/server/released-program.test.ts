@@ -7,6 +7,7 @@ import { start } from '../support/cli';
 /** The changelog's upgrade steps, as far as the program needs them. */
 const STEPS = [
   ['unit.ts', /idempotencyKey: 'key'/g, "$&, vars: {}, runId: 'run', callId: 'call', progress() {}"],
+  ['unit.ts', /(?<=\n +)message: '',/g, "$& fact: { code: 'answered' },"],
   [
     'types.ts',
     'task: string): Promise<Report<T>>',

@@ -2,11 +2,11 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import { hash } from '../src/core/ids';
 import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
-import type { Step } from '../src/core/run/report';
+import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -25,6 +25,7 @@ import { Prefixes, type ModelOptions } from './model/prepare';
 import { anthropicProvider } from './providers/anthropic';
 import type { ModelClient } from './providers/anthropic/client';
 import type { Provider } from './providers/provider';
+import { refresh } from './refresh';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
 import { Setups } from './setups';
@@ -132,15 +133,10 @@ export function buildActivities(
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
-    async prepareMessage({ agent: name, scope, known }, host) {
-      const agent = agents.get(name);
-      try {
-        const { instructions = '' } = (agent && (await setups.of(agent, host, scope))) ?? {};
-        return hash(instructions) === known ? {} : { instructions };
-      } catch (error) {
-        return refusalFor(error, redact, host.clock.now());
-      }
-    },
+    prepareMessage: (input, host) =>
+      refresh({ ...toolbox, bounds: provider.bounds }, input, host).catch((error) =>
+        refusalFor(error, redact, host.clock.now()),
+      ),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);
@@ -162,8 +158,14 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      continueFrom(host, input.source);
+      continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
+    },
+
+    async rewind(input, host) {
+      const past = await rewind(host.store, currentRun(host), input);
+      const isReusable = await contexts.isReusable(host, past.context, input.progress.context);
+      return isReusable ? past : { ...past, copy: { ...past.copy } };
     },
 
     // Its input is the record, and Temporal has stored that already.
@@ -176,7 +178,10 @@ export function buildActivities(
       return Promise.resolve();
     }),
 
-    readReport: async ({ id }, { store }) => (await readRun(store, id)).report,
+    async readReport({ id, figuresOnly }, { store }) {
+      const { report } = await readRun(store, id, { text: !figuresOnly });
+      return figuresOnly ? figuresOf(report) : report;
+    },
     checkSearchable: (_, host) => checkSearchable(host),
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 

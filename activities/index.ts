@@ -6,6 +6,7 @@ import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -160,8 +161,14 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      continueFrom(host, input.source);
+      continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
+    },
+
+    async rewind(input, host) {
+      const past = await rewind(host.store, currentRun(host), input);
+      const isReusable = await contexts.isReusable(host, past.context, input.progress.context);
+      return isReusable ? past : { ...past, copy: { ...past.copy } };
     },
 
     // Its input is the record, and Temporal has stored that already.

@@ -293,11 +293,31 @@ export interface PageRequest {
   source: ContextRef;
   offset: number;
   /** The source is another run's context, of this size. It goes on under the prompt of `frozen`. */
-  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds };
+  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds; otherModel?: true };
   /** The pages copied so far. */
   onto?: ContextRef;
   /** A caller started this execution, and may have done so before. */
   checkId?: boolean;
+}
+
+export interface RewindRequest {
+  /** The id of the message that is replaced. */
+  to: string;
+  /** How the conversation stands now. */
+  progress: Progress;
+  pending: Message[];
+  model: string;
+}
+
+/** How it stood before that message, with word of what has been done since. */
+export interface Rewound extends Pick<Progress, 'context' | 'size'> {
+  /** The context is another execution's, or had another prompt or model, so it must begin a new prefix. */
+  copy?: { otherModel?: true };
+  /** Retention deleted the message's execution before it was archived, so the model can only be told. */
+  isUncut?: true;
+  pending: Message[];
+  /** The calls since then that are `once` for each message, as calls of the replacement. */
+  effects: Effects;
 }
 
 /** Written before a wait and at the end, so that the history tells how the run stands without a worker. */
@@ -371,6 +391,7 @@ export interface Activities extends JobActivities {
   /** False if there is no such pool. */
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
+  rewind(input: RewindRequest): Promise<Rewound>;
   recordMilestone(input: Milestone): Promise<void>;
   /** A pool outlives its runs, so it asks for the report without anything that was said. */
   readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;

@@ -29,6 +29,7 @@ import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entri
 const KINDS = {
   freezeAgent: 'agentFrozen',
   copyContext: 'contextCopied',
+  rewind: 'rewound',
   prepareMessage: 'agentChecked',
   countTokens: 'preparation',
   callModel: 'modelCall',

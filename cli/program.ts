@@ -103,7 +103,7 @@ const forJobs = [
     'items of a job to run at once (default: 10, or 1000 in batches)',
   ).argParser(wholeNumber),
 ];
-const by = new Option('--by <name>', 'who decided, for the record');
+const by = new Option('--by <name>', 'who did this, for the record');
 const servedHere = [
   agentFile('the agent file; without it, an assistant that can read the current folder'),
   new Option('--name <agent>', 'which agent of the file to run (default: the first)'),
@@ -193,6 +193,7 @@ command(
   ...common,
 );
 command('cancel <id>', 'end a run or a job', ...common);
+command('stop <id>', "end a conversation's reply, and leave the conversation open", by, ...common);
 command('delete <id>', 'erase a run, a conversation or a job for good, with all that it stored', ...common);
 command('steer <id> <text>', "add a message at a run's next turn", ...common);
 command(

@@ -1,4 +1,5 @@
 import { rewindDue } from '../src/core/conversation/replace';
+import { stoppedBy } from '../src/core/conversation/stop';
 import { isCrowded } from '../src/core/files/transitions';
 import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
@@ -75,6 +76,8 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
     case 'ask-again':
       run.apply(askedAgain, move);
       return undefined;
+    case 'interrupted':
+      return stoppedBy(run.state.stop);
     case 'go-on':
       return undefined;
   }

@@ -4,6 +4,7 @@ import { makePoolIfNew, type PoolChoice } from '../client/pools';
 import type { Replace } from '../client/replace';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
+import { stopReply } from '../client/stop';
 import { UsageError } from '../core/errors';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
@@ -71,6 +72,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
       if (route.kind === 'messages') return await chat.messages(request);
+      if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
@@ -124,6 +126,11 @@ class Chat {
   async file(sha256: string): Promise<Buffer> {
     if (!(await this.open())) throw new Refusal(404, 'There is no such chat.');
     return storedFile(this.store, this.id, sha256);
+  }
+
+  async stop(): Promise<Response> {
+    if (await this.open()) await stopReply(this.store, this.id, { by: this.access.by, waits: false });
+    return new Response(null, { status: 204, headers: NO_STORE });
   }
 
   async resume(replay: boolean): Promise<Response> {

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Page, PageRequest } from '../../src/core/run/protocol';
 import { sizeOf } from '../../src/core/text';
 import type { Context, ContextRef } from '../../src/core/transcript/context';
-import { sizeUnderPrompt, underPrompt } from '../../src/core/transcript/prefix';
+import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../../src/core/transcript/prefix';
 import { packPrompt, readContext } from '../../src/history/transcript/transcript';
 import type { Host } from '../host';
 
@@ -38,10 +38,19 @@ export class Contexts {
     this.cache.delete(executionId);
   }
 
+  /** Whether the run can go on from an earlier context as it is. */
+  async isReusable(host: Host, earlier: ContextRef, current: ContextRef): Promise<boolean> {
+    if (earlier.runId !== current.runId) return false;
+    const { prompt } = await this.load(host, current);
+    return isSamePrompt(prompt, (await this.load(host, earlier)).prompt);
+  }
+
   /** Copies the next page of another execution's context. Returning it is what puts it in this history. */
   async copyPage(host: Host, { source, offset, onto, fork }: PageRequest): Promise<Page> {
     const loaded = await this.load(host, source);
-    const whole = fork ? underPrompt(loaded, (await this.load(host, onto ?? fork.frozen)).prompt) : loaded;
+    const whole = fork
+      ? underPrompt(loaded, (await this.load(host, onto ?? fork.frozen)).prompt, fork)
+      : loaded;
     const { prompt, messages } = whole;
     let bytes = onto ? 0 : this.measure(prompt);
     let end = offset;

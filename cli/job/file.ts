@@ -28,12 +28,12 @@ export async function readItemFile(path: string): Promise<ItemFile> {
   const text = unfenced(textOf(await bytesOf(path, name), name));
   if (!isJson(path, text)) {
     const { rows, columns, skipped } = readTable(text, name);
-    const { items, places } = placedItems(rows, 'row', name);
+    const { items, places } = await placedItems(rows, 'row', name);
     return { items, origin: { cells: true, columns, places }, ignored: [], skipped };
   }
   const ignored = new Set<string>();
   const { unit, rows } = jsonRows(text, name);
-  const { items, places } = placedItems(withPlainKeys(rows, ignored), unit, name);
+  const { items, places } = await placedItems(withPlainKeys(rows, ignored), unit, name);
   return { items, origin: unit === 'line' ? { places } : {}, ignored: [...ignored], skipped: [] };
 }
 
@@ -52,7 +52,7 @@ function isJson(path: string, text: string): boolean {
   return 'value' in first && isRecord(first.value);
 }
 
-function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
+async function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
   const stretches: Places['stretches'] = [];
   function* named(): Generator<Row> {
     let at = 0;
@@ -64,7 +64,7 @@ function placedItems(rows: Iterable<NumberedRow>, unit: string, name: string) {
       yield { where: `${unit} ${number}`, ...content };
     }
   }
-  const items = itemsOf(named(), name);
+  const items = await itemsOf(named(), name);
   return { items, places: { unit, stretches: stretches.slice(0, MOST_STRETCHES) } };
 }
 

@@ -89,7 +89,7 @@ describe('replies', () => {
       ),
   );
 
-  test('a message that is posted again is billed once, and regenerate gives the same reply', () =>
+  test('a message that is posted again is billed once, and gets the same reply', () =>
     chatting({ script: echo, context: { rolloverEvents: 50 } }, async ({ open, model, world, stored }) => {
       const [chat, twin] = [open(), open()];
       await Promise.all([chat, twin].map((each) => each.sendMessage(said('m0', 'zero'))));
@@ -98,12 +98,9 @@ describe('replies', () => {
       expect(world.executions.length).toBeGreaterThan(1);
       const all = chat.messages;
       expect(await stored()).toEqual(all);
-      await chat.regenerate();
-      expect(chat.messages).toEqual(all);
-      await chat.regenerate({ messageId: 'm1' });
-      expect(chat.messages).toEqual(all.slice(0, 4));
-      await chat.sendMessage({ text: 'changed', messageId: 'm1' });
-      expect(chat.error.message).toContain('cannot be changed');
+      const late = open();
+      await late.sendMessage(said('m1', 'n1'));
+      expect(late.messages).toEqual(all.slice(2, 4));
       expect(model.requests).toHaveLength(12);
     }));
 
@@ -196,9 +193,9 @@ describe('messages', () => {
       expect(texts(chat.messages)).toEqual(['', 'Seen.', 'Thanks', 'Seen.']);
       expect(filesIn(model.requests.at(-1).body.messages)).toEqual([photo, invoice].map(digest));
       const messages = await validateUIMessages({ messages: await stored() });
-      expect(messages[0].parts.map(({ data }) => data)).toEqual([
-        { kind: 'image' },
-        { kind: 'document', name: 'bill' },
+      expect(messages[0].parts).toMatchObject([
+        { type: 'file', mediaType: 'image/png', filename: 'a.jpg' },
+        { type: 'file', mediaType: 'application/pdf', filename: 'bill' },
       ]);
     }));
 
@@ -207,8 +204,8 @@ describe('messages', () => {
       const chat = open();
       const large = attached(png({ bytes: 4 * MB + 1 }));
       for (const [files, why] of [
-        [[attached(Buffer.from('a,b'), 'list.csv')], /"list.csv": it is not a PNG/],
-        [[attached(png({ width: 8001, height: 1 }), 'wide.png')], /"wide.png": .*8000 px/],
+        [[attached(Buffer.alloc(3), 'list.csv')], /"list.csv": it is not a PNG/],
+        [[attached(png().subarray(0, 900), 'cut.png')], /"cut.png": .*damaged/],
         [[large, large], /8 MB in all/],
       ]) {
         await chat.sendMessage({ text: 'Look', files });

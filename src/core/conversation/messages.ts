@@ -10,10 +10,18 @@ import { contentProblem, type Content } from '../transcript/content';
 export const MAX_SENT_BYTES = 256 * 1024;
 export const MAX_MESSAGE_ID = 200;
 
+export interface Stop {
+  by?: string;
+  /** How many messages were waiting when it came. */
+  behind?: number;
+}
+
 /** A message, as the signal `send` carries it. */
 export interface Sent {
   messageId: string;
   content: Content;
+  /** The id of an earlier message. This one takes the place of that, and of all after it. */
+  replaces?: string;
   /** The hash of the sender's `vars`, if it gave any. */
   vars?: string;
   /** New totals, from this message on. */
@@ -26,15 +34,27 @@ export interface Sent {
   nonce?: string;
   /** The sender's span. */
   traceparent?: string;
+  /** Set by the run, when the reply is stopped before it has begun. */
+  stop?: Stop;
+}
+
+/** A message that has been taken. */
+export interface Held extends Sent {
+  /** A later message has taken its place. */
+  replaced?: true;
+  /** What it replaces has left the context. */
+  rewound?: true;
 }
 
 export interface Conversation {
-  /** A mark of each message that has been taken. */
+  /** A mark of each message that has been taken, in order. */
   taken: string[];
+  /** Those that have left that list because an earlier one was replaced, and those of the replacements. */
+  retired?: string[];
   /** Those that the run has not come to, oldest first. */
-  waiting: Sent[];
+  waiting: Held[];
   /** Those that the latest reply is to, or the next one will be. */
-  answering: Sent[];
+  answering: Held[];
   /** How many of those, from the end, have yet to join a request. */
   unread: number;
   /** How many messages after the first have joined a request. */
@@ -83,7 +103,7 @@ export const turnedAway = (fact: Fact): Omit<Receipt, 'of'> => ({ refused: say(f
 export const markOf = (messageId: string): string => hash(messageId, 12);
 
 export const hasTaken = (conversation: Conversation | undefined, messageId: string): boolean =>
-  conversation?.taken.includes(markOf(messageId)) ?? false;
+  [conversation?.taken, conversation?.retired].some((marks) => marks?.includes(markOf(messageId)));
 
 export function isUnanswered(conversation: Conversation | undefined, id: string): boolean {
   const { waiting, answering, between } = conversation ?? NO_MESSAGES;
@@ -99,6 +119,7 @@ export function isAhead(conversation: Conversation | undefined, id: string): boo
 const SENT_KEYS = [
   'messageId',
   'content',
+  'replaces',
   'vars',
   'limits',
   'labels',
@@ -130,7 +151,9 @@ export const areLimits = (limits: unknown): limits is Partial<RunLimits> =>
 export function sentIn(input: unknown): Sent | { problem: string } {
   if (!isRecord(input) || !isMessageId(input.messageId))
     return { problem: 'It must be like { "messageId": "m1", "content": "..." }.' };
-  const { messageId, content, vars, limits, nonce } = input;
+  const { messageId, content, replaces, vars, limits, nonce } = input;
+  if (replaces !== undefined && !isMessageId(replaces))
+    return { problem: 'Its "replaces" must be the id of an earlier message.' };
   const problem = contentProblem('message', content, MAX_SENT_BYTES);
   if (problem) return { problem };
   if (limits !== undefined && !areLimits(limits))
@@ -144,6 +167,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
   return {
     messageId,
     content,
+    replaces,
     vars,
     limits,
     labels,

@@ -1,6 +1,7 @@
 // What the workflow and the activities say to each other. Histories keep these shapes for good, and the
 // readers in src/history depend on them: add fields, but never rename or repurpose one.
 import type { Charge } from '../budget/cost';
+import type { Amount } from '../budget/ledger';
 import type { LoanRequest } from '../budget/pool';
 import type { Alias, FormerTool, OnceTool } from '../deploys/once-tools';
 import type { JobActivities } from '../job/protocol';
@@ -140,6 +141,8 @@ export type GateAnswer = Timed<{ ready: boolean; fault?: ModelFault }>;
 export type ModelOutcome = ({ reply: ModelReply } | { fault: ModelFault }) & {
   /** The messages that the worker marked for the cache. */
   marks?: number[];
+  /** It was stopped, and the worker will signal its bill. */
+  billFollows?: { attempt: string; atMost?: Amount };
 };
 
 /** An attempt that is on its way in a message batch of `size` requests. */
@@ -172,6 +175,10 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   ticket?: Ticket;
   /** Server tools add to the input while a call runs. */
   soft?: true;
+  /** The model is in the middle of a turn, which a part of a reply cannot close. */
+  paused?: true;
+  /** Nothing is sent. This is what a stopped attempt had said when its worker was lost, and becomes the reply. */
+  said?: string;
   /** That of the workflow. Absent before format 3. */
   format?: number;
 }
@@ -291,11 +298,31 @@ export interface PageRequest {
   source: ContextRef;
   offset: number;
   /** The source is another run's context, of this size. It goes on under the prompt of `frozen`. */
-  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds };
+  fork?: { frozen: ContextRef; size: ContextSize; bounds?: Bounds; otherModel?: true };
   /** The pages copied so far. */
   onto?: ContextRef;
   /** A caller started this execution, and may have done so before. */
   checkId?: boolean;
+}
+
+export interface RewindRequest {
+  /** The id of the message that is replaced. */
+  to: string;
+  /** How the conversation stands now. */
+  progress: Progress;
+  pending: Message[];
+  model: string;
+}
+
+/** How it stood before that message, with word of what has been done since. */
+export interface Rewound extends Pick<Progress, 'context' | 'size'> {
+  /** The context is another execution's, or had another prompt or model, so it must begin a new prefix. */
+  copy?: { otherModel?: true };
+  /** Retention deleted the message's execution before it was archived, so the model can only be told. */
+  isUncut?: true;
+  pending: Message[];
+  /** The calls since then that are `once` for each message, as calls of the replacement. */
+  effects: Effects;
 }
 
 /** Written before a wait and at the end, so that the history tells how the run stands without a worker. */
@@ -310,6 +337,8 @@ export interface Milestone {
   callers?: string[];
   /** How many endings the run recorded before this. A trace tells its invocations apart by it. */
   endings?: number;
+  /** After a stop: the last turn's results, which no request has carried yet. */
+  unsent?: Message[];
   /** The reply has ended, but another message is waiting, so the run goes on. */
   more?: true;
   /** The calls of the turn that `standing` says are waiting: for each pending id, the model's id of the call. */
@@ -331,7 +360,7 @@ export const DEAD_WORKER_FAILURE = 'loopfuse.deadWorker';
 /** A dead worker is noticed after two missed heartbeats and this much more. */
 export const HEARTBEAT_SLACK_MS = 6000;
 
-/** Cancellation arrives in the answer to a heartbeat, so this sets how soon a cancel takes hold. */
+/** A tool's interval, from which every timeout follows. A model call beats less often within the same timeout. */
 export const HEARTBEAT_MS = 1000;
 
 export const heartbeatTimeoutFor = (everyMs = HEARTBEAT_MS): number => 2 * everyMs + HEARTBEAT_SLACK_MS;
@@ -367,6 +396,7 @@ export interface Activities extends JobActivities {
   /** False if there is no such pool. */
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
+  rewind(input: RewindRequest): Promise<Rewound>;
   recordMilestone(input: Milestone): Promise<void>;
   /** A pool outlives its runs, so it asks for the report without anything that was said. */
   readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;

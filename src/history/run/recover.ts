@@ -5,6 +5,7 @@ import { rulesChanged } from '../../core/deploys/transitions';
 import { childIdOf } from '../../core/ids';
 import { leftUnanswered } from '../../core/model/transitions';
 import { callAttempted, callsAnswered, effectsInherited } from '../../core/run/calls';
+import type { Execution } from '../../core/run/input';
 import type { AgentChange } from '../../core/run/protocol';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { inboxRecovered } from '../../core/run/transitions';
@@ -78,11 +79,11 @@ export async function effectsOf(store: Store, id: string): Promise<Effects> {
 }
 
 /** The same for a run that may be a conversation, with the calls of earlier messages that it has since forgotten. */
-export async function everyEffect(store: Store, view: RunView): Promise<Effects> {
+export async function everyEffect(store: Store, view: RunView, since?: Execution): Promise<Effects> {
   if (!view.state) return {};
   const { state } = await recover(store, view, view.state);
   let all = state;
-  for (const execution of state.message ? await lineage(store, view.journal.execution) : []) {
+  for (const execution of state.message ? await lineage(store, view.journal.execution, since) : []) {
     const { attempts, handedBack } = await scan(new Journal(store, execution), state.context, lostCall(''));
     all = handedBack.reduce(effectsInherited, all);
     for (const { sideEffect, result } of attempts) all = callAttempted(all, sideEffect, result);
@@ -108,6 +109,13 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
     const change = isCheckpointed ? await changeIn(activity) : undefined;
     if (change) changes.unshift(change);
     if (change?.prefix?.context.activityId === tip) tip = change.from.activityId;
+    if (activity.kind === 'contextCopied' && activity.activityId === tip)
+      tip = (await activity.input()).source.activityId;
+    const past = activity.kind === 'rewound' ? await activity.output() : undefined;
+    if (past) handedBack.push(past.effects);
+    // What was sent before that has been replaced.
+    if (past?.context.activityId === tip && isCheckpointed && !advanced)
+      [sent, advanced] = [sent ?? past.pending, true];
     isCheckpointed ||= (await checkpointIn(activity)) !== undefined;
     if (activity.kind === 'modelCall' && !advanced) {
       advanced = activity.activityId === tip;

@@ -1,3 +1,4 @@
+import { billed } from '../../core/conversation/stop';
 import { messageTaken, passedOver } from '../../core/conversation/transitions';
 import { resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { pendingOf, requestIn, waitingFor } from '../../core/people/decisions';
@@ -31,6 +32,7 @@ import { saidIn } from '../../core/transcript/messages';
 import { sentAmong, unreadSteers } from '../conversation/messages';
 import {
   among,
+  billIn,
   checkpointIn,
   milestoneIn,
   replyOf,
@@ -73,7 +75,8 @@ export async function readExecution(
   const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
   // A message may have added labels since the start.
   const labels = labelsIn(checkpoint?.message && description.memo) ?? first?.labels ?? labelsOf(input);
-  const state = first && { ...caughtUp(first, checkpoint, text), labels };
+  const state =
+    first && (await among(since, billIn)).reduce(billed, caughtUp({ ...first, labels }, checkpoint, text));
   const agent = String(input?.agent);
 
   let standing =

@@ -110,7 +110,7 @@ export class Operations {
       for (const event of await journal.all()) state = await withToolsOf(state, event);
       this.state = state;
     }
-    this.external = calls.filter(({ name }) => toolOf(state!, name)?.external);
+    this.external = calls.filter(({ name }) => toolOf(state, name)?.external);
     for (const [at, call] of calls.entries()) {
       if (!toolOf(state, call.name)?.subagent) continue;
       const id = childIdOf(run, call.name, turn, at, bookOf(state).longestChildId);

@@ -110,6 +110,15 @@ test('a conversation that is terminated after a deploy goes on from where it was
     expect(JSON.stringify(last().body.messages).match(/One|Two|Three/g)).toEqual(['One', 'Two', 'Three']);
   }));
 
+test('a message from before a deploy that is edited after it meets the new agent', () =>
+  chatting({}, async ({ agent, client, say, deploy, last }) => {
+    await say('One.');
+    await client.send(agent, 'chat', 'Two.', { messageId: 'two' });
+    deploy({ instructions: 'Be brief.' });
+    await client.send(agent, 'chat', 'Too.', { messageId: 'two', replace: true });
+    expect([last().body.system, last().body.messages.length]).toEqual(['Be brief.', 3]);
+  }));
+
 test.each([
   ['is renamed', 'repay', { order, amount }, {}, { order: 'A', amount: 5 }],
   ['gains a key', 'refund', { order, amount }, { key: ['order'] }, { order: 'A', amount: 6 }],

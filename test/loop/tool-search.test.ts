@@ -178,7 +178,7 @@ test('a found tool outlasts compactions, rollovers, a crash and a resume', () =>
     async ({ client, agent, model, world, worker, addWorker }) => {
       expect(await client.run(agent, 'Go.', { id: 'run' })).toMatchObject({ reason: 'turns' });
       worker.crash();
-      addWorker({ ...agent, toolSearch: false });
+      addWorker();
       await client.resume('run', { limits: { turns: 20 } });
       expect(await client.wait('run')).toMatchObject({ status: 'answered' });
 

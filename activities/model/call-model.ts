@@ -77,6 +77,14 @@ export async function callModel(
     host.showLive();
   }
 
+  /** The rest of a long thought reaches a page with the whole reply. */
+  function hearThinking(text: string) {
+    const { thinking = '' } = live;
+    if (!input.reasoning || side || host.stopped.aborted || thinking.length > 2 * LIVE_CHARACTERS) return;
+    live.thinking = thinking + text;
+    host.showLive();
+  }
+
   async function send({ context, request }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
     const abort = new AbortController();
@@ -86,6 +94,7 @@ export async function callModel(
         signal: abort.signal,
         idleMs,
         onText: hear,
+        onThinking: hearThinking,
         onStart(start, headers) {
           const seen = chargeFor({ usage: start.usage }, route);
           begun = {

@@ -62,6 +62,7 @@ export interface SendOptions {
   /** The stream has begun, and this is what it says of the input. */
   onStart: (start: Metered, headers?: Headers) => void;
   onText: (text: string) => void;
+  onThinking?: (text: string) => void;
 }
 
 /** One rate limit, as a response reported it. What the response left out is NaN. */

@@ -66,6 +66,7 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
     vars: input.vars && varsHash(input.vars),
     limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
     nonce: randomUUID(),
+    reasoning: input.reasoning,
     traceparent: input.traceparent,
   });
   const sent = replace ? await asReplacement(store, id, view, said, replace) : said;

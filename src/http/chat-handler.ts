@@ -32,6 +32,8 @@ export interface ChatHandlerOptions {
   agent: string | Agent;
   /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
+  /** Also sends the model's thinking, which can repeat its instructions. */
+  reasoning?: boolean;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
   /** A shared budget that must also cover each new conversation, unless `authorize` gives one. */
@@ -42,7 +44,7 @@ export interface ChatHandlerOptions {
   onError?: (error: unknown) => void;
 }
 
-const OPTIONS = ['client', 'agent', 'authorize', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];
+const OPTIONS = ['client', 'agent', 'authorize', 'reasoning', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];
 
 /** The SDK posts the whole history, files included. This holds three messages with all the files that they may have. */
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
@@ -65,12 +67,14 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
 
   const connected = client ? () => Promise.resolve(client) : onDemand();
 
+  const reasoning = options.reasoning === true || undefined;
+
   return async (request) => {
     try {
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
+      const chat = new Chat({ ...options, client: await connected(), onError }, { ...accessOf(access), reasoning });
       if (route.kind === 'messages') return await chat.messages(request);
       if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
@@ -111,7 +115,7 @@ class Chat {
 
   constructor(
     private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'client' | 'onError'>>,
-    private readonly access: ChatAccess,
+    private readonly access: ChatAccess & { reasoning?: true },
   ) {
     this.store = options.client['store'];
     this.id = access.id;
@@ -155,6 +159,7 @@ class Chat {
     const { messageId, from, nonce, reply } = await deliver(store, id, {
       ...input,
       messageId: message.id,
+      reasoning: this.access.reasoning,
       replace,
     }).catch((error: unknown) => {
       throw (error instanceof UsageError && refusalFor(error.code)) || error;
@@ -210,7 +215,7 @@ class Chat {
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {
     const { store, id, access } = this;
     return eventStream(
-      (signal) => read({ store, id, from, signal, mayApprove: access.mayApprove }),
+      (signal) => read({ store, id, from, signal, mayApprove: access.mayApprove, reasoning: access.reasoning }),
       this.options.onError,
     );
   }

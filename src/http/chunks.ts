@@ -22,12 +22,17 @@ interface Call {
   providerExecuted: boolean;
 }
 
+export type Source =
+  | { type: 'source-url'; sourceId: string; url: string; title?: string }
+  | { type: 'source-document'; sourceId: string; mediaType: string; title: string };
+
 export type Chunk =
+  | Source
   | { type: 'start'; messageId: string }
   | { type: 'start-step' | 'finish-step' }
-  | { type: 'text-start'; id: string; providerMetadata?: object }
-  | { type: 'text-delta'; id: string; delta: string }
-  | { type: 'text-end'; id: string }
+  | { type: 'text-start' | 'reasoning-start'; id: string; providerMetadata?: object }
+  | { type: 'text-delta' | 'reasoning-delta'; id: string; delta: string }
+  | { type: 'text-end' | 'reasoning-end'; id: string }
   | (Call & { type: 'tool-input-available'; toolName: string; input: unknown })
   | (Call & { type: 'tool-output-available'; output: unknown; preliminary?: true })
   | (Call & { type: 'tool-output-error'; errorText: string })
@@ -55,15 +60,19 @@ export function addTo(parts: Part[], chunk: Chunk): void {
     const part = parts.findLast((each) => each.toolCallId === toolCallId);
     return part && Object.assign(part, { preliminary: undefined, output: undefined }, fields);
   };
-  const text = () => parts.findLast(({ type }) => type === 'text')!;
+  const kind = chunk.type.startsWith('reasoning') ? 'reasoning' : 'text';
+  const text = () => parts.findLast(({ type }) => type === kind)!;
   switch (chunk.type) {
     case 'start-step':
       return void parts.push({ type: 'step-start' });
     case 'text-start':
-      return void parts.push({ type: 'text', text: '', providerMetadata: chunk.providerMetadata });
+    case 'reasoning-start':
+      return void parts.push({ type: kind, text: '', providerMetadata: chunk.providerMetadata });
     case 'text-delta':
+    case 'reasoning-delta':
       return void (text().text = String(text().text) + chunk.delta);
     case 'text-end':
+    case 'reasoning-end':
       return void (text().state = 'done');
     case 'tool-input-available': {
       const { toolName, ...fields } = chunk;
@@ -86,6 +95,8 @@ export function addTo(parts: Part[], chunk: Chunk): void {
       return void change(chunk.toolCallId, { ...fields, state: type.replace('tool-', '') });
     }
     case 'data-outcome':
+    case 'source-url':
+    case 'source-document':
     case 'data-spend':
     case 'data-stop':
       return void parts.push(chunk);

@@ -17,7 +17,7 @@ import { REPLY_PREFIX } from './reply';
 export async function messagesOf(
   store: Store,
   id: string,
-  caller: { vars?: object; mayApprove?: boolean },
+  caller: { vars?: object; mayApprove?: boolean; reasoning?: boolean },
 ): Promise<UiMessage[]> {
   const [replies, vars] = [new Replies(caller), varsHash(caller.vars)];
   const unanswered = new Map<string, Sent>();

@@ -7,7 +7,8 @@ import type { Position } from '../history/follow/cursor';
 import type { Look } from '../history/follow/follow';
 import { Beats, within } from '../history/follow/live';
 import { newsOf } from '../history/follow/news';
-import { checkpointIn, milestoneIn, type JournalEvent } from '../history/journal/events';
+import { checkpointIn, milestoneIn, replyOf, type JournalEvent } from '../history/journal/events';
+import { sourcesIn, thinkingIn, thinkingSoFar } from './asides';
 import type { UiMessage } from './chunks';
 import { Reply } from './reply';
 
@@ -27,7 +28,7 @@ export class Replies {
   private readonly beats = new Beats({ tools: true });
 
   constructor(
-    private readonly caller: { mayApprove?: boolean },
+    private readonly caller: { mayApprove?: boolean; reasoning?: boolean },
     private readonly had?: (id: string) => UiMessage | undefined,
   ) {}
 
@@ -35,6 +36,7 @@ export class Replies {
     const { execution } = look.journal;
     this.position = within(execution, this.position);
     for (const event of look.events) await this.hear(execution, event);
+    if (this.caller.reasoning) this.current?.reply.think(await thinkingSoFar(look, this.position.at));
     for await (const { news, after } of this.beats.since(this.position, look)) {
       this.current?.reply.hear(news);
       this.position = after;
@@ -73,7 +75,14 @@ export class Replies {
     if (checkpoint) this.comeTo(addresseesOf(checkpoint.message));
     const { current } = this;
     if (!current) return;
-    if (!discarded) for (const each of news) if (!('result' in each)) current.reply.hear(each);
+    if (!discarded) {
+      const said = event.kind === 'finished' && event.activity.kind === 'modelCall' && (await replyOf(event.activity));
+      // Only a summary has a size.
+      const content = said && !said.size ? said.content : [];
+      if (this.caller.reasoning) current.reply.think(thinkingIn(content));
+      for (const each of news) if (!('result' in each)) current.reply.hear(each);
+      for (const source of sourcesIn(content)) current.reply.cite(source);
+    }
 
     if (event.kind === 'stop') current.stoppedAt ??= current.ending ? undefined : event.time;
     if (event.kind === 'toolCall') current.reply.running((await event.input()).call.id);

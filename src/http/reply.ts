@@ -2,7 +2,7 @@
 import { isPoolStop } from '../core/run/limits';
 import type { PendingApproval, Report, Spend, Standing } from '../core/run/report';
 import type { CallMade, CallResult, News, TurnText } from '../history/follow/news';
-import type { Chunk, Part, UiMessage } from './chunks';
+import type { Chunk, Part, Source, UiMessage } from './chunks';
 import { errorTextOf, outcomeOf, type Outcome } from './outcomes';
 import { plainly, WORDS } from './words';
 
@@ -27,6 +27,9 @@ interface Step {
   /** The browser has later steps too. */
   past: boolean;
   textOpen?: boolean;
+  /** What the browser has of its thinking. Null if it brought the step with it, and so has all. */
+  thought?: string | null;
+  thoughtOpen?: boolean;
   attempt?: { id: string; text: string };
   complete?: boolean;
 }
@@ -38,6 +41,7 @@ export class Reply {
   private readonly calls = new Map<string, Call>();
   private readonly hadSteps: string[] = [];
   private readonly hadCalls = new Map<unknown, Part>();
+  private readonly sources = new Set<unknown>();
   private step?: Step;
   private steps = 0;
   private spend?: Spend;
@@ -48,6 +52,7 @@ export class Reply {
     for (const part of had?.parts ?? []) {
       if (part.type === 'step-start') this.hadSteps.push('');
       if (part.type === 'text') this.hadSteps.push((this.hadSteps.pop() ?? '') + String(part.text));
+      if (part.sourceId) this.sources.add(part.sourceId);
       if (part.toolCallId) this.hadCalls.set(part.toolCallId, part);
     }
   }
@@ -72,6 +77,25 @@ export class Reply {
         providerExecuted: true,
       });
     }
+  }
+
+  /** The thinking so far of the model's current reply. A retry that thinks otherwise gets a part of its own. */
+  think(whole: string): void {
+    if (whole === '') return;
+    const step = this.currentStep();
+    const { thought = '' } = step;
+    if (thought === null || thought.startsWith(whole)) return;
+    const goesOn = whole.startsWith(thought);
+    if (!goesOn) this.closeThought();
+    this.begin();
+    if (!step.thoughtOpen) this.send({ type: 'reasoning-start', id: this.textId });
+    this.send({ type: 'reasoning-delta', id: this.textId, delta: whole.slice(goesOn ? thought.length : 0) });
+    Object.assign(step, { thought: whole, thoughtOpen: true });
+  }
+
+  cite(source: Source): void {
+    if (!this.sources.has(source.sourceId)) this.send(source);
+    this.sources.add(source.sourceId);
   }
 
   /** A call is shown only once it runs or waits. The SDK sends no decision while another part is unsettled. */
@@ -156,13 +180,18 @@ export class Reply {
     this.finish(status === 'failed' ? 'error' : 'other', status === 'failed' ? message : undefined);
   }
 
-  private text({ attempt, text, added, done }: TurnText): void {
+  private currentStep(): Step {
     if (!this.step || this.step.complete) {
       this.leaveStep();
       const had = this.hadSteps[this.steps++];
       this.step = { begun: had !== undefined, shown: had ?? '', past: this.steps < this.hadSteps.length };
+      if (had !== undefined) this.step.thought = null;
     }
-    const { step } = this;
+    return this.step;
+  }
+
+  private text({ attempt, text, added, done }: TurnText): void {
+    const step = this.currentStep();
     const whole = done ? text : (step.attempt?.id === attempt ? step.attempt.text : '') + added;
     Object.assign(step, { attempt: { id: attempt, text: whole }, complete: done });
     // A retry that says the same again just goes on where the browser is.
@@ -185,6 +214,7 @@ export class Reply {
   private say(delta: string, providerMetadata?: object): void {
     if (delta === '') return;
     const step = this.begin();
+    this.closeThought();
     if (!step.textOpen) this.send({ type: 'text-start', id: this.textId, providerMetadata });
     this.send({ type: 'text-delta', id: this.textId, delta });
     Object.assign(step, { textOpen: true, shown: step.shown + delta });
@@ -238,7 +268,14 @@ export class Reply {
     return step;
   }
 
+  private closeThought(): void {
+    if (!this.step?.thoughtOpen) return;
+    this.send({ type: 'reasoning-end', id: this.textId });
+    this.step.thoughtOpen = false;
+  }
+
   private closeText(): void {
+    this.closeThought();
     if (!this.step?.textOpen) return;
     this.send({ type: 'text-end', id: this.textId });
     this.step.textOpen = false;

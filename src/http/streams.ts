@@ -20,6 +20,7 @@ export interface Reading {
   from?: Place;
   signal: AbortSignal;
   mayApprove?: boolean;
+  reasoning?: boolean;
 }
 
 /** The reply to one message, until it ends or waits for a person. `nonce` is that of a sending just made. */

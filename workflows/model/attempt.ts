@@ -39,6 +39,7 @@ export function attempter(
     messages: withoutFacts(messages),
     route: routeOf(run.state),
     effort: onFallback ? undefined : rules.effort,
+    reasoning: run.state.conversation?.reasoning,
     aside: side,
   };
   const reserve = reserver(run, { ...request, context });

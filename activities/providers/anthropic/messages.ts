@@ -48,7 +48,7 @@ export function paramsOf(
 export async function send(
   client: ModelClient,
   request: ProviderRequest,
-  { signal, idleMs, onStart, onText }: SendOptions,
+  { signal, idleMs, onStart, onText, onThinking }: SendOptions,
 ): Promise<Completion> {
   const events = client.messages.stream(paramsOf(client, request), {
     ...requestOptions(client, idleMs),
@@ -62,6 +62,7 @@ export async function send(
     if (event.type === 'message_delta') iterations = (event.usage as Usage | undefined)?.iterations;
   });
   events.on('text', (text) => onText(text));
+  events.on('thinking', (text) => onThinking?.(text));
   const message = await events.finalMessage();
   return completionOf({ ...message, usage: Object.assign({ iterations }, message.usage) });
 }

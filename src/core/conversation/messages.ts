@@ -27,6 +27,8 @@ export interface Sent {
   limits?: Partial<RunLimits>;
   /** Tells one sending of a message from another. */
   nonce?: string;
+  /** As in a run's input, from this message on. */
+  reasoning?: true;
   /** The sender's span. */
   traceparent?: string;
   /** Set by the run, when the reply is stopped before it has begun. */
@@ -60,6 +62,8 @@ export interface Conversation {
   endedAs?: string;
   /** How many steers it left unread. They wait for the next message, since it would end in the same way for them. */
   steersLeft?: number;
+  /** A page shows its thinking. This stays on, since each change would cost the prompt cache. */
+  reasoning?: true;
   /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
 }
@@ -116,6 +120,7 @@ const SENT_KEYS = [
   'vars',
   'limits',
   'nonce',
+  'reasoning',
   'traceparent',
 ] satisfies (keyof Sent)[];
 
@@ -157,6 +162,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
     vars,
     limits,
     nonce: isMessageId(nonce) ? nonce : undefined,
+    ...(input.reasoning === true && { reasoning: true }),
     traceparent,
   } as Sent;
 }

@@ -63,6 +63,7 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
   return changed(state, {
     taken: taken.slice(-mostTaken),
     retired: retired?.slice(-mostTaken),
+    ...(sent.reasoning && { reasoning: true }),
     answering,
     waiting: [...waiting, { messageId, content, replaces, limits, traceparent }],
   });
@@ -70,7 +71,7 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
 
 /** The task of a run that `send` began is its first message. */
 export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
-  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true });
+  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true, ...(first.reasoning && { reasoning: true }) });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });
 }

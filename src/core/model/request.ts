@@ -20,8 +20,12 @@ export interface RequestBody extends Pick<Prompt, 'system' | 'tools'> {
   model: string;
   messages: Message[];
   output_config?: { effort?: Effort; format?: OutputFormat };
+  thinking?: { type: 'adaptive'; display: 'summarized' };
   tool_choice?: { type: 'none' };
 }
+
+/** These think unasked, and keep the words back. To ask an earlier model for them would turn its thinking on. */
+const THINKS = /claude-[a-z]+-[5-9]\b/;
 
 /** Attachments are still references in it, and no message is marked for the cache. */
 export function requestFor(
@@ -41,6 +45,7 @@ export function requestFor(
     tools,
     messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
+    ...(request.reasoning && THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
 }

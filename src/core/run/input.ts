@@ -43,6 +43,8 @@ export interface RunInput {
   vars?: object;
   /** Short text to find the run by. It is not encrypted. */
   labels?: Labels;
+  /** Asks the model for its thinking in words, which costs no more but delays the first text. */
+  reasoning?: true;
   /** The span that the run's trace goes under, in the W3C's form. A client fills in the active one. */
   traceparent?: string;
 }
@@ -176,6 +178,7 @@ export const INPUT_KEYS = [
   'pool',
   'vars',
   'labels',
+  'reasoning',
   'traceparent',
 ] satisfies (keyof RunInput)[];
 

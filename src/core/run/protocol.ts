@@ -110,6 +110,8 @@ export interface ModelRequest {
   messages: Message[];
   route: ModelRoute;
   effort?: Rules['effort'];
+  /** A page shows the thinking. */
+  reasoning?: true;
   aside?: SideRequest;
 }
 
@@ -412,6 +414,8 @@ export interface LiveText {
   /** Where `text` starts in the attempt's whole text. */
   offset: number;
   text: string;
+  /** The start of the thinking, if a page shows it. */
+  thinking?: string;
 }
 
 /** The prefix keeps these apart from a user's own activities on the same worker. */

@@ -100,7 +100,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
   if (!isOpening(input)) return state;
   return conversationBegun(
     state,
-    { messageId: input.firstMessageId, content: input.task },
+    { messageId: input.firstMessageId, content: input.task, ...(input.reasoning && { reasoning: true }) },
     input.laterMessages ?? [],
   );
 }

@@ -89,7 +89,7 @@ const labels = new Option('--label <name=value>', 'short text to find it by; rep
 const given = [
   vars,
   labels,
-  new Option('--attach <file>', 'add an image or a PDF; repeat it for more').argParser(
+  new Option('--attach <file>', 'add an image, a PDF or a text file; repeat it for more').argParser(
     (file, earlier: string[] = []) => [...earlier, file],
   ),
 ];

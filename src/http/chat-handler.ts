@@ -74,7 +74,10 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      const chat = new Chat({ ...options, client: await connected(), onError }, { ...accessOf(access), reasoning });
+      const chat = new Chat(
+        { ...options, client: await connected(), onError },
+        { ...accessOf(access), reasoning },
+      );
       if (route.kind === 'messages') return await chat.messages(request);
       if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
@@ -215,7 +218,8 @@ class Chat {
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {
     const { store, id, access } = this;
     return eventStream(
-      (signal) => read({ store, id, from, signal, mayApprove: access.mayApprove, reasoning: access.reasoning }),
+      (signal) =>
+        read({ store, id, from, signal, mayApprove: access.mayApprove, reasoning: access.reasoning }),
       this.options.onError,
     );
   }

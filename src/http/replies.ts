@@ -76,7 +76,8 @@ export class Replies {
     const { current } = this;
     if (!current) return;
     if (!discarded) {
-      const said = event.kind === 'finished' && event.activity.kind === 'modelCall' && (await replyOf(event.activity));
+      const said =
+        event.kind === 'finished' && event.activity.kind === 'modelCall' && (await replyOf(event.activity));
       // Only a summary has a size.
       const content = said && !said.size ? said.content : [];
       if (this.caller.reasoning) current.reply.think(thinkingIn(content));

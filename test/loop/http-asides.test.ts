@@ -16,7 +16,11 @@ const citations = [
   { type: 'page_location', document_index: 0, document_title: 'terms.pdf', cited_text: 'x' },
 ];
 const script = [
-  { ...call('refund'), thinking: 'It is due.', content: [{ type: 'text', text: 'By the terms.', citations }] },
+  {
+    ...call('refund'),
+    thinking: 'It is due.',
+    content: [{ type: 'text', text: 'By the terms.', citations }],
+  },
   { thinking: 'It went well.', text: 'Refunded.' },
 ];
 const all = [
@@ -48,7 +52,9 @@ test('thinking reaches the page while the model is at work, in a chat that began
   return chatting({ script: ['Hello.', slow], handler: { reasoning: true } }, async (rig) => {
     await rig.client.send(rig.agent, 'c1', 'Hi', { vars: { user: 'ann' } });
     const seen = [];
-    const chat = rig.open({ onChange: (message) => seen.push([rig.world.clock.now(), shown(message).join()]) });
+    const chat = rig.open({
+      onChange: (message) => seen.push([rig.world.clock.now(), shown(message).join()]),
+    });
     await chat.sendMessage({ text: 'Think' });
     expect(shown(chat.lastMessage)).toEqual(['reasoning: Let me see.', `text: ${slow.text}`]);
     expect(seen.find(([, parts]) => parts.includes('reasoning'))[0]).toBeLessThan(seen.at(-1)[0] - 500);

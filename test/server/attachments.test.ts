@@ -1,8 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { msToTs } from '@temporalio/common';
+import sharp from 'sharp';
 import { temporalStore } from '../../src/client/temporal/store';
 import { releaseFiles } from '../../src/history/files/files';
+import { chatHandler } from '../../src/http';
+import { API, browser } from '../support/browser-chat';
 import { loopfuse, project, start, withModel } from '../support/cli';
 import { digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
 import { call, client, rawHistory, ROOT, sharing, temporal, until } from '../support/harness';
@@ -82,4 +85,28 @@ test("a task's files are stored once, from a client or a workflow's input, and r
     await releaseFiles({ ...store, clock: { ...store.clock, now: () => Date.now() + 100 * 86_400_000 } });
     expect(await statuses()).toEqual(['TERMINATED', 'RUNNING']);
     expect(await store.getChunk(`absent#${id}`)).toBeUndefined();
+  }));
+
+test("a chat's photo, CSV and thinking show again after a reload", () =>
+  sharing({ script: [{ thinking: 'A list.', text: 'Seen.' }] }, async ({ agent, model }) => {
+    const id = randomUUID();
+    const handler = chatHandler({ client, agent, reasoning: true, authorize: () => ({ id }) });
+    const photo = await sharp(png({ width: 3000, height: 30 }))
+      .withMetadata({ orientation: 6 })
+      .jpeg()
+      .toBuffer();
+    const file = (data) => ({ type: 'file', mediaType: '', url: `data:;base64,${data.toString('base64')}` });
+    const chat = browser(handler);
+    await chat.sendMessage({ files: [photo, Buffer.from('\ufeffa,é', 'utf16le')].map(file) });
+
+    const get = (path) => handler(new Request(new URL(path, API)));
+    const [asked, reply] = await (await get(`${API}/c1`)).json();
+    const [shown, list] = await Promise.all(
+      asked.parts.map(async ({ url }) => Buffer.from(await (await get(url)).arrayBuffer())),
+    );
+    expect(await sharp(shown).metadata()).toMatchObject({ width: 20, height: 2000 });
+    expect([filesIn(model.requests[0].body.messages), `${list}`]).toEqual([[digest(shown)], 'a,é']);
+    for (const { parts } of [chat.lastMessage, reply])
+      expect(parts).toContainEqual(expect.objectContaining({ type: 'reasoning', text: 'A list.' }));
+    await client.cancel(id);
   }));

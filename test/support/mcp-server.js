@@ -24,6 +24,7 @@ const AWKWARD = [
   { name: 'ids', inputSchema: object({ 'ids[]': { type: 'array' }, definitions: string }, ['ids[]']) },
   { name: 'untyped', inputSchema: object({}), outputSchema: { properties: {} } },
   { name: 'hopeless', inputSchema: { type: 'string' } },
+  { name: 'research', inputSchema: object({}), execution: { taskSupport: 'required' } },
 ];
 
 const OLD_DRAFT = {

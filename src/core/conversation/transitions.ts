@@ -71,7 +71,12 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
 
 /** The task of a run that `send` began is its first message. */
 export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
-  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true, ...(first.reasoning && { reasoning: true }) });
+  const begun = changed(state, {
+    taken: [markOf(first.messageId)],
+    answering: [first],
+    idles: true,
+    ...(first.reasoning && { reasoning: true }),
+  });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });
 }
@@ -135,11 +140,14 @@ export function messagesRead(state: RunState): RunState {
 }
 
 export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
-  changed({ ...state, stop: undefined }, {
-    between: status === 'answered' ? 'answered' : 'ended',
-    endedAs: reason,
-    steersLeft: status === 'answered' ? undefined : state.inbox.length,
-  });
+  changed(
+    { ...state, stop: undefined },
+    {
+      between: status === 'answered' ? 'answered' : 'ended',
+      endedAs: reason,
+      steersLeft: status === 'answered' ? undefined : state.inbox.length,
+    },
+  );
 
 /** Between two replies: whether someone has said something that begins another. */
 export const hasNews = (state: RunState): boolean =>

@@ -45,7 +45,8 @@ export function requestFor(
     tools,
     messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
-    ...(request.reasoning && THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(request.reasoning &&
+      THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
 }

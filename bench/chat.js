@@ -1,4 +1,4 @@
-// A conversation through loopfuse/http, on the real server: `node bench/chat.js [latency|flat|bytes|crowd|idle]...`
+// A conversation through loopfuse/http, on the real server: `node bench/chat.js [latency|flat|bytes|crowd|idle|stop|beats]...`
 const { once } = require('node:events');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { serve } = require('@hono/node-server');
@@ -18,6 +18,12 @@ const firstTextAt = new Map();
 async function script({ request }) {
   const { content } = request.messages.at(-1);
   const text = typeof content === 'string' ? content : content.at(-1).text;
+  if (text.startsWith('long')) return { text: pieces(300), chunkMs: 100 };
+  if (text.startsWith('story')) return { text: pieces(60), chunkMs: 50 };
+  if (text.startsWith('timed')) {
+    firstTextAt.set(text, performance.now());
+    return { text: pieces(25), chunkMs: 200 };
+  }
   if (text.startsWith('quick')) return pieces(16);
   // So that the text does not begin in step with the handler's looks.
   await sleep(300 + Math.random() * 1200);
@@ -75,6 +81,47 @@ const PARTS = {
     const gaps = replies.flatMap(({ times }) => times.slice(1).map((at, before) => at - times[before]));
     console.log(
       `first text: ${spread(replies.map(({ firstMs }) => firstMs))}; between pieces: ${spread(gaps)}`,
+    );
+  },
+
+  async stop({ api, client, model }) {
+    const [before, delays] = [model.billedUsd, []];
+    for (let n = 0; n < 12; n++) {
+      const reply = say(api, 'stop', `story ${n}`);
+      await sleep(900 + Math.random() * 300);
+      delays.push(await timed(() => Promise.all([fetch(`${api}/stop/stop`, { method: 'POST' }), reply])));
+    }
+    await sleep(4000);
+    const [{ spend }, bill] = [await client.show('stop'), model.billedUsd - before];
+    console.log(`12 stops: charged ${(spend.usd / bill).toFixed(2)} of the bill; the stream ends in ${spread(delays)}`);
+  },
+
+  async beats({ api, address, client, model }) {
+    const connection = await Connection.connect({ address });
+    const request = { namespace: 'default', execution: { workflowId: await client.submit('scale', 'long') } };
+    const beats = new Set();
+    for (let run; !run?.workflowExecutionInfo.closeTime; await sleep(40)) {
+      run = await connection.workflowService.describeWorkflowExecution(request);
+      for (const { lastHeartbeatTime: time, heartbeatDetails } of run.pendingActivities)
+        if (heartbeatDetails) beats.add(JSON.stringify(time));
+    }
+    await connection.close();
+
+    const closes = [];
+    for (let n = 0; n < 5; n++) {
+      const id = await client.submit('scale', 'long');
+      await sleep(1800 + Math.random() * 300);
+      const began = Date.now();
+      await client.cancel(id);
+      await client.wait(id);
+      closes.push(model.requests.at(-1).abortedAt - began);
+    }
+    // Each piece is timed from when the model was due to send it.
+    const { times } = await say(api, 'beats', 'timed');
+    const lags = times.map((at, n) => at - firstTextAt.get('timed') - n * 200);
+    console.log(
+      `30 s unwatched: ${beats.size} heartbeats; a cancel closes the stream in ${spread(closes)}; ` +
+        `watched text, in ${times.length} of 25 pieces: ${spread(lags)}`,
     );
   },
 

@@ -34,7 +34,8 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
   const replacement = rewindDue(run.state);
-  if (replacement) return run.interruption ?? rewind(run, replacement);
+  // A message that is stopped still takes the other's place.
+  if (replacement) return (run.state.stop ? undefined : run.interruption) ?? rewind(run, replacement);
   const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;
   const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;

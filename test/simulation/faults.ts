@@ -1,4 +1,5 @@
 // What can go wrong. Each fault may strike at any boundary that it applies to.
+import { stopReply } from '../../src/client/stop';
 import { allowance, outage, OUTAGES } from '../support/provider';
 import { unlessRefused } from './person';
 
@@ -59,13 +60,16 @@ export const FAULTS = {
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
   message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
   edit: ({ episode, run }) => meanwhile(episode, () => run.chat.edit()),
+  // Not `client.stop`, which waits for the reply to end while the activity that it struck waits for this.
+  stop: ({ episode, run }) =>
+    interfere(episode, run, () => stopReply(episode.world.store, run.id, { waits: false })),
   'repeated message': ({ episode, run: { chat } }) =>
     meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
 };
 
 /** Kills are drawn more often, since they are what the promises are most about. */
 export function faultsFor({ chat }) {
-  const unfit = chat ? ['second submit'] : ['message', 'edit', 'repeated message'];
+  const unfit = chat ? ['second submit'] : ['stop', 'message', 'edit', 'repeated message'];
   return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
 }
 

@@ -17,6 +17,7 @@ import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
+import { fileResponse, servedAt, storedFile } from './files';
 import { messagesOf } from './messages';
 import { REPLY_PREFIX } from './reply';
 import { accessOf, routeOf, type ChatAccess } from './request';
@@ -70,8 +71,9 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'messages') return await chat.messages(request);
       if (route.kind === 'stop') return await chat.stop();
+      if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
@@ -115,8 +117,15 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(): Promise<Response> {
-    return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
+  async messages(request: Request): Promise<Response> {
+    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], {
+      headers: NO_STORE,
+    });
+  }
+
+  async file(sha256: string): Promise<Buffer> {
+    if (!(await this.open())) throw new Refusal(404, 'There is no such chat.');
+    return storedFile(this.store, this.id, sha256);
   }
 
   async stop(): Promise<Response> {
@@ -139,7 +148,7 @@ class Chat {
     const { store, id } = this;
     const { agent, taskQueue } = this.options;
     const { vars, labels, limits, pool = this.options.pool } = this.access;
-    const content = contentOf(message);
+    const content = await contentOf(message, (sha256) => this.file(sha256));
     const view = await this.open();
     const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
     await makePoolIfNew(store, pool);

@@ -132,7 +132,12 @@ export function buildActivities(
     recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
-    runTool: tellingSteps((input, host) => attempts.keep(host, unlessStopped(input, host, (host) => runTool(toolbox, input, host)))),
+    runTool: tellingSteps((input, host) =>
+      attempts.keep(
+        host,
+        unlessStopped(input, host, (host) => runTool(toolbox, input, host)),
+      ),
+    ),
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 

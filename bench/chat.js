@@ -93,7 +93,9 @@ const PARTS = {
     }
     await sleep(4000);
     const [{ spend }, bill] = [await client.show('stop'), model.billedUsd - before];
-    console.log(`12 stops: charged ${(spend.usd / bill).toFixed(2)} of the bill; the stream ends in ${spread(delays)}`);
+    console.log(
+      `12 stops: charged ${(spend.usd / bill).toFixed(2)} of the bill; the stream ends in ${spread(delays)}`,
+    );
   },
 
   async beats({ api, address, client, model }) {

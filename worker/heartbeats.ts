@@ -36,7 +36,10 @@ export class Heartbeats {
     this.isWatched = !lookout;
     this.timeoutMs = context.info.heartbeatTimeoutMs ?? heartbeatTimeoutFor();
     const everyMs = Math.max(HEARTBEAT_MS, (this.timeoutMs - HEARTBEAT_SLACK_MS) / 2);
-    this.timer = setInterval(() => this.beat(), lookout ? Math.max(everyMs, this.timeoutMs * QUIET_SHARE) : everyMs);
+    this.timer = setInterval(
+      () => this.beat(),
+      lookout ? Math.max(everyMs, this.timeoutMs * QUIET_SHARE) : everyMs,
+    );
     this.live = new LivePace(() => this.sendLive(), everyMs);
     if (context.cancellationSignal.aborted) this.onCancel();
     context.cancellationSignal.addEventListener('abort', () => this.onCancel());

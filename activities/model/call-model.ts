@@ -115,7 +115,8 @@ export async function callModel(
   /** What has been said becomes the reply. Thinking and calls are left out, since a part of either is of no use. */
   function soFar(fault: ModelFault): ModelOutcome {
     const open = isLeftRunning() ? stream : undefined;
-    if (open) lateBills.follow(host, { attempt: live.attempt, charge: open.charge, close: () => open.abort.abort() });
+    if (open)
+      lateBills.follow(host, { attempt: live.attempt, charge: open.charge, close: () => open.abort.abort() });
     const billFollows = open && { attempt: live.attempt, atMost: begun.atMost };
     if (!prepared || side || input.paused || said.trim() === '') return { fault, billFollows };
     const part: Completion = { stopReason: INTERRUPTED, content: [{ type: 'text', text: said }] };

@@ -9,6 +9,7 @@ export function unlessStopped(
   host: Host,
   run: (host: Host) => Promise<Timed<ToolOutcome>>,
 ): Promise<Timed<ToolOutcome>> {
-  if (host.stopped.aborted) return Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 });
+  if (host.stopped.aborted)
+    return Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 });
   return run(deed.effect === 'read' ? cancelledByStop(host) : host);
 }

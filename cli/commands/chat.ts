@@ -37,7 +37,10 @@ export default async function chat(flags: RunFlags): Promise<number> {
   try {
     await local.serveUntil(async () => {
       if (isInteractive()) {
-        tell('/attach FILE adds an image, a PDF or a text file to your next message. Ctrl-C stops a reply. Ctrl-D leaves.\n', colors.dim);
+        tell(
+          '/attach FILE adds an image, a PDF or a text file to your next message. Ctrl-C stops a reply. Ctrl-D leaves.\n',
+          colors.dim,
+        );
         if (earlier) await conversation.catchUp(await client.show(id)).catch(tellMistake);
         await talk(conversation, signal);
       } else {

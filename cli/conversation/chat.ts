@@ -59,7 +59,8 @@ export class Conversation {
   /** The message may still be on its way, and there is nothing to stop until it has arrived. */
   private async stopOnceSent(reply: object): Promise<void> {
     const { client, store } = this.local.session;
-    while (this.reply === reply && !(await client.stop(this.id).catch(() => false))) await sleep(store.clock, 100);
+    while (this.reply === reply && !(await client.stop(this.id).catch(() => false)))
+      await sleep(store.clock, 100);
   }
 
   sayGoodbye(): void {
@@ -94,7 +95,9 @@ export class Conversation {
   private async attend(first?: Attending['first']): Promise<void> {
     const onEndOfInput = () => this.local.leave.abort();
     this.reply = { isStopping: false };
-    const report = await this.local.attend({ detail: 'brief', first, onEndOfInput }).finally(() => (this.reply = undefined));
+    const report = await this.local
+      .attend({ detail: 'brief', first, onEndOfInput })
+      .finally(() => (this.reply = undefined));
     this.isCancelled = report.status === 'cancelled';
     if (!isInteractive()) {
       this.exitCode = finish(report, this.flags) || this.exitCode;

@@ -28,7 +28,8 @@ export async function stopReply(
   const parent = parentOf(view);
   if (parent) throw new UsageError(`Cannot stop "${id}": it is a subagent. Stop or cancel "${parent}".`);
   if (!isOpen(view.report)) return false;
-  if (!latest.memo.conversation && !(await conversationOf(view))) throw onlyConversations(id, 'a single task');
+  if (!latest.memo.conversation && !(await conversationOf(view)))
+    throw onlyConversations(id, 'a single task');
 
   const { workflowId, runId, length: at } = latest;
   if (!(await store.signal(workflowId, SIGNALS.stop, { by }))) return false;

@@ -82,8 +82,7 @@ function checked(chatId: string): string {
 
 async function readPost(request: Request, maxBytes: number): Promise<Route> {
   // A form on another site cannot send this type, though it can send the user's cookies.
-  if (!isJson(request.headers))
-    throw new Refusal(415, 'The request must be application/json.');
+  if (!isJson(request.headers)) throw new Refusal(415, 'The request must be application/json.');
   const { id: chatId, messages, messageId, trigger } = parsed(body, await readJson(request, maxBytes));
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
   const newest = parsed(message, named ?? messages.at(-1));

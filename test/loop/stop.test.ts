@@ -177,7 +177,9 @@ test('the route ends the stream, and the page has the same text after a reload',
     const stream = (await ask('', { ...post, body: JSON.stringify({ id: 'c', messages }) })).text();
     await sleep(700);
     expect((await ask('/other/stop', post)).status).toBe(403);
-    expect((await ask('/c/stop', { method: 'POST', headers: { 'sec-fetch-site': 'cross-site' } })).status).toBe(415);
+    expect(
+      (await ask('/c/stop', { method: 'POST', headers: { 'sec-fetch-site': 'cross-site' } })).status,
+    ).toBe(415);
     expect((await ask('/c/stop', { method: 'POST' })).status).toBe(204);
 
     const chunks = [...(await stream).matchAll(/^data: (\{.*)$/gm)].map(([, json]) => JSON.parse(json));

@@ -6,7 +6,13 @@ import { mayRisk } from '../../src/core/model/outage';
 import { FORMAT } from '../../src/core/run/format';
 import { overbilled } from '../../src/core/run/limits';
 import { capped, lostToOutage, reserved, settled, writtenOff } from '../../src/core/run/money';
-import type { LiveText, ModelAttempt, ModelOutcome, ModelReply, ModelRequest } from '../../src/core/run/protocol';
+import type {
+  LiveText,
+  ModelAttempt,
+  ModelOutcome,
+  ModelReply,
+  ModelRequest,
+} from '../../src/core/run/protocol';
 import type { Ending } from '../../src/core/run/report';
 import { routeOf } from '../../src/core/run/state';
 import type { SideRequest } from '../../src/core/transcript/context';
@@ -96,7 +102,12 @@ function attemptAt(run: Run, request: Request, maxTokens: number, deadlineMs: nu
 /** Makes a reply of what the last heartbeat of a lost attempt carried. It costs nothing. */
 async function keep(run: Run, request: Request, said: string): Promise<ModelReply | undefined> {
   const attempt = { ...attemptAt(run, request, 0, run.state.rules.timeouts.callMs), said };
-  const outcome = await run.runtime.runAtMostOnce('callModel', attempt, 'keep what was said', attempt.deadlineMs);
+  const outcome = await run.runtime.runAtMostOnce(
+    'callModel',
+    attempt,
+    'keep what was said',
+    attempt.deadlineMs,
+  );
   return 'reply' in outcome ? outcome.reply : undefined;
 }
 

@@ -23,9 +23,10 @@ export async function approve(run: Run, turn: TurnCall[]): Promise<boolean> {
     turnCall.awaitsApproval = false;
     if (decided?.verdict === 'deny') turnCall.blocked = refusal(says, 'denied', says.denied(decided.reason));
     else if (!decided && !withdrawn)
-      turnCall.blocked = (run.family.braked ?? run.state.stop)
-        ? notReached(says)
-        : refusal(says, 'expired', says.expired(waitMs));
+      turnCall.blocked =
+        (run.family.braked ?? run.state.stop)
+          ? notReached(says)
+          : refusal(says, 'expired', says.expired(waitMs));
   }
   return !withdrawn;
 }

@@ -37,7 +37,9 @@ const isCharge = (given: unknown) =>
   Object.keys(NO_CHARGE).every((key) => Number.isSafeInteger(given[key]) && Number(given[key]) >= 0);
 
 export const isBill = (given: unknown): given is Bill =>
-  isRecord(given) && typeof given.attempt === 'string' && (given.charge === undefined || isCharge(given.charge));
+  isRecord(given) &&
+  typeof given.attempt === 'string' &&
+  (given.charge === undefined || isCharge(given.charge));
 
 export const stoppedBy = ({ by }: Stop = {}): Ending =>
   stopped('interrupted', { code: 'interrupted', ...(by && { by }) });

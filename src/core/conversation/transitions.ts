@@ -134,11 +134,14 @@ export function messagesRead(state: RunState): RunState {
 }
 
 export const replyEnded = (state: RunState, { status, reason }: Ending): RunState =>
-  changed({ ...state, stop: undefined }, {
-    between: status === 'answered' ? 'answered' : 'ended',
-    endedAs: reason,
-    steersLeft: status === 'answered' ? undefined : state.inbox.length,
-  });
+  changed(
+    { ...state, stop: undefined },
+    {
+      between: status === 'answered' ? 'answered' : 'ended',
+      endedAs: reason,
+      steersLeft: status === 'answered' ? undefined : state.inbox.length,
+    },
+  );
 
 /** Between two replies: whether someone has said something that begins another. */
 export const hasNews = (state: RunState): boolean =>

@@ -67,7 +67,10 @@ export class Journal {
   /** Kept once any read has come to it, since it never changes. */
   private began?: Began & Placed;
 
-  constructor(readonly store: Store, { workflowId, runId }: Execution) {
+  constructor(
+    readonly store: Store,
+    { workflowId, runId }: Execution,
+  ) {
     this.execution = { workflowId, runId };
     this.entries = store.entries(this.execution);
   }

@@ -55,7 +55,15 @@ export class MemoryWorker {
     private readonly clock: VirtualClock,
   ) {}
 
-  run({ name, input, here, unwanted, stopped, onHeartbeat, heartbeatTimeoutMs }: ActivityTask): Promise<TaskOutcome> {
+  run({
+    name,
+    input,
+    here,
+    unwanted,
+    stopped,
+    onHeartbeat,
+    heartbeatTimeoutMs,
+  }: ActivityTask): Promise<TaskOutcome> {
     const { clock } = this;
     const store = storeFor(here, this.store);
     const cancelled = new AbortController();

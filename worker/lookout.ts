@@ -2,7 +2,7 @@
 // billed action. Reading the workflow's description is neither, and also tells of a stop and of a watcher.
 import type { Memo } from '../src/core/run/display';
 import type { ContextRef } from '../src/core/transcript/context';
-import { Journal } from '../src/history/journal/journal';
+import { wasStoppedSince } from '../src/history/conversation/replies';
 import type { Store } from '../src/history/store';
 
 /** `most` leaves a cancel the time to take hold within a second. */
@@ -43,10 +43,7 @@ export class Lookout {
 
   /** For an activity that waited for a worker: the workflow may not have seen a stop that came meanwhile. */
   async catchUp(): Promise<void> {
-    for await (const event of new Journal(this.store, this.here).backwards()) {
-      if (event.kind === 'stop') return this.stop.abort();
-      if ('activityId' in event && event.activityId === this.here.activityId) return;
-    }
+    if (await wasStoppedSince(this.store, this.here)) this.stop.abort();
   }
 
   close(): void {

@@ -30,7 +30,7 @@ test('what was said stays, and the next message does not wait for the stream, wh
     expect((await client.send(agent, 'c', 'next')).text).toBe('Re: next');
     expect(world.clock.now() - began).toBeLessThan(1500);
     const [, said, note] = model.requests.at(-1).body.messages;
-    expect([said.role, textOf(said.content)]).toEqual(['assistant', report.text.trim()]);
+    expect([said.role, textOf(said.content)]).toEqual(['assistant', report.text]);
     expect(textOf(note.content)).toContain('stopped your reply');
 
     await sleep(100_000);

@@ -17,7 +17,7 @@ test('a watcher asks for the text, a stop keeps it, and the bill follows when th
     const { reason, text } = await reply;
     expect([reason, text !== '' && STORY.startsWith(text)]).toEqual(['interrupted', true]);
     await client.send(agent, id, 'Still there?');
-    expect(textOf(model.requests[1].body.messages[1].content)).toBe(text.trim());
+    expect(textOf(model.requests[1].body.messages[1].content)).toBe(text);
     await until(async () => (await client.show(id)).spend.unconfirmedUsd === 0);
     expect((await client.show(id)).spend.usd).toBe(model.billedUsd);
   }));

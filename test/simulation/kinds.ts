@@ -87,12 +87,16 @@ export const SUBAGENT_KINDS = {
   charging: { reply: thenDone(call('pay', { n: 0 })) },
 };
 
+/** How a request for a summary begins once the model has met the others with calls. */
+const EXCERPT = /^user: /;
+
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export const taskOf = ({ messages }) => textOf(messages[0].content).split(/\s/);
+export const taskOf = ({ messages }) => textOf(messages[0].content).replace(EXCERPT, '').split(/\s/);
 
 export function replyTo(cue) {
   const { request, turn } = cue;
   const [kind, id] = taskOf(request);
   if (kind === 'chat') return talk(cue);
+  if (EXCERPT.test(textOf(request.messages[0].content))) return 'Nothing is done yet.';
   return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id, JSON.stringify(request.messages));
 }

@@ -1,4 +1,5 @@
 // A run that takes messages. Histories keep these shapes for good.
+import type { Amount } from '../budget/ledger';
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
 import { say, type Fact } from '../run/facts';
@@ -13,6 +14,14 @@ export interface Stop {
   by?: string;
   /** How many messages were waiting when it came. */
   behind?: number;
+}
+
+/** A stopped call whose stream has not ended. */
+export interface BillDue {
+  attempt: string;
+  /** What the ledger holds for it meanwhile. */
+  held: Amount;
+  stoppedAt: number;
 }
 
 /** A message, as the signal `send` carries it. */

@@ -1,26 +1,18 @@
 // A person stops a reply. Its model call is left to end on the worker, since only the end of a stream tells its bill.
 import { NO_CHARGE, type Charge } from '../budget/cost';
-import { settle, type Amount } from '../budget/ledger';
+import { settle } from '../budget/ledger';
 import { isRecord } from '../json';
 import { stopped, type Ending } from '../run/report';
 import { bookOf, type RunState } from '../run/state';
 import { oneLine } from '../text';
 import { runnerNote } from '../transcript/authors';
-import type { Stop } from './messages';
+import type { BillDue, Stop } from './messages';
 
 /** The stop reason of a reply that holds only the text that had come when it was stopped. */
 export const INTERRUPTED = 'interrupted';
 
 /** A stream that goes on for longer has written about as much as closing it would be charged. */
 export const BILL_WITHIN_MS = 120_000;
-
-/** A stopped call whose stream has not ended. */
-export interface BillDue {
-  attempt: string;
-  /** What the ledger holds for it meanwhile. */
-  held: Amount;
-  stoppedAt: number;
-}
 
 /** What a worker signals when that stream ends. There is no `charge` if it did not tell. */
 export interface Bill {

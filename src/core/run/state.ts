@@ -1,7 +1,6 @@
 import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
-import type { Conversation, Current, Stop } from '../conversation/messages';
-import type { BillDue } from '../conversation/stop';
+import type { BillDue, Conversation, Current, Stop } from '../conversation/messages';
 import type { FormerTool } from '../deploys/once-tools';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';

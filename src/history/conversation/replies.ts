@@ -5,7 +5,8 @@ import { isCarried, type Execution } from '../../core/run/input';
 import { isOpen, type Report } from '../../core/run/report';
 import { reportOf, type RunState } from '../../core/run/state';
 import { caughtUp } from '../../core/run/transitions';
-import { checkpointIn, replyOf, type JournalEvent } from '../journal/events';
+import type { ContextRef } from '../../core/transcript/context';
+import { checkpointIn, isActivity, replyOf, type JournalEvent } from '../journal/events';
 import { journalsBack } from '../journal/executions';
 import { Journal } from '../journal/journal';
 import type { Place } from '../journal/journal';
@@ -87,6 +88,15 @@ export async function isDiscarded(event: JournalEvent): Promise<boolean> {
   if (event.kind !== 'modelCall') return false;
   const reply = await replyOf(event);
   return !reply || (!KEPT.includes(reply.stopReason) && !(await event.input()).aside);
+}
+
+/** Whether a stop has come since this activity was scheduled. */
+export async function wasStoppedSince(store: Store, activity: ContextRef): Promise<boolean> {
+  for await (const event of new Journal(store, activity).backwards()) {
+    if (event.kind === 'stop') return true;
+    if (isActivity(event) && event.activityId === activity.activityId) break;
+  }
+  return false;
 }
 
 export interface Found {

@@ -1,5 +1,6 @@
 // What can go wrong. Each fault may strike at any boundary that it applies to.
-import { stopReply } from '../../src/client/stop';
+import { sendStop } from '../../src/client/stop';
+import { readRun } from '../../src/history/run/runs';
 import { allowance, outage, OUTAGES } from '../support/provider';
 import { unlessRefused } from './person';
 
@@ -62,7 +63,9 @@ export const FAULTS = {
   edit: ({ episode, run }) => meanwhile(episode, () => run.chat.edit()),
   // Not `client.stop`, which waits for the reply to end while the activity that it struck waits for this.
   stop: ({ episode, run }) =>
-    interfere(episode, run, () => stopReply(episode.world.store, run.id, { waits: false })),
+    interfere(episode, run, async () =>
+      sendStop(episode.world.store, await readRun(episode.world.store, run.id)),
+    ),
   'repeated message': ({ episode, run: { chat } }) =>
     meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
 };

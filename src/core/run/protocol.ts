@@ -38,6 +38,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   batch?: ModelRoute['batch'];
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
+  /** That caller has looked, as `send` does. */
+  idChecked?: true;
 }
 
 /** Why an execution may not begin. */
@@ -73,6 +75,8 @@ export interface PrepareRequest {
 
 /** What a run has of its agent. */
 export interface Held extends Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
+  /** Its namespace lacked some search attributes, or its release did not know them. */
+  wantsIndex?: true;
   model: string;
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */
@@ -83,6 +87,7 @@ export interface Held extends Pick<RunState, 'edition' | 'context' | 'size' | 's
 
 /** Each is absent where the run is up to date. */
 export interface Prepared {
+  index?: Searchable;
   instructions?: string;
   change?: AgentChange;
   /** Why the worker's agent could not be read. */

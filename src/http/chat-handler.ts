@@ -4,7 +4,7 @@ import { makePoolIfNew, type PoolChoice } from '../client/pools';
 import type { Replace } from '../client/replace';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
-import { stopReply } from '../client/stop';
+import { sendStop } from '../client/stop';
 import { UsageError } from '../core/errors';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
@@ -136,7 +136,8 @@ class Chat {
   }
 
   async stop(): Promise<Response> {
-    if (await this.open()) await stopReply(this.store, this.id, { by: this.access.by, waits: false });
+    const view = await this.open();
+    if (view) await sendStop(this.store, view, this.access.by);
     return new Response(null, { status: 204, headers: NO_STORE });
   }
 

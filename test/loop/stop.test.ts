@@ -30,7 +30,7 @@ test('what was said stays, and the next message does not wait for the stream, wh
     expect((await client.send(agent, 'c', 'next')).text).toBe('Re: next');
     expect(world.clock.now() - began).toBeLessThan(1500);
     const [, said, note] = model.requests.at(-1).body.messages;
-    expect([said.role, textOf(said.content)]).toEqual(['assistant', report.text.trim()]);
+    expect([said.role, textOf(said.content)]).toEqual(['assistant', report.text]);
     expect(textOf(note.content)).toContain('stopped your reply');
 
     await sleep(100_000);
@@ -177,7 +177,9 @@ test('the route ends the stream, and the page has the same text after a reload',
     const stream = (await ask('', { ...post, body: JSON.stringify({ id: 'c', messages }) })).text();
     await sleep(700);
     expect((await ask('/other/stop', post)).status).toBe(403);
-    expect((await ask('/c/stop', { method: 'POST', headers: { 'sec-fetch-site': 'cross-site' } })).status).toBe(415);
+    expect(
+      (await ask('/c/stop', { method: 'POST', headers: { 'sec-fetch-site': 'cross-site' } })).status,
+    ).toBe(415);
     expect((await ask('/c/stop', { method: 'POST' })).status).toBe(204);
 
     const chunks = [...(await stream).matchAll(/^data: (\{.*)$/gm)].map(([, json]) => JSON.parse(json));

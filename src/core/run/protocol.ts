@@ -115,6 +115,8 @@ export interface ModelRequest {
   messages: Message[];
   route: ModelRoute;
   effort?: Rules['effort'];
+  /** A page shows the thinking. */
+  reasoning?: true;
   aside?: SideRequest;
 }
 
@@ -417,6 +419,8 @@ export interface LiveText {
   /** Where `text` starts in the attempt's whole text. */
   offset: number;
   text: string;
+  /** The start of the thinking, if a page shows it. */
+  thinking?: string;
 }
 
 /** The prefix keeps these apart from a user's own activities on the same worker. */

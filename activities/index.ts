@@ -7,6 +7,7 @@ import type { Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import type { Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { keepJournals } from '../src/history/conversation/keep';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -156,6 +157,11 @@ export function buildActivities(
       refuseReset(host, input);
       continueFrom(host, input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
+    },
+
+    archive(input, host) {
+      refuseReset(host, input);
+      return keepJournals(host.store, host.here, input.rollsOver);
     },
 
     // Its input is the record, and Temporal has stored that already.

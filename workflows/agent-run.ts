@@ -11,8 +11,9 @@ import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from 
 import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/state';
 import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
+import { archive, isArchiveDue, isKept } from './archive';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage, isWoken, prepareMessages, isWokenInTime } from './conversation';
+import { endReply, goesOn, hasWaitingMessage, isWoken, pauseAfter, prepareMessages, isWokenInTime } from './conversation';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
@@ -91,10 +92,16 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
 async function work(run: Run): Promise<Ending | Rollover | Refused> {
   /** The answer that a steer came too late for, while the model has not replied to that steer. */
   let answer: { ending: Ending; turns: number } | undefined;
+  let setbacks = 0;
   for (;;) {
     const isAnswered = () => answer?.turns === run.state.turns && !run.family.braked && run.isCurrent;
     let outcome = await adoptAndLoop(run, isAnswered).catch((error) => endingOf(run.runtime, error));
     if (!('status' in outcome) || outcome === RESET) return outcome;
+    if (outcome.status === 'failed' && run.state.conversation?.between && isKept(run)) {
+      await pauseAfter(run, outcome, setbacks++);
+      continue;
+    }
+    setbacks = 0;
     const stands = outcome.status !== 'cancelled' && isAnswered();
     if (stands) {
       run.note({ code: 'answer-stands', cause: outcome.fact }, 'warn');
@@ -129,6 +136,7 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   const { context, conversation } = run.state;
   const refused = await adoptContext(run);
   if (refused) return refused;
+  if (isArchiveDue(run)) await archive(run);
   // The execution before may have ended between coming to a message and preparing for it.
   const isUnprepared = context !== run.state.context && conversation?.unread && !conversation.between;
   const unready = isUnprepared && (await prepareMessages(run));

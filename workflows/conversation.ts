@@ -52,6 +52,19 @@ export async function isWokenInTime(run: Run): Promise<boolean> {
   return false;
 }
 
+const FIRST_PAUSE_MS = 10_000;
+
+/**
+ * A failure between two replies is no message's own, as when Temporal cannot be read. It is tried again at longer and
+ * longer intervals, or as soon as someone says something. A cancel is left for the loop to meet.
+ */
+export async function pauseAfter(run: Run, { fact }: Ending, earlier: number): Promise<void> {
+  const { conversation, inbox } = run.state;
+  const hasChanged = () => run.state.conversation !== conversation || run.state.inbox !== inbox;
+  run.note(fact, 'retry');
+  await run.runtime.until(hasChanged, FIRST_PAUSE_MS * 2 ** earlier, { summary: 'try again' }).catch(() => false);
+}
+
 export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);
 
 /** Waits for the next message, and comes to it. A cancel makes it throw. */

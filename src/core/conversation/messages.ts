@@ -42,6 +42,8 @@ export interface Conversation {
   steersLeft?: number;
   /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
+  /** Every earlier execution has an archive. */
+  archived?: boolean;
 }
 
 export const NO_MESSAGES: Conversation = { taken: [], waiting: [], answering: [], unread: 0, read: 0 };

@@ -55,7 +55,7 @@ export function messageTaken(state: RunState, { messageId, content, limits, trac
 
 /** The task of a run that `send` began is its first message. */
 export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
-  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true });
+  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true, archived: true });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });
 }
@@ -118,6 +118,8 @@ export const replyEnded = (state: RunState, { status, reason }: Ending): RunStat
     endedAs: reason,
     steersLeft: status === 'answered' ? undefined : state.inbox.length,
   });
+
+export const archivedIs = (state: RunState, archived: boolean): RunState => changed(state, { archived });
 
 /** Between two replies: whether someone has said something that begins another. */
 export const hasNews = (state: RunState): boolean =>

@@ -192,6 +192,7 @@ const STEPS = {
     why === 'unreadable'
       ? 'ignored a resume: its input cannot be read. Send it with none, or use client.resume.'
       : 'ignored a resume: it is only for a conversation whose latest reply stopped or failed.',
+  'not-archived': ({ text }: Text) => `could not archive the history, and will try again: ${text}`,
   'idle-too-long': ({ idleMs }: { idleMs: number }) =>
     `closed after ${formatDuration(idleMs)} with no message (timeouts.conversation)`,
   'ignored-steer': ({ text }: Text) => `ignored a steer: ${text}`,

@@ -320,6 +320,8 @@ export interface Activities extends JobActivities {
   /** False if there is no such pool. */
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
+  /** Keeps the journals of a conversation's earlier executions and, with `rollsOver`, of this one. */
+  archive(input: { runId: string; rollsOver: boolean }): Promise<void>;
   recordMilestone(input: Milestone): Promise<void>;
   readReport(input: { id: string }): Promise<Report>;
   /** For an execution that ends without rules of its own to say so. */

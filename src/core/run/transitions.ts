@@ -170,6 +170,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const next = { ...carriedState(state), rules, maxTokens, ...afresh };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  next.conversation &&= { ...next.conversation, archived: false };
   next.message &&= { ...next.message, limits: undefined };
   return next;
 }

@@ -1,25 +1,20 @@
-// The bytes of a run's attachments. Each chunk is the input of a workflow that no worker ever takes: starting it is
-// atomic and happens once, and Temporal's retention leaves it alone for as long as it is open.
+// The bytes of a run's attachments, which are kept in chunks.
 import { createHash } from 'node:crypto';
 import {
   attachmentsIn,
   MAX_FILE_BYTES,
-  MB,
   referenceOf,
   withAttachments,
   type Attachment,
   type Reference,
 } from '../../core/files/attachments';
 import { steadyText } from '../../core/guard/observation';
-import { hash } from '../../core/ids';
 import { latestRulebook } from '../../core/rulebook';
 import { copyId, idsIn, partsOfId } from '../../core/tools/paging';
 import type { Message } from '../../core/transcript/messages';
 import { findNewest } from '../journal/executions';
 import type { Store } from '../store';
-
-/** A payload holds 2 MiB, and a codec may add a third. */
-const CHUNK_BYTES = 1.25 * MB;
+import { chunksFor, readChunks, writeChunks } from './chunks';
 
 export interface File {
   reference: Reference;
@@ -27,27 +22,6 @@ export interface File {
 }
 
 export const sha256 = (data: Uint8Array): string => createHash('sha256').update(data).digest('hex');
-
-export const chunksFor = (bytes: number): number => Math.ceil(bytes / CHUNK_BYTES);
-
-/** No run's id holds a `#`. */
-const chunkIds = (run: string, name: string, length: number): string[] =>
-  Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${name}`, 40)}#${at + 1}`);
-
-/** `name` must follow from the bytes, since a chunk that exists is left as it is. */
-export async function writeChunks(store: Store, run: string, name: string, data: Uint8Array): Promise<void> {
-  await Promise.all(
-    chunkIds(run, name, chunksFor(data.length)).map((id, at) =>
-      store.putChunk(id, run, data.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)),
-    ),
-  );
-}
-
-/** Those that are gone are left out. */
-export async function readChunks(store: Store, run: string, name: string, count: number): Promise<Buffer> {
-  const chunks = await Promise.all(chunkIds(run, name, count).map((id) => store.getChunk(id)));
-  return Buffer.concat(chunks.filter((chunk) => chunk !== undefined));
-}
 
 export async function writeFiles(store: Store, run: string, files: File[]): Promise<void> {
   for (const { reference, data } of files) await writeChunks(store, run, reference.sha256, data);

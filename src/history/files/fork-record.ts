@@ -7,7 +7,8 @@ import type { SentResult } from '../../core/transcript/authors';
 import { findNewest } from '../journal/executions';
 import { readTimeline, type TimelineCall } from '../run/timeline';
 import type { Store } from '../store';
-import { chunksFor, readChunks, sha256, writeChunks } from './files';
+import { chunksFor, readChunks, writeChunks } from './chunks';
+import { sha256 } from './files';
 
 export interface RecordedEffect {
   name: string;

@@ -3,6 +3,7 @@
 import type { Execution, WorkflowInput } from '../../core/run/input';
 import type { Frozen, Page, Refused } from '../../core/run/protocol';
 import type { Store } from '../store';
+import { LastingEntries } from './archive';
 import type { Entries, Entry, FollowOptions, Placed, Result, Scheduled } from './entries';
 import {
   activityOf,
@@ -69,7 +70,7 @@ export class Journal {
 
   constructor(store: Store, { workflowId, runId }: Execution) {
     this.execution = { workflowId, runId };
-    this.entries = store.entries(this.execution);
+    this.entries = new LastingEntries(store, this.execution);
   }
 
   forwards(options?: FollowOptions): AsyncGenerator<JournalEvent> {

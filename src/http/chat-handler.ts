@@ -16,8 +16,9 @@ import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
 import { messagesOf } from './messages';
+import { pageOf } from './page';
 import { REPLY_PREFIX } from './reply';
-import { accessOf, routeOf, type ChatAccess } from './request';
+import { accessOf, routeOf, type ChatAccess, type Paging } from './request';
 import { replyTo, resumed, type Reading } from './streams';
 import { Refusal, refusalFor, WORDS } from './words';
 
@@ -65,7 +66,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'messages') return await chat.messages(route.paging);
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
         ? chat.send(route.newest, route.mayBeEdit)
@@ -96,8 +97,9 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(): Promise<Response> {
-    return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
+  async messages(paging: Paging): Promise<Response> {
+    const view = await this.open();
+    return Response.json(view ? await pageOf(this.store, view, this.access, paging) : [], { headers: NO_STORE });
   }
 
   async resume(replay: boolean): Promise<Response> {

@@ -2,7 +2,7 @@
 import { varsHash } from '../core/run/vars';
 import type { Content } from '../core/transcript/content';
 import { blocksOf } from '../core/transcript/messages';
-import { messagesHeld } from '../history/conversation/messages';
+import { messagesHeld, sentAmong } from '../history/conversation/messages';
 import { endsAt, looks } from '../history/follow/follow';
 import type { Place } from '../history/journal/journal';
 import { readRun } from '../history/run/runs';
@@ -11,20 +11,24 @@ import { addTo, type Part, type UiMessage } from './chunks';
 import { Replies } from './replies';
 import { REPLY_PREFIX } from './reply';
 
+/** With `until`, it may leave out what follows the start of the reply to that message. */
 export async function messagesOf(
   store: Store,
   id: string,
   caller: { vars?: object; mayApprove?: boolean },
+  { from, until }: { from?: Place; until?: string } = {},
 ): Promise<UiMessage[]> {
   const [replies, vars] = [new Replies(caller), varsHash(caller.vars)];
   const unanswered = new Map<string, Content>();
   let last: Place | undefined;
-  for await (const look of looks(store, id, undefined, {})) {
+  for await (const look of looks(store, id, from, {})) {
     await replies.read(look);
     last = { ...look.journal.execution, at: look.events.at(-1)?.at ?? 0 };
-    for (const sent of await messagesHeld(look.journal, look.events))
+    const isPart = look.journal.execution.runId === from?.runId;
+    for (const sent of await (isPart ? sentAmong(look.events) : messagesHeld(look.journal, look.events)))
       if ((sent.vars ?? vars) === vars && !unanswered.has(sent.messageId))
         unanswered.set(sent.messageId, sent.content);
+    if (replies.begun.some(({ to }) => to.some((each) => each === until))) break;
   }
   // Had the run gone on meanwhile, its report would speak of more than was read.
   const { report, journal } = await readRun(store, id, { text: false });

@@ -26,10 +26,16 @@ const body = z.object({
   messageId: z.string().nullish(),
 });
 
+export interface Paging {
+  limit?: number;
+  /** The id of the message that the page ends just before. */
+  before?: string;
+}
+
 export type Route = { chatId: string } & (
   | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
   | { kind: 'stream'; replay: boolean }
-  | { kind: 'messages' }
+  | { kind: 'messages'; paging: Paging }
 );
 
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
@@ -41,7 +47,14 @@ export async function routeOf(request: Request, maxBytes: number): Promise<Route
   const chatId = checked(unescape(name));
   return stream
     ? { kind: 'stream', chatId, replay: searchParams.has('replay') }
-    : { kind: 'messages', chatId };
+    : { kind: 'messages', chatId, paging: pagingOf(searchParams) };
+}
+
+function pagingOf(query: URLSearchParams): Paging {
+  const [limit, before] = [query.get('limit'), query.get('before') || undefined];
+  if (limit === null) return { before };
+  if (!/^[1-9]\d{0,8}$/.test(limit)) throw new Refusal(400, 'limit must be a whole number from 1.');
+  return { limit: Number(limit), before };
 }
 
 /** It is likely to become part of a run's id, in which `/` and `~` have meanings. */

@@ -1,5 +1,5 @@
 // The messages of a conversation, as its journal has them.
-import { receiptKey, type Sent } from '../../core/conversation/messages';
+import { receiptKey, type Receipt, type Sent } from '../../core/conversation/messages';
 import { messagesRecovered } from '../../core/conversation/transitions';
 import { isCarried, isOpening } from '../../core/run/input';
 import { isOpen, type Ending } from '../../core/run/report';
@@ -12,11 +12,14 @@ export async function sentAmong(events: JournalEvent[]): Promise<Sent[]> {
   const receipts = await among(events, receiptIn);
   const passedOver = new Map(receipts.map((receipt) => [receipt.of, receipt]));
   const sent = await among(events, async (event) => (event.kind === 'message' ? event.sent() : undefined));
-  return sent.filter((each) => {
-    const receipt = passedOver.get(receiptKey(each));
-    // Without a nonce, the receipt for a second sending also names the first, which was taken.
-    return !(receipt && (each.nonce || receipt.refused));
-  });
+  return sent.filter((each) => wasTaken(each, passedOver));
+}
+
+/** `receipts` are those that followed it, by what each is of. */
+export function wasTaken(sent: Sent, receipts: Map<string, Receipt>): boolean {
+  const receipt = receipts.get(receiptKey(sent));
+  // Without a nonce, the receipt for a second sending also names the first, which was taken.
+  return !(receipt && (sent.nonce || receipt.refused));
 }
 
 /** The same for a whole execution. */

@@ -52,8 +52,7 @@ export async function readCutOff(
 ): Promise<Report | undefined> {
   for await (const [{ execution }] of journalsBack(store, latest)) {
     const description = await store.describe(execution.workflowId, execution.runId);
-    if (!description) break;
-    if (['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) continue;
+    if (!description || ['RUNNING', 'CONTINUED_AS_NEW'].includes(description.status)) continue;
     const view = await readExecution(store, description);
     const [before, after] = [view.state?.conversation, await conversationOf(view)];
     const cameHere = !hasTaken(before, messageId) && hasTaken(after, messageId);

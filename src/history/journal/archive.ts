@@ -1,8 +1,7 @@
 // Retention deletes each execution that a conversation has left behind, so their entries are also kept in chunks that
 // belong to the conversation, as its files do. A journal reads those once Temporal no longer has the execution.
 import { createHash } from 'node:crypto';
-import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { runOf } from '../../core/ids';
 import type { Execution } from '../../core/run/input';
 import { chunksFor, readChunks, writeChunks } from '../files/chunks';
@@ -76,7 +75,7 @@ export async function writeArchive(store: Store, execution: Execution, copy: Cop
   const activityIds = new Map<number, string>();
   let text = '';
   async function writePart() {
-    const data = await promisify(gzip)(text);
+    const data = gzipSync(text);
     const name = `journal ${createHash('sha256').update(data).digest('hex')}`;
     await writeChunks(store, run, name, data);
     parts.push({ name, chunks: chunksFor(data.length) });
@@ -133,7 +132,7 @@ export class LastingEntries implements Entries {
     const run = runOf(this.execution.workflowId);
     const data = await readChunks(this.store, run, name, chunks);
     if (data.length === 0) throw new Error(`Temporal no longer has a part of the archive of "${run}".`);
-    const lines = (await promisify(gunzip)(data)).toString().trimEnd().split('\n');
+    const lines = gunzipSync(data).toString().trimEnd().split('\n');
     this.unpacked = { name, entries: lines.map((line) => revived(JSON.parse(line) as Stored)) };
     return this.unpacked.entries;
   }

@@ -104,20 +104,28 @@ export class TemporalEntries implements Entries {
   }
 
   /**
-   * Never asks for a second page backwards. After a crash the server's database can hold events that were never
-   * committed, and if a page ends on one of those, every request for the next page fails.
+   * After a crash the server's database can hold events that were never committed, and if a page ends on one of those,
+   * every request for the next page fails. So the small pages each begin at the end, and after such a failure the rest
+   * is read from the start.
    */
   private async *eventsBackwards(): AsyncGenerator<HistoryEvent> {
     let oldest = Infinity;
-    for (const maximumPageSize of PAGE_SIZES) {
-      const request = { ...this.request, maximumPageSize };
-      const { history } = await this.client.workflowService.getWorkflowExecutionHistoryReverse(request);
-      for (const event of history?.events ?? []) {
+    let nextPageToken: Uint8Array | undefined;
+    for (let pages = 0; pages < PAGE_SIZES.length || nextPageToken?.length; pages++) {
+      const maximumPageSize = PAGE_SIZES[pages] ?? PAGE_SIZES.at(-1);
+      const goesOn = pages >= PAGE_SIZES.length;
+      const request = { ...this.request, maximumPageSize, ...(goesOn && { nextPageToken }) };
+      const reading = this.client.workflowService.getWorkflowExecutionHistoryReverse(request);
+      const page = await (goesOn ? reading.catch(() => undefined) : reading);
+      const events = page?.history?.events ?? [];
+      if (goesOn && Number(events[0]?.eventId) !== oldest - 1) break;
+      for (const event of events) {
         if (Number(event.eventId) >= oldest) continue;
         oldest = Number(event.eventId);
         yield event;
       }
       if (oldest === 1) return;
+      nextPageToken = page?.nextPageToken;
     }
     const earlier: HistoryEvent[] = [];
     for await (const event of this.events()) {

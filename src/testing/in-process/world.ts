@@ -95,6 +95,12 @@ export class World implements Cluster {
     if (execution?.isOpen) execution.close('TERMINATED');
   }
 
+  /** As retention does. Gives how many executions it deleted. */
+  deleteClosed(which: (execution: MemoryExecution) => boolean = () => true): number {
+    const kept = this.executions.filter((execution) => execution.isOpen || !which(execution));
+    return this.executions.splice(0, Infinity, ...kept).length - kept.length;
+  }
+
   async close(): Promise<void> {
     await Promise.all(this.workers.map((worker) => worker.close()));
     this.clock.stop();

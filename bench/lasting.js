@@ -59,7 +59,12 @@ async function deleteClosed({ workflow, workflowService }) {
   for (const workflowExecution of closed)
     await workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution });
   for (const { workflowId, runId } of closed)
-    while (await workflow.getHandle(workflowId, runId).fetchHistory().then(Boolean, () => false))
+    while (
+      await workflow
+        .getHandle(workflowId, runId)
+        .fetchHistory()
+        .then(Boolean, () => false)
+    )
       await sleep(500);
   return closed.length;
 }
@@ -99,7 +104,9 @@ async function paged({ client, child, home }, { get }) {
     await client.send('desk', 'paged', `Message ${n}.`);
     if (n !== SHORT && n !== LONG) continue;
     const [{ messages, events, ms }, all] = [await get(`paged?limit=${PAGE}`), await get('paged')];
-    console.log(`${n} messages: ${events} events and ${ms} ms for ${messages.length}; ${all.events} events for all`);
+    console.log(
+      `${n} messages: ${events} events and ${ms} ms for ${messages.length}; ${all.events} events for all`,
+    );
     read.push(events);
   }
   check(`ratio ${(read[1] / read[0]).toFixed(2)}`, read[1] <= read[0] * MOST_RATIO);

@@ -13,7 +13,15 @@ import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
 import { archive, isArchiveDue, isKept } from './archive';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage, isWoken, pauseAfter, prepareMessages, isWokenInTime } from './conversation';
+import {
+  endReply,
+  goesOn,
+  hasWaitingMessage,
+  isWoken,
+  pauseAfter,
+  prepareMessages,
+  isWokenInTime,
+} from './conversation';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';

@@ -4,8 +4,7 @@ import { messageOf } from '../src/core/errors';
 import type { Run } from './run';
 
 /** Whether an earlier execution may lack an archive, as after a cancel, a termination or an earlier release. */
-export const isArchiveDue = (run: Run): boolean =>
-  isKept(run) && run.state.conversation?.archived !== true;
+export const isArchiveDue = (run: Run): boolean => isKept(run) && run.state.conversation?.archived !== true;
 
 export const isKept = (run: Run): boolean => run.state.conversation?.idles === true && run.isCurrent;
 

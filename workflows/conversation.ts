@@ -62,7 +62,9 @@ export async function pauseAfter(run: Run, { fact }: Ending, earlier: number): P
   const { conversation, inbox } = run.state;
   const hasChanged = () => run.state.conversation !== conversation || run.state.inbox !== inbox;
   run.note(fact, 'retry');
-  await run.runtime.until(hasChanged, FIRST_PAUSE_MS * 2 ** earlier, { summary: 'try again' }).catch(() => false);
+  await run.runtime
+    .until(hasChanged, FIRST_PAUSE_MS * 2 ** earlier, { summary: 'try again' })
+    .catch(() => false);
 }
 
 export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);

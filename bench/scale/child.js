@@ -29,6 +29,7 @@ async function serve(variants) {
   });
   process.send('ready');
   await worker.run();
+  process.disconnect();
 }
 
 const ROLES = {
@@ -39,6 +40,13 @@ const ROLES = {
     const { z } = fromRoot('zod');
     const send = { description: 'Sends.', input: z.object({ n: z.number() }), effect: 'once', run };
     return serve([{ name: 'sender', tools: { send }, limits: { usd: 1 } }]);
+  },
+  /** The same tool, for a conversation. Each deploy has other instructions. */
+  desk(instructions, effects) {
+    const run = ({ n }) => (appendFileSync(effects, `${n}\n`), 'Paid.');
+    const { z } = fromRoot('zod');
+    const pay = { description: 'Pays.', input: z.object({ n: z.number() }), effect: 'once', run };
+    return serve([{ name: 'desk', instructions, tools: { pay } }]);
   },
   agents: (...names) => serve(names.map((name) => ({ name }))),
 

@@ -39,6 +39,7 @@ async function withRig(script, work) {
     await once(started, 'message');
     return {
       kill: () => started.kill('SIGKILL'),
+      stop: () => (started.kill('SIGTERM'), once(started, 'exit')),
       memory: async () => (started.send(''), (await once(started, 'message'))[0]),
     };
   }

@@ -99,7 +99,9 @@ class Chat {
 
   async messages(paging: Paging): Promise<Response> {
     const view = await this.open();
-    return Response.json(view ? await pageOf(this.store, view, this.access, paging) : [], { headers: NO_STORE });
+    return Response.json(view ? await pageOf(this.store, view, this.access, paging) : [], {
+      headers: NO_STORE,
+    });
   }
 
   async resume(replay: boolean): Promise<Response> {

@@ -28,7 +28,13 @@ test('every reader gives the same once retention has deleted every closed execut
     await client.resume('c1');
     for (let n = 0; n < 8; n++) await send(`m${n}`);
     const read = () =>
-      Promise.all([stored(), client.show('c1'), client.export('c1'), client.export('c1', { turn: 2 }), stepsOf('c1')]);
+      Promise.all([
+        stored(),
+        client.show('c1'),
+        client.export('c1'),
+        client.export('c1', { turn: 2 }),
+        stepsOf('c1'),
+      ]);
     const before = await read();
 
     await sleep(400 * DAY);
@@ -40,7 +46,10 @@ test('every reader gives the same once retention has deleted every closed execut
     expect(before[0]).toHaveLength(22);
     expect(await send('use pay', { messageId: 'm1' })).toEqual(first);
     await send('use pay');
-    expect([pay.runs.length, resultsIn(model.requests.at(-1)).at(-1)]).toEqual([1, expect.stringMatching(/once|already/)]);
+    expect([pay.runs.length, resultsIn(model.requests.at(-1)).at(-1)]).toEqual([
+      1,
+      expect.stringMatching(/once|already/),
+    ]);
     const fork = await client.fork('c1', { turn: 3 });
     expect(await client.wait(fork)).toMatchObject({ status: 'answered', text: 'Re: look' });
   });
@@ -109,7 +118,11 @@ describe('a conversation that has stopped', () => {
       await expect(client.resume('c1')).rejects.toThrow('Raise limits.usd');
       await client.setPool('shared', { usd: 5 });
       await client.resume('c1', { limits: { usd: 1 }, pool: 'shared' });
-      expect(await client.wait('c1')).toMatchObject({ text: 'Re: Hello?', pool: 'shared', spend: { limitUsd: 1 } });
+      expect(await client.wait('c1')).toMatchObject({
+        text: 'Re: Hello?',
+        pool: 'shared',
+        spend: { limitUsd: 1 },
+      });
       expect(world.latest('c1').isOpen).toBe(true);
     }));
 
@@ -139,44 +152,49 @@ describe('a conversation that has stopped', () => {
 test.each([
   ['answered', 0],
   ['failed', 2],
-])('timeouts.conversation closes one that is idle and %s, and retention then takes all of it', (status, call) =>
-  talking({ script: failsAt(call), timeouts: { conversation: '30d' }, ...often }, async (rig) => {
-    const { send, client, world, sleep, agent, until } = rig;
-    await send('a');
-    await sleep(29 * DAY);
-    const last = await send('b');
-    await sleep(29 * DAY);
-    expect([last.status, world.latest('c1').isOpen, world.chunks.size > 0]).toEqual([status, true, true]);
-    await sleep(2 * DAY);
-    expect([await client.show('c1'), world.latest('c1').isOpen]).toEqual([last, false]);
-    world.deleteClosed();
-    await client.run(agent, 'This sets off the sweep of files.', { vars });
-    await until(() => world.chunks.size === 0);
-  }),
+])(
+  'timeouts.conversation closes one that is idle and %s, and retention then takes all of it',
+  (status, call) =>
+    talking({ script: failsAt(call), timeouts: { conversation: '30d' }, ...often }, async (rig) => {
+      const { send, client, world, sleep, agent, until } = rig;
+      await send('a');
+      await sleep(29 * DAY);
+      const last = await send('b');
+      await sleep(29 * DAY);
+      expect([last.status, world.latest('c1').isOpen, world.chunks.size > 0]).toEqual([status, true, true]);
+      await sleep(2 * DAY);
+      expect([await client.show('c1'), world.latest('c1').isOpen]).toEqual([last, false]);
+      world.deleteClosed();
+      await client.run(agent, 'This sets off the sweep of files.', { vars });
+      await until(() => world.chunks.size === 0);
+    }),
 );
 
 describe('pages', () => {
-  test.each([20, 4000])('join up to the whole conversation, with a rollover every %i events', (rolloverEvents) => {
-    const options = { script: failsAt(5), tools: { look: tool() }, ...often, context: { rolloverEvents } };
-    return talking(options, async ({ send, client, world, stored, page }) => {
-      for (const word of ['a', 'use look', 'b', 'fails']) await send(word, { messageId: word });
-      await Promise.all(['c', 'd', 'e'].map((word) => send(word)));
-      await client.steer('c1', 'steered');
-      await client.wait('c1');
-      await send('a', { messageId: 'a' });
-      await send('f');
-      world.deleteClosed();
-      const all = await stored();
-      expect(all).toHaveLength(17);
-      for (const limit of [1, 4]) {
-        expect(await page({ limit })).toEqual(all.slice(-limit));
-        for (const [at, { id: before }] of all.entries())
-          expect(await page({ limit, before })).toEqual(all.slice(Math.max(0, at - limit), at));
-      }
-      expect(await page({ limit: 100 })).toEqual(all);
-      expect(await page({ before: 'b' })).toEqual(all.slice(0, 4));
-    });
-  });
+  test.each([20, 4000])(
+    'join up to the whole conversation, with a rollover every %i events',
+    (rolloverEvents) => {
+      const options = { script: failsAt(5), tools: { look: tool() }, ...often, context: { rolloverEvents } };
+      return talking(options, async ({ send, client, world, stored, page }) => {
+        for (const word of ['a', 'use look', 'b', 'fails']) await send(word, { messageId: word });
+        await Promise.all(['c', 'd', 'e'].map((word) => send(word)));
+        await client.steer('c1', 'steered');
+        await client.wait('c1');
+        await send('a', { messageId: 'a' });
+        await send('f');
+        world.deleteClosed();
+        const all = await stored();
+        expect(all).toHaveLength(17);
+        for (const limit of [1, 4]) {
+          expect(await page({ limit })).toEqual(all.slice(-limit));
+          for (const [at, { id: before }] of all.entries())
+            expect(await page({ limit, before })).toEqual(all.slice(Math.max(0, at - limit), at));
+        }
+        expect(await page({ limit: 100 })).toEqual(all);
+        expect(await page({ before: 'b' })).toEqual(all.slice(0, 4));
+      });
+    },
+  );
 
   test('a bad limit, or a message that is not there, is refused', () =>
     talking({}, async ({ send, get }) => {

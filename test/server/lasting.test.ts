@@ -9,7 +9,7 @@ async function deleteRollovers(workflowId) {
   const historyOf = (runId) => temporal.workflow.getHandle(workflowId, runId).fetchHistory();
   const previous = ({ events }) => events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
   const histories = [await historyOf()];
-  for (let runId; (runId = previous(histories.at(-1))); ) histories.push(await historyOf(runId));
+  for (let runId; (runId = previous(histories.at(-1)));) histories.push(await historyOf(runId));
   const closed = histories.map(previous).filter(Boolean);
   for (const runId of closed)
     await temporal.workflowService.deleteWorkflowExecution({
@@ -42,7 +42,10 @@ test('a conversation is whole after a failure, a resume and the deletion of ever
     expect(await get('?limit=1&before=m2')).toEqual([before[0][1]]);
     const { spend } = await client.send(agent, id, 'use pay');
     expect(pay.runs).toHaveLength(1);
-    expect(spend.usd).toBeCloseTo(model.requests.reduce((sum, { usd }) => sum + usd, 0), 9);
+    expect(spend.usd).toBeCloseTo(
+      model.requests.reduce((sum, { usd }) => sum + usd, 0),
+      9,
+    );
 
     const workflowBundle = { codePath: join(ROOT, 'dist/workflow-bundle.js') };
     await Worker.runReplayHistory({ workflowBundle }, histories[1], id);

@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { replyTo } from '../../src/client/reply';
 import { deliver } from '../../src/client/send';
 import { sleep } from '../../src/clock';
-import { agentQueue } from '../../src/core/ids';
+import { agentQueue, runOf } from '../../src/core/ids';
 import { isOpen } from '../../src/core/run/report';
+import { messagesOf } from '../../src/http/messages';
 import { digest, filesIn, image, png, text } from '../support/files';
 import { answerTo, EDIT, heardIn, mishaps, resultsAmong, WISHES, wording } from '../support/talk';
 import { taskOf } from './kinds';
@@ -14,6 +15,7 @@ const MESSAGES_EACH = 3;
 const PAUSES_MS = [0, 0, 100, 1000, 20_000];
 /** Longer than any fault takes to land. */
 const QUIET_MS = 120_000;
+const RETENTION_MS = 3000;
 const LAST_LIMIT_USD = 5;
 
 const photoOf = (n) => png({ width: 8, height: 8, seed: n });
@@ -124,6 +126,27 @@ export class Chat {
     const delivering = this.deliver(message);
     this.underWay.push(this.send(message, delivering));
     return delivering.catch(() => undefined);
+  }
+
+  /** Retention, cut to seconds. It takes days in life, so no reader is still following what it deletes. */
+  forgetRollovers() {
+    const { world, run } = this;
+    world.deleteClosed(
+      ({ launch, status, closeTime }) =>
+        runOf(launch.workflowId) === run.id &&
+        status === 'CONTINUED_AS_NEW' &&
+        world.clock.now() - closeTime > RETENTION_MS,
+    );
+  }
+
+  /** Whether the page loses anything when every closed execution goes. */
+  async losesToRetention() {
+    const { world, run } = this;
+    if (!world.latest(await this.episode.newestId(run.id)).isOpen) return false;
+    const page = () => messagesOf(world.store, run.id, { vars: { customer: run.id } });
+    const before = await page();
+    world.deleteClosed(({ launch }) => runOf(launch.workflowId) === run.id);
+    return !before.some(({ id }) => id === 'm0') || !isDeepStrictEqual(await page(), before);
   }
 
   hear({ hook, report }) {

@@ -67,6 +67,8 @@ export class Episode {
     await sleep(clock, POOL_AUDIT_MS);
     for (const run of this.runs) await this.check(brokenAtEnd(this, run));
     await this.check(brokenPool(this));
+    for (const { chat } of this.runs)
+      if (await chat?.losesToRetention()) await this.check(['messages: retention took some']);
     await this.world.close();
     return this;
   }

@@ -56,6 +56,7 @@ export const FAULTS = {
       episode.world.store.signal(await episode.newestId(run.id), 'approve', { id: 'call-9-9' }),
     ),
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
+  retention: ({ run }) => run.chat.forgetRollovers(),
   message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
   'repeated message': ({ episode, run: { chat } }) =>
     meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
@@ -63,7 +64,7 @@ export const FAULTS = {
 
 /** Kills are drawn more often, since they are what the promises are most about. */
 export function faultsFor({ chat }) {
-  const unfit = chat ? ['second submit'] : ['message', 'repeated message'];
+  const unfit = chat ? ['second submit'] : ['message', 'retention', 'repeated message'];
   return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
 }
 

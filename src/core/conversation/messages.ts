@@ -13,6 +13,8 @@ export const MAX_MESSAGE_ID = 200;
 export interface Sent {
   messageId: string;
   content: Content;
+  /** The id of an earlier message. This one takes the place of that, and of all after it. */
+  replaces?: string;
   /** The hash of the sender's `vars`, if it gave any. */
   vars?: string;
   /** New totals, from this message on. */

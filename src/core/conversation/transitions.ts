@@ -55,7 +55,12 @@ export function messageTaken(state: RunState, { messageId, content, limits, trac
 
 /** The task of a run that `send` began is its first message. */
 export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
-  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true, archived: true });
+  const begun = changed(state, {
+    taken: [markOf(first.messageId)],
+    answering: [first],
+    idles: true,
+    archived: true,
+  });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });
 }

@@ -36,11 +36,16 @@ async function stored(entry: Entry, activityIds: Map<number, string>): Promise<S
     case 'result':
       return { ...entry, output: await entry.output(activityIds.get(entry.key)!) };
     case 'memo': {
-      const fields = Object.entries(entry.fields).map(async ([name, read]) => [name, await read?.()] as const);
+      const fields = Object.entries(entry.fields).map(
+        async ([name, read]) => [name, await read?.()] as const,
+      );
       return { ...entry, fields: Object.fromEntries(await Promise.all(fields)) };
     }
     case 'end':
-      return { ...entry, failure: entry.failure && { ...entry.failure, report: await entry.failure.report() } };
+      return {
+        ...entry,
+        failure: entry.failure && { ...entry.failure, report: await entry.failure.report() },
+      };
     default:
       if (entry.kind === 'activity') activityIds.set(entry.key, entry.activityId);
       return { ...entry, input: await entry.input() };

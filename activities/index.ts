@@ -7,6 +7,7 @@ import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
 import { keepJournals } from '../src/history/conversation/keep';
+import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -21,6 +22,7 @@ import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
+import { LateBills } from './model/late-bills';
 import { Prefixes, type ModelOptions } from './model/prepare';
 import { anthropicProvider } from './providers/anthropic';
 import type { ModelClient } from './providers/anthropic/client';
@@ -34,6 +36,7 @@ import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
+import { unlessStopped } from './tools/stopping';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
@@ -101,6 +104,7 @@ export function buildActivities(
     onText,
     gates: new Gates(provider),
     prefixes: new Prefixes(),
+    lateBills: new LateBills(),
   };
   const batches = new Batches(model);
   const attempts = new Attempts();
@@ -129,7 +133,7 @@ export function buildActivities(
     recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
-    runTool: tellingSteps((input, host) => attempts.keep(host, runTool(toolbox, input, host))),
+    runTool: tellingSteps((input, host) => attempts.keep(host, unlessStopped(input, host, (host) => runTool(toolbox, input, host)))),
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
@@ -158,13 +162,19 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      continueFrom(host, input.source);
+      continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
     },
 
     archive(input, host) {
       refuseReset(host, input);
       return keepJournals(host.store, host.here, input.rollsOver);
+    },
+
+    async rewind(input, host) {
+      const past = await rewind(host.store, currentRun(host), input);
+      const isReusable = await contexts.isReusable(host, past.context, input.progress.context);
+      return isReusable ? past : { ...past, copy: { ...past.copy } };
     },
 
     // Its input is the record, and Temporal has stored that already.
@@ -203,6 +213,7 @@ export function buildActivities(
         sessions.close(),
         setups.close(),
         batches.close(),
+        model.lateBills.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),
       ]);
     },

@@ -30,6 +30,7 @@ import { makePoolIfNew, poolName, setPool, showPool, type PoolChoice, type PoolO
 import { sendAndWait } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
 import { newId, startRun } from './start';
+import { stopReply } from './stop';
 import { waitForRun, type WaitOptions } from './wait';
 
 export interface SubmitOptions<Vars = Untyped> {
@@ -50,6 +51,8 @@ export interface SubmitOptions<Vars = Untyped> {
 export interface SendOptions<Vars = Untyped> extends Omit<SubmitOptions<Vars>, 'id'>, WaitOptions {
   /** A message with an id that the conversation has taken is not taken again, and gets the same reply. */
   messageId?: string;
+  /** Takes the place of the message `messageId`, and of all after it. Spend and the record of effects stay. */
+  replace?: boolean;
 }
 
 export interface DecisionOptions {
@@ -131,10 +134,14 @@ export class RunsClient {
     message: Content,
     options: SendOptions<NoInfer<Vars>> = {},
   ): Promise<Ended<AsJson<Output>>> {
-    const { signal, onWaiting, ...rest } = options;
+    const { signal, onWaiting, replace = false, ...rest } = options;
     const input = await inputFor(agent, message, rest, 'messageId');
+    if (typeof replace !== 'boolean' || (replace && options.messageId === undefined))
+      throw new UsageError(
+        `Cannot send to "${id}": replace must be true or false, and needs the messageId to replace.`,
+      );
     await makePoolIfNew(this.store, options.pool);
-    const delivery = { ...input, messageId: options.messageId };
+    const delivery = { ...input, messageId: options.messageId, replace: replace ? {} : undefined };
     return sendAndWait(this.store, id, delivery, { signal, onWaiting }) as Promise<Ended<AsJson<Output>>>;
   }
 
@@ -207,6 +214,14 @@ export class RunsClient {
   /** Asks a run or a job to end. One that has ended already is left as it is. */
   cancel(id: string): Promise<void> {
     return cancelRun(this.store, id);
+  }
+
+  /**
+   * Ends a conversation's reply, and leaves the conversation open. What was said stays, and no further call starts.
+   * False if no reply was under way.
+   */
+  async stop(id: string, options?: DecisionOptions): Promise<boolean> {
+    return stopReply(this.store, id, { ...only(options, `Cannot stop "${id}"`, 'by'), waits: true });
   }
 
   /**

@@ -181,10 +181,12 @@ describe('pages', () => {
         await client.steer('c1', 'steered');
         await client.wait('c1');
         await send('a', { messageId: 'a' });
-        await send('f');
+        for (const word of ['f', 'g', 'h']) await send(word, { messageId: word });
+        await send('F', { messageId: 'f', replace: true });
+        await send('i');
         world.deleteClosed();
         const all = await stored();
-        expect(all).toHaveLength(17);
+        expect(all).toHaveLength(19);
         for (const limit of [1, 4]) {
           expect(await page({ limit })).toEqual(all.slice(-limit));
           for (const [at, { id: before }] of all.entries())

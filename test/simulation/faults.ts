@@ -59,13 +59,14 @@ export const FAULTS = {
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
   retention: ({ run }) => run.chat.forgetRollovers(),
   message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
+  edit: ({ episode, run }) => meanwhile(episode, () => run.chat.edit()),
   'repeated message': ({ episode, run: { chat } }) =>
     meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
 };
 
 /** Kills are drawn more often, since they are what the promises are most about. */
 export function faultsFor({ chat }) {
-  const unfit = chat ? ['second submit'] : ['message', 'retention', 'repeated message'];
+  const unfit = chat ? ['second submit'] : ['message', 'edit', 'retention', 'repeated message'];
   return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
 }
 

@@ -69,6 +69,7 @@ const LIMITS = {
 const ENDINGS = {
   answered: () => 'The agent answered.',
   cancelled: () => 'The run was cancelled.',
+  interrupted: ({ by }: { by?: string }) => `The reply was stopped by ${by ?? 'a person'}.`,
   loop: ({ text }: Text & { rule: string }) => text,
   'model-refused': () => 'The model refused to go on.',
   'empty-replies': ({ times }: Times) =>
@@ -189,6 +190,9 @@ const STEPS = {
   'cache-misses': ({ text }: Text & { cause: string }) => `the cache keeps missing: ${text}`,
   'files-left-out': ({ text }: Text) => `left out what tools attached: ${text}`,
   'message-read': ({ number }: { number?: number }) => `read message ${number}`,
+  'message-replaced': ({ messageId, isUncut }: { messageId: string; isUncut?: true }) =>
+    `replaced the message "${messageId}" and all after it` +
+    (isUncut ? ', which the model still sees: that part of the history is gone' : ''),
   'agent-changed': (changes: Changes) => `the agent changed${changesText(changes)}`,
   'tools-changed': (changes: Changes) => `an MCP server's tools changed${changesText(changes)}`,
   'agent-kept': ({ text }: Text) => `goes on with the agent as it was: ${text}`,
@@ -209,6 +213,7 @@ const STEPS = {
   'not-archived': ({ text }: Text) => `could not archive the history, and will try again: ${text}`,
   'idle-too-long': ({ idleMs }: { idleMs: number }) =>
     `closed after ${formatDuration(idleMs)} with no message (timeouts.conversation)`,
+  'ignored-stop': () => 'ignored a stop: only a conversation has replies to stop. Cancel the run to end it.',
   'ignored-steer': ({ text }: Text) => `ignored a steer: ${text}`,
   'ignored-message': ({ cause }: { cause: Inner }): string => `ignored a message: ${say(cause)}`,
 };
@@ -216,6 +221,8 @@ const STEPS = {
 /** Why a message was turned away. */
 const REFUSALS = {
   'other-vars': () => 'The conversation has other vars, and cannot change hands. Use another id.',
+  'no-such-message': ({ messageId }: { messageId: string }) =>
+    `It has no message "${messageId}" to replace. That was never sent, or went when an earlier one was replaced.`,
   'backlog-full': () =>
     'Too many messages are waiting for an answer. Wait for it, or raise the limit that stopped it.',
   'unknown-key': ({ key }: { key: string }) => `It has a key that this worker does not know, "${key}".`,

@@ -17,7 +17,7 @@ import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
-import { messagesOf } from './messages';
+import { fileResponse, servedAt, storedFile } from './files';
 import { pageOf } from './page';
 import { REPLY_PREFIX } from './reply';
 import { accessOf, routeOf, type ChatAccess, type Paging } from './request';
@@ -71,8 +71,9 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages(route.paging);
+      if (route.kind === 'messages') return await chat.messages(request, route.paging);
       if (route.kind === 'stop') return await chat.stop();
+      if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
@@ -116,11 +117,15 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(paging: Paging): Promise<Response> {
+  async messages(request: Request, paging: Paging): Promise<Response> {
     const view = await this.open();
-    return Response.json(view ? await pageOf(this.store, view, this.access, paging) : [], {
-      headers: NO_STORE,
-    });
+    const messages = view ? await pageOf(this.store, view, this.access, paging) : [];
+    return Response.json(servedAt(request, messages), { headers: NO_STORE });
+  }
+
+  async file(sha256: string): Promise<Buffer> {
+    if (!(await this.open())) throw new Refusal(404, 'There is no such chat.');
+    return storedFile(this.store, this.id, sha256);
   }
 
   async stop(): Promise<Response> {
@@ -143,7 +148,7 @@ class Chat {
     const { store, id } = this;
     const { agent, taskQueue } = this.options;
     const { vars, labels, limits, pool = this.options.pool } = this.access;
-    const content = contentOf(message);
+    const content = await contentOf(message, (sha256) => this.file(sha256));
     const view = await this.open();
     const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
     await makePoolIfNew(store, pool);
@@ -196,10 +201,6 @@ class Chat {
     if (isOwn) return view;
     if (wasRefused(view)) return undefined;
     throw new Refusal(403, WORDS.forbidden);
-  }
-
-  private stored(): Promise<UiMessage[]> {
-    return messagesOf(this.store, this.id, this.access);
   }
 
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {

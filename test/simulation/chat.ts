@@ -152,7 +152,11 @@ export class Chat {
     const page = () => messagesOf(world.store, run.id, { vars: { customer: run.id } });
     const before = await page();
     world.deleteClosed(({ launch }) => runOf(launch.workflowId) === run.id);
-    return !before.some(({ id }) => id === 'm0') || !isDeepStrictEqual(await page(), before);
+    const shown = JSON.stringify(before);
+    const lacksOne = heardIn(this.requests.at(-1)).some(
+      ({ n, wish }) => !shown.includes(wording(run.id, n, wish)),
+    );
+    return lacksOne || !isDeepStrictEqual(await page(), before);
   }
 
   /** Another message in the place of one that was sent. */

@@ -69,16 +69,22 @@ async function deleteClosed({ workflow, workflowService }) {
   return closed.length;
 }
 
+/** Sends the messages from one number up to another without waiting for each reply, which is quicker. */
+async function sendMany(client, temporal, id, from, to) {
+  for (let n = from; n < to; n++)
+    await temporal.workflow.getHandle(id).signal('send', { messageId: `m${n}`, content: `Message ${n}.` });
+  return client.wait(id);
+}
+
 async function kept({ client, child, model, home }, { temporal, get }) {
   const effects = join(home, 'effects');
   let worker, report;
-  for (let n = 0; n < KEPT; n++) {
-    if (n % (KEPT / 4) === 0) {
-      await worker?.stop();
-      worker = await child('desk', `release ${n / (KEPT / 4) + 1}`, effects);
-    }
-    report = await client.send('desk', 'kept', { 0: 'Pay me.', 150: 'Break.' }[n] ?? `Message ${n}.`);
-    if (n === 150) check(`message ${n} ${report.status}`, report.status === 'failed');
+  for (const [at, first] of ['Pay me.', 'Break.', 'Hello.', 'Hello.'].entries()) {
+    await worker?.stop();
+    worker = await child('desk', `release ${at + 1}`, effects);
+    const { status } = await client.send('desk', 'kept', first);
+    if (first === 'Break.') check(`a reply ${status}`, status === 'failed');
+    report = await sendMany(client, temporal, 'kept', (at * KEPT) / 4 + 1, ((at + 1) * KEPT) / 4);
   }
   const before = await get('kept');
   const deleted = await deleteClosed(temporal);
@@ -97,12 +103,16 @@ async function kept({ client, child, model, home }, { temporal, get }) {
   check(`paid once. ${again.text.slice(0, 100)}`, readFileSync(effects, 'utf8') === '1\n');
 }
 
-async function paged({ client, child, home }, { get }) {
+async function paged({ client, child, home }, { temporal, get }) {
   await child('desk', 'release 1', join(home, 'effects'));
   const read = [];
-  for (let n = 1; n <= LONG; n++) {
-    await client.send('desk', 'paged', `Message ${n}.`);
-    if (n !== SHORT && n !== LONG) continue;
+  let n = 1;
+  await client.send('desk', 'paged', 'Hello.');
+  for (const length of [SHORT, LONG]) {
+    // Those of the page are sent one at a time, as a person sends them.
+    for (let to; (to = Math.min(n + 100, length - PAGE / 2)) > n; n = to)
+      await sendMany(client, temporal, 'paged', n, to);
+    for (; n < length; n++) await client.send('desk', 'paged', `Message ${n}.`);
     const [{ messages, events, ms }, all] = [await get(`paged?limit=${PAGE}`), await get('paged')];
     console.log(
       `${n} messages: ${events} events and ${ms} ms for ${messages.length}; ${all.events} events for all`,

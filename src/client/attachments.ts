@@ -19,7 +19,8 @@ import {
   type Content,
   type ContentBlock,
 } from '../core/transcript/content';
-import { sha256, writeChunks, writeFiles, type File } from '../history/files/files';
+import { writeChunks } from '../history/files/chunks';
+import { sha256, writeFiles, type File } from '../history/files/files';
 import type { Store } from '../history/store';
 import { bytesOf, fitContent, isPdf, tooLarge } from './given-files';
 

@@ -5,12 +5,12 @@ import { hash } from '../../core/ids';
 import type { Store } from '../store';
 
 /** A payload holds 2 MiB, and a codec may add a third. */
-const CHUNK_BYTES = 1.25 * MB;
+export const CHUNK_BYTES = 1.25 * MB;
 
 export const chunksFor = (bytes: number): number => Math.ceil(bytes / CHUNK_BYTES);
 
 /** No run's id holds a `#`. */
-const chunkIds = (run: string, name: string, length: number): string[] =>
+export const chunkIds = (run: string, name: string, length: number): string[] =>
   Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${name}`, 40)}#${at + 1}`);
 
 /** `name` must follow from the bytes, since a chunk that exists is left as it is. */

@@ -14,7 +14,7 @@ import { copyId, idsIn, partsOfId } from '../../core/tools/paging';
 import type { Message } from '../../core/transcript/messages';
 import { findNewest } from '../journal/executions';
 import type { Store } from '../store';
-import { chunksFor, readChunks, writeChunks } from './chunks';
+import { CHUNK_BYTES, chunkIds, chunksFor, readChunks, writeChunks } from './chunks';
 
 export interface File {
   reference: Reference;

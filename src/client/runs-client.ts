@@ -221,7 +221,7 @@ export class RunsClient {
    * False if no reply was under way.
    */
   async stop(id: string, options?: DecisionOptions): Promise<boolean> {
-    return stopReply(this.store, id, { ...only(options, `Cannot stop "${id}"`, 'by'), waits: true });
+    return stopReply(this.store, id, only(options, `Cannot stop "${id}"`, 'by'));
   }
 
   /**

@@ -73,6 +73,7 @@ export async function deliver(store: Store, id: string, delivery: Delivery): Pro
     limits: input.limits && options.parse(options.limits, input.limits, 'Cannot use those limits'),
     ...(view && !wasRefused(view) && (await changesTo(store, view, given))),
     nonce: randomUUID(),
+    reasoning: input.reasoning,
     traceparent: input.traceparent,
   });
   const sent = replace ? await asReplacement(store, id, view, said, replace) : said;

@@ -68,6 +68,7 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
     {
       taken: taken.slice(-mostTaken),
       retired: retired?.slice(-mostTaken),
+      ...(sent.reasoning && { reasoning: true }),
       answering,
       waiting: [...waiting, { messageId, content, replaces, limits, pool, traceparent }],
     },
@@ -81,6 +82,7 @@ export function conversationBegun(state: RunState, first: Sent, later: Sent[]): 
     answering: [first],
     idles: true,
     archived: true,
+    ...(first.reasoning && { reasoning: true }),
   });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });

@@ -6,6 +6,7 @@ import { isFullyIndexed, type Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { keepJournals } from '../src/history/conversation/keep';
 import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
@@ -172,6 +173,11 @@ export function buildActivities(
       refuseReset(host, input);
       continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
+    },
+
+    archive(input, host) {
+      refuseReset(host, input);
+      return keepJournals(host.store, host.here, input.rollsOver);
     },
 
     async rewind(input, host) {

@@ -18,9 +18,9 @@ import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
 import { fileResponse, servedAt, storedFile } from './files';
-import { messagesOf } from './messages';
+import { pageOf } from './page';
 import { REPLY_PREFIX } from './reply';
-import { accessOf, routeOf, type ChatAccess } from './request';
+import { accessOf, routeOf, type ChatAccess, type Paging } from './request';
 import { replyTo, resumed, type Reading } from './streams';
 import { Refusal, refusalFor, WORDS } from './words';
 
@@ -78,7 +78,7 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
         { ...options, client: await connected(), onError },
         { ...accessOf(access), reasoning },
       );
-      if (route.kind === 'messages') return await chat.messages(request);
+      if (route.kind === 'messages') return await chat.messages(request, route.paging);
       if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
@@ -124,10 +124,10 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(request: Request): Promise<Response> {
-    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], {
-      headers: NO_STORE,
-    });
+  async messages(request: Request, paging: Paging): Promise<Response> {
+    const view = await this.open();
+    const messages = view ? await pageOf(this.store, view, this.access, paging) : [];
+    return Response.json(servedAt(request, messages), { headers: NO_STORE });
   }
 
   async file(sha256: string): Promise<Buffer> {
@@ -211,10 +211,6 @@ class Chat {
     if (isOwn) return view;
     if (wasRefused(view)) return undefined;
     throw new Refusal(403, WORDS.forbidden);
-  }
-
-  private stored(): Promise<UiMessage[]> {
-    return messagesOf(this.store, this.id, this.access);
   }
 
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {

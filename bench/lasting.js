@@ -90,7 +90,7 @@ async function kept({ client, child, model, home }, { temporal, get }) {
   const deleted = await deleteClosed(temporal);
   check(`${deleted} closed executions deleted`, deleted > 0);
   await worker.stop();
-  worker = await child('desk', 'release 4', effects);
+  await child('desk', 'release 4', effects);
 
   const { messages, ms } = await get('kept');
   const sent = messages.filter(({ role }) => role === 'user').length;

@@ -15,6 +15,7 @@ import type { Milestone } from '../src/core/run/protocol';
 import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
 import { resultsIn } from '../src/core/transcript/authors';
 import { refreshAgent } from './refresh';
+import { stopIfReplaced } from './rewind';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 import { showStopping } from './stop';
@@ -28,6 +29,7 @@ export function takeMessage(run: Run, input: unknown): Fact | undefined {
   if (receipt) run.acknowledge({ of: receiptKey(sent), ...receipt });
   else {
     run.apply(messageTaken, sent);
+    stopIfReplaced(run);
     run.family.withdraw();
   }
   return receipt?.fact;

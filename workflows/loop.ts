@@ -16,7 +16,7 @@ import { compact, compactToFit } from './model/compact';
 import { waitOutOutage } from './model/gate';
 import { stopShort } from './model/reserve';
 import { readInbox } from './people/signals';
-import { rewind } from './rewind';
+import { rewind, stopIfReplaced } from './rewind';
 import { rollOver, type Rollover } from './rollover';
 import type { Run, StepFacts } from './run';
 import { useTools } from './tools/use-tools';
@@ -34,7 +34,8 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
   const replacement = rewindDue(run.state);
-  if (replacement) return run.interruption ?? rewind(run, replacement);
+  if (replacement) return rewind(run, replacement);
+  stopIfReplaced(run);
   const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;
   const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;

@@ -5,6 +5,13 @@ import { progressOf, routeOf } from '../src/core/run/state';
 import { contextCopied } from '../src/core/run/transitions';
 import { copyContext } from './begin';
 import type { Run } from './run';
+import { takeStop } from './stop';
+
+/** Nobody wants the reply to a message that has been replaced. */
+export function stopIfReplaced(run: Run): void {
+  const { conversation, stop } = run.state;
+  if (conversation?.answering.at(-1)?.replaced && !conversation.between && !stop) takeStop(run, {});
+}
 
 /** Takes the context back to before the message that the one in hand replaces. */
 export async function rewind(run: Run, message: Held): Promise<Ending | undefined> {

@@ -91,6 +91,25 @@ describe('a message that replaces another', () => {
     );
   });
 
+  test('ends the reply under way, and none is made to a replaced message that waits', () => {
+    const paid = jest.fn();
+    const script = (cue) =>
+      saidIn(cue.request).at(-1) === 'slow'
+        ? { text: 'Word. '.repeat(50), chunkMs: 200, calls: [{ name: 'pay', input: {} }] }
+        : echo(cue);
+    const tools = { pay: tool(paid, { effect: 'once' }) };
+    return talking({ tools, script }, async ({ say, replace, model, until, sleep }) => {
+      const slow = say('a', 'slow');
+      await until(() => model.requests.length === 1);
+      const next = say('b', 'next');
+      await sleep(500);
+      expect((await replace('a', 'quick')).text).toBe('Re: quick');
+      for (const report of [await slow, await next]) expect(report.reason).toBe('interrupted');
+      expect(model.requests.map(({ body }) => body.messages.length)).toEqual([1, 1]);
+      expect(paid).not.toHaveBeenCalled();
+    });
+  });
+
   test('withdraws a call that waits for approval', () => {
     const paid = jest.fn();
     const tools = { pay: tool(paid, { effect: 'once', approval: true }) };

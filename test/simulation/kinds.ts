@@ -88,7 +88,11 @@ export const SUBAGENT_KINDS = {
 };
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export const taskOf = ({ messages }) => textOf(messages[0].content).split(/\s/);
+export function taskOf({ messages }) {
+  // Word of what a replaced first message led to comes before its replacement.
+  const text = messages.map(({ content }) => textOf(content)).find((each) => !each.startsWith('[loopfuse]'));
+  return text.replace(/^user: /, '').split(/\s/);
+}
 
 export function replyTo(cue) {
   const { request, turn } = cue;

@@ -68,6 +68,8 @@ export async function useTools(
 
 /** A subagent cannot read its conversation's messages, so it ends, and its parent does. */
 async function comeToMessages(run: Run): Promise<Ending | undefined> {
+  // A stop is for this reply, and not for the one to those messages.
+  if (run.state.stop) return undefined;
   return run.state.parent ? CANCELLED : beginMessages(run, Infinity);
 }
 

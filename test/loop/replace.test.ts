@@ -1,8 +1,7 @@
-import { z } from 'zod';
 import { textOf } from '../../src/core/transcript/messages';
 import { API, textIn } from '../support/browser-chat';
-import { echo, hasResult, obeying, saidIn } from '../support/chat';
-import { chatting, refund, said, texts } from '../support/chatting';
+import { echo, obeying, saidIn } from '../support/chat';
+import { chatting, said, texts } from '../support/chatting';
 import { digest, filesIn, png } from '../support/files';
 import { asksForSummary, serving, tool } from '../support/in-process';
 
@@ -91,6 +90,38 @@ describe('a message that replaces another', () => {
     );
   });
 
+  test('goes back under the agent of today, after retention and on a worker that knows nothing', () =>
+    talking({ context: { rolloverEvents: 50 } }, async ({ say, replace, model, world, worker, addWorker, agent }) => {
+      for (let n = 0; n < 8; n++) await say(`m${n}`, `n${n}`);
+      expect(world.deleteClosed()).toBeGreaterThan(0);
+      worker.crash();
+      addWorker({ ...agent, instructions: 'Be new.' });
+      await replace('m1', 'other');
+      expect(saidIn(last(model))).toEqual(['n0', 'other']);
+      expect(JSON.stringify(last(model).system)).toContain('Be new.');
+    }));
+
+  test('says so where no archive has that part of the history', () =>
+    talking({}, async ({ say, replace, model, world, client, stepsOf }) => {
+      await say('a', 'one');
+      await client.cancel('c');
+      await client.wait('c');
+      await say('b', 'two');
+      for (const execution of world.executions) if (execution.workflowId !== 'c~1') execution.close('TERMINATED');
+      world.deleteClosed();
+      expect((await replace('a', 'first')).text).toBe('Re: first');
+      expect(notesIn(last(model)).at(-1)).toContain('takes the place');
+      expect((await stepsOf('c')).some(({ fact }) => fact.isUncut)).toBe(true);
+    }));
+
+  test('is not taken for a loop, however often it asks for the same call', () =>
+    talking({ tools: { look: tool(() => 'seen', { effect: 'read' }) }, script: obeying() }, async ({ say, replace }) => {
+      await say('a', 'use look');
+      for (let n = 0; n < 4; n++) await replace('a', 'use look');
+      const { status, toolCalls, lastWarning } = await replace('a', 'use look');
+      expect([status, toolCalls, lastWarning]).toEqual(['answered', 6, undefined]);
+    }));
+
   test('ends the reply under way, and none is made to a replaced message that waits', () => {
     const paid = jest.fn();
     const script = (cue) =>
@@ -176,4 +207,17 @@ describe('through useChat', () => {
       await chat.regenerate();
       expect(texts(chat.messages)).toEqual(['hi', 'Re: hi']);
     }));
+
+  test.each(['', 'see'])('regenerate() after a reload keeps the files of the message %j', (text) =>
+    chatting({ script: () => 'A photo.' }, async ({ open, reload, model }) => {
+      const photo = png({ width: 8, height: 8 });
+      const url = `data:image/png;base64,${Buffer.from(photo).toString('base64')}`;
+      await open().sendMessage({ text, files: [{ type: 'file', mediaType: 'image/png', url }] });
+      const chat = await reload();
+      await chat.regenerate();
+      expect(chat.error).toBeUndefined();
+      expect(model.requests).toHaveLength(2);
+      expect(filesIn(last(model).messages)).toEqual([digest(photo)]);
+    }),
+  );
 });

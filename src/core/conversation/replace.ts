@@ -3,7 +3,7 @@ import type { Rewound } from '../run/protocol';
 import { bookOf, type RunState } from '../run/state';
 import { cut } from '../text';
 import type { ToolResult } from '../tools/results';
-import { quoted, runnerNote } from '../transcript/authors';
+import { personSays, quoted, runnerNote } from '../transcript/authors';
 import type { Message } from '../transcript/messages';
 import { hasTaken, markOf, NO_MESSAGES, type Conversation, type Held, type Sent } from './messages';
 
@@ -64,6 +64,11 @@ export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | unde
 export function rewound(state: RunState, { messageId }: Held, { pending, effects }: Rewound): RunState {
   const conversation = state.conversation!;
   const text = state.instructions?.text;
+  const instructions = text === undefined ? [] : [runnerNote(bookOf(state).people.newInstructions(text))];
+  // A steer that has had no reply may be someone else's, and is not taken back with the message.
+  const steers = (state.steering ?? [])
+    .map((steer) => personSays(steer, state.rules))
+    .filter((steer) => !pending.some(({ content }) => content === steer.content));
   return {
     ...state,
     conversation: {
@@ -72,10 +77,8 @@ export function rewound(state: RunState, { messageId }: Held, { pending, effects
         held.messageId === messageId ? { ...held, rewound: true } : held,
       ),
     },
-    pending:
-      text === undefined ? pending : [...pending, runnerNote(bookOf(state).people.newInstructions(text))],
+    pending: [...pending, ...instructions, ...steers],
     effects: { ...state.effects, ...effects },
-    steering: undefined,
     summaryFailed: undefined,
     paused: false,
   };

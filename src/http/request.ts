@@ -11,6 +11,7 @@ import { runOf } from '../core/ids';
 import type { Limits } from '../core/run/input';
 import type { Labels } from '../core/run/labels';
 import type { UiMessage } from './chunks';
+import { FILE_PATH } from './files';
 import { REPLY_PREFIX } from './reply';
 import { Refusal } from './words';
 
@@ -34,6 +35,7 @@ export type Route = { chatId: string } & (
   | { kind: 'stop' }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
+  | { kind: 'file'; sha256: string }
   | { kind: 'delete' }
 );
 
@@ -46,6 +48,11 @@ export async function routeOf(request: Request, maxBytes: number): Promise<Route
   }
   if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
   const { pathname, searchParams } = new URL(request.url);
+  const file = FILE_PATH.exec(pathname);
+  if (file) {
+    const chat = pathname.slice(0, file.index).split('/').at(-1)!;
+    return { kind: 'file', chatId: checked(unescape(chat)), sha256: file[1]! };
+  }
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
   const chatId = checked(unescape(name));
   return stream

@@ -7,6 +7,7 @@ import { oneLine } from '../../core/text';
 import type { Content } from '../../core/transcript/content';
 import type { File } from '../../history/files/files';
 import { splitContent } from '../attachments';
+import { fitContent } from '../given-files';
 
 /** `where` names it for a person, as `line 7` does. */
 export type Row = { where: string } & ({ value: unknown } | { problem: string });
@@ -21,7 +22,7 @@ export const tooManyItems = (): UsageError =>
 /** With the attachments that its task refers to. */
 export type GivenItem = Item & { files?: File[] };
 
-export function itemsOf(rows: Iterable<Row>, source: string): GivenItem[] {
+export async function itemsOf(rows: Iterable<Row>, source: string): Promise<GivenItem[]> {
   const items: GivenItem[] = [];
   const problems: string[] = [];
   const seen = new Map<string, string>();
@@ -30,7 +31,7 @@ export function itemsOf(rows: Iterable<Row>, source: string): GivenItem[] {
     if (++number > MOST_ITEMS) throw tooManyItems();
     try {
       if ('problem' in row) throw new UsageError(`${row.where}: ${row.problem}`);
-      const item = itemOf(row.value, number, row.where);
+      const item = await itemOf(row.value, number, row.where);
       const key = itemRunId('', item.id);
       if (seen.has(key))
         throw new UsageError(
@@ -47,7 +48,7 @@ export function itemsOf(rows: Iterable<Row>, source: string): GivenItem[] {
   return items;
 }
 
-function itemOf(value: unknown, number: number, where: string): GivenItem {
+async function itemOf(value: unknown, number: number, where: string): Promise<GivenItem> {
   const refuse = (problem: string) => new UsageError(`${where}: ${problem}`);
   const given = typeof value === 'string' ? { task: value } : value;
   if (!isRecord(given)) throw refuse('it must be like { "id": "a", "task": "..." }.');
@@ -56,7 +57,7 @@ function itemOf(value: unknown, number: number, where: string): GivenItem {
   if (typeof given.task === 'number') throw refuse('the task must be text.');
   let split;
   try {
-    split = splitContent('task', given.task as Content);
+    split = splitContent('task', await fitContent('task', given.task as Content));
   } catch (error) {
     throw refuse(messageOf(error));
   }

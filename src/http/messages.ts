@@ -40,8 +40,11 @@ export async function messagesOf(
     unanswered.delete(id);
     return !sent || gone.has(id) ? [] : [{ id: placeOf(sent), role: 'user', parts: partsOf(sent.content) }];
   }
+  let isGone = false;
   const messages = replies.begun.flatMap(({ to, reply }) => {
-    if (to.every((id) => gone.has(id))) return [];
+    // The reply to a steer goes with the message before it.
+    if (unanswered.has(to.at(-1)!)) isGone = gone.has(to.at(-1)!);
+    if (isGone) return to.flatMap(user);
     const parts: Part[] = [];
     for (const chunk of reply.take()) addTo(parts, chunk);
     return [...to.flatMap(user), { id: REPLY_PREFIX + to[0], role: 'assistant', parts }];

@@ -172,10 +172,12 @@ describe('through useChat', () => {
   });
 
   test('an edit drops what followed, and a tab that still shows that is told to reload', () =>
-    chatting({ script: echo }, async ({ open, stored, reload }) => {
+    chatting({ script: echo }, async ({ open, stored, reload, client, until }) => {
       const chat = open();
       for (const text of ['one', 'two', 'three']) await chat.sendMessage({ text });
       const stale = await reload();
+      await client.steer('c1', 'Be brief.');
+      await until(async () => (await client.show('c1')).text === 'Re: Be brief.');
       await chat.sendMessage({ text: 'second', messageId: chat.messages[2].id });
       expect(texts(chat.messages)).toEqual(['one', 'Re: one', 'second', 'Re: second']);
       expect(texts(await stored())).toEqual(texts(chat.messages));

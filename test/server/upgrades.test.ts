@@ -127,6 +127,9 @@ describe.each(versions)('the database of release %s', (version) => {
       const [, , { body }, ...others] = model.requests;
       expect(saidIn(body)).toEqual(['in-conversation', 'Cancel that.', 'Look.', 'More.']);
       expect([filesIn(body.messages), others]).toEqual([[digest(PHOTO)], []]);
+
+      await client.send('desk', 'in-conversation', 'Go on.', { messageId: 'm2', replace: true });
+      expect(saidIn(model.requests.at(-1).body)).toEqual(['in-conversation', 'Go on.']);
     });
   });
 

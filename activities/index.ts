@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import type { Searchable } from '../src/core/run/display';
+import { isFullyIndexed, type Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
@@ -72,7 +72,7 @@ export function buildActivities(
     async fetchMethod(_site, _stale, { context: store, options }) {
       const found = await store.makeSearchable();
       // Only what is missing is worth asking after.
-      if (Object.values(found).every(Boolean)) options.ttl = 0;
+      if (isFullyIndexed(found)) options.ttl = 0;
       return found;
     },
   });
@@ -115,7 +115,7 @@ export function buildActivities(
       return activity(input, host);
     };
 
-  // A run does not wait for an index that is down.
+  // A run goes without them if the index is down.
   const checkSearchable = ({ site, store }: Host) =>
     searchable.forceFetch(site, { context: store }).catch(() => ({ searchable: false }));
 
@@ -136,16 +136,20 @@ export function buildActivities(
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
-    prepareMessage: (input, host) =>
-      refresh({ ...toolbox, bounds: provider.bounds }, input, host).catch((error) =>
-        refusalFor(error, redact, host.clock.now()),
-      ),
+    async prepareMessage(input, host) {
+      try {
+        const prepared = await refresh({ ...toolbox, bounds: provider.bounds }, input, host);
+        return input.held?.wantsIndex ? { ...prepared, index: await checkSearchable(host) } : prepared;
+      } catch (error) {
+        return refusalFor(error, redact, host.clock.now());
+      }
+    },
 
     async freezeAgent(input, host) {
       refuseReset(host, input);
       files.sweep(host);
       const [refused, isSearchable] = await Promise.all([
-        input.checkId && refuseUsedId(host),
+        input.checkId && refuseUsedId(host, input.idChecked),
         checkSearchable(host),
       ]);
       try {

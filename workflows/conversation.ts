@@ -81,7 +81,9 @@ function withResumption({ resumption }: Run, { next }: Rollover): Rollover {
 
 /** Comes to this many of the waiting messages. */
 export function beginMessages(run: Run, count: number): Promise<Ending | undefined> {
+  const { pool } = run.state.rules;
   run.apply(messagesBegun, count);
+  if (run.state.rules.pool !== pool) run.pool.forget(run.runtime.now());
   run.show(RUNNING);
   return refreshAgent(run);
 }

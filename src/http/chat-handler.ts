@@ -10,8 +10,8 @@ import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { findReply } from '../history/conversation/replies';
-import { findNewest } from '../history/journal/executions';
 import type { Place } from '../history/journal/journal';
+import { findIfUsed } from '../history/journal/resumes';
 import { parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
@@ -34,7 +34,7 @@ export interface ChatHandlerOptions {
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
-  /** A shared budget that must also cover each new conversation, unless `authorize` gives one. */
+  /** A shared budget that must also cover each conversation, unless `authorize` gives one. */
   pool?: PoolChoice;
   /** For an agent that your own Temporal worker serves. */
   taskQueue?: string;
@@ -156,6 +156,7 @@ class Chat {
       ...input,
       messageId: message.id,
       replace,
+      mayMove: true,
     }).catch((error: unknown) => {
       throw (error instanceof UsageError && refusalFor(error.code)) || error;
     });
@@ -189,7 +190,7 @@ class Chat {
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
   private async open(): Promise<RunView | undefined> {
-    const found = await findNewest(this.store, this.id);
+    const found = await findIfUsed(this.store, this.id);
     if (!found) return undefined;
     const { agent } = this.options;
     if (found.type !== WORKFLOW_TYPE) throw new Refusal(403, WORDS.forbidden);

@@ -3,7 +3,7 @@ import { formatUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
-import { idles, labelsOf, type WorkflowInput } from './input';
+import { idles, isOpening, labelsOf, type WorkflowInput } from './input';
 import { labelTerms, type Labels } from './labels';
 import { saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
 import type { Rules } from './rules';
@@ -30,6 +30,9 @@ export type Searchable = Pick<
   Rules,
   'searchable' | 'statusSearchable' | 'labelsSearchable' | 'timeSearchable'
 >;
+
+export const isFullyIndexed = (index: Searchable): boolean =>
+  Boolean(index.statusSearchable && index.labelsSearchable && index.timeSearchable);
 
 export interface Attributes {
   agent: string;
@@ -80,6 +83,8 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   pendingCalls?: Memo['pendingApprovals'];
   /** Its workflow stays open after a reply. */
   conversation?: true;
+  /** Its sender has made sure that the id is new. A worker clears this, so that a copy from the UI lacks it. */
+  idChecked?: true | null;
   isJob?: true;
   receipt?: Receipt;
   updatedAt?: string;
@@ -123,6 +128,7 @@ export function rareMemoOf(report: Report): Memo {
   const { pool = NO_POOL, diagnosis, status, text } = report;
   return {
     pool,
+    idChecked: null,
     cause: diagnosis?.summary ?? null,
     fix: diagnosis?.fix ?? null,
     pendingCalls: previewsOf(report.pendingCalls),
@@ -156,6 +162,7 @@ export function startOptions(input: WorkflowInput, task: Content) {
     ...(labels && { labels }),
     task: taskLine(task),
     ...(isConversation && { conversation: true }),
+    ...(isOpening(input) && { idChecked: true }),
   } satisfies Memo;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',

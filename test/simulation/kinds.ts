@@ -89,8 +89,8 @@ export const SUBAGENT_KINDS = {
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
 export function taskOf({ messages }) {
-  // Word of what a replaced first message led to comes before its replacement.
-  const text = messages.map(({ content }) => textOf(content)).find((each) => !each.startsWith('[loopfuse]'));
+  // Notes and steers can come before a message that replaces the first.
+  const text = messages.map(({ content }) => textOf(content)).find((each) => !/^(\[loopfuse\]|Note )/.test(each));
   return text.replace(/^user: /, '').split(/\s/);
 }
 

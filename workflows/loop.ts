@@ -34,6 +34,7 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
 
 async function takeTurn(run: Run): Promise<Ending | undefined> {
   const replacement = rewindDue(run.state);
+  // A message that is stopped still takes the other's place.
   if (replacement) return rewind(run, replacement);
   stopIfReplaced(run);
   const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;

@@ -77,6 +77,14 @@ export async function callModel(
     host.showLive();
   }
 
+  /** The rest of a long thought reaches a page with the whole reply. */
+  function hearThinking(text: string) {
+    const { thinking = '' } = live;
+    if (!input.reasoning || side || host.stopped.aborted || thinking.length > 2 * LIVE_CHARACTERS) return;
+    live.thinking = thinking + text;
+    host.showLive();
+  }
+
   async function send({ context, request }: Prepared, pass: Pass, signal: AbortSignal): Promise<ModelReply> {
     let stopTimer: (() => void) | undefined;
     const abort = new AbortController();
@@ -86,6 +94,7 @@ export async function callModel(
         signal: abort.signal,
         idleMs,
         onText: hear,
+        onThinking: hearThinking,
         onStart(start, headers) {
           const seen = chargeFor({ usage: start.usage }, route);
           begun = {
@@ -115,7 +124,8 @@ export async function callModel(
   /** What has been said becomes the reply. Thinking and calls are left out, since a part of either is of no use. */
   function soFar(fault: ModelFault): ModelOutcome {
     const open = isLeftRunning() ? stream : undefined;
-    if (open) lateBills.follow(host, { attempt: live.attempt, charge: open.charge, close: () => open.abort.abort() });
+    if (open)
+      lateBills.follow(host, { attempt: live.attempt, charge: open.charge, close: () => open.abort.abort() });
     const billFollows = open && { attempt: live.attempt, atMost: begun.atMost };
     if (!prepared || side || input.paused || said.trim() === '') return { fault, billFollows };
     const part: Completion = { stopReason: INTERRUPTED, content: [{ type: 'text', text: said }] };

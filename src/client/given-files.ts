@@ -16,7 +16,10 @@ const startOf = (data: Uint8Array, bytes: number) => Buffer.from(data.subarray(0
 export const isPdf = (data: Uint8Array): boolean => /^(\xef\xbb\xbf)?\s*%PDF-/.test(startOf(data, 64));
 
 // eslint-disable-next-line no-control-regex
-const BINARY = /[\0-\x06\x0e-\x19]/;
+const CONTROL = /[\x01-\x06\x0e-\x19]/;
+/** An export from a database may have a few NULs after its values. */
+const isBinary = (text: string) => CONTROL.test(text) || text.replaceAll('\0', '').length < 0.9 * text.length;
+
 /** Western text has no long run of accented letters, and nothing that reads as Shift JIS or UTF-8. */
 const NOT_WESTERN = /[\x80-\xff]{5}|([\x81-\x83\x86-\x8f][\x40-\xfc]){2}|[\xc2\xc3][\x80-\xbf]/;
 
@@ -24,13 +27,13 @@ const NOT_WESTERN = /[\x80-\xff]{5}|([\x81-\x83\x86-\x8f][\x40-\xfc]){2}|[\xc2\x
 export function textIn(data: Uint8Array): { text: string } | { problem: string } | undefined {
   const start = startOf(data, 4096);
   const isWide = /^(\xff\xfe|\xfe\xff)/.test(start);
-  if (isPdf(data) || (!isWide && BINARY.test(start))) return undefined;
+  if (isPdf(data) || (!isWide && isBinary(start))) return undefined;
   const encoding = isWide ? 'utf-16' : isUtf8(data) ? 'utf-8' : 'windows-1252';
   const text = decode(Buffer.from(data.buffer, data.byteOffset, data.length), encoding);
-  if (BINARY.test(text)) return undefined;
+  if (isBinary(text)) return undefined;
   if (encoding === 'windows-1252' && NOT_WESTERN.test(startOf(data, data.length)))
     return { problem: 'its text is not in UTF-8, UTF-16 or Windows-1252: save it as UTF-8' };
-  return text.trim() ? { text: text.replace(/\r\n?/g, '\n') } : { problem: 'it is empty' };
+  return text.trim() ? { text: text.replaceAll('\0', '').replace(/\r\n?/g, '\n') } : { problem: 'it is empty' };
 }
 
 /** Bytes, base64 or a data URL. A string says why it is not read. */

@@ -32,10 +32,9 @@ test('awkward names and schemas are made legal and map back, and a hopeless tool
     'untyped',
   ]);
   expect(received).toContainEqual({ name: 'ids', arguments: { 'ids[]': [1] } });
-  expect(steps[0]).toMatchObject({
-    decision: 'warn',
-    message: expect.stringContaining('"hopeless" of MCP server "one"'),
-  });
+  const warned = steps.flatMap(({ decision, message }) => (decision === 'warn' ? message : [])).join();
+  expect(warned).toContain('"hopeless" of MCP server "one"');
+  expect(warned).toContain('"research" of MCP server "one": it can only run as an MCP task');
 });
 
 test('a session keeps its state through a run, is not shared with another, and ends with it', () =>

@@ -87,16 +87,20 @@ export const SUBAGENT_KINDS = {
   charging: { reply: thenDone(call('pay', { n: 0 })) },
 };
 
+/** How a request for a summary begins once the model has met the others with calls. */
+const EXCERPT = /^user: /;
+
 /** Every task is "KIND ID", where ID is that of the run at the top. */
 export function taskOf({ messages }) {
   // Notes and steers can come before a message that replaces the first.
   const text = messages.map(({ content }) => textOf(content)).find((each) => !/^(\[loopfuse\]|Note )/.test(each));
-  return text.replace(/^user: /, '').split(/\s/);
+  return text.replace(EXCERPT, '').split(/\s/);
 }
 
 export function replyTo(cue) {
   const { request, turn } = cue;
   const [kind, id] = taskOf(request);
   if (kind === 'chat') return talk(cue);
+  if (EXCERPT.test(textOf(request.messages[0].content))) return 'Nothing is done yet.';
   return (KINDS[kind] ?? SUBAGENT_KINDS[kind]).reply(turn, id, JSON.stringify(request.messages));
 }

@@ -91,11 +91,7 @@ export const SUBAGENT_KINDS = {
 const EXCERPT = /^user: /;
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export function taskOf({ messages }) {
-  // Notes and steers can come before a message that replaces the first.
-  const text = messages.map(({ content }) => textOf(content)).find((each) => !/^(\[loopfuse\]|Note )/.test(each));
-  return text.replace(EXCERPT, '').split(/\s/);
-}
+export const taskOf = ({ messages }) => textOf(messages[0].content).replace(EXCERPT, '').split(/\s/);
 
 export function replyTo(cue) {
   const { request, turn } = cue;

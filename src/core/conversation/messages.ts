@@ -7,6 +7,7 @@ import { labelsProblem, type Labels } from '../run/labels';
 import type { RunLimits } from '../run/rules';
 import { oneLine } from '../text';
 import { contentProblem, type Content } from '../transcript/content';
+import type { Message } from '../transcript/types';
 
 export const MAX_SENT_BYTES = 256 * 1024;
 export const MAX_MESSAGE_ID = 200;
@@ -53,8 +54,8 @@ export interface Sent {
 export interface Held extends Sent {
   /** A later message has taken its place. */
   replaced?: true;
-  /** What it replaces has left the context. */
-  rewound?: true;
+  /** Set once what it replaces has left the context: what the model is to be told after this message. */
+  rewound?: Message[];
 }
 
 export interface Conversation {

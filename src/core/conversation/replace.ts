@@ -61,7 +61,7 @@ export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | unde
 }
 
 /** What follows a context that now ends where the replaced message began. Spend and the record of effects stay. */
-export function rewound(state: RunState, { messageId }: Held, { pending, effects }: Rewound): RunState {
+export function rewound(state: RunState, { messageId }: Held, { pending, notes, effects }: Rewound): RunState {
   const conversation = state.conversation!;
   const text = state.instructions?.text;
   const instructions = text === undefined ? [] : [runnerNote(bookOf(state).people.newInstructions(text))];
@@ -74,10 +74,10 @@ export function rewound(state: RunState, { messageId }: Held, { pending, effects
     conversation: {
       ...conversation,
       answering: conversation.answering.map((held) =>
-        held.messageId === messageId ? { ...held, rewound: true } : held,
+        held.messageId === messageId ? { ...held, rewound: [...notes, ...instructions, ...steers] } : held,
       ),
     },
-    pending: [...pending, ...instructions, ...steers],
+    pending,
     effects: { ...state.effects, ...effects },
     summaryFailed: undefined,
     paused: false,

@@ -35,9 +35,9 @@ export const PEOPLE = {
     bytesEach: 400,
     says: {
       effects:
-        'The person has taken back a later part of this conversation, which you no longer see. These calls were made in it, and are not undone:',
+        'The message above takes the place of a part of this conversation, which you no longer see. These calls were made in that part, and are not undone:',
       notCut:
-        'The next message takes the place of an earlier one, and of all that followed that. Calls that were made are not undone.',
+        'The message above takes the place of an earlier one, and of all that followed that. Calls that were made are not undone.',
       earlier: (count: number, tools: string[]) => `- ${count} earlier calls of ${tools.join(', ')}`,
       done: 'was carried out:',
       unsure: 'may or may not have been carried out:',

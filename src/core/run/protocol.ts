@@ -323,6 +323,7 @@ export interface Rewound extends Pick<Progress, 'context' | 'size'> {
   /** Retention deleted the message's execution before it was archived, so the model can only be told. */
   isUncut?: true;
   pending: Message[];
+  notes: Message[];
   /** The calls since then that are `once` for each message, as calls of the replacement. */
   effects: Effects;
 }

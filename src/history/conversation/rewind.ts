@@ -38,7 +38,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   if (isCarried(input) && hasRead(input.state.conversation, request.to)) {
     const { context, size } = request.progress;
     const note = runnerNote(bookOf(state).people.replaced.says.notCut);
-    return { context, size, pending: [...request.pending, note], effects: {}, isUncut: true };
+    return { context, size, pending: request.pending, notes: [note], effects: {}, isUncut: true };
   }
 
   const { progress, pending, number, model } = await startOf(journals, request, state);
@@ -51,7 +51,8 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
     context: progress.context,
     size: progress.size,
     copy: model === request.model ? undefined : { otherModel: true },
-    pending: [...pending, ...noteOfEffects(state, made)],
+    pending,
+    notes: noteOfEffects(state, made),
     effects: movedTo(effects, number, request.progress.message!.number),
   };
 }

@@ -185,6 +185,7 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const next = { ...carriedState(state), rules, maxTokens, ...afresh, agentDue: true as const };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  next.conversation &&= { ...next.conversation, archived: false };
   next.message &&= { ...next.message, limits: undefined, pool: undefined };
   return next;
 }

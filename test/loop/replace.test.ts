@@ -91,15 +91,18 @@ describe('a message that replaces another', () => {
   });
 
   test('goes back under the agent of today, after retention and on a worker that knows nothing', () =>
-    talking({ context: { rolloverEvents: 50 } }, async ({ say, replace, model, world, worker, addWorker, agent }) => {
-      for (let n = 0; n < 8; n++) await say(`m${n}`, `n${n}`);
-      expect(world.deleteClosed()).toBeGreaterThan(0);
-      worker.crash();
-      addWorker({ ...agent, instructions: 'Be new.' });
-      await replace('m1', 'other');
-      expect(saidIn(last(model))).toEqual(['n0', 'other']);
-      expect(JSON.stringify(last(model).system)).toContain('Be new.');
-    }));
+    talking(
+      { context: { rolloverEvents: 50 } },
+      async ({ say, replace, model, world, worker, addWorker, agent }) => {
+        for (let n = 0; n < 8; n++) await say(`m${n}`, `n${n}`);
+        expect(world.deleteClosed()).toBeGreaterThan(0);
+        worker.crash();
+        addWorker({ ...agent, instructions: 'Be new.' });
+        await replace('m1', 'other');
+        expect(saidIn(last(model))).toEqual(['n0', 'other']);
+        expect(JSON.stringify(last(model).system)).toContain('Be new.');
+      },
+    ));
 
   test('says so where no archive has that part of the history', () =>
     talking({}, async ({ say, replace, model, world, client, stepsOf }) => {
@@ -107,7 +110,8 @@ describe('a message that replaces another', () => {
       await client.cancel('c');
       await client.wait('c');
       await say('b', 'two');
-      for (const execution of world.executions) if (execution.workflowId !== 'c~1') execution.close('TERMINATED');
+      for (const execution of world.executions)
+        if (execution.launch.workflowId !== 'c~1') execution.close('TERMINATED');
       world.deleteClosed();
       expect((await replace('a', 'first')).text).toBe('Re: first');
       expect(notesIn(last(model)).at(-1)).toContain('takes the place');
@@ -115,12 +119,15 @@ describe('a message that replaces another', () => {
     }));
 
   test('is not taken for a loop, however often it asks for the same call', () =>
-    talking({ tools: { look: tool(() => 'seen', { effect: 'read' }) }, script: obeying() }, async ({ say, replace }) => {
-      await say('a', 'use look');
-      for (let n = 0; n < 4; n++) await replace('a', 'use look');
-      const { status, toolCalls, lastWarning } = await replace('a', 'use look');
-      expect([status, toolCalls, lastWarning]).toEqual(['answered', 6, undefined]);
-    }));
+    talking(
+      { tools: { look: tool(() => 'seen', { effect: 'read' }) }, script: obeying() },
+      async ({ say, replace }) => {
+        await say('a', 'use look');
+        for (let n = 0; n < 4; n++) await replace('a', 'use look');
+        const { status, toolCalls, lastWarning } = await replace('a', 'use look');
+        expect([status, toolCalls, lastWarning]).toEqual(['answered', 6, undefined]);
+      },
+    ));
 
   test('ends the reply under way, and none is made to a replaced message that waits', () => {
     const paid = jest.fn();

@@ -153,7 +153,7 @@ export class Chat {
     const before = await page();
     world.deleteClosed(({ launch }) => runOf(launch.workflowId) === run.id);
     const shown = JSON.stringify(before);
-    const lacksOne = heardIn(this.requests.at(-1)).some(
+    const lacksOne = heardIn(this.requests.at(-1) ?? { messages: [] }).some(
       ({ n, wish }) => !shown.includes(wording(run.id, n, wish)),
     );
     return lacksOne || !isDeepStrictEqual(await page(), before);
@@ -235,7 +235,7 @@ export class Chat {
     const sent = this.sent.filter(({ n }) => !isGone(n));
     yield* mishaps(requests, sent, (tool, n) => run.effects.has(`${tool} ${n}`), lines);
     const files = requests.flatMap(({ messages }) => filesIn(messages));
-    const order = heardIn(requests.at(-1)).map(({ n }) => n);
+    const order = heardIn(requests.at(-1) ?? { messages: [] }).map(({ n }) => n);
     for (const { n, wish, reply } of sent) {
       // A message that met the budget gives up its files, so that the next can be answered.
       if (wish === 'photo' && !this.isPoor && !files.includes(digest(photoOf(n))))

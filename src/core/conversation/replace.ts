@@ -61,7 +61,11 @@ export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | unde
 }
 
 /** What follows a context that now ends where the replaced message began. Spend and the record of effects stay. */
-export function rewound(state: RunState, { messageId }: Held, { pending, notes, effects }: Rewound): RunState {
+export function rewound(
+  state: RunState,
+  { messageId }: Held,
+  { pending, notes, effects }: Rewound,
+): RunState {
   const conversation = state.conversation!;
   const text = state.instructions?.text;
   const instructions = text === undefined ? [] : [runnerNote(bookOf(state).people.newInstructions(text))];

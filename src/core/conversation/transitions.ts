@@ -140,7 +140,10 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = unreplaced(answering.slice(answering.length - unread)).flatMap(({ content, rewound = [] }) => [personSays(content, state.rules), ...rewound]);
+  const said = unreplaced(answering.slice(answering.length - unread)).flatMap(({ content, rewound = [] }) => [
+    personSays(content, state.rules),
+    ...rewound,
+  ]);
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],

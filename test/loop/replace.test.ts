@@ -110,8 +110,7 @@ describe('a message that replaces another', () => {
       await client.cancel('c');
       await client.wait('c');
       await say('b', 'two');
-      for (const execution of world.executions)
-        if (execution.launch.workflowId !== 'c~1') execution.close('TERMINATED');
+      world.chunks.clear();
       world.deleteClosed();
       expect((await replace('a', 'first')).text).toBe('Re: first');
       expect(notesIn(last(model)).at(-1)).toContain('takes the place');

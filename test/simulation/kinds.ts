@@ -91,7 +91,12 @@ export const SUBAGENT_KINDS = {
 const EXCERPT = /^user: /;
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export const taskOf = ({ messages }) => textOf(messages[0].content).replace(EXCERPT, '').split(/\s/);
+export function taskOf({ messages }) {
+  const first = textOf(messages[0].content).replace(EXCERPT, '');
+  // The note of a resume can come before a message that replaces a chat's first.
+  const chat = first.startsWith('[loopfuse]') && /chat \S+ /.exec(JSON.stringify(messages))?.[0];
+  return (chat || first).split(/\s/);
+}
 
 export function replyTo(cue) {
   const { request, turn } = cue;

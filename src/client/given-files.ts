@@ -33,7 +33,9 @@ export function textIn(data: Uint8Array): { text: string } | { problem: string }
   if (isBinary(text)) return undefined;
   if (encoding === 'windows-1252' && NOT_WESTERN.test(startOf(data, data.length)))
     return { problem: 'its text is not in UTF-8, UTF-16 or Windows-1252: save it as UTF-8' };
-  return text.trim() ? { text: text.replaceAll('\0', '').replace(/\r\n?/g, '\n') } : { problem: 'it is empty' };
+  return text.trim()
+    ? { text: text.replaceAll('\0', '').replace(/\r\n?/g, '\n') }
+    : { problem: 'it is empty' };
 }
 
 /** Bytes, base64 or a data URL. A string says why it is not read. */

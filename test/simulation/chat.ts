@@ -8,7 +8,7 @@ import { isOpen } from '../../src/core/run/report';
 import { messagesHeld } from '../../src/history/conversation/messages';
 import { findNewest, lineage } from '../../src/history/journal/executions';
 import { Journal } from '../../src/history/journal/journal';
-import { digest, filesIn, image, png, text } from '../support/files';
+import { digest, filesIn, document, pdf, text } from '../support/files';
 import { answerTo, EDIT, heardIn, mishaps, resultsAmong, WISHES, wording } from '../support/talk';
 import { taskOf } from './kinds';
 import { attend, STUCK_MS, unlessRefused } from './person';
@@ -19,7 +19,8 @@ const PAUSES_MS = [0, 0, 100, 1000, 20_000];
 const QUIET_MS = 120_000;
 const LAST_LIMIT_USD = 5;
 
-const photoOf = (n) => png({ width: 8, height: 8, seed: n });
+/** No image, since sharp reads one in real time, and a seed would then not replay. */
+const fileOf = (n) => pdf(1, `File ${n}`);
 
 export class Chat {
   sent = [];
@@ -90,7 +91,7 @@ export class Chat {
     message.delivery = {
       agent: 'chatting',
       taskQueue: agentQueue('chatting'),
-      task: wish === 'photo' ? [text(words), image(photoOf(n))] : words,
+      task: wish === 'file' ? [text(words), document(fileOf(n))] : words,
       messageId: `m${message.place ?? n}`,
       replace: message.place === undefined ? undefined : { key: String(n) },
       limits: { usd },
@@ -211,8 +212,8 @@ export class Chat {
     const order = heardIn(requests.at(-1)).map(({ n }) => n);
     for (const { n, wish, reply } of sent) {
       // A message that met the budget gives up its files, so that the next can be answered.
-      if (wish === 'photo' && !this.isPoor && !files.includes(digest(photoOf(n))))
-        yield 'messages: a photo was lost';
+      if (wish === 'file' && !this.isPoor && !files.includes(digest(fileOf(n))))
+        yield 'messages: a file was lost';
       // One reply can be to several messages, and then names the last.
       const named = Number(/^Re (\d+)/.exec(reply?.text)?.[1]);
       if (reply && !isGone(named) && order.indexOf(named) < order.indexOf(n))

@@ -81,6 +81,7 @@ export function conversationBegun(state: RunState, first: Sent, later: Sent[]): 
     taken: [markOf(first.messageId)],
     answering: [first],
     idles: true,
+    archived: true,
     ...(first.reasoning && { reasoning: true }),
   });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
@@ -158,6 +159,8 @@ export const replyEnded = (state: RunState, { status, reason }: Ending): RunStat
       steersLeft: status === 'answered' ? undefined : state.inbox.length,
     },
   );
+
+export const archivedIs = (state: RunState, archived: boolean): RunState => changed(state, { archived });
 
 /** Between two replies: whether someone has said something that begins another. */
 export const hasNews = (state: RunState): boolean =>

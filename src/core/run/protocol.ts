@@ -399,6 +399,8 @@ export interface Activities extends JobActivities {
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
   rewind(input: RewindRequest): Promise<Rewound>;
+  /** Keeps the journals of a conversation's earlier executions and, with `rollsOver`, of this one. */
+  archive(input: { runId: string; rollsOver: boolean }): Promise<void>;
   recordMilestone(input: Milestone): Promise<void>;
   /** A pool outlives its runs, so it asks for the report without anything that was said. */
   readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;

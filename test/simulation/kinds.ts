@@ -91,7 +91,11 @@ export const SUBAGENT_KINDS = {
 const EXCERPT = /^user: /;
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
-export const taskOf = ({ messages }) => textOf(messages[0].content).replace(EXCERPT, '').split(/\s/);
+export function taskOf({ messages }) {
+  // Once the first message has been replaced, a note of its effects can come before it.
+  const texts = messages.map(({ content }) => textOf(content).replace(EXCERPT, ''));
+  return (texts.find((text) => !text.startsWith('[loopfuse]')) ?? texts[0]).split(/\s/);
+}
 
 export function replyTo(cue) {
   const { request, turn } = cue;

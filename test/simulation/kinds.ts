@@ -92,10 +92,9 @@ const EXCERPT = /^user: /;
 
 /** Every task is "KIND ID", where ID is that of the run at the top. */
 export function taskOf({ messages }) {
-  const first = textOf(messages[0].content).replace(EXCERPT, '');
-  // The note of a resume can come before a message that replaces a chat's first.
-  const chat = first.startsWith('[loopfuse]') && /chat \S+ /.exec(JSON.stringify(messages))?.[0];
-  return (chat || first).split(/\s/);
+  // Once the first message has been replaced, a note of its effects can come before it.
+  const texts = messages.map(({ content }) => textOf(content).replace(EXCERPT, ''));
+  return (texts.find((text) => !text.startsWith('[loopfuse]')) ?? texts[0]).split(/\s/);
 }
 
 export function replyTo(cue) {

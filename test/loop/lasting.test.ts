@@ -198,6 +198,27 @@ describe('pages', () => {
     },
   );
 
+  test('the newest costs no more in a long conversation', () =>
+    talking({ limits: { usd: 1000 } }, async ({ send, world, page }) => {
+      const { entries } = world.store;
+      let read = 0;
+      async function* counted(each) {
+        for await (const entry of each) yield (read++, entry);
+      }
+      world.store.entries = (execution) => ({
+        forwards: (options) => counted(entries(execution).forwards(options)),
+        backwards: () => counted(entries(execution).backwards()),
+      });
+      async function readAfter(more) {
+        for (let n = 0; n < more; n++) await send(`m${n}`);
+        read = 0;
+        expect(await page({ limit: 6 })).toHaveLength(6);
+        return read;
+      }
+      const short = await readAfter(5);
+      expect(await readAfter(45)).toBeLessThanOrEqual(2 * short);
+    }));
+
   test('a bad limit, or a message that is not there, is refused', () =>
     talking({}, async ({ send, get }) => {
       await send('a');

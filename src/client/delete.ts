@@ -9,7 +9,7 @@ import { ownerOf } from '../core/run/input';
 import { isOpen } from '../core/run/report';
 import { plural } from '../core/text';
 import { eachAtOnce } from '../history/job/jobs';
-import { unlessGone } from '../history/journal/executions';
+import { findNewest, unlessGone } from '../history/journal/executions';
 import { Journal } from '../history/journal/journal';
 import { Owned, type Holding } from '../history/owned';
 import { readExecution } from '../history/run/runs';
@@ -40,7 +40,8 @@ export async function deleteRun(store: Store, givenId: string): Promise<Deleted>
   await refusePart(store, left[0]);
 
   const [asked, runs] = [new Set<string>(), new Set<string>()];
-  let [pauseMs, fewest, progressAt] = [PAUSE_MS.first, Infinity, clock.now()];
+  let pauseMs = owned.indexLags ? PAUSE_MS.most : PAUSE_MS.first;
+  let [fewest, progressAt] = [Infinity, clock.now()];
   for (let count; (count = left.flatMap(partsOf).length) > 0; left = await owned.find()) {
     const fresh = left.map((holding) => without(holding, asked)).filter((one) => partsOf(one).length > 0);
     await erase(store, id, fresh);
@@ -74,9 +75,7 @@ async function refusePart(store: Store, { id, executions }: Holding): Promise<vo
   const newest = executions.at(-1);
   const start = newest && (await new Journal(store, newest).start().catch(unlessGone(store)));
   const owner = start && ownerOf(newest.workflowId, start.input);
-  if (!owner) return;
-  for await (const { workflowId } of store.search({ run: owner }))
-    if (runOf(workflowId) === owner)
+  if (owner && (await findNewest(store, owner)))
       throw new UsageError(
         `Cannot delete "${id}": it is a part of "${owner}", which also holds its task and its answer. Delete "${owner}" instead.`,
       );

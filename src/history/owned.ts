@@ -7,7 +7,7 @@
 import { isChildId, isJob, resumesOf, runOf, WORKFLOW_TYPE, workflowIdOf } from '../core/ids';
 import { ownerOf, type Execution } from '../core/run/input';
 import { eachAtOnce } from './job/jobs';
-import { lineage, unlessGone } from './journal/executions';
+import { unlessGone } from './journal/executions';
 import { Journal } from './journal/journal';
 import type { Described, Store } from './store';
 
@@ -21,6 +21,8 @@ export interface Holding {
 
 /** Finds what a run owns, as often as it is asked, even while that is being erased. */
 export class Owned {
+  /** Temporal had an execution that its index did not show, so more may be on its way there. */
+  indexLags = false;
   /** For each run below that has been read, whether the run above it started it. */
   private readonly startedFromAbove = new Map<string, boolean>();
   private mayBeJob?: boolean;
@@ -35,7 +37,6 @@ export class Owned {
     const { store, id } = this;
     const own: Holding = { id, executions: [], chunks: [] };
     const below = new Map<string, Holding>();
-    // A SQL index ignores case in a prefix, so it also gives what is neither.
     const holdingOf = (run: string) => {
       if (!run.startsWith(`${id}/`)) return run === id ? own : undefined;
       if (!below.has(run)) below.set(run, { id: run, executions: [], chunks: [] });
@@ -55,34 +56,25 @@ export class Owned {
     return [own, ...owned.sort((a, b) => a.id.length - b.id.length)];
   }
 
-  /** Adds the executions that the index does not show yet. */
+  /** Puts the executions in order, adds the latest if the index does not show them yet, and gives the newest. */
   private async catchUp(holding: Holding): Promise<Described | undefined> {
-    const { store } = this;
-    const indexed = holding.executions.sort((a, b) => resumesOf(a.workflowId) - resumesOf(b.workflowId));
-    const last = resumesOf(indexed.at(-1)?.workflowId ?? '');
+    holding.executions.sort((a, b) => resumesOf(a.workflowId) - resumesOf(b.workflowId));
+    const last = resumesOf(holding.executions.at(-1)?.workflowId ?? '');
     let newest: Described | undefined;
     for (let resumes = last; ; resumes++) {
-      const found = await store.describe(workflowIdOf(holding.id, resumes));
-      if (found?.type === WORKFLOW_TYPE || (found && isJob(found))) newest = found;
-      else if (resumes > last) break;
+      const found = await this.store.describe(workflowIdOf(holding.id, resumes));
+      if (found && (found.type === WORKFLOW_TYPE || isJob(found))) {
+        const others = holding.executions.filter(({ runId }) => runId !== found.runId);
+        this.indexLags ||= others.length === holding.executions.length;
+        holding.executions = [...others, { workflowId: found.workflowId, runId: found.runId }];
+        newest = found;
+      } else if (resumes > last) return newest;
     }
-    if (!newest) return undefined;
-    const { workflowId, runId } = newest;
-    const others = indexed.filter((execution) => execution.runId !== runId);
-    const chain = others.length === indexed.length ? await lineage(store, newest) : [];
-    const unindexed = chain.filter(
-      (link) =>
-        runOf(link.workflowId) === holding.id && ![newest, ...others].some((one) => one.runId === link.runId),
-    );
-    holding.executions = [...others, ...unindexed, { workflowId, runId }];
-    return newest;
   }
 
   private async read(holding: Holding): Promise<void> {
-    if (this.startedFromAbove.get(holding.id) === false) return;
-    if (this.startedFromAbove.has(holding.id) && holding.executions.length === 0) return;
-    await this.catchUp(holding);
     if (this.startedFromAbove.has(holding.id)) return;
+    await this.catchUp(holding);
     for (const execution of holding.executions) {
       const start = await new Journal(this.store, execution).start().catch(unlessGone(this.store));
       if (!start) continue;

@@ -231,4 +231,20 @@ describe.each(versions)('the database of release %s', (version) => {
       );
     },
   );
+
+  test('its runs can be deleted with their resumes, subagents, items and files', async () => {
+    const stored = async () => {
+      const runs = [];
+      for await (const { workflowId, memo } of temporal.workflow.list()) runs.push(memo?.run ?? workflowId);
+      return runs.sort();
+    };
+    const topOf = (id) => id.split(/[/~]/)[0];
+    const before = await stored();
+    const resumed = before.find((id) => id.includes('~'));
+    const withMore = [resumed, before.find((id) => id.includes('/')), ...before.filter((id) => /photo/.test(id))];
+    const tops = new Set(withMore.flatMap((id) => (id ? topOf(id) : [])));
+    console.log(version, before.join(' '), tops);
+    await Promise.all([...tops].map((id) => client.delete(id)));
+    expect(await stored()).toEqual(before.filter((id) => !tops.has(topOf(id))));
+  });
 });

@@ -2,7 +2,7 @@
 import type { Client, WorkflowStartOptions } from '@temporalio/client';
 import { optionalTsToDate } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
-import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../../core/ids';
+import { JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { withoutUndefined } from '../../core/json';
 import { SEARCH_ATTRIBUTES, UNINDEXED_LABELS, type Memo } from '../../core/run/display';
 import { labelTerms, type Labels } from '../../core/run/labels';
@@ -44,10 +44,14 @@ export async function* search(client: Client, filter: IndexFilter): AsyncGenerat
     return lacking.includes(SEARCH_ATTRIBUTES.forkOf) ? undefined : list(query);
   });
   while (page) {
-    for (const info of page.executions) yield indexed(client, info);
+    yield* page.executions.map((info) => indexed(client, info)).filter((found) => hasId(found, filter));
     page = page.nextPageToken?.length ? await list(query, page.nextPageToken) : undefined;
   }
 }
+
+/** A SQL store ignores case in a prefix, and would take the resume `a~1` for one of the run `A`. */
+const hasId = ({ workflowId }: Indexed, { run, idPrefix = '' }: IndexFilter) =>
+  workflowId.startsWith(idPrefix) && (!run || runOf(workflowId) === run);
 
 function indexed(client: Client, info: temporal.api.workflow.v1.IWorkflowExecutionInfo): Indexed {
   const execution = { workflowId: String(info.execution?.workflowId), runId: String(info.execution?.runId) };

@@ -240,10 +240,8 @@ describe.each(versions)('the database of release %s', (version) => {
     };
     const topOf = (id) => id.split(/[/~]/)[0];
     const before = await stored();
-    const resumed = before.find((id) => id.includes('~'));
-    const withMore = [resumed, before.find((id) => id.includes('/')), ...before.filter((id) => /photo/.test(id))];
-    const tops = new Set(withMore.flatMap((id) => (id ? topOf(id) : [])));
-    console.log(version, before.join(' '), tops);
+    const tops = new Set(['resumed', 'parent', 'in-subagent', 'attached', 'job-resumed'].filter((id) => before.includes(id)));
+    expect(tops.size).toBeGreaterThan(0);
     await Promise.all([...tops].map((id) => client.delete(id)));
     expect(await stored()).toEqual(before.filter((id) => !tops.has(topOf(id))));
   });

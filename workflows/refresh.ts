@@ -3,9 +3,11 @@ import { instructionsChanged } from '../src/core/conversation/transitions';
 import { onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentChanged, agentChecked } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
+import { isFullyIndexed } from '../src/core/run/display';
 import type { Held, Prepared } from '../src/core/run/protocol';
 import type { Ending } from '../src/core/run/report';
 import { routeOf, scopeOf, type RunState } from '../src/core/run/state';
+import { indexChecked } from '../src/core/run/transitions';
 import { withFact } from '../src/core/run/upgrade';
 import type { Run } from './run';
 
@@ -43,10 +45,21 @@ function ask({ state, runtime }: Run, held: Held | undefined, summary: string) {
 function heldBy(state: RunState): Held {
   const { edition, context, size, rules, sessions, effects, formerTools: former } = state;
   const once = Object.keys(effects).length > 0 ? { tools: onceToolsOf(rules.tools), former } : undefined;
-  return { edition, context, size, model: routeOf(state).model, batch: rules.route.batch, sessions, once };
+  const wantsIndex = !isFullyIndexed(rules) || undefined;
+  return {
+    wantsIndex,
+    edition,
+    context,
+    size,
+    model: routeOf(state).model,
+    batch: rules.route.batch,
+    sessions,
+    once,
+  };
 }
 
-function take(run: Run, { change, kept }: Prepared): void {
+function take(run: Run, { change, kept, index }: Prepared): void {
+  if (index?.searchable) run.apply(indexChecked, index);
   if (kept !== undefined) run.note({ code: 'agent-kept', text: kept }, 'warn');
   if (!change) return;
   const { edition } = run.state;

@@ -1,4 +1,6 @@
 // What can go wrong. Each fault may strike at any boundary that it applies to.
+import { sendStop } from '../../src/client/stop';
+import { readRun } from '../../src/history/run/runs';
 import { allowance, outage, OUTAGES } from '../support/provider';
 import { unlessRefused } from './person';
 
@@ -59,13 +61,18 @@ export const FAULTS = {
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
   message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
   edit: ({ episode, run }) => meanwhile(episode, () => run.chat.edit()),
+  // Not `client.stop`, which waits for the reply to end while the activity that it struck waits for this.
+  stop: ({ episode, run }) =>
+    interfere(episode, run, async () =>
+      sendStop(episode.world.store, await readRun(episode.world.store, run.id)),
+    ),
   'repeated message': ({ episode, run: { chat } }) =>
     meanwhile(episode, () => chat.interject(episode.pick(chat.sent))),
 };
 
 /** Kills are drawn more often, since they are what the promises are most about. */
 export function faultsFor({ chat }) {
-  const unfit = chat ? ['second submit'] : ['message', 'edit', 'repeated message'];
+  const unfit = chat ? ['second submit'] : ['stop', 'message', 'edit', 'repeated message'];
   return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
 }
 

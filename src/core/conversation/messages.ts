@@ -1,7 +1,9 @@
 // A run that takes messages. Histories keep these shapes for good.
+import type { Amount } from '../budget/ledger';
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
 import { say, type Fact } from '../run/facts';
+import { labelsProblem, type Labels } from '../run/labels';
 import type { RunLimits } from '../run/rules';
 import { oneLine } from '../text';
 import { contentProblem, type Content } from '../transcript/content';
@@ -15,6 +17,14 @@ export interface Stop {
   behind?: number;
 }
 
+/** A stopped call whose stream has not ended. */
+export interface BillDue {
+  attempt: string;
+  /** What the ledger holds for it meanwhile. */
+  held: Amount;
+  stoppedAt: number;
+}
+
 /** A message, as the signal `send` carries it. */
 export interface Sent {
   messageId: string;
@@ -25,8 +35,14 @@ export interface Sent {
   vars?: string;
   /** New totals, from this message on. */
   limits?: Partial<RunLimits>;
+  /** Those that the conversation lacks are added to it. */
+  labels?: Labels;
+  /** The pool that pays from this message on. */
+  pool?: string;
   /** Tells one sending of a message from another. */
   nonce?: string;
+  /** As in a run's input, from this message on. */
+  reasoning?: true;
   /** The sender's span. */
   traceparent?: string;
   /** Set by the run, when the reply is stopped before it has begun. */
@@ -60,6 +76,8 @@ export interface Conversation {
   endedAs?: string;
   /** How many steers it left unread. They wait for the next message, since it would end in the same way for them. */
   steersLeft?: number;
+  /** A page shows its thinking. This stays on, since each change would cost the prompt cache. */
+  reasoning?: true;
   /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
 }
@@ -78,6 +96,8 @@ export interface Current {
   workingMs: number;
   /** The run's limits, if a message has changed them. */
   limits?: RunLimits;
+  /** The same for its pool. */
+  pool?: string;
 }
 
 /** What became of a signal, where its sender could not tell otherwise. It is written to the memo. */
@@ -115,7 +135,10 @@ const SENT_KEYS = [
   'replaces',
   'vars',
   'limits',
+  'labels',
+  'pool',
   'nonce',
+  'reasoning',
   'traceparent',
 ] satisfies (keyof Sent)[];
 
@@ -149,6 +172,11 @@ export function sentIn(input: unknown): Sent | { problem: string } {
   if (problem) return { problem };
   if (limits !== undefined && !areLimits(limits))
     return { problem: 'Its limits cannot be read. Set them with client.send or client.resume.' };
+  const { labels, pool } = input;
+  const unlabelled = labels !== undefined && labelsProblem(labels);
+  if (unlabelled) return { problem: `It cannot be used: ${unlabelled}.` };
+  if (pool !== undefined && !(typeof pool === 'string' && /^[\w-]{1,64}$/.test(pool)))
+    return { problem: "Its pool must be a pool's name." };
   const traceparent = traceparentIn(input);
   return {
     messageId,
@@ -156,7 +184,10 @@ export function sentIn(input: unknown): Sent | { problem: string } {
     replaces,
     vars,
     limits,
+    labels,
+    pool,
     nonce: isMessageId(nonce) ? nonce : undefined,
+    ...(input.reasoning === true && { reasoning: true }),
     traceparent,
   } as Sent;
 }

@@ -76,9 +76,9 @@ async function refusePart(store: Store, { id, executions }: Holding): Promise<vo
   const start = newest && (await new Journal(store, newest).start().catch(unlessGone(store)));
   const owner = start && ownerOf(newest.workflowId, start.input);
   if (owner && (await findNewest(store, owner)))
-      throw new UsageError(
-        `Cannot delete "${id}": it is a part of "${owner}", which also holds its task and its answer. Delete "${owner}" instead.`,
-      );
+    throw new UsageError(
+      `Cannot delete "${id}": it is a part of "${owner}", which also holds its task and its answer. Delete "${owner}" instead.`,
+    );
 }
 
 /**

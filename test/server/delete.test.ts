@@ -25,7 +25,10 @@ async function holding({ workflow }, text) {
 }
 
 test('a text that was planted in a conversation and a job is nowhere after they are deleted', async () => {
-  await temporal.workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: msToTs('1d') });
+  await temporal.workflowService.registerNamespace({
+    namespace,
+    workflowExecutionRetentionPeriod: msToTs('1d'),
+  });
   const own = new Client({ connection: temporal.connection, namespace });
   const client = new AgentClient(own);
   const [planted, id, pool] = [randomUUID(), 'chat', 'team'];
@@ -38,7 +41,12 @@ test('a text that was planted in a conversation and a job is nowhere after they 
   const subagents = [helper({ tools: { read: tool(() => `${planted}\n`.repeat(5000)) } })];
   const alike = [`${id}2`, `${id}/own`, id.toUpperCase()];
   // A new namespace takes a moment to be known.
-  await until(() => client.setPool(pool, { usd: 10 }).then(() => true, () => false));
+  await until(() =>
+    client.setPool(pool, { usd: 10 }).then(
+      () => true,
+      () => false,
+    ),
+  );
 
   await serving({ script, subagents, worker: { namespace } }, async ({ agent, model }) => {
     await client.send(agent, id, planted, { pool });

@@ -240,7 +240,9 @@ describe.each(versions)('the database of release %s', (version) => {
     };
     const topOf = (id) => id.split(/[/~]/)[0];
     const before = await stored();
-    const tops = new Set(['resumed', 'parent', 'in-subagent', 'attached', 'job-resumed'].filter((id) => before.includes(id)));
+    const tops = new Set(
+      ['resumed', 'parent', 'in-subagent', 'attached', 'job-resumed'].filter((id) => before.includes(id)),
+    );
     expect(tops.size).toBeGreaterThan(0);
     await Promise.all([...tops].map((id) => client.delete(id)));
     expect(await stored()).toEqual(before.filter((id) => !tops.has(topOf(id))));

@@ -42,11 +42,14 @@ export type Route = { chatId: string } & (
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
 export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
   if (request.method === 'POST') return stopOf(request) ?? readPost(request, maxBytes);
-  if (request.method === 'DELETE') {
-    const name = new URL(request.url).pathname.split('/').at(-1)!;
-    return { kind: 'delete', chatId: checked(unescape(name)) };
-  }
-  if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
+  if (request.method === 'GET') return readPath(request);
+  if (request.method !== 'DELETE') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
+  const { kind, chatId } = readPath(request);
+  if (kind !== 'messages') throw new Refusal(400, 'Only a whole chat can be deleted.');
+  return { kind: 'delete', chatId };
+}
+
+function readPath(request: Request): Route {
   const { pathname, searchParams } = new URL(request.url);
   const file = FILE_PATH.exec(pathname);
   if (file) {

@@ -153,10 +153,11 @@ describe('a pool', () => {
 describe('the chat handler', () => {
   test('DELETE erases only the chat of its caller, and the id can then begin anew', () =>
     chatting({ script: ['Hi.'] }, async ({ handler, open, stored: messages, world }) => {
-      const remove = async (headers) =>
-        (await handler(new Request(`${API}/c1`, { method: 'DELETE', headers }))).status;
+      const remove = async (headers, path = '') =>
+        (await handler(new Request(`${API}/c1${path}`, { method: 'DELETE', headers }))).status;
       await open().sendMessage({ text: 'Hello' });
       expect([await remove({}), await remove({ user: 'bob' }), stored(world)]).toEqual([403, 403, ['c1']]);
+      expect(await remove({ user: 'ann' }, `/files/${'0'.repeat(64)}`)).toBe(400);
       expect([await remove({ user: 'ann' }), await remove({ user: 'ann' })]).toEqual([204, 204]);
       expect([stored(world), await messages()]).toEqual([[], []]);
       await open().sendMessage({ text: 'Anew' });

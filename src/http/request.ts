@@ -30,11 +30,17 @@ const body = z.object({
   trigger: z.string().nullish(),
 });
 
+export interface Paging {
+  limit?: number;
+  /** The id of the message that the page ends just before. */
+  before?: string;
+}
+
 export type Route = { chatId: string } & (
   | { kind: 'post'; newest: UiMessage; replace?: Replace }
   | { kind: 'stop' }
   | { kind: 'stream'; replay: boolean }
-  | { kind: 'messages' }
+  | { kind: 'messages'; paging: Paging }
   | { kind: 'file'; sha256: string }
   | { kind: 'delete' }
 );
@@ -60,7 +66,14 @@ function readPath(request: Request): Route {
   const chatId = checked(unescape(name));
   return stream
     ? { kind: 'stream', chatId, replay: searchParams.has('replay') }
-    : { kind: 'messages', chatId };
+    : { kind: 'messages', chatId, paging: pagingOf(searchParams) };
+}
+
+function pagingOf(query: URLSearchParams): Paging {
+  const [limit, before] = [query.get('limit'), query.get('before') || undefined];
+  if (limit === null) return { before };
+  if (!/^[1-9]\d{0,8}$/.test(limit)) throw new Refusal(400, 'limit must be a whole number from 1.');
+  return { limit: Number(limit), before };
 }
 
 /** It needs no body, so a form on another site could post it with the user's cookies. A browser says when one does. */

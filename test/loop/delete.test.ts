@@ -77,6 +77,15 @@ describe('what is erased', () => {
       expect(stored(world)).toEqual([]);
     }));
 
+  test('a conversation goes with the archive of the executions that it has left behind', () =>
+    serving({ script: () => 'Hi.', context: { rolloverEvents: 20 } }, async ({ client, agent, world }) => {
+      for (const word of ['a', 'b', 'c', 'd']) await client.send(agent, 'chat', word);
+      expect(world.deleteClosed()).toBeGreaterThan(0);
+      expect(stored(world)).toContain('file of chat');
+      await client.delete('chat');
+      expect(stored(world)).toEqual([]);
+    }));
+
   test('a tool that returns a file after the deletion leaves nothing', () => {
     let finish;
     const shoot = tool(() => new Promise((resolve) => (finish = () => resolve(JPEG))));

@@ -205,7 +205,7 @@ describe('through useChat', () => {
       for (const text of await Promise.all([again(body), again(body)])) expect(text).toContain('(4)');
       const headers = { user: 'ann', 'content-type': 'application/json', 'idempotency-key': 'k' };
       const keyed = () => handler(new Request(API, { method: 'POST', headers, body: JSON.stringify(body) }));
-      for (const _ of [1, 2]) expect(await (await keyed()).text()).toContain('(5)');
+      for (let n = 0; n < 2; n++) expect(await (await keyed()).text()).toContain('(5)');
       expect(model.requests).toHaveLength(5);
     }));
 

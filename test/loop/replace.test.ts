@@ -1,8 +1,7 @@
-import { z } from 'zod';
 import { textOf } from '../../src/core/transcript/messages';
 import { API, textIn } from '../support/browser-chat';
-import { echo, hasResult, obeying, saidIn } from '../support/chat';
-import { chatting, refund, said, texts } from '../support/chatting';
+import { echo, obeying, saidIn } from '../support/chat';
+import { chatting, said, texts } from '../support/chatting';
 import { digest, filesIn, png } from '../support/files';
 import { asksForSummary, serving, tool } from '../support/in-process';
 
@@ -91,6 +90,63 @@ describe('a message that replaces another', () => {
     );
   });
 
+  test('goes back under the agent of today, after retention and on a worker that knows nothing', () =>
+    talking(
+      { context: { rolloverEvents: 50 } },
+      async ({ say, replace, model, world, worker, addWorker, agent }) => {
+        for (let n = 0; n < 8; n++) await say(`m${n}`, `n${n}`);
+        expect(world.deleteClosed()).toBeGreaterThan(0);
+        worker.crash();
+        addWorker({ ...agent, instructions: 'Be new.' });
+        await replace('m1', 'other');
+        expect(saidIn(last(model))).toEqual(['n0', 'other']);
+        expect(JSON.stringify(last(model).system)).toContain('Be new.');
+      },
+    ));
+
+  test('says so where no archive has that part of the history', () =>
+    talking({}, async ({ say, replace, model, world, client, stepsOf }) => {
+      await say('a', 'one');
+      await client.cancel('c');
+      await client.wait('c');
+      await say('b', 'two');
+      world.chunks.clear();
+      world.deleteClosed();
+      expect((await replace('a', 'first')).text).toBe('Re: first');
+      expect(notesIn(last(model)).at(-1)).toContain('takes the place');
+      expect((await stepsOf('c')).some(({ fact }) => fact.isUncut)).toBe(true);
+    }));
+
+  test('is not taken for a loop, however often it asks for the same call', () =>
+    talking(
+      { tools: { look: tool(() => 'seen', { effect: 'read' }) }, script: obeying() },
+      async ({ say, replace }) => {
+        await say('a', 'use look');
+        for (let n = 0; n < 4; n++) await replace('a', 'use look');
+        const { status, toolCalls, lastWarning } = await replace('a', 'use look');
+        expect([status, toolCalls, lastWarning]).toEqual(['answered', 6, undefined]);
+      },
+    ));
+
+  test('ends the reply under way, and none is made to a replaced message that waits', () => {
+    const paid = jest.fn();
+    const script = (cue) =>
+      saidIn(cue.request).at(-1) === 'slow'
+        ? { text: 'Word. '.repeat(50), chunkMs: 200, calls: [{ name: 'pay', input: {} }] }
+        : echo(cue);
+    const tools = { pay: tool(paid, { effect: 'once' }) };
+    return talking({ tools, script }, async ({ say, replace, model, until, sleep }) => {
+      const slow = say('a', 'slow');
+      await until(() => model.requests.length === 1);
+      const next = say('b', 'next');
+      await sleep(500);
+      expect((await replace('a', 'quick')).text).toBe('Re: quick');
+      for (const report of [await slow, await next]) expect(report.reason).toBe('interrupted');
+      expect(model.requests.map(({ body }) => body.messages.length)).toEqual([1, 1]);
+      expect(paid).not.toHaveBeenCalled();
+    });
+  });
+
   test('withdraws a call that waits for approval', () => {
     const paid = jest.fn();
     const tools = { pay: tool(paid, { effect: 'once', approval: true }) };
@@ -122,10 +178,12 @@ describe('through useChat', () => {
   });
 
   test('an edit drops what followed, and a tab that still shows that is told to reload', () =>
-    chatting({ script: echo }, async ({ open, stored, reload }) => {
+    chatting({ script: echo }, async ({ open, stored, reload, client, until }) => {
       const chat = open();
       for (const text of ['one', 'two', 'three']) await chat.sendMessage({ text });
       const stale = await reload();
+      await client.steer('c1', 'Be brief.');
+      await until(async () => (await client.show('c1')).text === 'Re: Be brief.');
       await chat.sendMessage({ text: 'second', messageId: chat.messages[2].id });
       expect(texts(chat.messages)).toEqual(['one', 'Re: one', 'second', 'Re: second']);
       expect(texts(await stored())).toEqual(texts(chat.messages));
@@ -147,7 +205,7 @@ describe('through useChat', () => {
       for (const text of await Promise.all([again(body), again(body)])) expect(text).toContain('(4)');
       const headers = { user: 'ann', 'content-type': 'application/json', 'idempotency-key': 'k' };
       const keyed = () => handler(new Request(API, { method: 'POST', headers, body: JSON.stringify(body) }));
-      for (const _ of [1, 2]) expect(await (await keyed()).text()).toContain('(5)');
+      for (let n = 0; n < 2; n++) expect(await (await keyed()).text()).toContain('(5)');
       expect(model.requests).toHaveLength(5);
     }));
 
@@ -157,4 +215,17 @@ describe('through useChat', () => {
       await chat.regenerate();
       expect(texts(chat.messages)).toEqual(['hi', 'Re: hi']);
     }));
+
+  test.each(['', 'see'])('regenerate() after a reload keeps the files of the message %j', (text) =>
+    chatting({ script: () => 'A photo.' }, async ({ open, reload, model }) => {
+      const photo = png({ width: 8, height: 8 });
+      const url = `data:image/png;base64,${Buffer.from(photo).toString('base64')}`;
+      await open().sendMessage({ text, files: [{ type: 'file', mediaType: 'image/png', url }] });
+      const chat = await reload();
+      await chat.regenerate();
+      expect(chat.error).toBeUndefined();
+      expect(model.requests).toHaveLength(2);
+      expect(filesIn(last(model).messages)).toEqual([digest(photo)]);
+    }),
+  );
 });

@@ -38,7 +38,7 @@ export async function attend(episode, run) {
 }
 
 function resumeOptions(run, { status, reason }) {
-  if (status === 'failed' || status === 'cancelled') return {};
+  if (status === 'failed' || status === 'cancelled' || reason === 'interrupted') return {};
   if (reason !== 'budget' || run.toppedUp || !KINDS[run.kind].limits?.usd) return undefined;
   run.toppedUp = true;
   run.limitUsd *= 1.5;

@@ -18,9 +18,9 @@ import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
 import { fileResponse, servedAt, storedFile } from './files';
-import { messagesOf } from './messages';
+import { pageOf } from './page';
 import { REPLY_PREFIX } from './reply';
-import { accessOf, routeOf, type ChatAccess } from './request';
+import { accessOf, routeOf, type ChatAccess, type Paging } from './request';
 import { replyTo, resumed, type Reading } from './streams';
 import { Refusal, refusalFor, WORDS } from './words';
 
@@ -32,6 +32,8 @@ export interface ChatHandlerOptions {
   agent: string | Agent;
   /** Called for every request. `chatId` is the browser's word. Return nothing for a 403. */
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
+  /** Also sends the model's thinking, which can repeat its instructions. */
+  reasoning?: boolean;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
   /** A shared budget that must also cover each conversation, unless `authorize` gives one. */
@@ -42,7 +44,7 @@ export interface ChatHandlerOptions {
   onError?: (error: unknown) => void;
 }
 
-const OPTIONS = ['client', 'agent', 'authorize', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];
+const OPTIONS = ['client', 'agent', 'authorize', 'reasoning', 'maxBodyBytes', 'pool', 'taskQueue', 'onError'];
 
 /** The SDK posts the whole history, files included. This holds three messages with all the files that they may have. */
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
@@ -65,13 +67,18 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
 
   const connected = client ? () => Promise.resolve(client) : onDemand();
 
+  const reasoning = options.reasoning === true || undefined;
+
   return async (request) => {
     try {
       const route = await routeOf(request, maxBodyBytes);
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
-      const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages(request);
+      const chat = new Chat(
+        { ...options, client: await connected(), onError },
+        { ...accessOf(access), reasoning },
+      );
+      if (route.kind === 'messages') return await chat.messages(request, route.paging);
       if (route.kind === 'stop') return await chat.stop();
       if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
@@ -111,16 +118,16 @@ class Chat {
 
   constructor(
     private readonly options: ChatHandlerOptions & Required<Pick<ChatHandlerOptions, 'client' | 'onError'>>,
-    private readonly access: ChatAccess,
+    private readonly access: ChatAccess & { reasoning?: true },
   ) {
     this.store = options.client['store'];
     this.id = access.id;
   }
 
-  async messages(request: Request): Promise<Response> {
-    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], {
-      headers: NO_STORE,
-    });
+  async messages(request: Request, paging: Paging): Promise<Response> {
+    const view = await this.open();
+    const messages = view ? await pageOf(this.store, view, this.access, paging) : [];
+    return Response.json(servedAt(request, messages), { headers: NO_STORE });
   }
 
   async file(sha256: string): Promise<Buffer> {
@@ -156,6 +163,7 @@ class Chat {
     const { messageId, from, nonce, reply } = await deliver(store, id, {
       ...input,
       messageId: message.id,
+      reasoning: this.access.reasoning,
       replace,
       mayMove: true,
     }).catch((error: unknown) => {
@@ -205,14 +213,11 @@ class Chat {
     throw new Refusal(403, WORDS.forbidden);
   }
 
-  private stored(): Promise<UiMessage[]> {
-    return messagesOf(this.store, this.id, this.access);
-  }
-
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {
     const { store, id, access } = this;
     return eventStream(
-      (signal) => read({ store, id, from, signal, mayApprove: access.mayApprove }),
+      (signal) =>
+        read({ store, id, from, signal, mayApprove: access.mayApprove, reasoning: access.reasoning }),
       this.options.onError,
     );
   }

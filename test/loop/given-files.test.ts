@@ -82,6 +82,8 @@ describe('text', () => {
     expect(textIn(encode(CSV.replaceAll('\n', '\r\n'), encoding, { addBOM }))).toEqual({ text: CSV }),
   );
 
+  test('may have a stray NUL', () => expect(textIn(Buffer.from(`${CSV}\0`))).toEqual({ text: CSV }));
+
   test.each([encode('имя;цена\nМосква;3', 'win1251'), encode('名前,価格です', 'shiftjis')])(
     'in another code page is refused, not garbled',
     (data) => expect(textIn(data).problem).toMatch(/save it as UTF-8/),

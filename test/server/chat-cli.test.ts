@@ -26,7 +26,10 @@ export default {
 };`;
 const DESK = ['--agent', 'desk.mjs'];
 const ADA = ['--vars', '{"customer": "ada"}'];
-const script = obeying({ usd: 50 });
+const script = (cue) =>
+  saidIn(cue.request).at(-1) === 'ramble'
+    ? { text: 'Once upon a time, a fox '.repeat(20), chunkMs: 200 }
+    : obeying({ usd: 50 })(cue);
 
 test('a piped chat gives a report a message, is decided from outside, and reads as one run', () =>
   withModel({ script }, async (model) => {
@@ -99,7 +102,7 @@ function atTerminal(args, { model, cwd }) {
 }
 
 (programs.script ? test : test.skip)(
-  'at a terminal, chat asks its questions, and one that is left with Ctrl-D is asked again',
+  'at a terminal, chat asks its questions, and one that is left with Ctrl-D is asked again, and Ctrl-C stops a reply',
   () =>
     withModel({ script }, async (model) => {
       const [id, cwd] = [randomUUID(), project({ 'desk.mjs': AGENT })];
@@ -115,8 +118,11 @@ function atTerminal(args, { model, cwd }) {
 
       const second = atTerminal(['chat', ...DESK, '--id', id], { model, cwd });
       await second.type('Run it?', 'y\r');
+      await second.type('> ', 'ramble\r');
+      await second.type('Once upon', '\x03');
       await second.type('> ', '\x03');
       expect((await second.done).code).toBe(0);
+      expect((await loopfuse(['show', id], { model, cwd })).stdout).toContain('stopped by a person');
       expect(saidIn(model.requests[3].body)).toEqual(['use ask\npasted with it', 'use refund']);
       expect([1, 3].map((n) => resultsIn(model.requests[n]).at(-1))).toEqual(['ok\nBlue.', 'ok\n50 to ada']);
     }),

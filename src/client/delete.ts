@@ -5,13 +5,11 @@ import { POOL_SIGNALS, poolWorkflowId, type LoanRequest } from '../core/budget/p
 import { UsageError } from '../core/errors';
 import { isJob, runOf, WORKFLOW_TYPE } from '../core/ids';
 import type { Memo } from '../core/run/display';
-import { ownerOf } from '../core/run/input';
 import { isOpen } from '../core/run/report';
 import { plural } from '../core/text';
 import { eachAtOnce } from '../history/job/jobs';
 import { findNewest, unlessGone } from '../history/journal/executions';
-import { Journal } from '../history/journal/journal';
-import { Owned, type Holding } from '../history/owned';
+import { Owned, readOwner, type Holding } from '../history/owned';
 import { readExecution } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
 
@@ -25,7 +23,7 @@ export interface Deleted {
 
 /** Between rounds. It also lets the index catch up with what was written at the last moment. */
 const PAUSE_MS = { first: 1000, most: 5000 };
-/** Temporal puts off erasing an execution that has just closed, on default settings by up to about a minute. */
+/** Temporal puts off erasing an execution that has just closed, on default settings by half a minute or more. */
 const PATIENCE_MS = 300_000;
 /** A run numbers its requests to a pool by the time, and adds one for each in the same millisecond. */
 const SERIAL_LEAD = 100;
@@ -73,8 +71,7 @@ const without = ({ id, executions, chunks }: Holding, asked: Set<string>): Holdi
 /** Reading the input also stops a client that lacks the run's payload codec, and so could not find its files. */
 async function refusePart(store: Store, { id, executions }: Holding): Promise<void> {
   const newest = executions.at(-1);
-  const start = newest && (await new Journal(store, newest).start().catch(unlessGone(store)));
-  const owner = start && ownerOf(newest.workflowId, start.input);
+  const { owner } = (newest && (await readOwner(store, newest))) ?? {};
   if (owner && (await findNewest(store, owner)))
     throw new UsageError(
       `Cannot delete "${id}": it is a part of "${owner}", which also holds its task and its answer. Delete "${owner}" instead.`,

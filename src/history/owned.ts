@@ -76,9 +76,9 @@ export class Owned {
     if (this.startedFromAbove.has(holding.id)) return;
     await this.catchUp(holding);
     for (const execution of holding.executions) {
-      const start = await new Journal(this.store, execution).start().catch(unlessGone(this.store));
-      if (!start) continue;
-      const isStarted = ownerOf(execution.workflowId, start.input) === above(holding.id);
+      const found = await readOwner(this.store, execution);
+      if (!found) continue;
+      const isStarted = found.owner === above(holding.id);
       this.startedFromAbove.set(holding.id, isStarted);
       if (isStarted) return;
     }
@@ -91,6 +91,12 @@ export class Owned {
       this.startedFromAbove.get(run) ?? (isChildId(run) || (above(run) === this.id && this.mayBeJob));
     return Boolean(isBelow) && this.owns(above(run));
   }
+}
+
+/** Undefined if the execution is gone. */
+export async function readOwner(store: Store, execution: Execution): Promise<{ owner?: string } | undefined> {
+  const start = await new Journal(store, execution).start().catch(unlessGone(store));
+  return start && { owner: ownerOf(execution.workflowId, start.input) };
 }
 
 const above = (run: string) => run.slice(0, run.lastIndexOf('/'));

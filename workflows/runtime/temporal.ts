@@ -1,6 +1,5 @@
 // Calls that finish in one workflow task go on in the order of their promise hops, which a replay must repeat.
 // So an `await` or a `then` that is added to one method here, and not to the others, can break old histories.
-import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import {
   ActivityFailure,
   ApplicationFailure,
@@ -201,6 +200,6 @@ function show({ details, memo, attributes }: View): void {
     given.map(([name, value]: [string, unknown]) => ({
       key: SEARCH_ATTRIBUTES[name as keyof Attributes],
       value,
-    })) as SearchAttributeUpdatePair[],
+    })) as Parameters<typeof upsertSearchAttributes>[0],
   );
 }

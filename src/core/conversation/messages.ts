@@ -1,4 +1,5 @@
 // A run that takes messages. Histories keep these shapes for good.
+import type { Amount } from '../budget/ledger';
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
 import { say, type Fact } from '../run/facts';
@@ -14,6 +15,14 @@ export interface Stop {
   by?: string;
   /** How many messages were waiting when it came. */
   behind?: number;
+}
+
+/** A stopped call whose stream has not ended. */
+export interface BillDue {
+  attempt: string;
+  /** What the ledger holds for it meanwhile. */
+  held: Amount;
+  stoppedAt: number;
 }
 
 /** A message, as the signal `send` carries it. */
@@ -32,6 +41,8 @@ export interface Sent {
   pool?: string;
   /** Tells one sending of a message from another. */
   nonce?: string;
+  /** As in a run's input, from this message on. */
+  reasoning?: true;
   /** The sender's span. */
   traceparent?: string;
   /** Set by the run, when the reply is stopped before it has begun. */
@@ -65,8 +76,12 @@ export interface Conversation {
   endedAs?: string;
   /** How many steers it left unread. They wait for the next message, since it would end in the same way for them. */
   steersLeft?: number;
+  /** A page shows its thinking. This stays on, since each change would cost the prompt cache. */
+  reasoning?: true;
   /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
+  /** Every earlier execution has an archive. */
+  archived?: boolean;
 }
 
 export const NO_MESSAGES: Conversation = { taken: [], waiting: [], answering: [], unread: 0, read: 0 };
@@ -125,6 +140,7 @@ const SENT_KEYS = [
   'labels',
   'pool',
   'nonce',
+  'reasoning',
   'traceparent',
 ] satisfies (keyof Sent)[];
 
@@ -173,6 +189,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
     labels,
     pool,
     nonce: isMessageId(nonce) ? nonce : undefined,
+    ...(input.reasoning === true && { reasoning: true }),
     traceparent,
   } as Sent;
 }

@@ -115,6 +115,8 @@ export interface ModelRequest {
   messages: Message[];
   route: ModelRoute;
   effort?: Rules['effort'];
+  /** A page shows the thinking. */
+  reasoning?: true;
   aside?: SideRequest;
 }
 
@@ -397,6 +399,8 @@ export interface Activities extends JobActivities {
   borrow(input: { runId: string; pool: string; request: LoanRequest }): Promise<boolean>;
   copyContext(input: PageRequest): Promise<Page | Refused>;
   rewind(input: RewindRequest): Promise<Rewound>;
+  /** Keeps the journals of a conversation's earlier executions and, with `rollsOver`, of this one. */
+  archive(input: { runId: string; rollsOver: boolean }): Promise<void>;
   recordMilestone(input: Milestone): Promise<void>;
   /** A pool outlives its runs, so it asks for the report without anything that was said. */
   readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;
@@ -417,6 +421,8 @@ export interface LiveText {
   /** Where `text` starts in the attempt's whole text. */
   offset: number;
   text: string;
+  /** The start of the thinking, if a page shows it. */
+  thinking?: string;
 }
 
 /** The prefix keeps these apart from a user's own activities on the same worker. */

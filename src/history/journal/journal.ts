@@ -3,6 +3,7 @@
 import type { Execution, WorkflowInput } from '../../core/run/input';
 import type { Frozen, Page, Refused } from '../../core/run/protocol';
 import type { Store } from '../store';
+import { LastingEntries } from './archive';
 import type { Entries, Entry, FollowOptions, Placed, Result, Scheduled } from './entries';
 import {
   activityOf,
@@ -67,9 +68,12 @@ export class Journal {
   /** Kept once any read has come to it, since it never changes. */
   private began?: Began & Placed;
 
-  constructor(readonly store: Store, { workflowId, runId }: Execution) {
+  constructor(
+    readonly store: Store,
+    { workflowId, runId }: Execution,
+  ) {
     this.execution = { workflowId, runId };
-    this.entries = store.entries(this.execution);
+    this.entries = new LastingEntries(store, this.execution);
   }
 
   forwards(options?: FollowOptions): AsyncGenerator<JournalEvent> {

@@ -234,4 +234,20 @@ describe.each(versions)('the database of release %s', (version) => {
       );
     },
   );
+
+  test('its runs can be deleted with their resumes, subagents, items and files', async () => {
+    const stored = async () => {
+      const runs = [];
+      for await (const { workflowId, memo } of temporal.workflow.list()) runs.push(memo?.run ?? workflowId);
+      return runs.sort();
+    };
+    const topOf = (id) => id.split(/[/~]/)[0];
+    const before = await stored();
+    const tops = new Set(
+      ['resumed', 'parent', 'in-subagent', 'attached', 'job-resumed'].filter((id) => before.includes(id)),
+    );
+    expect(tops.size).toBeGreaterThan(0);
+    await Promise.all([...tops].map((id) => client.delete(id)));
+    expect(await stored()).toEqual(before.filter((id) => !tops.has(topOf(id))));
+  });
 });

@@ -9,7 +9,7 @@ import { messagesHeld } from '../../src/history/conversation/messages';
 import { findNewest, lineage } from '../../src/history/journal/executions';
 import { Journal } from '../../src/history/journal/journal';
 import { messagesOf } from '../../src/http/messages';
-import { digest, filesIn, image, png, text } from '../support/files';
+import { digest, document, filesIn, pdf, text } from '../support/files';
 import { answerTo, EDIT, heardIn, mishaps, resultsAmong, WISHES, wording } from '../support/talk';
 import { taskOf } from './kinds';
 import { attend, STUCK_MS, unlessRefused } from './person';
@@ -21,7 +21,8 @@ const QUIET_MS = 120_000;
 const RETENTION_MS = 3000;
 const LAST_LIMIT_USD = 5;
 
-const photoOf = (n) => png({ width: 8, height: 8, seed: n });
+/** No image, since sharp reads one in real time, and a seed would then not replay. */
+const fileOf = (n) => pdf(1, `File ${n}`);
 
 export class Chat {
   sent = [];
@@ -92,7 +93,7 @@ export class Chat {
     message.delivery = {
       agent: 'chatting',
       taskQueue: agentQueue('chatting'),
-      task: wish === 'photo' ? [text(words), image(photoOf(n))] : words,
+      task: wish === 'photo' ? [text(words), document(fileOf(n))] : words,
       messageId: `m${message.place ?? n}`,
       replace: message.place === undefined ? undefined : { key: String(n) },
       limits: { usd },
@@ -153,7 +154,7 @@ export class Chat {
     const before = await page();
     world.deleteClosed(({ launch }) => runOf(launch.workflowId) === run.id);
     const shown = JSON.stringify(before);
-    const lacksOne = heardIn(this.requests.at(-1)).some(
+    const lacksOne = heardIn(this.requests.at(-1) ?? { messages: [] }).some(
       ({ n, wish }) => !shown.includes(wording(run.id, n, wish)),
     );
     return lacksOne || !isDeepStrictEqual(await page(), before);
@@ -235,11 +236,11 @@ export class Chat {
     const sent = this.sent.filter(({ n }) => !isGone(n));
     yield* mishaps(requests, sent, (tool, n) => run.effects.has(`${tool} ${n}`), lines);
     const files = requests.flatMap(({ messages }) => filesIn(messages));
-    const order = heardIn(requests.at(-1)).map(({ n }) => n);
+    const order = heardIn(requests.at(-1) ?? { messages: [] }).map(({ n }) => n);
     for (const { n, wish, reply } of sent) {
       // A message that met the budget gives up its files, so that the next can be answered.
-      if (wish === 'photo' && !this.isPoor && !files.includes(digest(photoOf(n))))
-        yield 'messages: a photo was lost';
+      if (wish === 'photo' && !this.isPoor && !files.includes(digest(fileOf(n))))
+        yield 'messages: a file was lost';
       // One reply can be to several messages, and then names the last.
       const named = Number(/^Re (\d+)/.exec(reply?.text)?.[1]);
       if (reply && !isGone(named) && order.indexOf(named) < order.indexOf(n))

@@ -140,9 +140,10 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = unreplaced(answering.slice(answering.length - unread)).map(({ content }) =>
+  const said = unreplaced(answering.slice(answering.length - unread)).flatMap(({ content, rewound = [] }) => [
     personSays(content, state.rules),
-  );
+    ...rewound,
+  ]);
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],
@@ -230,6 +231,8 @@ export function messagesRecovered(
   const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
   const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
+  // That ending was of a message that no request carried, and says nothing of the answer before it.
+  const isRequeued = done.length === 0 && first.between === 'answered' && replied.length > 0;
   const recovered = changed(state, {
     taken: all.taken,
     retired: all.retired,
@@ -240,7 +243,7 @@ export function messagesRecovered(
     between,
   });
   return {
-    ...(ended ? replyEnded(recovered, ended) : recovered),
+    ...(ended && !isRequeued ? replyEnded(recovered, ended) : recovered),
     // What the model was last told is not known, so the next message says it again.
     instructions: (state.message?.number ?? 1) > 1 ? state.instructions && { hash: '' } : state.instructions,
   };

@@ -7,6 +7,9 @@ test('after a termination, a stop that no request preceded does not undo the ans
   const conversation = { ...NO_MESSAGES, taken: [markOf('a')], answering: [a], between: 'answered' };
   const state = { conversation, rules: {}, inbox: [], message: { number: 3, id: 'c' } };
   const ending = stopped('interrupted', { code: 'interrupted' });
-  const recovered = messagesRecovered(state, [b], 0, ['b'], ending).conversation;
+  const recovered = messagesRecovered(state, [b], 0, ['b'], {
+    standing: ending,
+    messages: ['b'],
+  }).conversation;
   expect([isUnanswered(recovered, 'a'), isUnanswered(recovered, 'b')]).toEqual([false, true]);
 });

@@ -116,6 +116,20 @@ test('a conversation that is terminated while idle goes on without asking the mo
     ]);
   }));
 
+test('a message keeps its answer when the reply to a later steer is terminated and resumed', () => {
+  const script = (cue) => ({ text: `Reply ${cue.call}`, delayMs: cue.call === 3 ? 60_000 : 0 });
+  return chatting({ script }, async ({ send, client, world, model, until }) => {
+    await send('one');
+    const second = await send('two', { messageId: 'm2' });
+    await client.steer('chat', 'And another thing.');
+    await until(() => model.requests.length === 3);
+    await world.terminate('chat');
+    await client.resume('chat');
+    expect((await client.wait('chat')).text).toBe('Reply 4');
+    expect(await send('two', { messageId: 'm2' })).toEqual(second);
+  });
+});
+
 test('a message that is sent while no worker is up is answered by the next', () =>
   chatting({}, async ({ send, worker, addWorker, client, sleep }) => {
     await send('one');

@@ -205,14 +205,14 @@ export const replyResumed = (state: RunState): RunState => changed(state, { betw
 /**
  * For a reader, from the state at the start of an execution that did not close itself. `sent` is what it took
  * after that, `read` what its last request had, `replied` the ids of the messages whose replies it ended, and `ended`
- * how the latest reply ended, if it did.
+ * how the latest reply ended, if it did, and to which messages: one to a steer has none.
  */
 export function messagesRecovered(
   state: RunState,
   sent: Sent[],
   read = talkOf(state).read,
   replied: string[] = [],
-  ended?: Ending,
+  ended?: { standing: Ending; messages?: string[] },
 ): RunState {
   const first = talkOf(state);
   const all = talkOf(
@@ -228,7 +228,8 @@ export function messagesRecovered(
   const open = [...(first.between ? [] : before), ...done].filter(
     ({ messageId }) => !replied.includes(messageId),
   );
-  const answering = done.length === 0 ? before : open.length > 0 ? open : done.slice(-1);
+  const last = done.filter(({ messageId }) => ended?.messages?.includes(messageId));
+  const answering = done.length === 0 ? before : open.length > 0 ? open : last;
   const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
   // That ending was of a message that no request carried, and says nothing of the answer before it.
@@ -243,7 +244,7 @@ export function messagesRecovered(
     between,
   });
   return {
-    ...(ended && !isRequeued ? replyEnded(recovered, ended) : recovered),
+    ...(ended && !isRequeued ? replyEnded(recovered, ended.standing) : recovered),
     // What the model was last told is not known, so the next message says it again.
     instructions: (state.message?.number ?? 1) > 1 ? state.instructions && { hash: '' } : state.instructions,
   };

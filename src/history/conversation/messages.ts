@@ -40,14 +40,14 @@ export async function withMessages(journal: Journal, state: RunState): Promise<R
   const events = await journal.all();
   const sent = await sentAmong(events);
   if (!state.conversation && sent.length === 0) return state;
-  let ended: Ending | undefined | null;
+  let ended: { standing: Ending; messages?: string[] } | undefined | null;
   let read;
   for (const event of events.toReversed()) {
     if (ended === undefined && (await checkpointIn(event))) {
-      const standing = (await milestoneIn(event))?.standing;
+      const { standing, messages } = (await milestoneIn(event)) ?? {};
       // A milestone that only precedes a rollover says nothing of the reply.
       if (!standing) ended = null;
-      else if (!isOpen(standing)) ended = standing as Ending;
+      else if (!isOpen(standing)) ended = { standing: standing as Ending, messages };
     }
     const request = event.kind === 'modelCall' && (await event.input());
     if (!request || request.aside?.purpose === 'wrap-up') continue;

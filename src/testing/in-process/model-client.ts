@@ -1,4 +1,4 @@
-// The real Anthropic SDK, talking to a scripted API in this process on the virtual clock.
+// A maker's real SDK, talking to a scripted API in this process on the virtual clock.
 import Anthropic from '@anthropic-ai/sdk';
 import type { ModelClient } from '../../../activities/providers/anthropic/client';
 import { LONGEST_TIMER_MS, sleep } from '../../clock';
@@ -9,24 +9,26 @@ import type { VirtualClock } from './virtual-clock';
 /** Carries the idle timeout to the wire, since the SDK's own timer runs on real time. */
 const IDLE_HEADER = 'x-idle-ms';
 
+/** For any maker's SDK. */
+export const inProcessFetch =
+  (api: ScriptedApi, clock: VirtualClock): typeof fetch =>
+  (url, init = {}) =>
+    new Promise((resolve, reject) => {
+      init.signal?.throwIfAborted();
+      const path = new URL(url as string).pathname;
+      const incoming = { method: init.method, path, authorized: true, body: init.body as string };
+      // A script may take real time, in which virtual time must not pass.
+      const release = clock.hold();
+      void api.serve(incoming, wireFor(clock, init, resolve, reject, release)).finally(release);
+    });
+
 export function inProcessClient(api: ScriptedApi, clock: VirtualClock): ModelClient {
   const { messages } = new Anthropic({
     baseURL: 'http://127.0.0.1',
     apiKey: 'scripted-model-dummy-key',
     authToken: null,
     logLevel: 'off',
-    fetch: (url, init) =>
-      new Promise((resolve, reject) => {
-        const incoming = {
-          method: init?.method,
-          path: new URL(url).pathname,
-          authorized: true,
-          body: init?.body as string,
-        };
-        // A script may take real time, in which virtual time must not pass.
-        const release = clock.hold();
-        void api.serve(incoming, wireFor(clock, init ?? {}, resolve, reject, release)).finally(release);
-      }),
+    fetch: inProcessFetch(api, clock),
   });
   return {
     messages: {

@@ -45,6 +45,11 @@ export function mediaTokens(block: Block): number | undefined {
   return Math.min(MOST_IMAGE_TOKENS, Math.ceil(width / PATCH_PX) * Math.ceil(height / PATCH_PX));
 }
 
+export function isUnreadable(block: Block): boolean {
+  if (!isMedia(block) || block.source.type !== 'base64') return false;
+  return block.type === 'image' ? !imageIn(block.source.data) : pagesIn(block.source.data) === 0;
+}
+
 export function* mediaProblems(blocks: Block[]): Generator<string> {
   const media = blocks.filter(isMedia);
   const images = media.filter(({ type }) => type === 'image').length;

@@ -55,7 +55,7 @@ export function sendJson(response: Wire, status: number, body: object, headers =
   response.end(JSON.stringify(body));
 }
 
-type ScriptedError = NonNullable<ScriptedReply['error']>;
+export type ScriptedError = NonNullable<ScriptedReply['error']>;
 
 export function errorBody(error: ScriptedError): object {
   const { status, type = ERROR_TYPES[status] ?? 'api_error', message = `Scripted ${type}`, code } = error;
@@ -72,6 +72,28 @@ export const wholeMessage = (wire: WireMessage) => ({
   ...wire,
 });
 
+export async function sendUnstreamed(response: Wire, body: object, reply: ScriptedReply): Promise<void> {
+  if (reply.fault === 'gateway') {
+    response.open(502, { 'content-type': 'text/html' });
+    return response.end('<h1>Bad Gateway</h1>');
+  }
+  if (reply.delayMs) await response.sleep(reply.delayMs);
+  return reply.fault ? response.reset() : sendJson(response, 200, body);
+}
+
+export async function endStream(response: Wire, { fault }: ScriptedReply): Promise<void> {
+  if (fault === 'stall') return response.stall();
+  // What was written must arrive before the reset does.
+  if (fault === 'drop') return response.sleep(50).then(() => response.reset());
+  if (fault === 'garbled') response.write('event: message_delta\ndata: {"type":\n\n');
+  response.end();
+}
+
+export const splitterFor =
+  ({ chunkMs }: ScriptedReply) =>
+  (text: string): string[] =>
+    chunkMs === undefined ? [text] : (text.match(CHUNK) ?? []);
+
 export async function sendMessage(
   response: Wire,
   wire: WireMessage,
@@ -79,14 +101,7 @@ export async function sendMessage(
   stream: boolean,
 ): Promise<void> {
   const message = wholeMessage(wire);
-  if (reply.fault === 'gateway') {
-    response.open(502, { 'content-type': 'text/html' });
-    return response.end('<h1>Bad Gateway</h1>');
-  }
-  if (!stream) {
-    if (reply.delayMs) await response.sleep(reply.delayMs);
-    return reply.fault ? response.reset() : sendJson(response, 200, message);
-  }
+  if (reply.fault === 'gateway' || !stream) return sendUnstreamed(response, message, reply);
 
   const send = (type: string, data: object = {}) =>
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
@@ -106,7 +121,7 @@ export async function sendMessage(
     send('ping');
   }
   for (const [index, block] of content.entries()) {
-    const { start, deltas } = piecesOf(block, reply.chunkMs !== undefined);
+    const { start, deltas } = piecesOf(block, splitterFor(reply));
     send('content_block_start', { index, content_block: start });
     for (const delta of deltas) {
       if (response.closed) return;
@@ -116,21 +131,16 @@ export async function sendMessage(
     send('content_block_stop', { index });
   }
 
-  if (reply.fault === 'stall') return response.stall();
-  // What was written must arrive before the reset does.
-  if (reply.fault === 'drop') return response.sleep(50).then(() => response.reset());
   if (reply.fault === 'overloaded')
     send('error', { error: { type: 'overloaded_error', message: 'Overloaded' } });
-  if (reply.fault === 'garbled') response.write('event: message_delta\ndata: {"type":\n\n');
   if (!reply.fault) {
     send('message_delta', { delta: { stop_reason, stop_details, stop_sequence: null }, usage });
     send('message_stop');
   }
-  response.end();
+  await endStream(response, reply);
 }
 
-function piecesOf(block: Block, chunked: boolean): { start: object; deltas: object[] } {
-  const split = (text: string) => (chunked ? (text.match(CHUNK) ?? []) : [text]);
+function piecesOf(block: Block, split: (text: string) => string[]): { start: object; deltas: object[] } {
   switch (block.type) {
     case 'text':
       return {

@@ -41,6 +41,7 @@ export interface ScriptedReply {
 }
 
 export interface Cue {
+  /** In the shape of the Messages API, whatever format it came in. */
   request: ModelRequest;
   /** 1 more than the assistant messages in the request, so it is the same for a retry. */
   turn: number;

@@ -5,6 +5,7 @@ import { messageOf } from '../../core/errors';
 import type { Block } from '../../core/transcript/messages';
 import { BATCHES_PATH, ScriptedBatches, type Played } from './batches';
 import { PromptCache, type PromptUsage } from './cache';
+import { formatAt, sendErrorAs, Translation, type Format } from './formats';
 import { extended, prefixesOf, signature, tokensOf, type Prefix } from './prompt';
 import { sendError, sendJson, sendMessage, type Incoming, type Wire, type WireMessage } from './respond';
 import { problems, shapeProblem } from './rules';
@@ -25,7 +26,12 @@ export interface ScriptedModelOptions {
 }
 
 export interface LoggedRequest {
+  /** In the shape of the Messages API, whatever format it came in. */
   body?: ModelRequest;
+  /** Unless it is Anthropic's. */
+  format?: Format['name'];
+  /** With a `format`, the body as it came. */
+  sent?: object;
   /** Epoch milliseconds. */
   at: number;
   usd: number;
@@ -39,7 +45,7 @@ export interface LoggedRequest {
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
 
-/** A Messages API that plays a script, rejects what the real one rejects, and keeps a bill. */
+/** A model's API that plays a script, rejects what the real one rejects, and keeps a bill. */
 export class ScriptedApi {
   readonly requests: LoggedRequest[] = [];
   private readonly cache = new PromptCache();
@@ -68,12 +74,14 @@ export class ScriptedApi {
   }
 
   async serve(incoming: Incoming, response: Wire): Promise<void> {
-    await this.answer(incoming, response).catch((error) =>
-      sendError(response, {
-        status: 400,
-        message: `The request or the script is broken: ${messageOf(error)}`,
-      }),
-    );
+    const format = formatAt(incoming.path);
+    try {
+      await (format ? this.answerAs(format, incoming, response) : this.answer(incoming, response));
+    } catch (thrown) {
+      const error = { status: 400, message: `The request or the script is broken: ${messageOf(thrown)}` };
+      if (format) sendErrorAs(format, response, error);
+      else sendError(response, error);
+    }
   }
 
   /** Ends the batches that are under way. */
@@ -103,6 +111,18 @@ export class ScriptedApi {
     await sendMessage(response, message, reply, request.stream === true);
   }
 
+  private async answerAs(format: Format, incoming: Incoming, response: Wire): Promise<void> {
+    const translation = new Translation(format, incoming);
+    const entry = this.log(translation.request);
+    Object.assign(entry, { format: format.name, sent: entry.body && translation.sent });
+    response.onAbort(() => (entry.abortedAt = this.clock.now()));
+    if (!incoming.authorized)
+      return sendErrorAs(format, response, rejection(entry, 401, 'An API key is required').error);
+    const { reply, message } = await this.play(translation.request, entry, translation);
+    if (!message) return sendErrorAs(format, response, reply.error!);
+    await translation.send(response, message, reply);
+  }
+
   private log(request: ModelRequest, batch?: string): LoggedRequest {
     const body = this.options.keepBodies === false ? undefined : request;
     const entry = { body, at: this.clock.now(), usd: 0, ...(batch && { batch }) };
@@ -110,14 +130,15 @@ export class ScriptedApi {
     return entry;
   }
 
-  private check(request: ModelRequest, entry: LoggedRequest, counting = false) {
-    const misshapen = shapeProblem(request, counting);
+  private check(request: ModelRequest, entry: LoggedRequest, counting = false, translation?: Translation) {
+    const misshapen = translation ? translation.problem() : shapeProblem(request, counting);
     if (misshapen) return rejection(entry, 400, misshapen);
     if (entry.batch && request.stream) return rejection(entry, 400, 'stream: not supported in a batch');
     const price = this.priceOf(request.model);
     if (!price) return rejection(entry, 404, `model: ${request.model}`);
-    const prefixes = prefixesOf(request, this.options.tokensPerByte);
-    const [problem] = problems(request, prefixes, this.paused);
+    const counted = prefixesOf(request, this.options.tokensPerByte);
+    const prefixes = translation?.withReasoning(counted) ?? counted;
+    const [problem] = translation ? [] : problems(request, prefixes, this.paused);
     if (problem) return rejection(entry, 400, problem);
     const { tokens } = prefixes.at(-1)!;
     const { contextTokens = 1e6 } = this.options;
@@ -127,8 +148,12 @@ export class ScriptedApi {
   }
 
   /** Plays the script for one request, and bills it. */
-  private async play(request: ModelRequest, entry: LoggedRequest): Promise<Played> {
-    const checked = this.check(request, entry);
+  private async play(
+    request: ModelRequest,
+    entry: LoggedRequest,
+    translation?: Translation,
+  ): Promise<Played> {
+    const checked = this.check(request, entry, false, translation);
     if ('error' in checked) return { reply: checked };
     const { price, prefixes } = checked;
     const cached = this.cache.read(request, prefixes, this.clock.now());
@@ -137,7 +162,8 @@ export class ScriptedApi {
     const reply = await play(this.options.script, { request, turn, call });
     if (reply.error || (reply.expired && entry.batch)) return { reply };
     cached.write();
-    const message = this.compose(request, prefixes, reply, call, cached.usage);
+    const input = translation?.promptUsage(cached.usage, price.cacheWrite > price.input) ?? cached.usage;
+    const message = this.compose(request, prefixes, reply, call, input);
     entry.usd = bill(price, message.usage, entry.batch ? 0.5 : 1);
     return { reply, message: reply.usage === null ? { ...message, usage: {} } : message };
   }

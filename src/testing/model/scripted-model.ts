@@ -7,14 +7,16 @@ import { realClock, sleep } from '../../clock';
 import type { Wire } from './respond';
 import { ScriptedApi, type LoggedRequest, type ScriptedModelOptions } from './scripted-api';
 
-/** A Messages API on loopback that plays a script, rejects what the real one rejects, and keeps a bill. */
+const KEY_HEADERS = ['x-api-key', 'authorization', 'x-goog-api-key'];
+
+/** Anthropic's, OpenAI's and Gemini's APIs on loopback. It plays a script, rejects what they reject, and keeps a bill. */
 export class ScriptedModel {
   readonly apiKey = 'scripted-model-dummy-key';
-  /** Every request to `/v1/messages` or in a message batch, in order. */
+  /** Every request for a reply, in order. */
   readonly requests: LoggedRequest[];
   private readonly server: Server = createServer((request, response) => {
     const path = String(request.url?.split('?')[0]);
-    const authorized = Boolean(request.headers['x-api-key'] ?? request.headers.authorization);
+    const authorized = KEY_HEADERS.some((name) => request.headers[name]);
     readText(request)
       .then((body) =>
         this.api.serve(

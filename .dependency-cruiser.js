@@ -48,6 +48,12 @@ module.exports = {
       },
     ),
     rule(
+      'frozen-prices',
+      'A workflow goes by the prices that its run froze, so the catalogue stays out of its bundle.',
+      { path: '^workflows/' },
+      { path: '^src/core/budget/catalogue', reachable: true },
+    ),
+    rule(
       'one-runtime',
       'The loop, its activities and the readers reach Temporal only through Runtime, Host and Store.',
       {

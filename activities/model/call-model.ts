@@ -1,4 +1,5 @@
-import { atMostFor, chargeFor, promptTokensOf, type Charge } from '../../src/core/budget/cost';
+import { atMostFor, chargeFor } from '../../src/core/budget/charge';
+import { promptTokensOf, type Charge } from '../../src/core/budget/cost';
 import { INTERRUPTED } from '../../src/core/conversation/stop';
 import { connectFailure, type ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
@@ -110,7 +111,10 @@ export async function callModel(
         },
       })
       .finally(() => stopTimer?.());
-    stream = { charge: sending.then((whole) => chargeFor(whole, route)).catch(() => undefined), abort };
+    stream = {
+      charge: sending.then((whole) => chargeFor(whole, route, clock.now())).catch(() => undefined),
+      abort,
+    };
     const completion = await sending.finally(() => (stream = undefined));
     pass.succeeded();
     // The context that this activity names is already that of the part that was said.

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Redact } from '../../src/agent/secrets';
 import { sleep, type Clock } from '../../src/clock';
-import { chargeFor } from '../../src/core/budget/cost';
+import { chargeFor } from '../../src/core/budget/charge';
 import { isDeeper, MAX_DEPTH } from '../../src/core/json';
 import type { ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
@@ -79,7 +79,12 @@ export function received(
     prefixes.of(route.model, context.prompt).replied(checkpoint.turns + 1, reply.stopReason !== 'end_turn');
   const next = extend(context, input.messages, reply.content, side);
   const size = side?.purpose === 'summary' ? freshSize(next, route.bounds) : undefined;
-  return { ...reply, charge: chargeFor(completion, route), context: contexts.keep(host, next), size };
+  return {
+    ...reply,
+    charge: chargeFor(completion, route, host.clock.now()),
+    context: contexts.keep(host, next),
+    size,
+  };
 }
 
 /** A fault as it may be stored. */

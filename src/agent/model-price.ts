@@ -1,10 +1,10 @@
 import { closest, distance } from 'fastest-levenshtein';
+import { listedPrice, modelsOf } from '../core/budget/catalogue';
 import {
   completePrice,
-  listedPrice,
+  dearest,
   mapRates,
-  PRICED_MODELS,
-  REGIONAL_PREMIUM,
+  ratesBy,
   scaled,
   type Price,
   type Prices,
@@ -13,25 +13,38 @@ import { UsageError } from '../core/errors';
 import type { ModelRoute, Rules } from '../core/run/rules';
 import { capabilitiesOf } from './provider';
 
-/** A model with its price. One that has none could pass any budget, so it is refused. */
+/**
+ * A model with its price. One that has none could pass any budget, so it is refused. `server` is the name of an AI SDK
+ * provider, or else the client of Anthropic's SDK.
+ */
 export function routeTo(
   model: string,
   prices: Prices | undefined,
   subject: string,
-  client?: object,
+  server?: string | object,
 ): ModelRoute {
-  const listed = listedPrice(model);
-  const premium = capabilitiesOf(client, model).regional ? REGIONAL_PREMIUM : 1;
-  const price = prices
-    ? withTierOf(completePrice(prices), listed)
-    : listed && mapRates(listed, (rates) => scaled(rates, premium));
-  if (price) return { model, price };
-  const nearest = closest(model, PRICED_MODELS);
-  const hint = distance(model, nearest) <= 8 ? `Did you mean "${nearest}"? For another model, set` : 'Set';
+  const [provider, client] = typeof server === 'string' ? [server] : [undefined, server];
+  const listed = listedPrice(model, provider, capabilitiesOf(client, model).regional);
+  if (prices) return { model, price: withTierOf(ownPrice(prices, provider), listed) };
+  // Gateways spell a version with a dot. Without a gateway's prefix it is a slip, which Anthropic would refuse.
+  if (listed && (provider || !/^claude-[a-z]+-\d+\./.test(model))) return { model, price: listed };
+  const nearest = closest(model, modelsOf(provider));
+  const hint =
+    distance(model, nearest) <= Math.min(8, model.length / 2)
+      ? `Did you mean "${nearest}"? For another model, set`
+      : 'Set';
   throw new UsageError(
-    `${subject}: no price is known for model "${model}". ` +
-      `${hint} prices: { input, output } in USD per million tokens.`,
+    `${subject}: no price is known for model "${model}"${provider ? ` from "${provider}"` : ''}. ` +
+      `${hint} prices: { input, output } in USD per million tokens.` +
+      (provider ? ' Both may be 0 for a server of your own.' : ''),
   );
+}
+
+/** Only Claude's discount for cached tokens can be assumed. Another server may give none. */
+function ownPrice({ longPrompt, ...rates }: Prices, provider?: string): Price {
+  const filled = <Given extends Prices>(given: Given) =>
+    provider ? { ...given, cacheRead: given.cacheRead ?? given.input } : given;
+  return dearest(completePrice({ ...filled(rates), longPrompt: longPrompt && filled(longPrompt) }));
 }
 
 /** Every write is then at the hour's rate, and is reserved for at that. */
@@ -55,10 +68,9 @@ export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback'>>(
 
 /** A model that costs more for a long prompt does so at the user's prices too, in the same proportion. */
 function withTierOf(price: Price, listed?: Price): Price {
-  if (price.longPrompt || !listed?.longPrompt) return price;
-  const { input, overTokens } = listed.longPrompt;
+  const long = listed?.longPrompt;
   // Prices that are already those of the long tier were given to be on the safe side.
-  return price.input >= input
-    ? price
-    : { ...price, longPrompt: { ...scaled(price, input / listed.input), overTokens } };
+  if (price.longPrompt || !long || price.input >= long.input) return price;
+  const rates = ratesBy((name) => price[name] * (long[name] / listed[name]));
+  return { ...price, longPrompt: { ...rates, overTokens: long.overTokens } };
 }

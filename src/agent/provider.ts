@@ -1,5 +1,5 @@
 // The one place that tells the services behind a model apart. All other code asks what a service can do.
-import { cloudId } from '../core/budget/prices';
+import { cloudId } from '../core/budget/model-ids';
 import { MB } from '../core/files/attachments';
 
 type Cloud = 'bedrock' | 'vertex' | 'foundry';

@@ -1,6 +1,7 @@
-import { chargeFor, type Usage } from '../core/budget/cost';
+import { listedPrice } from '../core/budget/catalogue';
+import { chargeFor } from '../core/budget/charge';
+import type { Usage } from '../core/budget/cost';
 import type { Nano } from '../core/budget/money';
-import { completePrice, listedPrice, PRICED_MODELS, sameModel, type Price } from '../core/budget/prices';
 import { countOf, stringOf } from './fields';
 
 export interface Cost {
@@ -13,22 +14,6 @@ export interface Cost {
 }
 
 const MOST_MODELS = 5;
-
-/** Models that no new run should choose, but that people's past sessions are full of. */
-const EARLIER_PRICES = new Map([
-  ['claude-opus-4-5', completePrice({ input: 5, output: 25 })],
-  ['claude-opus-4-1', completePrice({ input: 15, output: 75 })],
-  ['claude-opus-4', completePrice({ input: 15, output: 75 })],
-  ['claude-sonnet-4-5', completePrice({ input: 3, output: 15 })],
-  ['claude-sonnet-4', completePrice({ input: 3, output: 15 })],
-]);
-
-function priceOf(model: string): Price | undefined {
-  const listed = listedPrice(model);
-  if (listed) return listed;
-  const name = [...EARLIER_PRICES.keys(), ...PRICED_MODELS].find((each) => sameModel(each, model));
-  return name === undefined ? undefined : (EARLIER_PRICES.get(name) ?? listedPrice(name));
-}
 
 /** What one reply cost: as recorded, or else by the price table. */
 export function costOf(model: unknown, given: Usage, recorded?: Nano): Cost | undefined {
@@ -44,7 +29,7 @@ export function costOf(model: unknown, given: Usage, recorded?: Nano): Cost | un
   if (recorded) return { tokens, unpricedTokens: 0, unpricedModels: [], nano: recorded };
   if (tokens === 0) return undefined;
   const name = stringOf(model) ?? 'an unnamed model';
-  const price = priceOf(name);
+  const price = listedPrice(name, undefined, false);
   const charge = price && chargeFor({ usage }, { model: name, price });
   return charge
     ? { tokens, unpricedTokens: 0, unpricedModels: [], nano: charge.nano }

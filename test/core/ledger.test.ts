@@ -1,5 +1,7 @@
 import fc from 'fast-check';
-import { chargeFor, NO_CHARGE } from '../../src/core/budget/cost';
+import { listedPrice, modelsOf } from '../../src/core/budget/catalogue';
+import { chargeFor } from '../../src/core/budget/charge';
+import { NO_CHARGE } from '../../src/core/budget/cost';
 import {
   EMPTY_LEDGER,
   hold,
@@ -10,7 +12,7 @@ import {
   worstAmount,
 } from '../../src/core/budget/ledger';
 import { formatUsd } from '../../src/core/budget/money';
-import { completePrice, listedPrice, PRICED_MODELS } from '../../src/core/budget/prices';
+import { completePrice } from '../../src/core/budget/prices';
 import { TEST_PRICES } from '../support/basics';
 
 const price = completePrice(TEST_PRICES);
@@ -38,7 +40,7 @@ test('the bill never passes the limits, and equals the spend unless a call was l
     tokens: fc.integer({ min: 1000, max: 5e6 }),
   });
   const property = fc.property(
-    fc.constantFrom(...PRICED_MODELS),
+    fc.constantFrom(...modelsOf()),
     limits,
     attempts,
     (model, limits, attempts) => {

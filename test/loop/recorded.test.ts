@@ -7,8 +7,9 @@ import Anthropic from '@anthropic-ai/sdk';
 import { replyOf } from '../../activities/model/prepare';
 import { modelFault } from '../../activities/providers/anthropic/faults';
 import { completionOf } from '../../activities/providers/anthropic/messages';
-import { chargeFor } from '../../src/core/budget/cost';
-import { completePrice, listedPrice } from '../../src/core/budget/prices';
+import { listedPrice } from '../../src/core/budget/catalogue';
+import { chargeFor } from '../../src/core/budget/charge';
+import { completePrice } from '../../src/core/budget/prices';
 import { run, TEST_PRICES } from '../support/in-process';
 
 const folder = join(process.env.LOOPFUSE_DATA ?? '', 'recorded');

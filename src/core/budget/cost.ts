@@ -1,5 +1,5 @@
 import type { Nano } from './money';
-import { listedPrice, namesModel, sameModel, type Price, type Rates } from './prices';
+import type { Price, Rates } from './prices';
 
 /** The API's `usage`, as loosely as gateways and older models report it. */
 export interface Usage {
@@ -11,6 +11,8 @@ export interface Usage {
   server_tool_use?: { web_search_requests?: number } | null;
   inference_geo?: string | null;
   speed?: string | null;
+  /** USD, from a gateway that reports its own bill. */
+  cost?: number | null;
   iterations?: readonly (Usage & { model?: string | null })[] | null;
 }
 
@@ -25,8 +27,7 @@ export interface Charge {
 
 export const NO_CHARGE: Charge = { nano: 0, input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
 
-const US_PREMIUM_PERCENT = 110;
-const WEB_SEARCH: Nano = 10_000_000;
+export const US_PREMIUM_PERCENT = 110;
 
 export const promptTokensOf = (charge: Charge): number => charge.input + charge.cacheRead + charge.cacheWrite;
 
@@ -59,49 +60,8 @@ export function likelyCost(price: Price, tokens: { cached: number; fresh: number
   ]);
 }
 
-/** Prices a reply. Undefined when its bill is unknown: it has no usage, or names a model with no price. */
-export function chargeFor(
-  reply: { model?: string; usage?: Usage | null },
-  asked: { model: string; price: Price },
-): Charge | undefined {
-  if (!reply.usage) return undefined;
-  const { usage } = reply;
-  const percent =
-    (usage.inference_geo === 'us' ? US_PREMIUM_PERCENT : 100) * (usage.speed === 'fast' ? 2 : 1);
-  // Where iterations are listed, the top level leaves some of them out.
-  const parts = usage.iterations?.length ? usage.iterations : [{ ...usage, model: null }];
-  let sum = { ...NO_CHARGE, nano: (usage.server_tool_use?.web_search_requests ?? 0) * WEB_SEARCH };
-  for (const part of parts) {
-    const model = part.model ?? reply.model ?? asked.model;
-    // The reply to an ARN or a deployment names the model behind it.
-    const asAsked = sameModel(model, namesModel(asked.model) ? asked.model : (reply.model ?? asked.model));
-    const price = asAsked ? asked.price : listedPrice(model);
-    const charge = price && chargeAt(price, part, percent);
-    if (!charge) return undefined;
-    sum = addCharges(sum, charge);
-  }
-  // No prompt is empty, so zeros are a gateway's way of not saying.
-  return promptTokensOf(sum) > 0 ? sum : undefined;
-}
-
-/** The most that a broken call can be billed, given how its stream began. Undefined if that does not tell. */
-export function atMostFor(
-  begun: { model?: string; usage?: Usage | null },
-  asked: { model: string; price: Price },
-  maxTokens: number,
-): { nano: Nano; tokens: number } | undefined {
-  // A premium that is not ruled out may still be named at the end.
-  const usage = {
-    ...begun.usage,
-    output_tokens: maxTokens,
-    inference_geo: begun.usage?.inference_geo ?? 'us',
-    iterations: null,
-  };
-  const charge = chargeFor({ model: begun.model, usage }, asked);
-  return charge && { nano: charge.nano, tokens: promptTokensOf(charge) + maxTokens };
-}
-
-function chargeAt(price: Price, usage: Usage, percent: number): Charge | undefined {
+/** Undefined if a count is missing or makes no sense. */
+export function chargeAt(price: Price, usage: Usage, percent: number): Charge | undefined {
   const write1h = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
   const write5m = usage.cache_creation?.ephemeral_5m_input_tokens ?? 0;
   const tokens = {

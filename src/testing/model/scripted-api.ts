@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Clock } from '../../clock';
-import { completePrice, listedPrice, type Price, type Prices } from '../../core/budget/prices';
+import { listedPrice } from '../../core/budget/catalogue';
+import { completePrice, type Price, type Prices } from '../../core/budget/prices';
 import { messageOf } from '../../core/errors';
 import type { Block } from '../../core/transcript/messages';
 import { BATCHES_PATH, ScriptedBatches, type Played } from './batches';

@@ -163,6 +163,7 @@ export class Chat {
   /** Another message in the place of one that was sent. */
   edit() {
     const { n, place = n } = this.episode.pick(this.sent);
+    this.steersBeforeEdit = this.run.said.length;
     return this.interject(Object.assign(this.compose(), { place }));
   }
 

@@ -19,7 +19,9 @@ export async function attend(episode, run) {
 
   for (run.resumes ??= 0; run.resumes < 40; run.resumes++) {
     const report = await client.wait(run.id, { onWaiting, signal: stuck.signal }).catch(() => undefined);
-    if (report?.status === 'failed' && report.reason !== 'terminated') run.failure = report.message;
+    // An outage that has cost its share of the money is meant to fail the run, which must then finish when resumed.
+    const isMeant = report?.reason === 'terminated' || report?.fact.code === 'outage-too-costly';
+    if (report?.status === 'failed' && !isMeant) run.failure = report.message;
     const options = report && resumeOptions(run, report);
     if (!options) break;
     episode.note(`${run.id} RESUME after ${report.reason ?? report.status}`);

@@ -82,12 +82,13 @@ export async function* brokenAtEnd(episode, run) {
   if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
 }
 
-async function* brokenChat({ chat, said }, { status, reason, message }) {
+async function* brokenChat({ chat, said, terminated }, { status, reason, message }) {
   // A fault can add a last message that sends the model round in circles, or end the workflow once it is idle.
   if (status === 'stopped' && reason !== 'loop') yield `finishing: chat ended as ${reason} (${message})`;
   const transcript = JSON.stringify(chat.requests);
-  if (status === 'answered' && said.some((text) => !transcript.includes(text)))
-    yield 'crashes: a message was lost';
+  // An edit takes back all that followed its message. Only a workflow that lives on knows which steers had no reply.
+  const lost = said.slice(terminated ? chat.steersBeforeEdit : 0).find((text) => !transcript.includes(text));
+  if (status === 'answered' && lost) yield `crashes: a message was lost (${lost})`;
   yield* chat.broken();
 }
 

@@ -230,7 +230,7 @@ export function messagesRecovered(
   );
   const last = done.filter(({ messageId }) => ended?.messages?.includes(messageId));
   const answering = done.length === 0 ? before : open.length > 0 ? open : last;
-  const notBegun = waiting.some(({ messageId }) => messageId === state.message?.id);
+  const notBegun = before.length === 0 && waiting.some(({ messageId }) => messageId === state.message?.id);
   const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
   // That ending was of a message that no request carried, and says nothing of the answer before it.
   const isRequeued = done.length === 0 && first.between === 'answered' && replied.length > 0;

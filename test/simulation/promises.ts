@@ -74,7 +74,11 @@ export async function* brokenAtEnd(episode, run) {
   const summarised = episode.api.requests.filter(({ body }) => asksForSummary(body));
   // Dense text can bring on a summary to save money, after which the script begins again.
   const beganAgain = run.kind !== 'compacting' && summarised.some(({ body }) => taskOf(body)[1] === run.id);
-  if (!run.interfered && !beganAgain && Object.entries(exactly).some(([field, value]) => report[field] !== value))
+  if (
+    !run.interfered &&
+    !beganAgain &&
+    Object.entries(exactly).some(([field, value]) => report[field] !== value)
+  )
     yield `${promise}: ${run.kind} ended at turn ${report.turns} (${report.message})`;
   if (ending !== 'answered') return;
   // A summary takes the place of messages that the model has read.

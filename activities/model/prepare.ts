@@ -55,6 +55,8 @@ export async function prepare(
   const request = {
     body: { ...body, messages },
     maxTokens: input.maxTokens,
+    price: route.price,
+    showsThinking: input.reasoning,
     // One that has expired would fail the request, and without it the API makes a new one.
     container: container && !(Date.parse(container.expiresAt) <= host.clock.now()) ? container.id : undefined,
     cache: { ttl: prompt.ttl, sentBefore, isLast },

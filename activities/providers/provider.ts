@@ -1,6 +1,7 @@
 // The seam to models: all that `activities/model` knows of whoever serves one.
 import type { Capabilities } from '../../src/agent/provider';
 import type { Usage } from '../../src/core/budget/cost';
+import type { Price } from '../../src/core/budget/prices';
 import type { ModelFault } from '../../src/core/model/faults';
 import type { RequestBody } from '../../src/core/model/request';
 import type { Bounds, Reply } from '../../src/core/transcript/messages';
@@ -35,6 +36,10 @@ export interface ProviderRequest {
   /** With the bytes of its attachments. */
   body: RequestBody;
   maxTokens: number;
+  /** What it was reserved at, for a provider that can be told the most to charge. */
+  price?: Price;
+  /** Someone reads the model's reasoning, so a summary of it is worth asking for. */
+  showsThinking?: boolean;
   /** The id of a container that an earlier reply named, and that has not expired. */
   container?: string;
   cache: {

@@ -11,6 +11,8 @@ export interface Usage {
   server_tool_use?: { web_search_requests?: number } | null;
   inference_geo?: string | null;
   speed?: string | null;
+  /** What a router says that it charged, which depends on the route that it took. */
+  billedUsd?: number;
   iterations?: readonly (Usage & { model?: string | null })[] | null;
 }
 
@@ -80,6 +82,8 @@ export function chargeFor(
     if (!charge) return undefined;
     sum = addCharges(sum, charge);
   }
+  if (usage.billedUsd !== undefined && usage.billedUsd >= 0)
+    sum.nano = Math.ceil(Math.round(usage.billedUsd * 1e12) / 1000);
   // No prompt is empty, so zeros are a gateway's way of not saying.
   return promptTokensOf(sum) > 0 ? sum : undefined;
 }

@@ -1,0 +1,30 @@
+// Any language model of the AI SDK, of specification v3 or v4.
+import type { Provider } from '../provider';
+import { keysOf } from './connection';
+import { modelFault } from './faults';
+import { send } from './send';
+import type { LanguageModel, Options } from './specification';
+import { boundsFor, targetOf } from './target';
+import { boundWithPdfs } from './tokens';
+
+export { costlyOption } from '../../../src/agent/costly-options';
+
+/** These APIs send no pings, so a model that thinks looks like a dead connection. */
+const IDLE_MS = 900_000;
+
+const MAKERS_HOSTS = ['api.openai.com', 'generativelanguage.googleapis.com', 'openrouter.ai'];
+
+export function aiSdkProvider(model: LanguageModel, providerOptions?: Options): Provider {
+  const target = targetOf(model);
+  const { address } = target;
+  const secrets = keysOf(model);
+  return {
+    send: (request, options) => send(target, providerOptions, request, options),
+    fault: (error, now) => modelFault(error, now, target, secrets),
+    bounds: boundsFor(target),
+    capabilities: () => ({ idleMs: IDLE_MS }),
+    secrets,
+    origin: address && !MAKERS_HOSTS.includes(address.hostname) ? address.origin : undefined,
+    count: (body) => Promise.resolve(boundWithPdfs(body, target)),
+  };
+}

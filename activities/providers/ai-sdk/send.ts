@@ -1,0 +1,82 @@
+// One request to an AI SDK model, and its reply.
+import { UsageError } from '../../../src/core/errors';
+import type { Completion, ProviderRequest, SendOptions } from '../provider';
+import { Connection } from './connection';
+import { FailedAttempt } from './faults';
+import { ReplyReader } from './reply';
+import { callOf } from './request';
+import type { Options, Streamed } from './specification';
+import type { Target } from './target';
+import { likelyTokens, OutputMeter } from './tokens';
+
+/** A reply that has passed its cap gets this long to end, since its usage would tell the real bill. */
+const PAST_CAP_MS = 250;
+
+export async function send(
+  target: Target,
+  given: Options | undefined,
+  request: ProviderRequest,
+  { signal, idleMs, onStart, onText, onThinking }: SendOptions,
+): Promise<Completion> {
+  const close = new AbortController();
+  const abortSignal = AbortSignal.any([signal, close.signal]);
+  const silence = setTimeout(
+    () => close.abort(new Error(`The model sent nothing for ${idleMs / 1000} s.`)),
+    idleMs,
+  );
+  const [reply, output] = [new ReplyReader(request, target), new OutputMeter()];
+  let pastCap: NodeJS.Timeout | undefined;
+  let connection: Connection | undefined;
+  let hasStarted = false;
+
+  async function read(): Promise<Completion> {
+    const { options, addToBody } = callOf(request, target, given);
+    connection = new Connection(target.model, { idleMs, addToBody });
+    const asked = { ...options, abortSignal, includeRawChunks: true };
+    const { stream, response } = (await connection.model.doStream(asked as never)) as Streamed;
+    hasStarted = true;
+    // No usage is passed on, since none is sure until the end.
+    onStart({}, new Headers(response?.headers));
+    for await (const part of stream) {
+      abortSignal.throwIfAborted();
+      silence.refresh();
+      reply.add(part);
+      // A wrapped model has no `Connection` to refuse the request that would follow.
+      if (reply.chunks.ending === 'CONTINUATION' && connection.isSent === undefined) break;
+      if (!('delta' in part) || !part.delta) continue;
+      if (part.type === 'text-delta') onText(part.delta);
+      if (part.type === 'reasoning-delta') onThinking?.(part.delta);
+      output.add(part.delta);
+      if (output.tokens > request.maxTokens)
+        pastCap ??= setTimeout(() => close.abort(capIgnored(request)), PAST_CAP_MS);
+    }
+    return reply.completion();
+  }
+
+  try {
+    signal.throwIfAborted();
+    return await Promise.race([read(), aborted(abortSignal)]);
+  } catch (error) {
+    throw new FailedAttempt(close.signal.aborted ? close.signal.reason : error, {
+      isSent: connection ? connection.isSent : false,
+      hasStarted,
+      hasOutput: output.tokens > 0,
+      keys: connection?.keys ?? [],
+      promptTokens: () => likelyTokens(request.body),
+    });
+  } finally {
+    clearTimeout(silence);
+    clearTimeout(pastCap);
+    close.abort();
+  }
+}
+
+/** For a model that does not heed its signal. */
+const aborted = (signal: AbortSignal) =>
+  new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason as Error)));
+
+const capIgnored = ({ maxTokens }: ProviderRequest) =>
+  new UsageError(
+    `The server ignored the output cap of ${maxTokens} tokens, so its stream was closed. ` +
+      'No budget can hold on it: use a server or a route that heeds max_tokens.',
+  );

@@ -70,6 +70,7 @@ export function memoryStore(server: Server): Store {
         if (execution) return execution;
         throw new Gone(`The execution ${runId} of ${workflowId} has been deleted.`);
       };
+      // eslint-disable-next-line no-restricted-syntax -- it hands the entries on, and reads none
       return { forwards: (options) => read().forwards(options), backwards: () => read().backwards() };
     },
     // eslint-disable-next-line @typescript-eslint/require-await

@@ -43,6 +43,16 @@ const withMythos = (entries: Entry[]): Entry[] =>
       : entry;
   });
 
+/** From GPT-5.6 a cache write costs a quarter more than input, which the sources leave out for some variants. */
+function withWriteFee(entry: Entry): Entry {
+  if (!/^gpt-(5\.[6-9]|[6-9])/.test(entry.ids[0]!)) return entry;
+  const periods = entry.periods.map(({ from, quotes }) => ({
+    from,
+    quotes: quotes.map((quote) => ({ ...quote, cacheWrite: quote.cacheWrite || 1.25 * (quote.input ?? 0) })),
+  }));
+  return { ...entry, periods };
+}
+
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
 
 function download(name: string, folder: string): { root: string; version: string } {
@@ -64,7 +74,7 @@ async function importPrices(folder: string) {
       ...(inGenai ? fromGenaiPrices(findProvider({ providerId: inGenai }).models, today) : []),
       ...(inPi ? fromPi(readJson(pi.root, 'dist/providers/data', `${inPi}.json`)) : []),
     ].filter(({ ids }) => OWN[host]?.test(ids[0]!) ?? true);
-    const rows = rowsOf(host === 'anthropic' ? withMythos(entries) : entries);
+    const rows = rowsOf(host === 'anthropic' ? withMythos(entries) : entries.map(withWriteFee));
     console.log(`${host}: ${rows.length} models`);
     return `  [\n    '${host}',\n    \`[\n${rows.map((row) => JSON.stringify(row)).join(',\n')}\n]\`,\n  ],\n`;
   });

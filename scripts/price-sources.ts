@@ -1,7 +1,7 @@
 // Reads the two public catalogues, and merges them into rows that are never below either.
 import type { Period, Row } from '../src/core/budget/catalogue';
 import { spelled } from '../src/core/budget/model-ids';
-import { completePrice, RATES, type Rates } from '../src/core/budget/prices';
+import { RATES, type Rates } from '../src/core/budget/prices';
 
 /** The rates that a source gives for prompts over some length. A rate that is 0 or absent is not known. */
 type Quote = Partial<Rates> & { overTokens: number };
@@ -100,14 +100,14 @@ export const fromPi = (byApi: Record<string, Record<string, PiModel>>): Entry[] 
 /** The highest of each rate. A cache read has no discount unless a source gives one, and a write is never below input. */
 function highest(quotes: Quote[]): number[] {
   const most = (name: keyof Rates) => Math.max(0, ...quotes.map((quote) => quote[name] ?? 0));
-  const [input, write] = [most('input'), most('cacheWrite')];
-  const rates = completePrice({
+  const input = most('input');
+  const rates = {
     input,
     output: most('output'),
     cacheRead: most('cacheRead') || input,
-    cacheWrite: write ? Math.max(write, input) : undefined,
-    cacheWrite1h: Math.max(most('cacheWrite1h'), write, 2 * input),
-  });
+    cacheWrite: Math.max(most('cacheWrite'), input),
+    cacheWrite1h: Math.max(most('cacheWrite1h'), most('cacheWrite'), 2 * input),
+  };
   // Up to a whole pico-dollar a token, which is what costs are summed in.
   return RATES.map((name) => Math.ceil(rates[name] * 1e6 - 1e-6) / 1e6);
 }

@@ -44,11 +44,10 @@ export function chargeFor(reply: Metered, asked: Asked, now?: number): Charge | 
     if (!charge) return undefined;
     sum = addCharges(sum, charge);
   }
+  if (usage.billedUsd !== undefined && usage.billedUsd >= 0)
+    sum.nano = Math.ceil(Math.round(usage.billedUsd * 1e12) / 1000);
   // No prompt is empty, so zeros are a gateway's way of not saying.
-  if (promptTokensOf(sum) === 0) return undefined;
-  // A gateway's own figure only raises the charge: with the user's key for the maker, it is no more than a fee.
-  const reported = Number.isFinite(usage.cost) ? Math.round(Number(usage.cost) * 1e9) : 0;
-  return { ...sum, nano: Math.max(sum.nano, reported) };
+  return promptTokensOf(sum) > 0 ? sum : undefined;
 }
 
 /** The price of a model that worked on a reply: the run's own, unless it is another model than was asked for. */

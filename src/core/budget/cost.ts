@@ -11,8 +11,8 @@ export interface Usage {
   server_tool_use?: { web_search_requests?: number } | null;
   inference_geo?: string | null;
   speed?: string | null;
-  /** USD, from a gateway that reports its own bill. */
-  cost?: number | null;
+  /** What a router says that it charged, which depends on the route that it took. */
+  billedUsd?: number;
   iterations?: readonly (Usage & { model?: string | null })[] | null;
 }
 

@@ -165,7 +165,8 @@ export class ScriptedApi {
     cached.write();
     const input = translation?.promptUsage(cached.usage, price.cacheWrite > price.input) ?? cached.usage;
     const message = this.compose(request, prefixes, reply, call, input);
-    entry.usd = bill(price, message.usage, entry.batch ? 0.5 : 1);
+    const today = price.periods?.findLast(({ from }) => from <= entry.at) ?? price;
+    entry.usd = bill(today, message.usage, entry.batch ? 0.5 : 1);
     return { reply, message: reply.usage === null ? { ...message, usage: {} } : message };
   }
 

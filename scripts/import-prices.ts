@@ -30,6 +30,7 @@ const HOSTS: Record<string, [genai?: string, pi?: string]> = {
 
 /** A maker's list also has open models, at some other host's price, and models that it resells. */
 const OWN: Record<string, RegExp> = {
+  anthropic: /^claude-(?!2|v1)/,
   openai: /^(?!gpt-oss)(gpt-|o\d|chat|codex)(?!.*(:|\.ft-))/,
   google: /^gemini-/,
 };

@@ -176,7 +176,7 @@ describe('a folder', () => {
         'a/1.jsonl': jsonl(claudeCode(first)),
         'a/1/tool-results/big.json': '[1]',
         'a/2.jsonl': jsonl(claudeCode([...first, ...loop(2)])),
-        'b.jsonl': jsonl(codex(loop(1))).replaceAll(write.MODEL, 'gpt-5'),
+        'b.jsonl': jsonl(codex(loop(1))).replaceAll(write.MODEL, 'gpt-99'),
       },
       false,
     );
@@ -188,7 +188,7 @@ describe('a folder', () => {
     expect(stdout.split('\n').slice(-4)).toEqual([
       '3 runs: 2 warned, 2 stopped, 2 turns saved.',
       expect.stringMatching(/^The turns after a stop cost \$0\.0\d+ \(22,200 tokens\)\.$/),
-      expect.stringMatching(/cost \$0\.060?, plus 11,100 tokens at an unknown price \(gpt-5\)\.$/),
+      expect.stringMatching(/cost \$0\.060?, plus 11,100 tokens at an unknown price \(gpt-99\)\.$/),
       'Not counted again: 6 turns that an earlier run also holds.',
     ]);
   });

@@ -63,7 +63,7 @@ test('the bill never passes the limits, and equals the spend unless a call was l
         const prompt = Math.max(1, Math.floor(attempt.bound * attempt.prompt));
         const read = Math.floor(prompt * attempt.cached);
         const output = Math.floor(reservation.maxTokens * attempt.output);
-        const rates = price.longPrompt && prompt > 100_000 ? price.longPrompt : price;
+        const rates = price.longPrompt && prompt > price.longPrompt.overTokens ? price.longPrompt : price;
         const micro = read * rates.cacheRead + (prompt - read) * rates.cacheWrite + output * rates.output;
         bill.usd += (micro / 1e6) * (attempt.geo === 'us' ? 1.1 : 1);
         bill.tokens += prompt + output;

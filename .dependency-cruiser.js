@@ -80,7 +80,7 @@ module.exports = {
     rule(
       'one-seam',
       'Activities know a provider only by its interface. One file chooses it.',
-      { path: '^activities/', pathNot: '^activities/(providers/[^/]+/|index.ts)' },
+      { path: '^activities/', pathNot: '^activities/providers/([^/]+/|index.ts)' },
       { path: '^activities/providers/[^/]+/' },
     ),
     rule(

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import stringify from 'safe-stable-stringify';
+import { needsClaude } from '../src/agent/claude-only';
 import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import type { Offered } from '../src/agent/compile-tool';
 import { checkLabels } from '../src/agent/labels';
@@ -17,18 +18,19 @@ import type { Searchable } from '../src/core/run/display';
 import { INPUT_KEYS } from '../src/core/run/input';
 import { lowerLimits, MAX_PROMPT_BYTES } from '../src/core/run/limits';
 import type { FreezeRequest, Frozen, Held, StoredPrompt } from '../src/core/run/protocol';
-import type { Edition, Rules, ToolRules } from '../src/core/run/rules';
+import type { Edition, ModelRoute, Rules, ToolRules } from '../src/core/run/rules';
 import { sessionKey } from '../src/core/run/state';
 import { varsProblem, type FrozenVars } from '../src/core/run/vars';
 import { sizeOf } from '../src/core/text';
 import { freshSize, withoutDeferred, type ContextSize, type Prompt } from '../src/core/transcript/context';
-import { DEFAULT_BOUNDS, type Bounds } from '../src/core/transcript/messages';
+import { DEFAULT_BOUNDS } from '../src/core/transcript/messages';
 import { isDeferred } from '../src/core/transcript/tool-references';
 import { packPrompt } from '../src/history/transcript/transcript';
 import type { Host } from './host';
 import type { Sessions } from './mcp/sessions';
 import { listTools, withInstructions } from './mcp/tools';
 import type { Contexts } from './model/contexts';
+import type { Providers } from './providers';
 import { deferredIfMarked, moreToFind, overviewOf, searchOffer } from './search/offer';
 import type { Setup, Setups } from './setups';
 
@@ -37,7 +39,7 @@ export interface FreezeOptions {
   contexts: Contexts;
   sessions: Sessions;
   setups: Setups;
-  bounds: Bounds;
+  providers: Providers;
   searchable: Searchable;
 }
 
@@ -87,12 +89,13 @@ export interface Offer {
 
 /** Lists the tools of its MCP servers, and throws as `freeze` does. */
 export async function offerOf(
-  { sessions, bounds }: Pick<FreezeOptions, 'sessions' | 'bounds'>,
+  { sessions, providers }: Pick<FreezeOptions, 'sessions' | 'providers'>,
   setup: Setup,
   host: Host,
   run: Partial<Pick<Held, 'batch' | 'sessions'>>,
 ): Promise<Offer> {
   const { agent } = setup;
+  if (run.batch) needsClaude('batch', agent.models, `Cannot run "${agent.name}"`);
   const listings = await Promise.all(
     [...setup.mcpServers.values()].map(async (server) => ({
       ...(await listTools(
@@ -109,7 +112,7 @@ export async function offerOf(
   const stored = packPrompt(prompt);
   const problem = promptProblem(prompt, stored);
   if (problem) throw new UsageError(`Cannot run "${agent.name}": ${problem}`);
-  const rules = { ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, bounds), tools };
+  const rules = { ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, providers), tools };
   return { rules, prompt, stored, edition: editionOf(setup, listings), warnings: warnings.slice(0, 50) };
 }
 
@@ -128,10 +131,12 @@ function editionOf({ agent, tools }: Setup, listings: Listing[]): Edition {
 }
 
 /** A route is stored with every attempt, so it carries its bounds only where they are not the default. */
-function withBounds(rules: CompiledAgent['rules'], bounds: Bounds): CompiledAgent['rules'] {
-  if (isDeepStrictEqual(bounds, DEFAULT_BOUNDS)) return rules;
-  const { route, fallback } = rules;
-  return { ...rules, route: { ...route, bounds }, fallback: fallback && { ...fallback, bounds } };
+function withBounds(rules: CompiledAgent['rules'], providers: Providers): CompiledAgent['rules'] {
+  const bounded = (route: ModelRoute) => {
+    const { bounds } = providers.for(route);
+    return isDeepStrictEqual(bounds, DEFAULT_BOUNDS) ? route : { ...route, bounds };
+  };
+  return { ...rules, route: bounded(rules.route), fallback: rules.fallback && bounded(rules.fallback) };
 }
 
 /** Without a schema, an agent has the vars of the run above it, or else the caller's as they are. */

@@ -24,9 +24,7 @@ import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { LateBills } from './model/late-bills';
 import { Prefixes, type ModelOptions } from './model/prepare';
-import { anthropicProvider } from './providers/anthropic';
-import type { ModelClient } from './providers/anthropic/client';
-import type { Provider } from './providers/provider';
+import { Providers, type ProviderSources } from './providers';
 import { refresh } from './refresh';
 import { refusalFor, refuseUsedId } from './refusals';
 import { runHook } from './run-hook';
@@ -58,10 +56,10 @@ export interface ActivitySet {
 
 export function buildActivities(
   agents: Agents,
-  options: ActivityHooks & ({ client: ModelClient } | { provider: Provider }),
+  options: ActivityHooks & ProviderSources,
 ): ActivitySet {
   const { onText, onStep, aroundTool } = options;
-  const provider = 'provider' in options ? options.provider : anthropicProvider(options.client);
+  const providers = new Providers(agents, options);
   const contexts = new Contexts();
   const files = new Files();
   const copies = new Copies();
@@ -79,7 +77,7 @@ export function buildActivities(
   });
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
-    [...provider.secrets, ...servers.flatMap(({ secrets }) => secrets)],
+    [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
     servers.map(({ tokens }) => tokens),
   );
   const setups = new Setups(redact);
@@ -97,12 +95,12 @@ export function buildActivities(
     suspects: new Set<Host>(),
   };
   const model = {
-    provider,
+    providers,
     contexts,
     files,
     redact,
     onText,
-    gates: new Gates(provider),
+    gates: new Gates(providers),
     prefixes: new Prefixes(),
     lateBills: new LateBills(),
   };
@@ -144,7 +142,7 @@ export function buildActivities(
 
     async prepareMessage(input, host) {
       try {
-        const prepared = await refresh({ ...toolbox, bounds: provider.bounds }, input, host);
+        const prepared = await refresh({ ...toolbox, providers }, input, host);
         return input.held?.wantsIndex ? { ...prepared, index: await checkSearchable(host) } : prepared;
       } catch (error) {
         return refusalFor(error, redact, host.clock.now());
@@ -161,7 +159,7 @@ export function buildActivities(
       try {
         return (
           refused ||
-          (await freeze({ ...toolbox, bounds: provider.bounds, searchable: isSearchable }, input, host))
+          (await freeze({ ...toolbox, providers, searchable: isSearchable }, input, host))
         );
       } catch (error) {
         closeRun(host);
@@ -215,7 +213,7 @@ export function buildActivities(
     implementations,
     redact,
     // Both the SDK and Node's fetch load when they are first touched.
-    warmUp: () => void [provider.warmUp?.(), Response],
+    warmUp: () => void [providers.all.map((provider) => provider.warmUp?.()), Response],
     async close() {
       const tools = [...agents.values()].flatMap((agent) => [...agent.tools.values()]);
       await Promise.allSettled([

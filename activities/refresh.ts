@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { aliasesIn, formerTools, onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentsPart } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
+import { destinationKey, isSameModel } from '../src/core/model/routes';
 import type { AgentChange, Held, Prepared, PrepareRequest } from '../src/core/run/protocol';
 import type { Prompt } from '../src/core/transcript/context';
 import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../src/core/transcript/prefix';
@@ -40,13 +41,15 @@ async function changeTo(
   message?: number,
 ): Promise<AgentChange> {
   const before = await contexts.load(host, held.context);
-  const staysOnFallback = held.listsOnly && held.model === rules.fallback?.model;
-  const { model, bounds } = staysOnFallback ? rules.fallback! : rules.route;
-  const otherModel = model !== held.model || undefined;
+  const staysOnFallback = (held.listsOnly && rules.fallback && destinationKey(held) === destinationKey(rules.fallback)) || undefined;
+  const route = staysOnFallback ? rules.fallback! : rules.route;
+  const { model, bounds } = route;
+  const otherModel = !isSameModel(route, held) || undefined;
   const change = {
     edition,
     rules: agentsPart(rules),
     model,
+    staysOnFallback,
     warnings,
     ...toolChanges(before.prompt, prompt),
   };

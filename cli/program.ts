@@ -6,7 +6,7 @@ import { jsonObject } from './input/json';
 
 export const program = new Command('loopfuse')
   .description(
-    'Run Claude agents as Temporal workflows: crash-safe, under a hard budget, stopped when they loop.',
+    'Run AI agents as Temporal workflows: crash-safe, under a hard budget, stopped when they loop.',
   )
   .version(load<{ version: string }>('loopfuse/package.json').version)
   .configureOutput({
@@ -70,7 +70,7 @@ const toolSearch = new Option(
   'let the model search for MCP tools, instead of sending them all',
 );
 const assistant = [
-  new Option('--model <model>', "the built-in assistant's model"),
+  new Option('--model <model>', "the built-in assistant's model: a Claude id, openai:ID or google:ID"),
   new Option('--allow-write', 'let the assistant write and edit files in the current folder'),
   new Option(
     '--allow-shell',

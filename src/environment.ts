@@ -4,6 +4,6 @@ export const setting = (name: string): string | undefined => process.env[name]?.
 /** The environment for a child process that has no business with our keys or our Temporal settings. */
 export function withoutCredentials(): NodeJS.ProcessEnv {
   return Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|TEMPORAL)_/.test(name)),
+    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|TEMPORAL)_|_API_KEY$/.test(name)),
   );
 }

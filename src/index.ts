@@ -11,6 +11,7 @@ export type {
   ToolFailureOptions,
 } from './agent/define';
 export type { Hooks } from './agent/hooks';
+export type { Model, ProviderOptions } from './agent/models';
 export type { ClientOptions } from './client/agent-client';
 export type { Deleted } from './client/delete';
 export type { ForkOptions } from './client/fork';

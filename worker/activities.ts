@@ -1,6 +1,6 @@
 import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
 import { clientFromEnvironment, type ModelClient } from '../activities/providers/anthropic/client';
-import { compileAgents } from '../src/agent/compile-agent';
+import { compileAgents, type Agents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
 import { checkOptions } from '../src/agent/slips';
 import { latestRulebook } from '../src/core/rulebook';
@@ -19,7 +19,7 @@ interface AnyClient {
 
 export interface ActivityOptions {
   agents: Agent | Agent[];
-  /** Your own client, such as for Bedrock, Vertex or a gateway. Its retries are not used. */
+  /** Your own client for Claude, such as for Bedrock, Vertex or a gateway. Its retries are not used. */
   anthropic?: AnyClient;
   /** Called with each piece of text as a model streams it. */
   onText?: (piece: LiveText) => void;
@@ -47,7 +47,7 @@ export function activitiesFor({
 }: ActivityOptions & Pick<ActivityHooks, 'onStep' | 'aroundTool'>): ActivitySet {
   const compiled = compileAgents([agents].flat(), anthropic);
   const set = buildActivities(compiled, {
-    client: (anthropic as ModelClient | undefined) ?? clientFromEnvironment(),
+    client: (anthropic as ModelClient | undefined) ?? defaultClient(compiled),
     onText,
     onStep,
     aroundTool,
@@ -55,9 +55,19 @@ export function activitiesFor({
   return addTracing(set, console.warn, anthropic);
 }
 
+/** Agents without a Claude model need no key. One that is there still serves the runs that began on Claude. */
+function defaultClient(agents: Agents): ModelClient | undefined {
+  try {
+    return clientFromEnvironment();
+  } catch (error) {
+    if ([...agents.values()].some(({ models }) => models.some(({ sdk }) => !sdk))) throw error;
+    return undefined;
+  }
+}
+
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */
 export function closingActivities(): ActivitySet {
-  const set = buildActivities(new Map(), { client: {} as ModelClient });
+  const set = buildActivities(new Map(), {});
   const fault = { errorClass: 'worker_lost', message: 'The run is being cancelled.' } as const;
   set.implementations = {
     ...set.implementations,

@@ -3,6 +3,7 @@ import { instructionsChanged } from '../src/core/conversation/transitions';
 import { onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentChanged, agentChecked } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
+import { destinationOf } from '../src/core/model/routes';
 import { isFullyIndexed } from '../src/core/run/display';
 import type { Held, Prepared } from '../src/core/run/protocol';
 import type { Ending } from '../src/core/run/report';
@@ -51,7 +52,7 @@ function heldBy(state: RunState): Held {
     edition,
     context,
     size,
-    model: routeOf(state).model,
+    ...destinationOf(routeOf(state)),
     batch: rules.route.batch,
     sessions,
     once,

@@ -1,5 +1,6 @@
 import type { Held } from '../src/core/conversation/messages';
 import { rewound } from '../src/core/conversation/replace';
+import { destinationOf } from '../src/core/model/routes';
 import type { Ending } from '../src/core/run/report';
 import { progressOf, routeOf } from '../src/core/run/state';
 import { contextCopied } from '../src/core/run/transitions';
@@ -16,8 +17,9 @@ export function stopIfReplaced(run: Run): void {
 /** Takes the context back to before the message that the one in hand replaces. */
 export async function rewind(run: Run, message: Held): Promise<Ending | undefined> {
   const { context: frozen, pending } = run.state;
-  const { model, bounds } = routeOf(run.state);
-  const request = { to: message.replaces!, progress: progressOf(run.state), pending, model };
+  const route = routeOf(run.state);
+  const { bounds } = route;
+  const request = { to: message.replaces!, progress: progressOf(run.state), pending, ...destinationOf(route) };
   const past = await run.runtime.runFree('rewind', request, 'go back to the replaced message');
   // As for a fork, the earlier context goes on under the prompt that the run has now.
   const copied =

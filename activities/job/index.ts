@@ -1,7 +1,8 @@
 // A worker's part in a job. None of it costs money.
 import { LRUCache } from 'lru-cache';
 import { varsOfItem, varsProblems } from '../../src/agent/cell-vars';
-import type { Agents } from '../../src/agent/compile-agent';
+import { needsClaude } from '../../src/agent/claude-only';
+import type { Agents, CompiledAgent } from '../../src/agent/compile-agent';
 import * as options from '../../src/agent/options';
 import { itemResumption } from '../../src/client/job/resume';
 import { within } from '../../src/clock';
@@ -31,6 +32,12 @@ const MOST_BYTES = 400 * 1024;
 const CLOSING_MS = 10_000;
 
 const GONE = failed('unknown', { code: 'item-not-resumable' });
+
+/** The calls of an item's subagents go through batches too. */
+function refuseBatches(agents: Agents, { name, models, subagents }: CompiledAgent): void {
+  needsClaude('batch', models, `Cannot run "${name}"`);
+  for (const { rules } of subagents) refuseBatches(agents, agents.get(rules.name)!);
+}
 
 export function jobActivities(
   agents: Agents,
@@ -70,6 +77,7 @@ export function jobActivities(
       const agent = agents.get(plan.agent);
       if (!agent) return { problem: `${subject}: this worker serves only ${[...agents.keys()].join(', ')}.` };
       try {
+        if (plan.batch) refuseBatches(agents, agent);
         const problems = [];
         let first = 0;
         for (const page of agent.vars ? plan.items.pages.keys() : []) {

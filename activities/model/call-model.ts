@@ -42,10 +42,11 @@ export async function callModel(
   host: Host,
 ): Promise<Timed<ModelOutcome>> {
   refuseReset(host, input.checkpoint);
-  const { provider, gates, prefixes, lateBills, redact, onText } = options;
+  const { providers, gates, prefixes, lateBills, redact, onText } = options;
   const { clock, here } = host;
   const { route, maxTokens, aside: side, ticket = { since: clock.now() }, idleMs } = input;
-  const gate = gates.for(route.model, clock);
+  const provider = providers.for(route);
+  const gate = gates.for(route, clock);
   const live: LiveText = {
     run: currentRun(host),
     attempt: `${here.runId}/${here.activityId}`,
@@ -178,10 +179,11 @@ export async function callModel(
 }
 
 export async function countTokens(
-  { provider, contexts, files, redact }: ModelOptions,
+  { providers, contexts, files, redact }: ModelOptions,
   request: InputOf<'countTokens'>,
   host: Host,
 ): Promise<OutputOf<'countTokens'>> {
+  const provider = providers.for(request.route);
   const body = requestFor(await contexts.load(host, request.context), request);
   const messages = await files.fill(host, body.messages, request.messages, provider.capabilities(body.model));
   if (!Array.isArray(messages)) return request.needed ? { fault: messages } : null;
@@ -204,7 +206,7 @@ export async function waitAtGate(
   const { clock, cancelled, stopped, draining } = host;
   const started = clock.now();
   const answer = await gates
-    .for(request.model, clock)
+    .for(request, clock)
     .waitOutside(runKey(host), request, AbortSignal.any([cancelled, stopped, draining]));
   return { ...answer, elapsedMs: clock.now() - started };
 }

@@ -15,13 +15,14 @@ import { extend, freshSize, type Context, type Prompt } from '../../src/core/tra
 import { callsOf, type Block, type Reply } from '../../src/core/transcript/messages';
 import type { Files } from '../files';
 import type { Host } from '../host';
-import type { Completion, Provider, ProviderRequest } from '../providers/provider';
+import type { Providers } from '../providers';
+import type { Completion, ProviderRequest } from '../providers/provider';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
 import type { LateBills } from './late-bills';
 
 export interface ModelOptions {
-  provider: Provider;
+  providers: Providers;
   contexts: Contexts;
   files: Files;
   gates: Gates;
@@ -38,11 +39,12 @@ export interface Prepared {
 }
 
 export async function prepare(
-  { provider, contexts, files, prefixes }: ModelOptions,
+  { providers, contexts, files, prefixes }: ModelOptions,
   input: ModelAttempt,
   host: Host,
 ): Promise<Prepared | { fault: ModelFault }> {
   const { route, checkpoint, aside: side } = input;
+  const provider = providers.for(route);
   const context = await contexts.load(host, checkpoint.context);
   const { prompt } = context;
   const body = requestFor(context, input);

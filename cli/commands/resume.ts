@@ -56,12 +56,14 @@ export default async function resume(
       `The ${kind} "${id}" was started with loopfuse ${command}, so no worker serves it: add --agent FILE, with the file that defines "${report.agent}".`,
     );
   }
-  const [{ host, hostJob }, { agentsFor, pickAgent }] = await Promise.all([
+  const [{ host, hostJob }, { agentsFor, pickAgent }, { modelText }] = await Promise.all([
     import('../run/host.js'),
     import('../input/load.js'),
+    import('../../src/agent/models.js'),
   ]);
   // A resume takes the agent as it is now, and the assistant's model is chosen by a flag that may have been left out.
-  const model = flags.model ?? (isJobView(view) || flags.agent ? undefined : view.state?.rules.route.model);
+  const route = isJobView(view) || flags.agent ? undefined : view.state?.rules.route;
+  const model = flags.model ?? (route && modelText(route));
   const file = await agentsFor({ ...flags, model });
   pickAgent(file, report.agent);
   const unchanged = [text, ...Object.values({ ...options.limits, ...forJob })].every(

@@ -1,3 +1,4 @@
+import { MAKERS } from '../../src/agent/models';
 import { redactor } from '../../src/agent/secrets';
 import { UsageError } from '../../src/core/errors';
 import { plural } from '../../src/core/text';
@@ -15,6 +16,8 @@ import { openSession } from '../session';
 const UNSET =
   'set OTEL_EXPORTER_OTLP_ENDPOINT to your collector, and do not turn traces off with OTEL_SDK_DISABLED or OTEL_TRACES_EXPORTER.';
 
+const KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', ...Object.values(MAKERS).map(({ key }) => key)];
+
 export default async function trace(given: string, flags: CommonFlags): Promise<void> {
   const settings = exportSettings() ?? { problem: UNSET };
   if ('problem' in settings) throw new UsageError(`Cannot send a trace: ${settings.problem}`);
@@ -25,7 +28,7 @@ export default async function trace(given: string, flags: CommonFlags): Promise<
   if (parent) throw new UsageError(`"${id}" is a subagent, and is part of the trace of "${parent}".`);
 
   const otlp = new Otlp(settings.protocol);
-  const options = spanOptions(redactor([setting('ANTHROPIC_API_KEY'), setting('ANTHROPIC_AUTH_TOKEN')]));
+  const options = spanOptions(redactor(KEYS.map(setting)));
   let spans = 0;
   let traceId: string | undefined;
   for await (const batch of groupsOf(readSpans(store, view.journal.execution, 'run', options))) {

@@ -8,11 +8,13 @@ import { retryTable } from '../core/tools/retries';
 import type { Prompt } from '../core/transcript/context';
 import { SEARCH_TOOL } from '../core/transcript/tool-references';
 import type { BuiltInTool } from '../core/transcript/types';
+import { needsClaude, refuseBuiltIn } from './claude-only';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';
 import type { Hooks } from './hooks';
-import { cachedForAnHour, routeTo } from './model-price';
+import { cachedForAnHour } from './model-price';
+import { resolveModel, type ResolvedModel } from './models';
 import { agentOptions, parse } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
@@ -27,6 +29,8 @@ export interface CompiledAgent {
   forRun?: (run: { vars: unknown; runId: string }) => unknown;
   hooks: Hooks;
   toolDefaults: ToolDefaults;
+  /** Every model that a run of it may call. */
+  models: ResolvedModel[];
   rules: Omit<Rules, 'tools' | 'searchable'>;
   tools: Map<string, OwnTool>;
   subagents: Offered[];
@@ -40,6 +44,8 @@ export type Agents = Map<string, CompiledAgent>;
 
 const MAX_DEPTH = 3;
 const MAX_STRICT_TOOLS = 20;
+/** Such a stream has no pings, so a model that thinks looks like a dead connection. */
+const AI_SDK_IDLE_MS = 900_000;
 
 /** The agents and all of their subagents, by name. */
 export function compileAgents(agents: Agent[], client?: object): Agents {
@@ -78,8 +84,28 @@ function compileAgent(
   const servers = Object.entries(given.mcpServers).map(([name, server]) =>
     compileServer(name, server, subject),
   );
-  const { fallbackModel: fallback, output } = given;
-  const cached = (route: ModelRoute) => (given.context.cache ? cachedForAnHour(route) : route);
+  const { output, providerOptions, softLimit } = given;
+  const place = { client, providerOptions, softLimit };
+  const main = resolveModel(given, { ...place, source: `${given.name}.model`, subject });
+  const fallback =
+    given.fallbackModel &&
+    resolveModel(given.fallbackModel, {
+      ...place,
+      source: `${given.name}.fallbackModel`,
+      subject: `${subject}, fallbackModel`,
+    });
+  const models = fallback ? [main, fallback] : [main];
+  const claudes = models.flatMap(({ sdk, route }) => (sdk ? [] : route.model));
+  const cached = (route: ModelRoute) => (given.context.cache && !route.via ? cachedForAnHour(route) : route);
+  const idleMs = ({ sdk, route }: ResolvedModel) =>
+    sdk ? AI_SDK_IDLE_MS : capabilitiesOf(client, route.model).idleMs;
+
+  if (given.serverTools.length > 0) needsClaude('serverTools', models, subject);
+  if (given.toolSearch) needsClaude('toolSearch', models, subject);
+  if (given.context.cache && claudes.length === 0) needsClaude('cache', models, subject);
+  refuseBuiltIn(tools, models, subject);
+  if (providerOptions && claudes.length === models.length)
+    throw new UsageError(`${subject}: providerOptions is for models of the AI SDK, and it has none.`);
 
   const names = [
     ...Object.keys(given.tools),
@@ -94,13 +120,13 @@ function compileAgent(
     refuseReadResult(names, subject);
     tools.push(readResult(toolDefaults));
   }
-  if (tools.filter(({ definition }) => definition.strict).length > MAX_STRICT_TOOLS) {
+  if (claudes.length > 0 && tools.filter(({ definition }) => definition.strict).length > MAX_STRICT_TOOLS) {
     throw new UsageError(
       `${subject}: the API allows ${MAX_STRICT_TOOLS} strict tools. Keep strict for those that need it.`,
     );
   }
   const format = output && outputSchema(output, `${subject}: output`);
-  checkComplexity([given.model, fallback?.model], tools, format, subject);
+  checkComplexity(claudes, tools, format, subject);
   if (!given.softLimit && (given.serverTools.length > 0 || children.some(({ rules }) => rules.soft))) {
     throw new UsageError(
       `${subject}: what server tools cost cannot be known beforehand, so a call could pass the limit. To accept that, set softLimit: true.`,
@@ -115,18 +141,19 @@ function compileAgent(
     forRun: given.forRun,
     hooks: given.hooks as Hooks,
     toolDefaults,
+    models,
     rules: inThisFormat<CompiledAgent['rules']>({
       version: latestVersion(),
-      route: cached(routeTo(given.model, given.prices, subject, client)),
+      route: cached(main.route),
       fallback:
-        fallback && cached(routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`, client)),
+        fallback && cached(fallback.route),
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {
         callMs: given.timeouts.call,
-        idleMs: given.timeouts.idle ?? capabilitiesOf(client, given.model).idleMs,
+        idleMs: given.timeouts.idle ?? Math.max(...models.map(idleMs)),
         approvalMs: given.timeouts.approval,
         conversationMs: given.timeouts.conversation,
         outageMs: given.timeouts.outage,

@@ -1,6 +1,7 @@
 // What an agent is for one run: its own parts, with those that `forRun` has made.
 import { z } from 'zod';
 import { sizeOf } from '../core/text';
+import { refuseBuiltIn } from './claude-only';
 import { refuseSearchName, type CompiledAgent } from './compile-agent';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type OwnTool } from './compile-tool';
@@ -36,14 +37,11 @@ export function compileRun(agent: CompiledAgent, made: unknown, before?: RunPart
     const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
     return earlier && isSame(earlier, server) ? earlier : server;
   });
+  const tools = Object.entries(given.tools).map(([name, tool]) => compileTool(name, tool, agent.toolDefaults, subject));
+  refuseBuiltIn(tools, agent.models, subject);
   return {
     instructions: given.instructions.trim() ? given.instructions.toWellFormed() : '',
-    tools: new Map(
-      Object.entries(given.tools).map(([name, tool]) => [
-        name,
-        compileTool(name, tool, agent.toolDefaults, subject),
-      ]),
-    ),
+    tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
   };
 }

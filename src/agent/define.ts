@@ -7,6 +7,7 @@ import type { Effect } from '../core/tools/effects';
 import type { ErrorClass } from '../core/tools/error-classes';
 import type { Retries } from '../core/tools/retries';
 import type { Hooks, Untyped } from './hooks';
+import type { Model, ProviderOptions } from './models';
 
 export interface ToolContext<Vars = Untyped> {
   /** Aborts on a timeout or a cancel. */
@@ -127,7 +128,10 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   name: string;
   /** Tells a parent agent what this one is for. */
   description?: string;
-  model: string;
+  /** A Claude id, `'openai:ID'`, `'google:ID'`, or a language model of the AI SDK. */
+  model: Model;
+  /** Passed to the agent's models of the AI SDK. One that would break the budget's bound needs `softLimit`. */
+  providerOptions?: ProviderOptions;
   instructions?: string;
   /** A zod object for what a caller tells each run, such as whom it serves. The model neither sees nor sets it. */
   vars?: z.ZodType<Vars, GivenVars>;
@@ -145,12 +149,12 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   subagents?: Agent[];
   /** Tools that the API runs itself, such as web search. They need `softLimit`. */
   serverTools?: Exclude<Anthropic.ToolUnion, Anthropic.Tool>[];
-  /** Accepts that one call with server tools may take the bill past the limit. */
+  /** Accepts that one call with server tools, or with costly `providerOptions`, may take the bill past the limit. */
   softLimit?: boolean;
   /** A zod object that the answer must fit. The report has it as `output`. */
   output?: z.ZodType<Output>;
   /** Takes over, once a run, after a refusal or when the retries for overload are used up. */
-  fallbackModel?: string | { model: string; prices?: Prices };
+  fallbackModel?: Model | { model: Model; prices?: Prices };
   limits?: Limits;
   /** How often a call is retried, by error class. */
   retries?: Retries;

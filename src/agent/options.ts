@@ -5,12 +5,13 @@ import { z } from 'zod';
 import { toNano } from '../core/budget/money';
 import { UsageError } from '../core/errors';
 import { DEFAULT_LOOP_RULES } from '../core/guard/rules';
-import { withoutUndefined } from '../core/json';
+import { isRecord, withoutUndefined } from '../core/json';
 import { latestRulebook } from '../core/rulebook';
 import type { RunLimits } from '../core/run/rules';
 import { someOf } from '../core/text';
 import { EFFECTS } from '../core/tools/effects';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
+import { modelOption, providerOptions } from './models';
 
 const KB = 1024;
 const MOST_CHOICES = 20;
@@ -112,10 +113,13 @@ const byName = (tools: unknown) =>
     ? Object.fromEntries(tools.map((tool: { name?: string }) => [tool?.name ?? '', tool]))
     : tools;
 
+const isModelWithPrices = (given: unknown) => isRecord(given) && !('specificationVersion' in given);
+
 export const agentOptions = z.strictObject({
   name,
   description: z.string().optional(),
-  model: z.string('must name a model, such as "claude-sonnet-5-6"').min(1),
+  model: modelOption,
+  providerOptions: providerOptions.optional(),
   instructions: z.string().optional(),
   vars: zodSchema.optional(),
   forRun: callback<(run: { vars: unknown; runId: string }) => unknown>().optional(),
@@ -139,8 +143,8 @@ export const agentOptions = z.strictObject({
   output: zodSchema.optional(),
   fallbackModel: z
     .preprocess(
-      (given) => (typeof given === 'string' ? { model: given } : given),
-      z.strictObject({ model: z.string(), prices: prices.optional() }),
+      (given) => (given === undefined || isModelWithPrices(given) ? given : { model: given }),
+      z.strictObject({ model: modelOption, prices: prices.optional() }),
     )
     .optional(),
   limits: limits.prefault({}),

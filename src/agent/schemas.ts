@@ -51,14 +51,14 @@ export function outputSchema(schema: z.ZodType, subject: string): JsonSchema {
 
 /** Refuses strict tools and an output that are too much for one of the models when taken together. */
 export function checkComplexity(
-  models: (string | undefined)[],
+  models: string[],
   tools: { definition: { strict?: boolean; input_schema?: object; name: string } }[],
   output: object | undefined,
   subject: string,
 ): void {
   const strict = tools.map(({ definition }) => definition.strict && definition.input_schema);
   const schemas = [...strict, output].flatMap((schema) => schema || []);
-  const problem = models.map((model) => model && complexityProblem(model, schemas)).find(Boolean);
+  const problem = models.map((model) => complexityProblem(model, schemas)).find(Boolean);
   if (!problem) return;
   throw new UsageError(
     `${subject}: its strict tools and output have ${problem}. Simplify them, or keep strict for the tools that need it.`,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { buildActivities } from '../../activities';
 import { currentRun } from '../../activities/host';
+import { anthropicProvider } from '../../activities/providers/anthropic';
 import { compileAgents, type Agents } from '../agent/compile-agent';
 import type { Agent } from '../agent/define';
 import { callback, parse } from '../agent/options';
@@ -88,7 +89,8 @@ export async function testAgent<Output = unknown>(
     (model) => priceIn(agents, model),
   );
   const activities = buildActivities(agents, {
-    client: inProcessClient(api, world.clock),
+    // The script plays every model, so none needs its package or its key, and none is called.
+    provider: anthropicProvider(inProcessClient(api, world.clock)),
     aroundTool: (call, context, proceed) =>
       standIns.around(call, context, rehearsal ? () => rehearsal.around(call, context, proceed) : proceed),
   });

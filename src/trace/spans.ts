@@ -3,6 +3,7 @@ import { promptTokensOf, type Charge } from '../core/budget/cost';
 import { toUsd, type Nano } from '../core/budget/money';
 import type { ModelAttempt, ModelOutcome } from '../core/run/protocol';
 import type { Standing, Step } from '../core/run/report';
+import type { ModelRoute } from '../core/run/rules';
 import type { ToolCall } from '../core/tools/calls';
 import type { ToolResult } from '../core/tools/results';
 import type { Prompt } from '../core/transcript/context';
@@ -63,6 +64,22 @@ export interface SpanOptions {
 
 const PROVIDERS = { bedrock: 'aws.bedrock', vertex: 'gcp.vertex_ai', foundry: 'anthropic' };
 
+/** Where the conventions' name is not the first word of the AI SDK's. */
+const SDK_PROVIDERS: [RegExp, string][] = [
+  [/^(google\.)?vertex/, 'gcp.vertex_ai'],
+  [/^google/, 'gcp.gemini'],
+  [/^azure/, 'azure.ai.openai'],
+  [/bedrock/, 'aws.bedrock'],
+  [/^xai/, 'x_ai'],
+  [/^mistral/, 'mistral_ai'],
+];
+
+function providerName({ model, via }: ModelRoute, cloudOf: SpanOptions['cloudOf']): string {
+  if (via) return SDK_PROVIDERS.find(([name]) => name.test(via.provider))?.[1] ?? via.provider.split('.')[0]!;
+  const cloud = cloudOf(model);
+  return cloud ? PROVIDERS[cloud] : 'anthropic';
+}
+
 export function spanOf(run: string, operation: Operation, options: SpanOptions): SpanFacts {
   const span =
     operation.kind === 'agent'
@@ -111,7 +128,6 @@ function chatSpan(
   const { route, maxTokens, checkpoint, aside, messages } = request;
   const reply = outcome && 'reply' in outcome ? outcome.reply : undefined;
   const fault = outcome && 'fault' in outcome ? outcome.fault : undefined;
-  const cloud = cloudOf(route.model);
   return {
     name: `chat ${route.model}`,
     isClient: true,
@@ -119,7 +135,7 @@ function chatSpan(
       ? undefined
       : { type: fault?.errorClass ?? 'worker_lost', message: fault && show?.(fault.message) },
     attributes: {
-      'gen_ai.provider.name': cloud ? PROVIDERS[cloud] : 'anthropic',
+      'gen_ai.provider.name': providerName(route, cloudOf),
       'gen_ai.request.model': route.model,
       'gen_ai.request.max_tokens': maxTokens,
       'gen_ai.response.finish_reasons': reply && [reply.stopReason],

@@ -1,18 +1,21 @@
 import { attachmentsIn, holdsBytes } from '../../src/core/files/attachments';
 import { attachmentsStored, canShrink } from '../../src/core/files/transitions';
 import type { ModelFault } from '../../src/core/model/faults';
+import { destinationKey } from '../../src/core/model/routes';
 import { fellBack, providerFailed } from '../../src/core/model/transitions';
 import { overbilled } from '../../src/core/run/limits';
 import { failed, invalid, stopped, type Ending } from '../../src/core/run/report';
+import { routeOf } from '../../src/core/run/state';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
 import { asSent, type SideRequest } from '../../src/core/transcript/context';
 import type { Message } from '../../src/core/transcript/messages';
+import { refreshAgent } from '../refresh';
 import { backOff } from '../retry';
 import type { Run, StepFacts } from '../run';
 import { attempter, type Answer } from './attempt';
 import { endOutage } from './gate';
 
-/** `later` means that the run now waits out an outage, and asks again at the start of a turn. */
+/** `later` means that the run now waits out an outage or has another model, and asks again at the start of a turn. */
 export type Asked = Answer | { ending: Ending } | { tooLong: true } | { later: true };
 
 /** Gets one reply from the model, with the retries that its errors allow. */
@@ -34,6 +37,8 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
     if (run.interruption) return { ending: run.interruption };
 
     const { fault, certain } = outcome;
+    const moved = fault.gone && (await moveOn(run));
+    if (moved) return moved;
     if (fault.attachment) return withoutSending(run, fault, step);
     if (mayBeDeadLink(run, fault, asSent(messages, side), side))
       return withoutSending(run, { ...fault, attachment: 'old' }, step);
@@ -63,6 +68,16 @@ export async function askModel(run: Run, side?: SideRequest, messages = run.stat
     run.apply(providerFailed, fault, run.runtime.now());
     return { later: true };
   }
+}
+
+/** A reply keeps its agent through a deploy, but cannot keep a model that is gone. So it takes the new agent now. */
+async function moveOn(run: Run): Promise<Asked | undefined> {
+  const before = destinationKey(routeOf(run.state));
+  const ending = await refreshAgent(run);
+  if (ending) return { ending };
+  if (destinationKey(routeOf(run.state)) === before) return undefined;
+  endOutage(run);
+  return { later: true };
 }
 
 /** The API fetches a URL or a file of its own for every request, so one that worked before can fail them all. */
@@ -105,7 +120,8 @@ function unreachable(run: Run, { unreached, message, errorClass }: ModelFault, s
     fact: { code: 'error', text: message },
     error_class: errorClass,
   });
-  return failed(errorClass, { code: 'wrong-address', origin: unreached!.origin, text: message });
+  const provider = routeOf(run.state).via?.provider;
+  return failed(errorClass, { code: 'wrong-address', origin: unreached!.origin, provider, text: message });
 }
 
 function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {

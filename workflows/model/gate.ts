@@ -28,12 +28,12 @@ export function ticketFor({ state, runtime }: Run): Ticket {
 
 /** This is working time, but no attempt. It gives a fault if the gate has learned that the run would meet one. */
 export async function waitForTurn(run: Run, ticket: Ticket): Promise<ModelFault | undefined> {
-  const { model } = routeOf(run.state);
+  const { model, via } = routeOf(run.state);
   while (!run.interruption) {
     const waitMs = Math.min(STRETCH_MS, run.timeLeftMs);
     const { ready, fault, elapsedMs } = await run.runtime.runFree(
       'waitAtGate',
-      { model, ticket, waitMs },
+      { model, via, ticket, waitMs },
       `waiting for its turn at ${model}`,
     );
     run.countWork(elapsedMs);
@@ -46,7 +46,7 @@ export async function waitForTurn(run: Run, ticket: Ticket): Promise<ModelFault 
 export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 'ready' | undefined> {
   const { since, fault } = outage;
   const { outageMs = 0 } = run.state.rules.timeouts;
-  const { model, batch } = routeOf(run.state);
+  const { model, via, batch } = routeOf(run.state);
   const leftMs = () => since + outageMs - run.runtime.now();
   if (leftMs() <= 0)
     return failed(fault.errorClass, { code: 'provider-down', ms: outageMs, text: fault.message });
@@ -70,7 +70,7 @@ export async function waitOutOutage(run: Run, outage: Outage): Promise<Ending | 
     await run.record({ ...waiting(fact), waitingSince });
     if (isNews) run.notify('onWaiting');
   }
-  const request = { model, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
+  const request = { model, via, ticket: ticketFor(run), waitMs: Math.min(STRETCH_MS, leftMs()), outage };
   const summary = `waiting for ${model} to come back`;
   // Batches pass no gate: the worker that gathers them finds out for all whether the provider is back.
   if (batch) await run.runtime.sleep(Math.min(batchPauseMs(outage), leftMs()), summary);

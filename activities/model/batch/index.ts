@@ -13,7 +13,7 @@ import type {
 import { sizeOf } from '../../../src/core/text';
 import { readAttempt } from '../../../src/history/transcript/turn';
 import { refuseReset, type Host } from '../../host';
-import type { BatchApi, BatchResult } from '../../providers/provider';
+import type { BatchApi, BatchResult, Provider } from '../../providers/provider';
 import { cleaned, prepare, received, type ModelOptions } from '../prepare';
 import { Cleaner } from './cleaner';
 import { Gatherer } from './gatherer';
@@ -33,7 +33,7 @@ const NO_RESULT: ModelFault = {
 const customIdOf = ({ here }: Host) => hash(`${here.runId} ${here.activityId}`, 32);
 
 export class Batches {
-  private parts?: { api: BatchApi; gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
+  private parts?: { provider: Provider; api: BatchApi; gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
 
   constructor(private readonly options: ModelOptions) {}
 
@@ -44,7 +44,7 @@ export class Batches {
     const parts = this.open();
     if (!parts) return failed(NO_BATCHES);
     const prepared = await prepare(this.options, input, host).catch((error) => ({
-      fault: { ...this.options.provider.fault(error, clock.now()), unbilled: true, outage: false },
+      fault: { ...parts.provider.fault(error, clock.now()), unbilled: true, outage: false },
     }));
     if ('fault' in prepared) return failed(prepared.fault);
 
@@ -64,8 +64,9 @@ export class Batches {
 
   async collect({ batch, marks, cancelFor }: CollectRequest, host: Host): Promise<BatchLook> {
     const { clock, store } = host;
-    const results = this.open()?.results;
-    if (!results) return { waiting: true, problem: NO_BATCHES.message };
+    const parts = this.open();
+    if (!parts) return { waiting: true, problem: NO_BATCHES.message };
+    const { provider, results } = parts;
     if (cancelFor !== undefined) {
       // A batch can only be cancelled whole, so one run's cancel leaves it to the others of a job that goes on.
       const job = await store.describe(cancelFor);
@@ -77,7 +78,7 @@ export class Batches {
     try {
       all = await results.of(batch.id, host);
     } catch (error) {
-      const fault = cleaned(this.options.redact, this.options.provider.fault(error, clock.now()));
+      const fault = cleaned(this.options.redact, provider.fault(error, clock.now()));
       const message = `Could not read the batch ${batch.id}: ${fault.message}`;
       // It is paid for, so it is worth waiting for a key to be mended too. Only a batch that is gone is given up.
       const isGone = (error as { status?: unknown }).status === 404;
@@ -111,10 +112,11 @@ export class Batches {
   }
 
   private open() {
-    const { provider } = this.options;
-    const api = this.parts ? undefined : provider.batches;
-    if (api)
+    const provider = this.options.providers.claude;
+    const api = this.parts ? undefined : provider?.batches;
+    if (provider && api)
       this.parts = {
+        provider,
         api,
         gatherer: new Gatherer(provider, api),
         results: new BatchResults(api),

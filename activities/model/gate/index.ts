@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../../src/clock';
 import type { ModelFault } from '../../../src/core/model/faults';
+import type { Destination } from '../../../src/core/model/routes';
 import type { GateAnswer, GateRequest, Ticket } from '../../../src/core/run/protocol';
 import { userMessage } from '../../../src/core/transcript/messages';
+import type { Providers } from '../../providers';
 import type { Allowance, Provider } from '../../providers/provider';
 import { Line, type Turn, type Waiter } from './line';
 import { LONGEST_CLOSED_MS, Pace } from './pace';
@@ -10,26 +12,28 @@ import { Trouble, type Probe } from './trouble';
 
 const PROBE_TIMEOUT_MS = 5000;
 
-/** A worker's gates, one for each model. */
+/** A worker's gates, one for each model of each provider. */
 export class Gates {
-  private readonly byModel = new Map<string, Gate>();
+  private readonly byProvider = new Map<Provider, Map<string, Gate>>();
 
-  constructor(private readonly provider: Provider) {}
+  constructor(private readonly providers: Providers) {}
 
-  for(model: string, clock: Clock): Gate {
-    const gate = this.byModel.get(model) ?? new Gate(clock, () => this.probe(model, clock));
-    this.byModel.set(model, gate);
+  for({ model, via }: Destination, clock: Clock): Gate {
+    const provider = this.providers.for({ model, via });
+    const byModel = this.byProvider.get(provider) ?? new Map<string, Gate>();
+    const gate = byModel.get(model) ?? new Gate(clock, () => this.probe(provider, model, clock));
+    this.byProvider.set(provider, byModel.set(model, gate));
     return gate;
   }
 
   /** Counting tokens is free. A client or a gateway that lacks it says nothing either way. */
-  private async probe(model: string, clock: Clock): Promise<ModelFault | undefined> {
+  private async probe(provider: Provider, model: string, clock: Clock): Promise<ModelFault | undefined> {
     const request = { model, messages: [userMessage('.')] };
     try {
-      await this.provider.count?.(request, { timeoutMs: PROBE_TIMEOUT_MS });
+      await provider.count?.(request, { timeoutMs: PROBE_TIMEOUT_MS });
       return undefined;
     } catch (error) {
-      const fault = this.provider.fault(error, clock.now());
+      const fault = provider.fault(error, clock.now());
       return fault.errorClass === 'transient' && fault.outage ? fault : undefined;
     }
   }

@@ -46,13 +46,13 @@ const OPTIONAL = { fallback: undefined, effort: undefined, forRun: undefined, ho
 export const agentChecked = (state: RunState): RunState => ({ ...state, agentDue: undefined });
 
 export function agentChanged(state: RunState, change: AgentChange): RunState {
-  const { prefix, rules, model } = change;
+  const { prefix, rules } = change;
   const { soft, fallback } = rules;
   const isShownAsBefore = soft === state.rules.soft && fallback?.model === state.rules.fallback?.model;
   const next: RunState = {
     ...rulesChanged(state, change),
     reported: isShownAsBefore ? state.reported : { soft, fallback },
-    onFallback: model === rules.route.model ? undefined : state.onFallback,
+    onFallback: change.staysOnFallback && state.onFallback,
   };
   if (!prefix) return next;
   // A turn that the model is in the middle of cannot go on under another prefix.

@@ -20,6 +20,8 @@ export interface ModelFault extends Fault {
   costly?: boolean;
   /** The worker has never had an answer from this address, which a person gave. It `isWrong` if waiting cannot help. */
   unreached?: { origin: string; isWrong: boolean };
+  /** Nothing was sent: a deploy has taken the run's model from its agent. */
+  gone?: true;
   /** No attempt was made: the worker's gate has others ahead of this run. */
   held?: boolean;
 }

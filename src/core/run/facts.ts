@@ -92,8 +92,8 @@ const ENDINGS = {
     `The provider was still failing after ${formatDuration(ms)}: ${sentence(text)} Resume the run when it is back, or raise timeouts.outage.`,
   'outage-too-costly': ({ text, calls, lostUsd }: Partial<Text> & { calls: number; lostUsd: number }) =>
     `The provider keeps failing${text ? `: ${sentence(text)}` : '.'} ${plural(calls, 'failed call')} may have been billed ${formatUsd(lostUsd)}, and an outage may cost no more. Resume the run when it is back.`,
-  'wrong-address': ({ origin, text }: Text & { origin: string }) =>
-    `Nothing has answered at ${origin}: ${sentence(text)} Check ANTHROPIC_BASE_URL, or your client's baseURL.`,
+  'wrong-address': ({ origin, provider, text }: Text & { origin: string; provider?: string }) =>
+    `Nothing has answered at ${origin}: ${sentence(text)} Check ${provider ? `the base URL of ${provider}` : "ANTHROPIC_BASE_URL, or your client's baseURL"}.`,
   'too-many-effects': ({ most }: { most: number }) =>
     `The run has made ${most} calls that must not be repeated, which is the most that it can keep track of. Give the rest of the work to a new run.`,
   /** The text is that of the check that refused an input, an agent or a file. */

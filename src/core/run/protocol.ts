@@ -6,6 +6,7 @@ import type { LoanRequest } from '../budget/pool';
 import type { Alias, FormerTool, OnceTool } from '../deploys/once-tools';
 import type { JobActivities } from '../job/protocol';
 import type { ModelFault } from '../model/faults';
+import type { Destination } from '../model/routes';
 import type { Asking } from '../subagents/family';
 import type { ToolCall } from '../tools/calls';
 import type { Effects, SideEffect } from '../tools/effects';
@@ -74,10 +75,9 @@ export interface PrepareRequest {
 }
 
 /** What a run has of its agent. */
-export interface Held extends Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
+export interface Held extends Destination, Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
   /** Its namespace lacked some search attributes, or its release did not know them. */
   wantsIndex?: true;
-  model: string;
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */
   once?: { tools: OnceTool[]; former?: FormerTool[] };
@@ -99,6 +99,7 @@ export interface AgentChange {
   rules: Omit<Rules, 'version' | 'limits' | 'searchable'>;
   /** The model that the run goes on with. */
   model: string;
+  staysOnFallback?: true;
   /** The messages of the held context, under this prompt. Absent where prompt and model are the same. */
   prefix?: { prompt: StoredPrompt; otherModel?: true; context: ContextRef; size: ContextSize };
   /** Some of the tools that came, and that went. */
@@ -129,8 +130,7 @@ export interface Ticket {
   outage?: 'on' | 'waiting';
 }
 
-export interface GateRequest {
-  model: string;
+export interface GateRequest extends Destination {
   ticket: Ticket;
   waitMs: number;
   /** What the run is waiting out, for a worker that has not met it. */
@@ -307,13 +307,12 @@ export interface PageRequest {
   checkId?: boolean;
 }
 
-export interface RewindRequest {
+export interface RewindRequest extends Destination {
   /** The id of the message that is replaced. */
   to: string;
   /** How the conversation stands now. */
   progress: Progress;
   pending: Message[];
-  model: string;
 }
 
 /** How it stood before that message, with word of what has been done since. */

@@ -22,6 +22,11 @@ export const DEFAULT_OUTAGE_MS = 3_600_000;
 export interface ModelRoute {
   model: string;
   price: Price;
+  /**
+   * For a model of the AI SDK: its provider's name, and the option of the agent that a worker finds it in. With `soft`,
+   * its options may break the bound. Absent for Claude.
+   */
+  via?: { provider: string; source: string; soft?: true };
   /** Calls go through the message batches of the job with this workflow id, and `price` is theirs. */
   batch?: string;
   /** Absent where they are `DEFAULT_BOUNDS`. */

@@ -2,6 +2,7 @@
 import { hasTaken, type Sent } from '../../core/conversation/messages';
 import { hasRead, noteOfEffects, placeOf } from '../../core/conversation/replace';
 import { attachmentRules } from '../../core/rulebook';
+import { destinationOf, isSameModel } from '../../core/model/routes';
 import { isCarried, type Execution } from '../../core/run/input';
 import type { Rewound, RewindRequest } from '../../core/run/protocol';
 import { bookOf, type RunState } from '../../core/run/state';
@@ -41,7 +42,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
     return { context, size, pending: request.pending, notes: [note], effects: {}, isUncut: true };
   }
 
-  const { progress, pending, number, model } = await startOf(journals, request, state);
+  const { progress, pending, number, ...answeredBy } = await startOf(journals, request, state);
   const moments = await momentsOf(run, state, journals, request.pending);
   const replies = moments.flatMap((moment) => ('reply' in moment ? moment.reply : []));
   const calls = replies.flatMap(({ turn, calls }) => (turn > progress.turns ? calls : []));
@@ -50,7 +51,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   return {
     context: progress.context,
     size: progress.size,
-    copy: model === request.model ? undefined : { otherModel: true },
+    copy: isSameModel(answeredBy, request) ? undefined : { otherModel: true },
     pending,
     notes: noteOfEffects(state, made),
     effects: movedTo(effects, number, request.progress.message!.number),
@@ -89,7 +90,7 @@ async function startOf(journals: Journal[], { to, ...now }: RewindRequest, state
     const { checkpoint: progress, messages, aside, route } = await event.input();
     // A summary comes before the message that it makes room for.
     const at = aside && message?.number === number ? -1 : messages.findLastIndex(isVersion);
-    if (at >= 0) return { progress, pending: messages.slice(0, at), number, model: route.model };
+    if (at >= 0) return { progress, pending: messages.slice(0, at), number, ...destinationOf(route) };
   }
   const at = number === undefined ? -1 : now.pending.findLastIndex(isVersion);
   return { ...now, pending: at < 0 ? now.pending : now.pending.slice(0, at), number: number ?? Infinity };

@@ -1,0 +1,71 @@
+// A worker's providers, and which of them serves a run's route.
+import stringify from 'safe-stable-stringify';
+import type { Agents } from '../../src/agent/compile-agent';
+import type { ResolvedModel } from '../../src/agent/models';
+import { destinationKey, type Destination } from '../../src/core/model/routes';
+import { DEFAULT_BOUNDS } from '../../src/core/transcript/messages';
+import { aiSdkProvider } from './ai-sdk';
+import { loadModel } from './ai-sdk/load';
+import { anthropicProvider } from './anthropic';
+import type { ModelClient } from './anthropic/client';
+import type { Provider } from './provider';
+
+export interface ProviderSources {
+  /** For Claude. A worker whose agents have no Claude model needs none. */
+  client?: ModelClient;
+  /** For tests: serves every model, in place of its own provider. */
+  provider?: Provider;
+}
+
+export class Providers {
+  readonly claude?: Provider;
+  private readonly others = new Map<string, Provider>();
+
+  /** Throws for a model whose package or key is missing, or whose options would break the budget. */
+  constructor(agents: Agents, { client, provider: standIn }: ProviderSources) {
+    this.claude = standIn ?? (client && anthropicProvider(client));
+    // Agents that have the same model share its provider, and so its gate.
+    const made: { sdk: unknown; same?: string; provider: Provider }[] = [];
+    for (const model of [...agents.values()].flatMap(({ models }) => models)) {
+      const { sdk, route, providerOptions } = model;
+      if (!sdk) continue;
+      const same = stringify([route.model, providerOptions]);
+      const twin = made.find((each) => each.sdk === sdk && each.same === same);
+      const provider = standIn ?? twin?.provider ?? providerOf(model);
+      made.push({ sdk, same, provider });
+      this.others.set(destinationKey(route), provider);
+    }
+  }
+
+  get all(): Provider[] {
+    return [...new Set([this.claude ?? [], ...this.others.values()].flat())];
+  }
+
+  for(route: Destination): Provider {
+    if (!route.via && this.claude) return this.claude;
+    const key = destinationKey(route);
+    if (!this.others.has(key)) this.others.set(key, gone(route.model));
+    return this.others.get(key)!;
+  }
+}
+
+function providerOf({ sdk, route, subject, providerOptions }: ResolvedModel): Provider {
+  const model = typeof sdk === 'string' ? loadModel(sdk, route.model, subject) : sdk!;
+  return aiSdkProvider(model, providerOptions);
+}
+
+/** Stands for a model that a run was frozen with, and that a deploy has since taken from its agent. */
+const gone = (model: string): Provider => ({
+  send: () => Promise.reject(new Error('gone')),
+  count: () => Promise.reject(new Error('gone')),
+  fault: () => ({
+    errorClass: 'transient',
+    message: `This worker's agent no longer has the model "${model}", which the run began with.`,
+    unbilled: true,
+    outage: true,
+    gone: true,
+  }),
+  bounds: DEFAULT_BOUNDS,
+  capabilities: () => ({ idleMs: 0 }),
+  secrets: [],
+});

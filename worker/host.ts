@@ -9,6 +9,7 @@ import { FORMAT } from '../src/core/run/format';
 import {
   activityType,
   LATER_FORMAT_FAILURE,
+  VIA_SDK,
   RESET_FAILURE,
   type ActivityName,
   type Checkpoint,
@@ -39,7 +40,7 @@ function siteOf({ client: { connection, options } }: Context): string {
 
 /** The activities under their Temporal names. */
 export function registered(implementations: Implementations, surroundings: Surroundings = {}): object {
-  return Object.fromEntries(
+  const byType = Object.fromEntries(
     Object.entries(implementations).map(([name, activity]: [string, Implementation]) => [
       activityType(name),
       // A later release gives its format to an activity whose meaning it has changed, and schedules that again.
@@ -51,6 +52,8 @@ export function registered(implementations: Implementations, surroundings: Surro
           : hosted(name as ActivityName, input, activity, surroundings),
     ]),
   );
+  for (const type of ['callModel', 'countTokens'].map(activityType)) byType[type + VIA_SDK] = byType[type]!;
+  return byType;
 }
 
 async function hosted(

@@ -42,7 +42,7 @@ async function outside(boundary) {
 const boundaries = ({ info }) => ({
   inbound: {
     async execute(input, next) {
-      const isModel = info.activityType === 'loopfuse.callModel';
+      const isModel = info.activityType.startsWith('loopfuse.callModel');
       if (isModel) await outside('before-request');
       if (info.activityType === 'loopfuse.copyContext') await outside('rollover');
       const output = await next(input);

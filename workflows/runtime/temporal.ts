@@ -34,8 +34,10 @@ import {
   DEAD_WORKER_FAILURE,
   heartbeatTimeoutFor,
   RESET_FAILURE,
+  VIA_SDK,
   type ActivityName,
   type InputOf,
+  type ModelRequest,
   type OutputOf,
 } from '../../src/core/run/protocol';
 import { CANCELLED, RESET, type Report } from '../../src/core/run/report';
@@ -124,13 +126,26 @@ export function temporalRuntime(): Runtime {
 const shielded = <T>({ evenIfCancelled }: Shielding, work: () => Promise<T>) =>
   evenIfCancelled ? CancellationScope.nonCancellable(work) : work();
 
+const isViaSdk = (input: unknown) => (input as Partial<ModelRequest> | undefined)?.route?.via !== undefined;
+
+/** Nothing was sent, so the run asks again as it does after waiting for its turn, without using a retry. */
+const LEFT_BY_OLD_WORKER = {
+  fault: {
+    errorClass: 'transient',
+    message: 'A worker of an earlier release cannot call this model.',
+    unbilled: true,
+    held: true,
+  },
+  elapsedMs: 0,
+} satisfies OutputOf<'callModel'>;
+
 function schedule<Name extends ActivityName>(
   name: Name,
   input: InputOf<Name>,
   summary: string,
   options: ActivityOptions,
 ) {
-  return scheduleActivity<OutputOf<Name>>(activityType(name), [input], {
+  return scheduleActivity<OutputOf<Name>>(activityType(name) + (isViaSdk(input) ? VIA_SDK : ''), [input], {
     summary: oneLine(summary, 120),
     ...options,
   });
@@ -153,6 +168,8 @@ async function runAtMostOnce<Name extends PaidActivity>(
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isReset(error)) throw error;
     const { cause, activityId } = error;
+    if (isViaSdk(input) && cause instanceof ApplicationFailure && cause.type === 'NotFoundError')
+      return LEFT_BY_OLD_WORKER as OutputOf<Name>;
     const certain = cause instanceof ApplicationFailure && cause.type === DEAD_WORKER_FAILURE;
     const details: unknown =
       cause instanceof TimeoutFailure ? cause.lastHeartbeatDetails : certain ? cause.details?.[0] : undefined;

@@ -14,7 +14,7 @@ import { JOB_WORKFLOW_TYPE, privateQueue, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
 import { isForked, labelsOf } from '../../core/run/input';
-import { activityType } from '../../core/run/protocol';
+import { activityName } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { makeSearchable } from '../../server/search-attributes';
@@ -115,7 +115,7 @@ async function describe(client: Client, workflowId: string, executionId?: string
     beats: () =>
       (raw.pendingActivities ?? []).map(({ activityId, activityType: type, heartbeatDetails }) => ({
         activityId: String(activityId),
-        name: String(type?.name).replace(activityType(''), ''),
+        name: activityName(String(type?.name)),
         details: () => new TemporalEntries(client, description).decode(heartbeatDetails, String(activityId)),
       })),
   };

@@ -427,3 +427,11 @@ export interface LiveText {
 
 /** The prefix keeps these apart from a user's own activities on the same worker. */
 export const activityType = (name: string): string => `loopfuse.${name}`;
+
+/**
+ * Ends the type of an activity that asks a model of the AI SDK. A worker of 0.2.0 would send the request to Anthropic,
+ * and it has no activity of this type.
+ */
+export const VIA_SDK = '.sdk';
+
+export const activityName = (type: string): string => type.replace(activityType(''), '').replace(VIA_SDK, '');

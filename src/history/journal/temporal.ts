@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { fromPayloadsAtIndex, tsToMs, type SerializationContext } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
 import type { Execution } from '../../core/run/input';
-import { activityType } from '../../core/run/protocol';
+import { activityName } from '../../core/run/protocol';
 import type { Entries, Entry, Fact, FollowOptions } from './entries';
 
 type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
@@ -67,7 +67,7 @@ export class TemporalEntries implements Entries {
     }
     if (scheduled) {
       const activityId = String(scheduled.activityId);
-      const name = String(scheduled.activityType?.name).replace(activityType(''), '');
+      const name = activityName(String(scheduled.activityType?.name));
       const input = () => this.decode(scheduled.input, activityId);
       return { kind: 'activity', key: Number(event.eventId), name, activityId, input };
     }

@@ -1,0 +1,35 @@
+// A language model of the AI SDK with no server behind it.
+const usage = {
+  inputTokens: { total: 100, noCache: 100 },
+  outputTokens: { total: 10 },
+  raw: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 },
+};
+
+/** Each reply is text, or `{ thinking, call, id, input, refuses }`. */
+export function sdkModel(replies, provider = 'local.chat') {
+  const requests = [];
+  function* partsOf(reply) {
+    const { text, thinking, call, id = `call_${requests.length}`, input = {}, refuses } = reply;
+    const providerMetadata = { [provider.split('.')[0]]: { signature: 'its own' } };
+    for (const [kind, delta] of Object.entries({ reasoning: thinking, text })) {
+      if (!delta) continue;
+      yield { type: `${kind}-start`, id: kind };
+      yield { type: `${kind}-delta`, id: kind, delta };
+      yield { type: `${kind}-end`, id: kind, providerMetadata };
+    }
+    if (call) yield { type: 'tool-call', toolCallId: id, toolName: call, input: JSON.stringify(input), providerMetadata };
+    const unified = refuses ? 'content-filter' : call ? 'tool-calls' : 'stop';
+    yield { type: 'finish', finishReason: { unified, raw: unified }, usage };
+  }
+  return {
+    specificationVersion: 'v3',
+    provider,
+    modelId: 'own',
+    supportedUrls: {},
+    requests,
+    async doStream(request) {
+      const reply = replies[requests.push(request) - 1];
+      return { stream: ReadableStream.from(partsOf(typeof reply === 'string' ? { text: reply } : reply)) };
+    },
+  };
+}

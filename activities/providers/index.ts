@@ -13,7 +13,7 @@ import type { Provider } from './provider';
 export interface ProviderSources {
   /** For Claude. A worker whose agents have no Claude model needs none. */
   client?: ModelClient;
-  /** For tests: serves every model, in place of its own provider. */
+  /** For tests: answers for every model, so that none needs its package or its key, and none is called. */
   provider?: Provider;
 }
 
@@ -21,7 +21,7 @@ export class Providers {
   readonly claude?: Provider;
   private readonly others = new Map<string, Provider>();
 
-  /** Throws for a model whose package or key is missing, or whose options would break the budget. */
+  /** Throws for a model whose package or key is missing. */
   constructor(agents: Agents, { client, provider: standIn }: ProviderSources) {
     this.claude = standIn ?? (client && anthropicProvider(client));
     // Agents that have the same model share its provider, and so its gate.
@@ -31,7 +31,7 @@ export class Providers {
       if (!sdk) continue;
       const same = stringify([route.model, providerOptions]);
       const twin = made.find((each) => each.sdk === sdk && each.same === same);
-      const provider = standIn ?? twin?.provider ?? providerOf(model);
+      const provider = twin?.provider ?? (standIn ? playedBy(standIn, model) : providerOf(model));
       made.push({ sdk, same, provider });
       this.others.set(destinationKey(route), provider);
     }
@@ -52,6 +52,13 @@ export class Providers {
 function providerOf({ sdk, route, subject, providerOptions }: ResolvedModel): Provider {
   const model = typeof sdk === 'string' ? loadModel(sdk, route.model, subject) : sdk!;
   return aiSdkProvider(model, providerOptions);
+}
+
+/** Calls are still reserved for as the real model's would be. */
+function playedBy(standIn: Provider, { sdk, route }: ResolvedModel): Provider {
+  const named = { specificationVersion: 'v3', provider: route.via!.provider, modelId: route.model };
+  const real = aiSdkProvider(typeof sdk === 'object' ? sdk : { ...named, doStream: () => Promise.resolve() });
+  return { ...standIn, bounds: real.bounds, count: (body, options) => real.count!(body, options) };
 }
 
 /** Stands for a model that a run was frozen with, and that a deploy has since taken from its agent. */

@@ -5,7 +5,6 @@ import type { ToolDefinition } from '../core/transcript/types';
 
 const FEATURES = {
   serverTools: ['serverTools', 'Give the agent a tool of your own, or an MCP server.'],
-  toolSearch: ['toolSearch', "Leave it out, and allow fewer tools with each MCP server's tools option."],
   cache: ['context.cache: "1h"', 'Leave it out: other providers decide for themselves how long to cache.'],
   batch: ['batches', 'Run the job without them.'],
 } as const;

@@ -101,7 +101,6 @@ function compileAgent(
     sdk ? AI_SDK_IDLE_MS : capabilitiesOf(client, route.model).idleMs;
 
   if (given.serverTools.length > 0) needsClaude('serverTools', models, subject);
-  if (given.toolSearch) needsClaude('toolSearch', models, subject);
   if (given.context.cache && claudes.length === 0) needsClaude('cache', models, subject);
   refuseBuiltIn(tools, models, subject);
   if (providerOptions && claudes.length === models.length)
@@ -128,8 +127,9 @@ function compileAgent(
   const format = output && outputSchema(output, `${subject}: output`);
   checkComplexity(claudes, tools, format, subject);
   if (!given.softLimit && (given.serverTools.length > 0 || children.some(({ rules }) => rules.soft))) {
+    const why = given.serverTools.length > 0 ? 'what server tools cost cannot be known beforehand' : 'a subagent has softLimit';
     throw new UsageError(
-      `${subject}: what server tools cost cannot be known beforehand, so a call could pass the limit. To accept that, set softLimit: true.`,
+      `${subject}: ${why}, so a call could pass the limit. To accept that, set softLimit: true.`,
     );
   }
 

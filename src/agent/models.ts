@@ -4,6 +4,7 @@ import type { Prices } from '../core/budget/prices';
 import { UsageError } from '../core/errors';
 import type { ModelRoute } from '../core/run/rules';
 import { setting } from '../environment';
+import { costlyOption } from './costly-options';
 import { routeTo } from './model-price';
 
 /** A language model of the AI SDK. Loose, so that the types of no version of its packages are needed. */
@@ -77,7 +78,7 @@ export interface ModelPlace {
   softLimit?: boolean;
 }
 
-/** Loads no package and needs no key. Throws for a model without a price. */
+/** Loads no package and needs no key. Throws for a model without a price, or with an option that breaks the bound. */
 export function resolveModel(
   { model, prices }: { model: Model; prices?: Prices },
   { source, subject, client, providerOptions, softLimit }: ModelPlace,
@@ -91,7 +92,10 @@ export function resolveModel(
     typeof sdk === 'string'
       ? [MAKERS[sdk].provider, (model as string).slice(sdk.length + 1).trim()]
       : [sdk.provider, sdk.modelId];
-  const via = { provider, source, ...(softLimit && providerOptions && { soft: true as const }) };
+  const costly = costlyOption(providerOptions, typeof sdk === 'string' ? {} : sdk);
+  if (costly && !softLimit)
+    throw new UsageError(`${subject}: ${costly}, so a call could pass the limit. To accept that, set softLimit: true.`);
+  const via = { provider, source, ...(costly && { soft: true as const }) };
   return { route: { ...routeTo(id, prices, subject), via }, subject, sdk, providerOptions };
 }
 

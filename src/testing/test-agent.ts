@@ -89,7 +89,6 @@ export async function testAgent<Output = unknown>(
     (model) => priceIn(agents, model),
   );
   const activities = buildActivities(agents, {
-    // The script plays every model, so none needs its package or its key, and none is called.
     provider: anthropicProvider(inProcessClient(api, world.clock)),
     aroundTool: (call, context, proceed) =>
       standIns.around(call, context, rehearsal ? () => rehearsal.around(call, context, proceed) : proceed),

@@ -5,6 +5,7 @@ import { anAgent, call, run, serving, tool } from '../support/in-process';
 import { sdkModel } from '../support/sdk-model';
 
 const prices = { input: 1, output: 1 };
+const serverTools = [{ type: 'web_search_20250305', name: 'web_search' }];
 const tools = { look: tool(() => 'a heron') };
 const thinksAndLooks = { thinking: 'Claude ponders.', text: 'Claude looks.', calls: [{ name: 'look' }] };
 
@@ -36,9 +37,8 @@ describe('a worker', () => {
   });
 
   test.each([
-    [{ serverTools: [{ type: 'web_search_20250305', name: 'web_search' }], softLimit: true }, 'serverTools'],
-    [{ toolSearch: true }, 'only Claude has toolSearch'],
-    [{ model: 'claude-sonnet-5-6', fallbackModel: { model: sdkModel([]), prices }, toolSearch: true }, 'toolSearch'],
+    [{ serverTools, softLimit: true }, 'only Claude has serverTools'],
+    [{ model: 'claude-sonnet-5-6', fallbackModel: { model: sdkModel([]), prices }, serverTools }, 'only Claude has serverTools'],
     [{ context: { cache: '1h' } }, 'only Claude has context.cache'],
     [{ tools: [{ type: 'memory_20250818', name: 'memory', parse: String, run: String }] }, 'built-in tool "memory"'],
     [{ prices: undefined }, 'no price is known for model "own"'],

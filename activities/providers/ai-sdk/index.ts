@@ -7,8 +7,6 @@ import type { LanguageModel, Options } from './specification';
 import { boundsFor, targetOf } from './target';
 import { boundWithPdfs } from './tokens';
 
-export { costlyOption } from '../../../src/agent/costly-options';
-
 /** These APIs send no pings, so a model that thinks looks like a dead connection. */
 const IDLE_MS = 900_000;
 

@@ -1,6 +1,6 @@
 // What a model must get back and loopfuse does not read: encrypted reasoning, signatures and its own ids. It is
 // stored in thinking blocks, so whatever drops thinking at a new prefix drops all of this with it.
-import type { Block } from '../../../src/core/transcript/messages';
+import { SEAL_PREFIX, signatureOf, type Block } from '../../../src/core/transcript/messages';
 import { parsed } from './connection';
 import type { Options } from './specification';
 
@@ -14,9 +14,7 @@ export type Seal = { options?: Options } & (
   | { of: 'message'; hiddenTokens?: number }
 );
 
-const PREFIX = 'ai-sdk:';
-
-const written = (signer: string, seal: Seal) => PREFIX + JSON.stringify({ signer, ...seal });
+const written = (signer: string, seal: Seal) => SEAL_PREFIX + JSON.stringify({ signer, ...seal });
 
 export const sealedThinking = (signer: string, thinking: string, options?: Options): Block => ({
   type: 'thinking',
@@ -31,9 +29,8 @@ export const sealed = (signer: string, seal: Seal): Block => ({
 
 /** Undefined for any other block, and for what another model left. */
 export function sealIn(block: Block | undefined, signer: string): Seal | undefined {
-  const text =
-    block?.type === 'thinking' ? block.signature : block?.type === 'redacted_thinking' ? block.data : '';
-  if (!text.startsWith(PREFIX)) return undefined;
-  const seal = parsed(text.slice(PREFIX.length)) as (Seal & { signer: string }) | undefined;
+  const text = signatureOf(block);
+  if (!text.startsWith(SEAL_PREFIX)) return undefined;
+  const seal = parsed(text.slice(SEAL_PREFIX.length)) as (Seal & { signer: string }) | undefined;
   return seal?.signer === signer ? seal : undefined;
 }

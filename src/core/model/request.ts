@@ -8,6 +8,8 @@ import {
   blocksOf,
   flatten,
   isThinking,
+  SEAL_PREFIX,
+  signatureOf,
   userMessage,
   withoutFacts,
   type Block,
@@ -37,6 +39,7 @@ export function requestFor(
   // A summary is prose, whatever the answer must be.
   const format = side?.purpose === 'summary' ? undefined : prompt.format;
   let messages = [...earlier, ...asSent(request.messages, side)];
+  if (!route.via) messages = messages.map(withoutSeals);
   if (side?.excerptBytes) messages = [userMessage(cut(flatten(messages), side.excerptBytes))];
   if (side) messages.push(runnerNote(side.instruction));
   return {
@@ -49,6 +52,16 @@ export function requestFor(
       THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
+}
+
+const isSealed = (block: Block) => signatureOf(block)?.startsWith(SEAL_PREFIX);
+
+/** Claude refuses thinking that it did not sign, such as another maker's before a fallback or a fork. */
+function withoutSeals(message: Message): Message {
+  const { content } = message;
+  return typeof content === 'string' || !content.some(isSealed)
+    ? message
+    : { ...message, content: content.filter((block) => !isSealed(block)) };
 }
 
 const resultIds = ({ content }: Message) =>

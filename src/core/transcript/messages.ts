@@ -26,6 +26,12 @@ export function textOf(content: Parameters<typeof blocksOf>[0]): string {
 
 export const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
 
+/** Begins the signature of what a model of the AI SDK leaves in thinking blocks. */
+export const SEAL_PREFIX = 'ai-sdk:';
+
+export const signatureOf = (block?: Block): string =>
+  block?.type === 'thinking' ? block.signature : block?.type === 'redacted_thinking' ? block.data : '';
+
 export function callsOf(content: Message['content']): ToolCall[] {
   return blocksOf(content).flatMap((block) =>
     block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],

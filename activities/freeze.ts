@@ -112,7 +112,10 @@ export async function offerOf(
   const stored = packPrompt(prompt);
   const problem = promptProblem(prompt, stored);
   if (problem) throw new UsageError(`Cannot run "${agent.name}": ${problem}`);
-  const rules = { ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, providers), tools };
+  const rules = {
+    ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, providers),
+    tools,
+  };
   return { rules, prompt, stored, edition: editionOf(setup, listings), warnings: warnings.slice(0, 50) };
 }
 

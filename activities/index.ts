@@ -54,10 +54,7 @@ export interface ActivitySet {
   close(): Promise<void>;
 }
 
-export function buildActivities(
-  agents: Agents,
-  options: ActivityHooks & ProviderSources,
-): ActivitySet {
+export function buildActivities(agents: Agents, options: ActivityHooks & ProviderSources): ActivitySet {
   const { onText, onStep, aroundTool } = options;
   const providers = new Providers(agents, options);
   const contexts = new Contexts();
@@ -157,10 +154,7 @@ export function buildActivities(
         checkSearchable(host),
       ]);
       try {
-        return (
-          refused ||
-          (await freeze({ ...toolbox, providers, searchable: isSearchable }, input, host))
-        );
+        return refused || (await freeze({ ...toolbox, providers, searchable: isSearchable }, input, host));
       } catch (error) {
         closeRun(host);
         return refusalFor(error, redact, host.clock.now());

@@ -41,7 +41,9 @@ async function changeTo(
   message?: number,
 ): Promise<AgentChange> {
   const before = await contexts.load(host, held.context);
-  const staysOnFallback = (held.listsOnly && rules.fallback && destinationKey(held) === destinationKey(rules.fallback)) || undefined;
+  const staysOnFallback =
+    (held.listsOnly && rules.fallback && destinationKey(held) === destinationKey(rules.fallback)) ||
+    undefined;
   const route = staysOnFallback ? rules.fallback! : rules.route;
   const { model, bounds } = route;
   const otherModel = !isSameModel(route, held) || undefined;

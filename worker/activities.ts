@@ -1,6 +1,7 @@
 import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
-import { clientFromEnvironment, type ModelClient } from '../activities/providers/anthropic/client';
-import { compileAgents, type Agents } from '../src/agent/compile-agent';
+import { defaultClient } from '../activities/providers';
+import type { ModelClient } from '../activities/providers/anthropic/client';
+import { compileAgents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
 import { checkOptions } from '../src/agent/slips';
 import { latestRulebook } from '../src/core/rulebook';
@@ -53,16 +54,6 @@ export function activitiesFor({
     aroundTool,
   });
   return addTracing(set, console.warn, anthropic);
-}
-
-/** Agents without a Claude model need no key. One that is there still serves the runs that began on Claude. */
-function defaultClient(agents: Agents): ModelClient | undefined {
-  try {
-    return clientFromEnvironment();
-  } catch (error) {
-    if ([...agents.values()].some(({ models }) => models.some(({ sdk }) => !sdk))) throw error;
-    return undefined;
-  }
 }
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */

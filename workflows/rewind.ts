@@ -19,7 +19,12 @@ export async function rewind(run: Run, message: Held): Promise<Ending | undefine
   const { context: frozen, pending } = run.state;
   const route = routeOf(run.state);
   const { bounds } = route;
-  const request = { to: message.replaces!, progress: progressOf(run.state), pending, ...destinationOf(route) };
+  const request = {
+    to: message.replaces!,
+    progress: progressOf(run.state),
+    pending,
+    ...destinationOf(route),
+  };
   const past = await run.runtime.runFree('rewind', request, 'go back to the replaced message');
   // As for a fork, the earlier context goes on under the prompt that the run has now.
   const copied =

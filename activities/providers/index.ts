@@ -7,7 +7,7 @@ import { DEFAULT_BOUNDS } from '../../src/core/transcript/messages';
 import { aiSdkProvider } from './ai-sdk';
 import { loadModel } from './ai-sdk/load';
 import { anthropicProvider } from './anthropic';
-import type { ModelClient } from './anthropic/client';
+import { clientFromEnvironment, type ModelClient } from './anthropic/client';
 import type { Provider } from './provider';
 
 export interface ProviderSources {
@@ -46,6 +46,16 @@ export class Providers {
     const key = destinationKey(route);
     if (!this.others.has(key)) this.others.set(key, gone(route.model));
     return this.others.get(key)!;
+  }
+}
+
+/** Agents without a Claude model need no key. One that is there still serves the runs that began on Claude. */
+export function defaultClient(agents: Agents): ModelClient | undefined {
+  try {
+    return clientFromEnvironment();
+  } catch (error) {
+    if ([...agents.values()].some(({ models }) => models.some(({ sdk }) => !sdk))) throw error;
+    return undefined;
   }
 }
 

@@ -24,7 +24,11 @@ export function needsClaude(feature: keyof typeof FEATURES, models: Models, subj
 }
 
 /** Claude knows such a tool by its type, and no other model would be told what it takes. */
-export function refuseBuiltIn(tools: { definition: ToolDefinition }[], models: Models, subject: string): void {
+export function refuseBuiltIn(
+  tools: { definition: ToolDefinition }[],
+  models: Models,
+  subject: string,
+): void {
   const tool = tools.find(({ definition }) => (definition.type ?? 'custom') !== 'custom')?.definition;
   const fix = 'Define it with a description and a schema.';
   if (tool) refuse(models, subject, [`the built-in tool "${tool.name}" (${tool.type})`, fix]);

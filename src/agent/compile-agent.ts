@@ -127,7 +127,10 @@ function compileAgent(
   const format = output && outputSchema(output, `${subject}: output`);
   checkComplexity(claudes, tools, format, subject);
   if (!given.softLimit && (given.serverTools.length > 0 || children.some(({ rules }) => rules.soft))) {
-    const why = given.serverTools.length > 0 ? 'what server tools cost cannot be known beforehand' : 'a subagent has softLimit';
+    const why =
+      given.serverTools.length > 0
+        ? 'what server tools cost cannot be known beforehand'
+        : 'a subagent has softLimit';
     throw new UsageError(
       `${subject}: ${why}, so a call could pass the limit. To accept that, set softLimit: true.`,
     );
@@ -145,8 +148,7 @@ function compileAgent(
     rules: inThisFormat<CompiledAgent['rules']>({
       version: latestVersion(),
       route: cached(main.route),
-      fallback:
-        fallback && cached(fallback.route),
+      fallback: fallback && cached(fallback.route),
       effort: given.effort,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,

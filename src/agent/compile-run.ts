@@ -37,7 +37,9 @@ export function compileRun(agent: CompiledAgent, made: unknown, before?: RunPart
     const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
     return earlier && isSame(earlier, server) ? earlier : server;
   });
-  const tools = Object.entries(given.tools).map(([name, tool]) => compileTool(name, tool, agent.toolDefaults, subject));
+  const tools = Object.entries(given.tools).map(([name, tool]) =>
+    compileTool(name, tool, agent.toolDefaults, subject),
+  );
   refuseBuiltIn(tools, agent.models, subject);
   return {
     instructions: given.instructions.trim() ? given.instructions.toWellFormed() : '',

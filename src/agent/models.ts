@@ -44,7 +44,8 @@ const makers = Object.keys(MAKERS) as Maker[];
 function problemOf(given: unknown): string | undefined {
   const { specificationVersion: version, doStream, provider, modelId } = Object(given) as LanguageModel;
   if (typeof given === 'string' && given.trim() && !given.endsWith(':')) return undefined;
-  if (typeof given === 'function') return 'must be a model and not its provider: call that, as in openai("ID")';
+  if (typeof given === 'function')
+    return 'must be a model and not its provider: call that, as in openai("ID")';
   if (typeof doStream !== 'function' || typeof provider !== 'string' || typeof modelId !== 'string')
     return 'must name a model, such as "claude-sonnet-5-6" or "openai:gpt-5.6", or be a language model of the AI SDK';
   return version === 'v3' || version === 'v4'
@@ -57,7 +58,11 @@ export const modelOption = z.custom<Model>((given) => !problemOf(given), {
 });
 
 const NOT_OPTIONS = 'must be options by provider, such as { openai: { reasoningEffort: "low" } }';
-export const providerOptions = z.record(z.string(), z.record(z.string(), z.unknown(), NOT_OPTIONS), NOT_OPTIONS);
+export const providerOptions = z.record(
+  z.string(),
+  z.record(z.string(), z.unknown(), NOT_OPTIONS),
+  NOT_OPTIONS,
+);
 
 export interface ResolvedModel {
   route: ModelRoute;
@@ -94,7 +99,9 @@ export function resolveModel(
       : [sdk.provider, sdk.modelId];
   const costly = costlyOption(providerOptions, typeof sdk === 'string' ? {} : sdk);
   if (costly && !softLimit)
-    throw new UsageError(`${subject}: ${costly}, so a call could pass the limit. To accept that, set softLimit: true.`);
+    throw new UsageError(
+      `${subject}: ${costly}, so a call could pass the limit. To accept that, set softLimit: true.`,
+    );
   const via = { provider, source, ...(costly && { soft: true as const }) };
   return { route: { ...routeTo(id, prices, subject), via }, subject, sdk, providerOptions };
 }

@@ -1,5 +1,7 @@
 // The way from an agent's `model` to whoever serves it, and a change of maker in the middle of a transcript.
-import { activitiesFor } from '../../worker/activities';
+import { buildActivities } from '../../activities';
+import { defaultClient } from '../../activities/providers';
+import { compileAgents } from '../../src/agent/compile-agent';
 import { testAgent } from '../../src/testing';
 import { anAgent, call, run, serving, tool } from '../support/in-process';
 import { sdkModel } from '../support/sdk-model';
@@ -14,7 +16,8 @@ function start(options, variables = {}) {
   const others = Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|OPENAI|GOOGLE)_/.test(name));
   const env = jest.replaceProperty(process, 'env', { ...Object.fromEntries(others), ...variables });
   try {
-    return activitiesFor({ agents: anAgent(options) });
+    const agents = compileAgents([anAgent(options)]);
+    return buildActivities(agents, { client: defaultClient(agents) });
   } finally {
     env.restore();
   }
@@ -38,15 +41,24 @@ describe('a worker', () => {
 
   test.each([
     [{ serverTools, softLimit: true }, 'only Claude has serverTools'],
-    [{ model: 'claude-sonnet-5-6', fallbackModel: { model: sdkModel([]), prices }, serverTools }, 'only Claude has serverTools'],
+    [
+      { model: 'claude-sonnet-5-6', fallbackModel: { model: sdkModel([]), prices }, serverTools },
+      'only Claude has serverTools',
+    ],
     [{ context: { cache: '1h' } }, 'only Claude has context.cache'],
-    [{ tools: [{ type: 'memory_20250818', name: 'memory', parse: String, run: String }] }, 'built-in tool "memory"'],
+    [
+      { tools: [{ type: 'memory_20250818', name: 'memory', parse: String, run: String }] },
+      'built-in tool "memory"',
+    ],
     [{ prices: undefined }, 'no price is known for model "own"'],
     [{ model: 'gpt-5.6', prices: undefined }, 'Write "openai:gpt-5.6"'],
     [{ model: 'openai:' }, 'model must name a model'],
     [{ model: () => sdkModel([]) }, 'must be a model and not its provider'],
     [{ fallbackModel: { ...sdkModel([]), specificationVersion: 'v2' } }, 'v3 or v4, and is of v2'],
-    [{ model: 'claude-sonnet-5-6', providerOptions: { openai: {} } }, 'providerOptions is for models of the AI SDK'],
+    [
+      { model: 'claude-sonnet-5-6', providerOptions: { openai: {} } },
+      'providerOptions is for models of the AI SDK',
+    ],
     [{ providerOptions: { reasoningEffort: 'low' } }, 'must be options by provider'],
   ])('refuses by name what cannot work (%#)', (options, message) => {
     expect(() => start({ model: sdkModel([]), ...options })).toThrow(message);
@@ -63,7 +75,13 @@ describe('a worker', () => {
 test('a model that is free has a hard limit, and is given its options', async () => {
   const model = sdkModel([{ call: 'look' }, 'Done.']);
   const providerOptions = { local: { user: 'ann' } };
-  const { report, requests } = await run({ model, tools, providerOptions, prices: { input: 0, output: 0 }, script: ['No.'] });
+  const { report, requests } = await run({
+    model,
+    tools,
+    providerOptions,
+    prices: { input: 0, output: 0 },
+    script: ['No.'],
+  });
   expect(report).toMatchObject({ text: 'Done.', spend: { usd: 0 } });
   expect(report.spend.soft).toBeFalsy();
   expect(model.requests[1].providerOptions).toMatchObject(providerOptions);
@@ -71,9 +89,11 @@ test('a model that is free has a hard limit, and is given its options', async ()
 });
 
 test('the same id on three servers reaches the right one each time', async () => {
-  const [main, fallback, other] = [[{ refuses: true }], [{ call: 'helper', input: { task: 'Help.' } }, 'Done.'], ['Helped.']].map(
-    (replies) => sdkModel(replies),
-  );
+  const [main, fallback, other] = [
+    [{ refuses: true }],
+    [{ call: 'helper', input: { task: 'Help.' } }, 'Done.'],
+    ['Helped.'],
+  ].map((replies) => sdkModel(replies));
   const { report } = await run({
     model: main,
     fallbackModel: { model: fallback, prices },
@@ -86,11 +106,14 @@ test('the same id on three servers reaches the right one each time', async () =>
 
 test('a job in batches is refused before any item if a subagent has another maker', () => {
   const model = sdkModel([]);
-  return serving({ subagents: [anAgent({ model })], script: ['No.'] }, async ({ agent, client, model: claude }) => {
-    const outcome = await client.map(agent, ['One.'], { batch: true }).catch((error) => error);
-    expect(outcome.message ?? outcome.report.message).toContain('only Claude has batches');
-    expect([claude.requests, model.requests]).toEqual([[], []]);
-  });
+  return serving(
+    { subagents: [anAgent({ model })], script: ['No.'] },
+    async ({ agent, client, model: claude }) => {
+      const outcome = await client.map(agent, ['One.'], { id: 'job', batch: true }).catch((error) => error);
+      expect(outcome.message ?? outcome.report.message).toContain('only Claude has batches');
+      expect([claude.requests, model.requests]).toEqual([[], []]);
+    },
+  );
 });
 
 describe('across makers', () => {
@@ -105,11 +128,30 @@ describe('across makers', () => {
   });
 
   test('a fallback to Claude gets nothing that its API would reject', async () => {
-    const model = sdkModel([{ thinking: 'It ponders.', call: 'look', id: 'functions.look:0' }, { refuses: true }]);
-    const { report, requests } = await run({ model, tools, fallbackModel: 'claude-sonnet-5-6', script: () => 'Done.' });
+    const model = sdkModel([
+      { thinking: 'It ponders.', call: 'look', id: 'functions.look:0' },
+      { refuses: true },
+    ]);
+    const { report, requests } = await run({
+      model,
+      tools,
+      fallbackModel: 'claude-sonnet-5-6',
+      script: () => 'Done.',
+    });
     expect(report.text).toBe('Done.');
-    const [, { content: [use, ...rest] }, { content: [result] }] = requests[0].body.messages;
-    expect([use, rest]).toEqual([{ type: 'tool_use', id: expect.stringMatching(/^[\w-]+$/), name: 'look', input: {} }, []]);
+    const [
+      ,
+      {
+        content: [use, ...rest],
+      },
+      {
+        content: [result],
+      },
+    ] = requests[0].body.messages;
+    expect([use, rest]).toEqual([
+      { type: 'tool_use', id: expect.stringMatching(/^[\w-]+$/), name: 'look', input: {} },
+      [],
+    ]);
     expect(result.tool_use_id).toBe(use.id);
   });
 
@@ -129,7 +171,10 @@ describe('across makers', () => {
 
   test('a reply whose model a deploy has removed goes on with the new one, and pays for no more', async () => {
     const [old, next] = [sdkModel([{ call: 'look' }]), sdkModel(['Done.'], 'elsewhere.chat')];
-    const { report, steps } = await deploying({ model: old, prices }, { model: next, prices: { input: 2, output: 2 } });
+    const { report, steps } = await deploying(
+      { model: old, prices },
+      { model: next, prices: { input: 2, output: 2 } },
+    );
     expect(report).toMatchObject({ text: 'Done.', toolCalls: 1, spend: { usd: 0.00033, unconfirmedUsd: 0 } });
     expect(JSON.stringify(next.requests[0].prompt)).toContain('a heron');
     expect(steps).toContainEqual(expect.stringContaining('the agent changed'));
@@ -146,6 +191,9 @@ test('testAgent plays its script in place of any model', async () => {
   const subagents = [anAgent({ name: 'helper', model: 'openai:own' })];
   const script = [call('helper', { task: 'Help.' }), 'Helped.', 'Done.'];
   let at = 0;
-  const { report, requests } = await testAgent(anAgent({ model, subagents }), { task: 'Go.', script: () => script[at++] });
+  const { report, requests } = await testAgent(anAgent({ model, subagents }), {
+    task: 'Go.',
+    script: () => script[at++],
+  });
   expect([report.text, requests.length, model.requests]).toEqual(['Done.', 3, []]);
 });

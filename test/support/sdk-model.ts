@@ -17,7 +17,14 @@ export function sdkModel(replies, provider = 'local.chat') {
       yield { type: `${kind}-delta`, id: kind, delta };
       yield { type: `${kind}-end`, id: kind, providerMetadata };
     }
-    if (call) yield { type: 'tool-call', toolCallId: id, toolName: call, input: JSON.stringify(input), providerMetadata };
+    if (call)
+      yield {
+        type: 'tool-call',
+        toolCallId: id,
+        toolName: call,
+        input: JSON.stringify(input),
+        providerMetadata,
+      };
     const unified = refuses ? 'content-filter' : call ? 'tool-calls' : 'stop';
     yield { type: 'finish', finishReason: { unified, raw: unified }, usage };
   }

@@ -33,7 +33,13 @@ const NO_RESULT: ModelFault = {
 const customIdOf = ({ here }: Host) => hash(`${here.runId} ${here.activityId}`, 32);
 
 export class Batches {
-  private parts?: { provider: Provider; api: BatchApi; gatherer: Gatherer; results: BatchResults; cleaner: Cleaner };
+  private parts?: {
+    provider: Provider;
+    api: BatchApi;
+    gatherer: Gatherer;
+    results: BatchResults;
+    cleaner: Cleaner;
+  };
 
   constructor(private readonly options: ModelOptions) {}
 

@@ -109,7 +109,9 @@ test('a job in batches is refused before any item if a subagent has another make
   return serving(
     { subagents: [anAgent({ model })], script: ['No.'] },
     async ({ agent, client, model: claude }) => {
-      const outcome = await client.map(agent, ['One.'], { id: 'job', batch: true }).catch((error) => error);
+      const outcome = await client
+        .map(agent, ['One.'], { id: 'job', batch: true, limits: { usd: 1 } })
+        .catch((error) => error);
       expect(outcome.message ?? outcome.report.message).toContain('only Claude has batches');
       expect([claude.requests, model.requests]).toEqual([[], []]);
     },

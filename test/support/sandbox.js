@@ -33,6 +33,8 @@ module.exports = class extends TestEnvironment {
     } finally {
       vm.createContext = createContext;
     }
+    // Jest's own cannot load a package that is only an ES module.
+    this.global.nodeRequire = process.features.require_module ? require : undefined;
   }
 
   async teardown() {

@@ -43,9 +43,15 @@ interface ReasoningDetail {
   signature?: string;
 }
 
+interface Delta {
+  reasoning_details?: ReasoningDetail[];
+  refusal?: string;
+  tool_calls?: { index?: number; id?: string; function?: { arguments?: string } }[];
+}
+
 interface Chunk {
   type?: string;
-  choices?: { finish_reason?: string; delta?: { reasoning_details?: ReasoningDetail[]; refusal?: string } }[];
+  choices?: { finish_reason?: string; delta?: Delta }[];
   usage?: RawUsage;
   service_tier?: string;
   response?: { usage?: RawUsage; service_tier?: string; incomplete_details?: { reason?: string } };
@@ -66,6 +72,8 @@ export class Chunks {
   error?: unknown;
   /** OpenRouter's form of reasoning, which must go back with the message. */
   readonly reasoningDetails: ReasoningDetail[] = [];
+  /** The calls of Chat Completions. OpenRouter's adapter gives `{}` for arguments that it cannot parse. */
+  readonly calls: { index?: number; id?: string; written: string }[] = [];
   private counts?: RawUsage;
   private tier?: string;
 
@@ -88,6 +96,11 @@ export class Chunks {
     this.isRefusal ||= Boolean(choice?.delta?.refusal) || type === 'response.refusal.delta';
     this.error ??= chunk.error;
     for (const detail of choice?.delta?.reasoning_details ?? []) this.addReasoning(detail);
+    for (const { index, id, function: called } of choice?.delta?.tool_calls ?? []) {
+      const known = this.calls.findLast((call) => (id ? call.id === id : call.index === index));
+      if (known) known.written += called?.arguments ?? '';
+      else this.calls.push({ index, id, written: called?.arguments ?? '' });
+    }
   }
 
   private addReasoning(detail: ReasoningDetail): void {

@@ -46,8 +46,8 @@ export class ReplyReader {
   readonly chunks = new Chunks();
   private readonly parts: (Said | Called)[] = [];
   private readonly open = new Map<string, Said>();
-  /** The arguments of each call that has begun. An adapter may drop a call that it cannot parse, or empty it. */
-  private readonly written = new Map<string, string>();
+  /** An adapter may drop a call that it cannot parse. */
+  private readonly unfinished = new Set<string>();
   private finish?: Finish;
   private error?: unknown;
 
@@ -67,13 +67,13 @@ export class ReplyReader {
         this.finish = part;
         return;
       case 'tool-input-start':
-      case 'tool-input-delta':
-        this.written.set(part.id, (this.written.get(part.id) ?? '') + (part.delta ?? ''));
+        this.unfinished.add(part.id);
         return;
       case 'tool-call': {
         const { toolCallId: id, toolName: name, providerMetadata } = part;
-        const text = part.input.trim() === '{}' ? (this.written.get(id) ?? '') : part.input;
-        this.written.delete(id);
+        const emptied = part.input === '{}' && this.chunks.calls.find((call) => call.id === id);
+        const text = emptied ? emptied.written : part.input;
+        this.unfinished.delete(id);
         if (part.providerExecuted) return;
         const input = text.trim() === '' ? {} : parsed(text);
         this.parts.push({ kind: 'call', id, name, input, options: toKeep(providerMetadata) });
@@ -126,8 +126,8 @@ export class ReplyReader {
 
     const reason = chunks.isRefusal ? 'refusal' : (named ?? UNIFIED[finish.finishReason.unified] ?? ending);
     const calls = this.parts.filter((part) => part.kind === 'call');
-    if (reason !== 'end_turn' || calls.length + this.written.size === 0) return reason;
-    if (this.written.size === 0 && calls.every(({ input }) => isRecord(input))) return 'tool_use';
+    if (reason !== 'end_turn' || calls.length + this.unfinished.size === 0) return reason;
+    if (this.unfinished.size === 0 && calls.every(({ input }) => isRecord(input))) return 'tool_use';
     return (usage?.output_tokens ?? 0) >= request.maxTokens ? 'max_tokens' : 'schema_enforcement_failed';
   }
 

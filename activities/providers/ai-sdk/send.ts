@@ -37,7 +37,8 @@ export async function send(
     hasStarted = true;
     // No usage is passed on, since none is sure until the end.
     onStart({}, new Headers(response?.headers));
-    for await (const part of stream) {
+    // Gemini's adapter takes a stream that is cancelled for one that has ended, and goes on. The signal closes it.
+    for await (const part of stream.values({ preventCancel: true })) {
       abortSignal.throwIfAborted();
       silence.refresh();
       reply.add(part);

@@ -10,7 +10,7 @@ export default defineAgent({
   instructions:
     "You are a homeware shop's support desk. Refund an order that arrived damaged, after asking for a photo. " +
     'If you are not sure which order is meant, use ask_customer. Write briefly, in plain text with no Markdown.',
-  limits: { usd: 0.5, turns: 10, outputTokens: 2000 },
+  limits: { turns: 10, outputTokens: 2000 },
   vars: z.object({ customerId: z.string() }),
   forRun: () => ({ instructions: `Today is ${new Date().toDateString()}.` }),
   tools: {

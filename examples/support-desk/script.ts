@@ -6,14 +6,19 @@ type Block = { type: string; text?: string; name?: string; content?: string | Bl
 
 const ASK_FOR_PHOTO =
   'I am sorry to hear that. Could you attach a photo of the damage? If you have none, say so.';
+const POLICY =
+  'If something arrives damaged, tell us within thirty days, and we will refund it in full. A photo helps, but we can ' +
+  'do without one, and you need not send anything back. If you have only changed your mind, post the item to us unused ' +
+  'and in its box, and we will refund it on the day that it reaches us. A member of staff looks at every refund, and ' +
+  'the money should reach your card within five working days.';
 const call = (name: string, input = {}) => [{ name, input }];
 const blocksOf = (content: Block['content'] = []): Block[] =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : content;
 const textOf = (blocks: Block[]) => blocks.flatMap(({ text }) => text ?? []).join('\n');
 const isFile = ({ type }: Block) => type === 'image' || type === 'document';
-// loopfuse gives the model what `forRun` says as a block of its own.
+// loopfuse gives the model its own notes, and what `forRun` says, as blocks of their own.
 const isCustomers = (block: Block) =>
-  isFile(block) || (block.type === 'text' && !/Today is \w+ \w+ \d+ \d+\./.test(block.text!));
+  isFile(block) || (block.type === 'text' && !/^\[loopfuse\]|Today is \w+ \w+ \d+ \d+\./.test(block.text!));
 
 export const script: Script = ({ request }) => {
   const messages = request.messages
@@ -35,6 +40,7 @@ function reply(words: string, hasPhoto: boolean, wasAsked: boolean, results: str
   if (/cancel|never ?mind|forget it/i.test(words)) return { text: 'All right. I will leave it there.' };
   // A model that is stuck, so that you can see loopfuse stop it.
   if (/keep checking/i.test(words)) return { calls: call('list_orders') };
+  if (/policy/i.test(words)) return { text: POLICY, chunkMs: 200 };
   if (/broke|crack|chip|damage|smash|fault|refund|return|money/i.test(words)) return { text: ASK_FOR_PHOTO };
   if (/where|when|order|deliver|arriv|track|lamp|teapot|cups/i.test(words)) {
     if (!results[0]) return { text: 'Let me look.', calls: call('list_orders') };
@@ -60,7 +66,10 @@ function refund(hasPhoto: boolean, [listed, answer, outcome]: string[]): Scripte
   if (!order) return { text: 'I cannot match that to a delivered order, so I have refunded nothing.' };
   const { id, usd } = order;
   if (!outcome) return { text: 'I can refund that in full.', calls: call('refund', { order: id, usd }) };
-  if (!outcome.startsWith('ok')) return { text: 'I have not refunded it. Is there anything else I can do?' };
+  if (/^error: (permission|validation)/.test(outcome))
+    return { text: 'I have made no new refund. Is there anything else I can do?' };
+  if (!outcome.startsWith('ok'))
+    return { text: 'I could not confirm that refund, so I will not send it again.' };
   return {
     chunkMs: 300,
     text:

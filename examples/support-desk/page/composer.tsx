@@ -1,41 +1,63 @@
-import { convertFileListToFileUIParts, type FileUIPart } from 'ai';
-import { useState, type ChangeEvent, type SyntheticEvent } from 'react';
+import { convertFileListToFileUIParts } from 'ai';
+import { useEffect, useRef, type ChangeEvent, type KeyboardEvent, type SyntheticEvent } from 'react';
+import type { Draft } from './use-conversation';
 
-const MAX_PHOTO_BYTES = 5 * 1024 * 1024;
+export const EMPTY: Draft = { text: '', files: [] };
 
-export function Composer({
-  busy,
-  onSend,
-}: {
-  busy: boolean;
-  onSend(text: string, files: FileUIPart[]): void;
-}) {
-  const [text, setText] = useState('');
-  const [photos, setPhotos] = useState<FileUIPart[]>([]);
-  const [problem, setProblem] = useState('');
+interface Props {
+  draft: Draft;
+  problem: string;
+  maySend: boolean;
+  onChange(draft: Draft): void;
+  onSend(): void;
+  /** Given while a reply is under way. */
+  onStop?(): void;
+}
+
+export function Composer({ draft, problem, maySend, onChange, onSend, onStop }: Props) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => box.current?.focus(), [draft.replaces]);
+  const isReady = maySend && (draft.text.trim() !== '' || draft.files.length > 0);
+  // A draft that has changed is another message, so it needs another id.
+  const change = (fields: Partial<Draft>) => onChange({ ...draft, ...fields, id: undefined });
 
   async function attach({ target }: ChangeEvent<HTMLInputElement>) {
-    const tooLarge = [...target.files!].some(({ size }) => size > MAX_PHOTO_BYTES);
-    setProblem(tooLarge ? 'That photo is over 5 MB. Choose a smaller one.' : '');
-    setPhotos(tooLarge ? [] : await convertFileListToFileUIParts(target.files!));
+    change({ files: [...draft.files, ...(await convertFileListToFileUIParts(target.files!))] });
     target.value = '';
   }
 
   function submit(event: SyntheticEvent) {
     event.preventDefault();
-    onSend(text, photos);
-    setText('');
-    setPhotos([]);
-    setProblem('');
+    if (isReady) onSend();
+  }
+
+  function sendOnEnter(event: KeyboardEvent) {
+    if (event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing) submit(event);
   }
 
   return (
     <form onSubmit={submit}>
-      {problem && <p className="notice">{problem}</p>}
-      {photos.map(({ filename }) => (
-        <p key={filename} className="quiet">
-          {filename}{' '}
-          <button type="button" onClick={() => setPhotos([])}>
+      {problem && (
+        <p className="notice" role="alert">
+          {problem}
+        </p>
+      )}
+      {draft.replaces && (
+        <p className="quiet">
+          This will replace your message and all that follows it.{' '}
+          <button type="button" className="link" onClick={() => onChange(EMPTY)}>
+            Cancel
+          </button>
+        </p>
+      )}
+      {draft.files.map((file, at) => (
+        <p key={at} className="quiet">
+          {file.filename ?? 'Your photo'}{' '}
+          <button
+            type="button"
+            className="link"
+            onClick={() => change({ files: draft.files.toSpliced(at, 1) })}
+          >
             Remove
           </button>
         </p>
@@ -44,16 +66,24 @@ export function Composer({
         Photo
         <input type="file" accept="image/png,image/jpeg,image/gif,image/webp" onChange={attach} />
       </label>
-      <input
+      <textarea
+        ref={box}
         aria-label="Message"
         placeholder="Write a message"
-        autoFocus
-        value={text}
-        onChange={({ target }) => setText(target.value)}
+        rows={1}
+        value={draft.text}
+        onChange={({ target }) => change({ text: target.value })}
+        onKeyDown={sendOnEnter}
       />
-      <button className="primary" disabled={busy || (!text.trim() && photos.length === 0)}>
-        Send
-      </button>
+      {onStop && !isReady ? (
+        <button key="stop" type="button" onClick={onStop}>
+          Stop
+        </button>
+      ) : (
+        <button className="primary" disabled={!isReady}>
+          Send
+        </button>
+      )}
     </form>
   );
 }

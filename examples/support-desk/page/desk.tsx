@@ -1,95 +1,129 @@
-import { useChat } from '@ai-sdk/react';
-import {
-  DefaultChatTransport,
-  lastAssistantMessageIsCompleteWithToolCalls as hasAnswers,
-  type FileUIPart,
-} from 'ai';
-import type { WaitingData } from 'loopfuse/http';
-import { useState } from 'react';
-import { Composer } from './composer';
-import { Part, type Message } from './part';
+import { generateId } from 'ai';
+import { useEffect, useState } from 'react';
+import { inWords } from './api';
+import { Chats } from './chats';
+import { Composer, EMPTY } from './composer';
+import { explain, mayHavePaid, Parts, textOf } from './message';
+import { useConversation, type Draft } from './use-conversation';
 
-const OPENERS = ['My teapot arrived broken', 'Where is my lamp?', 'Keep checking until my lamp is here'];
+const OPENERS = [
+  'My teapot arrived broken',
+  'Where is my lamp?',
+  'What is your returns policy?',
+  'Keep checking until my lamp is here',
+];
 
-const transport = new DefaultChatTransport<Message>({
-  // The server has the history, so earlier photos need not be posted again.
-  prepareSendMessagesRequest: ({ id, messages }) => ({ body: { id, messages: messages.slice(-1) } }),
-  // A reply may end between the two requests of a reload.
-  prepareReconnectToStreamRequest: ({ id }) => ({ api: `/api/chat/${id}/stream?replay` }),
-});
+export function Desk({ id, isNew }: { id: string; isNew: boolean }) {
+  const chat = useConversation(id, isNew);
+  const { messages, busy, waiting, outage } = chat;
+  const [draft, setDraft] = useState(EMPTY);
+  const [problem, setProblem] = useState('');
+  const [showsChats, setShowsChats] = useState(false);
 
-/** A retried reply that says something else cannot be mended in place, but a new stream replaces it. */
-const isRestart = (error: Error) => error.message.startsWith('The reply broke off');
-
-export function Desk({ id, saved }: { id: string; saved: Message[] }) {
-  const [waiting, setWaiting] = useState<WaitingData>(null);
-  const chat = useChat<Message>({
-    id,
-    messages: saved,
-    transport,
-    resume: saved.length > 0,
-    sendAutomaticallyWhen: hasAnswers,
-    onData: (part) => part.type === 'data-waiting' && setWaiting(part.data),
-    onFinish: () => setWaiting(null),
-    onError: (error): unknown => isRestart(error) && setTimeout(chat.resumeStream),
-  });
-  const { messages, status, error } = chat;
-  const busy = status === 'submitted' || status === 'streaming';
   const latest = messages.at(-1);
   const spend = messages.flatMap(({ parts }) => parts).findLast((part) => part.type === 'data-spend')?.data;
+  const stop = latest?.parts.find((part) => part.type === 'data-stop')?.data;
+  const waitsForStaff = waiting?.for === 'approval';
+  // An edit or a new try replaces all that follows, and a refund must stay on the page.
+  const lastRefund = messages.findLastIndex(mayHavePaid);
 
-  const answer = (toolCallId: string, output: string) =>
-    chat.addToolOutput({ tool: 'ask_customer', toolCallId, output });
+  // The connection was lost, but the message had got through.
+  const hasArrived = messages.some(({ id }) => id === draft.id);
+  useEffect(() => {
+    if (!hasArrived) return;
+    setDraft(EMPTY);
+    setProblem('');
+  }, [hasArrived]);
 
-  /** Words typed under a question answer it. Any other message withdraws the calls that wait. */
-  async function send(text: string, files: FileUIPart[] = []) {
-    if (busy) await chat.stop();
-    const question = latest?.parts.findLast((part) => part.type === 'tool-ask_customer');
-    if (question?.state === 'input-available' && files.length === 0) answer(question.toolCallId, text);
-    else chat.sendMessage({ text, files });
+  function standing() {
+    if (outage) return 'Reconnecting…';
+    if (busy) return waitsForStaff ? 'Waiting for our staff' : 'Replying…';
+    return stop && explain(stop).heading;
+  }
+
+  function attempt(work: Promise<unknown>) {
+    setProblem('');
+    work.catch((error) => setProblem(inWords(error)));
+  }
+
+  /** A message that is not taken goes back to the box, before whatever has been typed since. */
+  function send(given: Draft) {
+    const sent = { ...given, id: given.id ?? generateId() };
+    setDraft(EMPTY);
+    setProblem('');
+    chat.send(sent).catch((error) => {
+      setProblem(`Not sent. ${inWords(error)}`);
+      setDraft(({ text }) => (text ? { ...sent, id: undefined, text: `${sent.text}\n${text}` } : sent));
+    });
   }
 
   return (
     <>
+      <Chats id={id} title={messages[0] && textOf(messages[0])} busy={busy} isOpen={showsChats} />
       <header>
+        <button aria-expanded={showsChats} onClick={() => setShowsChats(!showsChats)}>
+          Chats
+        </button>
         <h1>Support desk</h1>
-        {spend && (
-          <span id="spend">
-            ${spend.usd.toFixed(3)} of ${spend.limitUsd.toFixed(2)} spent
-          </span>
-        )}
-        <a href="/">New chat</a>
+        <span role="status">{standing()}</span>
+        {spend && <span id="spend">${spend.usd.toFixed(3)} spent</span>}
       </header>
       <main>
-        <div role="log" aria-busy={busy}>
-          {messages.length === 0 && (
+        <div role="log" aria-busy={busy || !chat.isLoaded}>
+          {chat.hasOlder && (
+            <button className="link" onClick={() => attempt(chat.showOlder())}>
+              Show older messages
+            </button>
+          )}
+          {chat.isLoaded && messages.length === 0 && (
             <section className="welcome">
               <h2>How can we help?</h2>
               {OPENERS.map((text) => (
-                <button key={text} onClick={() => send(text)}>
+                <button key={text} onClick={() => send({ text, files: [] })}>
                   {text}
                 </button>
               ))}
             </section>
           )}
-          {messages.map((message) => (
-            <article key={message.id} className={message.role}>
-              {message.parts.map((part, at) => (
-                <Part key={at} part={part} isLatest={message === latest} busy={busy} onAnswer={answer} />
-              ))}
-            </article>
-          ))}
-          {busy && <p className="quiet">{waiting?.message ?? 'Working…'}</p>}
-          {error && !isRestart(error) && (
-            <p className="notice" role="alert">
-              {error instanceof TypeError ? 'The connection was lost.' : error.message}{' '}
-              {/* A message's id is taken once, so to post it again costs nothing and repeats nothing. */}
-              <button onClick={() => chat.regenerate()}>Try again</button>
-            </p>
-          )}
+          {messages.map((message, at) => {
+            const { id, role, parts } = message;
+            const files = parts.filter((part) => part.type === 'file');
+            const mayChange = !busy && at > lastRefund;
+            return (
+              <article key={id} className={role}>
+                <Parts
+                  message={message}
+                  isLatest={message === latest}
+                  waitsForStaff={waitsForStaff}
+                  onAnswer={(call, choice) => attempt(chat.answer(call, choice))}
+                />
+                {mayChange && role === 'user' && (
+                  <button
+                    className="link"
+                    onClick={() => setDraft({ text: textOf(message), files, replaces: id })}
+                  >
+                    Edit
+                  </button>
+                )}
+                {mayChange && role === 'assistant' && message === latest && (
+                  <button className="link" onClick={() => attempt(chat.tryAgain())}>
+                    Try again
+                  </button>
+                )}
+              </article>
+            );
+          })}
+          {busy && !waitsForStaff && <p className="quiet">{waiting?.message ?? 'Working…'}</p>}
         </div>
       </main>
-      <Composer busy={busy && waiting?.for !== 'approval'} onSend={send} />
+      <Composer
+        draft={draft}
+        problem={problem || outage}
+        maySend={chat.isLoaded && (!busy || waitsForStaff)}
+        onChange={setDraft}
+        onSend={() => send(draft)}
+        onStop={busy ? () => attempt(chat.stop()) : undefined}
+      />
     </>
   );
 }

@@ -22,6 +22,7 @@ export function explain({ status, reason, pool }: StopData) {
     return { heading: 'Daily limit reached', next: 'Come back tomorrow, or write to help@shop.example.' };
   if (reason === 'budget' || reason === 'tokens' || reason === 'context')
     return { heading: 'This chat is full', next: 'Start a new chat to go on.' };
+  if (reason === 'interrupted') return { heading: 'Stopped', next: 'Try again, or write another message.' };
   if (status === 'failed') return { heading: 'Could not reply', next: 'Or write to help@shop.example.' };
   return { heading: 'Stopped', next: 'Ask in other words, or write to help@shop.example.' };
 }
@@ -62,7 +63,7 @@ export function Parts({ message, isLatest, waitsForStaff, onAnswer }: Props) {
         return <img key={at} src={part.url} alt={part.filename ?? 'Your photo'} />;
       case 'data-stop':
         return (
-          <p key={at} className="notice">
+          <p key={at} className={part.data.reason === 'interrupted' ? 'quiet' : 'notice'}>
             {part.data.message} {isLatest && explain(part.data).next}
           </p>
         );

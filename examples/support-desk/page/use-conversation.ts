@@ -87,6 +87,7 @@ export function useConversation(id: string, isNew: boolean) {
   /** If the server does not take the change, this undoes it on the page, and throws the cause. */
   async function post(change: () => Promise<void>) {
     const mine = (latest.current = { isPost: true });
+    setOutage('');
     await chat.stop();
     const before = chat.messages;
     await change();

@@ -1,6 +1,7 @@
 import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { Conversation, Current } from '../conversation/messages';
+import type { FormerTool } from '../deploys/once-tools';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';
 import { runOf } from '../ids';
@@ -18,7 +19,7 @@ import { withoutFacts, type Container, type Message, type StopDetails } from '..
 import { referencesIn } from '../transcript/tool-references';
 import type { Labels } from './labels';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
-import type { ModelRoute, Rules, ToolRules } from './rules';
+import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
 import type { FrozenVars, RunVars, Scope } from './vars';
 
 /** An agent whose `onWaiting` is to be called, with its own run's vars. */
@@ -47,6 +48,8 @@ interface ProgressFields {
   container?: Container;
   /** Set in a conversation. */
   message?: Current;
+  /** The rules that a report shows, once a deploy has changed them. */
+  reported?: Pick<Rules, 'soft' | 'fallback'>;
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
   stopDetails?: StopDetails;
@@ -73,6 +76,12 @@ interface StateFields extends ProgressFields {
   /** The nearest run above a subagent that has `onWaiting`. */
   listener?: Listener;
   rules: Rules;
+  /** That of the agent which the rules and the prompt come from. Absent before format 3. */
+  edition?: Edition;
+  /** It has been resumed, and has yet to take its worker's agent. */
+  agentDue?: true;
+  /** The `once` tools that deploys have changed or removed. */
+  formerTools?: FormerTool[];
   vars?: RunVars;
   labels?: Labels;
   /** What `forRun` last added to the instructions. There is `text` once that differs from the prompt. */
@@ -126,12 +135,12 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message } = progress;
+  const { lastWarning, onFallback, container, message, reported } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
   const { needed, stopDetails } = progress;
   const ofEnding = withoutUndefined({ needed, stopDetails });
-  return { ...always, lastWarning, onFallback, container, message, ...ofEnding };
+  return { ...always, lastWarning, onFallback, container, message, reported, ...ofEnding };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

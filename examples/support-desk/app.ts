@@ -4,7 +4,7 @@ import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono } from 'hono';
 import { setCookie } from 'hono/cookie';
 import { parse } from 'hono/utils/cookie';
-import type { AgentClient } from 'loopfuse';
+import type { AgentClient, ListedRun } from 'loopfuse';
 import { chatHandler } from 'loopfuse/http';
 import agent from './agent';
 
@@ -37,7 +37,7 @@ export function createApp(client: AgentClient, pageFolder: string) {
       if (!customer) return c.text('Reload the page to sign in.', 403);
       const runs = await client.list({ labels: { customer }, limit: 200 });
       c.header('cache-control', 'no-store');
-      return c.json(runs.map(({ id, title, updatedAt }) => ({ id: id.split(':')[2], title, updatedAt })));
+      return c.json(runs.map(forCustomer));
     })
     .get('/', (c, next) => {
       const session = sessionOf(c.req.raw) ?? randomUUID();
@@ -45,6 +45,11 @@ export function createApp(client: AgentClient, pageFolder: string) {
       return next();
     })
     .use(serveStatic({ root: pageFolder }));
+}
+
+/** A row of the list also holds what only staff should see, such as the text of an error. */
+function forCustomer({ id, title, updatedAt }: ListedRun) {
+  return { id: id.split(':')[2], title: title.replaceAll('[image]', '').trim(), updatedAt };
 }
 
 /** Stands in for your sign-in: each browser is a customer, known by a random cookie. */

@@ -2,10 +2,11 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
-import type { Searchable } from '../src/core/run/display';
+import { isFullyIndexed, type Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
 import { unpack } from '../src/core/run/step-log';
+import { rewind } from '../src/history/conversation/rewind';
 import { effectsOf } from '../src/history/run/recover';
 import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
@@ -20,6 +21,7 @@ import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
+import { LateBills } from './model/late-bills';
 import { Prefixes, type ModelOptions } from './model/prepare';
 import { anthropicProvider } from './providers/anthropic';
 import type { ModelClient } from './providers/anthropic/client';
@@ -33,6 +35,7 @@ import { ForkRecords } from './tools/fork-records';
 import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
+import { unlessStopped } from './tools/stopping';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
@@ -69,7 +72,7 @@ export function buildActivities(
     async fetchMethod(_site, _stale, { context: store, options }) {
       const found = await store.makeSearchable();
       // Only what is missing is worth asking after.
-      if (Object.values(found).every(Boolean)) options.ttl = 0;
+      if (isFullyIndexed(found)) options.ttl = 0;
       return found;
     },
   });
@@ -100,6 +103,7 @@ export function buildActivities(
     onText,
     gates: new Gates(provider),
     prefixes: new Prefixes(),
+    lateBills: new LateBills(),
   };
   const batches = new Batches(model);
   const attempts = new Attempts();
@@ -111,7 +115,7 @@ export function buildActivities(
       return activity(input, host);
     };
 
-  // A run does not wait for an index that is down.
+  // A run goes without them if the index is down.
   const checkSearchable = ({ site, store }: Host) =>
     searchable.forceFetch(site, { context: store }).catch(() => ({ searchable: false }));
 
@@ -128,20 +132,24 @@ export function buildActivities(
     recallAttempt: ({ activityId }, host) => attempts.recall(host, activityId),
     checkOutput: (input, host) => checkOutput(agents, input, host),
     inspectCall: (input, host) => inspectCall(toolbox, input, host),
-    runTool: tellingSteps((input, host) => attempts.keep(host, runTool(toolbox, input, host))),
+    runTool: tellingSteps((input, host) => attempts.keep(host, unlessStopped(input, host, (host) => runTool(toolbox, input, host)))),
     screenResult: (input, host) => screenResult(toolbox, input, host),
     runHook: (input, host) => runHook(agents, redact, input, host),
 
-    prepareMessage: (input, host) =>
-      refresh({ ...toolbox, bounds: provider.bounds }, input, host).catch((error) =>
-        refusalFor(error, redact, host.clock.now()),
-      ),
+    async prepareMessage(input, host) {
+      try {
+        const prepared = await refresh({ ...toolbox, bounds: provider.bounds }, input, host);
+        return input.held?.wantsIndex ? { ...prepared, index: await checkSearchable(host) } : prepared;
+      } catch (error) {
+        return refusalFor(error, redact, host.clock.now());
+      }
+    },
 
     async freezeAgent(input, host) {
       refuseReset(host, input);
       files.sweep(host);
       const [refused, isSearchable] = await Promise.all([
-        input.checkId && refuseUsedId(host),
+        input.checkId && refuseUsedId(host, input.idChecked),
         checkSearchable(host),
       ]);
       try {
@@ -157,8 +165,14 @@ export function buildActivities(
 
     async copyContext(input, host) {
       refuseReset(host, input);
-      continueFrom(host, input.source);
+      continueFrom(host, input.fork?.frozen ?? input.source);
       return (input.checkId && (await refuseUsedId(host))) || contexts.copyPage(host, input);
+    },
+
+    async rewind(input, host) {
+      const past = await rewind(host.store, currentRun(host), input);
+      const isReusable = await contexts.isReusable(host, past.context, input.progress.context);
+      return isReusable ? past : { ...past, copy: { ...past.copy } };
     },
 
     // Its input is the record, and Temporal has stored that already.
@@ -197,6 +211,7 @@ export function buildActivities(
         sessions.close(),
         setups.close(),
         batches.close(),
+        model.lateBills.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),
       ]);
     },

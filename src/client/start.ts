@@ -8,11 +8,13 @@ import { isCarried, poolOf, type RunInput } from '../core/run/input';
 import { varsHash } from '../core/run/vars';
 import { contentHash, contentText, type Content } from '../core/transcript/content';
 import { writeFiles, type File } from '../history/files/files';
-import { findNewest, genuine, newest } from '../history/journal/executions';
+import { genuine, newest } from '../history/journal/executions';
+import { findIfUsed } from '../history/journal/resumes';
 import { varsHashOf } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { splitContent } from './attachments';
 import { callerSpan } from './caller';
+import { fitContent } from './given-files';
 import { showPool } from './pools';
 
 export function newId(agent: string): string {
@@ -49,13 +51,13 @@ export async function startRun(
   taskQueue: string,
   given: RunInput,
 ): Promise<boolean> {
-  const { content, files } = checkSubmission(id, given);
+  const { content, files } = checkSubmission(id, { ...given, task: await fitContent('task', given.task) });
   const input = { ...callerSpan(), ...given, task: content };
   // A pool that does not exist is a mistake to report now, not a reason for the run to stop later.
   if (input.pool !== undefined) await showPool(store, input.pool);
   // Retention deletes a run's first execution before its resumes, and Temporal then forgets the id.
   // The workflow looks again, so an index that cannot be read need not keep a new run from starting.
-  const exists = await findNewest(store, id).catch(() => undefined);
+  const exists = await findIfUsed(store, id).catch(() => undefined);
   if (exists && isJob(exists)) throw new UsageError(`The id "${id}" belongs to a job: choose another id.`);
   if (!exists) await writeFiles(store, id, files);
   if (!exists && (await store.start(id, taskQueue, forItsFormat(id, input), contentText(content))))

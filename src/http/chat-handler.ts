@@ -1,20 +1,23 @@
 import type { Agent } from '../agent/define';
 import { checkOptions } from '../agent/slips';
 import { makePoolIfNew, type PoolChoice } from '../client/pools';
+import type { Replace } from '../client/replace';
 import { inputFor, type RunsClient } from '../client/runs-client';
 import { deliver, wasRefused } from '../client/send';
+import { stopReply } from '../client/stop';
 import { UsageError } from '../core/errors';
 import { WORKFLOW_TYPE } from '../core/ids';
 import { isOpen } from '../core/run/report';
 import { varsHash } from '../core/run/vars';
 import { findReply } from '../history/conversation/replies';
-import { findNewest } from '../history/journal/executions';
 import type { Place } from '../history/journal/journal';
+import { findIfUsed } from '../history/journal/resumes';
 import { parentOf, readRun, varsHashOf, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { eventStream, type Chunk, type UiMessage } from './chunks';
 import { contentOf } from './content';
 import { decide } from './decisions';
+import { fileResponse, servedAt, storedFile } from './files';
 import { messagesOf } from './messages';
 import { REPLY_PREFIX } from './reply';
 import { accessOf, routeOf, type ChatAccess } from './request';
@@ -31,7 +34,7 @@ export interface ChatHandlerOptions {
   authorize: (request: Request, chatId: string) => ChatAccess | Refused | Promise<ChatAccess | Refused>;
   /** Default 32 MiB. */
   maxBodyBytes?: number;
-  /** A shared budget that must also cover each new conversation, unless `authorize` gives one. */
+  /** A shared budget that must also cover each conversation, unless `authorize` gives one. */
   pool?: PoolChoice;
   /** For an agent that your own Temporal worker serves. */
   taskQueue?: string;
@@ -68,11 +71,13 @@ export function chatHandler(options: ChatHandlerOptions): (request: Request) => 
       const access = await authorize(request, route.chatId);
       if (!access) throw new Refusal(403, WORDS.forbidden);
       const chat = new Chat({ ...options, client: await connected(), onError }, accessOf(access));
-      if (route.kind === 'messages') return await chat.messages();
+      if (route.kind === 'messages') return await chat.messages(request);
+      if (route.kind === 'stop') return await chat.stop();
+      if (route.kind === 'file') return fileResponse(await chat.file(route.sha256));
       if (route.kind === 'delete') return await chat.delete();
       if (route.kind === 'stream') return await chat.resume(route.replay);
       return await (route.newest.role === 'user'
-        ? chat.send(route.newest, route.mayBeEdit)
+        ? chat.send(route.newest, route.replace)
         : chat.goOn(route.newest));
     } catch (error) {
       if (!(error instanceof Refusal)) onError(error);
@@ -112,8 +117,20 @@ class Chat {
     this.id = access.id;
   }
 
-  async messages(): Promise<Response> {
-    return Response.json((await this.open()) ? await this.stored() : [], { headers: NO_STORE });
+  async messages(request: Request): Promise<Response> {
+    return Response.json((await this.open()) ? servedAt(request, await this.stored()) : [], {
+      headers: NO_STORE,
+    });
+  }
+
+  async file(sha256: string): Promise<Buffer> {
+    if (!(await this.open())) throw new Refusal(404, 'There is no such chat.');
+    return storedFile(this.store, this.id, sha256);
+  }
+
+  async stop(): Promise<Response> {
+    if (await this.open()) await stopReply(this.store, this.id, { by: this.access.by, waits: false });
+    return new Response(null, { status: 204, headers: NO_STORE });
   }
 
   async resume(replay: boolean): Promise<Response> {
@@ -127,26 +144,28 @@ class Chat {
     return this.stream(latest?.place, (reading) => resumed(reading, { evenIfEnded }));
   }
 
-  async send(message: UiMessage, mayBeEdit: boolean): Promise<Response> {
+  async send(message: UiMessage, replace?: Replace): Promise<Response> {
     const { store, id } = this;
     const { agent, taskQueue } = this.options;
     const { vars, labels, limits, pool = this.options.pool } = this.access;
-    const content = contentOf(message);
+    const content = await contentOf(message, (sha256) => this.file(sha256));
     const view = await this.open();
-    if (view && mayBeEdit) await this.refuseEdit(message);
     const input = await inputFor(agent, content, { vars, labels, limits, pool, taskQueue }, 'messageId');
     await makePoolIfNew(store, pool);
-    const { from, nonce, reply } = await deliver(store, id, { ...input, messageId: message.id }).catch(
-      (error: unknown) => {
-        throw (error instanceof UsageError && refusalFor(error.code)) || error;
-      },
-    );
+    const { messageId, from, nonce, reply } = await deliver(store, id, {
+      ...input,
+      messageId: message.id,
+      replace,
+      mayMove: true,
+    }).catch((error: unknown) => {
+      throw (error instanceof UsageError && refusalFor(error.code)) || error;
+    });
     // Someone else may have begun a conversation under this id at the same moment.
     if (!view) await this.open();
 
     // A message that is posted again may have had its reply, or be in the middle of it.
-    const begun = await findReply(store, from, { to: message.id, onlyLatest: !reply });
-    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, message.id, { nonce }));
+    const begun = await findReply(store, from, { to: messageId, onlyLatest: !reply });
+    return this.stream(begun?.place ?? from, (reading) => replyTo(reading, messageId, { nonce }));
   }
 
   /** The browser has changed a reply, to decide on its calls, and goes on with its copy. */
@@ -171,7 +190,7 @@ class Chat {
 
   /** Undefined if the conversation has not begun. One of another agent, or with other vars, is not the caller's. */
   private async open(): Promise<RunView | undefined> {
-    const found = await findNewest(this.store, this.id);
+    const found = await findIfUsed(this.store, this.id);
     if (!found) return undefined;
     const { agent } = this.options;
     if (found.type !== WORKFLOW_TYPE) throw new Refusal(403, WORDS.forbidden);
@@ -187,18 +206,6 @@ class Chat {
 
   private stored(): Promise<UiMessage[]> {
     return messagesOf(this.store, this.id, this.access);
-  }
-
-  /** An id is taken once, so the new words would get the reply to the old ones. */
-  private async refuseEdit(message: UiMessage): Promise<void> {
-    const words = ({ parts }: UiMessage) =>
-      parts
-        .map(({ type, text }) => (type === 'text' ? text : ''))
-        .join('')
-        .trim();
-    const first = (await this.stored()).find(({ id }) => id === message.id);
-    if (first && words(first) !== words(message))
-      throw new Refusal(409, 'A message cannot be changed once it is sent. Send a new one.');
   }
 
   private stream(from: Place | undefined, read: (reading: Reading) => AsyncGenerator<Chunk[]>): Response {

@@ -4,12 +4,15 @@ import { z } from 'zod';
 import { checkLabels } from '../agent/labels';
 import { varsToSend } from '../agent/vars';
 import type { PoolChoice } from '../client/pools';
+import type { Replace } from '../client/replace';
 import { MAX_MESSAGE_ID } from '../core/conversation/messages';
 import { UsageError } from '../core/errors';
 import { runOf } from '../core/ids';
 import type { Limits } from '../core/run/input';
 import type { Labels } from '../core/run/labels';
 import type { UiMessage } from './chunks';
+import { FILE_PATH } from './files';
+import { REPLY_PREFIX } from './reply';
 import { Refusal } from './words';
 
 const message = z.object({
@@ -24,30 +27,49 @@ const body = z.object({
   id: z.string(),
   messages: z.array(z.looseObject({})).min(1),
   messageId: z.string().nullish(),
+  trigger: z.string().nullish(),
 });
 
 export type Route = { chatId: string } & (
-  | { kind: 'post'; newest: UiMessage; mayBeEdit: boolean }
+  | { kind: 'post'; newest: UiMessage; replace?: Replace }
+  | { kind: 'stop' }
   | { kind: 'stream'; replay: boolean }
   | { kind: 'messages' }
+  | { kind: 'file'; sha256: string }
   | { kind: 'delete' }
 );
 
 /** Only the end of the path is read, so the handler can be mounted anywhere. */
 export async function routeOf(request: Request, maxBytes: number): Promise<Route> {
-  if (request.method === 'POST') return readPost(request, maxBytes);
+  if (request.method === 'POST') return stopOf(request) ?? readPost(request, maxBytes);
   if (request.method === 'DELETE') {
     const name = new URL(request.url).pathname.split('/').at(-1)!;
     return { kind: 'delete', chatId: checked(unescape(name)) };
   }
   if (request.method !== 'GET') throw new Refusal(405, 'A chat takes only GET, POST and DELETE.');
   const { pathname, searchParams } = new URL(request.url);
+  const file = FILE_PATH.exec(pathname);
+  if (file) {
+    const chat = pathname.slice(0, file.index).split('/').at(-1)!;
+    return { kind: 'file', chatId: checked(unescape(chat)), sha256: file[1]! };
+  }
   const [, name = '', stream] = /([^/]*)(\/stream)?$/.exec(pathname.slice(-500))!;
   const chatId = checked(unescape(name));
   return stream
     ? { kind: 'stream', chatId, replay: searchParams.has('replay') }
     : { kind: 'messages', chatId };
 }
+
+/** It needs no body, so a form on another site could post it with the user's cookies. A browser says when one does. */
+function stopOf({ url, headers }: Request): Route | undefined {
+  const [, name] = /\/([^/]+)\/stop$/.exec(new URL(url).pathname.slice(-500)) ?? [];
+  if (name === undefined) return undefined;
+  if (headers.get('sec-fetch-site') === 'cross-site' && !isJson(headers))
+    throw new Refusal(415, 'A request from another site must be application/json.');
+  return { kind: 'stop', chatId: checked(unescape(name)) };
+}
+
+const isJson = (headers: Headers) => /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '');
 
 /** It is likely to become part of a run's id, in which `/` and `~` have meanings. */
 function checked(chatId: string): string {
@@ -60,9 +82,9 @@ function checked(chatId: string): string {
 
 async function readPost(request: Request, maxBytes: number): Promise<Route> {
   // A form on another site cannot send this type, though it can send the user's cookies.
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? ''))
+  if (!isJson(request.headers))
     throw new Refusal(415, 'The request must be application/json.');
-  const { id: chatId, messages, messageId } = parsed(body, await readJson(request, maxBytes));
+  const { id: chatId, messages, messageId, trigger } = parsed(body, await readJson(request, maxBytes));
   const named = messages.find((each) => each.id === messageId && each.role === 'assistant');
   const newest = parsed(message, named ?? messages.at(-1));
   if (newest.role !== 'user' && newest.role !== 'assistant')
@@ -70,7 +92,25 @@ async function readPost(request: Request, maxBytes: number): Promise<Route> {
       400,
       "The last message must be the user's, or the assistant's with decisions on its calls.",
     );
-  return { kind: 'post', chatId: checked(chatId), newest, mayBeEdit: messageId === newest.id };
+  const key = request.headers.get('idempotency-key') ?? undefined;
+  return {
+    kind: 'post',
+    chatId: checked(chatId),
+    newest,
+    replace: replaceOf(newest, { trigger, messageId }, key),
+  };
+}
+
+/** `regenerate()` says so, and may name the reply that it drops. An edit names the message that it posts. */
+function replaceOf(
+  newest: UiMessage,
+  { trigger, messageId }: Pick<z.infer<typeof body>, 'trigger' | 'messageId'>,
+  key?: string,
+): Replace | undefined {
+  if (trigger !== 'regenerate-message')
+    return messageId === newest.id ? { key, isEdit: true, orAdd: true } : undefined;
+  const seen = messageId?.startsWith(REPLY_PREFIX) ? messageId.slice(REPLY_PREFIX.length) : undefined;
+  return { key, seen, orAdd: true };
 }
 
 function parsed<T>(schema: z.ZodType<T>, value: unknown): T {

@@ -17,7 +17,7 @@ export interface Begun {
 }
 
 /** A stopped reply ends within this, with its last words, unless it has no worker or a call has to finish first. */
-const STOP_WITHIN_MS = 300;
+const STOP_WITHIN_MS = 250;
 
 export class Replies {
   /** Oldest first. A reader takes from here those that it has done with. */

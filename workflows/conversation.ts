@@ -15,6 +15,7 @@ import type { Milestone } from '../src/core/run/protocol';
 import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
 import { resultsIn } from '../src/core/transcript/authors';
 import { refreshAgent } from './refresh';
+import { stopIfReplaced } from './rewind';
 import { rollOver, type Rollover } from './rollover';
 import type { Run } from './run';
 import { showStopping } from './stop';
@@ -28,6 +29,7 @@ export function takeMessage(run: Run, input: unknown): Fact | undefined {
   if (receipt) run.acknowledge({ of: receiptKey(sent), ...receipt });
   else {
     run.apply(messageTaken, sent);
+    stopIfReplaced(run);
     run.family.withdraw();
   }
   return receipt?.fact;
@@ -51,6 +53,21 @@ export async function isWokenInTime(run: Run): Promise<boolean> {
   if (await run.runtime.until(() => isWoken(run), idleMs, { summary: 'idle' })) return true;
   run.note({ code: 'idle-too-long', idleMs });
   return false;
+}
+
+const FIRST_PAUSE_MS = 10_000;
+
+/**
+ * A failure between two replies is no message's own, as when Temporal cannot be read. It is tried again at longer and
+ * longer intervals, or as soon as someone says something. A cancel is left for the loop to meet.
+ */
+export async function pauseAfter(run: Run, { fact }: Ending, earlier: number): Promise<void> {
+  const { conversation, inbox } = run.state;
+  const hasChanged = () => run.state.conversation !== conversation || run.state.inbox !== inbox;
+  run.note(fact, 'retry');
+  await run.runtime
+    .until(hasChanged, FIRST_PAUSE_MS * 2 ** earlier, { summary: 'try again' })
+    .catch(() => false);
 }
 
 export const hasWaitingMessage = ({ state }: Run): boolean => Boolean(state.conversation?.waiting.length);

@@ -59,6 +59,7 @@ export const FAULTS = {
       episode.world.store.signal(await episode.newestId(run.id), 'approve', { id: 'call-9-9' }),
     ),
   'second submit': ({ episode, run }) => meanwhile(episode, () => episode.submit(run)),
+  retention: ({ run }) => run.chat.forgetRollovers(),
   message: ({ episode, run }) => meanwhile(episode, () => run.chat.interject()),
   edit: ({ episode, run }) => meanwhile(episode, () => run.chat.edit()),
   // Not `client.stop`, which waits for the reply to end while the activity that it struck waits for this.
@@ -72,7 +73,7 @@ export const FAULTS = {
 
 /** Kills are drawn more often, since they are what the promises are most about. */
 export function faultsFor({ chat }) {
-  const unfit = chat ? ['second submit'] : ['stop', 'message', 'edit', 'repeated message'];
+  const unfit = chat ? ['second submit'] : ['stop', 'message', 'edit', 'retention', 'repeated message'];
   return ['kill', 'kill', 'kill', 'freeze', ...Object.keys(FAULTS).filter((fault) => !unfit.includes(fault))];
 }
 

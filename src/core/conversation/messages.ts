@@ -7,6 +7,7 @@ import { labelsProblem, type Labels } from '../run/labels';
 import type { RunLimits } from '../run/rules';
 import { oneLine } from '../text';
 import { contentProblem, type Content } from '../transcript/content';
+import type { Message } from '../transcript/types';
 
 export const MAX_SENT_BYTES = 256 * 1024;
 export const MAX_MESSAGE_ID = 200;
@@ -41,6 +42,8 @@ export interface Sent {
   pool?: string;
   /** Tells one sending of a message from another. */
   nonce?: string;
+  /** As in a run's input, from this message on. */
+  reasoning?: true;
   /** The sender's span. */
   traceparent?: string;
   /** Set by the run, when the reply is stopped before it has begun. */
@@ -51,8 +54,8 @@ export interface Sent {
 export interface Held extends Sent {
   /** A later message has taken its place. */
   replaced?: true;
-  /** What it replaces has left the context. */
-  rewound?: true;
+  /** Set once what it replaces has left the context: what the model is to be told after this message. */
+  rewound?: Message[];
 }
 
 export interface Conversation {
@@ -74,8 +77,12 @@ export interface Conversation {
   endedAs?: string;
   /** How many steers it left unread. They wait for the next message, since it would end in the same way for them. */
   steersLeft?: number;
+  /** A page shows its thinking. This stays on, since each change would cost the prompt cache. */
+  reasoning?: true;
   /** Its workflow stays open after a reply. One that a caller began as a single task closes as usual. */
   idles?: true;
+  /** Every earlier execution has an archive. */
+  archived?: boolean;
 }
 
 export const NO_MESSAGES: Conversation = { taken: [], waiting: [], answering: [], unread: 0, read: 0 };
@@ -134,6 +141,7 @@ const SENT_KEYS = [
   'labels',
   'pool',
   'nonce',
+  'reasoning',
   'traceparent',
 ] satisfies (keyof Sent)[];
 
@@ -182,6 +190,7 @@ export function sentIn(input: unknown): Sent | { problem: string } {
     labels,
     pool,
     nonce: isMessageId(nonce) ? nonce : undefined,
+    ...(input.reasoning === true && { reasoning: true }),
     traceparent,
   } as Sent;
 }

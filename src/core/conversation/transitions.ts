@@ -68,6 +68,7 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
     {
       taken: taken.slice(-mostTaken),
       retired: retired?.slice(-mostTaken),
+      ...(sent.reasoning && { reasoning: true }),
       answering,
       waiting: [...waiting, { messageId, content, replaces, limits, pool, traceparent }],
     },
@@ -76,7 +77,13 @@ export function messageTaken(state: RunState, sent: Sent): RunState {
 
 /** The task of a run that `send` began is its first message. */
 export function conversationBegun(state: RunState, first: Sent, later: Sent[]): RunState {
-  const begun = changed(state, { taken: [markOf(first.messageId)], answering: [first], idles: true });
+  const begun = changed(state, {
+    taken: [markOf(first.messageId)],
+    answering: [first],
+    idles: true,
+    archived: true,
+    ...(first.reasoning && { reasoning: true }),
+  });
   const message = { number: 1, id: first.messageId, turns: 0, workingMs: 0 };
   return later.reduce(messageTaken, { ...begun, message });
 }
@@ -133,9 +140,10 @@ const isSame = (one: object, other: object) => JSON.stringify(one) === JSON.stri
 /** This comes after any compaction, which would otherwise summarise them unread. Like a steer, they override the guard. */
 export function messagesRead(state: RunState): RunState {
   const { answering, unread, read } = talkOf(state);
-  const said = unreplaced(answering.slice(answering.length - unread)).map(({ content }) =>
+  const said = unreplaced(answering.slice(answering.length - unread)).flatMap(({ content, rewound = [] }) => [
     personSays(content, state.rules),
-  );
+    ...rewound,
+  ]);
   return {
     ...changed(state, { unread: 0, read: read + unread }),
     pending: [...state.pending, ...said],
@@ -152,6 +160,8 @@ export const replyEnded = (state: RunState, { status, reason }: Ending): RunStat
       steersLeft: status === 'answered' ? undefined : state.inbox.length,
     },
   );
+
+export const archivedIs = (state: RunState, archived: boolean): RunState => changed(state, { archived });
 
 /** Between two replies: whether someone has said something that begins another. */
 export const hasNews = (state: RunState): boolean =>

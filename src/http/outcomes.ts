@@ -28,6 +28,8 @@ export const errorTextOf = (outcome: Outcome): string => ERROR_TEXTS[outcome];
 
 export function outcomeOf({ code, outcome }: CallResult): Outcome {
   if (code === 'denied' || code === 'expired' || code === 'withdrawn' || code === 'repeated') return code;
+  // The reply ended first, as by Stop.
+  if (code === 'not-reached') return 'withdrawn';
   if (outcome === 'unsure') return 'unknown';
   if (outcome === 'harmless' || outcome === 'done') return outcome;
   return outcome || (code && code !== 'recorded') ? 'not-run' : 'failed';

@@ -71,3 +71,10 @@ test("a stop says whether the money that ran out was a pool's", () =>
     await chat.sendMessage({ text: 'Hello' });
     expect(dataIn(chat.lastMessage, 'stop')).toMatchObject({ reason: 'budget', pool: true });
   }));
+
+test('Stop withdraws a call that waits for approval', () =>
+  chatting({ script: [call('refund')], tools: { refund: refund() } }, async ({ open, client, stored }) => {
+    await open().sendMessage({ text: 'Refund' });
+    await client.stop('c1');
+    expect(outcomes(await stored())).toEqual(['withdrawn']);
+  }));

@@ -11,7 +11,7 @@ const REFUNDS: Record<OutcomeData['outcome'], string> = {
   repeated: 'This refund was sent for payment earlier in this chat, so it was not sent again.',
   denied: 'Declined by our staff. Nothing was paid.',
   expired: 'Our staff did not decide in time, so nothing was paid. Please ask again.',
-  withdrawn: 'Withdrawn before our staff had decided. Nothing was paid.',
+  withdrawn: 'Withdrawn. Nothing was paid.',
   harmless: 'This order has been refunded already.',
   'not-run': 'This request was not paid. An order is refunded once, after delivery, and up to its price.',
 };

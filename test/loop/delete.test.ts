@@ -77,6 +77,15 @@ describe('what is erased', () => {
       expect(stored(world)).toEqual([]);
     }));
 
+  test('a conversation goes with the archive of the executions that it has left behind', () =>
+    serving({ script: () => 'Hi.', context: { rolloverEvents: 20 } }, async ({ client, agent, world }) => {
+      for (const word of ['a', 'b', 'c', 'd']) await client.send(agent, 'chat', word);
+      expect(world.deleteClosed()).toBeGreaterThan(0);
+      expect(stored(world)).toContain('file of chat');
+      await client.delete('chat');
+      expect(stored(world)).toEqual([]);
+    }));
+
   test('a tool that returns a file after the deletion leaves nothing', () => {
     let finish;
     const shoot = tool(() => new Promise((resolve) => (finish = () => resolve(JPEG))));
@@ -153,10 +162,11 @@ describe('a pool', () => {
 describe('the chat handler', () => {
   test('DELETE erases only the chat of its caller, and the id can then begin anew', () =>
     chatting({ script: ['Hi.'] }, async ({ handler, open, stored: messages, world }) => {
-      const remove = async (headers) =>
-        (await handler(new Request(`${API}/c1`, { method: 'DELETE', headers }))).status;
+      const remove = async (headers, path = '') =>
+        (await handler(new Request(`${API}/c1${path}`, { method: 'DELETE', headers }))).status;
       await open().sendMessage({ text: 'Hello' });
       expect([await remove({}), await remove({ user: 'bob' }), stored(world)]).toEqual([403, 403, ['c1']]);
+      expect(await remove({ user: 'ann' }, `/files/${'0'.repeat(64)}`)).toBe(400);
       expect([await remove({ user: 'ann' }), await remove({ user: 'ann' })]).toEqual([204, 204]);
       expect([stored(world), await messages()]).toEqual([[], []]);
       await open().sendMessage({ text: 'Anew' });

@@ -1,7 +1,7 @@
 // Real exchanges with other makers, replayed through their real adapters.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { chargeFor } from '../../src/core/budget/cost';
+import { chargeFor } from '../../src/core/budget/charge';
 import { callsOf, textOf } from '../../src/core/transcript/messages';
 import { events, PRICE, served, VERSIONS } from '../support/adapters';
 

@@ -11,20 +11,27 @@ import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from 
 import { blankReport, carriedState, withUnreadSteers } from '../src/core/run/state';
 import { withFact } from '../src/core/run/upgrade';
 import { oneLine } from '../src/core/text';
-import { archive, isArchiveDue, isKept } from './archive';
+import { archive, isArchiveDue, isKept } from './conversation/archive';
 import { adoptContext, begin } from './begin';
-import { endReply, goesOn, hasWaitingMessage, isWoken, isWokenInTime, pauseAfter } from './conversation';
+import {
+  endReply,
+  goesOn,
+  hasWaitingMessage,
+  isWoken,
+  isWokenInTime,
+  pauseAfter,
+} from './conversation/messages';
 import { Display } from './display';
 import { tellJob } from './job/item';
 import { loop } from './loop';
 import { wrapUp } from './model/answer';
 import { listen } from './people/signals';
 import { repay, repayOldPools } from './pool/borrow';
-import { refreshAgent } from './refresh';
+import { refreshAgent } from './conversation/refresh';
 import type { Rollover } from './rollover';
 import { Run } from './run';
 import type { Runtime } from './runtime/runtime';
-import { waitForBills } from './stop';
+import { waitForBills } from './conversation/stop';
 
 /** How an execution ends: with the run, or with the input of the execution that takes the run over. */
 export type Outcome = { report: Report } | { next: Carried };

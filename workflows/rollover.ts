@@ -1,7 +1,7 @@
 import type { Carried } from '../src/core/run/input';
 import { RUNNING } from '../src/core/run/report';
 import { carriedState } from '../src/core/run/state';
-import { archive, isKept } from './archive';
+import { archive, isKept } from './conversation/archive';
 import type { Run } from './run';
 
 export interface Rollover {

@@ -100,7 +100,8 @@ export class Replies {
 
   private comeTo(to: Addressees): void {
     const [id] = to;
-    if (this.current?.to[0] === id) return;
+    // After a termination, the run may come to the same message again, along with others.
+    if (this.current?.to[0] === id) return void (this.current.to = to);
     this.current?.reply.end(this.current.ending);
     this.current = { to, reply: new Reply(id, this.had?.(id)) };
     this.begun.push(this.current);

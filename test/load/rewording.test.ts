@@ -11,6 +11,7 @@ const garbled = (text) =>
   );
 
 function reworded(wording) {
+  if (typeof wording === 'number') return wording;
   if (typeof wording === 'string') return garbled(wording);
   if (typeof wording === 'function') return (...facts) => reworded(wording(...facts));
   return Object.fromEntries(Object.entries(wording).map(([name, each]) => [name, reworded(each)]));
@@ -22,11 +23,10 @@ async function runner({ reword }) {
   const { SENTENCES } = await import('../../src/core/run/facts');
   const { VERSION_1 } = await import('../../src/core/rulebook/version-1');
   const { PEOPLE } = await import('../../src/core/rulebook/people');
-  const { mostTaken, backlogBytes, ...people } = PEOPLE;
   if (reword) {
     Object.assign(SENTENCES, reworded(SENTENCES));
     Object.assign(VERSION_1.says, reworded(VERSION_1.says));
-    Object.assign(PEOPLE, reworded(people));
+    Object.assign(PEOPLE, reworded(PEOPLE));
   }
   return {
     ...(await import('../simulation/episode')),

@@ -47,8 +47,12 @@ export class Chat {
     await Promise.all([this.sender(), this.sender()]);
     await this.settle();
     this.run.limitUsd = LAST_LIMIT_USD;
-    await this.send(this.compose('hello'));
-    await this.settle();
+    // The checks go by the last request, which must not be an old one that a frozen worker sends as it wakes.
+    for (let freezes; freezes !== this.episode.freezes;) {
+      freezes = this.episode.freezes;
+      await this.send(this.compose('hello'));
+      await this.settle();
+    }
   }
 
   async sender() {

@@ -24,6 +24,7 @@ export class Episode {
   faults = 0;
   requestsChecked = 0;
   deploys = 0;
+  freezes = 0;
   /** What every worker serves. */
   agents = agentsAfter(0);
   /** Lines of "seconds what", enough to follow a failure by. */

@@ -27,6 +27,7 @@ export const FAULTS = {
     throw new Error('Killed.');
   },
   async freeze({ episode, worker }) {
+    episode.freezes += 1;
     // It thaws a moment before it hears that its work was given up.
     worker.freeze(FREEZE_MS + 500);
     episode.replaceWorker();

@@ -60,9 +60,9 @@ export const PLANTS = [
     promise: 'messages',
     breach: 'one was lost',
     bug: 'a conversation that is terminated forgets the messages that were waiting',
-    file: 'src/core/conversation/transitions.ts',
-    from: 'taken: all.taken, waiting,',
-    to: 'taken: all.taken, waiting: [],',
+    file: 'src/core/conversation/recovery.ts',
+    from: 'queue.slice(passed)]',
+    to: '[]]',
   },
   {
     promise: 'messages',

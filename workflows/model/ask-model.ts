@@ -9,7 +9,7 @@ import { routeOf } from '../../src/core/run/state';
 import { nextRetry, type Retries, type Retry } from '../../src/core/tools/retries';
 import { asSent, type SideRequest } from '../../src/core/transcript/context';
 import type { Message } from '../../src/core/transcript/messages';
-import { refreshAgent } from '../refresh';
+import { refreshAgent } from '../conversation/refresh';
 import { backOff } from '../retry';
 import type { Run, StepFacts } from '../run';
 import { attempter, type Answer } from './attempt';

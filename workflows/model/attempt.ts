@@ -19,7 +19,7 @@ import type { SideRequest } from '../../src/core/transcript/context';
 import { factsOf, withoutFacts, type Message } from '../../src/core/transcript/messages';
 import { recall } from '../retry';
 import type { Run } from '../run';
-import { awaitBill, waitForBills } from '../stop';
+import { awaitBill, waitForBills } from '../conversation/stop';
 import { SEND_BATCH_MS, waitForBatch } from './batch';
 import { ticketFor, tooCostly, waitForTurn } from './gate';
 import { reserver, stopShort } from './reserve';

@@ -2,7 +2,7 @@
 import { pendingOf, waitingFor, type Decided, type Wanted } from '../../src/core/people/decisions';
 import { CANCELLED, RUNNING } from '../../src/core/run/report';
 import type { SideEffect } from '../../src/core/tools/effects';
-import { hasWaitingMessage } from '../conversation';
+import { hasWaitingMessage } from '../conversation/messages';
 import { repay } from '../pool/borrow';
 import type { Run } from '../run';
 import type { TurnCall } from '../tools/turn-call';

@@ -16,10 +16,10 @@ import type { PendingApproval } from '../../src/core/run/report';
 import { SIGNALS, steerOf, WORKER_SIGNALS } from '../../src/core/run/signals';
 import { inboxRead, steered } from '../../src/core/run/transitions';
 import { oneLine, sizeOf } from '../../src/core/text';
-import { takeMessage, takeResume } from '../conversation';
+import { takeMessage, takeResume } from '../conversation/messages';
 import { hearGrant } from '../job/item';
 import type { Run } from '../run';
-import { takeBill, takeStop } from '../stop';
+import { takeBill, takeStop } from '../conversation/stop';
 
 /** The inbox travels in one payload, with the pending messages. */
 const MAX_INBOX_BYTES = 256 * 1024;

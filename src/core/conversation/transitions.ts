@@ -24,18 +24,15 @@ import {
 } from './messages';
 import { stands, unreplaced, withoutMessagesFrom } from './replace';
 
-const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
+export const talkOf = ({ conversation = NO_MESSAGES }: RunState) => conversation;
 
-const changed = (state: RunState, changes: Partial<Conversation>): RunState => ({
+export const changed = (state: RunState, changes: Partial<Conversation>): RunState => ({
   ...state,
   conversation: { ...talkOf(state), ...changes },
 });
 
-const hasOtherVars = (state: RunState, { vars }: Sent) =>
+export const hasOtherVars = (state: RunState, { vars }: Sent) =>
   vars !== undefined && vars !== (state.vars?.hash ?? varsHash(undefined));
-
-const isFutile = ({ conversation }: RunState, { messageId, replaces }: Sent) =>
-  hasTaken(conversation, messageId) || (replaces !== undefined && !stands(conversation, replaces));
 
 /** Why the run will not take a message, if it will not. */
 export function passedOver(state: RunState, sent: Sent): Omit<Receipt, 'of'> | undefined {
@@ -201,51 +198,3 @@ export const reopened = (state: RunState, endedAs?: string): RunState =>
 
 /** For a resume: goes on with the message that had no answer. */
 export const replyResumed = (state: RunState): RunState => changed(state, { between: undefined });
-
-/**
- * For a reader, from the state at the start of an execution that did not close itself. `sent` is what it took
- * after that, `read` what its last request had, `replied` the ids of the messages whose replies it ended, and `ended`
- * how the latest reply ended, if it did, and to which messages: one to a steer has none.
- */
-export function messagesRecovered(
-  state: RunState,
-  sent: Sent[],
-  read = talkOf(state).read,
-  replied: string[] = [],
-  ended?: { standing: Ending; messages?: string[] },
-): RunState {
-  const first = talkOf(state);
-  const all = talkOf(
-    sent
-      // No worker may have been there to refuse it.
-      .filter((each) => !hasOtherVars(state, each))
-      .reduce((so, each) => (isFutile(so, each) ? so : messageTaken(so, each)), state),
-  );
-  const queue = [...all.answering.slice(all.answering.length - first.unread), ...all.waiting];
-  const [done, waiting] = [queue.slice(0, read - first.read), queue.slice(read - first.read)];
-  const before = all.answering.slice(0, -first.unread || undefined);
-  // One reply is to several messages if the later ones withdrew its calls.
-  const open = [...(first.between ? [] : before), ...done].filter(
-    ({ messageId }) => !replied.includes(messageId),
-  );
-  const last = done.filter(({ messageId }) => ended?.messages?.includes(messageId));
-  const answering = done.length === 0 ? before : open.length > 0 ? open : last;
-  const notBegun = before.length === 0 && waiting.some(({ messageId }) => messageId === state.message?.id);
-  const between = notBegun ? 'answered' : done.length > 0 ? undefined : first.between;
-  // That ending was of a message that no request carried, and says nothing of the answer before it.
-  const isRequeued = done.length === 0 && first.between === 'answered' && replied.length > 0;
-  const recovered = changed(state, {
-    taken: all.taken,
-    retired: all.retired,
-    waiting,
-    answering,
-    unread: 0,
-    read,
-    between,
-  });
-  return {
-    ...(ended && !isRequeued ? replyEnded(recovered, ended.standing) : recovered),
-    // What the model was last told is not known, so the next message says it again.
-    instructions: (state.message?.number ?? 1) > 1 ? state.instructions && { hash: '' } : state.instructions,
-  };
-}

@@ -1,6 +1,6 @@
 // The messages of a conversation, as its journal has them.
 import { receiptKey, type Receipt, type Sent } from '../../core/conversation/messages';
-import { messagesRecovered } from '../../core/conversation/transitions';
+import { messagesRecovered, type Traces } from '../../core/conversation/recovery';
 import { isCarried, isOpening } from '../../core/run/input';
 import { isOpen, type Ending } from '../../core/run/report';
 import type { RunState } from '../../core/run/state';
@@ -40,7 +40,7 @@ export async function withMessages(journal: Journal, state: RunState): Promise<R
   const events = await journal.all();
   const sent = await sentAmong(events);
   if (!state.conversation && sent.length === 0) return state;
-  let ended: { standing: Ending; messages?: string[] } | undefined | null;
+  let ended: Traces['ended'] | null;
   let read;
   for (const event of events.toReversed()) {
     if (ended === undefined && (await checkpointIn(event))) {
@@ -56,7 +56,7 @@ export async function withMessages(journal: Journal, state: RunState): Promise<R
   }
   const milestones = await among(events, milestoneIn);
   const replied = milestones.flatMap(({ standing, messages = [] }) => (isOpen(standing) ? [] : messages));
-  return messagesRecovered(state, sent, read, replied, ended ?? undefined);
+  return messagesRecovered(state, { sent, read, replied, ended: ended ?? undefined });
 }
 
 /** What people have said, before this execution or in it, that no model call was sent. */

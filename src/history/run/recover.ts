@@ -1,6 +1,7 @@
 // Makes a run's state whole again when its execution ended, or is read, in the middle of a turn. It applies the
 // transitions that the workflow would have applied, to the facts that the journal has.
 import { isDeepStrictEqual } from 'node:util';
+import { stopRecovered } from '../../core/conversation/recovery';
 import { rulesChanged } from '../../core/deploys/transitions';
 import { childIdOf } from '../../core/ids';
 import { leftUnanswered } from '../../core/model/transitions';
@@ -9,13 +10,14 @@ import type { Execution } from '../../core/run/input';
 import type { AgentChange } from '../../core/run/protocol';
 import { bookOf, toolOf, type RunState } from '../../core/run/state';
 import { inboxRecovered } from '../../core/run/transitions';
+import type { ToolCall } from '../../core/tools/calls';
 import { withDoubt, type Effects } from '../../core/tools/effects';
 import { editNote, lostCall, type ToolError, type ToolResult } from '../../core/tools/results';
 import { quoting } from '../../core/transcript/authors';
 import type { Context, ContextRef } from '../../core/transcript/context';
 import { callsOf, type Message } from '../../core/transcript/messages';
 import { unreadSteers, withMessages } from '../conversation/messages';
-import { changeIn, checkpointIn } from '../journal/events';
+import { changeIn, checkpointIn, milestoneIn } from '../journal/events';
 import { lineage } from '../journal/executions';
 import { Journal } from '../journal/journal';
 import type { Store } from '../store';
@@ -38,7 +40,7 @@ export async function recover(
     return { state, context };
 
   const lost = lostCall(bookOf(state).says.endedDuringCall);
-  const { attempts, handedBack, changes, sent, results, advanced } = await scan(journal, state.context, lost);
+  const { attempts, handedBack, changes, ...turn } = await scan(journal, state.context, lost);
   state = changes.reduce(rulesChanged, state);
   // The last turn's subagents may have been cut off before they could hand their effects back.
   const children = calls.flatMap(({ name }, at) =>
@@ -52,8 +54,19 @@ export async function recover(
   // Again, now that the record has the calls that they give other fingerprints.
   state = changes.reduce(rulesChanged, state);
 
-  if (sent || !advanced) return { state: leftUnanswered(state, sent ?? state.pending), context };
-  if (calls.length === 0) return { state: leftUnanswered(state, []), context };
+  state = withLastTurn(state, calls, turn, lost);
+  return { state: turn.isStopped && !closedItself ? stopRecovered(state) : state, context };
+}
+
+/** Puts back what was to follow the context. */
+function withLastTurn(
+  state: RunState,
+  calls: ToolCall[],
+  { sent, advanced, results }: Pick<Awaited<ReturnType<typeof scan>>, 'sent' | 'advanced' | 'results'>,
+  lost: ToolError,
+): RunState {
+  if (sent || !advanced) return leftUnanswered(state, sent ?? state.pending);
+  if (calls.length === 0) return leftUnanswered(state, []);
   // A subagent leaves no activity behind, and may have done any part of its task. So may someone who was asked.
   const untold = (name: string) => {
     const { subagent, external } = toolOf(state, name) ?? {};
@@ -68,7 +81,7 @@ export async function recover(
       notes: wasEdited ? [editNote(bookOf(state), ran.input, quoting(state.rules))] : [],
     };
   });
-  return { state: callsAnswered(state, answers), context };
+  return callsAnswered(state, answers);
 }
 
 /** The calls that a run has made and that must not simply run again. One that never started has made none. */
@@ -104,6 +117,8 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
   /** The changes of agent that a checkpoint has followed, oldest first. */
   const changes: AgentChange[] = [];
   let isCheckpointed = false;
+  /** Whether the last checkpoint is the end of a reply that a person stopped. */
+  let isStopped = false;
 
   for await (const activity of journal.backwards()) {
     const change = isCheckpointed ? await changeIn(activity) : undefined;
@@ -116,6 +131,7 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
     // What was sent before that has been replaced.
     if (past?.context.activityId === tip && isCheckpointed && !advanced)
       [sent, advanced] = [sent ?? past.pending, true];
+    if (!isCheckpointed) isStopped = (await milestoneIn(activity))?.standing.reason === 'interrupted';
     isCheckpointed ||= (await checkpointIn(activity)) !== undefined;
     if (activity.kind === 'modelCall' && !advanced) {
       advanced = activity.activityId === tip;
@@ -135,5 +151,5 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
       if (!advanced && !results.has(call.id)) results.set(call.id, { input: call.input, result });
     }
   }
-  return { attempts: attempts.reverse(), handedBack, changes, sent, results, advanced };
+  return { attempts: attempts.reverse(), handedBack, changes, sent, results, advanced, isStopped };
 }

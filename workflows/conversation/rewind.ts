@@ -1,18 +1,12 @@
-import type { Held } from '../src/core/conversation/messages';
-import { rewound } from '../src/core/conversation/replace';
-import { destinationOf } from '../src/core/model/routes';
-import type { Ending } from '../src/core/run/report';
-import { progressOf, routeOf } from '../src/core/run/state';
-import { contextCopied } from '../src/core/run/transitions';
-import { copyContext } from './begin';
-import type { Run } from './run';
-import { takeStop } from './stop';
-
-/** Nobody wants the reply to a message that has been replaced. */
-export function stopIfReplaced(run: Run): void {
-  const { conversation, stop } = run.state;
-  if (conversation?.answering.at(-1)?.replaced && !conversation.between && !stop) takeStop(run, {});
-}
+import type { Held } from '../../src/core/conversation/messages';
+import { rewound } from '../../src/core/conversation/replace';
+import { destinationOf } from '../../src/core/model/routes';
+import type { Ending } from '../../src/core/run/report';
+import { progressOf, routeOf } from '../../src/core/run/state';
+import { contextCopied } from '../../src/core/run/transitions';
+import { copyContext } from '../begin';
+import type { Run } from '../run';
+import { readMessages } from './messages';
 
 /** Takes the context back to before the message that the one in hand replaces. */
 export async function rewind(run: Run, message: Held): Promise<Ending | undefined> {
@@ -34,5 +28,7 @@ export async function rewind(run: Run, message: Held): Promise<Ending | undefine
   run.apply(contextCopied, context, size);
   run.apply(rewound, message, past);
   run.note({ code: 'message-replaced', messageId: request.to, isUncut: past.isUncut });
+  // It may be the first message, which a summary keeps as the task. No note may get in before it.
+  if (past.pending.length === 0 && past.size.tokens === 0) readMessages(run);
   return undefined;
 }

@@ -1,7 +1,7 @@
 // Retention deletes closed executions, so a conversation has each that it leaves behind archived.
-import { archivedIs } from '../src/core/conversation/transitions';
-import { messageOf } from '../src/core/errors';
-import type { Run } from './run';
+import { archivedIs } from '../../src/core/conversation/transitions';
+import { messageOf } from '../../src/core/errors';
+import type { Run } from '../run';
 
 /** Whether an earlier execution may lack an archive, as after a cancel, a termination or an earlier release. */
 export const isArchiveDue = (run: Run): boolean => isKept(run) && run.state.conversation?.archived !== true;

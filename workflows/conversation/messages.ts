@@ -1,7 +1,8 @@
 // A run that takes messages answers them one at a time, and waits for the next with no worker.
-import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../src/core/conversation/messages';
-import { endingOf, resumptionIn, takenUpWith } from '../src/core/conversation/resumption';
-import { stopTold } from '../src/core/conversation/stop';
+import { receiptKey, sentIn, turnedAway, unknownKeyOf } from '../../src/core/conversation/messages';
+import { rewindDue } from '../../src/core/conversation/replace';
+import { endingOf, resumptionIn, takenUpWith } from '../../src/core/conversation/resumption';
+import { stopTold } from '../../src/core/conversation/stop';
 import {
   hasNews,
   messagesBegun,
@@ -9,16 +10,15 @@ import {
   messageTaken,
   passedOver,
   replyEnded,
-} from '../src/core/conversation/transitions';
-import type { Fact } from '../src/core/run/facts';
-import type { Milestone } from '../src/core/run/protocol';
-import { CANCELLED, RUNNING, type Ending } from '../src/core/run/report';
-import { resultsIn } from '../src/core/transcript/authors';
+} from '../../src/core/conversation/transitions';
+import type { Fact } from '../../src/core/run/facts';
+import type { Milestone } from '../../src/core/run/protocol';
+import { CANCELLED, RUNNING, type Ending } from '../../src/core/run/report';
+import { resultsIn } from '../../src/core/transcript/authors';
 import { refreshAgent } from './refresh';
-import { stopIfReplaced } from './rewind';
-import { rollOver, type Rollover } from './rollover';
-import type { Run } from './run';
-import { showStopping } from './stop';
+import { rollOver, type Rollover } from '../rollover';
+import type { Run } from '../run';
+import { showStopping, stopIfReplaced } from './stop';
 
 /** Takes the signal `send`. It gives what is wrong with one that is no message. */
 export function takeMessage(run: Run, input: unknown): Fact | undefined {
@@ -103,10 +103,10 @@ export function beginMessages(run: Run, count: number): Promise<Ending | undefin
   return refreshAgent(run);
 }
 
-/** Adds the messages that the run has come to, to the next request. */
+/** Adds the messages that the run has come to, to the next request. What they replace must have gone first. */
 export function readMessages(run: Run): void {
   const { conversation, paused, message } = run.state;
-  if (!conversation?.unread || paused) return;
+  if (!conversation?.unread || paused || rewindDue(run.state)) return;
   run.apply(messagesRead);
   run.note({ code: 'message-read', number: message?.number });
 }

@@ -1,16 +1,16 @@
 // A run takes its worker's agent at each new message and at a resume. In between, it follows only MCP servers' lists.
-import { instructionsChanged } from '../src/core/conversation/transitions';
-import { onceToolsOf } from '../src/core/deploys/once-tools';
-import { agentChanged, agentChecked } from '../src/core/deploys/transitions';
-import { hash } from '../src/core/ids';
-import { destinationOf } from '../src/core/model/routes';
-import { isFullyIndexed } from '../src/core/run/display';
-import type { Held, Prepared } from '../src/core/run/protocol';
-import type { Ending } from '../src/core/run/report';
-import { routeOf, scopeOf, type RunState } from '../src/core/run/state';
-import { indexChecked } from '../src/core/run/transitions';
-import { withFact } from '../src/core/run/upgrade';
-import type { Run } from './run';
+import { instructionsChanged } from '../../src/core/conversation/transitions';
+import { onceToolsOf } from '../../src/core/deploys/once-tools';
+import { agentChanged, agentChecked } from '../../src/core/deploys/transitions';
+import { hash } from '../../src/core/ids';
+import { destinationOf } from '../../src/core/model/routes';
+import { isFullyIndexed } from '../../src/core/run/display';
+import type { Held, Prepared } from '../../src/core/run/protocol';
+import type { Ending } from '../../src/core/run/report';
+import { routeOf, scopeOf, type RunState } from '../../src/core/run/state';
+import { indexChecked } from '../../src/core/run/transitions';
+import { withFact } from '../../src/core/run/upgrade';
+import type { Run } from '../run';
 
 /** Also has the agent's `forRun` called again. */
 export async function refreshAgent(run: Run): Promise<Ending | undefined> {

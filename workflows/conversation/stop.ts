@@ -1,6 +1,6 @@
 // Stop, and the bills of the calls that it leaves running.
-import type { Amount } from '../src/core/budget/ledger';
-import type { Stop } from '../src/core/conversation/messages';
+import type { Amount } from '../../src/core/budget/ledger';
+import type { Stop } from '../../src/core/conversation/messages';
 import {
   BILL_WITHIN_MS,
   billAwaited,
@@ -9,11 +9,11 @@ import {
   stopAsked,
   stopIn,
   type Bill,
-} from '../src/core/conversation/stop';
-import type { Memo } from '../src/core/run/display';
-import { overbilled } from '../src/core/run/limits';
-import { routeOf } from '../src/core/run/state';
-import type { Run } from './run';
+} from '../../src/core/conversation/stop';
+import type { Memo } from '../../src/core/run/display';
+import { overbilled } from '../../src/core/run/limits';
+import { routeOf } from '../../src/core/run/state';
+import type { Run } from '../run';
 
 /** For a bill to get from its worker to the workflow. */
 const SLACK_MS = 5000;
@@ -26,6 +26,12 @@ export function takeStop(run: Run, input: unknown): void {
   if (earlier || !run.state.stop) return;
   run.family.stop(stop);
   showStopping(run, true);
+}
+
+/** Nobody wants the reply to a message that has been replaced. */
+export function stopIfReplaced(run: Run): void {
+  const { conversation, stop } = run.state;
+  if (conversation?.answering.at(-1)?.replaced && !conversation.between && !stop) takeStop(run, {});
 }
 
 /** The activities in flight read this. A cancel would reach them only with a heartbeat, and could not say why. */

@@ -12,7 +12,7 @@ import type { LiveText, ModelAttempt, ModelReply } from '../../src/core/run/prot
 import { cut, sizeOf } from '../../src/core/text';
 import { cacheMs } from '../../src/core/transcript/cache-marks';
 import { extend, freshSize, type Context, type Prompt } from '../../src/core/transcript/context';
-import { callsOf, type Block, type Reply } from '../../src/core/transcript/messages';
+import { callsOf, isSpacer, type Block, type Reply } from '../../src/core/transcript/messages';
 import type { Files } from '../files';
 import type { Host } from '../host';
 import type { Completion, Provider, ProviderRequest } from '../providers/provider';
@@ -98,8 +98,10 @@ export function replyOf(completion: Completion, format?: number): Reply {
   const tooDeep = deep.flatMap((block) => (block.type === 'tool_use' ? block.id : []));
   // A workflow of format 2 would run such a call with no arguments.
   if (deep.length > (format ? tooDeep.length : 0)) return OVERSIZED;
-  const content = withSpacesKept(completion.content).flatMap((block): Block | [] => {
+  const content = withSpacesKept(completion.content).flatMap((block, at, all): Block | [] => {
     if (block.type === 'text') {
+      // An empty one is refused even there.
+      if (isSpacer(block, at, all)) return { type: 'text', text: block.text || ' ' };
       if (block.text.trim() === '') return [];
       return {
         type: 'text',
@@ -122,10 +124,10 @@ const OVERSIZED: Reply = { stopReason: 'oversized', content: [] };
 
 /** Citations split a text into blocks. One that is only a space cannot be sent back, so it joins the one before. */
 function withSpacesKept(content: Block[]): Block[] {
-  return content.reduce<Block[]>((kept, block) => {
+  return content.reduce<Block[]>((kept, block, at) => {
     const last = kept.at(-1);
     const joins = block.type === 'text' && block.text.trim() === '' && last?.type === 'text';
-    if (joins) kept[kept.length - 1] = { ...last, text: last.text + block.text };
+    if (joins && !isSpacer(block, at, content)) kept[kept.length - 1] = { ...last, text: last.text + block.text };
     else kept.push(block);
     return kept;
   }, []);

@@ -121,6 +121,7 @@ function compileAgent(
       fallback:
         fallback && cached(routeTo(fallback.model, fallback.prices, `${subject}, fallbackModel`, client)),
       effort: given.effort,
+      showsThinking: true,
       limits: { ...DEFAULT_LIMITS, ...given.limits },
       soft: given.softLimit,
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),

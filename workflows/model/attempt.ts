@@ -46,6 +46,7 @@ export function attempter(
     route: routeOf(run.state),
     effort: onFallback ? undefined : rules.effort,
     reasoning: run.state.conversation?.reasoning,
+    showsThinking: rules.showsThinking,
     aside: side,
   };
   const reserve = reserver(run, { ...request, context });

@@ -1,5 +1,6 @@
 // The errors of Anthropic's API and its clouds. `loopfuse/guards` uses this too, so it has no I/O.
 import { causesOf, messageOf, type ErrorLike } from '../../../src/core/errors';
+import { isRecord } from '../../../src/core/json';
 import { connectFailure, type ModelFault } from '../../../src/core/model/faults';
 import { classify, statusOf } from '../../../src/core/tools/error-classes';
 
@@ -16,8 +17,12 @@ const STATUS_OF_EXCEPTION = new Map<unknown, number>([
   ['validationException', 400],
 ]);
 
+/** From llama.cpp, and from gateways that pass on OpenAI's code. */
+const TOO_LONG_CODES = new Set<unknown>(['exceed_context_size_error', 'context_length_exceeded']);
+
+/** Anthropic, its clouds, vLLM and LiteLLM give this refusal no code of its own. */
 const TOO_LONG =
-  /(prompt|input) is too long|too many input tokens|exceed context limit|maximum of \d+ PDF pages|too many images|too much media|many-image/i;
+  /(prompt|input) is too long|too many input tokens|exceed context limit|maximum context length|ContextWindowExceeded|exceeds the (available )?context (size|window)|maximum of \d+ PDF pages|too many images|too much media|many-image/i;
 
 /** Classes a failed model call, and decides whether it can have been billed. */
 export function modelFault(error: unknown, now: number, { ownErrors = false } = {}): ModelFault {
@@ -44,15 +49,28 @@ export function modelFault(error: unknown, now: number, { ownErrors = false } = 
   // The SDK throws a bare error for a stream that ends early or holds bad JSON.
   const errorClass =
     fault.errorClass === 'unknown' && typeof outer.status !== 'number' ? 'transient' : fault.errorClass;
+  const tooLong =
+    outer.status === 413 ||
+    codesOf(outer).some((code) => TOO_LONG_CODES.has(code)) ||
+    (status === 400 && TOO_LONG.test(message));
+  // Whoever refuses a prompt for its size has made no reply to it. Inside a stream, a reply may have begun.
+  const refusedForSize = tooLong && typeof outer.status === 'number' && outer.status < 500;
   return {
     ...fault,
     message,
     errorClass,
     outage: (errorClass === 'transient' && status !== NOT_IMPLEMENTED) || errorClass === 'rate_limit',
-    unbilled: neverLeft || rejectedByApi(outer) || (ownErrors && rejectedByCloud(outer)),
+    unbilled: neverLeft || refusedForSize || rejectedByApi(outer) || (ownErrors && rejectedByCloud(outer)),
     overloaded: status === 529 || (status === 503 && (ownErrors || STATUS_OF_EXCEPTION.has(outer.type))),
-    tooLong: outer.status === 413 || (status === 400 && TOO_LONG.test(message)),
+    tooLong,
   };
+}
+
+/** A gateway may name its error at the top of the body, under `error`, or under that one's `metadata`. */
+function codesOf({ error: body }: ErrorLike & { error?: unknown }): unknown[] {
+  const within = (part: unknown): unknown[] =>
+    isRecord(part) ? [part.type, part.code, part.error_type, ...within(part.error ?? part.metadata)] : [];
+  return within(body);
 }
 
 /** The clouds' own errors have no Anthropic type. These come before the model is reached; a page of HTML is a proxy's. */

@@ -4,7 +4,7 @@ import type { RunLimits } from '../run/rules';
 import { bookOf, routeOf, type RunState } from '../run/state';
 import { sizeOf } from '../text';
 import { runnerNote } from '../transcript/authors';
-import { blocksOf, withoutFacts, type Message } from '../transcript/messages';
+import { blocksOf, boundsOf, withoutFacts, type Message } from '../transcript/messages';
 import { withAttachmentsRefused } from '../transcript/results-message';
 import { attachmentsIn, loadOf, tooManyImages, withoutAttachments, type Attachment } from './attachments';
 
@@ -22,10 +22,11 @@ export function isCrowded(state: RunState): boolean {
   const { size, pending } = state;
   const load = loadOf(attachmentsIn(pending), size.attached);
   if (load.images + load.pdfs === 0) return false;
-  const images = load.images + size.images.count;
+  const { requestBytes = Infinity, pdfsAreImages } = boundsOf(routeOf(state));
+  const images = load.images + size.images.count + (pdfsAreImages ? load.pdfs : 0);
   const largeImages = load.largeImages + Number(size.images.anyLarge);
   const bytes = (load.bytes * 4) / 3 + size.bytes + sizeOf(withoutFacts(pending));
-  const most = Math.min(rulesOf(state).requestBytes, routeOf(state).bounds?.requestBytes ?? Infinity);
+  const most = Math.min(rulesOf(state).requestBytes, requestBytes);
   return bytes > most || tooManyImages({ images, largeImages });
 }
 

@@ -7,7 +7,7 @@ import { asSent, type Context, type Prompt } from '../transcript/context';
 import {
   blocksOf,
   flatten,
-  isThinking,
+  isOfThinking,
   userMessage,
   withoutFacts,
   type Block,
@@ -45,7 +45,7 @@ export function requestFor(
     tools,
     messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
-    ...(request.reasoning &&
+    ...((request.showsThinking ?? request.reasoning) &&
       THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
@@ -73,6 +73,6 @@ export function withoutInterruptedCalls(messages: Message[]): Message[] {
     const blocks = blocksOf(message.content);
     if (at > lastText || !blocks.some((block) => isOpenCall(block, answered))) return message;
     const content = blocks.filter((block) => !isOpenCall(block, answered));
-    return content.every(isThinking) ? [] : { ...message, content };
+    return content.every(isOfThinking) ? [] : { ...message, content };
   });
 }

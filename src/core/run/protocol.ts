@@ -117,6 +117,7 @@ export interface ModelRequest {
   effort?: Rules['effort'];
   /** A page shows the thinking. */
   reasoning?: true;
+  showsThinking?: true;
   aside?: SideRequest;
 }
 

@@ -15,7 +15,7 @@ export interface RunLimits {
   outputTokens: number;
 }
 
-export const DEFAULT_LIMITS: RunLimits = { nano: 1e9, turns: 50, timeMs: 3_600_000, outputTokens: 32_000 };
+export const DEFAULT_LIMITS: RunLimits = { nano: 1e9, turns: 50, timeMs: 3_600_000, outputTokens: 64_000 };
 
 export const DEFAULT_OUTAGE_MS = 3_600_000;
 
@@ -74,6 +74,8 @@ export interface Rules {
   route: ModelRoute;
   fallback?: ModelRoute;
   effort?: Effort;
+  /** A model that thinks unasked is asked for a summary of it, without which its thinking and its notes are blank. */
+  showsThinking?: true;
   limits: RunLimits;
   retries: Retries;
   timeouts: {

@@ -2,7 +2,7 @@
 // runs share, where the last request ended, and at its own end. The provider chooses among the messages. The marks are
 // put in here, since `export` shows a request as it was sent.
 import type { Prompt } from './context';
-import { blocksOf, isThinking, type Message } from './messages';
+import { blocksOf, isOfThinking, type Message } from './messages';
 import { isDeferred } from './tool-references';
 import type { CacheMark } from './types';
 
@@ -37,7 +37,7 @@ export const withMarks = (
 
 function marked({ role, content }: Message, cache_control: object): Message {
   const blocks = blocksOf(content);
-  const last = blocks.findLastIndex((block) => !isThinking(block));
+  const last = blocks.findLastIndex((...each) => !isOfThinking(...each));
   return {
     role,
     content: blocks.map((block, at) => (at === last ? { ...block, cache_control } : block)),

@@ -20,11 +20,22 @@ export function blocksOf(content: Message['content'] | ResultBlock['content']): 
 
 export function textOf(content: Parameters<typeof blocksOf>[0]): string {
   return blocksOf(content)
-    .map((block) => (block.type === 'text' ? block.text : ''))
+    .map((block, at, all) => (block.type === 'text' && !isSpacer(block, at, all) ? block.text : ''))
     .join('');
 }
 
 export const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
+
+/** Blank text between thinking blocks. It says nothing, but the API refuses the thinking if it comes back without. */
+export const isSpacer = (block: Block, at: number, all: Block[]): boolean =>
+  block.type === 'text' &&
+  block.text.trim() === '' &&
+  all.slice(0, at).some(isThinking) &&
+  all.slice(at).some(isThinking);
+
+/** A spacer stays and goes with the thinking around it. */
+export const isOfThinking = (block: Block, at: number, all: Block[]): boolean =>
+  isThinking(block) || isSpacer(block, at, all);
 
 export function callsOf(content: Message['content']): ToolCall[] {
   return blocksOf(content).flatMap((block) =>
@@ -40,6 +51,8 @@ export interface Bounds {
   imageTokens: number;
   /** Text and base64 together, if it takes less than the rulebook allows. */
   requestBytes?: number;
+  /** Each PDF counts towards the most images that a request may hold. */
+  pdfsAreImages?: true;
 }
 
 /** The bounds of every run that was frozen without any, so they can never change. */

@@ -1,7 +1,7 @@
 // A context that goes on under another prompt or with another model, and so begins a new prefix.
 import stringify from 'safe-stable-stringify';
 import { freshSize, type Context, type ContextSize, type Prompt } from './context';
-import { blocksOf, isThinking, type Bounds, type Message } from './messages';
+import { blocksOf, isOfThinking, isThinking, type Bounds, type Message } from './messages';
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
 export function underPrompt(
@@ -20,7 +20,7 @@ export const isSamePrompt = (one: Prompt, other: Prompt): boolean => stringify(o
 
 function withoutThinking(message: Message): Message | [] {
   if (typeof message.content === 'string') return message;
-  const content = blocksOf(message.content).filter((block) => !isThinking(block));
+  const content = blocksOf(message.content).filter((...each) => !isOfThinking(...each));
   return content.length > 0 ? { ...message, content } : [];
 }
 

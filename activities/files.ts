@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Capabilities } from '../src/agent/provider';
 import { splitContent } from '../src/client/attachments';
 import { fitContent } from '../src/client/given-files';
+import { shrinkImage } from '../src/client/images';
 import { UsageError } from '../src/core/errors';
 import {
   attachmentsIn,
@@ -10,6 +11,8 @@ import {
   MB,
   megabytes,
   referenceOf,
+  withAttachments,
+  type Attachment,
   type Reference,
 } from '../src/core/files/attachments';
 import type { ModelFault } from '../src/core/model/faults';
@@ -18,6 +21,7 @@ import type { OutputOf } from '../src/core/run/protocol';
 import { attachmentsOf, undelivered, type ToolResult } from '../src/core/tools/results';
 import type { Content } from '../src/core/transcript/content';
 import { userMessage, type Message } from '../src/core/transcript/messages';
+import { CHUNK_BYTES, readChunks, writeChunks } from '../src/history/files/chunks';
 import { readFile, releaseFiles, withData, writeFiles, type File } from '../src/history/files/files';
 import { currentRun, runKey, type Host } from './host';
 
@@ -37,31 +41,34 @@ export class Files {
     host: Host,
     messages: Message[],
     unsent: Message[],
-    { cloud, imageBytes = Infinity }: Capabilities,
+    { imageBytes = Infinity }: Capabilities,
   ): Promise<Message[] | ModelFault> {
     const refusal = ({ sha256 }: Reference, message: string): ModelFault => {
       const isNew = attachmentsIn(unsent).some((one) => referenceOf(one)?.sha256 === sha256);
       return { errorClass: 'validation', message, unbilled: true, attachment: isNew ? 'new' : 'old' };
     };
     const found = new Map<string, string>();
+    const shrunk = new Set<string>();
     for (const reference of attachmentsIn(messages).flatMap((one) => referenceOf(one) ?? [])) {
       const { sha256, mediaType, bytes } = reference;
       const named = `An attachment (${mediaType}, ${megabytes(bytes)})`;
-      const isImage = mediaType !== 'application/pdf';
-      if (isImage && bytes > imageBytes) {
-        const most = megabytes(imageBytes);
-        return refusal(
-          reference,
-          `${named} is over the ${most} that ${cloud ?? 'the provider'} takes: make it smaller.`,
-        );
-      }
-      const key = `${runKey(host)} ${sha256}`;
-      const data = this.cache.get(key) ?? (await readFile(host.store, currentRun(host), reference));
+      const isTooLarge = mediaType !== 'application/pdf' && bytes > imageBytes;
+      const key = `${runKey(host)} ${sha256} ${isTooLarge}`;
+      const data =
+        this.cache.get(key) ??
+        (await (isTooLarge ? smallerCopy(host, reference) : readFile(host.store, currentRun(host), reference)));
       if (data === undefined) return refusal(reference, `${named} is no longer in Temporal: send it again.`);
       this.cache.set(key, data);
       found.set(sha256, data);
+      if (isTooLarge) shrunk.add(sha256);
     }
-    return withData(messages, found);
+    const asSent = (attachment: Attachment) => {
+      const source = referenceOf(attachment);
+      return source && shrunk.has(source.sha256)
+        ? { ...attachment, source: { ...source, mediaType: 'image/jpeg' } }
+        : attachment;
+    };
+    return withData(withAttachments(messages, asSent), found);
   }
 
   /** Now and then, and in the background. A sweep that fails leaves its work to the next. */
@@ -70,6 +77,20 @@ export class Files {
     this.sweptAt.set(site, clock.now());
     releaseFiles(store).catch(() => undefined);
   }
+}
+
+/**
+ * As base64. Another worker might encode it otherwise, which would change a prefix that thinking has signed. So it is
+ * stored, in one chunk, and the first that was stored stands.
+ */
+async function smallerCopy(host: Host, reference: Reference): Promise<string | undefined> {
+  const [{ store }, run, name] = [host, currentRun(host), `${reference.sha256}-smaller`];
+  const stored = async () => (await readChunks(store, run, name, 1)).toString('base64') || undefined;
+  const earlier = await stored();
+  if (earlier) return earlier;
+  const whole = await readFile(store, run, reference);
+  if (whole) await writeChunks(store, run, name, await shrinkImage(Buffer.from(whole, 'base64'), CHUNK_BYTES));
+  return stored();
 }
 
 /** For a task or a message that did not come through the client. */

@@ -1,6 +1,7 @@
 // The one place that tells the services behind a model apart. All other code asks what a service can do.
 import { cloudId } from '../core/budget/prices';
 import { MB } from '../core/files/attachments';
+import type { Bounds } from '../core/transcript/messages';
 
 type Cloud = 'bedrock' | 'vertex' | 'foundry';
 
@@ -11,8 +12,10 @@ export interface Capabilities {
   regional?: boolean;
   /** How long a stream may be silent by default. Without pings, a model that thinks looks like a dead connection. */
   idleMs: number;
-  /** The largest image, where that is less than loopfuse stores. */
+  /** An image above this is sent as a smaller copy. */
   imageBytes?: number;
+  /** Where a request may hold less than on Anthropic's own API. */
+  bounds?: Partial<Bounds>;
   batches?: boolean;
   /** It puts a cache mark at the end of a request itself, if asked. */
   automaticCache?: boolean;
@@ -24,10 +27,13 @@ export interface Capabilities {
 
 const ANTHROPIC: Capabilities = { idleMs: 90_000, batches: true, automaticCache: true };
 
+/** The limit of 5 MB for an image is on its base64. */
+const RESOLD: Capabilities = { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors: true };
+
 const CLOUDS: Record<Cloud, Capabilities> = {
-  // The limit of 5 MB for an image is on its base64.
-  bedrock: { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors: true },
-  vertex: { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors: true },
+  // It takes 20 MB a request.
+  bedrock: { ...RESOLD, bounds: { pdfsAreImages: true, requestBytes: 18 * MB } },
+  vertex: { ...RESOLD, bounds: { pdfsAreImages: true } },
   foundry: { idleMs: 90_000, ownErrors: true },
 };
 
@@ -37,6 +43,8 @@ export function capabilitiesOf(client: object = {}, model = ''): Capabilities {
   const { region, apiKey, authToken } = client as Record<string, unknown>;
   const on = (cloud: Cloud, regional?: boolean) => ({ ...CLOUDS[cloud], cloud, regional });
   if ('projectId' in client && 'region' in client) return on('vertex', region !== 'global');
+  // Claude Platform on AWS is Anthropic's own API, behind AWS's sign-in.
+  if ('awsRegion' in client && 'workspaceId' in client) return { ...ANTHROPIC, ownErrors: true };
   if ('awsRegion' in client || model.startsWith('arn:aws')) return on('bedrock', id?.regional ?? true);
   if ('resource' in client) return on('foundry');
   // Through a gateway there is only the id to go by, and a region that is not known may be a dear one.

@@ -33,6 +33,20 @@ export async function fitImage(data: Uint8Array): Promise<Uint8Array | string> {
   }
 }
 
+/** A JPEG of at most `bytes`. It gives up quality before size, so that a screenshot keeps its coordinates. */
+export async function shrinkImage(data: Uint8Array, bytes: number): Promise<Uint8Array> {
+  const image = sharp()(data, { failOn: 'error', autoOrient: true }).flatten({ background: 'white' });
+  for (let [quality, side] = [85, LONGEST_READ]; ; ) {
+    const jpeg = await image
+      .resize(side, side, { fit: 'inside', withoutEnlargement: true })
+      .jpeg({ quality })
+      .toBuffer();
+    if (jpeg.length <= bytes) return jpeg;
+    if (quality > 45) quality -= 20;
+    else side = Math.floor(side * 0.75);
+  }
+}
+
 function problemWith({ format, width, height, pages = 1 }: Metadata): string | undefined {
   if (width * height > MOST_PIXELS)
     return `an image may have ${MOST_PIXELS / 1e6} million pixels, and this is ${width} × ${height}`;

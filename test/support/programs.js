@@ -7,5 +7,6 @@ module.exports = {
   chromium: process.env.CHROMIUM || find('chromium', 'chromium-browser', 'google-chrome'),
   openssl: find('openssl'),
   sqlite3: find('sqlite3'),
+  llamaServer: find('llama-server'),
   script: process.platform === 'linux' ? find('script') : undefined,
 };

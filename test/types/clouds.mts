@@ -1,10 +1,11 @@
 // Each cloud's client fits, from an ES module.
+import type { AnthropicAws } from '@anthropic-ai/aws-sdk';
 import type { AnthropicBedrock, AnthropicBedrockMantle } from '@anthropic-ai/bedrock-sdk';
 import type { AnthropicFoundry } from '@anthropic-ai/foundry-sdk';
 import type { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { createWorker } from 'loopfuse/worker';
 
-declare const clients: [AnthropicBedrock, AnthropicBedrockMantle, AnthropicVertex, AnthropicFoundry];
+declare const clients: [AnthropicAws, AnthropicBedrock, AnthropicBedrockMantle, AnthropicVertex, AnthropicFoundry];
 const agents = {
   name: 'a',
   model: 'claude-opus-5',

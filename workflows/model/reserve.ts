@@ -11,6 +11,7 @@ import { attachmentsIn, loadOf, type Attachment } from '../../src/core/files/att
 import { runOf } from '../../src/core/ids';
 import { isRecord } from '../../src/core/json';
 import type { ModelFault } from '../../src/core/model/faults';
+import { withinModel } from '../../src/core/model/moves';
 import { stakeOf } from '../../src/core/model/outage';
 import { jobRoom, outOfRoom, ownRoom, roomInJob, roomOf } from '../../src/core/run/limits';
 import { fellShort } from '../../src/core/run/money';
@@ -34,7 +35,7 @@ export function reserver(
   run: Run,
   request: ModelRequest,
 ): (atLeast: number) => Promise<Reservation | Shortfall | { fault: ModelFault }> {
-  const { maxTokens } = run.state;
+  const maxTokens = withinModel(run.state);
   const { usefulOutputTokens, wrapUp } = run.book.budget;
   const size = new PromptSize(run, request);
 

@@ -78,21 +78,35 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
 }
 
 function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {
-  const { limits } = state.rules;
-  const maxTokens = Math.min(state.maxTokens * 2, limits.outputTokens);
+  const { limits, format } = state.rules;
+  // Each try is paid for, so a reply that is cut off twice gets a longer stride. See `afterStride`.
+  const stride = format && state.strikes > 0 ? 4 : 2;
+  const most = withinModel(state, limits.outputTokens);
+  const maxTokens = Math.min(state.maxTokens * stride, most);
   const why = { code: 'cut-off-reply', tokens: reservation.maxTokens } as const;
   if (reservation.isCautious) return { kind: 'ask-again', why };
   if (reservation.loweredBy) {
     const promptTokens = reservation.tokens - reservation.maxTokens;
-    const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: state.maxTokens });
+    const needed = worstAmount({ price: routeOf(state).price, promptTokens, maxTokens: withinModel(state) });
     return { kind: 'short', shortfall: { limit: reservation.loweredBy, needed, byLoan: reservation.byLoan } };
   }
-  if (lastTry && maxTokens === state.maxTokens) {
+  if (lastTry && state.maxTokens >= most) {
     const fact = { code: 'cut-off-replies', times: state.strikes + 1, tokens: maxTokens } as const;
     return { kind: 'end', ending: stopped('truncated', fact) };
   }
   const note = runnerNote(bookOf(state).says.cutOff(reservation.maxTokens));
   return { kind: 'ask-again', why, note, maxTokens };
+}
+
+/** The model that now serves the run refuses a `max_tokens` above its own cap. */
+export const withinModel = (state: RunState, maxTokens = state.maxTokens): number =>
+  Math.min(maxTokens, routeOf(state).outputTokens ?? Infinity);
+
+/** Gives back the half of a long stride that the reply did not need, since a lost call is charged for all of it. */
+export function afterStride(state: RunState, outputTokens = Infinity): number {
+  const half = Math.ceil(state.maxTokens / 2);
+  const overshot = state.rules.format && state.strikes > 1 && outputTokens <= half;
+  return overshot && half > 2 * bookOf(state).budget.firstMaxTokens ? half : state.maxTokens;
 }
 
 // Every call is reserved for as if the cache would miss, so a long prompt can stop a run that has a third of its

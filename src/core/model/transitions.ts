@@ -9,7 +9,7 @@ import { runnerNote } from '../transcript/authors';
 import { grown, textBytesOf, type ContextRef, type ContextSize } from '../transcript/context';
 import { boundsOf, saidIn, withoutFacts, type Message, type Reply } from '../transcript/messages';
 import type { ModelFault } from './faults';
-import { isKept, type Move } from './moves';
+import { afterStride, isKept, type Move } from './moves';
 
 /** Counts the turn and, if the reply is usable, makes it part of the context. */
 export function replied(state: RunState, reply: ModelReply, reservation: Reservation, move: Move): RunState {
@@ -36,6 +36,7 @@ export function replied(state: RunState, reply: ModelReply, reservation: Reserva
   return {
     ...counted,
     strikes: 0,
+    maxTokens: afterStride(state, reply.charge?.output),
     size,
     context: reply.context,
     pending: [],

@@ -24,7 +24,7 @@ export interface Limits {
   tokens?: number;
   /** Working time. Default one hour. */
   time?: Duration;
-  /** The most for one reply. Default 32,000. */
+  /** The most for one reply. Default 64,000, or 32,000 for a model whose own cap is not known. */
   outputTokens?: number;
 }
 

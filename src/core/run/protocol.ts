@@ -117,7 +117,7 @@ export interface ModelRequest {
   effort?: Rules['effort'];
   /** A page shows the thinking. */
   reasoning?: true;
-  showsThinking?: true;
+  showsThinking?: Rules['showsThinking'];
   aside?: SideRequest;
 }
 

@@ -209,17 +209,3 @@ describe('in a result', () => {
     expect(resultsIn(requests[1])[1]).toMatch(/^ok.*left out: it is not a PNG, JPEG, GIF or WebP image\./s);
   });
 });
-
-test("an image over a cloud's limit fails clearly, with nothing sent", () =>
-  withClient(
-    (anthropic) => (anthropic.awsRegion = 'us-east-1'),
-    { script: ['Seen.'] },
-    async ({ client, agent, model }) => {
-      const { message, spend } = await client.run(agent, [image(PHOTO)]);
-      expect([message, spend.usd, model.requests]).toEqual([
-        expect.stringMatching(/3.75 MB that bedrock/),
-        0,
-        [],
-      ]);
-    },
-  ));

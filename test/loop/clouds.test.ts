@@ -1,8 +1,13 @@
+import { AnthropicAws } from '@anthropic-ai/aws-sdk';
+import { APIError } from '@anthropic-ai/sdk';
+import { anthropicProvider } from '../../activities/providers/anthropic';
 import { modelFault } from '../../activities/providers/anthropic/faults';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { ScriptedModel } from '../../src/testing';
+import { inOrder, PHOTO, sent, withClient } from '../support/attaching';
 import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
-import { call, endless, expectValid, run, tool } from '../support/in-process';
+import { digest, document, image, MB, pdf, png } from '../support/files';
+import { asksForSummary, call, endless, expectValid, run, tool } from '../support/in-process';
 
 async function runOn(cloud, { script, refusals, signs = true, ...options }) {
   const model = await ScriptedModel.start({ script, prices: REGIONAL_PRICES });
@@ -129,4 +134,46 @@ test.each([
   expect([poor.report.reason, poor.model.billedUsd]).toEqual(['budget', 0]);
   expect(rich.report.spend.usd).toBeCloseTo(rich.model.billedUsd, 8);
   expect(rich.model.billedUsd).toBeGreaterThan(0.05);
+});
+
+test('Claude Platform on AWS has the listed prices, and batches', () => {
+  const client = new AnthropicAws({ baseURL: 'http://127.0.0.1', awsRegion: 'us-east-1', workspaceId: 'w', apiKey: 'dummy' });
+  expect(rulesOf('claude-opus-5', client)).toEqual(rulesOf('claude-opus-5'));
+  expect(anthropicProvider(client).batches).toBeDefined();
+});
+
+test.each([
+  [400, { error: { type: 'exceed_context_size_error', message: 'No.' } }, true],
+  [400, { error: { code: 'context_length_exceeded', message: 'No.' } }, true],
+  [400, { error: { code: 400, message: 'No.', metadata: { error_type: 'context_length_exceeded' } } }, true],
+  [400, { error: { type: 'BadRequestError', message: "This model's maximum context length is 8192." } }, true],
+  [400, { error: { type: 'BadRequestError', message: 'No.' } }, false],
+])("a gateway's %d %j is a free refusal of a long prompt: %s", (status, body, is) => {
+  const error = APIError.generate(status, body, undefined, new Headers());
+  expect(modelFault(error, 0)).toMatchObject({ tooLong: is, unbilled: is });
+});
+
+describe("within Bedrock's limits", () => {
+  const onBedrock = (options, work) => withClient((client) => (client.awsRegion = 'us-east-1'), options, work);
+
+  test('a large image is sent as a smaller copy, which is stored', () =>
+    onBedrock({ script: [call('look'), 'Seen.'], tools: { look: tool() } }, async ({ client, agent, model, world }) => {
+      expect(await client.run(agent, [image(PHOTO)])).toMatchObject({ text: 'Seen.', message: 1 });
+      const { data, media_type } = model.requests[0].body.messages[0].content[0].source;
+      expect([media_type, data.length < 5 * MB]).toEqual(['image/jpeg', true]);
+      expect(sent(model.requests[1])).toEqual([digest(Buffer.from(data, 'base64'))]);
+      // The image has four chunks.
+      expect(world.chunks.size).toBe(5);
+    }));
+
+  const large = (seed) => image(png({ width: 2001, height: 8, seed }));
+  const heavy = (seed) => image(png({ seed, bytes: 3_800_000 }));
+  test.each([
+    ['20 MB', () => [[heavy(1), heavy(2)], [heavy(3), heavy(4)]]],
+    ['20 images and PDFs', () => [Array.from({ length: 20 }, (_, n) => large(n)), [document(pdf(1))]]],
+  ])('a conversation is summarised before a request passes %s', (_, messages) =>
+    onBedrock({ script: inOrder(['Seen.']), limits: { usd: 20 } }, async ({ client, agent, model }) => {
+      for (const message of messages()) console.log((await client.send(agent, 'chat', message)).message, model.requests.map(r=>[r.body.max_tokens,r.rejected,r.body.messages.length]));
+      expect(model.requests.filter(({ body }) => body.max_tokens).map(({ body }) => asksForSummary(body))).toEqual([false, true, false]);
+    }));
 });

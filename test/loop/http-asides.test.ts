@@ -42,8 +42,6 @@ test.each([true, false])('sources, and thinking if %s, come once, live and after
     const [, stored] = await validateUIMessages({ messages: await rig.stored() });
     const expected = all.filter((part) => reasoning || !part.startsWith('reasoning'));
     expect([shown(chat.lastMessage), shown(stored)]).toEqual([expected, expected]);
-    const asked = reasoning ? 'summarized' : undefined;
-    expect(rig.model.requests.map(({ body }) => body.thinking?.display)).toEqual([asked, asked]);
   }),
 );
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { underPrompt } from '../../src/core/transcript/prefix';
 import { call, run, tool } from '../support/in-process';
 
 const lastMessage = ({ body }) => body.messages.at(-1).content;
@@ -36,7 +37,7 @@ test('a cut-off call never runs, even when it passes the schema, and the run sto
     limits: { usd: 5 },
   });
   expect(write.runs).toEqual([]);
-  expect(requests.map(({ body }) => body.max_tokens)).toEqual([8000, 16_000, 32_000]);
+  expect(requests.map(({ body }) => body.max_tokens)).toEqual([8000, 16_000, 64_000]);
   expect(lastMessage(requests[1])).toContain('cut off at 8000 tokens');
   expect(report).toMatchObject({ status: 'stopped', reason: 'truncated', spend: { usd: model.billedUsd } });
 });
@@ -49,6 +50,55 @@ test('a cut-off answer is asked for again with more room', async () => {
     ],
   });
   expect(report).toMatchObject({ status: 'answered', text: 'Whole' });
+});
+
+test.each([
+  [50_000, 64_000],
+  [20_000, 32_000],
+])('a reply of %d tokens fits the default budget, and the next is given %d', async (outputTokens, next) => {
+  const long = call('write', {}, { outputTokens });
+  const { report, requests } = await run({
+    script: [long, long, long, 'Done.'],
+    tools: { write: tool() },
+    prices: { input: 1, output: 5 },
+  });
+  expect(report.status).toBe('answered');
+  expect(requests.map(({ body }) => body.max_tokens)).toEqual([8000, 16_000, 64_000, next]);
+});
+
+test.each([
+  ['claude-sonnet-5-6', { type: 'adaptive', display: 'summarized' }],
+  ['claude-haiku-4-5', undefined],
+])('%s is asked for its thinking only if it thinks anyway', async (model, thinking) => {
+  const { requests } = await run({ script: ['Done.'], model });
+  expect(requests[0].body.thinking).toEqual(thinking);
+});
+
+describe('blank text between thinking blocks', () => {
+  const hidden = { type: 'redacted_thinking', data: 'x' };
+  const text = (words) => ({ type: 'text', text: words });
+
+  test.each([
+    [[text('\n\n')], [text('\n\n')]],
+    [[text('')], [text(' ')]],
+    [[text('So.'), text(' ')], [text('So.'), text(' ')]],
+  ])('%j goes back in its place', async (between, sent) => {
+    const content = [hidden, ...between, hidden, text(' ')];
+    const { requests } = await run({ script: [call('look', {}, { content }), 'Done.'], tools: { look: tool() } });
+    expect(requests[1].body.messages[1].content.slice(0, -1)).toEqual([hidden, ...sent, hidden]);
+  });
+
+  test('is no answer, and no part of one', async () => {
+    const content = [hidden, text('\n'), hidden];
+    const { report } = await run({ script: [{ content }, { content, text: 'Done.' }] });
+    expect(report).toMatchObject({ text: 'Done.', turns: 2 });
+  });
+
+  test('is dropped with the thinking, under a new prompt', () => {
+    const messages = [{ role: 'assistant', content: [hidden, text(' '), hidden, text('Done.')] }];
+    const moved = underPrompt({ prompt: { system: 'Old.' }, messages }, { system: 'New.' });
+    expect(moved.messages[0].content).toEqual([text('Done.')]);
+  });
 });
 
 test.each(['pause_turn', 'compaction'])('%s goes on from the reply as it was', async (stopReason) => {

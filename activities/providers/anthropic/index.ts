@@ -18,7 +18,7 @@ export function anthropicProvider(client: ModelClient): Provider {
   return {
     send: (request, options) => send(client, request, options),
     fault: (error, now, sentTo) => modelFault(error, now, sentTo ? capabilitiesOf(client, sentTo) : {}),
-    bounds: DEFAULT_BOUNDS,
+    bounds: { ...DEFAULT_BOUNDS, ...capabilitiesOf(client).bounds },
     capabilities: (model) => capabilitiesOf(client, model),
     secrets: [client.apiKey, client.authToken],
     origin: origin === ANTHROPIC ? undefined : origin,

@@ -37,6 +37,12 @@ export const isSpacer = (block: Block, at: number, all: Block[]): boolean =>
 export const isOfThinking = (block: Block, at: number, all: Block[]): boolean =>
   isThinking(block) || isSpacer(block, at, all);
 
+/** Begins the signature of what a model of the AI SDK leaves in thinking blocks. */
+export const SEAL_PREFIX = 'ai-sdk:';
+
+export const signatureOf = (block?: Block): string =>
+  block?.type === 'thinking' ? block.signature : block?.type === 'redacted_thinking' ? block.data : '';
+
 export function callsOf(content: Message['content']): ToolCall[] {
   return blocksOf(content).flatMap((block) =>
     block.type === 'tool_use' ? { id: block.id, name: block.name, input: block.input } : [],

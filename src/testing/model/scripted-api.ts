@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Clock } from '../../clock';
-import { completePrice, listedPrice, type Price, type Prices } from '../../core/budget/prices';
+import { listedPrice } from '../../core/budget/catalogue';
+import { completePrice, type Price, type Prices } from '../../core/budget/prices';
 import { messageOf } from '../../core/errors';
 import type { Block } from '../../core/transcript/messages';
 import { BATCHES_PATH, ScriptedBatches, type Played } from './batches';
@@ -164,7 +165,8 @@ export class ScriptedApi {
     cached.write();
     const input = translation?.promptUsage(cached.usage, price.cacheWrite > price.input) ?? cached.usage;
     const message = this.compose(request, prefixes, reply, call, input);
-    entry.usd = bill(price, message.usage, entry.batch ? 0.5 : 1);
+    const today = price.periods?.findLast(({ from }) => from <= entry.at) ?? price;
+    entry.usd = bill(today, message.usage, entry.batch ? 0.5 : 1);
     return { reply, message: reply.usage === null ? { ...message, usage: {} } : message };
   }
 

@@ -89,7 +89,9 @@ async function smallerCopy(host: Host, reference: Reference): Promise<string | u
   const earlier = await stored();
   if (earlier) return earlier;
   const whole = await readFile(store, run, reference);
-  if (whole) await writeChunks(store, run, name, await shrinkImage(Buffer.from(whole, 'base64'), CHUNK_BYTES));
+  if (!whole) return undefined;
+  const smaller = await shrinkImage(Buffer.from(whole, 'base64'), CHUNK_BYTES).finally(host.clock.hold?.());
+  await writeChunks(store, run, name, smaller);
   return stored();
 }
 

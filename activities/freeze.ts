@@ -136,7 +136,8 @@ function editionOf({ agent, tools }: Setup, listings: Listing[]): Edition {
 /** A route is stored with every attempt, so it carries its bounds only where they are not the default. */
 function withBounds(rules: CompiledAgent['rules'], providers: Providers): CompiledAgent['rules'] {
   const bounded = (route: ModelRoute) => {
-    const { bounds } = providers.for(route);
+    const provider = providers.for(route);
+    const bounds = { ...provider.bounds, ...provider.capabilities(route.model).bounds };
     return isDeepStrictEqual(bounds, DEFAULT_BOUNDS) ? route : { ...route, bounds };
   };
   return { ...rules, route: bounded(rules.route), fallback: rules.fallback && bounded(rules.fallback) };

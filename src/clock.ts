@@ -3,6 +3,8 @@ export interface Clock {
   now(): number;
   /** Calls back once, unless the function that it returns is called first. */
   after(ms: number, callback: () => void): () => void;
+  /** For work on another thread: a virtual clock stands still until the function that this returns is called. */
+  hold?(): () => void;
 }
 
 /** A longer delay would overflow, and the timer would fire at once. */

@@ -14,6 +14,7 @@ import type {
   OutputOf,
   Timed,
 } from '../../src/core/run/protocol';
+import { sentence } from '../../src/core/text';
 import { withDeadline } from '../attempts';
 import { cancelledByStop, currentRun, refuseReset, runKey, type Host } from '../host';
 import type { Completion, Provider } from '../providers/provider';
@@ -198,6 +199,8 @@ export async function countTokens(
   } catch (error) {
     // Without a count the looser bound stands, which is safe.
     const fault = faultOf(provider, error, host.clock.now());
+    const { ifUncounted } = provider.capabilities(body.model);
+    if (ifUncounted && fault.errorClass === 'validation') fault.message = `${sentence(fault.message)} ${ifUncounted}`;
     return fault.outage || request.needed ? { fault: { ...cleaned(redact, fault), unbilled: true } } : null;
   }
 }

@@ -44,6 +44,9 @@ export type Agents = Map<string, CompiledAgent>;
 
 const MAX_DEPTH = 3;
 const MAX_STRICT_TOOLS = 20;
+/** For a model whose own cap is not known. Many refuse a request that asks for more than this. */
+const MODEST_OUTPUT_TOKENS = 32_000;
+
 /** Such a stream has no pings, so a model that thinks looks like a dead connection. */
 const AI_SDK_IDLE_MS = 900_000;
 
@@ -151,7 +154,8 @@ function compileAgent(
       fallback: fallback && cached(fallback.route),
       effort: given.effort,
       showsThinking: true,
-      limits: { ...DEFAULT_LIMITS, ...given.limits },
+      limits: {
+...DEFAULT_LIMITS, ...(models.some(({ route }) => !route.outputTokens) && { outputTokens: MODEST_OUTPUT_TOKENS }), ...given.limits },
       soft: given.softLimit,
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {

@@ -1,5 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { listedPrice, modelsOf } from '../core/budget/catalogue';
+import { listedPrice, listing, modelsOf } from '../core/budget/catalogue';
 import {
   completePrice,
   dearest,
@@ -25,9 +25,10 @@ export function routeTo(
 ): ModelRoute {
   const [provider, client] = typeof server === 'string' ? [server] : [undefined, server];
   const listed = listedPrice(model, provider, capabilitiesOf(client, model).regional);
-  if (prices) return { model, price: withTierOf(ownPrice(prices, provider), listed) };
+  const { outputTokens } = listing(model, provider) ?? {};
+  if (prices) return { model, price: withTierOf(ownPrice(prices, provider), listed), outputTokens };
   // Gateways spell a version with a dot. Without a gateway's prefix it is a slip, which Anthropic would refuse.
-  if (listed && (provider || !/^claude-[a-z]+-\d+\./.test(model))) return { model, price: listed };
+  if (listed && (provider || !/^claude-[a-z]+-\d+\./.test(model))) return { model, price: listed, outputTokens };
   const nearest = closest(model, modelsOf(provider));
   const hint =
     distance(model, nearest) <= Math.min(8, model.length / 2)
@@ -58,8 +59,8 @@ export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback'>>(
   rules: Routes,
   job: string,
 ): Routes {
-  const halved = ({ model, price }: ModelRoute) => ({
-    model,
+  const halved = ({ price, ...route }: ModelRoute) => ({
+    ...route,
     price: mapRates(price, (rates) => scaled(rates, 0.5)),
     batch: job,
   });

@@ -16,6 +16,8 @@ export interface Capabilities {
   imageBytes?: number;
   /** Where a request may hold less than on Anthropic's own API. */
   bounds?: Partial<Bounds>;
+  /** Advice for when it refuses to count a prompt. */
+  ifUncounted?: string;
   batches?: boolean;
   /** It puts a cache mark at the end of a request itself, if asked. */
   automaticCache?: boolean;
@@ -32,7 +34,7 @@ const RESOLD: Capabilities = { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors
 
 const CLOUDS: Record<Cloud, Capabilities> = {
   // It takes 20 MB a request.
-  bedrock: { ...RESOLD, bounds: { pdfsAreImages: true, requestBytes: 18 * MB } },
+  bedrock: { ...RESOLD, bounds: { pdfsAreImages: true, requestBytes: 18 * MB }, ifUncounted: 'Only AnthropicBedrockMantle counts for a model that is served only across regions.' },
   vertex: { ...RESOLD, bounds: { pdfsAreImages: true } },
   foundry: { idleMs: 90_000, ownErrors: true },
 };

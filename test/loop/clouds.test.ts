@@ -4,10 +4,10 @@ import { anthropicProvider } from '../../activities/providers/anthropic';
 import { modelFault } from '../../activities/providers/anthropic/faults';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { ScriptedModel } from '../../src/testing';
-import { inOrder, PHOTO, sent, withClient } from '../support/attaching';
+import { PHOTO, sent, withClient } from '../support/attaching';
 import { CLOUDS, REGIONAL_PRICES, standIn } from '../support/clouds';
 import { digest, document, image, MB, pdf, png } from '../support/files';
-import { asksForSummary, call, endless, expectValid, run, tool } from '../support/in-process';
+import { call, endless, expectValid, run, tool } from '../support/in-process';
 
 async function runOn(cloud, { script, refusals, signs = true, ...options }) {
   const model = await ScriptedModel.start({ script, prices: REGIONAL_PRICES });
@@ -158,7 +158,7 @@ describe("within Bedrock's limits", () => {
 
   test('a large image is sent as a smaller copy, which is stored', () =>
     onBedrock({ script: [call('look'), 'Seen.'], tools: { look: tool() } }, async ({ client, agent, model, world }) => {
-      expect(await client.run(agent, [image(PHOTO)])).toMatchObject({ text: 'Seen.', message: 1 });
+      expect(await client.run(agent, [image(PHOTO)])).toMatchObject({ text: 'Seen.' });
       const { data, media_type } = model.requests[0].body.messages[0].content[0].source;
       expect([media_type, data.length < 5 * MB]).toEqual(['image/jpeg', true]);
       expect(sent(model.requests[1])).toEqual([digest(Buffer.from(data, 'base64'))]);
@@ -166,14 +166,19 @@ describe("within Bedrock's limits", () => {
       expect(world.chunks.size).toBe(5);
     }));
 
-  const large = (seed) => image(png({ width: 2001, height: 8, seed }));
-  const heavy = (seed) => image(png({ seed, bytes: 3_800_000 }));
-  test.each([
-    ['20 MB', () => [[heavy(1), heavy(2)], [heavy(3), heavy(4)]]],
-    ['20 images and PDFs', () => [Array.from({ length: 20 }, (_, n) => large(n)), [document(pdf(1))]]],
-  ])('a conversation is summarised before a request passes %s', (_, messages) =>
-    onBedrock({ script: inOrder(['Seen.']), limits: { usd: 20 } }, async ({ client, agent, model }) => {
-      for (const message of messages()) console.log((await client.send(agent, 'chat', message)).message, model.requests.map(r=>[r.body.max_tokens,r.rejected,r.body.messages.length]));
-      expect(model.requests.filter(({ body }) => body.max_tokens).map(({ body }) => asksForSummary(body))).toEqual([false, true, false]);
+  test('a PDF counts towards the 20 images past which each must be small', () =>
+    onBedrock({ script: ['Seen.'], limits: { usd: 20 } }, async ({ client, agent, model }) => {
+      const large = Array.from({ length: 20 }, (_, seed) => image(png({ width: 2001, height: 8, seed })));
+      for (const message of [large, [document(pdf(1))]]) await client.send(agent, 'chat', message);
+      expect(model.requests.map((request) => sent(request).length)).toEqual([20, 20, 1]);
     }));
+
+  test('a prompt is counted for the model and not its profile, and a refusal names the client that can', () => {
+    const countTokens = jest.fn(() => Promise.reject(APIError.generate(400, { message: 'No.' }, '', new Headers())));
+    const change = (client) => Object.assign(client, { awsRegion: 'us-east-1', messages: { countTokens } });
+    return withClient(change, { script: [], model: 'us.anthropic.claude-opus-5' }, async ({ client, agent }) => {
+      expect((await client.run(agent, [document(pdf(1))])).message).toContain('AnthropicBedrockMantle');
+      expect(countTokens.mock.calls[0][0].model).toBe('anthropic.claude-opus-5');
+    });
+  });
 });

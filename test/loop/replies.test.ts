@@ -53,6 +53,16 @@ test('a cut-off answer is asked for again with more room', async () => {
 });
 
 test.each([
+  ['claude-haiku-4-5', 128_000, [8000, 16_000, 64_000]],
+  ['claude-sonnet-5-6', 128_000, [8000, 16_000, 64_000, 128_000]],
+  ['my-own-model', undefined, [8000, 16_000, 32_000]],
+])('%s is asked for no more than it gives', async (model, outputTokens, asked) => {
+  const script = [{ text: 'More', outputTokens: 1e6 }];
+  const { report, requests } = await run({ script, model, limits: { usd: 9, ...(outputTokens && { outputTokens }) } });
+  expect([report.reason, requests.map(({ body }) => body.max_tokens)]).toEqual(['truncated', asked]);
+});
+
+test.each([
   [50_000, 64_000],
   [20_000, 32_000],
 ])('a reply of %d tokens fits the default budget, and the next is given %d', async (outputTokens, next) => {

@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import Anthropic from '@anthropic-ai/sdk';
 import { run } from '../support/harness';
 import { llamaServer } from '../support/programs';
@@ -14,6 +15,7 @@ let server, url;
 
 const ROUTES = {
   Messages: () => ({ model: 'tiny', worker: { anthropic: new Anthropic({ baseURL: url, apiKey: KEY }) } }),
+  'Chat Completions': () => ({ model: createOpenAICompatible({ name: 'llama', baseURL: `${url}/v1`, apiKey: KEY })('tiny') }),
 };
 
 async function start() {

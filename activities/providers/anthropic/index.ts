@@ -18,12 +18,12 @@ export function anthropicProvider(client: ModelClient): Provider {
   return {
     send: (request, options) => send(client, request, options),
     fault: (error, now, sentTo) => modelFault(error, now, sentTo ? capabilitiesOf(client, sentTo) : {}),
-    bounds: { ...DEFAULT_BOUNDS, ...capabilitiesOf(client).bounds },
+    bounds: DEFAULT_BOUNDS,
     capabilities: (model) => capabilitiesOf(client, model),
     secrets: [client.apiKey, client.authToken],
     origin: origin === ANTHROPIC ? undefined : origin,
     count: async (body, { timeoutMs, signal }) =>
-      (await client.messages.countTokens?.(body, { ...requestOptions(client, timeoutMs), signal }))
+      (await client.messages.countTokens?.({ ...body, model: countedAs(client, body.model) }, { ...requestOptions(client, timeoutMs), signal }))
         ?.input_tokens,
     get batches() {
       const { batches } = client.messages;
@@ -34,6 +34,10 @@ export function anthropicProvider(client: ModelClient): Provider {
     warmUp: () => void client.messages,
   };
 }
+
+/** Bedrock counts for a model, and not for the profile that routes to it across regions. */
+const countedAs = (client: ModelClient, model: string) =>
+  capabilitiesOf(client).cloud === 'bedrock' ? model.replace(/^[a-z-]+\.(?=anthropic\.)/, '') : model;
 
 function allowanceIn(headers: Headers, name: string): Allowance {
   const read = (field: string) => headers.get(`anthropic-ratelimit-${name}-${field}`) ?? 'absent';

@@ -8,7 +8,7 @@ import {
   blocksOf,
   flatten,
   isOfThinking,
-  isThinking,
+  isSpacer,
   SEAL_PREFIX,
   signatureOf,
   userMessage,
@@ -62,7 +62,7 @@ function withoutSeals(message: Message): Message {
   const { content } = message;
   return typeof content === 'string' || !content.some(isSealed)
     ? message
-    : { ...message, content: content.filter((block) => !isSealed(block)) };
+    : { ...message, content: content.filter((block, at) => !isSealed(block) && !isSpacer(block, at, content)) };
 }
 
 const resultIds = ({ content }: Message) =>

@@ -31,7 +31,7 @@ export interface ModelRoute {
   batch?: string;
   /** Absent where they are `DEFAULT_BOUNDS`. */
   bounds?: Bounds;
-  /** The longest reply that the model gives. Absent if that is not known, or is above any limit. */
+  /** The longest reply that the model gives. Absent if that is not known. */
   outputTokens?: number;
 }
 

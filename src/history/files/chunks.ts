@@ -13,7 +13,7 @@ export const chunksFor = (bytes: number): number => Math.ceil(bytes / CHUNK_BYTE
 export const chunkIds = (run: string, name: string, length: number): string[] =>
   Array.from({ length }, (_, at) => `loopfuse-file#${hash(`${run} ${name}`, 40)}#${at + 1}`);
 
-/** `name` must follow from the bytes, since a chunk that exists is left as it is. */
+/** A chunk that exists is left as it is, so `name` must follow from the bytes unless they fit in one. */
 export async function writeChunks(store: Store, run: string, name: string, data: Uint8Array): Promise<void> {
   await Promise.all(
     chunkIds(run, name, chunksFor(data.length)).map((id, at) =>

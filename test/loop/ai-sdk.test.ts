@@ -315,6 +315,22 @@ describe.each(VERSIONS)('%s', (version) => {
     expect(sent).toHaveLength(2);
   });
 
+  test.each([
+    [
+      'max_tokens is too large: 16001. This model supports at most 8192 completion tokens.',
+      'transient',
+      8192,
+    ],
+    ['A maxOutputTokens of 16001 is not from 1 (inclusive) to 8193 (exclusive).', 'transient', 8192],
+    ['max_tokens is not supported by gpt-5-2025-08-07.', 'validation', 16_001],
+  ])('after "%s" the next attempt has a cap that the model takes', async (message, errorClass, cap) => {
+    const { ask, sent } = served(version, 'compatible');
+    const { fault } = await ask(failing(400, { message }), {}, { maxTokens: 16_001 });
+    expect(fault).toMatchObject({ errorClass, unbilled: true, outage: false });
+    await ask(DONE, {}, { maxTokens: 16_001 });
+    expect(sent[1].max_tokens).toBe(cap);
+  });
+
   test('an option that the adapter refuses costs nothing, and is not tried again', async () => {
     const { ask, sent } = served(version, 'responses', { options: { openai: { textVerbosity: 7 } } });
     expect((await ask(DONE)).fault).toMatchObject({ errorClass: 'validation', unbilled: true });

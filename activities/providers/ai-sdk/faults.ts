@@ -12,6 +12,7 @@ interface Progress {
   isSent?: boolean;
   hasStarted?: boolean;
   hasOutput?: boolean;
+  maxTokens?: number;
   keys?: string[];
   promptTokens?: () => number;
 }
@@ -153,6 +154,19 @@ export function modelFault(thrown: unknown, now: number, target: Target, secrets
     overloaded: status === 529 || (status === 503 && body !== undefined),
     tooLong,
   };
+}
+
+const LEAST_OUTPUT_LIMIT = 1024;
+
+/** The limit that a server names when it refuses an output cap as too high. None has a field for it. */
+export function outputLimitIn(thrown: unknown, { errorClass, unbilled, tooLong, message }: ModelFault) {
+  const isOfCap = errorClass === 'validation' && unbilled && !tooLong && /max_?\w*tokens/i.test(message);
+  const { maxTokens = 0 } = isOfCap && thrown instanceof FailedAttempt ? thrown.progress : {};
+  // Gemini names the first number that is too high, such as 8193.
+  const limits = (message.match(/(?<![\w-])\d+\b/g) ?? [])
+    .map((digits) => Number(digits) - (Number(digits) % 2))
+    .filter((limit) => limit >= LEAST_OUTPUT_LIMIT && limit < maxTokens - 1);
+  return limits.length > 0 ? Math.max(...limits) : undefined;
 }
 
 /** A page of HTML is a proxy's, and says nothing of what the model did. A compatible server may fail after it has run. */

@@ -1,7 +1,7 @@
 // Any language model of the AI SDK, of specification v3 or v4.
 import type { Provider } from '../provider';
 import { keysOf } from './connection';
-import { modelFault } from './faults';
+import { modelFault, outputLimitIn } from './faults';
 import { send } from './send';
 import type { LanguageModel, Options } from './specification';
 import { boundsFor, targetOf } from './target';
@@ -16,9 +16,20 @@ export function aiSdkProvider(model: LanguageModel, providerOptions?: Options): 
   const target = targetOf(model);
   const { address } = target;
   const secrets = keysOf(model);
+  /** The most that the model can write, once it has refused a higher cap. */
+  let outputLimit = Infinity;
   return {
-    send: (request, options) => send(target, providerOptions, request, options),
-    fault: (error, now) => modelFault(error, now, target, secrets),
+    send(request, options) {
+      const maxTokens = Math.min(request.maxTokens, outputLimit);
+      return send(target, providerOptions, { ...request, maxTokens }, options);
+    },
+    fault(error, now) {
+      const fault = modelFault(error, now, target, secrets);
+      const limit = outputLimitIn(error, fault);
+      if (limit === undefined) return fault;
+      outputLimit = Math.min(outputLimit, limit);
+      return { ...fault, errorClass: 'transient' };
+    },
     bounds: boundsFor(target),
     capabilities: () => ({ idleMs: IDLE_MS }),
     secrets,

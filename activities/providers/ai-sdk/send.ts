@@ -62,6 +62,7 @@ export async function send(
       isSent: connection ? connection.isSent : false,
       hasStarted,
       hasOutput: output.tokens > 0,
+      maxTokens: request.maxTokens,
       keys: connection?.keys ?? [],
       promptTokens: () => likelyTokens(request.body),
     });

@@ -1,6 +1,6 @@
 // What the AI SDK's real adapters are made to send, and what is made of replies that could break a promise.
 import { deflateSync } from 'node:zlib';
-import { costlyOption } from '../../activities/providers/ai-sdk';
+import { costlyOption } from '../../src/agent/costly-options';
 import { callsOf } from '../../src/core/transcript/messages';
 import { events, KEY, modelOf, served, streamed, VERSIONS } from '../support/adapters';
 import { pdf } from '../support/files';
@@ -313,6 +313,12 @@ describe.each(VERSIONS)('%s', (version) => {
     const moved = await ask(() => Response.redirect('http://127.0.0.2/v1', 307));
     expect(moved.fault).toMatchObject({ unbilled: true, message: expect.stringContaining('redirects to') });
     expect(sent).toHaveLength(2);
+    const pasted = await served(version, kind, { key: 'dummy-key\n0123456789' }).ask(DONE);
+    expect(pasted.fault).toEqual({
+      errorClass: 'auth',
+      message: expect.not.stringContaining('0123'),
+      unbilled: true,
+    });
   });
 
   test.each([

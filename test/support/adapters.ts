@@ -14,9 +14,9 @@ const load = globalThis.nodeRequire ?? require;
 export const KEY = 'dummy-key-0123456789';
 export const PRICE = completePrice({ input: 1, output: 10 });
 
-export function modelOf(version, kind, fetch, id = undefined) {
+export function modelOf(version, kind, fetch, id = undefined, apiKey = KEY) {
   const [openai, google, compatible] = PACKAGES[version];
-  const settings = { baseURL: 'http://127.0.0.1/v1', apiKey: KEY, fetch };
+  const settings = { baseURL: 'http://127.0.0.1/v1', apiKey, fetch };
   return {
     responses: () => load(openai).createOpenAI(settings)(id ?? 'gpt-5.6'),
     chat: () =>
@@ -35,11 +35,15 @@ export const events = (...chunks) => chunks.map((chunk) => `data: ${JSON.stringi
 export const streamed = (body) => new Response(body, { headers: { 'content-type': 'text/event-stream' } });
 
 /** `ask` makes one attempt, which the server answers with `reply`, and gives its completion or its `fault`. */
-export function served(version, kind, { id = undefined, options = undefined, wrap = (model) => model } = {}) {
+export function served(
+  version,
+  kind,
+  { id = undefined, key = KEY, options = undefined, wrap = (model) => model } = {},
+) {
   const sent = [];
   let answer;
   const fetch = async (url, { body }) => (sent.push(JSON.parse(body)), answer());
-  const provider = aiSdkProvider(wrap(modelOf(version, kind, fetch, id)), options);
+  const provider = aiSdkProvider(wrap(modelOf(version, kind, fetch, id, key)), options);
 
   async function ask(reply, body = {}, { idleMs = 60_000, ...request } = {}) {
     answer = typeof reply === 'string' ? () => streamed(reply) : reply;

@@ -98,6 +98,11 @@ export function modelFault(thrown: unknown, now: number, target: Target, secrets
   const causes = causesOf(error) as SdkError[];
   const name = String(causes[0]?.name);
   const isUnsent = progress.isSent === false || BEFORE_SENDING.test(name);
+  // Node's own message quotes the header.
+  if (name === 'TypeError' && messageOf(error).includes('invalid header value')) {
+    const message = 'The API key, or another header, holds a character that no header can: copy it again.';
+    return { errorClass: 'auth', message, unbilled: true };
+  }
   if (error instanceof UsageError || (isUnsent && !connectFailure(error))) {
     const errorClass = name === 'AI_LoadAPIKeyError' ? 'auth' : 'validation';
     return { errorClass, message: redact(messageOf(error)), unbilled: isUnsent };

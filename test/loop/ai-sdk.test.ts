@@ -1,6 +1,6 @@
 // What the AI SDK's real adapters are made to send, and what is made of replies that could break a promise.
 import { deflateSync } from 'node:zlib';
-import { costlyOption } from '../../activities/providers/ai-sdk';
+import { costlyOption } from '../../src/agent/costly-options';
 import { callsOf } from '../../src/core/transcript/messages';
 import { events, KEY, modelOf, served, streamed, VERSIONS } from '../support/adapters';
 import { pdf } from '../support/files';
@@ -313,6 +313,28 @@ describe.each(VERSIONS)('%s', (version) => {
     const moved = await ask(() => Response.redirect('http://127.0.0.2/v1', 307));
     expect(moved.fault).toMatchObject({ unbilled: true, message: expect.stringContaining('redirects to') });
     expect(sent).toHaveLength(2);
+    const pasted = await served(version, kind, { key: 'dummy-key\n0123456789' }).ask(DONE);
+    expect(pasted.fault).toEqual({
+      errorClass: 'auth',
+      message: expect.not.stringContaining('0123'),
+      unbilled: true,
+    });
+  });
+
+  test.each([
+    [
+      'max_tokens is too large: 16001. This model supports at most 8192 completion tokens.',
+      'transient',
+      8192,
+    ],
+    ['A maxOutputTokens of 16001 is not from 1 (inclusive) to 8193 (exclusive).', 'transient', 8192],
+    ['max_tokens is not supported by gpt-5-2025-08-07.', 'validation', 16_001],
+  ])('after "%s" the next attempt has a cap that the model takes', async (message, errorClass, cap) => {
+    const { ask, sent } = served(version, 'compatible');
+    const { fault } = await ask(failing(400, { message }), {}, { maxTokens: 16_001 });
+    expect(fault).toMatchObject({ errorClass, unbilled: true, outage: false });
+    await ask(DONE, {}, { maxTokens: 16_001 });
+    expect(sent[1].max_tokens).toBe(cap);
   });
 
   test('an option that the adapter refuses costs nothing, and is not tried again', async () => {

@@ -56,7 +56,9 @@ export class Files {
       const key = `${runKey(host)} ${sha256} ${isTooLarge}`;
       const data =
         this.cache.get(key) ??
-        (await (isTooLarge ? smallerCopy(host, reference) : readFile(host.store, currentRun(host), reference)));
+        (await (isTooLarge
+          ? smallerCopy(host, reference)
+          : readFile(host.store, currentRun(host), reference)));
       if (data === undefined) return refusal(reference, `${named} is no longer in Temporal: send it again.`);
       this.cache.set(key, data);
       found.set(sha256, data);

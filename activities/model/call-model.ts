@@ -200,7 +200,8 @@ export async function countTokens(
     // Without a count the looser bound stands, which is safe.
     const fault = faultOf(provider, error, host.clock.now());
     const { ifUncounted } = provider.capabilities(body.model);
-    if (ifUncounted && fault.errorClass === 'validation') fault.message = `${sentence(fault.message)} ${ifUncounted}`;
+    if (ifUncounted && fault.errorClass === 'validation')
+      fault.message = `${sentence(fault.message)} ${ifUncounted}`;
     return fault.outage || request.needed ? { fault: { ...cleaned(redact, fault), unbilled: true } } : null;
   }
 }

@@ -136,7 +136,8 @@ function withSpacesKept(content: Block[]): Block[] {
   return content.reduce<Block[]>((kept, block, at) => {
     const last = kept.at(-1);
     const joins = block.type === 'text' && block.text.trim() === '' && last?.type === 'text';
-    if (joins && !isSpacer(block, at, content)) kept[kept.length - 1] = { ...last, text: last.text + block.text };
+    if (joins && !isSpacer(block, at, content))
+      kept[kept.length - 1] = { ...last, text: last.text + block.text };
     else kept.push(block);
     return kept;
   }, []);

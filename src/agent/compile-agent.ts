@@ -155,7 +155,10 @@ function compileAgent(
       effort: given.effort,
       showsThinking: true,
       limits: {
-...DEFAULT_LIMITS, ...(models.some(({ route }) => !route.outputTokens) && { outputTokens: MODEST_OUTPUT_TOKENS }), ...given.limits },
+        ...DEFAULT_LIMITS,
+        ...(models.some(({ route }) => !route.outputTokens) && { outputTokens: MODEST_OUTPUT_TOKENS }),
+        ...given.limits,
+      },
       soft: given.softLimit,
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {

@@ -28,7 +28,8 @@ export function routeTo(
   const { outputTokens } = listing(model, provider) ?? {};
   if (prices) return { model, price: withTierOf(ownPrice(prices, provider), listed), outputTokens };
   // Gateways spell a version with a dot. Without a gateway's prefix it is a slip, which Anthropic would refuse.
-  if (listed && (provider || !/^claude-[a-z]+-\d+\./.test(model))) return { model, price: listed, outputTokens };
+  if (listed && (provider || !/^claude-[a-z]+-\d+\./.test(model)))
+    return { model, price: listed, outputTokens };
   const nearest = closest(model, modelsOf(provider));
   const hint =
     distance(model, nearest) <= Math.min(8, model.length / 2)

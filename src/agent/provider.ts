@@ -34,7 +34,11 @@ const RESOLD: Capabilities = { idleMs: 900_000, imageBytes: 3.75 * MB, ownErrors
 
 const CLOUDS: Record<Cloud, Capabilities> = {
   // It takes 20 MB a request.
-  bedrock: { ...RESOLD, bounds: { pdfsAreImages: true, requestBytes: 18 * MB }, ifUncounted: 'Only AnthropicBedrockMantle counts for a model that is served only across regions.' },
+  bedrock: {
+    ...RESOLD,
+    bounds: { pdfsAreImages: true, requestBytes: 18 * MB },
+    ifUncounted: 'Only AnthropicBedrockMantle counts for a model that is served only across regions.',
+  },
   vertex: { ...RESOLD, bounds: { pdfsAreImages: true } },
   foundry: { idleMs: 90_000, ownErrors: true },
 };

@@ -36,7 +36,7 @@ export async function fitImage(data: Uint8Array): Promise<Uint8Array | string> {
 /** A JPEG of at most `bytes`. It gives up quality before size, so that a screenshot keeps its coordinates. */
 export async function shrinkImage(data: Uint8Array, bytes: number): Promise<Uint8Array> {
   const image = sharp()(data, { failOn: 'error', autoOrient: true }).flatten({ background: 'white' });
-  for (let [quality, side] = [85, LONGEST_READ]; ; ) {
+  for (let [quality, side] = [85, LONGEST_READ]; ;) {
     const jpeg = await image
       .resize(side, side, { fit: 'inside', withoutEnlargement: true })
       .jpeg({ quality })

@@ -137,7 +137,12 @@ test.each([
 });
 
 test('Claude Platform on AWS has the listed prices, and batches', () => {
-  const client = new AnthropicAws({ baseURL: 'http://127.0.0.1', awsRegion: 'us-east-1', workspaceId: 'w', apiKey: 'dummy' });
+  const client = new AnthropicAws({
+    baseURL: 'http://127.0.0.1',
+    awsRegion: 'us-east-1',
+    workspaceId: 'w',
+    apiKey: 'dummy',
+  });
   expect(rulesOf('claude-opus-5', client)).toEqual(rulesOf('claude-opus-5'));
   expect(anthropicProvider(client).batches).toBeDefined();
 });
@@ -146,7 +151,11 @@ test.each([
   [400, { error: { type: 'exceed_context_size_error', message: 'No.' } }, true],
   [400, { error: { code: 'context_length_exceeded', message: 'No.' } }, true],
   [400, { error: { code: 400, message: 'No.', metadata: { error_type: 'context_length_exceeded' } } }, true],
-  [400, { error: { type: 'BadRequestError', message: "This model's maximum context length is 8192." } }, true],
+  [
+    400,
+    { error: { type: 'BadRequestError', message: "This model's maximum context length is 8192." } },
+    true,
+  ],
   [400, { error: { type: 'BadRequestError', message: 'No.' } }, false],
 ])("a gateway's %d %j is a free refusal of a long prompt: %s", (status, body, is) => {
   const error = APIError.generate(status, body, undefined, new Headers());
@@ -154,17 +163,21 @@ test.each([
 });
 
 describe("within Bedrock's limits", () => {
-  const onBedrock = (options, work) => withClient((client) => (client.awsRegion = 'us-east-1'), options, work);
+  const onBedrock = (options, work) =>
+    withClient((client) => (client.awsRegion = 'us-east-1'), options, work);
 
   test('a large image is sent as a smaller copy, which is stored', () =>
-    onBedrock({ script: [call('look'), 'Seen.'], tools: { look: tool() } }, async ({ client, agent, model, world }) => {
-      expect(await client.run(agent, [image(PHOTO)])).toMatchObject({ text: 'Seen.' });
-      const { data, media_type } = model.requests[0].body.messages[0].content[0].source;
-      expect([media_type, data.length < 5 * MB]).toEqual(['image/jpeg', true]);
-      expect(sent(model.requests[1])).toEqual([digest(Buffer.from(data, 'base64'))]);
-      // The image has four chunks.
-      expect(world.chunks.size).toBe(5);
-    }));
+    onBedrock(
+      { script: [call('look'), 'Seen.'], tools: { look: tool() } },
+      async ({ client, agent, model, world }) => {
+        expect(await client.run(agent, [image(PHOTO)])).toMatchObject({ text: 'Seen.' });
+        const { data, media_type } = model.requests[0].body.messages[0].content[0].source;
+        expect([media_type, data.length < 5 * MB]).toEqual(['image/jpeg', true]);
+        expect(sent(model.requests[1])).toEqual([digest(Buffer.from(data, 'base64'))]);
+        // The image has four chunks.
+        expect(world.chunks.size).toBe(5);
+      },
+    ));
 
   test('a PDF counts towards the 20 images past which each must be small', () =>
     onBedrock({ script: ['Seen.'], limits: { usd: 20 } }, async ({ client, agent, model }) => {
@@ -174,11 +187,17 @@ describe("within Bedrock's limits", () => {
     }));
 
   test('a prompt is counted for the model and not its profile, and a refusal names the client that can', () => {
-    const countTokens = jest.fn(() => Promise.reject(APIError.generate(400, { message: 'No.' }, '', new Headers())));
+    const countTokens = jest.fn(() =>
+      Promise.reject(APIError.generate(400, { message: 'No.' }, '', new Headers())),
+    );
     const change = (client) => Object.assign(client, { awsRegion: 'us-east-1', messages: { countTokens } });
-    return withClient(change, { script: [], model: 'us.anthropic.claude-opus-5' }, async ({ client, agent }) => {
-      expect((await client.run(agent, [document(pdf(1))])).message).toContain('AnthropicBedrockMantle');
-      expect(countTokens.mock.calls[0][0].model).toBe('anthropic.claude-opus-5');
-    });
+    return withClient(
+      change,
+      { script: [], model: 'us.anthropic.claude-opus-5' },
+      async ({ client, agent }) => {
+        expect((await client.run(agent, [document(pdf(1))])).message).toContain('AnthropicBedrockMantle');
+        expect(countTokens.mock.calls[0][0].model).toBe('anthropic.claude-opus-5');
+      },
+    );
   });
 });

@@ -58,7 +58,11 @@ test.each([
   ['my-own-model', undefined, [8000, 16_000, 32_000]],
 ])('%s is asked for no more than it gives', async (model, outputTokens, asked) => {
   const script = [{ text: 'More', outputTokens: 1e6 }];
-  const { report, requests } = await run({ script, model, limits: { usd: 9, ...(outputTokens && { outputTokens }) } });
+  const { report, requests } = await run({
+    script,
+    model,
+    limits: { usd: 9, ...(outputTokens && { outputTokens }) },
+  });
   expect([report.reason, requests.map(({ body }) => body.max_tokens)]).toEqual(['truncated', asked]);
 });
 
@@ -91,10 +95,16 @@ describe('blank text between thinking blocks', () => {
   test.each([
     [[text('\n\n')], [text('\n\n')]],
     [[text('')], [text(' ')]],
-    [[text('So.'), text(' ')], [text('So.'), text(' ')]],
+    [
+      [text('So.'), text(' ')],
+      [text('So.'), text(' ')],
+    ],
   ])('%j goes back in its place', async (between, sent) => {
     const content = [hidden, ...between, hidden, text(' ')];
-    const { requests } = await run({ script: [call('look', {}, { content }), 'Done.'], tools: { look: tool() } });
+    const { requests } = await run({
+      script: [call('look', {}, { content }), 'Done.'],
+      tools: { look: tool() },
+    });
     expect(requests[1].body.messages[1].content.slice(0, -1)).toEqual([hidden, ...sent, hidden]);
   });
 

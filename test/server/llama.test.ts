@@ -15,7 +15,9 @@ let server, url;
 
 const ROUTES = {
   Messages: () => ({ model: 'tiny', worker: { anthropic: new Anthropic({ baseURL: url, apiKey: KEY }) } }),
-  'Chat Completions': () => ({ model: createOpenAICompatible({ name: 'llama', baseURL: `${url}/v1`, apiKey: KEY })('tiny') }),
+  'Chat Completions': () => ({
+    model: createOpenAICompatible({ name: 'llama', baseURL: `${url}/v1`, apiKey: KEY })('tiny'),
+  }),
 };
 
 async function start() {

@@ -32,7 +32,11 @@ const FIELDS = [
   ['llama.attention.layer_norm_rms_epsilon', 'f32', 1e-5],
   ['tokenizer.ggml.model', 'string', 'llama'],
   ['tokenizer.ggml.tokens', 'string', TOKENS],
-  ['tokenizer.ggml.token_type', 'i32', [TOKEN.unknown, TOKEN.control, TOKEN.control, ...bytes.map(() => TOKEN.byte)]],
+  [
+    'tokenizer.ggml.token_type',
+    'i32',
+    [TOKEN.unknown, TOKEN.control, TOKEN.control, ...bytes.map(() => TOKEN.byte)],
+  ],
 ];
 
 const SHAPES = {
@@ -53,7 +57,10 @@ const SHAPES = {
 export function tinyModel() {
   let offset = 0;
   const tensors = Object.entries(SHAPES).map(([name, shape]) => {
-    const weights = Float32Array.from({ length: shape[0] * (shape[1] ?? 1) }, () => (Math.random() - 0.5) / 10);
+    const weights = Float32Array.from(
+      { length: shape[0] * (shape[1] ?? 1) },
+      () => (Math.random() - 0.5) / 10,
+    );
     // Its name, its shape, 0 for 32-bit floats, and where its weights start.
     const about = [WRITE.string(`${name}.weight`), u32(shape.length), ...shape.map(u64), u32(0), u64(offset)];
     offset += weights.byteLength;

@@ -5,7 +5,13 @@ import type { AnthropicFoundry } from '@anthropic-ai/foundry-sdk';
 import type { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { createWorker } from 'loopfuse/worker';
 
-declare const clients: [AnthropicAws, AnthropicBedrock, AnthropicBedrockMantle, AnthropicVertex, AnthropicFoundry];
+declare const clients: [
+  AnthropicAws,
+  AnthropicBedrock,
+  AnthropicBedrockMantle,
+  AnthropicVertex,
+  AnthropicFoundry,
+];
 const agents = {
   name: 'a',
   model: 'claude-opus-5',

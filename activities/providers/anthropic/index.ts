@@ -23,8 +23,12 @@ export function anthropicProvider(client: ModelClient): Provider {
     secrets: [client.apiKey, client.authToken],
     origin: origin === ANTHROPIC ? undefined : origin,
     count: async (body, { timeoutMs, signal }) =>
-      (await client.messages.countTokens?.({ ...body, model: countedAs(client, body.model) }, { ...requestOptions(client, timeoutMs), signal }))
-        ?.input_tokens,
+      (
+        await client.messages.countTokens?.(
+          { ...body, model: countedAs(client, body.model) },
+          { ...requestOptions(client, timeoutMs), signal },
+        )
+      )?.input_tokens,
     get batches() {
       const { batches } = client.messages;
       return batches && capabilitiesOf(client).batches ? batchApi(client, batches) : undefined;

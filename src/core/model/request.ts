@@ -62,7 +62,10 @@ function withoutSeals(message: Message): Message {
   const { content } = message;
   return typeof content === 'string' || !content.some(isSealed)
     ? message
-    : { ...message, content: content.filter((block, at) => !isSealed(block) && !isSpacer(block, at, content)) };
+    : {
+        ...message,
+        content: content.filter((block, at) => !isSealed(block) && !isSpacer(block, at, content)),
+      };
 }
 
 const resultIds = ({ content }: Message) =>

@@ -103,7 +103,8 @@ function* messageProblems(messages: Message[], at: number): Generator<string> {
   if (role === 'system' && messages[at - 1]?.role !== 'user')
     yield `${where}: a system message must follow a user turn`;
   if (blocks.length === 0) yield `${where}: all messages must have non-empty content`;
-  if (blocks.some((block, n) => isBlank(block) && !(textOf([block]) && isSpacer(block, n, blocks)))) yield `${where}: text content blocks must contain non-whitespace text`;
+  if (blocks.some((block, n) => isBlank(block) && !(textOf([block]) && isSpacer(block, n, blocks))))
+    yield `${where}: text content blocks must contain non-whitespace text`;
   if (role === 'assistant' && blocks.some(({ type }) => type === 'document'))
     yield `${where}: an assistant turn cannot hold a document`;
   if (role === 'user' && blocks.some((block) => block.type === 'text' && block.citations))

@@ -73,9 +73,11 @@ export class Rig extends EventEmitter {
   /** Says whether a run is to be kept at a boundary for as long as its worker lives. */
   holds = () => false;
 
-  static async start({ address, script = byKind(), agent }) {
+  static async start({ address, script = byKind(), agent, formats = [] }) {
     const rig = new Rig();
     rig.address = address;
+    // For each, workers also serve the agent as NAME-FORMAT, on a model of that format.
+    rig.formats = formats;
     rig.agent = {
       name: `crash-${randomUUID().slice(0, 8)}`,
       model: 'claude-sonnet-5-6',
@@ -112,6 +114,7 @@ export class Rig extends EventEmitter {
       rig: `http://127.0.0.1:${this.server.address().port}`,
       address: this.address,
       agent: this.agent,
+      formats: this.formats,
     };
     const env = {
       PATH: process.env.PATH,

@@ -5,7 +5,7 @@ const { defineTool } = require('loopfuse');
 const { createWorker } = require('loopfuse/worker');
 const { z } = require('zod');
 
-const { rig, address, agent } = JSON.parse(process.argv[2]);
+const { rig, address, agent, formats } = JSON.parse(process.argv[2]);
 const tell = (event) => fetch(rig, { method: 'POST', body: JSON.stringify({ pid: process.pid, ...event }) });
 const at = (boundary, run = activityInfo().workflowExecution.workflowId) => tell({ boundary, run });
 
@@ -68,9 +68,15 @@ const subagents = agent.subagents?.map(({ tool, ...child }) => ({
   ...child,
   tools: { [tool]: tools[tool] },
 }));
+const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: apiKey } = process.env;
+const MODELS = {
+  responses: () => require('@ai-sdk/openai').createOpenAI({ baseURL: `${url}/v1`, apiKey })('gpt-5.6'),
+  gemini: () => require('@ai-sdk/google').createGoogleGenerativeAI({ baseURL: `${url}/v1beta`, apiKey })('gemini-3.8-flash'),
+};
+const others = formats.map((format) => ({ ...agent, tools, name: `${agent.name}-${format}`, model: MODELS[format]() }));
 createWorker({
   address,
-  agents: { ...agent, tools, subagents },
+  agents: [{ ...agent, tools, subagents }, ...others],
   onText: ({ offset, run }) => offset === 0 && at('mid-stream', run),
   temporal: { interceptors: { activity: [boundaries] } },
 })

@@ -55,23 +55,28 @@ test.concurrent(
   },
 );
 
-test.concurrent('five kills inside model calls leave a $0.50 budget whole', () =>
-  withRig(
-    {
-      script: ({ call: n }) =>
-        call('look', { n }, { text: 'x'.repeat(100), chunkMs: 100, outputTokens: 500 }),
-      agent: { limits: { usd: 0.5, outputTokens: 4000 } },
-    },
-    async (rig) => {
-      let kills = 0;
-      rig.on('mid-stream', (worker) => kills < 5 && ++kills && rig.replace(worker));
-      const report = await rig.client.wait(await rig.submit('any'));
-      expect([kills, report.reason, rig.breaches(report)]).toEqual([5, 'budget', []]);
-      expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.33);
-      expect(rig.model.billedUsd).toBeLessThanOrEqual(0.5);
-    },
-  ),
-);
+test.concurrent("five kills inside model calls leave a $0.50 budget whole, on each maker's format", () => {
+  const formats = ['responses', 'gemini'];
+  let kills = 0;
+  const script = ({ call: n }) =>
+    call('look', { n }, { thinking: 'Look.', text: 'Looking.', outputTokens: 4000, ...(kills < 5 && { fault: 'stall' }) });
+  return withRig({ script, formats, agent: { limits: { usd: 0.5, outputTokens: 4000 } } }, async (rig, worker) => {
+    const names = [rig.agent.name, ...formats.map((format) => `${rig.agent.name}-${format}`)];
+    const ids = await Promise.all(names.map((id) => rig.client.submit(id, `any ${id}`, { id })));
+    // One kill serves all three runs.
+    for (; kills < 5; kills++) {
+      await until(() => ids.every((id) => rig.requestsOf(id)[kills]?.usd));
+      worker = rig.replace(worker);
+    }
+    for (const [at, id] of ids.entries()) {
+      const report = await rig.client.wait(id);
+      expect([rig.requestsOf(id)[0].format, report.reason, rig.breaches(report)]).toEqual([formats[at - 1], 'budget', []]);
+      expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.3);
+      expect(rig.billOf(id)).toBeGreaterThan(0.36);
+      expect(rig.billOf(id)).toBeLessThanOrEqual(0.5);
+    }
+  });
+});
 
 test.concurrent(
   'a payment whose worker dies is made once, and the model is told that it may have happened',

@@ -30,13 +30,11 @@ const settings = {
   context: { rolloverEvents: 40, compactAtTokens: 2000 },
 };
 
-const MODELS = ['claude-sonnet-5-6', 'claude-opus-5-6'];
-
 /** The agents after so many deploys. Each changes their instructions, their model and what tells `once` calls apart. */
-export function agentsAfter(deploys) {
+export function agentsAfter(deploys, models) {
   const shared = {
     ...settings,
-    model: MODELS[deploys % 2],
+    model: models[deploys % models.length],
     instructions: deploys ? `Deploy ${deploys}.` : undefined,
   };
   const tools = { ...TOOLS, pay: { ...TOOLS.pay, key: deploys % 3 === 1 ? ['n'] : undefined } };

@@ -12,6 +12,7 @@ import { agentsAfter } from './agent';
 import { Chat } from './chat';
 import { FAULTS, faultsFor, MODEL_FAULTS } from './faults';
 import { KINDS, LONG_RESULT, replyTo, taskOf } from './kinds';
+import { modelsOf, providerFor } from './models';
 import { attend } from './person';
 import { brokenAtEnd, brokenNow, brokenPool } from './promises';
 
@@ -24,8 +25,6 @@ export class Episode {
   faults = 0;
   requestsChecked = 0;
   deploys = 0;
-  /** What every worker serves. */
-  agents = agentsAfter(0);
   /** Lines of "seconds what", enough to follow a failure by. */
   trace = [];
   breaches = new Set();
@@ -43,7 +42,11 @@ export class Episode {
       tokensPerByte: this.pick([0.25, 0.25, 1.23, 3]),
     };
     this.api = new ScriptedApi({ script: (cue) => this.reply(cue), ...options }, this.world.clock);
-    this.inBatches = this.world.random() < 0.2;
+    this.provider = providerFor(seed);
+    this.models = modelsOf(this);
+    // What every worker serves.
+    this.agents = agentsAfter(0, this.models);
+    this.inBatches = this.world.random() < 0.2 && this.provider === 'claude';
     this.model = inProcessClient(this.api, this.world.clock);
     // Some episodes have only runs that compete for the pool, and in some one conversation meets every fault.
     const cast = this.world.random();
@@ -98,7 +101,10 @@ export class Episode {
 
   /** It reaches every worker at once, whatever each is in the middle of. */
   deploy() {
-    for (const [name, agent] of agentsAfter(++this.deploys)) this.agents.set(name, agent);
+    const agents = agentsAfter(++this.deploys, this.models);
+    // Another maker's model is part of the worker, so the worker starts again with it.
+    if (this.provider !== 'claude') this.agents = agents;
+    else for (const [name, agent] of agents) this.agents.set(name, agent);
   }
 
   replaceWorker() {
@@ -107,16 +113,20 @@ export class Episode {
 
   addWorker() {
     const at = (boundary, workflowId) => this.reach(boundary, worker, workflowId);
-    const activities = buildActivities(this.agents, {
+    const options = {
       client: this.model,
       onText: ({ run, offset }) => offset === 0 && at('mid-stream', run).catch(() => undefined),
       aroundTool: (call, context) => this.useTool(call, context, at, worker),
-    });
-    for (const [name, activity] of Object.entries(activities.implementations)) {
+    };
+    const built = new Map();
+    const current = () =>
+      built.get(this.agents) ?? built.set(this.agents, buildActivities(this.agents, options)).get(this.agents);
+    const activities = { ...current(), implementations: {} };
+    for (const name of Object.keys(current().implementations)) {
       activities.implementations[name] = async (input, host) => {
         this.note(`${host.here.workflowId} ${name} ${input.call?.name ?? input.standing?.message ?? ''}`);
         await at(`before ${name}`, host.here.workflowId);
-        const output = await activity(input, host);
+        const output = await current().implementations[name](input, host);
         if (name === 'runHook' && worker.available) this.runAtTop(input.report.id).chat.hear(input);
         await at(`after ${name}`, host.here.workflowId);
         return output;
@@ -146,6 +156,7 @@ export class Episode {
     const scripted = replyTo(cue);
     const reply = {
       text: 'Working.',
+      ...(this.provider !== 'claude' && { thinking: 'Let me see.' }),
       chunkMs: 100,
       ...(typeof scripted === 'string' ? { text: scripted } : scripted),
     };
@@ -211,6 +222,7 @@ export async function simulate(seed, faults, enough = () => false) {
     effects: 0,
     resumes: 0,
     batched: 0,
+    requestsBy: {},
     conversations: 0,
     messages: 0,
     repeats: 0,
@@ -226,6 +238,8 @@ export async function simulate(seed, faults, enough = () => false) {
     total.faults += episode.faults;
     total.requests += episode.api.requests.length;
     total.batched += episode.api.requests.filter(({ batch }) => batch).length;
+    for (const { format = 'claude' } of episode.api.requests)
+      total.requestsBy[format] = (total.requestsBy[format] ?? 0) + 1;
     for (const run of episode.runs) {
       total.effects += [...run.effects.values()].flat().length;
       total.resumes += run.resumes ?? 0;

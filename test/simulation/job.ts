@@ -12,6 +12,7 @@ import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { call, TEST_PRICES } from '../support/basics';
 import { itemIn, itemsOf, sumOf } from '../support/jobs';
 import { FAULTS, MODEL_FAULTS } from './faults';
+import { modelsOf, providerFor } from './models';
 
 const ITEMS = 25;
 const MOST_FAULTS = 25;
@@ -28,15 +29,7 @@ const KINDS = [
 ];
 
 const refund = { description: 'Refunds.', input: z.object({ n: z.number() }), effect: 'once', run: () => '' };
-const AGENTS = compileAgents([
-  {
-    name: 'clerk',
-    model: 'claude-sonnet-5-6',
-    instructions: 'Refund.',
-    prices: TEST_PRICES,
-    tools: { refund },
-  },
-]);
+const CLERK = { name: 'clerk', instructions: 'Refund.', prices: TEST_PRICES, tools: { refund } };
 
 export class Episode {
   faults = 0;
@@ -50,9 +43,15 @@ export class Episode {
     this.began = this.world.clock.now();
     this.chance = this.pick([0.02, 0.1]);
     this.usd = this.pick([0.1, 0.4, 1.5, 30]);
-    this.options = { id: 'job', concurrency: this.pick([1, 5, 20]), batch: this.world.random() < 0.3 };
+    this.provider = providerFor(seed);
+    this.options = {
+      id: 'job',
+      concurrency: this.pick([1, 5, 20]),
+      batch: this.world.random() < 0.3 && this.provider === 'claude',
+    };
     const options = { script: (cue) => this.reply(cue), prices: TEST_PRICES, batchMs: 3000 };
     this.api = new ScriptedApi(options, this.world.clock);
+    this.agents = compileAgents([{ ...CLERK, model: modelsOf(this)[0] }]);
   }
 
   async play() {
@@ -117,7 +116,7 @@ export class Episode {
   private reply({ request, turn }) {
     this.require(this.api.billedUsd <= this.usd, 'the bill is within the budget');
     const n = itemIn(request);
-    const isDue = turn === 1 || (turn < 4 && JSON.stringify(request.messages).includes('is_error'));
+    const isDue = turn === 1 || (turn < 4 && JSON.stringify(request.messages).includes('"error: '));
     const reply = {
       ...(isDue ? call('refund', { n }) : { text: `Done ${n}.` }),
       outputTokens: n % 7 ? 200 : 3000,
@@ -126,7 +125,7 @@ export class Episode {
   }
 
   private addWorker() {
-    const activities = buildActivities(AGENTS, {
+    const activities = buildActivities(this.agents, {
       client: inProcessClient(this.api, this.world.clock),
       aroundTool: async ({ input, run }) => {
         this.require(!this.effects.has(input.n), 'no effect is repeated');

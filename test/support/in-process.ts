@@ -4,7 +4,7 @@ import { buildActivities } from '../../activities';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { sleep } from '../../src/clock';
 import { agentQueue } from '../../src/core/ids';
-import { inProcessClient } from '../../src/testing/in-process/model-client';
+import { inProcessClient, inProcessFetch } from '../../src/testing/in-process/model-client';
 import { World } from '../../src/testing/in-process/world';
 import { ScriptedApi } from '../../src/testing/model/scripted-api';
 import { anAgent, expectValid } from './agents';
@@ -16,13 +16,15 @@ export { asksForSummary, call, endless, never, resultsIn, TEST_PRICES } from './
  * Serves an agent while `work` runs. Time jumps ahead whenever nothing is at work, so `work` must wait with the
  * `sleep` and `until` that it is given. A tool that is at work holds the clock, and its timeout runs in real time.
  * A script that is a function also gets `{ client, world }`, to act on the run in the middle of a model call.
+ * `on` is given `{ fetch }` for the scripted model, and returns more of the agent's options, such as its `model`.
  */
-export async function serving({ script, mock, anthropic, seed, ...options }, work) {
+export async function serving({ script, mock, anthropic, seed, on, ...options }, work) {
   const agent = anAgent(options);
   const world = new World({ seed });
   const { clock, client } = world;
   const played = typeof script === 'function' ? (cue) => script(cue, { client, world }) : script;
   const model = new ScriptedApi({ script: played, prices: agent.prices, ...mock }, clock);
+  Object.assign(agent, on?.({ fetch: inProcessFetch(model, clock) }));
 
   function addWorker(served = agent) {
     const client = anthropic ?? inProcessClient(model, clock);

@@ -10,8 +10,8 @@ export const MAKERS = {
     createOpenAICompatible({ name: 'local', includeUsage: true, ...settings(server, 'v1') })(id),
   gemini: (server, id = 'gemini-3.8-flash') => {
     // Gemini's calls have no ids, and random ones would keep a seed from replaying.
-    let calls = 0;
-    return createGoogleGenerativeAI({ ...settings(server, 'v1beta'), generateId: () => `g${++calls}` })(id);
+    const generateId = () => `g${(server.ids = (server.ids ?? 0) + 1)}`;
+    return createGoogleGenerativeAI({ ...settings(server, 'v1beta'), generateId })(id);
   },
 };
 

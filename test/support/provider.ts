@@ -1,5 +1,8 @@
 // Puts outages and rate limits in front of a scripted API, in process or on loopback.
-import { sendError } from '../../src/testing/model/respond';
+import { formatAt, sendErrorAs } from '../../src/testing/model/formats';
+import { sendError as sendAsAnthropic } from '../../src/testing/model/respond';
+
+const sendError = (wire, error) => (wire.format ? sendErrorAs(wire.format, wire, error) : sendAsAnthropic(wire, error));
 
 const gatewayPage = (wire) => {
   wire.open(502, { 'content-type': 'text/html' });
@@ -24,6 +27,7 @@ function intercept(model, answer) {
   api.serve = async (incoming, wire) => {
     const counting = incoming.path.endsWith('count_tokens');
     const now = api.clock.now();
+    wire.format = formatAt(incoming.path);
     if (!answer(wire, now, counting)) return serve(incoming, wire);
     if (!counting) intercepted.push({ at: now, body: incoming.body && JSON.parse(incoming.body) });
   };

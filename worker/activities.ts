@@ -1,5 +1,6 @@
 import { buildActivities, type ActivityHooks, type ActivitySet } from '../activities';
-import { clientFromEnvironment, type ModelClient } from '../activities/providers/anthropic/client';
+import { defaultClient } from '../activities/providers';
+import type { ModelClient } from '../activities/providers/anthropic/client';
 import { compileAgents } from '../src/agent/compile-agent';
 import type { Agent } from '../src/agent/define';
 import { checkOptions } from '../src/agent/slips';
@@ -19,7 +20,7 @@ interface AnyClient {
 
 export interface ActivityOptions {
   agents: Agent | Agent[];
-  /** Your own client, such as for Bedrock, Vertex or a gateway. Its retries are not used. */
+  /** Your own client for Claude, such as for Bedrock, Vertex or a gateway. Its retries are not used. */
   anthropic?: AnyClient;
   /** Called with each piece of text as a model streams it. */
   onText?: (piece: LiveText) => void;
@@ -47,7 +48,7 @@ export function activitiesFor({
 }: ActivityOptions & Pick<ActivityHooks, 'onStep' | 'aroundTool'>): ActivitySet {
   const compiled = compileAgents([agents].flat(), anthropic);
   const set = buildActivities(compiled, {
-    client: (anthropic as ModelClient | undefined) ?? clientFromEnvironment(),
+    client: (anthropic as ModelClient | undefined) ?? defaultClient(compiled),
     onText,
     onStep,
     aroundTool,
@@ -57,7 +58,7 @@ export function activitiesFor({
 
 /** For closing a cancelled run without its agent. A call that was about to start is turned down. */
 export function closingActivities(): ActivitySet {
-  const set = buildActivities(new Map(), { client: {} as ModelClient });
+  const set = buildActivities(new Map(), {});
   const fault = { errorClass: 'worker_lost', message: 'The run is being cancelled.' } as const;
   set.implementations = {
     ...set.implementations,

@@ -94,6 +94,7 @@ export async function callModel(
       .send(request, {
         signal: abort.signal,
         idleMs,
+        clock,
         onText: hear,
         onThinking: hearThinking,
         onStart(start, headers) {

@@ -1,5 +1,6 @@
 // The seam to models: all that `activities/model` knows of whoever serves one.
 import type { Capabilities } from '../../src/agent/provider';
+import type { Clock } from '../../src/clock';
 import type { Usage } from '../../src/core/budget/cost';
 import type { Price } from '../../src/core/budget/prices';
 import type { ModelFault } from '../../src/core/model/faults';
@@ -64,6 +65,8 @@ export interface SendOptions {
   signal: AbortSignal;
   /** The longest that the stream may be silent. */
   idleMs: number;
+  /** Default: real time. */
+  clock?: Clock;
   /** The stream has begun, and this is what it says of the input. */
   onStart: (start: Metered, headers?: Headers) => void;
   onText: (text: string) => void;

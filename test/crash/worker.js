@@ -71,9 +71,17 @@ const subagents = agent.subagents?.map(({ tool, ...child }) => ({
 const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: apiKey } = process.env;
 const MODELS = {
   responses: () => require('@ai-sdk/openai').createOpenAI({ baseURL: `${url}/v1`, apiKey })('gpt-5.6'),
-  gemini: () => require('@ai-sdk/google').createGoogleGenerativeAI({ baseURL: `${url}/v1beta`, apiKey })('gemini-3.8-flash'),
+  gemini: () =>
+    require('@ai-sdk/google').createGoogleGenerativeAI({ baseURL: `${url}/v1beta`, apiKey })(
+      'gemini-3.8-flash',
+    ),
 };
-const others = formats.map((format) => ({ ...agent, tools, name: `${agent.name}-${format}`, model: MODELS[format]() }));
+const others = formats.map((format) => ({
+  ...agent,
+  tools,
+  name: `${agent.name}-${format}`,
+  model: MODELS[format](),
+}));
 createWorker({
   address,
   agents: [{ ...agent, tools, subagents }, ...others],

@@ -40,7 +40,8 @@ describe.each([
         expect([...new Set(rig.model.requests.map((request) => request.format))]).toEqual([format]);
       },
     );
-  const expectBill = ({ spend }, { billedUsd }) => expect(spend).toMatchObject({ usd: billedUsd, unconfirmedUsd: 0 });
+  const expectBill = ({ spend }, { billedUsd }) =>
+    expect(spend).toMatchObject({ usd: billedUsd, unconfirmedUsd: 0 });
 
   test('tools: reasoning goes back unchanged after a crash, and the cached bill is exact', () => {
     let rig;
@@ -51,7 +52,10 @@ describe.each([
       expect(report).toMatchObject({ status: 'answered', text: 'Done.', turns: 2 });
       const [first, second] = model.requests;
       expect(second.body.messages[1].content).toMatchObject([
-        { thinking: 'Look first.', signature: expect.stringMatching(format === 'chat' ? /^$/ : /^(?!skip)./) },
+        {
+          thinking: 'Look first.',
+          signature: expect.stringMatching(format === 'chat' ? /^$/ : /^(?!skip)./),
+        },
         { name: 'look', input: { n: 1 } },
       ]);
       expect(resultsIn(second)).toEqual(['ok\nSeen.']);
@@ -71,7 +75,10 @@ describe.each([
 
   test('typed output with an optional field, beside a strict tool, is asked for again until it fits', () => {
     const output = z.object({ total: z.number().min(1), note: z.string().optional() });
-    const look = tool(undefined, { strict: true, input: z.object({ n: z.number(), why: z.string().optional() }) });
+    const look = tool(undefined, {
+      strict: true,
+      input: z.object({ n: z.number(), why: z.string().optional() }),
+    });
     return served({ output, tools: { look }, script: [LOOK, '{"total":0}', '{"total":2}'] }, async (rig) => {
       expect((await rig.client.run(rig.agent, 'Go.')).output).toEqual({ total: 2 });
       expect(JSON.stringify(rig.model.requests[0].sent)).toContain('total');
@@ -82,12 +89,15 @@ describe.each([
     ['an image', image, png(), png({ seed: 1 })],
     ['a PDF', document, pdf(2), pdf(3)],
   ])('%s in the task and in a result', (_, block, given, found) =>
-    served({ tools: { look: tool(() => [text('Here.'), block(found)]) } }, async ({ client, agent, model }) => {
-      const report = await client.run(agent, [text('Go.'), block(given)]);
-      expect(report.message).toBe('Answered.');
-      expect(filesIn(model.requests[1].body.messages)).toEqual([given, found].map(digest));
-      expectBill(report, model);
-    }),
+    served(
+      { tools: { look: tool(() => [text('Here.'), block(found)]) } },
+      async ({ client, agent, model }) => {
+        const report = await client.run(agent, [text('Go.'), block(given)]);
+        expect(report.text).toBe('Done.');
+        expect(filesIn(model.requests[1].body.messages)).toEqual([given, found].map(digest));
+        expectBill(report, model);
+      },
+    ),
   );
 
   test('a conversation streams, is stopped, and goes on with what was said', () =>
@@ -98,7 +108,12 @@ describe.each([
       await sleep(3000);
       await client.stop('c');
       const { reason, text: said } = await reply;
-      expect([reason, STORY.startsWith(said), said.length > 24, said.length < 500]).toEqual(['interrupted', true, true, true]);
+      expect([reason, STORY.startsWith(said), said.length > 24, said.length < 500]).toEqual([
+        'interrupted',
+        true,
+        true,
+        true,
+      ]);
       expect((await client.send(agent, 'c', 'Go on.')).text).toBe('Next.');
       const heard = model.requests[2].body.messages.map(({ content }) => textOf(content));
       expect(heard.slice(0, 4)).toEqual(['Hi.', 'Hello.', 'Tell.', said]);
@@ -121,6 +136,24 @@ describe.each([
     });
   });
 
+  test('each broken stream is tried again, runs no tool, and is covered by the report', () => {
+    const faults = ['drop', 'close', 'stall', 'overloaded', 'garbled', 'gateway'];
+    const script = [
+      ...faults.flatMap((fault, n) => [{ ...LOOK, fault }, call('look', { n, whole: true })]),
+      'Done.',
+    ];
+    return served(
+      { script, limits: { usd: 50 }, timeouts: { idle: '1m' } },
+      async ({ client, agent, model, world }) => {
+        const began = world.clock.now();
+        const report = await client.run(agent, 'Go.');
+        expect(agent.tools.look.runs.map(({ input }) => input.whole)).toEqual(faults.map(() => true));
+        expect(report.spend.usd).toBeGreaterThanOrEqual(model.billedUsd);
+        expect(world.clock.now() - began).toBeLessThan(300_000);
+      },
+    );
+  });
+
   test('subagents', () => {
     const script = [call('helper', { task: 'Help.' }), LOOK, 'Helped.', 'Done.'];
     const subagents = [{ name: 'helper', description: 'Helps.', tools: { look: tool() } }];
@@ -132,7 +165,7 @@ describe.each([
 
   test('jobs', () =>
     served({ script: refunding(), tools: { refund: tool() } }, async ({ client, agent, model }) => {
-      const { items } = await client.map(agent, itemsOf(3), { limits: { usd: 5 } });
+      const { items } = await client.map(agent, itemsOf(3), { id: 'job', limits: { usd: 5 } });
       expect(items.map(({ report }) => report.text)).toEqual(['Done 0.', 'Done 1.', 'Done 2.']);
       expect(sumOf(items)).toBeCloseTo(model.billedUsd, 9);
     }));
@@ -148,7 +181,8 @@ describe.each([
       expect(JSON.stringify(await client.export(id, { turn: 2 }))).toContain('Look first.');
 
       const spans = [];
-      for await (const span of readSpans(world.store, await world.store.describe(id), 'run', {})) spans.push(span);
+      for await (const span of readSpans(world.store, await world.store.describe(id), 'run', {}))
+        spans.push(span);
       expect(spans.find(({ name }) => name === `chat ${agent.model.modelId}`).attributes).toMatchObject({
         'gen_ai.provider.name': traced,
         'gen_ai.usage.output_tokens': 900,
@@ -162,7 +196,12 @@ describe.each([
       const { signal } = new AbortController();
       const settings = { maxUsd: 5, repeat: 1, concurrency: 1, baseline: [], signal, onTrial() {} };
       const cases = [{ given: { name: 'look', ...caseSchema.parse(recorded) }, agent }];
-      const outcome = await runCases(cases, { store: world.store, taskQueue: 'eval', rehearsal, ...settings });
+      const outcome = await runCases(cases, {
+        store: world.store,
+        taskQueue: 'eval',
+        rehearsal,
+        ...settings,
+      });
       expect(outcome).toMatchObject({ passed: true, cases: [{ turns: 2, toolCalls: 1 }] });
 
       expect((await testAgent(agent, { case: recorded })).report.text).toBe('Done.');

@@ -59,23 +59,34 @@ test.concurrent("five kills inside model calls leave a $0.50 budget whole, on ea
   const formats = ['responses', 'gemini'];
   let kills = 0;
   const script = ({ call: n }) =>
-    call('look', { n }, { thinking: 'Look.', text: 'Looking.', outputTokens: 4000, ...(kills < 5 && { fault: 'stall' }) });
-  return withRig({ script, formats, agent: { limits: { usd: 0.5, outputTokens: 4000 } } }, async (rig, worker) => {
-    const names = [rig.agent.name, ...formats.map((format) => `${rig.agent.name}-${format}`)];
-    const ids = await Promise.all(names.map((id) => rig.client.submit(id, `any ${id}`, { id })));
-    // One kill serves all three runs.
-    for (; kills < 5; kills++) {
-      await until(() => ids.every((id) => rig.requestsOf(id)[kills]?.usd));
-      worker = rig.replace(worker);
-    }
-    for (const [at, id] of ids.entries()) {
-      const report = await rig.client.wait(id);
-      expect([rig.requestsOf(id)[0].format, report.reason, rig.breaches(report)]).toEqual([formats[at - 1], 'budget', []]);
-      expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.3);
-      expect(rig.billOf(id)).toBeGreaterThan(0.36);
-      expect(rig.billOf(id)).toBeLessThanOrEqual(0.5);
-    }
-  });
+    call(
+      'look',
+      { n },
+      { thinking: 'Look.', text: 'Looking.', outputTokens: 4000, ...(kills < 5 && { fault: 'stall' }) },
+    );
+  return withRig(
+    { script, formats, agent: { limits: { usd: 0.5, outputTokens: 4000 } } },
+    async (rig, worker) => {
+      const names = [rig.agent.name, ...formats.map((format) => `${rig.agent.name}-${format}`)];
+      const ids = await Promise.all(names.map((id) => rig.client.submit(id, `any ${id}`, { id })));
+      // One kill serves all three runs.
+      for (; kills < 5; kills++) {
+        await until(() => ids.every((id) => rig.requestsOf(id)[kills]?.usd));
+        worker = rig.replace(worker);
+      }
+      for (const [at, id] of ids.entries()) {
+        const report = await rig.client.wait(id);
+        expect([rig.requestsOf(id)[0].format, report.reason, rig.breaches(report)]).toEqual([
+          formats[at - 1],
+          'budget',
+          [],
+        ]);
+        expect(report.spend.unconfirmedUsd).toBeGreaterThan(0.3);
+        expect(rig.billOf(id)).toBeGreaterThan(0.36);
+        expect(rig.billOf(id)).toBeLessThanOrEqual(0.5);
+      }
+    },
+  );
 });
 
 test.concurrent(

@@ -120,7 +120,8 @@ export class Episode {
     };
     const built = new Map();
     const current = () =>
-      built.get(this.agents) ?? built.set(this.agents, buildActivities(this.agents, options)).get(this.agents);
+      built.get(this.agents) ??
+      built.set(this.agents, buildActivities(this.agents, options)).get(this.agents);
     const activities = { ...current(), implementations: {} };
     for (const name of Object.keys(current().implementations)) {
       activities.implementations[name] = async (input, host) => {

@@ -2,7 +2,8 @@
 import { formatAt, sendErrorAs } from '../../src/testing/model/formats';
 import { sendError as sendAsAnthropic } from '../../src/testing/model/respond';
 
-const sendError = (wire, error) => (wire.format ? sendErrorAs(wire.format, wire, error) : sendAsAnthropic(wire, error));
+const sendError = (wire, error) =>
+  wire.format ? sendErrorAs(wire.format, wire, error) : sendAsAnthropic(wire, error);
 
 const gatewayPage = (wire) => {
   wire.open(502, { 'content-type': 'text/html' });

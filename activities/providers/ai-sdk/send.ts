@@ -1,4 +1,5 @@
 // One request to an AI SDK model, and its reply.
+import { realClock } from '../../../src/clock';
 import { UsageError } from '../../../src/core/errors';
 import type { Completion, ProviderRequest, SendOptions } from '../provider';
 import { Connection } from './connection';
@@ -16,16 +17,15 @@ export async function send(
   target: Target,
   given: Options | undefined,
   request: ProviderRequest,
-  { signal, idleMs, onStart, onText, onThinking }: SendOptions,
+  { signal, idleMs, clock = realClock, onStart, onText, onThinking }: SendOptions,
 ): Promise<Completion> {
   const close = new AbortController();
   const abortSignal = AbortSignal.any([signal, close.signal]);
-  const silence = setTimeout(
-    () => close.abort(new Error(`The model sent nothing for ${idleMs / 1000} s.`)),
-    idleMs,
-  );
+  const timeSilence = () =>
+    clock.after(idleMs, () => close.abort(new Error(`The model sent nothing for ${idleMs / 1000} s.`)));
+  let endSilence = timeSilence();
   const [reply, output] = [new ReplyReader(request, target), new OutputMeter()];
-  let pastCap: NodeJS.Timeout | undefined;
+  let cancelCap: (() => void) | undefined;
   let connection: Connection | undefined;
   let hasStarted = false;
 
@@ -40,7 +40,8 @@ export async function send(
     // Gemini's adapter takes a stream that is cancelled for one that has ended, and goes on. The signal closes it.
     for await (const part of stream.values({ preventCancel: true })) {
       abortSignal.throwIfAborted();
-      silence.refresh();
+      endSilence();
+      endSilence = timeSilence();
       reply.add(part);
       // A wrapped model has no `Connection` to refuse the request that would follow.
       if (reply.chunks.ending === 'CONTINUATION' && connection.isSent === undefined) break;
@@ -49,7 +50,7 @@ export async function send(
       if (part.type === 'reasoning-delta') onThinking?.(part.delta);
       output.add(part.delta);
       if (output.tokens > request.maxTokens)
-        pastCap ??= setTimeout(() => close.abort(capIgnored(request)), PAST_CAP_MS);
+        cancelCap ??= clock.after(PAST_CAP_MS, () => close.abort(capIgnored(request)));
     }
     return reply.completion();
   }
@@ -66,8 +67,8 @@ export async function send(
       promptTokens: () => likelyTokens(request.body),
     });
   } finally {
-    clearTimeout(silence);
-    clearTimeout(pastCap);
+    endSilence();
+    cancelCap?.();
     close.abort();
   }
 }

@@ -14,7 +14,7 @@ import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './co
 import type { Agent } from './define';
 import type { Hooks } from './hooks';
 import { cachedForAnHour } from './model-price';
-import { resolveModel, type ResolvedModel } from './models';
+import { compactionPoint, resolveModel, type ResolvedModel } from './models';
 import { agentOptions, parse } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
@@ -162,7 +162,10 @@ function compileAgent(
         expectsOutage: given.timeouts.outage ? true : undefined,
         heartbeatMs: given.timeouts.heartbeat,
       },
-      context: given.context,
+      context: {
+        ...given.context,
+        compactAtTokens: given.context.compactAtTokens ?? compactionPoint(models),
+      },
       loop: given.loop,
       wrapUp: given.wrapUp,
       typed: output !== undefined,

@@ -180,7 +180,7 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     heartbeat?: Duration;
   };
   context?: {
-    /** Summarise the conversation once it is this long. Default 150,000. */
+    /** Summarise the conversation once it is this long. Default 150,000, or 75% of a listed model's context if less. */
     compactAtTokens?: number;
     /** Also summarise it when the budget would soon be too small for so long a prompt. Default true. */
     compactToFitBudget?: boolean;

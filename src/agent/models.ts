@@ -1,10 +1,12 @@
 // From a model as a user gives it to the route that a run freezes, and to what its provider is made from.
 import { z } from 'zod';
+import { listing } from '../core/budget/catalogue';
 import type { Prices } from '../core/budget/prices';
 import { UsageError } from '../core/errors';
 import type { ModelRoute } from '../core/run/rules';
 import { setting } from '../environment';
 import { costlyOption } from './costly-options';
+import { addressOf, hostName } from './model-host';
 import { routeTo } from './model-price';
 
 /** A language model of the AI SDK. Loose, so that the types of no version of its packages are needed. */
@@ -66,6 +68,8 @@ export const providerOptions = z.record(
 
 export interface ResolvedModel {
   route: ModelRoute;
+  /** Of a listed model of the AI SDK. No Claude model has less than 200,000. */
+  contextTokens?: number;
   /** Begins a refusal. */
   subject: string;
   /** The user's own object, or the maker whose package makes one. Absent for Claude, which the worker's client serves. */
@@ -103,8 +107,20 @@ export function resolveModel(
       `${subject}: ${costly}, so a call could pass the limit. To accept that, set softLimit: true.`,
     );
   const via = { provider, source, ...(costly && { soft: true as const }) };
-  return { route: { ...routeTo(id, prices, subject), via }, subject, sdk, providerOptions };
+  const host = hostName(provider, typeof sdk === 'string' ? addressFor(sdk) : addressOf(sdk));
+  const route = { ...routeTo(id, prices, subject, host), via };
+  return { route, subject, sdk, providerOptions, contextTokens: listing(id, host)?.contextTokens };
 }
+
+/** OpenAI's package takes its address from the environment. */
+function addressFor(maker: Maker): URL | undefined {
+  const given = maker === 'openai' && setting('OPENAI_BASE_URL');
+  return given && URL.canParse(given) ? new URL(given) : undefined;
+}
+
+/** A quarter of the smallest known context is left for the next turn and the summary. */
+export const compactionPoint = (models: ResolvedModel[]): number =>
+  Math.min(150_000, ...models.map(({ contextTokens = Infinity }) => Math.floor(contextTokens * 0.75)));
 
 const hasPrefix = (model: string, maker: Maker) => model.toLowerCase().startsWith(`${maker}:`);
 

@@ -165,7 +165,7 @@ export const agentOptions = z.strictObject({
     .prefault({}),
   context: z
     .strictObject({
-      compactAtTokens: count(1000).default(150_000),
+      compactAtTokens: count(1000).optional(),
       compactToFitBudget: z.boolean().default(true),
       cache: z
         .enum(['5m', '1h'], 'must be "5m" or "1h"')

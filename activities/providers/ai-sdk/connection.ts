@@ -1,28 +1,10 @@
-// How a model's requests leave. The specification has no say in that, so this is the one file that uses `config`,
+// How a model's requests leave. The specification has no say in that, so this file uses `config`,
 // which the AI SDK's adapters share but do not publish. A model that is wrapped in middleware keeps its own `fetch`.
+import { addressOf, configOf } from '../../../src/agent/model-host';
 import { isRecord } from '../../../src/core/json';
 import { setting } from '../../../src/environment';
 import { dispatcherFor, isSameServer } from '../../network';
 import type { LanguageModel } from './specification';
-
-interface Config {
-  baseURL?: string;
-  url?: (request: { path: string; modelId: string }) => string;
-  headers?: object | (() => object);
-  fetch?: typeof fetch;
-}
-
-const configOf = (model: LanguageModel) => (model as { config?: Config }).config;
-
-export function addressOf(model: LanguageModel): URL | undefined {
-  const { baseURL, url } = configOf(model) ?? {};
-  try {
-    return new URL(baseURL ?? url?.({ path: '', modelId: model.modelId }) ?? '');
-  } catch {
-    // The first request says what is wrong with it.
-    return undefined;
-  }
-}
 
 const KEY_VARIABLES = ['OPENAI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'OPENROUTER_API_KEY'];
 const SECRET_NAME = /auth|key|token|secret|cookie/i;

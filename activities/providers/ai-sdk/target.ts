@@ -1,7 +1,7 @@
 // What is behind a model: the adapter that writes its requests, the server that takes them, and the maker's bounds.
+import { addressOf } from '../../../src/agent/model-host';
 import { MB } from '../../../src/core/files/attachments';
 import { DEFAULT_BOUNDS, type Bounds } from '../../../src/core/transcript/messages';
-import { addressOf } from './connection';
 import type { LanguageModel } from './specification';
 
 type Adapter = 'openai' | 'google' | 'openrouter' | 'compatible' | 'other';

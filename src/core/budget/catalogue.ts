@@ -55,7 +55,7 @@ function entriesOf([ids, context, output, ...dated]: Row): [string, Listing][] {
   return ids.map((id) => [spelled(id), found]);
 }
 
-function hostOf(provider = 'anthropic'): string {
+export function hostOf(provider = 'anthropic'): string {
   const name = provider.toLowerCase().split('.')[0]!;
   return HOSTS.get(name) ?? name;
 }
@@ -86,7 +86,8 @@ export const listing = (model: string, provider?: string): Listing | undefined =
 function mayBeRegional(model: string, provider = ''): boolean {
   const path = model.slice(0, model.lastIndexOf('/') + 1);
   const isOnCloud =
-    /azure|bedrock|vertex/i.test(provider + path) || /^[a-z-]+\.[a-z]/.test(model.slice(path.length));
+    /azure|bedrock|vertex|regional/i.test(provider + path) ||
+    /^[a-z-]+\.[a-z]/.test(model.slice(path.length));
   return isOnCloud && !/\bglobal\./.test(model);
 }
 

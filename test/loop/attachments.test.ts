@@ -4,7 +4,7 @@ import { UsageError } from '../../src/core/errors';
 import { agentQueue } from '../../src/core/ids';
 import { RULEBOOKS } from '../../src/core/rulebook';
 import { testAgent } from '../../src/testing';
-import { inOrder, PHOTO, sent, SMALL, takeRejections, withClient } from '../support/attaching';
+import { inOrder, PHOTO, sent, SMALL, takeRejections } from '../support/attaching';
 import { BROKEN_PDF, digest, document, filesIn, image, JPEG, MB, pdf, png, text } from '../support/files';
 import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 

@@ -26,7 +26,7 @@ export interface RunExport extends Pick<Prompt, 'system' | 'tools'> {
 
 /** The request of one turn, as it was sent. */
 export interface TurnExport
-  extends Omit<RunExport, 'timing'>, Pick<RequestBody, 'output_config' | 'tool_choice'> {
+  extends Omit<RunExport, 'timing'>, Pick<RequestBody, 'output_config' | 'thinking' | 'tool_choice'> {
   turn: number;
   max_tokens: number;
   /** What the model made of it, if it answered. */

@@ -1,6 +1,7 @@
 // Real exchanges with other makers, replayed through their real adapters.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { routeTo } from '../../src/agent/model-price';
 import { chargeFor } from '../../src/core/budget/charge';
 import { callsOf, textOf } from '../../src/core/transcript/messages';
 import { events, PRICE, served, VERSIONS } from '../support/adapters';
@@ -103,6 +104,33 @@ function summary({ fault, ...completion }) {
       const got = [];
       for (const exchange of exchanges) got.push(summary(await ask(replyOf(exchange), body)));
       expect({ kind, got }).toEqual({ kind, got: EXPECTED[name] });
+    }
+  });
+
+  test.each([
+    ['openai-cache-write-read', 'openai', 'gpt-5.6', [4, 20, 0.4, 5]],
+    ['openai-cap-spent-on-reasoning', 'openai', 'gpt-5.6', [4, 20, 0.4, 5]],
+    ['openai-chat-cut-by-length', 'openai', 'gpt-4.1-mini', [0.4, 1.6, 0.1, 0.4]],
+    ['openai-chat-parallel-calls', 'openai', 'gpt-4o', [2.5, 10, 1.25, 2.5]],
+    ['openai-reasoning-and-call', 'openai', 'gpt-5.2', [1.75, 14, 0.175, 1.75]],
+    ['gemini-parallel-calls-no-ids', 'google', 'gemini-2.5-flash', [0.3, 2.5, 0.03, 0.3]],
+    ['gemini-signature-rising-prompt-count', 'google', 'gemini-3-pro-preview', [2, 12, 0.2, 2]],
+    [
+      'gemini-compatible-totals-do-not-add-up',
+      'gemini',
+      'gemini-2.5-pro-preview-05-06',
+      [1.5, 10, 0.15, 1.5],
+    ],
+    ['deepseek-cache-split', 'deepseek', 'deepseek-v4-flash', [0.3, 1.2, 0.006, 0.3]],
+    // OpenRouter's own figure takes the place of the catalogue's, and the two agree.
+    ['openrouter-reasoning-and-call', 'openrouter', 'openai/gpt-5.2', [1.75, 14, 0.175, 1.75]],
+  ])('%s is charged at its listed price', async (name, provider, id, rates) => {
+    const route = { ...routeTo(id, undefined, name, provider), via: { provider } };
+    for (const exchange of exchangesOf(name)) {
+      const completion = await served(version, kindsFor(exchange)[0], { id }).ask(replyOf(exchange));
+      const { nano, input, output, cacheRead, cacheWrite } = chargeFor(completion, route);
+      const micro = [input, output, cacheRead, cacheWrite].reduce((sum, n, i) => sum + n * rates[i], 0);
+      expect(nano / 1000).toBeCloseTo(micro, 2);
     }
   });
 

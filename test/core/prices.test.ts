@@ -95,13 +95,15 @@ test.each([
   ['openai:gpt-4o', 'gpt-4o-2024-05-13', 5000],
   ['openai:gpt-5.4', 'gpt-5.4-pro-2026-03-05', 30_000],
   ['openai:gpt-5.4', 'gpt-5.4-ultra', NaN],
+  [named('mistral', 'mistral-large-latest'), 'mistral-large-2799', 7000],
   ['openai:my-deployment', 'gpt-5.4-mini', 7000],
   ['google:gemini-flash-lite-latest', 'gemini-2.5-flash', 7000],
-])('at own prices of $7, a call to %s that is answered by "%s" costs %d', (asked, replied, cost) => {
+])('at own prices of $7, a reply is charged by the model that it names (%#)', (asked, replied, cost) => {
   expect(micro(routeOf(asked, { input: 7, output: 7 }), replied)).toBe(cost);
 });
 
-test('a free variant stays free when the reply names the paid model', () => {
+test('what is free stays free when the reply names a paid model', () => {
+  expect(micro(routeOf('openai:gpt-4o', { input: 0, output: 0 }), 'gpt-5.4')).toBe(0);
   expect(micro(routeOf(named('openrouter', 'minimax/minimax-m2:free')), 'minimax/minimax-m2')).toBe(0);
 });
 

@@ -134,6 +134,13 @@ function summary({ fault, ...completion }) {
     }
   });
 
+  test('a deployment with the name of a cheap model is charged for the model that answers', async () => {
+    const [exchange] = exchangesOf('openai-chat-parallel-calls');
+    const completion = await served(version, 'chat').ask(replyOf(exchange));
+    const costAs = (id) => chargeFor(completion, routeTo(id, undefined, id)).nano;
+    expect(costAs('gpt-4o-mini')).toBe(costAs('gpt-4o'));
+  });
+
   test('the same 429 of Gemini is a rate limit for a prompt that can fit', async () => {
     const [exchange] = exchangesOf('gemini-oversized-prompt-as-429');
     const { fault } = await served(version, 'gemini').ask(replyOf(exchange));

@@ -81,7 +81,8 @@ const EXPECTED = {
     ['tool_use', 4, 423 + 202 * 5],
     ['end_turn', 0, 771 + 77 * 5],
   ],
-  'pause-turn-web-search': [['pause_turn', 0, 401_468 * 3 + 792 * 15 + 100_000]],
+  // Its searches add up to more than 200,000 tokens, and the usage does not say that no one prompt did.
+  'pause-turn-web-search': [['pause_turn', 0, 401_468 * 6 + 792 * 22.5 + 100_000]],
   'redacted-thinking-stream': [['end_turn', 0, 92 * 3 + 189 * 15]],
   'refusal-stream-EDITED': [['refusal', 0, 28 * 10 + 106 * 50]],
   'stop-sequence': [['stop_sequence', 0, 32 * 3 + 5 * 15]],

@@ -27,6 +27,17 @@ test.each([
   }),
 );
 
+test("a gateway's spelling of a model is priced from the catalogue", async () => {
+  const mock = { prices: { input: 3, output: 15 } };
+  const { report, model } = await run({
+    model: 'anthropic/claude-sonnet-4.6',
+    prices: undefined,
+    script: ['Done.'],
+    mock,
+  });
+  expect(report).toMatchObject({ status: 'answered', spend: { usd: model.billedUsd, unconfirmedUsd: 0 } });
+});
+
 test('a run started in Temporal with a bad input fails with the reason', () =>
   sharing({ script: [] }, async ({ agent: { name }, model }) => {
     for (const [input, message] of [

@@ -51,10 +51,17 @@ interface Delta {
 
 interface Chunk {
   type?: string;
+  model?: unknown;
+  modelVersion?: unknown;
   choices?: { finish_reason?: string; delta?: Delta }[];
   usage?: RawUsage;
   service_tier?: string;
-  response?: { usage?: RawUsage; service_tier?: string; incomplete_details?: { reason?: string } };
+  response?: {
+    model?: unknown;
+    usage?: RawUsage;
+    service_tier?: string;
+    incomplete_details?: { reason?: string };
+  };
   candidates?: { finishReason?: string }[];
   promptFeedback?: { blockReason?: string };
   usageMetadata?: RawUsage;
@@ -68,6 +75,8 @@ export class Chunks {
   isKnown = false;
   /** Why the reply ended, in the server's word. */
   ending?: string;
+  /** The model that answered. Behind an alias or a deployment, it may be a dearer one than was asked for. */
+  model?: string;
   isRefusal = false;
   error?: unknown;
   /** OpenRouter's form of reasoning, which must go back with the message. */
@@ -90,6 +99,8 @@ export class Chunks {
           ? (response?.incomplete_details?.reason ?? 'incomplete')
           : (choice?.finish_reason ?? candidates?.[0]?.finishReason ?? promptFeedback?.blockReason);
     if (ending) this.ending = ending;
+    const model = chunk.model ?? response?.model ?? chunk.modelVersion;
+    if (model && typeof model === 'string') this.model = model;
     // Gemini's count of the prompt can still rise in the last chunk.
     if (this.ending) this.counts = chunk.usage ?? response?.usage ?? chunk.usageMetadata ?? this.counts;
     this.tier = chunk.service_tier ?? response?.service_tier ?? chunk.usageMetadata?.serviceTier ?? this.tier;

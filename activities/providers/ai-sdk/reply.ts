@@ -108,7 +108,13 @@ export class ReplyReader {
     const ended = this.stopReason(usage);
     const stopReason = wasCut ? 'model_context_window_exceeded' : ended;
     const stopDetails = stopReason === 'refusal' ? { type: 'refusal', category: chunks.ending } : undefined;
-    return { usage, stopReason, stopDetails, content: this.content(stopReason === 'tool_use') };
+    return {
+      model: chunks.model,
+      usage,
+      stopReason,
+      stopDetails,
+      content: this.content(stopReason === 'tool_use'),
+    };
   }
 
   private stopReason(usage?: Usage): string {

@@ -53,10 +53,10 @@ export function chargeFor(reply: Metered, asked: Asked, now?: number): Charge | 
 /** The price of a model that worked on a reply: the run's own, unless it is another model than was asked for. */
 function priceOf(model: string, asked: Asked, replied: string): Price | undefined {
   const provider = asked.via?.provider;
-  if (sameModel(model, asked.model, provider)) return asked.price;
-  // The reply to an ARN, a deployment or a free variant names the model behind it.
-  const isNamed =
-    namesClaude(asked.model) || (listing(asked.model, provider) && !asked.model.endsWith(':free'));
+  const isFree = asked.price.input === 0 && asked.price.output === 0;
+  if (isFree || sameModel(model, asked.model, provider)) return asked.price;
+  // The reply to an ARN or a deployment names the model behind it.
+  const isNamed = namesClaude(asked.model) || listing(asked.model, provider);
   if (!isNamed && sameModel(model, replied, provider)) return asked.price;
   const listed = listedPrice(model, provider);
   // So does the reply to an alias, which may have moved to a dearer model.

@@ -41,7 +41,9 @@ export const unwrapped = (id: string): string =>
 export const undated = (id: string): string =>
   id.replace(/-(?:20\d{6}|20\d\d-\d\d-\d\d|preview-\d\d-(?:20)?\d\d|00\d)$/, '');
 
-export const bareName = (id: string): string => undated(unwrapped(spelled(id)));
+/** For comparing two ids. It also drops endings such as `-2512`, which are too loose to look a price up by. */
+export const bareName = (id: string): string =>
+  undated(unwrapped(spelled(id))).replace(/-(?:\d{4}|latest)$/, '');
 
 /** A name that only begins like a model's, such as `claude-sonnet-5-prod`, is somebody's name for a deployment. */
 export const namesClaude = (id: string): boolean => new RegExp(`^${NAME}$`).test(bareName(id));

@@ -5,7 +5,7 @@ import { formatDuration } from '../text';
 import { cacheMs } from '../transcript/cache-marks';
 
 /** No model needs a longer prompt than this before it caches. */
-const LARGEST_MINIMUM_TOKENS = 4096;
+export const LARGEST_MINIMUM_TOKENS = 4096;
 const MISSES_IN_A_ROW = 2;
 
 /** The model steps that `missesIn` needs: the misses, the call before them, and the totals before that. */

@@ -311,6 +311,14 @@ command(
   .addArgument(new Argument('<action>').choices(['set', 'show']))
   .argument('<name>');
 command(
+  'doctor',
+  "try loopfuse's assumptions on your own model and cluster",
+  agentFile("the agent file whose models to try; without it, the built-in assistant's"),
+  assistant[0]!,
+  new Option('--max-usd <dollars>', 'the most that the checks may be billed').argParser(dollars).default(0.05),
+  ...common,
+);
+command(
   'server',
   'control the embedded Temporal server',
   new Option('--port <port>', 'the port to start it on (env: LOOPFUSE_PORT)'),

@@ -1,11 +1,9 @@
-import { Providers } from '../../activities/providers';
+import { defaultClient, Providers } from '../../activities/providers';
 import { compileAgents, type Agents } from '../../src/agent/compile-agent';
-import { UnknownPrice } from '../../src/agent/model-price';
 import { redactor } from '../../src/agent/secrets';
 import { formatNano, toNano, toUsd } from '../../src/core/budget/money';
 import { UsageError } from '../../src/core/errors';
 import { plural } from '../../src/core/text';
-import { defaultClient } from '../../worker/activities';
 import { checkCluster } from '../doctor/cluster';
 import { passes, type Check } from '../doctor/finding';
 import { checkModels, checksWithout } from '../doctor/model';
@@ -40,19 +38,21 @@ function checkAgents({ agents, anthropic }: AgentFile, purse: Purse): Check[] | 
     compiled = compileAgents(agents, anthropic);
     return checkModels(subjectsOf(compiled, anthropic), purse);
   } catch (error) {
-    if (!(error instanceof UnknownPrice || (compiled && error instanceof UsageError))) throw error;
+    if (!(error instanceof UsageError && (compiled || error.code === 'no-price'))) throw error;
     return checksWithout(compiled ? 'key' : 'price', { verdict: 'failed', detail: error.message });
   }
 }
 
 /** Each model once, those of fallbacks and subagents too. */
 function subjectsOf(agents: Agents, client: AgentFile['anthropic']): Subject[] {
-  const uses = [...agents.values()].flatMap(({ models, rules }) => models.map((model) => ({ model, rules })));
+  const uses = [...agents.values()].flatMap(({ models, rules }) => 
+// As in a run, a fallback gets no effort.
+models.map((model, at) => ({ model, effort: at === 0 ? rules.effort : undefined })));
   // Options that softLimit lets through could pass the doctor's limit too.
   for (const { model } of uses) if (model.route.via?.soft) model.providerOptions = undefined;
   const providers = new Providers(agents, { client: client ?? defaultClient(agents) });
   const redact = redactor(providers.all.flatMap(({ secrets }) => secrets));
-  const all = uses.map(({ model: { route }, rules: { effort } }) => ({
+  const all = uses.map(({ model: { route }, effort }) => ({
     provider: providers.for(route),
     route,
     effort,

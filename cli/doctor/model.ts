@@ -232,6 +232,12 @@ function price({ breaches, subject: { route } }: Probe): Finding {
       'Name the model that answers in your agent, with its prices if need be.',
     );
   }
+  if (breaches.bill) {
+    return failed(
+      `A call was billed ${formatNano(breaches.bill.billed)}, where the price of "${route.model}" allows ${formatNano(breaches.bill.most)}.`,
+      'Set prices in your agent to what your provider charges.',
+    );
+  }
   const [input, output] = [route.price.input, route.price.output].map((rate) => Number(rate.toPrecision(6)));
   return ok(`${route.model} counts as $${input} in and $${output} out for a million tokens. Compare that with your bill.`);
 }

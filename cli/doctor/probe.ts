@@ -4,6 +4,7 @@ import type { Completion, Provider } from '../../activities/providers/provider';
 import type { Redact } from '../../src/agent/secrets';
 import { chargeFor, promptTokensOf, worstCase, type Charge } from '../../src/core/budget/cost';
 import type { Nano } from '../../src/core/budget/money';
+import { causesOf } from '../../src/core/errors';
 import type { ModelFault } from '../../src/core/model/faults';
 import { requestFor } from '../../src/core/model/request';
 import type { ModelRoute } from '../../src/core/run/rules';
@@ -50,6 +51,8 @@ export interface Breaches {
   bound?: { bound: number; tokens: number };
   /** The model that answered, which is dearer or has no price. */
   price?: { model: string };
+  /** A router reported a bill above the most that the price allows. */
+  bill?: { billed: Nano; most: Nano };
 }
 
 /** The smallest cap that every maker takes. */
@@ -99,7 +102,7 @@ export class Probe {
     };
     try {
       const completion = await provider.send(
-        { body, maxTokens: cap, cache },
+        { body, maxTokens: cap, cache, price: route.price },
         {
           signal: AbortSignal.any([cutOff.signal, deadline]),
           idleMs: DEADLINE_MS,
@@ -110,7 +113,14 @@ export class Probe {
       );
       return this.settle(question, cap, completion, heard.pieces);
     } catch (error) {
-      if (cutOff.signal.aborted) return this.settleCut(question, cap, heard.bytes);
+      const isPastCap =
+        heard.bytes > cap * MOST_BYTES_A_TOKEN || causesOf(error).some(({ code }) => code === 'cap-ignored');
+      if (isPastCap) this.breaches.cap = { cap };
+      if (isPastCap || cutOff.signal.aborted) {
+        const { limit, spent } = this.purse;
+        this.purse.spent = Math.min(limit, spent + this.reservation(question, heard.bytes));
+        return { unsent: isPastCap ? 'breach' : 'limit' };
+      }
       const fault = provider.fault(error, Date.now(), route.model);
       if (!fault.unbilled) this.purse.spent += this.reservation(question, cap);
       const message = deadline.aborted ? 'No whole reply came within two minutes.' : fault.message;
@@ -131,19 +141,13 @@ export class Probe {
       const tokens = promptTokensOf(charge);
       if (tokens > bound) this.breaches.bound = { bound, tokens };
       if (!billed || billed.nano > charge.nano) this.breaches.price = { model: String(completion.model) };
+      const most = worstCase(route.price, tokens, charge.output);
+      if (charge.nano > most) this.breaches.bill = { billed: charge.nano, most };
       this.perByte = Math.max(this.perByte, tokens / sizeOf([question.prompt, question.messages]));
     }
     const answer = { question, reply: replyOf(completion), charge, bound, pieces };
     this.answers.push(answer);
     return answer;
-  }
-
-  private settleCut(question: Question, cap: number, bytes: number): Outcome {
-    const isPastCap = bytes > cap * MOST_BYTES_A_TOKEN;
-    const { limit, spent } = this.purse;
-    this.purse.spent = Math.min(limit, spent + this.reservation(question, bytes));
-    if (isPastCap) this.breaches.cap = { cap };
-    return { unsent: isPastCap ? 'breach' : 'limit' };
   }
 
   private reservation(question: Question, cap: number): Nano {

@@ -79,4 +79,5 @@ const capIgnored = ({ maxTokens }: ProviderRequest) =>
   new UsageError(
     `The server ignored the output cap of ${maxTokens} tokens, so its stream was closed. ` +
       'No budget can hold on it: use a server or a route that heeds max_tokens.',
+    { code: 'cap-ignored' },
   );

@@ -148,6 +148,13 @@ const SCHEDULED = 1;
 const POLL_MS = 70_000;
 const PICK_UP_MS = 15_000;
 
+/** Whether a live worker serves a task queue. */
+export async function isPolled(client: Client, name: string): Promise<boolean> {
+  const { namespace } = client.options;
+  const { pollers } = await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name } });
+  return pollers.some(({ lastAccessTime }) => Date.now() - (optionalTsToMs(lastAccessTime) ?? 0) < POLL_MS);
+}
+
 /** Says so when a run has a task ready and no worker takes it. */
 export async function missingWorker(
   client: Client,
@@ -163,13 +170,7 @@ export async function missingWorker(
   ].map((time) => optionalTsToMs(time) ?? Date.now());
   if (readySince.length === 0) return undefined;
 
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name: run.taskQueue },
-  });
-  const polled = pollers.some(
-    ({ lastAccessTime }) => Date.now() - (optionalTsToMs(lastAccessTime) ?? 0) < POLL_MS,
-  );
+  const polled = await isPolled(client, run.taskQueue);
   if (polled && Date.now() - Math.min(...readySince) < PICK_UP_MS) return undefined;
 
   // A subagent shares the queue of the run at the top.

@@ -54,6 +54,7 @@ const FIXES: Partial<Record<ErrorClass, string>> = {
 /** Room for a model that thinks first. The largest that leaves money for the other checks is used. */
 const TOOL_CAPS = [2048, 1024, 512, 256];
 const LEAST_TOOL_CAP = 160;
+const AWKWARD_REPEATS = [10, 5, 2];
 
 /** Most models cache a prompt of the first size, and all of the second. Each may take so many requests to reach. */
 const CACHE_SIZES = [
@@ -87,10 +88,21 @@ class Exam {
     if (!isAnswer(first)) return void (this.unreached = this.missed(first));
     this.found['tool call'] = await this.tryTool();
     if (!first.charge) return void (this.unreached = untried('it needs usage.'));
-    const awkward = await this.probe.ask(withText(first, AWKWARD), SMALL_CAP);
-    if (isAnswer(awkward)) this.awkward = awkward;
-    else this.found['token bound'] = this.missed(awkward);
-    if ('unsent' in awkward) this.unreached = this.missed(awkward);
+    this.found['token bound'] = await this.tryBound(first);
+  }
+
+  private async tryBound(last: Answer): Promise<Finding> {
+    for (const sample of AWKWARD) {
+      const questions = AWKWARD_REPEATS.map((times) => withText(last, sample.repeat(times)));
+      const question = questions.find((each) => this.probe.affords(each, SMALL_CAP, 0.7)) ?? questions.at(-1)!;
+      const answer = await this.probe.ask(question, SMALL_CAP);
+      if ('unsent' in answer) this.unreached = this.missed(answer);
+      if (!isAnswer(answer)) return this.missed(answer);
+      if (!answer.charge) return untried('it needs usage.');
+      last = answer;
+    }
+    this.awkward = last;
+    return ok(`Awkward text took ${figure(tokensIn(last))} tokens, within its bound of ${figure(last.bound)}.`);
   }
 
   private async tryTool(): Promise<Finding> {
@@ -114,7 +126,7 @@ class Exam {
   }
 
   async tryCaching(): Promise<void> {
-    if (this.awkward?.charge) this.found.caching = await this.caching(this.awkward);
+    if (this.awkward) this.found.caching = await this.caching(this.awkward);
   }
 
   private async caching(last: Answer): Promise<Finding> {
@@ -160,7 +172,7 @@ class Exam {
       'output cap': outputCap(this.probe),
       price: price(this.probe),
     };
-    const bound = tokenBound(this.probe, this.awkward);
+    const bound = brokenBound(this.probe);
     return listed({ ...seen, ...this.found, ...(bound && { 'token bound': bound }) }, this.unreached);
   }
 
@@ -215,14 +227,12 @@ function outputCap({ answers: [first], breaches: { cap } }: Probe): Finding | un
     : note('No reply passed its cap, but the model ended before it reached one.');
 }
 
-function tokenBound({ breaches: { bound }, subject }: Probe, awkward?: Answer): Finding | undefined {
-  if (bound) {
+function brokenBound({ breaches: { bound }, subject }: Probe): Finding | undefined {
+  if (!bound) return undefined;
     return failed(
       `A prompt was counted as ${figure(bound.tokens)} tokens, above its bound of ${figure(bound.bound)} (${subject.provider.bounds.tokensPerByte} a byte). A run could pass its budget.`,
       "Check that no gateway adds to your prompts, or keep limits.usd a whole call's cost below what you can spend.",
     );
-  }
-  return awkward?.charge && ok(`Awkward text took ${figure(tokensIn(awkward))} tokens, within its bound of ${figure(awkward.bound)}.`);
 }
 
 function price({ breaches, subject: { route } }: Probe): Finding {

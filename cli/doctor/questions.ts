@@ -47,16 +47,11 @@ export function withText(after: Answer, text: string): Question {
   return { ...after.question, messages: [...after.question.messages, ...added], after };
 }
 
-/** The kinds of text that take the most tokens for their bytes: flags, phonetics, rare scripts, ligatures and emoji. */
+/** The text that takes the most tokens for its bytes. Each kind is sent alone, or the easier would hide the harder. */
 export const AWKWARD = [
-  'Y,N,Y,Y,N,N,Y,N,Y,N,N,Y,Y,Y,N,Y,N,N,Y,N,Y,Y,N,Y',
-  'tɕʰi˥˩ ʂʅ35 ŋɔ21 kʰɤ214 ɕyɛ51 ʈʂʰɑŋ35 pʰɪ̃˧˥ ɦʊ̃ʔ2',
-  'ᏣᎳᎩ ᐃᓄᒃᑎᑐᑦ ꦗꦮ ⵜⴰⵎⴰⵣⵉⵖⵜ ߒߞߏ 𐌲𐌿𐍄 𠜎𠱓',
-  '㍿ ㌖ ㎯ ﬃ ⑳ ½ Ǆ ㈱ 🧑🏽‍🔬 🏳️‍🌈',
-  'aZ9+Qx/7Kp=Lm3_Vb8-Tn1~Rw5^Yc2|Hd6',
-]
-  .join('\n')
-  .repeat(3);
+  'Y,N,Y,Y,N,N,Y,N,Y,N,N,Y,Y,Y,N,Y,N,N,Y,N,Y,Y,N,Y tɕʰi˥˩ ʂʅ35 ŋɔ21 kʰɤ214 ɕyɛ51 ʈʂʰɑŋ35 aZ9+Qx/7Kp=Lm3_Vb8-Tn1~Rw5^ ',
+  'ᏣᎳᎩᐃᓄᒃᑎᑐᑦꦗꦮⵜⴰⵎⴰⵣⵉⵖⵜߒߞߏ𐌲𐌿𐍄𠜎𠱓㍿㌖㎯ﬃ⑳½Ǆ㈱🧑🏽🔬',
+];
 
 /** Real tokenizers make about a token of each of its bytes, so little of it is needed to fill a cache. */
 export const filler = (bytes: number): string =>

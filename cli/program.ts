@@ -315,7 +315,9 @@ command(
   "try loopfuse's assumptions on your own model and cluster",
   agentFile("the agent file whose models to try; without it, the built-in assistant's"),
   assistant[0]!,
-  new Option('--max-usd <dollars>', 'the most that the checks may be billed').argParser(dollars).default(0.05),
+  new Option('--max-usd <dollars>', 'the most that the checks may be billed')
+    .argParser(dollars)
+    .default(0.05),
   ...common,
 );
 command(

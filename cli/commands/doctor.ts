@@ -45,9 +45,10 @@ function checkAgents({ agents, anthropic }: AgentFile, purse: Purse): Check[] | 
 
 /** Each model once, those of fallbacks and subagents too. */
 function subjectsOf(agents: Agents, client: AgentFile['anthropic']): Subject[] {
-  const uses = [...agents.values()].flatMap(({ models, rules }) => 
-// As in a run, a fallback gets no effort.
-models.map((model, at) => ({ model, effort: at === 0 ? rules.effort : undefined })));
+  const uses = [...agents.values()].flatMap(({ models, rules }) =>
+    // As in a run, a fallback gets no effort.
+    models.map((model, at) => ({ model, effort: at === 0 ? rules.effort : undefined })),
+  );
   // Options that softLimit lets through could pass the doctor's limit too.
   for (const { model } of uses) if (model.route.via?.soft) model.providerOptions = undefined;
   const providers = new Providers(agents, { client: client ?? defaultClient(agents) });
@@ -59,7 +60,8 @@ models.map((model, at) => ({ model, effort: at === 0 ? rules.effort : undefined 
     redact,
   }));
   return all.filter(
-    (one) => one === all.find(({ provider, route }) => provider === one.provider && route.model === one.route.model),
+    (one) =>
+      one === all.find(({ provider, route }) => provider === one.provider && route.model === one.route.model),
   );
 }
 

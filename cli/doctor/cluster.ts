@@ -54,7 +54,9 @@ export async function checkCluster(flags: CommonFlags, agents: string[]): Promis
   for (const [name, check] of Object.entries(CHECKS)) {
     const finding = await client.connection
       .withDeadline(Date.now() + DEADLINE_MS, () => check(cluster))
-      .catch((error) => failed(said(error), FIXES[name] ?? 'Check that your credentials allow this, and try again.'));
+      .catch((error) =>
+        failed(said(error), FIXES[name] ?? 'Check that your credentials allow this, and try again.'),
+      );
     checks.push({ name, ...finding });
   }
   await client.connection.close();
@@ -88,7 +90,13 @@ async function attributes({ client, isEmbedded }: Cluster): Promise<Finding> {
   );
 }
 
-const TYPE_NAMES = { KEYWORD: 'Keyword', KEYWORD_LIST: 'KeywordList', BOOL: 'Bool', DOUBLE: 'Double', DATETIME: 'Datetime' };
+const TYPE_NAMES = {
+  KEYWORD: 'Keyword',
+  KEYWORD_LIST: 'KeywordList',
+  BOOL: 'Bool',
+  DOUBLE: 'Double',
+  DATETIME: 'Datetime',
+};
 
 async function retention({ client }: Cluster): Promise<Finding> {
   const { namespace } = client.options;

@@ -7,7 +7,15 @@ import { oneLine, plural, sentence } from '../../src/core/text';
 import type { ErrorClass } from '../../src/core/tools/error-classes';
 import { callsOf, textOf } from '../../src/core/transcript/messages';
 import { failed, figure, note, ok, untried, type Check, type Finding } from './finding';
-import { Probe, SMALL_CAP, type Answer, type Outcome, type Purse, type Question, type Subject } from './probe';
+import {
+  Probe,
+  SMALL_CAP,
+  type Answer,
+  type Outcome,
+  type Purse,
+  type Question,
+  type Subject,
+} from './probe';
 import { AWKWARD, COUNT, filler, PARCEL_PLACE, USE_TOOL, withResults, withText } from './questions';
 
 const MODEL_CHECKS = [
@@ -38,7 +46,9 @@ export async function checkModels(subjects: Subject[], purse: Purse): Promise<Ch
   return exams.flatMap((exam, at) =>
     exam
       .checks()
-      .map((check) => (exams.length > 1 ? { ...check, name: `${check.name} (${subjects[at]!.route.model})` } : check)),
+      .map((check) =>
+        exams.length > 1 ? { ...check, name: `${check.name} (${subjects[at]!.route.model})` } : check,
+      ),
   );
 }
 
@@ -94,7 +104,8 @@ class Exam {
   private async tryBound(last: Answer): Promise<Finding> {
     for (const sample of AWKWARD) {
       const questions = AWKWARD_REPEATS.map((times) => withText(last, sample.repeat(times)));
-      const question = questions.find((each) => this.probe.affords(each, SMALL_CAP, 0.7)) ?? questions.at(-1)!;
+      const question =
+        questions.find((each) => this.probe.affords(each, SMALL_CAP, 0.7)) ?? questions.at(-1)!;
       const answer = await this.probe.ask(question, SMALL_CAP);
       if ('unsent' in answer) this.unreached = this.missed(answer);
       if (!isAnswer(answer)) return this.missed(answer);
@@ -102,7 +113,9 @@ class Exam {
       last = answer;
     }
     this.awkward = last;
-    return ok(`Awkward text took ${figure(tokensIn(last))} tokens, within its bound of ${figure(last.bound)}.`);
+    return ok(
+      `Awkward text took ${figure(tokensIn(last))} tokens, within its bound of ${figure(last.bound)}.`,
+    );
   }
 
   private async tryTool(): Promise<Finding> {
@@ -112,7 +125,8 @@ class Exam {
     const call = await this.probe.ask(USE_TOOL, cap);
     if (!isAnswer(call)) return this.missed(call);
     if (callsOf(call.reply.content).length === 0) {
-      if (call.reply.stopReason === 'max_tokens' && cap < TOOL_CAPS[0]!) return this.missed({ unsent: 'limit' });
+      if (call.reply.stopReason === 'max_tokens' && cap < TOOL_CAPS[0]!)
+        return this.missed({ unsent: 'limit' });
       return failed(
         `The model was told to call a tool, and did not (it stopped with ${call.reply.stopReason}).`,
         'Choose a model that can use tools, and check that its server passes them on.',
@@ -148,7 +162,9 @@ class Exam {
       if (!isAnswer(again)) return this.missed(again);
       const read = again.charge?.cacheRead ?? 0;
       if (read > 0)
-        return ok(`${figure(read)} of a repeated prompt's ${figure(tokensIn(again))} tokens came from the cache.`);
+        return ok(
+          `${figure(read)} of a repeated prompt's ${figure(tokensIn(again))} tokens came from the cache.`,
+        );
       [missedAt, last] = [last, again];
     }
     return this.uncached(missedAt!);
@@ -159,8 +175,13 @@ class Exam {
     const problem = `Nothing of a repeated prompt of ${figure(tokensIn(answer))} tokens came from the cache.`;
     const wasLongEnough = tokensIn(answer) >= LARGEST_MINIMUM_TOKENS || answer.charge?.cacheWrite;
     return wasLongEnough && this.probe.subject.provider.cacheMarks
-      ? failed(problem, 'Have your gateway pass cache_control on, and send requests unchanged to one account and region.')
-      : note(`${problem} It may cache longer ones: loopfuse show gives a run's share. The budget holds either way.`);
+      ? failed(
+          problem,
+          'Have your gateway pass cache_control on, and send requests unchanged to one account and region.',
+        )
+      : note(
+          `${problem} It may cache longer ones: loopfuse show gives a run's share. The budget holds either way.`,
+        );
   }
 
   checks(): Check[] {
@@ -229,10 +250,10 @@ function outputCap({ answers: [first], breaches: { cap } }: Probe): Finding | un
 
 function brokenBound({ breaches: { bound }, subject }: Probe): Finding | undefined {
   if (!bound) return undefined;
-    return failed(
-      `A prompt was counted as ${figure(bound.tokens)} tokens, above its bound of ${figure(bound.bound)} (${subject.provider.bounds.tokensPerByte} a byte). A run could pass its budget.`,
-      "Check that no gateway adds to your prompts, or keep limits.usd a whole call's cost below what you can spend.",
-    );
+  return failed(
+    `A prompt was counted as ${figure(bound.tokens)} tokens, above its bound of ${figure(bound.bound)} (${subject.provider.bounds.tokensPerByte} a byte). A run could pass its budget.`,
+    "Check that no gateway adds to your prompts, or keep limits.usd a whole call's cost below what you can spend.",
+  );
 }
 
 function price({ breaches, subject: { route } }: Probe): Finding {
@@ -249,5 +270,7 @@ function price({ breaches, subject: { route } }: Probe): Finding {
     );
   }
   const [input, output] = [route.price.input, route.price.output].map((rate) => Number(rate.toPrecision(6)));
-  return ok(`${route.model} counts as $${input} in and $${output} out for a million tokens. Compare that with your bill.`);
+  return ok(
+    `${route.model} counts as $${input} in and $${output} out for a million tokens. Compare that with your bill.`,
+  );
 }

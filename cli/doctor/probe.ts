@@ -134,7 +134,8 @@ export class Probe {
     const bound = this.promptBound(question, provider.bounds.tokensPerByte);
     const words = textOf(completion.content).match(/\S+/g)?.length ?? 0;
     const output = charge?.output ?? (completion.stopReason === 'max_tokens' ? cap : words);
-    this.purse.spent += billed?.nano ?? Math.max(charge?.nano ?? 0, this.reservation(question, Math.max(cap, output)));
+    this.purse.spent +=
+      billed?.nano ?? Math.max(charge?.nano ?? 0, this.reservation(question, Math.max(cap, output)));
 
     if (output > cap) this.breaches.cap = { cap, tokens: charge?.output };
     if (charge) {

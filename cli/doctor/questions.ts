@@ -20,7 +20,9 @@ export const USE_TOOL: Question = {
       },
     ],
   },
-  messages: [userMessage('Call find_parcel for the parcel P7, and then tell me where it is, in a few words.')],
+  messages: [
+    userMessage('Call find_parcel for the parcel P7, and then tell me where it is, in a few words.'),
+  ],
 };
 
 /** The reply goes back whole, so a signature that does not survive the trip shows here. */

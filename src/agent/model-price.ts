@@ -31,6 +31,7 @@ export function routeTo(
   throw new UsageError(
     `${subject}: no price is known for model "${model}". ` +
       `${hint} prices: { input, output } in USD per million tokens.`,
+    { code: 'no-price' },
   );
 }
 

@@ -60,7 +60,9 @@ describe.each(FORMATS)('on the format %s', (format) => {
   });
 
   test('a server that gives no usage is named, and charged in full', async () => {
-    const { named, usd, billed } = await doctor(format, { script: (cue) => ({ ...honest(cue), usage: null }) });
+    const { named, usd, billed } = await doctor(format, {
+      script: (cue) => ({ ...honest(cue), usage: null }),
+    });
     expect(named('failed')).toEqual(['usage']);
     expect(usd).toBeGreaterThan(billed);
     expect(usd).toBeLessThanOrEqual(0.05);
@@ -83,7 +85,9 @@ test.each([
   const script = (cue) => ({ ...honest(cue), outputTokens: cue.request.max_tokens });
   const result = await doctor('claude', { prices, usd, tokensPerByte, script });
   expect(result.billed).toBeLessThanOrEqual(usd);
-  expect(result.checks.map(({ detail }) => detail)).toContainEqual(expect.stringContaining('Raise --max-usd'));
+  expect(result.checks.map(({ detail }) => detail)).toContainEqual(
+    expect.stringContaining('Raise --max-usd'),
+  );
 });
 
 test('a free model passes', async () => {
@@ -102,7 +106,19 @@ test.each([
   ['tool call', { script: ['I have no tools.'] }],
   ['streaming', { script: [{ text: 'One, two', fault: 'close' }] }],
   ['price', { script: [{ text: 'Hello', model: 'claude-fable-5-2' }] }],
-  ['caching', { script: (cue) => ({ ...honest(cue), usage: { input_tokens: 400 * cue.turn, cache_read_input_tokens: 0, cache_creation_input_tokens: cue.turn > 2 ? 500 : 0 } }) }],
+  [
+    'caching',
+    {
+      script: (cue) => ({
+        ...honest(cue),
+        usage: {
+          input_tokens: 400 * cue.turn,
+          cache_read_input_tokens: 0,
+          cache_creation_input_tokens: cue.turn > 2 ? 500 : 0,
+        },
+      }),
+    },
+  ],
 ])('a fault of %s is named', async (name, options) => {
   expect((await doctor('claude', options)).named('failed')).toEqual([name]);
 });
@@ -122,7 +138,9 @@ test.each([
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   try {
-    const { named } = await examine([subjectOn({ url: `http://127.0.0.1:${server.address().port}` }, 'chat')]);
+    const { named } = await examine([
+      subjectOn({ url: `http://127.0.0.1:${server.address().port}` }, 'chat'),
+    ]);
     expect(named('failed')).toEqual(['output cap']);
     expect(sent).toBeLessThan(2000);
   } finally {
@@ -133,6 +151,8 @@ test.each([
 test('two models share one limit, and each has its own lines', () =>
   withModel({ script: honest, prices: USUAL }, async (server) => {
     const { named, usd } = await examine([subjectOn(server, 'claude'), subjectOn(server, 'responses')]);
-    expect(named('ok')).toEqual(expect.arrayContaining(['token bound (claude-sonnet-5-6)', 'token bound (gpt-5.6)']));
+    expect(named('ok')).toEqual(
+      expect.arrayContaining(['token bound (claude-sonnet-5-6)', 'token bound (gpt-5.6)']),
+    );
     expect(usd).toBeCloseTo(server.billedUsd, 6);
   }));

@@ -5,7 +5,9 @@ import { loopfuse, project, withModel } from '../support/cli';
 import { address, temporal, until } from '../support/harness';
 
 const script = ({ request, turn }) =>
-  request.tools && turn === 1 ? { calls: [{ name: request.tools[0].name }] } : { text: 'Yes.', outputTokens: 40 };
+  request.tools && turn === 1
+    ? { calls: [{ name: request.tools[0].name }] }
+    : { text: 'Yes.', outputTokens: 40 };
 
 const agentFile = (name, model = 'claude-sonnet-5-6') => `
 import { z } from 'zod';
@@ -27,7 +29,10 @@ test('a newcomer with the embedded server and no worker passes, and nothing is s
 
 test('each fault of a cluster is named with its fix, and so is a model without a price', async () => {
   const namespace = `doctor-${randomUUID()}`;
-  await temporal.workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: msToTs('1d') });
+  await temporal.workflowService.registerNamespace({
+    namespace,
+    workflowExecutionRetentionPeriod: msToTs('1d'),
+  });
   const cwd = project({
     'agent.mjs': agentFile('desk', 'claude-sonet-5-6'),
     'doubling.mjs': `export default { payloadCodecs: [{
@@ -37,18 +42,27 @@ test('each fault of a cluster is named with its fix, and so is a model without a
   });
   // Another home makes the suite's server a cluster of the user's own.
   const env = { TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace, LOOPFUSE_HOME: join(cwd, 'home') };
-  const run = { namespace, workflowId: 'earlier', requestId: randomUUID(), taskQueue: { name: 'loopfuse.desk' } };
+  const run = {
+    namespace,
+    workflowId: 'earlier',
+    requestId: randomUUID(),
+    taskQueue: { name: 'loopfuse.desk' },
+  };
   const memo = { fields: { agent: { metadata: { encoding: Buffer.from('binary/encrypted') } } } };
   await until(() =>
     temporal.workflowService
       .startWorkflowExecution({ ...run, workflowType: { name: 'agentRun' }, memo })
       .catch(() => false),
   );
-  await until(async () => (await temporal.workflowService.listWorkflowExecutions({ namespace })).executions.length);
+  await until(
+    async () => (await temporal.workflowService.listWorkflowExecutions({ namespace })).executions.length,
+  );
 
   const args = ['doctor', '--agent', 'agent.mjs', '--data-converter', 'doubling.mjs', '--json'];
   const { code, json } = await loopfuse(args, { cwd, env });
-  const failures = Object.fromEntries(json.checks.flatMap(({ name, ok, detail }) => (ok ? [] : [[name, detail]])));
+  const failures = Object.fromEntries(
+    json.checks.flatMap(({ name, ok, detail }) => (ok ? [] : [[name, detail]])),
+  );
   expect([code, json.usd]).toEqual([1, 0]);
   expect(failures).toMatchObject({
     price: expect.stringContaining('Did you mean "claude-sonnet-5-6"?'),

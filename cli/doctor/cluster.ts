@@ -121,10 +121,15 @@ async function payloadSize({ client }: Cluster): Promise<Finding> {
 async function codec({ client, agents }: Cluster): Promise<Finding> {
   const { payloadConverter, payloadCodecs } = client.options.loadedDataConverter;
   const sample = 'A sample, with é and 語.';
-  let payloads = [payloadConverter.toPayload(sample)];
-  for (const each of payloadCodecs) payloads = await each.encode(payloads);
-  for (const each of payloadCodecs.toReversed()) payloads = await each.decode(payloads);
-  if (payloadConverter.fromPayload(payloads[0]!) !== sample)
+  const context = {
+    type: 'workflow',
+    namespace: client.options.namespace,
+    workflowId: 'loopfuse-doctor',
+  } as const;
+  let payloads = [payloadConverter.toPayload(sample, context)];
+  for (const each of payloadCodecs) payloads = await each.encode(payloads, context);
+  for (const each of payloadCodecs.toReversed()) payloads = await each.decode(payloads, context);
+  if (payloadConverter.fromPayload(payloads[0]!, context) !== sample)
     return failed('The codec does not give back what it was given.', 'Make its decode undo its encode.');
 
   for (const agent of agents.length > 0 ? agents : [undefined]) {

@@ -1,6 +1,7 @@
 // The checks of a model: what is asked in which order, and what the answers show.
 import { promptTokensOf } from '../../src/core/budget/cost';
 import { formatNano } from '../../src/core/budget/money';
+import { priceAt } from '../../src/core/budget/prices';
 import { LARGEST_MINIMUM_TOKENS } from '../../src/core/model/cache-use';
 import type { ModelFault } from '../../src/core/model/faults';
 import { oneLine, plural, sentence } from '../../src/core/text';
@@ -269,7 +270,8 @@ function price({ breaches, subject: { route } }: Probe): Finding {
       'Set prices in your agent to what your provider charges.',
     );
   }
-  const [input, output] = [route.price.input, route.price.output].map((rate) => Number(rate.toPrecision(6)));
+  const today = priceAt(route.price, Date.now());
+  const [input, output] = [today.input, today.output].map((rate) => Number(rate.toPrecision(6)));
   return ok(
     `${route.model} counts as $${input} in and $${output} out for a million tokens. Compare that with your bill.`,
   );

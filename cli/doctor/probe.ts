@@ -2,7 +2,8 @@
 import { replyOf } from '../../activities/model/prepare';
 import type { Completion, Provider } from '../../activities/providers/provider';
 import type { Redact } from '../../src/agent/secrets';
-import { chargeFor, promptTokensOf, worstCase, type Charge } from '../../src/core/budget/cost';
+import { chargeFor } from '../../src/core/budget/charge';
+import { promptTokensOf, worstCase, type Charge } from '../../src/core/budget/cost';
 import type { Nano } from '../../src/core/budget/money';
 import { causesOf } from '../../src/core/errors';
 import type { ModelFault } from '../../src/core/model/faults';
@@ -130,7 +131,9 @@ export class Probe {
 
   private settle(question: Question, cap: number, completion: Completion, pieces: number): Answer {
     const { route, provider } = this.subject;
-    const [charge, billed] = [chargeFor({ usage: completion.usage }, route), chargeFor(completion, route)];
+    const now = Date.now();
+    const charge = chargeFor({ usage: completion.usage }, route, now);
+    const billed = chargeFor(completion, route, now);
     const bound = this.promptBound(question, provider.bounds.tokensPerByte);
     const words = textOf(completion.content).match(/\S+/g)?.length ?? 0;
     const output = charge?.output ?? (completion.stopReason === 'max_tokens' ? cap : words);

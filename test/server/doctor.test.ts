@@ -48,7 +48,11 @@ test('each fault of a cluster is named with its fix, and so is a model without a
     requestId: randomUUID(),
     taskQueue: { name: 'loopfuse.desk' },
   };
-  const memo = { fields: { agent: { metadata: { encoding: Buffer.from('binary/encrypted') } } } };
+  const memo = {
+    fields: {
+      agent: { metadata: { encoding: Buffer.from('binary/encrypted') }, data: Buffer.from('sealed') },
+    },
+  };
   await until(() =>
     temporal.workflowService
       .startWorkflowExecution({ ...run, workflowType: { name: 'agentRun' }, memo })

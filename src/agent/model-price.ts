@@ -39,6 +39,7 @@ export function routeTo(
     `${subject}: no price is known for model "${model}"${provider ? ` from "${provider}"` : ''}. ` +
       `${hint} prices: { input, output } in USD per million tokens.` +
       (provider ? ' Both may be 0 for a server of your own.' : ''),
+    { code: 'no-price' },
   );
 }
 

@@ -7,7 +7,8 @@ import { asSent, type Context, type Prompt } from '../transcript/context';
 import {
   blocksOf,
   flatten,
-  isThinking,
+  isOfThinking,
+  isSpacer,
   SEAL_PREFIX,
   signatureOf,
   userMessage,
@@ -48,7 +49,7 @@ export function requestFor(
     tools,
     messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
-    ...(request.reasoning &&
+    ...((request.showsThinking ?? request.reasoning) &&
       THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };
@@ -61,7 +62,10 @@ function withoutSeals(message: Message): Message {
   const { content } = message;
   return typeof content === 'string' || !content.some(isSealed)
     ? message
-    : { ...message, content: content.filter((block) => !isSealed(block)) };
+    : {
+        ...message,
+        content: content.filter((block, at) => !isSealed(block) && !isSpacer(block, at, content)),
+      };
 }
 
 const resultIds = ({ content }: Message) =>
@@ -86,6 +90,6 @@ export function withoutInterruptedCalls(messages: Message[]): Message[] {
     const blocks = blocksOf(message.content);
     if (at > lastText || !blocks.some((block) => isOpenCall(block, answered))) return message;
     const content = blocks.filter((block) => !isOpenCall(block, answered));
-    return content.every(isThinking) ? [] : { ...message, content };
+    return content.every(isOfThinking) ? [] : { ...message, content };
   });
 }

@@ -118,6 +118,7 @@ export interface ModelRequest {
   effort?: Rules['effort'];
   /** A page shows the thinking. */
   reasoning?: true;
+  showsThinking?: Rules['showsThinking'];
   aside?: SideRequest;
 }
 

@@ -49,14 +49,15 @@ test('an edit that was stopped and then terminated still takes the place of what
     expect((await page()).filter((text) => /^(\w|edited)$/.test(text))).toEqual(['a', 'edited', 'd']);
   }));
 
-test('what replaces the first message is first, though the instructions change before its request', async () => {
+test('what replaces the first message is first, though the instructions change before its request', () => {
   let version = 0;
   const forRun = () => ({ instructions: `Version ${++version}.` });
-  // One of these rolls over between going back and the request, and then asks for the instructions again.
-  for (const rolloverEvents of [20, 24, 28, 32])
-    await talking({ forRun, context: { rolloverEvents } }, async ({ say, model }) => {
-      await say('a', 'one');
-      await say('a', 'first', { replace: true });
-      expect(textOf(model.requests.at(-1).body.messages[0].content)).toBe('first');
-    });
+  return talking({ forRun, context: { rolloverEvents: 20 } }, async ({ say, model }) => {
+    await say('a', 'Try 0');
+    // Some of these roll over between going back and the request, and then ask for the instructions again.
+    for (let n = 1; n <= 10; n++) {
+      await say('a', `Try ${n}`, { replace: true });
+      expect(textOf(model.requests.at(-1).body.messages[0].content)).toBe(`Try ${n}`);
+    }
+  });
 });

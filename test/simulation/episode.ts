@@ -26,8 +26,6 @@ export class Episode {
   requestsChecked = 0;
   deploys = 0;
   freezes = 0;
-  /** What every worker serves. */
-  agents = agentsAfter(0);
   /** Lines of "seconds what", enough to follow a failure by. */
   trace = [];
   breaches = new Set();

@@ -44,14 +44,24 @@ export async function messagesOf(
     unanswered.delete(id);
     return !sent || gone.has(id) ? [] : [{ id: placeOf(sent), role: 'user', parts: partsOf(sent.content) }];
   }
+  // A message that was ended before its reply began has none, and is shown before the one that follows it.
+  const addressed = new Set(replies.begun.flatMap(({ to }) => to));
+  function users(to: string[]): UiMessage[] {
+    const earlier: string[] = [];
+    for (const id of unanswered.has(to[0]!) ? unanswered.keys() : []) {
+      if (id === to[0]) break;
+      if (!addressed.has(id)) earlier.push(id);
+    }
+    return [...earlier, ...to].flatMap(user);
+  }
   let isGone = false;
   const messages = replies.begun.flatMap(({ to, reply }) => {
     // The reply to a steer goes with the message before it.
     if (unanswered.has(to.at(-1)!)) isGone = gone.has(to.at(-1)!);
-    if (isGone) return to.flatMap(user);
+    if (isGone) return users(to);
     const parts: Part[] = [];
     for (const chunk of reply.take()) addTo(parts, chunk);
-    return [...to.flatMap(user), { id: REPLY_PREFIX + to[0], role: 'assistant', parts }];
+    return [...users(to), { id: REPLY_PREFIX + to[0], role: 'assistant', parts }];
   });
   return isCurrent && report.status === 'answered'
     ? messages

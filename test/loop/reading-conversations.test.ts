@@ -1,6 +1,7 @@
 import { resumeEach, selectToResume } from '../../src/client/resume-all';
+import { messagesOf } from '../../src/http/messages';
 import { echo, saidIn } from '../support/chat';
-import { image, png, text } from '../support/files';
+import { document, image, pdf, png, text } from '../support/files';
 import { call, serving, tool } from '../support/in-process';
 
 const ids = (runs) => runs.map(({ id }) => id);
@@ -38,3 +39,20 @@ test('resume --all goes on with a failed conversation, and leaves an idle one al
     expect(await client.wait('failed')).toMatchObject({ status: 'answered', text: 'Done.' });
   });
 });
+
+test('a message that was terminated before its reply began stays on the page', () =>
+  serving({ script: ['Hello.'] }, async ({ client, agent, world, worker }) => {
+    const { implementations } = worker.activities;
+    const { countTokens } = implementations;
+    implementations.countTokens = async (...given) => {
+      implementations.countTokens = countTokens;
+      await world.terminate('c');
+      return countTokens(...given);
+    };
+    await client.send(agent, 'c', [text('One.'), document(pdf(1))]);
+    await client.send(agent, 'c', 'Two.');
+
+    const page = await messagesOf(world.store, 'c', {});
+    const said = page.map(({ parts }) => parts.find(({ type }) => type === 'text')?.text);
+    expect(said).toEqual(['One.', 'Two.', 'Hello.']);
+  }));

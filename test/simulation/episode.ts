@@ -37,13 +37,15 @@ export class Episode {
     this.began = this.world.clock.now();
     this.chance = this.pick([0.05, 0.15, 0.3]);
     this.poolUsd = this.pick([0.06, 0.15, 0.5, 5]);
+    this.provider = providerFor(seed);
+    // OpenAI's and Google's tokenizers give at most a token a byte.
+    const densest = ['claude', 'chat'].includes(this.provider) ? 3 : 1;
     const options = {
       prices: TEST_PRICES,
       batchMs: this.pick([0, 3000, 20_000]),
-      tokensPerByte: this.pick([0.25, 0.25, 1.23, 3]),
+      tokensPerByte: Math.min(densest, this.pick([0.25, 0.25, 1.23, 3])),
     };
     this.api = new ScriptedApi({ script: (cue) => this.reply(cue), ...options }, this.world.clock);
-    this.provider = providerFor(seed);
     this.models = modelsOf(this);
     // What every worker serves.
     this.agents = agentsAfter(0, this.models);
@@ -158,7 +160,8 @@ export class Episode {
     const scripted = replyTo(cue);
     const reply = {
       text: 'Working.',
-      ...(this.provider !== 'claude' && { thinking: 'Let me see.' }),
+      // With `outputTokens`, reasoning would fill the context, and the script would begin again after the summary.
+      ...(this.provider !== 'claude' && !scripted.outputTokens && { thinking: 'Let me see.' }),
       chunkMs: 100,
       ...(typeof scripted === 'string' ? { text: scripted } : scripted),
     };

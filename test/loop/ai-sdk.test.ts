@@ -328,6 +328,8 @@ describe.each(VERSIONS)('%s', (version) => {
       8192,
     ],
     ['A maxOutputTokens of 16001 is not from 1 (inclusive) to 8193 (exclusive).', 'transient', 8192],
+    ['The maximum context length is 8192 tokens. You asked for 90 and 16001 of output.', 'transient', 2048],
+    ['The maximum context length is 8192 tokens. Your messages have 9000.', 'validation', 16_001],
     ['max_tokens is not supported by gpt-5-2025-08-07.', 'validation', 16_001],
   ])('after "%s" the next attempt has a cap that the model takes', async (message, errorClass, cap) => {
     const { ask, sent } = served(version, 'compatible');

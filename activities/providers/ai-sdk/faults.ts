@@ -165,13 +165,21 @@ const LEAST_OUTPUT_LIMIT = 1024;
 
 /** The limit that a server names when it refuses an output cap as too high. None has a field for it. */
 export function outputLimitIn(thrown: unknown, { errorClass, unbilled, tooLong, message }: ModelFault) {
-  const isOfCap = errorClass === 'validation' && unbilled && !tooLong && /max_?\w*tokens/i.test(message);
-  const { maxTokens = 0 } = isOfCap && thrown instanceof FailedAttempt ? thrown.progress : {};
+  const isRefused = errorClass === 'validation' && unbilled && thrown instanceof FailedAttempt;
+  const { maxTokens = 0 } = isRefused ? thrown.progress : {};
+  if (tooLong) return shareOfContext(message, maxTokens);
+  if (!/max_?\w*tokens/i.test(message)) return undefined;
   // Gemini names the first number that is too high, such as 8193.
   const limits = (message.match(/(?<![\w-])\d+\b/g) ?? [])
     .map((digits) => Number(digits) - (Number(digits) % 2))
     .filter((limit) => limit >= LEAST_OUTPUT_LIMIT && limit < maxTokens - 1);
   return limits.length > 0 ? Math.max(...limits) : undefined;
+}
+
+/** vLLM and OpenRouter count the cap against the context. With a quarter of it, only a long prompt is too long. */
+function shareOfContext(message: string, maxTokens: number): number | undefined {
+  const share = Math.floor(Number(/context length (?:is|of) (\d+)/.exec(message)?.[1]) / 4);
+  return share < maxTokens && message.includes(String(maxTokens)) ? share : undefined;
 }
 
 /** A page of HTML is a proxy's, and says nothing of what the model did. A compatible server may fail after it has run. */

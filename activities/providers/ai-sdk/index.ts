@@ -28,7 +28,7 @@ export function aiSdkProvider(model: LanguageModel, providerOptions?: Options): 
       const limit = outputLimitIn(error, fault);
       if (limit === undefined) return fault;
       outputLimit = Math.min(outputLimit, limit);
-      return { ...fault, errorClass: 'transient' };
+      return { ...fault, errorClass: 'transient', tooLong: false };
     },
     bounds: boundsFor(target),
     capabilities: () => ({ idleMs: IDLE_MS }),

@@ -45,12 +45,15 @@ export async function checkModels(subjects: Subject[], purse: Purse): Promise<Ch
   // It is the dearest check, and the only one that no promise rests on.
   for (const exam of exams) await exam.tryCaching();
   return exams.flatMap((exam, at) =>
-    exam
-      .checks()
-      .map((check) =>
-        exams.length > 1 ? { ...check, name: `${check.name} (${subjects[at]!.route.model})` } : check,
-      ),
+    exam.checks().map((check) => ({ ...check, name: check.name + labelOf(subjects[at]!, subjects) })),
   );
+}
+
+/** Tells one model's lines from another's. Two servers may have a model of the same name. */
+function labelOf({ route }: Subject, all: Subject[]): string {
+  if (all.length === 1) return '';
+  const isShared = all.filter((other) => other.route.model === route.model).length > 1;
+  return ` (${isShared && route.via ? route.via.source : route.model})`;
 }
 
 const TRY_AGAIN = 'Try again, and check the address and any proxy if it stays so.';
@@ -93,6 +96,7 @@ class Exam {
     const first = await this.probe.ask(COUNT, SMALL_CAP);
     if ('fault' in first) {
       const isStream = first.began || (first.fault.errorClass === 'transient' && !first.fault.unbilled);
+      if (first.began) this.found.key = this.accepted;
       this.found[isStream ? 'streaming' : 'key'] = this.refused(first.fault);
       return;
     }
@@ -188,7 +192,7 @@ class Exam {
   checks(): Check[] {
     const { answers, isBreached } = this.probe;
     const seen: Findings = {
-      ...((answers.length > 0 || isBreached) && { key: ok(`${this.server} accepts it.`) }),
+      ...((answers.length > 0 || isBreached) && { key: this.accepted }),
       streaming: streaming(answers),
       usage: usage(answers),
       'output cap': outputCap(this.probe),
@@ -196,6 +200,10 @@ class Exam {
     };
     const bound = brokenBound(this.probe);
     return listed({ ...seen, ...this.found, ...(bound && { 'token bound': bound }) }, this.unreached);
+  }
+
+  private get accepted(): Finding {
+    return ok(`${this.server} accepts it.`);
   }
 
   private get server(): string {

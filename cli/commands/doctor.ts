@@ -75,8 +75,8 @@ function show(checks: Check[], { spent, limit }: Purse): void {
     writeOut(`${process.stdout.isTTY ? colors[MARKS[verdict]](mark) : mark} ${line}\n`);
   }
   const count = (verdict: Check['verdict']) => checks.filter((check) => check.verdict === verdict).length;
-  const sum = checks.every(passes)
-    ? 'Nothing failed.'
-    : `${plural(count('failed'), 'check')} failed, and ${count('untried')} could not be tried.`;
+  const failures = count('failed') > 0 ? `${plural(count('failed'), 'check')} failed` : 'Nothing failed';
+  const sum =
+    count('untried') > 0 ? `${failures}, and ${count('untried')} could not be tried.` : `${failures}.`;
   writeOut(`\n${sum} This cost up to ${formatNano(spent)}. The limit was ${formatNano(limit)}.\n`);
 }

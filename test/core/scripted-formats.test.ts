@@ -33,7 +33,7 @@ describe.each(Object.keys(MAKERS))('%s', (format) => {
 
   test.each([streamText, generateText])(
     'plays a script, and reports what it bills (%p)',
-    async (ask: any) => {
+    async (ask) => {
       await start(script);
       const result = await ask(request(twoSteps));
       const [first, second] = await result.steps;

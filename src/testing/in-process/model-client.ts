@@ -15,7 +15,7 @@ export const inProcessFetch =
   (url, init = {}) =>
     new Promise((resolve, reject) => {
       init.signal?.throwIfAborted();
-      const path = new URL(url as string).pathname;
+      const path = new URL(url).pathname;
       const incoming = { method: init.method, path, authorized: true, body: init.body as string };
       // A script may take real time, in which virtual time must not pass.
       const release = clock.hold();

@@ -102,7 +102,7 @@ export function fileBlock(mediaType: string, source: { data: string } | { url: s
 
 /** Text alone is a string, as loopfuse sends it to Claude. */
 export const compact = (blocks: Block[]): Message['content'] =>
-  blocks.length === 1 && blocks[0]!.type === 'text' ? blocks[0]!.text : blocks;
+  blocks.length === 1 && blocks[0]?.type === 'text' ? blocks[0].text : blocks;
 
 export const resultBlock = (id: string, blocks: Block[]) =>
   ({ type: 'tool_result', tool_use_id: id, content: compact(blocks) }) as Block;

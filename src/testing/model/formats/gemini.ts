@@ -172,7 +172,7 @@ export const gemini: Format<Body> = {
       ...(body.toolConfig?.functionCallingConfig?.mode === 'NONE' && { tool_choice: { type: 'none' } }),
       ...(schema && { output_config: { format: { type: 'json_schema', schema } } }),
       stream: verb === 'streamG',
-    } as ModelRequest;
+    };
   },
 
   *problems(body, { model, max_tokens }) {

@@ -155,7 +155,8 @@ function compileAgent(
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {
         callMs: given.timeouts.call,
-        idleMs: given.timeouts.idle ?? Math.max(...models.map(idleMs)),
+        idleMs: given.timeouts.idle ?? idleMs(main),
+        fallbackIdleMs: fallback && !given.timeouts.idle && idleMs(fallback) !== idleMs(main) ? idleMs(fallback) : undefined,
         approvalMs: given.timeouts.approval,
         conversationMs: given.timeouts.conversation,
         outageMs: given.timeouts.outage,

@@ -93,7 +93,7 @@ function attemptAt(run: Run, request: Request, maxTokens: number, deadlineMs: nu
     messagesRead: run.state.conversation?.read,
     maxTokens,
     deadlineMs,
-    idleMs: timeouts.idleMs,
+    idleMs: (run.state.onFallback && timeouts.fallbackIdleMs) ?? timeouts.idleMs,
     soft: soft || undefined,
     paused: run.state.paused || undefined,
     format: run.isCurrent ? FORMAT : undefined,

@@ -84,6 +84,8 @@ export interface Rules {
   timeouts: {
     callMs: number;
     idleMs: number;
+    /** Where the fallback's stream may be silent for another time. */
+    fallbackIdleMs?: number;
     approvalMs: number;
     /** A conversation that has been idle this long is closed. */
     conversationMs?: number;

@@ -70,7 +70,10 @@ services:
     init: true
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-      ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:?Set ANTHROPIC_API_KEY}
+      # The worker says which of these its agents need.
+      ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+      GOOGLE_GENERATIVE_AI_API_KEY: ${GOOGLE_GENERATIVE_AI_API_KEY:-}
     ports:
       - 127.0.0.1:9464:9464
     # A call that is killed must be charged in full, so a deploy waits for it.

@@ -4,7 +4,7 @@ import { stoppedBy, type Bill } from '../src/core/conversation/stop';
 import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
 import { withoutUndefined } from '../src/core/json';
-import { CacheWatch } from '../src/core/model/cache-use';
+import { CacheWatch, hasOnlyClaude } from '../src/core/model/cache-use';
 import type { Decided } from '../src/core/people/decisions';
 import type { Rulebook } from '../src/core/rulebook';
 import { warned } from '../src/core/run/calls';
@@ -182,7 +182,7 @@ export class Run {
     };
     this.steps.push(step);
     this.runtime.log(step);
-    const misses = this.cacheWatch.after(step);
+    const misses = hasOnlyClaude(this.state.rules) && this.cacheWatch.after(step);
     if (misses) this.note(misses);
     if (this.retrying && decision !== 'retry' && kind !== 'run') {
       this.retrying = undefined;

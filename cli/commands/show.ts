@@ -1,7 +1,7 @@
 import type { ListedRun } from '../../src/client/list';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
-import { cacheShare, missesIn } from '../../src/core/model/cache-use';
+import { cacheShare, hasOnlyClaude, missesIn } from '../../src/core/model/cache-use';
 import { spendText } from '../../src/core/run/display';
 import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
@@ -34,7 +34,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   const isIdle = report.status === 'answered' && description.status === 'RUNNING';
   const forks = await session.client.list({ forkOf: report.id });
   const steps = await latestSteps(journal, CALLS_SHOWN);
-  const misses = missesIn(steps, state?.rules.context.cache);
+  const misses = state && hasOnlyClaude(state.rules) && missesIn(steps, state.rules.context.cache);
   const summary = [
     `${report.id} (${report.agent})${idles(input) ? `, a conversation of ${messages}` : ''}`,
     isIdle ? 'Answered. It is idle until the next message.' : headline(report),

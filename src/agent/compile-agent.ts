@@ -156,7 +156,10 @@ function compileAgent(
       timeouts: {
         callMs: given.timeouts.call,
         idleMs: given.timeouts.idle ?? idleMs(main),
-        fallbackIdleMs: fallback && !given.timeouts.idle && idleMs(fallback) !== idleMs(main) ? idleMs(fallback) : undefined,
+        fallbackIdleMs:
+          fallback && !given.timeouts.idle && idleMs(fallback) !== idleMs(main)
+            ? idleMs(fallback)
+            : undefined,
         approvalMs: given.timeouts.approval,
         conversationMs: given.timeouts.conversation,
         outageMs: given.timeouts.outage,

@@ -2,6 +2,7 @@
 import { buildActivities } from '../../activities';
 import { defaultClient } from '../../activities/providers';
 import { compileAgents } from '../../src/agent/compile-agent';
+import { agentQueue } from '../../src/core/ids';
 import { testAgent } from '../../src/testing';
 import { anAgent, call, run, serving, tool } from '../support/in-process';
 import { sdkModel } from '../support/sdk-model';
@@ -88,6 +89,20 @@ test('a model that is free has a hard limit, and is given its options', async ()
   expect(requests).toEqual([]);
 });
 
+test("a model that caches nothing is given no advice about Claude's cache", async () => {
+  const model = sdkModel([
+    ...[1, 2, 3, 4].map((n) => ({ call: 'look', input: { n }, tokens: 5000 })),
+    'Done.',
+  ]);
+  const { steps, report } = await run({
+    model,
+    tools: { look: tool(({ n }) => `heron ${n}`) },
+    script: ['No.'],
+  });
+  expect(report.text).toBe('Done.');
+  expect(steps.filter(({ message }) => message.includes('cache'))).toEqual([]);
+});
+
 test('the same id on three servers reaches the right one each time', async () => {
   const [main, fallback, other] = [
     [{ refuses: true }],
@@ -156,6 +171,29 @@ describe('across makers', () => {
     ]);
     expect(result.tool_use_id).toBe(use.id);
   });
+
+  test('a fork on Claude gets a transcript that another maker began', () => {
+    const model = sdkModel([{ thinking: 'It ponders.', call: 'look' }, 'Done.']);
+    return serving({ model, tools, script: () => 'From Claude.' }, async (rig) => {
+      await rig.client.run(rig.agent, 'Do it.', { id: 'source' });
+      rig.worker.crash();
+      rig.addWorker({ ...rig.agent, model: 'claude-sonnet-5-6' });
+      const fork = await rig.client.wait(await rig.client.fork('source', { turn: 2 }));
+      expect(fork.text).toBe('From Claude.');
+      const sent = JSON.stringify(rig.model.requests[0].body);
+      expect([sent.includes('a heron'), sent.includes('ai-sdk:')]).toEqual([true, false]);
+    });
+  });
+
+  test('a conversation on Claude goes on at a worker that has only another maker', () =>
+    serving({ tools, script: [thinksAndLooks, 'From Claude.'] }, async ({ client, agent, worker, world }) => {
+      await client.send(agent, 'chat', 'One.');
+      worker.crash();
+      const model = sdkModel(['From another.']);
+      world.addWorker(buildActivities(compileAgents([{ ...agent, model }]), {}), [agentQueue(agent.name)]);
+      expect((await client.send(agent, 'chat', 'Two.')).text).toBe('From another.');
+      expect(JSON.stringify(model.requests[0].prompt)).toMatch(/One\..*a heron.*From Claude.*Two\./);
+    }));
 
   /** Deploys `changes` while the first tool call runs. */
   function deploying(options, changes) {

@@ -11,6 +11,7 @@ import { redactor } from '../../src/agent/secrets';
 import { addTracing } from '../../worker/tracing';
 import { expectWhole, named, startCollector } from '../support/collector';
 import { call, endless, serving, tool } from '../support/in-process';
+import { sdkModel } from '../support/sdk-model';
 import { helper, spender } from '../support/twins';
 
 // The exporter loads Node's http with import(), which Jest's sandbox does not have.
@@ -57,6 +58,20 @@ const family = ({ request, turn }) => {
     : 'Done.';
 };
 const withHelpers = { script: family, subagents: [helper({ context: { rolloverEvents: 40 } })] };
+
+test('each call names the provider that served it', async () => {
+  const [model, fallback] = [
+    sdkModel([{ refuses: true }], 'google.generative-ai'),
+    sdkModel(['Done.'], 'groq.chat'),
+  ];
+  const { spans } = await traced({
+    script: ['No.'],
+    model,
+    fallbackModel: { model: fallback, prices: { input: 1, output: 1 } },
+  });
+  const names = named(spans, 'chat').map(({ attributes }) => attributes['gen_ai.provider.name']);
+  expect(names.sort()).toEqual(['gcp.gemini', 'groq']);
+});
 
 test('subagents that roll over are nested under their parent', async () => {
   const { report, spans } = await traced(withHelpers);

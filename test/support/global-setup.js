@@ -6,7 +6,11 @@ const { ensureServer } = require('../../dist/src/server/embedded-server');
 // One real Temporal server for the whole suite, and nothing of the user's: no key, no cluster, no database.
 module.exports = async () => {
   for (const name of Object.keys(process.env)) {
-    if (/^(ANTHROPIC|TEMPORAL|OTEL)_|^TRACEPARENT$|^LOOPFUSE_(?!DATA$|SLOW$|TEMPORAL_BIN$)/.test(name))
+    if (
+      /^(ANTHROPIC|OPENAI|OPENROUTER|GOOGLE|TEMPORAL|OTEL)_|^TRACEPARENT$|^LOOPFUSE_(?!DATA$|SLOW$|TEMPORAL_BIN$)/.test(
+        name,
+      )
+    )
       delete process.env[name];
   }
   process.env.TEST_ROOT = mkdtempSync(join(tmpdir(), 'loopfuse-test-'));

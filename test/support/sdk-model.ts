@@ -1,11 +1,11 @@
 // A language model of the AI SDK with no server behind it.
-const usage = {
-  inputTokens: { total: 100, noCache: 100 },
+const usageOf = (tokens = 100) => ({
+  inputTokens: { total: tokens, noCache: tokens },
   outputTokens: { total: 10 },
-  raw: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 },
-};
+  raw: { prompt_tokens: tokens, completion_tokens: 10, total_tokens: tokens + 10 },
+});
 
-/** Each reply is text, or `{ thinking, call, id, input, refuses }`. */
+/** Each reply is text, or `{ thinking, call, id, input, refuses, tokens }`. */
 export function sdkModel(replies, provider = 'local.chat') {
   const requests = [];
   function* partsOf(reply) {
@@ -26,7 +26,7 @@ export function sdkModel(replies, provider = 'local.chat') {
         providerMetadata,
       };
     const unified = refuses ? 'content-filter' : call ? 'tool-calls' : 'stop';
-    yield { type: 'finish', finishReason: { unified, raw: unified }, usage };
+    yield { type: 'finish', finishReason: { unified, raw: unified }, usage: usageOf(reply.tokens) };
   }
   return {
     specificationVersion: 'v3',

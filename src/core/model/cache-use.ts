@@ -1,6 +1,7 @@
 // How well the prompt cache serves a run, read from its step log.
 import type { Fact } from '../run/facts';
 import type { Spend, Step } from '../run/report';
+import type { Rules } from '../run/rules';
 import { formatDuration } from '../text';
 import { cacheMs } from '../transcript/cache-marks';
 
@@ -20,6 +21,9 @@ export function cacheShare({ inputTokens, cacheReadTokens }: Spend): string | un
   if (inputTokens === 0) return undefined;
   return `${Math.round((100 * cacheReadTokens) / inputTokens)}% of the input was read from the cache.`;
 }
+
+/** The causes below are those of Claude's cache. Other providers cache as they see fit, or not at all. */
+export const hasOnlyClaude = ({ route, fallback }: Rules): boolean => !route.via && !fallback?.via;
 
 /** Why the latest calls missed the cache, if they all did. */
 export function missesIn(steps: Step[], ttl?: '1h'): Misses | undefined {

@@ -103,7 +103,7 @@ export function resolveModel(
       `${subject}: ${costly}, so a call could pass the limit. To accept that, set softLimit: true.`,
     );
   const via = { provider, source, ...(costly && { soft: true as const }) };
-  return { route: { ...routeTo(id, prices, subject), via }, subject, sdk, providerOptions };
+  return { route: { ...routeTo(id, prices, subject, provider), via }, subject, sdk, providerOptions };
 }
 
 const hasPrefix = (model: string, maker: Maker) => model.toLowerCase().startsWith(`${maker}:`);

@@ -17,7 +17,8 @@ test("the assistant runs and resumes on the user's own @ai-sdk/openai, with no k
     const options = { cwd, env: { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_API_KEY: model.apiKey } };
 
     const flags = ['--id', id, '--model', 'openai:gpt-5.6', '--max-turns', '1', '--json'];
-    expect((await loopfuse(['run', 'What is noted?', ...flags], options)).json.reason).toBe('turns');
+    const first = await loopfuse(['run', 'What is noted?', ...flags], options);
+    expect(first).toMatchObject({ stdout: expect.stringMatching(/"reason": ?"turns"/) });
     const { json } = await loopfuse(['resume', id, '--max-turns', '5', '--json'], options);
     expect(json).toMatchObject({ text: 'A heron.', spend: { unconfirmedUsd: 0 } });
     expect(json.spend.usd).toBeCloseTo(model.billedUsd, 8);

@@ -7,8 +7,11 @@ const loss = new AbortController();
 export const outputLost: AbortSignal = loss.signal;
 
 const toStream = process.stdout.write.bind(process.stdout);
-/** Node's stream for a file drops what a short write leaves over, and a disk that is filling up makes those. */
-const isFile = fstatSync(1).isFile();
+/**
+ * Node's stream for a file drops what a short write leaves over, and a disk that is filling up makes those.
+ * After a plain `fstatSync` of a pipe, Node's `require` stops following symbolic links, such as pnpm's.
+ */
+const isFile = fstatSync(1, { bigint: true }).isFile();
 
 process.stdout.on('error', (error) => loss.abort(error));
 // Progress that nobody can read is no reason to drop the work.

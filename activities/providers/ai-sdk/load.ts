@@ -32,7 +32,7 @@ function load(name: string, needs: string): Package {
       const { code, requireStack } = error as { code?: string; requireStack?: string[] };
       if (code === 'MODULE_NOT_FOUND' && (requireStack?.length ?? 0) <= 1) continue;
       const fix = code === 'ERR_REQUIRE_ESM' ? ` Use Node 22.12 or later, or ${name}@3.` : '';
-      const problem = oneLine(messageOf(error), 300);
+      const problem = oneLine(messageOf(error).split('Require stack:')[0]!, 300);
       throw new UsageError(`${needs} ${name}, which did not load: ${problem}${fix}`, { cause: error });
     }
   }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,7 +13,10 @@ test("the assistant runs and resumes on the user's own @ai-sdk/openai, with no k
     const [id, cwd] = [randomUUID(), project({ 'note.txt': 'a heron' })];
     // Version 4 is an ES module, and not the one that lies beside loopfuse.
     mkdirSync(join(cwd, 'node_modules/@ai-sdk'));
-    const installed = process.features.require_module ? 'ai-sdk-openai-v4' : '@ai-sdk/openai';
+    const loadsEsm = execFileSync(process.execPath, ['-p', 'process.features.require_module']).includes(
+      'true',
+    );
+    const installed = loadsEsm ? 'ai-sdk-openai-v4' : '@ai-sdk/openai';
     symlinkSync(join(ROOT, 'node_modules', installed), join(cwd, 'node_modules/@ai-sdk/openai'));
     const options = { cwd, env: { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_API_KEY: model.apiKey } };
 

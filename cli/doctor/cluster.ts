@@ -28,8 +28,8 @@ const CHECKS = { 'search attributes': attributes, retention, 'payload size': pay
 
 const DEADLINE_MS = 20_000;
 const DAY_MS = 86_400_000;
-/** As long as a run waits for an approval by default. */
-const LEAST_RETENTION_DAYS = 7;
+/** A run that stops in the night must still be there to resume in the morning. */
+const LEAST_RETENTION_DAYS = 1;
 const LARGEST_PAYLOAD_MB = 1.5;
 
 export async function checkCluster(flags: CommonFlags, agents: string[]): Promise<Check[]> {
@@ -102,12 +102,12 @@ async function retention({ client }: Cluster): Promise<Finding> {
   const { namespace } = client.options;
   const { config } = await client.workflowService.describeNamespace({ namespace });
   const days = (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
-  const kept = `A run that has ended is kept for ${plural(Number(days.toFixed(2)), 'day')}.`;
+  const kept = `A run that has ended is kept for ${plural(Number(days.toFixed(2)), 'day')}. After that it cannot be resumed, spend leaves it out, and its id starts a new run.`;
   return days >= LEAST_RETENTION_DAYS
     ? ok(kept)
     : failed(
-        `${kept} After that it cannot be resumed, and its id starts a new run, which is billed again.`,
-        `Keep ${LEAST_RETENTION_DAYS} days or more: temporal operator namespace update --namespace ${namespace} --retention 720h`,
+        kept,
+        `Keep runs longer: temporal operator namespace update --namespace ${namespace} --retention 720h`,
       );
 }
 

@@ -31,7 +31,7 @@ test('each fault of a cluster is named with its fix, and so is a model without a
   const namespace = `doctor-${randomUUID()}`;
   await temporal.workflowService.registerNamespace({
     namespace,
-    workflowExecutionRetentionPeriod: msToTs('1d'),
+    workflowExecutionRetentionPeriod: msToTs('1h'),
   });
   const cwd = project({
     'agent.mjs': agentFile('desk', 'claude-sonet-5-6'),

@@ -44,7 +44,12 @@ export type Maker = keyof typeof MAKERS;
 const makers = Object.keys(MAKERS) as Maker[];
 
 function problemOf(given: unknown): string | undefined {
-  const { specificationVersion: version, doStream, provider, modelId } = Object(given) as Record<string, unknown>;
+  const {
+    specificationVersion: version,
+    doStream,
+    provider,
+    modelId,
+  } = Object(given) as Record<string, unknown>;
   if (typeof given === 'string' && given.trim() && !given.endsWith(':')) return undefined;
   if (typeof given === 'function')
     return 'must be a model and not its provider: call that, as in openai("ID")';

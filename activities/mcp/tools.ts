@@ -71,8 +71,8 @@ export async function listTools(
       if (name === undefined) throw new Error('it has no name');
       if (sizeOf(entry) > MAX_TOOL_BYTES) throw new Error('its definition is over 64 KB');
       const tool = listedTool.parse(entry);
-      if (tool.execution.taskSupport === 'required') throw new Error('it can only run as an MCP task');
-      tools.push(offer(server, tool, agentRetries));
+      if (tool.execution.taskSupport !== 'required') tools.push(offer(server, tool, agentRetries));
+      else if (server.tools) throw new Error('it can only run as an MCP task');
     } catch (error) {
       warnings.push(`left out the tool "${name}" of MCP server "${server.name}": ${messageOf(error)}`);
     }

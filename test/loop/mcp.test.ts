@@ -34,7 +34,7 @@ test('awkward names and schemas are made legal and map back, and a hopeless tool
   expect(received).toContainEqual({ name: 'ids', arguments: { 'ids[]': [1] } });
   const warned = steps.flatMap(({ decision, message }) => (decision === 'warn' ? message : [])).join();
   expect(warned).toContain('"hopeless" of MCP server "one"');
-  expect(warned).toContain('"research" of MCP server "one": it can only run as an MCP task');
+  expect(warned).not.toContain('research');
 });
 
 test('a session keeps its state through a run, is not shared with another, and ends with it', () =>

@@ -3,7 +3,8 @@ import { textOf } from '../../src/core/transcript/messages';
 import { messagesOf } from '../../src/http/messages';
 import { echo, saidIn } from '../support/chat';
 import { texts } from '../support/chatting';
-import { serving } from '../support/in-process';
+import { digest, document, filesIn, pdf, text } from '../support/files';
+import { asksForSummary, serving } from '../support/in-process';
 
 const talking = (options, work) =>
   serving({ script: echo, ...options }, (rig) => {
@@ -49,15 +50,33 @@ test('an edit that was stopped and then terminated still takes the place of what
     expect((await page()).filter((text) => /^(\w|edited)$/.test(text))).toEqual(['a', 'edited', 'd']);
   }));
 
-test('what replaces the first message is first, though the instructions change before its request', () => {
-  let version = 0;
-  const forRun = () => ({ instructions: `Version ${++version}.` });
-  return talking({ forRun, context: { rolloverEvents: 20 } }, async ({ say, model }) => {
-    await say('a', 'Try 0');
-    // Some of these roll over between going back and the request, and then ask for the instructions again.
-    for (let n = 1; n <= 10; n++) {
-      await say('a', `Try ${n}`, { replace: true });
-      expect(textOf(model.requests.at(-1).body.messages[0].content)).toBe(`Try ${n}`);
-    }
+test('what replaces the first message is first, though a cancel and a resume come before its request', () => {
+  const forRun = jest.fn(() => ({}));
+  return talking({ forRun }, async ({ say, model, world, client }) => {
+    await say('a', 'one');
+    // So it rolls over once it has gone back, and is cancelled as it archives.
+    forRun.mockImplementationOnce(() => {
+      world.latest('c').size.events += 30_000;
+      jest.spyOn(world.store, 'putChunk').mockImplementationOnce(() => client.cancel('c'));
+      return {};
+    });
+    expect((await say('a', 'first', { replace: true })).status).toBe('cancelled');
+    await client.resume('c');
+    await client.wait('c');
+    const sent = model.requests.at(-1).body.messages.map(({ content }) => textOf(content));
+    expect(sent).toEqual(['first', expect.stringContaining('resumed')]);
+  });
+});
+
+test("a stopped message's file reaches the model, though a summary comes first", () => {
+  const file = pdf(1, 'Invoice');
+  const script = ({ request }) => (asksForSummary(request) ? 'A summary.' : 'Fine.');
+  return talking({ script, context: { compactAtTokens: 3000 } }, async ({ say, sayAndStop, model }) => {
+    await say('a', 'one');
+    await say('b', 'word '.repeat(5000));
+    await sayAndStop('c', [text('Read it.'), document(file)]);
+    await say('d', 'Go on.');
+    const [summary, last] = model.requests.slice(2).map(({ body }) => body);
+    expect([asksForSummary(summary), filesIn(last.messages)]).toEqual([true, [digest(file)]]);
   });
 });

@@ -38,12 +38,25 @@ const isFromTools = (message: Message) => isCarrier(message) || message.facts?.a
 export const toolAttachments = (state: RunState): Attachment[] =>
   attachmentsIn(state.pending.filter(isFromTools));
 
-/** The results are in the summary now, and their attachments follow it. */
-export function carriedPastSummary(state: RunState): Message[] {
-  const attachments = toolAttachments(state);
-  const note = runnerNote(rulesOf(state).says.carried, 'carries');
+/**
+ * What was waiting to be sent is in the summary now, and its attachments follow it. A message has some waiting if its
+ * reply was stopped or failed. Those of `restated` follow it already.
+ */
+export function carriedPastSummary(state: RunState, restated: Message[]): Message[] {
+  const known = attachmentsIn(restated).map((each) => JSON.stringify(each));
+  const said =
+    state.rules.format && !keepsTask(state) ? state.pending.filter((each) => !isFromTools(each)) : [];
+  const unseen = attachmentsIn(said).filter((each) => !known.includes(JSON.stringify(each)));
+  return [
+    ...carrier(rulesOf(state).says.carried, toolAttachments(state)),
+    ...carrier(bookOf(state).people.unseenFiles, unseen),
+  ];
+}
+
+function carrier(text: string, attachments: Attachment[]): Message[] {
+  const note = runnerNote(text, 'carries');
   return attachments.length > 0
-    ? [{ role: 'user', facts: note.facts, content: [...blocksOf(note.content), ...attachments] }]
+    ? [{ ...note, content: [...blocksOf(note.content), ...attachments] } as Message]
     : [];
 }
 

@@ -74,7 +74,7 @@ export const compacted = (state: RunState, context: ContextRef, size: ContextSiz
   ...state,
   context,
   size,
-  pending: [...restated(state), ...carriedPastSummary(state)],
+  pending: [...restated(state), ...carriedPastSummary(state, restated(state))],
   guard: afterCompaction(state.guard, bookOf(state)),
   summaryFailed: undefined,
   steering: undefined,

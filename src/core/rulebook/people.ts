@@ -30,6 +30,7 @@ export const PEOPLE = {
     'A person stopped your reply at this point. They saw what you had written. Do not go on with it, or make the calls that did not run, unless they ask you to.',
   goOn: 'Go on from where you were.',
   beingAnswered: 'The message that you are answering is repeated below. Do not redo what is already done.',
+  unseenFiles: 'These came with an earlier message, whose reply ended before you had seen them.',
   replaced: {
     mostListed: 100,
     bytesEach: 400,

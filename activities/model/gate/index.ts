@@ -34,7 +34,8 @@ export class Gates {
       return undefined;
     } catch (error) {
       const fault = provider.fault(error, clock.now());
-      return fault.errorClass === 'transient' && fault.outage ? fault : undefined;
+      // A model that a deploy took away never comes back. The run learns that from an attempt, and takes the new one.
+      return fault.errorClass === 'transient' && fault.outage && !fault.gone ? fault : undefined;
     }
   }
 }

@@ -6,6 +6,7 @@ const inProcess = {
   transform,
   moduleNameMapper: {
     '^loopfuse/guards$': '<rootDir>/src/guards.ts',
+    '^#console-bundle$': '<rootDir>/test/support/console-bundle.js',
     '^@temporalio/': '<rootDir>/test/support/no-temporal.js',
   },
 };

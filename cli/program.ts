@@ -311,6 +311,13 @@ command(
   .addArgument(new Argument('<action>').choices(['set', 'show']))
   .argument('<name>');
 command(
+  'ui',
+  'serve the console on 127.0.0.1: spend, runs, and the calls that wait for a person',
+  new Option('--port <port>', 'the port to serve it on (default: any free one)').argParser(wholeNumber),
+  by,
+  ...common,
+);
+command(
   'server',
   'control the embedded Temporal server',
   new Option('--port <port>', 'the port to start it on (env: LOOPFUSE_PORT)'),

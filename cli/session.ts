@@ -3,6 +3,7 @@ import { AgentClient } from '../src/client/agent-client';
 import { inheritTrace } from '../src/client/caller';
 import { connectClient, resolveTarget, type Target } from '../src/client/temporal/connection';
 import { temporalStore } from '../src/client/temporal/store';
+import { uiLink } from '../src/client/ui-link';
 import { UsageError } from '../src/core/errors';
 import { readRunOrJob } from '../src/history/job/jobs';
 import { newestOfAnyKind } from '../src/history/journal/executions';
@@ -38,13 +39,6 @@ async function loadConverter(file: string): Promise<DataConverter> {
     return converter;
   throw new UsageError(
     `${file} exports no data converter: end it with export default { payloadCodecs: [codec] }.`,
-  );
-}
-
-export function uiLink({ uiUrl, namespace }: Target, workflowId: string): string | undefined {
-  return (
-    uiUrl &&
-    `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`
   );
 }
 

@@ -1,11 +1,13 @@
-// Compiles the source, then bundles the workflows so that no worker has to at start-up.
+// Compiles the source, then bundles the console's pages, and the workflows so that no worker has to at start-up.
 const { execFileSync } = require('node:child_process');
 const { chmodSync, writeFileSync } = require('node:fs');
 const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
+const { bundleConsole } = require('./bundle-console');
 
 async function build() {
   execFileSync(process.execPath, [require.resolve('typescript/bin/tsc')], { stdio: 'inherit' });
   chmodSync('dist/cli/main.js', 0o755);
+  writeFileSync('dist/console-bundle.js', bundleConsole());
   const { code } = await bundleWorkflowCode({
     workflowsPath: require.resolve('../dist/workflows/index.js'),
     logger: new DefaultLogger('ERROR'),

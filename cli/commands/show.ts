@@ -1,4 +1,5 @@
 import type { ListedRun } from '../../src/client/list';
+import { uiLink } from '../../src/client/ui-link';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
 import { cacheShare, missesIn } from '../../src/core/model/cache-use';
@@ -11,10 +12,10 @@ import { latestSteps } from '../../src/history/run/runs';
 import { writeWholeFile } from '../../src/whole-file';
 import type { CommonFlags } from '../input/flags';
 import { showJob } from '../job/show';
+import { reportPage } from '../output/page';
 import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../output/render';
 import { print, printJson, tell, typable } from '../output/terminal';
-import { reportPage } from '../page';
-import { openSession, uiLink, type Session } from '../session';
+import { openSession, type Session } from '../session';
 
 const CALLS_SHOWN = 15;
 const CHILDREN_SHOWN = 100;

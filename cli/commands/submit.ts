@@ -1,3 +1,4 @@
+import { uiLink } from '../../src/client/ui-link';
 import { varsToSend } from '../../src/agent/vars';
 import { fitContent } from '../../src/client/given-files';
 import { checkSubmission, newId, startRun } from '../../src/client/start';
@@ -6,7 +7,7 @@ import { Attachments } from '../input/attach';
 import { limitsOf, type StartFlags } from '../input/flags';
 import { readTask } from '../input/task';
 import { colors, tell } from '../output/terminal';
-import { acknowledge, openSession, uiLink } from '../session';
+import { acknowledge, openSession } from '../session';
 
 export default async function submit(agent: string, given: string, flags: StartFlags): Promise<void> {
   const task = await fitContent('task', new Attachments(flags.attach).with(await readTask(given)));

@@ -1,3 +1,4 @@
+import { uiLink } from '../../src/client/ui-link';
 import { waitingItems } from '../../src/client/job/wait';
 import { UsageError } from '../../src/core/errors';
 import { progressText } from '../../src/core/job/report';
@@ -10,7 +11,7 @@ import type { Store } from '../../src/history/store';
 import type { CommonFlags } from '../input/flags';
 import { nextActions, UNCONFIRMED } from '../output/render';
 import { print, printJson, typable } from '../output/terminal';
-import { uiLink, type Session } from '../session';
+import { type Session } from '../session';
 import { itemLine, jobActions, jobHeadline, jobTotals, unansweredLines } from './render';
 
 const REQUESTS_SHOWN = 10;

@@ -2,6 +2,7 @@ import { formatUsd } from '../../src/core/budget/money';
 import { spendText } from '../../src/core/run/display';
 import { causeOf } from '../../src/core/run/facts';
 import { isPoolStop } from '../../src/core/run/limits';
+import { raisedLimits } from '../../src/core/run/raised-limits';
 import { saysItsStatus, type PendingApproval, type Report, type Step } from '../../src/core/run/report';
 import { formatDuration, oneLine, plural } from '../../src/core/text';
 import type { AgentFlags, CommonFlags } from '../input/flags';
@@ -74,14 +75,11 @@ function requestLines(report: Report): string[] {
 
 /** The flag that lets a run go on, if one of its own limits stopped it. */
 export function raisedLimit(report: Report): string | undefined {
-  const { reason, spend, turns, workingMs, neededUsd = 0 } = report;
-  const raise: Partial<Record<string, string>> = {
-    budget: ` --max-usd ${Number((Math.max(spend.limitUsd, spend.usd, 2 * neededUsd) * 2).toPrecision(2))}`,
-    turns: ` --max-turns ${Math.max(turns, 1) * 2}`,
-    tokens: ' --max-tokens TOTAL',
-    time: ` --max-time ${Math.ceil((workingMs * 2) / 60_000)}m`,
-  };
-  return isPoolStop(report) ? undefined : raise[reason ?? ''];
+  const { usd, turns, minutes } = raisedLimits(report);
+  if (usd !== undefined) return ` --max-usd ${usd}`;
+  if (turns !== undefined) return ` --max-turns ${turns}`;
+  if (minutes !== undefined) return ` --max-time ${minutes}m`;
+  return report.reason === 'tokens' ? ' --max-tokens TOTAL' : undefined;
 }
 
 /** The flags that another command needs in order to serve the same agent. */

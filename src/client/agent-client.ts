@@ -22,7 +22,9 @@ export class AgentClient extends RunsClient {
 
   static async connect(options: ClientOptions = {}): Promise<AgentClient> {
     checkOptions(options, CONNECTION_OPTIONS, 'Cannot connect');
-    const client = new AgentClient(await connectClient(await resolveTarget(options)));
+    const target = await resolveTarget(options);
+    const client = new AgentClient(await connectClient(target));
+    client.uiUrl = target.uiUrl;
     client.ownsConnection = true;
     return client;
   }

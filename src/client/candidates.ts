@@ -83,7 +83,7 @@ export async function* candidates(store: Store, wanted: Wanted, reach: Reach): A
   yield* woken(store, wanted.stuck ? await onUnservedQueues(store, maybeWoken) : maybeWoken);
 }
 
-async function itemPrefixes(store: Store): Promise<string[]> {
+export async function itemPrefixes(store: Store): Promise<string[]> {
   const prefixes = new Set<string>();
   for await (const { workflowId } of store.search({ onlyJobs: true, statuses: ALL_BUT_ROLLOVERS }))
     if (prefixes.add(`${runOf(workflowId)}/`).size >= MOST_JOBS) break;
@@ -107,7 +107,7 @@ async function* woken(store: Store, idle: Indexed[]): AsyncGenerator<string> {
   }
 }
 
-function filterFor({
+export function filterFor({
   status,
   agent,
   reason,

@@ -73,7 +73,7 @@ const OPTIONS: Record<keyof ListOptions, z.ZodType> = {
 };
 
 /** A filter that was ignored would list runs that the caller may then cancel or resume. */
-function checkFilters(given: unknown): void {
+export function checkFilters(given: unknown): void {
   const refuse = (problem: string) => new UsageError(`Cannot list runs: ${problem}.`);
   if (!isRecord(given)) throw refuse('give the filters as an object, such as { status: "failed" }');
   for (const [key, value] of Object.entries(given)) {

@@ -99,6 +99,9 @@ function only<Options extends object>(
 
 /** The methods of `AgentClient`, over whichever store keeps the runs. */
 export class RunsClient {
+  /** The address of the Temporal UI, where it is known. */
+  protected uiUrl?: string;
+
   constructor(private readonly store: Store) {}
 
   /** Starts a run and returns its id. */

@@ -114,11 +114,11 @@ const HEADERS = {
   'x-vercel-ai-ui-message-stream': 'v1',
 };
 
-const frame = (chunk: Chunk) => `data: ${JSON.stringify(chunk)}\n\n`;
+const frame = (chunk: object) => `data: ${JSON.stringify(chunk)}\n\n`;
 
 /** A browser that leaves ends the reading, and nothing else. */
 export function eventStream(
-  read: (signal: AbortSignal) => AsyncGenerator<Chunk[]>,
+  read: (signal: AbortSignal) => AsyncGenerator<{ type: string }[]>,
   onError: (error: unknown) => void,
 ): Response {
   const left = new AbortController();

@@ -37,7 +37,7 @@ export async function storedFile(store: Store, id: string, sha256: string): Prom
 export function fileResponse(data: Buffer): Response {
   const kind = textIn(data) ? 'text' : kindOf(data);
   const type = typeof kind === 'string' ? 'text/plain; charset=utf-8' : kind.mediaType;
-  return new Response(data, {
+  return new Response(data as Buffer<ArrayBuffer>, {
     headers: {
       'content-type': type,
       'content-length': String(data.length),

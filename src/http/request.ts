@@ -85,7 +85,8 @@ function stopOf({ url, headers }: Request): Route | undefined {
   return { kind: 'stop', chatId: checked(unescape(name)) };
 }
 
-const isJson = (headers: Headers) => /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '');
+export const isJson = (headers: Headers) =>
+  /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '');
 
 /** It is likely to become part of a run's id, in which `/` and `~` have meanings. */
 function checked(chatId: string): string {
@@ -135,7 +136,7 @@ function parsed<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new Refusal(400, `That is not a chat request: ${path.join('.') || 'the body'}: ${message}.`);
 }
 
-async function readJson(request: Request, maxBytes: number): Promise<unknown> {
+export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
   const tooLarge = () => new Refusal(413, `The request is over the limit of ${maxBytes} bytes.`);
   if (Number(request.headers.get('content-length')) > maxBytes) throw tooLarge();
   const pieces: Uint8Array[] = [];

@@ -1,5 +1,5 @@
 // Nobody else's words pass for the runner's, and they still reach the model in full.
-import { reportPage } from '../../cli/page';
+import { reportPage } from '../../cli/output/page';
 import { turnsOf } from '../../src/audit/turns';
 import { textOf } from '../../src/core/transcript/messages';
 import { readTimeline } from '../../src/history/run/timeline';

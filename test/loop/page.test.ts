@@ -1,5 +1,5 @@
 // What the report page says. How it looks is in test/server/ui.test.ts.
-import { reportPage } from '../../cli/page';
+import { reportPage } from '../../cli/output/page';
 import { noResults } from '../../src/agent/define';
 import { echo } from '../support/chat';
 import { document, image, pdf, png, text } from '../support/files';
@@ -45,7 +45,7 @@ test("a loop's page names the guard's refusal, marks the cited turns and says ho
   });
   const cited = report.diagnosis.turns;
   expect(cited.length).toBeGreaterThan(1);
-  expect(all(page, /<section id="turn-(\d+)" class="cited"/g).map(Number)).toEqual(cited);
+  expect(all(page, /<section id="turn-(\d+)" class="turn cited"/g).map(Number)).toEqual(cited);
   for (const turn of cited) expect(page).toContain(`loopfuse fork run --turn ${turn}<`);
   expect(resultHeadings(page)).toContain('Refused by the loop guard');
   expect(page).toMatch(/going in circles.*Loop warning.*same result as <a href="#turn-1"/s);
@@ -86,7 +86,7 @@ test("a conversation's page shows its images, names its PDFs, and marks no reply
     await client.send(agent, 'chat', [image(png()), { ...document(pdf(1)), title: '<b>.pdf' }, text('one')]);
     for (const message of ['two', 'two']) await client.send(agent, 'chat', message);
     const page = await pageOf(world, 'chat');
-    expect(page).toMatch(/<img .*&lt;b&gt;\.pdf.*Re: one.*Re: two.*Re: two/s);
+    expect(page).toMatch(/<img .*&lt;b>\.pdf.*Re: one.*Re: two.*Re: two/s);
     expect(page).toContain(png().toString('base64'));
     expect(all(page, /(Message from a person)/g)).toHaveLength(3);
     expect(page).not.toMatch(/Ended:|JVBER/);

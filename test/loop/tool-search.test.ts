@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { reportPage } from '../../cli/page';
+import { reportPage } from '../../cli/output/page';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { turnsOf } from '../../src/audit/turns';
 import { recordCase } from '../../src/cases/record';

@@ -1,16 +1,7 @@
 // What became of a call, in a reader's words. The model is told "error: permission" of every call that was held back.
-import type { ResultCode } from '../../src/core/tools/error-classes';
-import type { TimelineCall } from '../../src/history/run/timeline';
-
-export interface Outcome {
-  label: string;
-  tone: 'good' | 'held' | 'bad';
-  text: string;
-  /** What loopfuse told the model to do next. */
-  advice?: string;
-  /** What loopfuse added, such as the guard's warning. */
-  notes: string[];
-}
+import type { ResultCode } from '../core/tools/error-classes';
+import type { TimelineCall } from '../history/run/timeline';
+import type { Outcome } from './shapes';
 
 const HELD: Partial<Record<ResultCode, string>> = {
   denied: 'Denied by a person',

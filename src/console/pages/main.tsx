@@ -1,0 +1,52 @@
+// The console in a browser.
+import { render } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Viewer } from '../shapes';
+import { Link, usePlace } from './address';
+import { LabelTags } from './parts/basics';
+import { capital } from './parts/format';
+import { Loaded } from './parts/states';
+import { RunScreen } from './run/run-screen';
+import { Runs } from './runs';
+import { useRead, ViewerContext } from './server';
+
+function Console({ viewer }: { viewer: Viewer }) {
+  const place = usePlace();
+  const { view = 'overview', id } = place;
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(view + id);
+  useEffect(() => {
+    document.title = `${view === 'run' ? id : capital(view)} · loopfuse`;
+    // As after a page load, the keyboard goes on from the top of the new screen.
+    if (shown.current !== view + id) main.current?.focus({ preventScroll: true });
+    shown.current = view + id;
+  }, [view, id]);
+
+  function screen() {
+    if (view === 'run' && id) return <RunScreen key={id} id={id} />;
+    return <Runs place={place} />;
+  }
+  return (
+    <ViewerContext.Provider value={viewer}>
+      <header class="bar">
+        <b class="brand">loopfuse</b>
+        <nav aria-label="Screens">
+          <Link to={{ view: 'runs' }} current={view === 'runs' || view === 'run'}>
+            Runs
+          </Link>
+        </nav>
+        <span class="viewer">
+          <LabelTags labels={viewer.labels} /> {viewer.by}
+          {viewer.may.length === 0 && ' (read only)'}
+        </span>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {screen()}
+      </main>
+    </ViewerContext.Provider>
+  );
+}
+
+const Start = () => <Loaded from={useRead('viewer')}>{(viewer) => <Console viewer={viewer} />}</Loaded>;
+
+render(<Start />, document.getElementById('console')!);

@@ -14,7 +14,7 @@ import { fileResponse } from '../http/files';
 import { Declined, type Visit } from './access';
 import { entriesOf } from './entries';
 import { readRunPage } from './run-page';
-import type { Entry, LiveRunPage } from './shapes';
+import type { Entry, LiveRunPage, Waiting } from './shapes';
 
 type Query = Partial<Record<string, string>>;
 
@@ -112,6 +112,16 @@ async function watch(visit: Visit, { id = '', cursor }: Query, onError: (error: 
 
 export const READS = {
   viewer: ({ viewer }: Visit) => Promise.resolve(viewer),
+  inbox: async ({ client, viewer }: Visit): Promise<Waiting[]> =>
+    (await client.list({ status: 'waiting', labels: viewer.labels })).flatMap((run) =>
+      [...(run.pendingApprovals ?? []), ...(run.pendingCalls ?? [])].map((each) => ({
+        ...each,
+        id: run.id,
+        call: each.id,
+        labels: run.labels,
+        wanted: run.pendingCalls ? ('answer' as const) : ('approval' as const),
+      })),
+    ),
   runs,
   run,
   talk,

@@ -1,7 +1,9 @@
 // Everything that a run's page tells, read from the store.
 import { listRuns, type ListOptions } from '../client/list';
 import { MB } from '../core/files/attachments';
+import { causeOf } from '../core/run/facts';
 import type { Labels } from '../core/run/labels';
+import { said, type Said } from '../core/run/report';
 import { asWritten } from '../core/transcript/authors';
 import { blocksOf, textOf } from '../core/transcript/messages';
 import { deferredByName, isDeferred } from '../core/transcript/tool-references';
@@ -17,12 +19,18 @@ const MOST_RELATIVES = 100;
 /** So that a saved page can still be sent by mail. */
 const MOST_IMAGE_BYTES = 10 * MB;
 
-/** With `labels`, it lists only the subagents and forks that have them. */
+/** With `labels`, it tells nothing of the runs that lack them. */
 export async function readRunPage(store: Store, view: RunView | JobView, labels?: Labels): Promise<RunPage> {
   const isAlive = view.description.status === 'RUNNING';
-  if (isJobView(view)) return { ...NO_STORY, kind: 'job', report: view.report, isAlive };
+  const told = labels ? withoutPoolFigures : <Some>(some: Some) => some;
+  if (isJobView(view)) return { ...NO_STORY, kind: 'job', report: told(view.report), isAlive };
 
-  const timeline = await readTimeline(store, view.report.id);
+  const read = await readTimeline(store, view.report.id);
+  const timeline = {
+    ...read,
+    report: told(read.report),
+    moments: read.moments.map((moment) => ('step' in moment ? { step: told(moment.step) } : moment)),
+  };
   const { report, state, moments, whole, prompt, taskLine } = timeline;
   const relatives = async (filter: ListOptions): Promise<Relative[]> =>
     (await listRuns(store, { ...filter, labels, limit: MOST_RELATIVES }))
@@ -55,6 +63,12 @@ export async function readRunPage(store: Store, view: RunView | JobView, labels?
       : [],
     forks: await relatives({ forkOf: report.id }),
   };
+}
+
+/** What a pool has left tells what others have spent. */
+function withoutPoolFigures<Some extends Said>(some: Some): Some {
+  if (causeOf(some.fact).code !== 'pool-short') return some;
+  return { ...some, ...said({ code: 'pool-short', recorded: 'The budget that it shares has run out.' }) };
 }
 
 /** A job's items have pages of their own. */

@@ -112,3 +112,14 @@ export interface Trouble {
   code: 'forbidden' | 'missing' | 'refused' | 'lost' | 'unreachable' | 'broken';
   message: string;
 }
+
+export interface Waiting {
+  id: string;
+  call: string;
+  tool: string;
+  input: unknown;
+  expiresAt: string;
+  labels: Labels;
+  wanted: 'approval' | 'answer';
+  schema?: unknown;
+}

@@ -207,3 +207,18 @@ test('hostile text stays text wherever it comes from', async () => {
   expect(page).toMatch('&lt;evil onload');
   for (const raw of ['<evil', '\u202e', '\u001b']) expect(page).not.toContain(raw);
 });
+
+test("the model's Markdown is drawn, but loads nothing and hides nothing", async () => {
+  const said = [
+    '# Result',
+    '**Paid** ![logo](https://other.test/a.png) [your bank](https://other.test/b) [run](javascript:alert(1)) &#x202e;',
+    '[aside]: https://other.test/hidden',
+    '```fenced words\n```',
+  ];
+  const { page } = await ran({ script: [said.join('\n\n')] });
+  expect(page).toMatch(/<strong>Paid<\/strong>.*\\u202e.*other.test\/hidden.*fenced words/s);
+  expect(page).not.toMatch(/<img|<h1>Result|href="javascript|\u202e/);
+  const links = [...page.matchAll(/<a href="(http[^"]*)"[^>]*>([^<]*)/g)];
+  expect(links.length).toBeGreaterThan(2);
+  for (const [, address, label] of links) expect(label).toBe(address);
+});

@@ -19,7 +19,7 @@ import type { SideRequest } from '../../src/core/transcript/context';
 import { factsOf, withoutFacts, type Message } from '../../src/core/transcript/messages';
 import { recall } from '../retry';
 import type { Run } from '../run';
-import { awaitBill, waitForBills } from '../stop';
+import { awaitBill, waitForBills } from '../conversation/stop';
 import { SEND_BATCH_MS, waitForBatch } from './batch';
 import { ticketFor, tooCostly, waitForTurn } from './gate';
 import { reserver, stopShort } from './reserve';
@@ -46,6 +46,7 @@ export function attempter(
     route: routeOf(run.state),
     effort: onFallback ? undefined : rules.effort,
     reasoning: run.state.conversation?.reasoning,
+    showsThinking: rules.showsThinking,
     aside: side,
   };
   const reserve = reserver(run, { ...request, context });

@@ -23,8 +23,12 @@ export function anthropicProvider(client: ModelClient): Provider {
     secrets: [client.apiKey, client.authToken],
     origin: origin === ANTHROPIC ? undefined : origin,
     count: async (body, { timeoutMs, signal }) =>
-      (await client.messages.countTokens?.(body, { ...requestOptions(client, timeoutMs), signal }))
-        ?.input_tokens,
+      (
+        await client.messages.countTokens?.(
+          { ...body, model: countedAs(client, body.model) },
+          { ...requestOptions(client, timeoutMs), signal },
+        )
+      )?.input_tokens,
     get batches() {
       const { batches } = client.messages;
       return batches && capabilitiesOf(client).batches ? batchApi(client, batches) : undefined;
@@ -34,6 +38,10 @@ export function anthropicProvider(client: ModelClient): Provider {
     warmUp: () => void client.messages,
   };
 }
+
+/** Bedrock counts for a model, and not for the profile that routes to it across regions. */
+const countedAs = (client: ModelClient, model: string) =>
+  capabilitiesOf(client).cloud === 'bedrock' ? model.replace(/^[a-z-]+\.(?=anthropic\.)/, '') : model;
 
 function allowanceIn(headers: Headers, name: string): Allowance {
   const read = (field: string) => headers.get(`anthropic-ratelimit-${name}-${field}`) ?? 'absent';

@@ -3,6 +3,7 @@ import { render } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Viewer } from '../shapes';
 import { Link, usePlace } from './address';
+import { Inbox } from './inbox/inbox';
 import { LabelTags } from './parts/basics';
 import { capital } from './parts/format';
 import { Loaded } from './parts/states';
@@ -13,6 +14,8 @@ import { useRead, ViewerContext } from './server';
 function Console({ viewer }: { viewer: Viewer }) {
   const place = usePlace();
   const { view = 'overview', id } = place;
+  const inbox = useRead('inbox', {}, view === 'inbox' ? 1000 : 15_000);
+  useEffect(() => void (view === 'inbox' && inbox.reload()), [view]);
   const main = useRef<HTMLElement>(null);
   const shown = useRef(view + id);
   useEffect(() => {
@@ -24,6 +27,7 @@ function Console({ viewer }: { viewer: Viewer }) {
 
   function screen() {
     if (view === 'run' && id) return <RunScreen key={id} id={id} />;
+    if (view === 'inbox') return <Inbox key={id} id={id} loading={inbox} />;
     return <Runs place={place} />;
   }
   return (
@@ -33,6 +37,9 @@ function Console({ viewer }: { viewer: Viewer }) {
         <nav aria-label="Screens">
           <Link to={{ view: 'runs' }} current={view === 'runs' || view === 'run'}>
             Runs
+          </Link>
+          <Link to={{ view: 'inbox' }} current={view === 'inbox'}>
+            Inbox {Boolean(inbox.data?.length) && <span class="badge held">{inbox.data?.length}</span>}
           </Link>
         </nav>
         <span class="viewer">

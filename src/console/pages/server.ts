@@ -1,6 +1,6 @@
 // The pages' calls to the handler.
 import { createContext } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Action, Done } from '../actions';
 import type { Reads } from '../reads';
 import type { Trouble, Viewer } from '../shapes';
@@ -47,6 +47,8 @@ export function useRead<Name extends keyof Reads>(
 ): Loading<Reads[Name]> {
   const address = addressOf({ ...query, api });
   const [state, setState] = useState<Answer<Reads[Name]> & { address?: string }>({});
+  const pace = useRef(everyMs);
+  pace.current = everyMs;
   const reader = useMemo(() => {
     let data: Reads[Name] | undefined;
     let timer: number | undefined;
@@ -63,6 +65,7 @@ export function useRead<Name extends keyof Reads>(
       if (isOver) return;
       data = !trouble || trouble.code === 'unreachable' || trouble.code === 'broken' ? fresh : undefined;
       setState({ address, data, trouble });
+      const everyMs = pace.current;
       const usual =
         trouble?.code === 'unreachable' ? 3000 : typeof everyMs === 'number' ? everyMs : everyMs(data);
       const pause = Math.max(isAsked ? 200 : usual, REST_PER_WORK * (trouble ? 0 : Date.now() - began));
@@ -96,7 +99,7 @@ export function useAction() {
     setState({ trouble });
     return data;
   }
-  return { ...state, send, refuse: (message: string) => setState({ trouble: { code: 'refused', message } }) };
+  return { ...state, send };
 }
 
 export const AWAITS_WORKER = 'No worker has acted on it yet. It is stored, and takes effect when one does.';

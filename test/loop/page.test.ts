@@ -48,7 +48,7 @@ test("a loop's page names the guard's refusal, marks the cited turns and says ho
   expect(all(page, /<section id="turn-(\d+)" class="turn cited"/g).map(Number)).toEqual(cited);
   for (const turn of cited) expect(page).toContain(`loopfuse fork run --turn ${turn}<`);
   expect(resultHeadings(page)).toContain('Refused by the loop guard');
-  expect(page).toMatch(/going in circles.*Loop warning.*same result as <a href="#turn-1"/s);
+  expect(page).toMatch(/going in circles.*same result as <a href="#turn-1".*Loop warning/s);
   expect(page).not.toMatch('permission');
 });
 

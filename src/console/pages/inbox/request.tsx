@@ -10,7 +10,7 @@ import { SettingContext } from '../run/setting';
 import { Story } from '../run/story';
 import { AWAITS_WORKER, useAction, useRead, ViewerContext } from '../server';
 import { Arguments } from './arguments';
-import { Fields, type Schema } from './schema-form';
+import { Fields } from './schema-form';
 
 const DONE = { approve: 'You approved', deny: 'You denied', answer: 'You answered' };
 
@@ -97,9 +97,7 @@ export function Request({
           </p>
         ) : mayDecide ? (
           <form onSubmit={(event) => void submit(event)}>
-            {mode === 'edit' && (
-              <Fields schema={(request.schema ?? {}) as Schema} value={edited} onChange={setEdited} />
-            )}
+            {mode === 'edit' && <Fields schema={request.schema ?? {}} value={edited} onChange={setEdited} />}
             {mode === 'deny' && field('Reason, which the agent is told (optional)', reason, setReason)}
             {!mode && wanted === 'answer' && field('Your answer', text, setText, true)}
             <Problem trouble={trouble} />

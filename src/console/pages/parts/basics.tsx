@@ -7,7 +7,7 @@ import { capital, fromNow, utc, words } from './format';
 export const TONES: Record<Status, string> = {
   answered: 'good',
   running: 'busy',
-  waiting: 'held',
+  waiting: 'busy',
   stopped: 'held',
   failed: 'bad',
   cancelled: 'quiet',

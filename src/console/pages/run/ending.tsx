@@ -6,7 +6,6 @@ import type { Status } from '../../../core/run/report';
 import { sentence } from '../../../core/text';
 import type { RunPage } from '../../shapes';
 import { TONES } from '../parts/basics';
-import { capital } from '../parts/format';
 import { Passage } from '../parts/text';
 import { Command, TurnLink, useSetting } from './setting';
 
@@ -77,7 +76,7 @@ export function Ending({ page, children }: { page: RunPage; children?: Component
     <section class={`card ending ${TONES[status]}`}>
       <h2>{titleOf(page, Boolean(commands))}</h2>
       <dl>
-        <Row term="What happened">{explains && capital(sentence(message))}</Row>
+        <Row term="What happened">{explains && sentence(message)}</Row>
         <Row term="Last warning">{status === 'running' && lastWarning}</Row>
         <Row term="The API said">{reason === 'refusal' && stopDetails && JSON.stringify(stopDetails)}</Row>
         <Row term={diagnosis?.cause === 'none' ? 'Diagnosis' : 'Likely cause'}>

@@ -91,7 +91,7 @@ function TurnView({ turn: reply, page, namesModel }: { turn: Turn; page?: RunPag
 function Input({ input }: { input: unknown }) {
   const line = JSON.stringify(input) ?? '';
   return line === '{}' ? null : (
-    <Passage text={line.length > 100 ? JSON.stringify(input, null, 2) : line} kind="data" />
+    <Passage text={line.length > 60 ? JSON.stringify(input, null, 2) : line} kind="data" />
   );
 }
 

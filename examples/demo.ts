@@ -2,7 +2,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline/promises';
 import { ScriptedModel, type Script } from 'loopfuse/testing';
+
+const CLI = join(__dirname, '../dist/cli/main.js');
 
 const search = (email: string) => [{ name: 'search_orders', input: { email } }];
 
@@ -46,14 +49,7 @@ async function main() {
       ANTHROPIC_BASE_URL: model.url,
       ANTHROPIC_API_KEY: model.apiKey,
     };
-    const args = [
-      join(__dirname, '../dist/cli/main.js'),
-      'run',
-      task,
-      '--agent',
-      join(__dirname, 'billing.ts'),
-      ...flags,
-    ];
+    const args = [CLI, 'run', task, '--agent', join(__dirname, 'billing.ts'), ...flags];
     const [code] = await once(spawn(process.execPath, args, { env, stdio: 'inherit' }), 'exit');
     await model.close();
     if (code !== exitCode) process.exit(1);
@@ -63,6 +59,18 @@ async function main() {
   }
   console.log('\nThe links work until you stop the server with: npx loopfuse server stop');
   console.log('For a real run, set ANTHROPIC_API_KEY and type: npm start -- "What does this project do?"');
+  await offerConsole();
+}
+
+async function offerConsole() {
+  console.log('To see these runs in the console, with their cost and why each stopped: npx loopfuse ui');
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return;
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  // Ctrl-C and Ctrl-D mean no.
+  const answer = await terminal.question('\nStart the console now? [Y/n] ').catch(() => 'no');
+  terminal.close();
+  if (!/^(y|yes|)$/i.test(answer.trim())) return;
+  await once(spawn(process.execPath, [CLI, 'ui'], { stdio: 'inherit' }), 'exit');
 }
 
 void main();

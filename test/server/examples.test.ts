@@ -13,6 +13,7 @@ const asked = ({ output }, n) =>
 test('the demo runs its three scenes with no key', async () => {
   const { code, stdout, stderr } = await loopfuse([], { bin: join(ROOT, 'scripts/start.js') });
   expect([code, stdout]).toEqual([0, expect.stringContaining('SCRIPTED model')]);
+  expect(stdout).toMatch(/npx loopfuse ui\n$/);
   expect(stderr.match(/^(Answered|Stopped: \w+)/gm)).toEqual([
     'Answered',
     'Stopped: loop',

@@ -1,7 +1,8 @@
 import type { ListedRun } from '../../src/client/list';
+import { uiLink } from '../../src/client/ui-link';
 import { formatUsd } from '../../src/core/budget/money';
 import { messageOf, UsageError } from '../../src/core/errors';
-import { cacheShare, missesIn } from '../../src/core/model/cache-use';
+import { cacheShare, hasOnlyClaude, missesIn } from '../../src/core/model/cache-use';
 import { spendText } from '../../src/core/run/display';
 import { idles } from '../../src/core/run/input';
 import type { Report, Spend, Step } from '../../src/core/run/report';
@@ -11,10 +12,10 @@ import { latestSteps } from '../../src/history/run/runs';
 import { writeWholeFile } from '../../src/whole-file';
 import type { CommonFlags } from '../input/flags';
 import { showJob } from '../job/show';
+import { reportPage } from '../output/page';
 import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../output/render';
 import { print, printJson, tell, typable } from '../output/terminal';
-import { reportPage } from '../page';
-import { openSession, uiLink, type Session } from '../session';
+import { openSession, type Session } from '../session';
 
 const CALLS_SHOWN = 15;
 const CHILDREN_SHOWN = 100;
@@ -34,7 +35,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
   const isIdle = report.status === 'answered' && description.status === 'RUNNING';
   const forks = await session.client.list({ forkOf: report.id });
   const steps = await latestSteps(journal, CALLS_SHOWN);
-  const misses = missesIn(steps, state?.rules.context.cache);
+  const misses = state && hasOnlyClaude(state.rules) && missesIn(steps, state.rules.context.cache);
   const summary = [
     `${report.id} (${report.agent})${idles(input) ? `, a conversation of ${messages}` : ''}`,
     isIdle ? 'Answered. It is idle until the next message.' : headline(report),

@@ -5,6 +5,8 @@ import { asksForSummary } from '../support/basics';
 import { KINDS, taskOf } from './kinds';
 
 const ROUNDING = 1e-9;
+/** No reservation is smaller: 2,000 tokens of prompt at the test's price. */
+const LEAST_CALL_USD = 0.006;
 
 const billOf = ({ api }, ids) =>
   api.requests.reduce((sum, { body, usd }) => sum + (ids.includes(taskOf(body)[1]) ? usd : 0), 0) - ROUNDING;
@@ -83,7 +85,11 @@ export async function* brokenAtEnd(episode, run) {
   if (ending !== 'answered') return;
   // A summary takes the place of messages that the model has read.
   const transcript = JSON.stringify([(await episode.world.client.export(run.id)).messages, summarised]);
-  if (run.said.some((text) => !transcript.includes(text))) yield 'crashes: a message was lost';
+  // An answer stands if no money is left to reply to a late steer, and the report then lists that steer.
+  const isBroke = await lackedMoney(episode, { ...report, neededUsd: LEAST_CALL_USD });
+  const excused = (isBroke && report.unreadSteers) || [];
+  if (run.said.some((text) => !transcript.includes(text) && !excused.includes(text)))
+    yield 'crashes: a message was lost';
 }
 
 async function* brokenChat({ chat, said, terminated }, { status, reason, message }) {

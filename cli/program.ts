@@ -186,16 +186,22 @@ command(
   ...common,
 ).showHelpAfterError();
 command(
+  'inbox',
+  'list the calls that wait for a person, oldest first',
+  new Option('--label <name=value>', 'only runs with this label; repeat it for more').argParser(label),
+  ...common,
+);
+command(
   'logs <id>',
   "print a run's steps",
   new Option('-f, --follow', 'go on until it ends or goes idle, with the text as it streams'),
   new Option('-v, --verbose', "add each call's arguments, result, duration and stack"),
   ...common,
 );
-command('cancel <id>', 'end a run or a job', ...common);
+command('cancel <id>', 'end a run or a job', by, ...common);
 command('stop <id>', "end a conversation's reply, and leave the conversation open", by, ...common);
 command('delete <id>', 'erase a run, a conversation or a job for good, with all that it stored', ...common);
-command('steer <id> <text>', "add a message at a run's next turn", ...common);
+command('steer <id> <text>', "add a message at a run's next turn", by, ...common);
 command(
   'approve <id> [call]',
   'let a waiting call run',
@@ -244,6 +250,7 @@ command(
   mcpConfig,
   toolSearch,
   ...limits,
+  by,
   ...common,
 );
 command(
@@ -261,6 +268,7 @@ command(
   toolSearch,
   pool,
   ...limits,
+  by,
   ...common,
 );
 command(

@@ -15,6 +15,7 @@ export type { Model, ProviderOptions } from './agent/models';
 export type { ClientOptions } from './client/agent-client';
 export type { Deleted } from './client/delete';
 export type { ForkOptions } from './client/fork';
+export type { InboxOptions, WaitingCall } from './client/inbox';
 export type { MapItem, MapOptions, MapResult } from './client/job/wait';
 export type { ListedRun, ListOptions } from './client/list';
 export type { PoolChoice, PoolOptions } from './client/pools';

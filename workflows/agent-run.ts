@@ -4,7 +4,14 @@ import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
-import { isCarried, jobLoanOf, labelsOf, type Carried, type WorkflowInput } from '../src/core/run/input';
+import {
+  actOf,
+  isCarried,
+  jobLoanOf,
+  labelsOf,
+  type Carried,
+  type WorkflowInput,
+} from '../src/core/run/input';
 import { withLendersFix } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
@@ -51,6 +58,7 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
     else {
       run = new Run(runtime, begun.state, taskShown(input));
       for (const text of begun.warnings) run.note({ code: 'setup-warning', text }, 'warn');
+      run.noteAct(actOf(input));
       listen(run);
       const outcome = await work(run);
       if ('next' in outcome) return outcome;

@@ -5,6 +5,7 @@ import { runOf } from '../src/core/ids';
 import type { Grant } from '../src/core/job/loan';
 import { withoutUndefined } from '../src/core/json';
 import { CacheWatch } from '../src/core/model/cache-use';
+import type { Act } from '../src/core/people/acts';
 import type { Decided } from '../src/core/people/decisions';
 import type { Rulebook } from '../src/core/rulebook';
 import { warned } from '../src/core/run/calls';
@@ -212,6 +213,10 @@ export class Run {
     this.note(
       withoutUndefined({ code: 'decided', call, verdict, by, edit: edit && JSON.stringify(edit.input) }),
     );
+  }
+
+  noteAct(act?: Act): void {
+    if (act) this.note({ code: 'act', ...act });
   }
 
   /** Tells the sender of a signal what became of it. */

@@ -1,7 +1,7 @@
 import { privateQueue } from '../../src/core/ids';
 import { readRunOrJob } from '../../src/history/job/jobs';
 import { newestOfAnyKind } from '../../src/history/journal/executions';
-import type { CommonFlags } from '../input/flags';
+import type { DecisionFlags } from '../input/flags';
 import { jobHeadline, jobTotals } from '../job/render';
 import { headline, totals } from '../output/render';
 import { print, printJson } from '../output/terminal';
@@ -12,7 +12,7 @@ const PROMPT_MS = 4000;
 /** Long enough for a dead worker's call to be given up. */
 const LONGEST_WAIT_MS = 30_000;
 
-export default async function cancel(id: string, flags: CommonFlags): Promise<void> {
+export default async function cancel(id: string, flags: DecisionFlags): Promise<void> {
   const { client, store, target } = await openSession(flags);
   // `wait` would take an idle conversation for one that has ended.
   async function ended(ms: number) {
@@ -20,7 +20,7 @@ export default async function cancel(id: string, flags: CommonFlags): Promise<vo
     await store.closed((await newestOfAnyKind(store, id)).workflowId, signal).catch(() => undefined);
     return signal.aborted ? undefined : client.show(id);
   }
-  await client.cancel(id);
+  await client.cancel(id, { by: flags.by });
 
   let report = await ended(PROMPT_MS);
   if (!report) {

@@ -11,11 +11,11 @@ import { acknowledge, openSession } from '../session';
 export default async function fork(
   source: string,
   text: string | undefined,
-  flags: RunFlags & { turn: number; liveTools?: boolean },
+  flags: RunFlags & { turn: number; liveTools?: boolean; by?: string },
 ): Promise<number | void> {
   const message = text === undefined ? undefined : await readTask(text);
-  const { turn, pool, vars, liveTools } = flags;
-  const options = { turn, message, limits: limitsOf(flags), pool, vars, labels: flags.label, liveTools };
+  const { turn, pool, vars, liveTools, by } = flags;
+  const options = { turn, message, limits: limitsOf(flags), pool, vars, labels: flags.label, liveTools, by };
   const session = await openSession(flags);
   const { report, description } = await readRun(session.store, source, { text: false });
   const { name: agent = report.agent, id = newId(agent) } = flags;

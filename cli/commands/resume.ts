@@ -5,12 +5,18 @@ import { withoutUndefined } from '../../src/core/json';
 import { idles } from '../../src/core/run/input';
 import { isOpen } from '../../src/core/run/report';
 import { isJobView, readRunOrJob } from '../../src/history/job/jobs';
-import { limitsOf, type AgentFlags, type CommonFlags, type JobFlags, type LimitFlags } from '../input/flags';
+import {
+  limitsOf,
+  type AgentFlags,
+  type DecisionFlags,
+  type JobFlags,
+  type LimitFlags,
+} from '../input/flags';
 import { readTask } from '../input/task';
 import { resumeAll } from '../run/resume-all';
 import { acknowledge, openSession } from '../session';
 
-interface Flags extends CommonFlags, LimitFlags, AgentFlags, JobFlags, ListOptions {
+interface Flags extends DecisionFlags, LimitFlags, AgentFlags, JobFlags, ListOptions {
   message?: string;
   all?: boolean;
 }
@@ -26,7 +32,7 @@ export default async function resume(
     throw new UsageError('Give either an id or --all. With --all, a message goes after --message.');
   const text = given ?? flags.message;
   const message = text === undefined ? undefined : await readTask(text);
-  const changes = { limits: limitsOf(flags), message, outage: flags.outage };
+  const changes = { limits: limitsOf(flags), message, outage: flags.outage, by: flags.by };
   if (flags.all) return resumeAll(flags, changes);
   if (givenId === undefined)
     throw new UsageError('Give the id of the run to resume, or --all for every failed run.');

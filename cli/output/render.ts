@@ -1,9 +1,10 @@
 import { formatUsd } from '../../src/core/budget/money';
+import type { Wanted } from '../../src/core/people/decisions';
 import { spendText } from '../../src/core/run/display';
 import { causeOf } from '../../src/core/run/facts';
 import { isPoolStop } from '../../src/core/run/limits';
 import { saysItsStatus, type PendingApproval, type Report, type Step } from '../../src/core/run/report';
-import { formatDuration, oneLine, plural } from '../../src/core/text';
+import { formatDuration, oneLine, plural, unhidden } from '../../src/core/text';
 import type { AgentFlags, CommonFlags } from '../input/flags';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from './terminal';
 
@@ -55,22 +56,31 @@ export function diagnosisLines({ diagnosis, reason, stopDetails }: Report): stri
 }
 
 export const approvalText = ({ id, tool, input }: PendingApproval): string =>
-  `${id}: ${tool} ${toJson(input, 2)}`;
+  `${unhidden(`${id}: ${tool}`)} ${toJson(input, 2)}`;
 
-/** Each call that waits for a person, with the commands that decide it. */
-function requestLines(report: Report): string[] {
-  const { pendingApprovals = [], pendingCalls = [] } = report;
-  return [...pendingApprovals, ...pendingCalls].flatMap((call) => [
+/** A call that waits for a person, with the commands that decide it. */
+export function decisionLines(run: string, wanted: Wanted, call: PendingApproval): string[] {
+  const which = [run, call.id].map(shellWord).join(' ');
+  return [
     approvalText(call),
     typable(
-      pendingCalls.includes(call)
-        ? `Answer it with: loopfuse answer ${report.id} ${call.id} "RESULT"`
-        : `Run it with: loopfuse approve ${report.id} ${call.id}`,
+      wanted === 'answer'
+        ? `Answer it with: loopfuse answer ${which} "RESULT"`
+        : `Run it with: loopfuse approve ${which}`,
     ),
-    typable(`Refuse it with: loopfuse deny ${report.id} ${call.id}`),
+    typable(`Refuse it with: loopfuse deny ${which}`),
     `It expires at ${call.expiresAt}.`,
-  ]);
+  ];
 }
+
+/** An id may come from a file or a browser, and must stay one word when the command is pasted. */
+const shellWord = (text: string) =>
+  /^[\w./:@+-]+$/.test(text) ? text : `'${unhidden(text).replaceAll("'", "'\\''")}'`;
+
+const requestLines = ({ id, pendingApprovals = [], pendingCalls = [] }: Report): string[] => [
+  ...pendingApprovals.flatMap((call) => decisionLines(id, 'approval', call)),
+  ...pendingCalls.flatMap((call) => decisionLines(id, 'answer', call)),
+];
 
 /** The flag that lets a run go on, if one of its own limits stopped it. */
 export function raisedLimit(report: Report): string | undefined {

@@ -1,7 +1,10 @@
 // All output goes through here. Results go to stdout, and everything else to stderr.
 import { stripVTControlCharacters } from 'node:util';
 import { createColors } from 'picocolors';
+import { toJson } from '../../src/core/text';
 import { writeOut } from './stdout';
+
+export { toJson };
 
 export const EXIT = {
   answered: 0,
@@ -38,14 +41,6 @@ export function printPart(text: string): void {
 
 export function print(text: string): void {
   writeOut(`${plain(text)}\n`);
-}
-
-/** JSON keeps the exact text, and escapes the controls and invisible characters that `JSON.stringify` lets through. */
-export function toJson(value: unknown, indent?: number): string {
-  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\p{Cf}]/gu, (character) =>
-    character.split('').map(escape).join(''),
-  );
 }
 
 export function printJson(value: unknown): void {

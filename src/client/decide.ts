@@ -11,7 +11,7 @@ import {
   type Decision,
   type Verdict,
 } from '../core/people/decisions';
-import { PAST } from '../core/run/facts';
+import { decisionText } from '../core/run/facts';
 import type { PendingApproval } from '../core/run/report';
 import { SIGNALS } from '../core/run/signals';
 import { ownerOf } from '../core/subagents/family';
@@ -29,6 +29,9 @@ const CONFIRM_MS = 5000;
 /** Temporal keeps a signal out of the history while a workflow task is in flight, which can take 10 s to time out. */
 const APPEAR_MS = 15_000;
 const LOOK_EVERY_MS = { first: 20, most: 500 };
+
+const LOST = { code: 'already-decided' };
+const NOT_WAITING = { code: 'not-waiting' };
 
 export async function decide(
   store: Store,
@@ -60,26 +63,33 @@ async function confirm(store: Store, view: RunView, call: string, nonce: string)
   for (let pauseMs = LOOK_EVERY_MS.first; ; pauseMs = Math.min(2 * pauseMs, LOOK_EVERY_MS.most)) {
     // First, so that the journal of an execution that is seen closed is whole.
     const execution = await store.describe(workflowId, runId);
-    const { held, receipts, over } = await readDecisions(journal, call);
+    const { held, passedOver, receipts, over } = await readDecisions(journal, call);
     const refused = receipts.find(({ of }) => of === nonce)?.refused;
     if (refused)
       throw new UsageError(`Cannot approve ${call} with those arguments, so it still waits. ${refused}`);
     const first = held.find((each) => each.call === call);
     if (first && first.nonce !== nonce)
-      throw new UsageError(`Another decision on "${report.id}" came first. ${holds(first)}`);
+      throw new UsageError(`Another decision on "${report.id}" came first. ${holds(first)}`, LOST);
     if (first?.confirmed) return true;
     if (over || execution?.status !== 'RUNNING') {
       throw new UsageError(
         `The decision on ${call} came too late: the request has expired or been withdrawn, or the run "${report.id}" has ended.`,
+        NOT_WAITING,
       );
     }
+    if (passedOver.includes(nonce))
+      throw new UsageError(
+        `The decision on ${call} did not count: it came while another's edit was being checked, or after the deadline. If the call still waits, decide again.`,
+      );
     if (store.clock.now() - began >= (first ? CONFIRM_MS : APPEAR_MS)) return false;
     if (first && (await execution.missingWorker(report.agent))) return false;
     await sleep(store.clock, pauseMs);
   }
 }
 
-const holds = ({ call, verdict }: Held) => `${call} was ${PAST[verdict]}, and that decision holds.`;
+/** An edit holds only once it has passed the tool's checks. */
+const holds = ({ call, verdict, by, edit, confirmed }: Held) =>
+  `${call} was ${decisionText({ verdict, by })}${edit ? ' with other arguments' : ''}, and that decision holds${edit && !confirmed ? ' if the tool accepts them' : ''}.`;
 
 /** Why there is nothing to decide, with the decision that was made instead if there is one. */
 async function refusal(
@@ -91,8 +101,12 @@ async function refusal(
 ): Promise<UsageError> {
   const { id } = report;
   const what = verdict === 'answer' ? 'an answer' : 'approval';
+  const owner = call === undefined ? undefined : ownerOf(id, call);
+  const below = owner && owner.run !== id && (await decisionsOf(store, owner.run, owner.call));
+  const { held } = below || (await readDecisions(journal, owner?.call));
+  const made = held.findLast((each) => call === undefined || each.call === owner?.call);
   const other = requestIn(report);
-  if (other && openTo(verdict, report).length === 0) {
+  if (other && !(call && made) && openTo(verdict, report).length === 0) {
     const fix = other.wanted === 'answer' ? 'Answer or deny it.' : 'Approve or deny it.';
     return new UsageError(
       `Nothing in "${id}" is waiting for ${what}: it is ${waitingFor(report).message}. ${fix}`,
@@ -101,14 +115,14 @@ async function refusal(
   const choices = pending.map((each) => `${each.id} (${each.tool})`).join(', ');
   if (pending.length > 0 && !call)
     return new UsageError(`Several calls are waiting: name one of ${choices}.`);
-  const owner = call === undefined ? undefined : ownerOf(id, call);
-  const below = owner && owner.run !== id && (await decisionsOf(store, owner.run, owner.call));
-  const { held } = below || (await readDecisions(journal, owner?.call));
-  const made = held.findLast((each) => call === undefined || each.call === owner?.call);
-  const instead = made ? ` ${holds(made)}` : '';
+  const [instead, code] = made ? [` ${holds(made)}`, LOST] : ['', NOT_WAITING];
   if (pending.length > 0)
-    return new UsageError(`No call "${call}" is waiting for ${what}: choose from ${choices}.${instead}`);
+    return new UsageError(
+      `No call "${call}" is waiting for ${what}: choose from ${choices}.${instead}`,
+      code,
+    );
   return new UsageError(
     `Nothing in "${id}" is waiting for ${what}: any request has been decided, has expired or been withdrawn, or the run has ended.${instead}`,
+    code,
   );
 }

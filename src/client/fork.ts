@@ -19,7 +19,7 @@ import { parentOf, readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { readTurn } from '../history/transcript/turn';
 import { callerSpan } from './caller';
-import { checkMessage } from './control';
+import { checkBy, checkMessage } from './control';
 import { showPool } from './pools';
 import { checkSubmission, newId } from './start';
 
@@ -43,11 +43,14 @@ export interface ForkOptions {
   liveTools?: boolean;
   /** Default: the source's queue or, for another agent, that agent's. */
   taskQueue?: string;
+  /** Who forked it. The new run's step log records it. */
+  by?: string;
 }
 
 export async function forkRun(store: Store, source: string, given: ForkOptions): Promise<string> {
   const { turn, message, limits, pool } = given;
   const subject = `Cannot fork "${source}"`;
+  const by = checkBy(given.by, subject);
   const liveTools =
     options.parse(z.boolean().optional(), given.liveTools, `${subject}, liveTools`) || undefined;
   if (message !== undefined) checkMessage(message);
@@ -70,6 +73,7 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
     labels: checkLabels({ ...view.report.labels, ...checkLabels(given.labels, subject) }, subject),
     fork: {
       of: { id: view.report.id, turn },
+      by,
       context: checkpoint.context,
       size: checkpoint.size,
       pending: messages,

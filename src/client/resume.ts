@@ -4,6 +4,7 @@ import { takenUpWith, type Resumption } from '../core/conversation/resumption';
 import { mistake, UsageError } from '../core/errors';
 import { withoutUndefined } from '../core/json';
 import type { Memo } from '../core/run/display';
+import { forThisFormat } from '../core/run/format';
 import {
   isForked,
   isOpening,
@@ -24,7 +25,7 @@ import { recover } from '../history/run/recover';
 import { jobOf, parentOf, readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { callerSpan } from './caller';
-import { checkMessage } from './control';
+import { checkBy, checkMessage, sign } from './control';
 import { showPool } from './pools';
 import { deliver, openingAfter } from './send';
 
@@ -39,6 +40,8 @@ export interface ResumeOptions {
   pool?: string;
   /** Sets the run's `timeouts.outage`. A run that has begun does not take that from its agent. */
   outage?: Duration | false;
+  /** Who resumed it. The step log records it. */
+  by?: string;
 }
 
 const FLAGS: Partial<Record<keyof Limits, string>> = {
@@ -51,8 +54,9 @@ const FLAGS: Partial<Record<keyof Limits, string>> = {
 export async function resumeRun(
   store: Store,
   givenId: string,
-  { limits = {}, message, taskQueue, pool, outage }: ResumeOptions = {},
+  { limits = {}, message, taskQueue, pool, outage, by: givenBy }: ResumeOptions = {},
 ): Promise<void> {
+  const by = checkBy(givenBy, `Cannot resume "${givenId}"`);
   if (message !== undefined) checkMessage(message);
   options.parse(options.limits, limits, 'Cannot use those limits');
   const outageMs = options.parse(options.outage.optional(), outage, 'Cannot use that outage');
@@ -74,7 +78,7 @@ export async function resumeRun(
   if (report.status === 'answered' && message === undefined)
     throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
 
-  const changes = { limits, message, pool, outageMs };
+  const changes = { limits, message, pool, outageMs, by };
   const isMoved = taskQueue !== undefined && taskQueue !== description.taskQueue;
   let closed = view;
   if (description.status === 'RUNNING' && !view.replaced) {
@@ -85,13 +89,15 @@ export async function resumeRun(
       );
     // This refuses what would only stop again.
     if (report.status !== 'answered') await resumption(store, view, changes);
-    if (message !== undefined && !isChanged)
+    if (message !== undefined && !isChanged) {
+      await sign(store, description.workflowId, { did: 'resumed', by });
       return void (await deliver(store, report.id, {
         agent: report.agent,
         task: message,
         limits,
         taskQueue: '',
       }));
+    }
     const signal = { ...changesOf(changes), ...callerSpan() };
     // The queue that it leaves may have no worker to take a signal.
     if (isMoved) await store.terminate(description.workflowId, `Resumed on the task queue ${taskQueue}.`);
@@ -109,22 +115,25 @@ export async function resumeRun(
 
 type Changes = Omit<ResumeOptions, 'outage'> & { outageMs?: number };
 
-const changesOf = ({ limits = {}, message, pool, outageMs }: Changes): Resumption => ({
+const changesOf = ({ limits = {}, message, pool, outageMs, by }: Changes): Resumption => ({
   limits: options.parse(options.limits, limits, 'Cannot use those limits'),
   message: message === undefined ? undefined : { messageId: randomUUID(), content: message },
   pool,
   outageMs,
+  by,
 });
 
 /** The input of the execution that takes up a closed run. Throws a `UsageError` if that would only stop again. */
 export async function resumption(
   store: Store,
   view: RunView,
-  { limits = {}, message, pool, outageMs }: Changes,
+  { limits = {}, message, pool, outageMs, by }: Changes,
 ): Promise<WorkflowInput> {
   if (!view.state) {
     const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
-    return { ...(await afresh(view, limits, message)), ...changes };
+    const input = { ...(await afresh(view, limits, message)), ...changes, resumedBy: by };
+    // A worker of format 2 would refuse the key.
+    return by ? forThisFormat(view.nextWorkflowId, input) : input;
   }
   const { report } = view;
   const cannot = `Cannot resume "${report.id}":`;
@@ -147,7 +156,7 @@ export async function resumption(
       cli: raise(FLAGS[again.limit]),
     });
   }
-  return { agent: state.agent, state, from: view.journal.execution, ...callerSpan() };
+  return { agent: state.agent, state, from: view.journal.execution, resumedBy: by, ...callerSpan() };
 }
 
 /** A run that ended before it began has nothing to carry but what people have said. */

@@ -23,6 +23,7 @@ import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
 import { deleteRun, type Deleted } from './delete';
 import { forkRun, type ForkOptions } from './fork';
+import { readInbox, readToolSchema, type InboxOptions, type WaitingCall } from './inbox';
 import { resumeJob, type JobChanges } from './job/resume';
 import { mapItems, waitForJob, type MapItem, type MapOptions, type MapResult } from './job/wait';
 import { listRuns, type ListedRun, type ListOptions } from './list';
@@ -56,7 +57,7 @@ export interface SendOptions<Vars = Untyped> extends Omit<SubmitOptions<Vars>, '
 }
 
 export interface DecisionOptions {
-  /** Who decided. The step log records it. */
+  /** Who did it. The step log records it. */
   by?: string;
 }
 
@@ -191,12 +192,23 @@ export class RunsClient {
       'labels',
       'liveTools',
       'taskQueue',
+      'by',
     ];
     return forkRun(this.store, id, only(options, `Cannot fork "${id}"`, ...names) as ForkOptions);
   }
 
   list(options?: ListOptions): Promise<ListedRun[]> {
     return listRuns(this.store, options);
+  }
+
+  /** The calls that wait for a person, in every run, oldest first. Needs no worker. */
+  async inbox(options?: InboxOptions): Promise<WaitingCall[]> {
+    return readInbox(this.store, only(options, 'Cannot read the inbox', 'labels', 'onUnreadable'));
+  }
+
+  /** The JSON Schema of a tool's arguments, as the run's model was given it. Undefined if it was given none. */
+  toolSchema(id: string, tool: string): Promise<object | undefined> {
+    return readToolSchema(this.store, id, tool);
   }
 
   /** The step log, from its start. Needs no worker. */
@@ -212,8 +224,8 @@ export class RunsClient {
   }
 
   /** Asks a run or a job to end. One that has ended already is left as it is. */
-  cancel(id: string): Promise<void> {
-    return cancelRun(this.store, id);
+  async cancel(id: string, options?: DecisionOptions): Promise<void> {
+    return cancelRun(this.store, id, only(options, `Cannot cancel "${id}"`, 'by'));
   }
 
   /**
@@ -233,13 +245,13 @@ export class RunsClient {
   }
 
   /** Adds a message at the run's next turn. */
-  steer(id: string, text: string): Promise<void> {
-    return steerRun(this.store, id, text);
+  async steer(id: string, text: string, options?: DecisionOptions): Promise<void> {
+    return steerRun(this.store, id, text, only(options, `Cannot steer "${id}"`, 'by'));
   }
 
   /**
    * Lets a waiting call run, with `input` in place of all of the model's arguments if that is given. `call` may be
-   * left out while only one is waiting. Throws if another decision came first.
+   * left out while only one is waiting. If another decision came first, it throws with the code `already-decided`.
    */
   async approve(
     id: string,
@@ -269,7 +281,7 @@ export class RunsClient {
 
   /** Goes on with a run or a job that has ended, under the same id and with its spend carried. */
   async resume(id: string, options: ResumeOptions & JobChanges = {}): Promise<void> {
-    const names = ['limits', 'message', 'taskQueue', 'pool', 'outage'];
+    const names = ['limits', 'message', 'taskQueue', 'pool', 'outage', 'by'];
     const job = await findJob(this.store, id);
     checkOptions(options, job ? [...names, 'itemUsd', 'concurrency'] : names, `Cannot resume "${id}"`);
     return job ? resumeJob(this.store, job, options) : resumeRun(this.store, id, options);

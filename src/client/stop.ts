@@ -10,14 +10,14 @@ import { newestOfAnyKind } from '../history/journal/executions';
 import type { Place } from '../history/journal/journal';
 import { parentOf, readExecution, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
+import { checkBy } from './control';
 
 /** A reply ends well within this, unless it has no worker, or a call with an effect has to finish first. */
 const PROMPT_MS = 2000;
 
 /** False if no reply was under way. It gives the reply a moment to end. */
-export async function stopReply(store: Store, id: string, { by }: { by?: string }): Promise<boolean> {
-  if (by !== undefined && typeof by !== 'string')
-    throw new UsageError(`Cannot stop "${id}": by must be text, such as a name.`);
+export async function stopReply(store: Store, id: string, given: { by?: string }): Promise<boolean> {
+  const by = checkBy(given.by, `Cannot stop "${id}"`);
   const latest = await newestOfAnyKind(store, id);
   if (isJob(latest)) throw onlyConversations(id, 'a job');
   const view = await readExecution(store, latest, { text: false });

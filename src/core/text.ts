@@ -83,3 +83,16 @@ export function wrap(text: string, columns: number): string {
   }
   return wrapped + word;
 }
+
+/** Controls, characters that draw nothing or reorder others, and blanks that pass for a space or a line break. */
+const HIDDEN = /(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** One line in which every character can be seen: a hidden one is written as its escape. */
+export const unhidden = (text: string): string =>
+  text.replace(HIDDEN, (character) => character.split('').map(escaped).join(''));
+
+/** JSON that holds the exact value, and hides none of it from a reader. */
+export const toJson = (value: unknown, indent?: number): string =>
+  (JSON.stringify(value, null, indent) ?? 'null').split('\n').map(unhidden).join('\n');

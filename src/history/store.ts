@@ -41,6 +41,7 @@ export interface IndexFilter {
   forkOf?: string;
   /** These are hints, which an index that lacks them may ignore. */
   agent?: string;
+  status?: string;
   reason?: string;
   labels?: Labels;
   /** Bounds on when it last changed. */

@@ -16,14 +16,20 @@ test.each([
   ['approve', 'approve'],
 ])('when %s races with %s, one is confirmed and the other is told what holds', (...verdicts) =>
   waiting(async ({ client, id, send }) => {
-    const raced = await Promise.allSettled(verdicts.map((verdict) => client[verdict](id)));
+    const rest = (verdict, at) => [undefined, ...(verdict === 'deny' ? [undefined] : []), { by: `p${at}` }];
+    const raced = await Promise.allSettled(
+      verdicts.map((verdict, at) => client[verdict](id, ...rest(verdict, at))),
+    );
     expect(raced.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
     const won = raced.findIndex(({ status }) => status === 'fulfilled');
     const approved = verdicts[won] === 'approve';
     expect(raced[won].value.confirmed).toBe(true);
     expect(raced[1 - won].reason).toMatchObject({
       name: 'UsageError',
-      message: expect.stringContaining(`came first. call-1-1 was ${approved ? 'approved' : 'denied'}`),
+      code: 'already-decided',
+      message: expect.stringContaining(
+        `came first. call-1-1 was ${approved ? 'approved' : 'denied'} by p${won}`,
+      ),
     });
     await client.wait(id);
     expect(send.runs).toHaveLength(approved ? 1 : 0);

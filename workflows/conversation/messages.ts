@@ -91,7 +91,7 @@ export async function nextMessage(run: Run): Promise<Ending | Rollover | undefin
 function withResumption({ resumption }: Run, { next }: Rollover): Rollover {
   if (!resumption) return { next };
   const state = takenUpWith(next.state, endingOf(next.state), resumption);
-  return { next: { ...next, state, traceparent: resumption.traceparent } };
+  return { next: { ...next, state, traceparent: resumption.traceparent, resumedBy: resumption.by } };
 }
 
 /** Comes to this many of the waiting messages. */

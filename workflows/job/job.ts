@@ -4,10 +4,12 @@ import { asked } from '../../src/core/job/lending';
 import { isAsk, isItemEnd, JOB_SIGNALS, type ItemEnd } from '../../src/core/job/loan';
 import { jobMemo, jobReport, progressText, type JobReport } from '../../src/core/job/report';
 import type { JobState, Trouble } from '../../src/core/job/state';
-import { braked, itemEnded } from '../../src/core/job/transitions';
+import { braked, cancelSigned, itemEnded } from '../../src/core/job/transitions';
+import { actIn } from '../../src/core/people/acts';
 import { fenced, type Searchable } from '../../src/core/run/display';
 import { FORMAT_PATCH } from '../../src/core/run/format';
 import type { Ending } from '../../src/core/run/report';
+import { WORKER_SIGNALS } from '../../src/core/run/signals';
 import { FAMILY_SIGNALS, isBrake } from '../../src/core/subagents/family';
 import { attributesFor } from '../display';
 import type { Runtime } from '../runtime/runtime';
@@ -35,6 +37,10 @@ export class Job {
       if (!isBrake(brake) || !runtime.patched(FORMAT_PATCH)) return;
       this.apply(braked, brake);
       this.news += 1;
+    });
+    runtime.onSignal(WORKER_SIGNALS.act, (input) => {
+      const act = actIn(input);
+      if (act?.did === 'cancelled') this.apply(cancelSigned, act.by);
     });
     runtime.onSignal(JOB_SIGNALS.ask, (ask) => {
       if (!isAsk(ask)) return;

@@ -1,6 +1,7 @@
 // What a run does with each signal. A signal cannot be refused, so a bad one is logged and shown.
 import { POOL_SIGNALS } from '../../src/core/budget/pool';
 import { JOB_SIGNALS } from '../../src/core/job/loan';
+import { actIn } from '../../src/core/people/acts';
 import {
   callMeant,
   decidedAt,
@@ -14,7 +15,7 @@ import type { Memo } from '../../src/core/run/display';
 import type { Fact } from '../../src/core/run/facts';
 import type { PendingApproval } from '../../src/core/run/report';
 import { SIGNALS, steerOf, WORKER_SIGNALS } from '../../src/core/run/signals';
-import { inboxRead, steered } from '../../src/core/run/transitions';
+import { inboxRead, steered, steerSigned } from '../../src/core/run/transitions';
 import { oneLine, sizeOf } from '../../src/core/text';
 import { takeMessage, takeResume } from '../conversation/messages';
 import { hearGrant } from '../job/item';
@@ -51,6 +52,9 @@ export function listen(run: Run): void {
   runtime.onSignal(WORKER_SIGNALS.watched, (attempt) => {
     if (run.isCurrent) runtime.show({ memo: { watched: oneLine(String(attempt), 200) } satisfies Memo });
   });
+  runtime.onSignal(WORKER_SIGNALS.act, (input) =>
+    run.isCurrent ? run.noteAct(actIn(input)) : unknown(WORKER_SIGNALS.act),
+  );
   run.family.listen();
   runtime.onOtherSignal(unknown);
 }
@@ -58,17 +62,18 @@ export function listen(run: Run): void {
 function steer(run: Run, input: unknown): void {
   const full = sizeOf([run.state.inbox, input]) > MAX_INBOX_BYTES;
   const said = full ? { problem: 'Too many messages are waiting to be read.' } : steerOf(input);
-  if ('text' in said) run.apply(steered, said.text);
-  else run.ignore({ code: 'ignored-steer', text: said.problem });
+  if ('problem' in said) return run.ignore({ code: 'ignored-steer', text: said.problem });
+  run.apply(steered, said.text);
+  if (said.by) run.apply(steerSigned, said.by);
 }
 
 /** Adds what people have said to the next request. */
 export function readInbox(run: Run): void {
-  const { inbox, paused } = run.state;
+  const { inbox, steeredBy, paused } = run.state;
   if (inbox.length === 0 || paused) return;
   run.steersRead += inbox.length;
   run.apply(inboxRead);
-  run.note({ code: 'steered' });
+  run.note({ code: 'steered', ...(steeredBy && { by: steeredBy.join(', ') }) });
 }
 
 function decide(run: Run, verdict: Verdict, input: unknown): void {

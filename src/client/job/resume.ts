@@ -10,7 +10,7 @@ import { isOpen } from '../../core/run/report';
 import type { JobView } from '../../history/job/jobs';
 import type { RunView } from '../../history/run/runs';
 import type { Store } from '../../history/store';
-import { checkMessage } from '../control';
+import { checkBy, checkMessage } from '../control';
 import { showPool } from '../pools';
 import { resumption } from '../resume';
 import { planOf, type JobOptions } from './start';
@@ -18,6 +18,7 @@ import { planOf, type JobOptions } from './start';
 export type JobChanges = Pick<JobOptions, 'itemUsd' | 'concurrency' | 'pool' | 'outage' | 'taskQueue'> & {
   limits?: Limits;
   message?: string;
+  by?: string;
 };
 
 /** Goes on with the items that did not answer, and starts those that never began. */
@@ -31,7 +32,11 @@ export async function resumeJob(store: Store, view: JobView, changes: JobChanges
   if (isOpen(report)) throw new UsageError(`${cannot}: it has not ended. Wait for it, or cancel it.`);
   if (report.status === 'answered') throw new UsageError(`${cannot}: every item has answered.`);
 
-  const state = resumed(view.state, { ...plan, message }, store.clock.now());
+  const state = resumed(
+    view.state,
+    { ...plan, message, resumedBy: checkBy(changes.by, cannot) },
+    store.clock.now(),
+  );
   const [committed, { limit }] = [committedBy(state), state.plan];
   if (state.open.length > 0 ? limit < Math.min(committed, view.state.plan.limit) : !canAffordOne(state)) {
     const raise = (name: string) =>
@@ -53,11 +58,11 @@ export async function resumeJob(store: Store, view: JobView, changes: JobChanges
 export async function itemResumption(
   store: Store,
   view: RunView,
-  { limits, message, pool, outageMs }: JobPlan,
+  { limits, message, pool, outageMs, resumedBy: by }: JobPlan,
   loopfuseJob: JobItem['loopfuseJob'],
 ): Promise<{ workflowId: string; input: JobItem | Carried; task: string } | undefined> {
   if (view.report.status === 'answered') return undefined;
-  const next = await resumption(store, view, { limits, message, pool, outageMs }).catch((error) => {
+  const next = await resumption(store, view, { limits, message, pool, outageMs, by }).catch((error) => {
     if (!(error instanceof UsageError)) throw error;
   });
   if (!next) return undefined;

@@ -70,8 +70,8 @@ async function lackingAmong(client: Client, attributes: Attribute[]): Promise<At
   return attributes.filter((_, at) => !present[at]);
 }
 
-function attributesFor({ agent, reason, forkOf, labels, since, until }: IndexFilter): Attribute[] {
-  const used = withoutUndefined({ agent, reason, forkOf, labels, updatedAt: since ?? until });
+function attributesFor({ agent, status, reason, forkOf, labels, since, until }: IndexFilter): Attribute[] {
+  const used = withoutUndefined({ agent, status, reason, forkOf, labels, updatedAt: since ?? until });
   return Object.keys(used).map((name) => SEARCH_ATTRIBUTES[name as keyof typeof used]);
 }
 
@@ -96,6 +96,7 @@ function queryFor(filter: IndexFilter, lacking: Attribute[]): string {
     queuePrefix && `TaskQueue STARTS_WITH ${quoted(queuePrefix)}`,
     forkOf && `${SEARCH_ATTRIBUTES.forkOf.name} = ${quoted(forkOf)}`,
     hint(SEARCH_ATTRIBUTES.agent, '=', filter.agent),
+    hint(SEARCH_ATTRIBUTES.status, '=', filter.status),
     hint(SEARCH_ATTRIBUTES.reason, '=', filter.reason),
     labels && !lacking.includes(SEARCH_ATTRIBUTES.labels) && labelled(labels),
     filter.since !== undefined && changed('>=', filter.since - SLACK_MS),

@@ -2,6 +2,7 @@
 import { STOP_REASONS } from '../guard/diagnosis';
 import { traceparentIn } from '../ids';
 import { isRecord } from '../json';
+import { nameIn } from '../people/acts';
 import { movedToPool } from '../run/money';
 import type { Report } from '../run/report';
 import type { RunLimits } from '../run/rules';
@@ -20,13 +21,14 @@ export interface Resumption {
   outageMs?: number;
   /** The span of whoever resumed it. */
   traceparent?: string;
+  by?: string;
 }
 
 /** Undefined if the signal, which may have been typed into the Temporal UI, cannot be read. It needs no input. */
 export function resumptionIn(input: unknown): Resumption | undefined {
   if (input === undefined || input === null) return {};
   if (!isRecord(input)) return undefined;
-  const { limits, message, pool, outageMs, traceparent, ...unknown } = input;
+  const { limits, message, pool, outageMs, traceparent, by, ...unknown } = input;
   const sent = message === undefined ? undefined : sentIn(message);
   const isSound =
     Object.keys(unknown).length === 0 &&
@@ -35,7 +37,14 @@ export function resumptionIn(input: unknown): Resumption | undefined {
     (pool === undefined || (typeof pool === 'string' && pool !== '')) &&
     (outageMs === undefined || (typeof outageMs === 'number' && outageMs >= 0));
   if (!isSound) return undefined;
-  return { limits, message: sent, pool, outageMs, traceparent: traceparentIn({ traceparent }) };
+  return {
+    limits,
+    message: sent,
+    pool,
+    outageMs,
+    traceparent: traceparentIn({ traceparent }),
+    by: nameIn(by),
+  };
 }
 
 type Ended = Pick<Report, 'status' | 'reason'>;

@@ -38,7 +38,8 @@ export function endingOf(state: JobState, isCancelled: boolean): Ending {
   const { round, plan, tally } = state;
   const counts = countsIn(state);
   if (counts.answered === counts.total) return like({ status: 'answered' }, { code: 'job-counts', counts });
-  if (isCancelled) return like({ status: 'cancelled' }, { code: 'job-cancelled', counts });
+  const by = round.cancelledBy;
+  if (isCancelled) return like({ status: 'cancelled' }, { code: 'job-cancelled', counts, ...(by && { by }) });
   if (round.halt)
     return like(round.halt, {
       code: 'job-halted',

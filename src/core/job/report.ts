@@ -25,6 +25,7 @@ export type JobReport = Report & { items: ItemCounts };
 export interface JobMemo extends Memo {
   job?: JobReport;
   unanswered?: Trouble[];
+  resumedBy?: string;
 }
 
 /** An open item counts as running, whatever it was before. */
@@ -100,12 +101,12 @@ export function jobMemo(job: JobReport, now: number): JobMemo {
   };
 }
 
-export function jobStartOptions({ agent, items, limit, batch, labels }: JobPlan) {
+export function jobStartOptions({ agent, items, limit, batch, labels, resumedBy }: JobPlan) {
   const task = `a job of ${plural(totalOf(items), 'item')}`;
   const how = `for at most ${formatUsd(toUsd(limit))}${batch ? ', in message batches' : ''}`;
   return {
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    memo: { agent, task, isJob: true, ...(labels && { labels }) } satisfies JobMemo,
+    memo: { agent, task, isJob: true, ...withoutUndefined({ labels, resumedBy }) } satisfies JobMemo,
     staticSummary: `This is ${task}, ${how}. Each item is a child workflow, and a cancel ends them all.`,
   } as const;
 }

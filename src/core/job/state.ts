@@ -33,6 +33,8 @@ export interface JobPlan {
   outageMs?: number;
   /** For each item that a resume goes on with. */
   message?: string;
+  /** Who last resumed it, for the logs of the items that go on. */
+  resumedBy?: string;
 }
 
 export interface Tally {
@@ -86,6 +88,7 @@ export interface Round {
   troubles: Trouble[];
   /** Set when nothing more may start. */
   halt?: Ending;
+  cancelledBy?: string;
   /** Set when the items at work must stop too. */
   brake?: Brake;
 }

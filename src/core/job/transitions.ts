@@ -133,9 +133,20 @@ export function resumed(state: JobState, changes: Partial<JobPlan>, now: number)
   const limits = { ...plan.limits, ...withoutUndefined(changes.limits ?? {}) };
   return {
     ...state,
-    plan: { ...plan, ...withoutUndefined(changes), limits, message: changes.message },
+    plan: {
+      ...plan,
+      ...withoutUndefined(changes),
+      limits,
+      message: changes.message,
+      resumedBy: changes.resumedBy,
+    },
     // The agent may have changed, so a worker checks the items again.
     itemLimit: undefined,
     round: newRound(now, marks.length - counts.answered, tally.nano),
   };
 }
+
+export const cancelSigned = (state: JobState, cancelledBy: string): JobState => ({
+  ...state,
+  round: { ...state.round, cancelledBy },
+});

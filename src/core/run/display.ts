@@ -38,6 +38,7 @@ export interface Attributes {
   agent: string;
   warned: boolean;
   spend: number;
+  /** Why it stopped or failed or, while it waits, what for, such as `waiting-for-person`. */
   reason: string | null;
   /** These are left as they were unless they are given. */
   status?: string;
@@ -46,14 +47,14 @@ export interface Attributes {
 }
 
 export const attributesOf = (
-  { agent, lastWarning, spend, reason, status, labels }: Report,
+  { agent, lastWarning, spend, reason, status, fact, labels }: Report,
   index: Searchable,
   now: number,
 ): Attributes => ({
   agent,
   warned: lastWarning !== undefined,
   spend: spend.usd,
-  reason: reason ?? null,
+  reason: reason ?? (status === 'waiting' ? fact.code : null),
   status: index.statusSearchable ? status : undefined,
   labels: index.labelsSearchable ? (labels ? labelTerms(labels) : null) : undefined,
   updatedAt: index.timeSearchable ? new Date(now) : undefined,

@@ -1,5 +1,6 @@
 // What can be said of a run. A fact is a code with fields: code decides by those, and only people read its sentence.
 import { formatUsd } from '../budget/money';
+import type { Act } from '../people/acts';
 import { formatDuration, oneLine, plural, sentence, someOf } from '../text';
 
 /** Any fact. The fields of one cannot name `Fact`, which is derived from them. */
@@ -116,7 +117,8 @@ type Counted = { counts: Counts };
 
 const JOBS = {
   'job-counts': ({ counts }: Counted) => countsText(counts),
-  'job-cancelled': ({ counts }: Counted) => `The job was cancelled. ${countsText(counts)}`,
+  'job-cancelled': ({ counts, by }: Counted & { by?: string }) =>
+    `The job was cancelled${by ? ` by ${by}` : ''}. ${countsText(counts)}`,
   'job-halted': ({ cause, counts }: Partial<Counted> & { cause: Inner }): string =>
     counts ? `${say(cause)} ${countsText(counts)}` : say(cause),
   'job-braked': ({ run, cause }: { run: string; cause: Inner }): string => `In "${run}": ${say(cause)}`,
@@ -196,7 +198,8 @@ const STEPS = {
   'agent-changed': (changes: Changes) => `the agent changed${changesText(changes)}`,
   'tools-changed': (changes: Changes) => `an MCP server's tools changed${changesText(changes)}`,
   'agent-kept': ({ text }: Text) => `goes on with the agent as it was: ${text}`,
-  steered: () => 'steered by a person',
+  steered: ({ by }: { by?: string }) => `steered by ${by ?? 'a person'}`,
+  act: ({ did, by }: Act) => `${did} by ${by}`,
   'steer-unread': ({ text }: Text) => `ended before the model replied to the steer: ${text}`,
   'answer-stands': ({ cause }: { cause: Inner }): string => `the answer stands. ${say(cause)}`,
   decided: (decision: Decision & { call: string }) => `${decision.call} ${decisionText(decision)}`,

@@ -3,6 +3,7 @@ import { isMessageId, type Sent } from '../conversation/messages';
 import { runOf } from '../ids';
 import type { JobLoan } from '../job/loan';
 import { isRecord } from '../json';
+import { actIn, type Act } from '../people/acts';
 import { sizeOf } from '../text';
 import type { Effects } from '../tools/effects';
 import type { ForkRules } from '../tools/forks';
@@ -63,6 +64,7 @@ export interface Carried {
   from: Execution;
   /** The span of whoever resumed it. */
   traceparent?: string;
+  resumedBy?: string;
 }
 
 /** One of the workflow executions that make up a run. */
@@ -97,7 +99,7 @@ export interface JobItem extends Restarted {
 
 /** The input of a fork. Its `task` is only for show: the model gets the source's context, and `pending`. */
 export interface Forked extends RunInput {
-  fork: { of: ForkPoint; rules?: ForkRules } & Pick<
+  fork: { of: ForkPoint; rules?: ForkRules; by?: string } & Pick<
     RunState,
     'context' | 'size' | 'pending' | 'inbox' | 'effects'
   >;
@@ -106,6 +108,7 @@ export interface Forked extends RunInput {
 /** The input of a resume whose run ended before its agent was frozen. */
 export interface Restarted extends RunInput {
   resumedOutageMs?: number;
+  resumedBy?: string;
 }
 
 export const resumedOutageMs = ({ resumedOutageMs: ms }: Restarted): number | undefined =>
@@ -170,6 +173,11 @@ export const poolOf = (input: WorkflowInput | undefined): string | undefined =>
 export const labelsOf = (input: WorkflowInput | undefined): Labels | undefined =>
   labelsIn(isCarried(input) ? input.state : input);
 
+/** Who resumed or forked the run with this input, if they gave a name. */
+export const actOf = (input: WorkflowInput | undefined): Act | undefined =>
+  actIn({ did: 'resumed', by: (input as Restarted | undefined)?.resumedBy }) ??
+  actIn({ did: 'forked', by: isForked(input) && input.fork.by });
+
 export const INPUT_KEYS = [
   'agent',
   'task',
@@ -186,7 +194,10 @@ const MOST_UNKNOWN_KEYS = 100;
 
 /** The keys of an input that mean nothing, each with its value if that is small. */
 export function unknownKeysOf(input: RunInput): Record<string, unknown> | undefined {
-  const known: string[] = [...INPUT_KEYS, isDelegated(input) ? 'parent' : 'resumedOutageMs'];
+  const known: string[] = [
+    ...INPUT_KEYS,
+    ...(isDelegated(input) ? ['parent'] : ['resumedOutageMs', 'resumedBy']),
+  ];
   if (isOpening(input)) known.push('firstMessageId', 'laterMessages');
   if (isForked(input)) known.push('fork');
   if (isJobItem(input)) known.push('loopfuseJob');

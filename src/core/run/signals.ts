@@ -1,4 +1,6 @@
 // What a person can send a run. A signal that was typed into the Temporal UI can hold anything.
+import { isRecord } from '../json';
+import { nameIn } from '../people/acts';
 import { textProblem } from './limits';
 
 export const SIGNALS = {
@@ -11,14 +13,14 @@ export const SIGNALS = {
   resume: 'resume',
 } as const;
 
-/** What loopfuse sends a run itself, about one model attempt: its late bill, and that someone follows its text. */
-export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched' } as const;
+/** What loopfuse sends a run itself: an attempt's late bill, that someone follows its text, and who has acted. */
+export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched', act: 'loopfuse.act' } as const;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024;
 
-/** The text of a `steer` signal, which is text or `{ text }`, or what is wrong with it. */
-export function steerOf(input: unknown): { text: string } | { problem: string } {
-  const text = typeof input === 'object' ? (input as { text?: unknown } | null)?.text : input;
+/** The text of a `steer` signal, which is text or `{ text, by }`, or what is wrong with it. */
+export function steerOf(input: unknown): { text: string; by?: string } | { problem: string } {
+  const { text, by } = isRecord(input) ? input : { text: input, by: undefined };
   const problem = textProblem('message', text, MAX_MESSAGE_BYTES);
-  return problem ? { problem } : { text: text as string };
+  return problem ? { problem } : { text: text as string, by: nameIn(by) };
 }

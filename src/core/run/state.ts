@@ -95,6 +95,8 @@ interface StateFields extends ProgressFields {
   pending: Message[];
   /** What people have said, for the next turn. */
   inbox: string[];
+  /** Those of them who gave a name. */
+  steeredBy?: string[];
   /** What has moved from there into `pending`. */
   steering?: string[];
   guard: Guard;

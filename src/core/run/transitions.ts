@@ -164,6 +164,11 @@ export const steered = (state: RunState, text: string): RunState => ({
   inbox: [...state.inbox, text],
 });
 
+export const steerSigned = (state: RunState, by: string): RunState => ({
+  ...state,
+  steeredBy: [...new Set(state.steeredBy).add(by)],
+});
+
 /** For a reader: what people have said that no request carried. */
 export const inboxRecovered = (state: RunState, inbox: string[]): RunState => ({ ...state, inbox });
 
@@ -172,6 +177,7 @@ export const inboxRead = (state: RunState): RunState => ({
   ...state,
   pending: [...state.pending, ...state.inbox.map((text) => personSays(text, state.rules))],
   inbox: [],
+  steeredBy: undefined,
   steering: [...(state.steering ?? []), ...state.inbox],
   guard: NEW_GUARD,
 });

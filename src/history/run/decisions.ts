@@ -1,5 +1,6 @@
 // What became of a request to a person. The order of the signals in the journal is the order that a run goes by.
 import { receiptKey, type Receipt } from '../../core/conversation/messages';
+import { isRecord } from '../../core/json';
 import { callMeant, decidedAt, decidedIn, fits, requestIn, type Decided } from '../../core/people/decisions';
 import { callMeantInFormat2 } from '../../core/people/old-decisions';
 import type { Milestone } from '../../core/run/protocol';
@@ -18,6 +19,8 @@ export interface Held extends Decided {
 export interface Decisions {
   /** The first decision on each call, which is the one that holds. */
   held: Held[];
+  /** The nonces of those that came while no call was open to them. */
+  passedOver: unknown[];
   /** What the run said of edits and messages. */
   receipts: Receipt[];
   /** The calls that nobody has decided, expired or not. */
@@ -39,7 +42,7 @@ export async function readDecisions(journal: Journal, call?: string): Promise<De
       return decisionsIn(milestone, since.reverse());
     since.push(event);
   }
-  return { held: [], receipts: [], undecided: [], over: true };
+  return { held: [], passedOver: [], receipts: [], undecided: [], over: true };
 }
 
 /** The same in a run that has not been read, such as a subagent. */
@@ -65,8 +68,9 @@ export async function decisionsIn(
   const { wanted, pending: asked } = requestIn(standing)!;
   const receipts = await among(events, receiptIn);
   let held: Held[] = [];
+  const passedOver: unknown[] = [];
   const undecided = () => asked.filter(({ id }) => !held.some(({ call }) => call === id));
-  const sofar = (over: boolean) => ({ held, receipts, undecided: undecided(), over });
+  const sofar = (over: boolean) => ({ held, passedOver, receipts, undecided: undecided(), over });
 
   for (const event of events) {
     if (isActivity(event) || event.kind === 'receipt' || event.kind === 'shown' || event.kind === 'ended') {
@@ -91,6 +95,7 @@ export async function decisionsIn(
       const understood = callMeant(input, open, event.verdict);
       const meant = 'id' in understood ? understood : await takenAnyway(event, open, events);
       if (meant) held.push({ ...decidedIn(input, event.verdict, meant), call: meant.id, confirmed: false });
+      else if (isRecord(input)) passedOver.push(input.nonce);
     }
   }
   return sofar(false);

@@ -53,6 +53,8 @@ export interface RunView extends Genuine {
   nextWorkflowId: string;
   /** Whole for a run that closed itself; otherwise its start, with the progress of its last checkpoint. */
   state?: RunState;
+  /** When its last checkpoint was written. For a run that waits, that is when it began to. */
+  checkpointAt?: number;
   closedItself: boolean;
   noWorker: boolean;
 }
@@ -71,7 +73,7 @@ export async function readExecution(
   const id = runOf(latest.workflowId);
   const found = await genuine(store, latest);
   const { description, journal, input, replaced } = found;
-  const { checkpoint, milestone, since, text } = await readTail(journal, want.text);
+  const { checkpoint, checkpointAt, milestone, since, text } = await readTail(journal, want.text);
   const first = await (milestone?.state ? lastState(milestone.state, since) : firstState(journal, input));
   // A message may have added labels since the start.
   const labels = labelsIn(checkpoint?.message && description.memo) ?? first?.labels ?? labelsOf(input);
@@ -96,6 +98,7 @@ export async function readExecution(
     report: labels ? { ...report, labels } : report,
     nextWorkflowId: workflowIdOf(id, resumesOf(latest.workflowId) + 1),
     state,
+    checkpointAt,
     noWorker: Boolean(idle),
     closedItself: milestone?.state !== undefined,
   };
@@ -125,7 +128,7 @@ export async function readTail(
   wantText: boolean,
   wanted?: (milestone: Milestone) => boolean,
 ) {
-  let checkpoint, milestone, text;
+  let checkpoint, checkpointAt, milestone, text;
   const since: JournalEvent[] = [];
   for await (const event of journal.backwards()) {
     if (!checkpoint) {
@@ -133,6 +136,7 @@ export async function readTail(
       if (wanted && !(found && wanted(found))) continue;
       milestone = found;
       checkpoint = await checkpointIn(event);
+      checkpointAt = checkpoint && event.time;
       if (!checkpoint) since.push(event);
       else if (!wantText || milestone?.state?.text === '') break;
     }
@@ -144,7 +148,7 @@ export async function readTail(
     text = (reply && !reply.size && saidIn(reply)) || undefined;
     if (text) break;
   }
-  return { checkpoint, milestone, since: since.reverse(), text };
+  return { checkpoint, checkpointAt, milestone, since: since.reverse(), text };
 }
 
 /** A run that is terminated as it closes has not recorded the messages that came at the last moment. */

@@ -319,6 +319,13 @@ command(
   .addArgument(new Argument('<action>').choices(['set', 'show']))
   .argument('<name>');
 command(
+  'ui',
+  'serve the console on 127.0.0.1: spend, runs, and the calls that wait for a person',
+  new Option('--port <port>', 'the port to serve it on (default: any free one)').argParser(wholeNumber),
+  by,
+  ...common,
+);
+command(
   'doctor',
   "try loopfuse's assumptions on your own model and cluster",
   agentFile("the agent file whose models to try; without it, the built-in assistant's"),

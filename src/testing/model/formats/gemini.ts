@@ -2,7 +2,6 @@
 import type { Block } from '../../../core/transcript/messages';
 import type { InputSchema } from '../../../core/transcript/types';
 import type { ScriptedError } from '../respond';
-import type { ModelRequest } from '../script';
 import {
   compact,
   fileBlock,

@@ -114,6 +114,9 @@ test('a page gets the same statuses, and the same states of its calls', async ()
           await rig.client
             .send(rig.agent, 'c1', 'Hi.', { messageId: `small-${n}`, limits: { usd: 0.01 } })
             .catch(() => {});
+          // An open conversation would refuse in the stream, after the status.
+          await rig.client.cancel('c1');
+          await rig.sleep(1000);
           const response = await rig.post({ messages: [said(`m${n}`, 'x'.repeat(250_000))] });
           statuses.push(response.status);
           await response.text();

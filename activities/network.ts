@@ -15,12 +15,18 @@ const undici = () => require('undici') as typeof import('undici');
 const hasProxy = () =>
   ['https', 'http', 'all'].some((name) => setting(`${name}_proxy`) ?? setting(`${name.toUpperCase()}_PROXY`));
 
-function routeFor(origin: string): Dispatcher {
+/** The URL of the proxy that this process's variables name for an origin. */
+export function proxyFor(origin: string): string | undefined {
   const proxy = LOOPBACK.test(new URL(origin).hostname) ? '' : getProxyForUrl(origin).trim();
-  if (proxy === '') return undici().getGlobalDispatcher();
+  if (proxy === '') return undefined;
   // People write HOST:PORT and mean plain HTTP, but the library adds the scheme of the request.
   const bare = proxy.replace(/^https:\/\//, '');
-  const uri = Object.values(process.env).some((value) => value?.trim() === bare) ? `http://${bare}` : proxy;
+  return Object.values(process.env).some((value) => value?.trim() === bare) ? `http://${bare}` : proxy;
+}
+
+function routeFor(origin: string): Dispatcher {
+  const uri = proxyFor(origin);
+  if (!uri) return undici().getGlobalDispatcher();
   if (!proxies.has(uri)) proxies.set(uri, new (undici().ProxyAgent)(uri));
   return proxies.get(uri)!;
 }

@@ -186,6 +186,16 @@ command(
   ...common,
 ).showHelpAfterError();
 command(
+  'spend',
+  'add up what runs have spent',
+  new Option('--by <key>', 'agent, model, day, reason or label:NAME').default('agent'),
+  new Option('--since <when>', 'from this UTC day, or the one that a span such as 7d goes back to'),
+  new Option('--until <when>', 'up to this UTC day'),
+  new Option('--label <name=value>', 'only runs with this label; repeat it for more').argParser(label),
+  new Option('--csv', 'print CSV'),
+  ...common,
+).showHelpAfterError();
+command(
   'logs <id>',
   "print a run's steps",
   new Option('-f, --follow', 'go on until it ends or goes idle, with the text as it streams'),

@@ -20,6 +20,8 @@ export type { ListedRun, ListOptions } from './client/list';
 export type { PoolChoice, PoolOptions } from './client/pools';
 export type { ResumeOptions } from './client/resume';
 export type { SendOptions, SubmitOptions } from './client/runs-client';
+export type { Overview } from './client/spend/overview';
+export type { SpendFilter, SpendKey, SpendOptions, SpendRow } from './client/spend/spend';
 export type { WaitOptions } from './client/wait';
 export type { PoolReport } from './core/budget/pool';
 export type { Prices } from './core/budget/prices';

@@ -73,7 +73,8 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
   });
   final = { ...report, ...ending };
   if (run && ending !== RESET) final = withUnreadSteers(final, run.state);
-  if (!isShown && runtime.patched('show-every-ending')) await showEnding(runtime, final, input);
+  if (!isShown && runtime.patched('show-every-ending'))
+    await showEnding(runtime, final, input, ending === RESET ? undefined : run);
   const job = jobLoanOf(runtime.execution.workflowId, input);
   if (job) await tellJob(runtime, job.id, final, run?.state);
   return { report: final };
@@ -86,7 +87,12 @@ function taskShown(input: WorkflowInput | undefined): string | null | undefined 
 }
 
 /** An execution that was refused or reset would otherwise go on showing what it was started with, or rewound to. */
-async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput | undefined): Promise<void> {
+async function showEnding(
+  runtime: Runtime,
+  report: Report,
+  input: WorkflowInput | undefined,
+  run?: Run,
+): Promise<void> {
   const index = await runtime
     .runFree('checkSearchable', {}, milestoneLabel(report as Standing, report), { evenIfCancelled: true })
     .catch(() => ({ searchable: false }));
@@ -95,7 +101,7 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
   const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
   const pool =
     report.pool ?? (isRecord(input) && typeof input.pool === 'string' ? oneLine(input.pool, 200) : undefined);
-  new Display(runtime, () => index, task).refresh({
+  new Display(runtime, () => index, task, run?.books).refresh({
     ...report,
     agent,
     pool,

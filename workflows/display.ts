@@ -9,6 +9,7 @@ import {
   type Searchable,
 } from '../src/core/run/display';
 import type { Report } from '../src/core/run/report';
+import type { Bookkeeper } from './bookkeeper';
 import type { Runtime } from './runtime/runtime';
 
 /** Each refresh is two history events and a write to the visibility store. */
@@ -42,6 +43,7 @@ export class Display {
     private readonly runtime: Runtime,
     private readonly index: () => Searchable,
     private readonly task?: string | null,
+    private readonly books?: Bookkeeper,
   ) {
     const { memo, previousId } = runtime.execution;
     this.memo = { ...memo };
@@ -62,6 +64,7 @@ export class Display {
     const { task, ignoredSignal } = this;
     const news = this.changed({
       ...rareMemoOf(report),
+      ...this.books?.memo,
       labels: report.labels ?? null,
       task,
       ignoredSignal,
@@ -72,6 +75,11 @@ export class Display {
       memo: { ...memoOf(report), ...news, retrying: retrying?.label ?? null, updatedAt } satisfies Memo,
       attributes: this.attributeNews(report),
     });
+  }
+
+  /** Writes the daybook alone, which is cheaper than a refresh. */
+  showDaybook(): void {
+    this.runtime.show({ memo: { ...this.changed({ ...this.books?.memo }) } });
   }
 
   private changed(fields: Memo): Memo {

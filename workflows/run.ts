@@ -26,6 +26,7 @@ import {
 import { bookOf, listenerOf, progressOf, reportOf, scopeOf, type RunState } from '../src/core/run/state';
 import { inOneLine, pack } from '../src/core/run/step-log';
 import { endingRecorded, upgraded, worked } from '../src/core/run/transitions';
+import { Bookkeeper } from './bookkeeper';
 import { Display, type Retrying } from './display';
 import { Notices } from './notices';
 import { Requests } from './people/requests';
@@ -46,6 +47,7 @@ export class Run {
   readonly book: Rulebook;
   readonly requests = new Requests();
   readonly notices: Notices;
+  readonly books: Bookkeeper;
   readonly pool = new PoolExchange();
   readonly family: Family = new Family(this);
   /** Its job's latest answer to an ask for money. */
@@ -85,7 +87,8 @@ export class Run {
     this.book = bookOf(state);
     this.current = state;
     this.savingForWrapUp = state.rules.wrapUp;
-    this.display = new Display(runtime, () => this.state.rules, task);
+    this.books = new Bookkeeper(runtime, () => this.state);
+    this.display = new Display(runtime, () => this.state.rules, task, this.books);
     this.notices = new Notices(runtime, (fact) => this.note(fact, 'warn'));
     this.cacheWatch = new CacheWatch(state.rules.context.cache);
     this.countedTo = runtime.now();
@@ -242,6 +245,10 @@ export class Run {
   /** Shows progress there, as often as is worth it. */
   showProgress(): void {
     this.display.update(this.report, this.retrying);
+  }
+
+  showDaybook(): void {
+    this.display.showDaybook();
   }
 
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */

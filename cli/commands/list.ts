@@ -2,9 +2,9 @@ import type { ListOptions } from '../../src/client/list';
 import { UsageError } from '../../src/core/errors';
 import { spendText } from '../../src/core/run/display';
 import type { Labels } from '../../src/core/run/labels';
-import { formatDuration, oneLine, plural } from '../../src/core/text';
+import { formatDuration, oneLine } from '../../src/core/text';
 import { AGENT_FILE, type CommonFlags } from '../input/flags';
-import { table } from '../output/render';
+import { table, tellUnreadable } from '../output/render';
 import { print, printJson, tell } from '../output/terminal';
 import { openSession } from '../session';
 
@@ -30,10 +30,7 @@ export default async function list(
     limit,
     onUnreadable,
   });
-  if (unreadable > 0)
-    tell(
-      `Left out ${plural(unreadable, 'run')} that cannot be decoded: pass their payload codec with --data-converter FILE.`,
-    );
+  tellUnreadable(unreadable);
   if (flags.json) return printJson(runs);
   if (runs.length === 0) return tell('No run matches.');
   const rows = runs.map(({ id, status, reason, turns, spend, updatedAt, stuck, message, items, title }) => [

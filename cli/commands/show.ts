@@ -75,7 +75,7 @@ const forkRow = (fork: ListedRun) => [
 function costByCall(steps: Step[], total: Spend): string | undefined {
   const calls = steps.filter(({ kind }) => kind === 'model');
   const row = (label: string, spend: Spend, before: Spend | undefined, what: string) => {
-    const of = (field: Exclude<keyof Spend, 'soft'>) => spend[field] - (before?.[field] ?? 0);
+    const of = (field: Exclude<keyof Spend, 'soft' | 'heldUsd'>) => spend[field] - (before?.[field] ?? 0);
     const tokens = [
       of('inputTokens') - of('cacheReadTokens') - of('cacheWriteTokens'),
       of('cacheReadTokens'),

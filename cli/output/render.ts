@@ -165,3 +165,10 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
 
 export const exitCodeOf = ({ status }: Report): number =>
   status === 'running' || status === 'waiting' ? EXIT.failed : EXIT[status];
+
+export function tellUnreadable(runs: number): void {
+  if (runs > 0)
+    tell(
+      `Left out ${plural(runs, 'run')} that cannot be decoded: pass their payload codec with --data-converter FILE.`,
+    );
+}

@@ -85,7 +85,7 @@ export async function* candidates(store: Store, wanted: Wanted, reach: Reach): A
 
 async function itemPrefixes(store: Store): Promise<string[]> {
   const prefixes = new Set<string>();
-  for await (const { workflowId } of store.search({ onlyJobs: true, statuses: ALL_BUT_ROLLOVERS }))
+  for await (const { workflowId } of store.search({ only: 'jobs', statuses: ALL_BUT_ROLLOVERS }))
     if (prefixes.add(`${runOf(workflowId)}/`).size >= MOST_JOBS) break;
   return [...prefixes];
 }
@@ -136,7 +136,7 @@ function mayFit(indexed: Indexed, memo: Memo, wanted: Wanted, now: number): bool
   const wantsOpen = stuck || (status && isOpen({ status }));
   // Only a worker changes the memo, so it says nothing of a message that none has taken yet.
   if (isRunning && isIdle(memo) && wantsOpen) return true;
-  const tellsEnding = isRunning ? memo.status && !wantsOpen : indexed.failed && memo.reason;
+  const tellsEnding = isRunning ? memo.status && !wantsOpen : indexed.status === 'FAILED' && memo.reason;
   if (tellsEnding && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
   const quiet = !(now - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;

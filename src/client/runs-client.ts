@@ -29,6 +29,8 @@ import { listRuns, type ListedRun, type ListOptions } from './list';
 import { makePoolIfNew, poolName, setPool, showPool, type PoolChoice, type PoolOptions } from './pools';
 import { sendAndWait } from './reply';
 import { resumeRun, type ResumeOptions } from './resume';
+import { overview, type Overview } from './spend/overview';
+import { spendRows, type SpendFilter, type SpendOptions, type SpendRow } from './spend/spend';
 import { newId, startRun } from './start';
 import { stopReply } from './stop';
 import { waitForRun, type WaitOptions } from './wait';
@@ -197,6 +199,16 @@ export class RunsClient {
 
   list(options?: ListOptions): Promise<ListedRun[]> {
     return listRuns(this.store, options);
+  }
+
+  /** What runs have spent, by one key. Each dollar counts once, on the UTC day of its call. Needs no worker. */
+  spend(options?: SpendOptions): Promise<SpendRow[]> {
+    return spendRows(this.store, options);
+  }
+
+  /** Spend by every key, how runs ended, what waits or is stuck, and the pools. Needs no worker. */
+  overview(filter?: SpendFilter): Promise<Overview> {
+    return overview(this.store, filter);
   }
 
   /** The step log, from its start. Needs no worker. */

@@ -1,6 +1,7 @@
 // All that clients, readers and activities need from wherever runs are kept: Temporal or, in tests, memory.
 import type { Clock } from '../clock';
-import type { PoolSettings } from '../core/budget/pool';
+import { POOL_WORKFLOW_TYPE, type PoolSettings } from '../core/budget/pool';
+import { JOB_WORKFLOW_TYPE, WORKFLOW_TYPE } from '../core/ids';
 import type { JobInput } from '../core/job/state';
 import type { Memo, Searchable } from '../core/run/display';
 import type { Execution, WorkflowInput } from '../core/run/input';
@@ -30,7 +31,8 @@ export interface Described extends Execution {
 
 /** Each part narrows a search of the executions of runs and jobs. */
 export interface IndexFilter {
-  onlyJobs?: boolean;
+  /** Pools are found only when they are asked for. */
+  only?: 'runs' | 'jobs' | 'pools';
   statuses?: ExecutionStatus[];
   /** The executions of this run, its resumes included. */
   run?: string;
@@ -48,8 +50,15 @@ export interface IndexFilter {
   until?: number;
 }
 
+const TYPES = { runs: WORKFLOW_TYPE, jobs: JOB_WORKFLOW_TYPE, pools: POOL_WORKFLOW_TYPE };
+
+export const typesFor = (only: IndexFilter['only']): string[] =>
+  only ? [TYPES[only]] : [TYPES.jobs, TYPES.runs];
+
 export interface Indexed extends Execution {
-  failed: boolean;
+  status: ExecutionStatus;
+  /** Its attribute `LoopfuseSpendUsd`. */
+  spendUsd?: number;
   taskQueue: string;
   startTime: Date;
   /** Undefined while it is open. */
@@ -74,6 +83,8 @@ export interface Store {
   isGone(error: unknown): boolean;
   /** Open executions first, then the newest. The index lags a little, so it finds candidates and decides nothing. */
   search(filter: IndexFilter): AsyncIterable<Indexed>;
+  /** How long an execution is kept after it has closed. */
+  retentionMs(): Promise<number>;
   /** Whether a workflow on this queue has something, such as a message, that no worker has taken. */
   hasBacklog(taskQueue: string): Promise<boolean>;
   /** Which of loopfuse's search attributes runs may set. It registers those that it can. */

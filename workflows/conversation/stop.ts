@@ -12,7 +12,6 @@ import {
 } from '../../src/core/conversation/stop';
 import type { Memo } from '../../src/core/run/display';
 import { overbilled } from '../../src/core/run/limits';
-import { routeOf } from '../../src/core/run/state';
 import type { Run } from '../run';
 
 /** For a bill to get from its worker to the workflow. */
@@ -40,7 +39,7 @@ export function showStopping(run: Run, stopping: true | null): void {
 }
 
 export function awaitBill(run: Run, attempt: string, held: Amount): void {
-  run.apply(billAwaited, { attempt, held, stoppedAt: run.runtime.now() });
+  run.apply(billAwaited, { attempt, held, stoppedAt: run.runtime.now(), heading: run.books.heading });
   if (run.earlyBill) settleBill(run, run.earlyBill);
 }
 
@@ -51,11 +50,13 @@ export function takeBill(run: Run, input: unknown): void {
 /** False if it is not due. */
 function settleBill(run: Run, bill: Bill): boolean {
   const { agent, billsDue } = run.state;
-  const held = billsDue?.find(({ attempt }) => attempt === bill.attempt)?.held;
-  if (!held) return false;
-  run.apply(billed, bill);
+  const due = billsDue?.find(({ attempt }) => attempt === bill.attempt);
+  if (!due) return false;
+  const { held, heading } = due;
+  run.books.settleLate(heading, () => run.apply(billed, bill));
+  run.showDaybook();
   const { nano } = bill.charge ?? held;
-  run.runtime.count('spend_nanodollars', nano, { agent, model: routeOf(run.state).model });
+  run.runtime.count('spend_nanodollars', nano, { agent, model: heading[1] });
   if (nano > held.nano) run.family.brake(overbilled(nano, held.nano));
   return true;
 }

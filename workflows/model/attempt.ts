@@ -122,7 +122,9 @@ async function call(
   const { timeouts } = run.state.rules;
   const { maxTokens, nano } = reservation;
   run.showProgress();
+  if (run.books.turnPage()) run.showDaybook();
   run.apply(reserved, reservation);
+  run.books.hold(nano);
   const deadlineMs = request.route.batch ? SEND_BATCH_MS : Math.min(timeouts.callMs, run.timeLeftMs);
   let outcome = await run.runtime.runAtMostOnce(
     'callModel',
@@ -147,9 +149,11 @@ function charge(run: Run, reservation: Reservation, outcome: ModelOutcome, promp
   const { billFollows } = outcome;
   const billed = 'reply' in outcome ? outcome.reply.charge : outcome.fault.unbilled && NO_CHARGE;
   const atMost = 'fault' in outcome ? outcome.fault.atMost : billFollows?.atMost;
-  if (billed) run.apply(settled, reservation, billed);
-  else if (atMost) run.apply(capped, reservation, atMost);
-  else run.apply(writtenOff, reservation, promptTokens);
+  run.books.settleCall(() => {
+    if (billed) run.apply(settled, reservation, billed);
+    else if (atMost) run.apply(capped, reservation, atMost);
+    else run.apply(writtenOff, reservation, promptTokens);
+  });
   const after = spent(run.state.ledger);
   const cost = after.nano - before.nano + reservation.nano;
   if (billFollows) {

@@ -48,6 +48,7 @@ export function temporalStore(client: Client): Store {
     describe: (workflowId, executionId) => describe(client, workflowId, executionId).catch(absent),
     entries: (execution) => new TemporalEntries(client, execution),
     search: (filter) => search(client, filter),
+    retentionMs: () => retentionMs(client),
     hasBacklog: (taskQueue) => hasBacklog(client, taskQueue),
     makeSearchable: () => makeSearchable(client),
     closed: (workflowId, signal) => closed(client, workflowId, signal),
@@ -133,6 +134,11 @@ async function closed(client: Client, workflowId: string, signal: AbortSignal): 
       await sleep(realClock, 1000, signal);
     }
   }
+}
+
+export async function retentionMs(client: Client): Promise<number> {
+  const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
+  return optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0;
 }
 
 async function hasBacklog(client: Client, name: string): Promise<boolean> {

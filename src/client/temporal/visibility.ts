@@ -1,27 +1,27 @@
 // Temporal's index of executions.
 import type { Client, WorkflowStartOptions } from '@temporalio/client';
-import { optionalTsToDate } from '@temporalio/common';
+import { defaultPayloadConverter, optionalTsToDate } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
-import { JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
+import { runOf } from '../../core/ids';
 import { withoutUndefined } from '../../core/json';
 import { SEARCH_ATTRIBUTES, UNINDEXED_LABELS, type Memo } from '../../core/run/display';
 import { labelTerms, type Labels } from '../../core/run/labels';
 import { TemporalEntries } from '../../history/journal/temporal';
-import type { ExecutionStatus, Indexed, IndexFilter } from '../../history/store';
+import { typesFor, type ExecutionStatus, type Indexed, type IndexFilter } from '../../history/store';
 import { isInvalid, registerAttributes, searchable, type Attribute } from '../../server/search-attributes';
 
-/** Temporal's `WorkflowExecutionStatus`. */
-const FAILED = 3;
-
+/** In the order of Temporal's `WorkflowExecutionStatus`, which counts from 1. */
 const STATUS_NAMES: Record<ExecutionStatus, string> = {
   RUNNING: 'Running',
   COMPLETED: 'Completed',
   FAILED: 'Failed',
   CANCELLED: 'Canceled',
   TERMINATED: 'Terminated',
-  TIMED_OUT: 'TimedOut',
   CONTINUED_AS_NEW: 'ContinuedAsNew',
+  TIMED_OUT: 'TimedOut',
 };
+
+const STATUSES = Object.keys(STATUS_NAMES) as ExecutionStatus[];
 
 /** Most searches end within the first page. Each later one is a call that counts against the namespace's limit. */
 const PAGE_SIZES = { first: 200, later: 1000 };
@@ -55,9 +55,11 @@ const hasId = ({ workflowId }: Indexed, { run, idPrefix = '' }: IndexFilter) =>
 
 function indexed(client: Client, info: temporal.api.workflow.v1.IWorkflowExecutionInfo): Indexed {
   const execution = { workflowId: String(info.execution?.workflowId), runId: String(info.execution?.runId) };
+  const spend = info.searchAttributes?.indexedFields?.[SEARCH_ATTRIBUTES.spend.name];
   return {
     ...execution,
-    failed: Number(info.status) === FAILED,
+    status: STATUSES[Number(info.status) - 1] ?? 'RUNNING',
+    spendUsd: spend ? defaultPayloadConverter.fromPayload(spend) : undefined,
     taskQueue: String(info.taskQueue),
     startTime: optionalTsToDate(info.startTime)!,
     closeTime: optionalTsToDate(info.closeTime),
@@ -78,7 +80,7 @@ function attributesFor({ agent, reason, forkOf, labels, since, until }: IndexFil
 export const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
 
 function queryFor(filter: IndexFilter, lacking: Attribute[]): string {
-  const { onlyJobs, statuses, run, idPrefix, notIdPrefixes = [], queuePrefix, forkOf, labels } = filter;
+  const { only, statuses, run, idPrefix, notIdPrefixes = [], queuePrefix, forkOf, labels } = filter;
   // A run has no attributes until a worker has had it, and a terminated one never sets its reason.
   const hint = (key: Attribute, operator: string, value?: string) =>
     value && !lacking.includes(key) && `${key.name} ${operator} ${quoted(value)} OR ${key.name} IS NULL`;
@@ -88,7 +90,7 @@ function queryFor(filter: IndexFilter, lacking: Attribute[]): string {
     return `CloseTime ${operator} ${quoted(time)} OR (${open})`;
   };
   return allOf([
-    `WorkflowType IN (${[JOB_WORKFLOW_TYPE, ...(onlyJobs ? [] : [WORKFLOW_TYPE])].map(quoted).join(', ')})`,
+    `WorkflowType IN (${typesFor(only).map(quoted).join(', ')})`,
     statuses?.map((status) => `ExecutionStatus = '${STATUS_NAMES[status]}'`).join(' OR '),
     run && `WorkflowId = ${quoted(run)} OR WorkflowId STARTS_WITH ${quoted(`${run}~`)}`,
     idPrefix && `WorkflowId STARTS_WITH ${quoted(idPrefix)}`,

@@ -15,6 +15,8 @@ export interface Amount {
 export interface Ledger {
   billed: Charge;
   unconfirmed: Amount;
+  /** The part of `unconfirmed` that is held for subagents at work. */
+  lent?: Nano;
 }
 
 export interface Reservation extends Amount {
@@ -109,6 +111,12 @@ export function hold(ledger: Ledger, { nano, tokens }: Amount): Ledger {
   invariant(unconfirmed.nano + nano >= 0, 'only what was reserved is released');
   return { ...ledger, unconfirmed: { nano: unconfirmed.nano + nano, tokens: unconfirmed.tokens + tokens } };
 }
+
+/** Marks more of what is held as lent to subagents, or less. */
+export const lend = (ledger: Ledger, nano: Nano): Ledger => ({
+  ...ledger,
+  lent: Math.max(0, (ledger.lent ?? 0) + nano) || undefined,
+});
 
 /** Swaps a reservation for what was really billed. A call whose bill is unknown is never settled. */
 export function settle(ledger: Ledger, held: Amount, charge: Charge): Ledger {

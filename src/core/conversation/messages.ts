@@ -1,4 +1,5 @@
 // A run that takes messages. Histories keep these shapes for good.
+import type { Heading } from '../budget/daybook';
 import type { Amount } from '../budget/ledger';
 import { hash, traceparentIn } from '../ids';
 import { isRecord } from '../json';
@@ -24,6 +25,8 @@ export interface BillDue {
   /** What the ledger holds for it meanwhile. */
   held: Amount;
   stoppedAt: number;
+  /** Where the daybook has it. */
+  heading: Heading;
 }
 
 /** A message, as the signal `send` carries it. */

@@ -51,6 +51,7 @@ export function jobReport(id: string, state: JobState, now: number, ending?: End
   const spend = {
     usd: toUsd(committed),
     unconfirmedUsd: toUsd(unconfirmed + committed - spentBy(state)),
+    ...(committed > spentBy(state) && { heldUsd: toUsd(committed - spentBy(state)) }),
     limitUsd: toUsd(plan.limit),
     ...tokens,
     ...(soft && { soft }),

@@ -56,7 +56,7 @@ export function missesIn(steps: Step[], ttl?: '1h'): Misses | undefined {
 function billedCalls(steps: Step[]) {
   return steps.flatMap(({ kind, time, spend, loop_iteration: turn }, at) => {
     const before = steps[at - 1]?.spend;
-    const of = (field: Exclude<keyof Spend, 'soft'>) => spend[field] - (before?.[field] ?? 0);
+    const of = (field: Exclude<keyof Spend, 'soft' | 'heldUsd'>) => spend[field] - (before?.[field] ?? 0);
     if (kind !== 'model' || of('inputTokens') === 0 || (!before && turn > 1)) return [];
     return {
       at: Date.parse(time),

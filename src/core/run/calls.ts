@@ -1,5 +1,5 @@
 // What a turn's tool calls do to a run's state.
-import { spent, type Amount } from '../budget/ledger';
+import { lend, spent, type Amount } from '../budget/ledger';
 import type { Guard } from '../guard/guard';
 import { followed, type Footprint, type Observation } from '../guard/observation';
 import { settleChild } from '../subagents/shares';
@@ -54,11 +54,11 @@ export const pollAnswered = (state: RunState, { key, result }: Observation, now:
 });
 
 export const subagentStarted = (state: RunState, share: Amount): RunState =>
-  callCounted(reserved(state, share));
+  callCounted(reserved({ ...state, ledger: lend(state.ledger, share.nano) }, share));
 
 export const subagentEnded = (state: RunState, share: Amount, report: Report): RunState => ({
   ...state,
-  ledger: settleChild(state.ledger, share, report),
+  ledger: settleChild(lend(state.ledger, -share.nano), share, report),
 });
 
 /** So that a second subagent, sent after the first was stopped, cannot repeat a `once` call. */

@@ -1,5 +1,6 @@
 // What a person sees of a run in Temporal.
-import { formatUsd } from '../budget/money';
+import type { DaybookMemo, Line } from '../budget/daybook';
+import { formatUsd, toNano, toUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
@@ -52,7 +53,7 @@ export const attributesOf = (
 ): Attributes => ({
   agent,
   warned: lastWarning !== undefined,
-  spend: spend.usd,
+  spend: withoutHeld(spend.usd, spend),
   reason: reason ?? null,
   status: index.statusSearchable ? status : undefined,
   labels: index.labelsSearchable ? (labels ? labelTerms(labels) : null) : undefined,
@@ -71,6 +72,9 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   /** Only of a cancelled run, for which Temporal keeps no result. */
   report?: Report | null;
   spend?: string;
+  /** What this execution has spent itself: its latest line, and those of other days and models. */
+  daybook?: DaybookMemo | null;
+  daybookBefore?: Line[] | null;
   lastWarning?: string | null;
   retrying?: string | null;
   /** What is being tried again is the model's call, and not a tool's. */
@@ -90,10 +94,16 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   updatedAt?: string;
 }
 
-export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): string {
+const withoutHeld = (usd: number, { heldUsd = 0 }: Spend) =>
+  toUsd(Math.max(0, toNano(usd) - toNano(heldUsd)));
+
+export function spendText(spend: Spend): string {
+  const { limitUsd, heldUsd, soft } = spend;
+  const [usd, unconfirmedUsd] = [withoutHeld(spend.usd, spend), withoutHeld(spend.unconfirmedUsd, spend)];
+  const held = heldUsd ? `, and ${formatUsd(heldUsd)} held` : '';
   const unconfirmed = unconfirmedUsd > 0 ? ` (${formatUsd(unconfirmedUsd)} unconfirmed)` : '';
   return limitUsd > 0
-    ? `${formatUsd(usd)} of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}${unconfirmed}`
+    ? `${formatUsd(usd)} of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}${unconfirmed}${held}`
     : 'nothing spent';
 }
 

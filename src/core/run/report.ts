@@ -59,6 +59,8 @@ export interface Spend {
   usd: number;
   /** Reserved for calls that are in flight, or whose bill will never be known. */
   unconfirmedUsd: number;
+  /** In a report: the part of `unconfirmedUsd` that is held for subagents or items at work, if any is. */
+  heldUsd?: number;
   limitUsd: number;
   /** Includes the cache reads and writes. */
   inputTokens: number;

@@ -175,7 +175,8 @@ export const foundTokens = (state: RunState, messages: Message[]): number =>
 
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
-  const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
+  const held = ledger.lent ? { heldUsd: toUsd(ledger.lent) } : undefined;
+  const spend = { ...spendOf(ledger, rules.limits.nano), ...held, ...(rules.soft && { soft: true }) };
   const fallbackModel = state.onFallback && rules.fallback?.model;
   const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
   const forkOf = state.forked?.of;

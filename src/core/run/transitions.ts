@@ -185,6 +185,8 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const next = { ...carriedState(state), rules, maxTokens, ...afresh, agentDue: true as const };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  // The subagents of an execution that was cut off will never say what they spent.
+  next.ledger = { ...state.ledger, lent: undefined };
   next.conversation &&= { ...next.conversation, archived: false };
   next.message &&= { ...next.message, limits: undefined, pool: undefined };
   return next;

@@ -117,3 +117,9 @@ export function resultIn(sent: string): ResultFacts {
     notes: notes.length > 0 ? notes : undefined,
   });
 }
+
+/** The spend in a memo, which was rounded. Undefined if it showed none. */
+export function spendInText(text: unknown): { usd: number; unconfirmedUsd: number } | undefined {
+  const found = /^\$([\d.]+) of [^(]*(?:\(\$([\d.]+) unconfirmed\))?$/.exec(String(text));
+  return found ? { usd: Number(found[1]), unconfirmedUsd: Number(found[2] ?? 0) } : undefined;
+}

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import type { Clock } from '../../clock';
 import { POOL_QUEUE, POOL_SIGNALS, POOL_WORKFLOW_TYPE } from '../../core/budget/pool';
-import { isJob, JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
+import { JOB_WORKFLOW_TYPE, runOf, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
 import { isForked } from '../../core/run/input';
-import type { Described, IndexFilter, Store } from '../../history/store';
+import { typesFor, type Described, type IndexFilter, type Store } from '../../history/store';
 import { asReceived, type Launch, type MemoryExecution } from './execution';
 
 class Gone extends Error {}
@@ -58,6 +58,7 @@ export function memoryStore(server: Server): Store {
         labelsSearchable: true,
         timeSearchable: true,
       }),
+    retentionMs: () => Promise.resolve(RETENTION_MS),
     hasBacklog: (taskQueue) => Promise.resolve(!server.serves(taskQueue)),
 
     describe(workflowId, executionId) {
@@ -85,7 +86,7 @@ export function memoryStore(server: Server): Store {
           taskQueue: launch.taskQueue,
           startTime,
           closeTime,
-          failed: status === 'FAILED',
+          status,
           memo: () => Promise.resolve(memo),
         };
     },
@@ -165,10 +166,10 @@ function described(
 
 function fits(
   { launch, status }: MemoryExecution,
-  { onlyJobs, statuses, run, idPrefix = '', notIdPrefixes = [], queuePrefix = '', forkOf }: IndexFilter,
+  { only, statuses, run, idPrefix = '', notIdPrefixes = [], queuePrefix = '', forkOf }: IndexFilter,
 ) {
   return (
-    (isJob(launch) || (launch.type === WORKFLOW_TYPE && !onlyJobs)) &&
+    typesFor(only).includes(launch.type) &&
     !notIdPrefixes.some((prefix) => launch.workflowId.startsWith(prefix)) &&
     (statuses?.includes(status) ?? true) &&
     (run === undefined || runOf(launch.workflowId) === run) &&

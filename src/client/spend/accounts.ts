@@ -1,0 +1,182 @@
+// What each run has spent itself, from the memos in Temporal's index.
+import { addedSince, dayOf, isBlank, withLine, writerOf, type Line } from '../../core/budget/daybook';
+import { toNano, type Nano } from '../../core/budget/money';
+import { isChildId, resumesOf, runOf } from '../../core/ids';
+import type { Memo } from '../../core/run/display';
+import { hasLabels, labelsIn, type Labels } from '../../core/run/labels';
+import { isOpen, type Report } from '../../core/run/report';
+import { spendInText } from '../../core/run/upgrade';
+import { unlessGone } from '../../history/journal/executions';
+import { Journal } from '../../history/journal/journal';
+import { readTail } from '../../history/run/runs';
+import type { Indexed, IndexFilter, Store } from '../../history/store';
+import { updatedAt } from '../candidates';
+
+/** An execution, as the index has it. */
+export interface Found extends Omit<Indexed, 'memo'> {
+  memo: Memo;
+}
+
+export interface Account extends Pick<Report, 'id' | 'agent' | 'status' | 'reason'> {
+  latest: Found;
+  entries: { line: Line; labels?: Labels }[];
+  held: Nano;
+}
+
+export interface Scope {
+  since?: number;
+  labels?: Labels;
+  onUnreadable?: (id: string) => void;
+}
+
+const UNKNOWN = '(unknown)';
+const AT_ONCE = 20;
+
+/** Of the runs that have changed in the period and, `withOpen`, of every open one. */
+export async function readAccounts(store: Store, scope: Scope, withOpen = false): Promise<Account[]> {
+  const { since } = scope;
+  const open: IndexFilter[] = withOpen && since !== undefined ? [{ statuses: ['RUNNING'] }] : [];
+  let found = await scan(store, scope, [...open, { since }]);
+  // An old total includes subagents and earlier executions, which may have ended before the period.
+  if (since !== undefined && found.some((each) => oldTotal(each) && updatedAt(each, each.memo) >= since))
+    found = await scan(store, { labels: scope.labels }, [{}]);
+
+  const runs = new Map<string, Found[]>();
+  for (const each of found.sort(byAge)) {
+    const id = runOf(each.workflowId);
+    runs.set(id, [...(runs.get(id) ?? []), each]);
+  }
+  const [daybooks, old] = [await daybooksOf(store, found), oldLines(runs)];
+  return [...runs].map(([id, executions]) => {
+    // A duplicate that was refused says nothing of the run that has its id.
+    const latest = executions.findLast((each) => !isRefused(each)) ?? executions.at(-1)!;
+    const standing = standingOf(latest);
+    const entries = entriesOf(executions, (each) => daybooks.get(each) ?? old.get(each) ?? []);
+    const held = isOpen(standing) && daybooks.has(latest) ? latest.memo.daybook![2] : 0;
+    return { id, agent: String(latest.memo.agent ?? UNKNOWN), ...standing, latest, entries, held };
+  });
+}
+
+/** A late bill goes with the call that it settles, which an earlier execution may have made. */
+function entriesOf(executions: Found[], linesOf: (execution: Found) => Line[]): Account['entries'] {
+  const entries: Account['entries'] = [];
+  for (const execution of executions) {
+    const labels = labelsIn(execution.memo);
+    for (const line of linesOf(execution)) {
+      const [day, model, billed, unconfirmed] = line;
+      const call = entries.findLast(
+        ({ line: [d, m, , open] }) => unconfirmed < 0 && open > 0 && d === day && m === model,
+      );
+      if (call) call.line = [day, model, call.line[2] + billed, Math.max(0, call.line[3] + unconfirmed)];
+      else entries.push({ line: [day, model, billed, Math.max(0, unconfirmed)], labels });
+    }
+  }
+  return entries.filter(({ line }) => !isBlank(line));
+}
+
+async function scan(store: Store, scope: Scope, filters: IndexFilter[]): Promise<Found[]> {
+  const { labels, onUnreadable } = scope;
+  const found = new Map<string, Found>();
+  const unreadable = new Set<string>();
+  for (const filter of filters) {
+    for await (const indexed of store.search({ ...filter, labels, only: 'runs' })) {
+      const memo = await indexed.memo();
+      if (!memo) unreadable.add(runOf(indexed.workflowId));
+      else if (hasLabels(labelsIn(memo), labels)) found.set(indexed.runId, { ...indexed, memo });
+    }
+  }
+  // Without its memo, there is no telling whether a run has the labels.
+  if (!labels) for (const id of unreadable) onUnreadable?.(id);
+  return [...found.values()];
+}
+
+const byAge = (a: Found, b: Found) =>
+  resumesOf(a.workflowId) - resumesOf(b.workflowId) ||
+  Number(a.startTime) - Number(b.startTime) ||
+  Number(b.status === 'CONTINUED_AS_NEW') - Number(a.status === 'CONTINUED_AS_NEW');
+
+const isRefused = ({ closeTime, memo }: Found) => closeTime && memo.turns === 0 && !memo.daybook;
+
+function standingOf({ status, memo }: Found): Pick<Report, 'status' | 'reason'> {
+  if (status === 'TERMINATED') return { status: 'failed', reason: 'terminated' };
+  if (status === 'TIMED_OUT') return { status: 'failed', reason: 'timed_out' };
+  if (status === 'CANCELLED') return { status: 'cancelled' };
+  if (status === 'COMPLETED') return { status: 'answered' };
+  if (status === 'FAILED' && !memo.reason) return { status: 'failed', reason: 'unknown' };
+  return { status: memo.status ?? 'running', reason: memo.reason ?? undefined };
+}
+
+/** Each daybook once, however many memos it was copied into. */
+async function daybooksOf(store: Store, found: Found[]): Promise<Map<Found, Line[]>> {
+  const holders = new Map<string, Found>();
+  for (const each of found) {
+    const writer = each.memo.daybook?.[0];
+    if (writer && (!holders.has(writer) || isWriter(each))) holders.set(writer, each);
+  }
+  const daybooks = new Map<Found, Line[]>();
+  for (const each of holders.values())
+    daybooks.set(each, [...(each.memo.daybookBefore ?? []), each.memo.daybook![1]]);
+
+  const cutOff = [...holders.values()].filter(wasCutOff);
+  for (let at = 0; at < cutOff.length; at += AT_ONCE) {
+    const mend = async (each: Found) => {
+      const line = await unshown(store, each).catch(unlessGone(store));
+      if (line) daybooks.set(each, withLine(daybooks.get(each)!, line));
+    };
+    await Promise.all(cutOff.slice(at, at + AT_ONCE).map(mend));
+  }
+  return daybooks;
+}
+
+const isWriter = ({ runId, memo }: Found) => memo.daybook?.[0] === writerOf(runId);
+
+const wasCutOff = (found: Found) =>
+  (found.status === 'TERMINATED' || found.status === 'TIMED_OUT') &&
+  isWriter(found) &&
+  isOpen({ status: found.memo.status ?? 'running' });
+
+/**
+ * What an execution spent after it last wrote its memo, which it does every few seconds. Only its last checkpoint has
+ * that. The day and the model are still those of the memo, which is written whenever they change.
+ */
+async function unshown(store: Store, found: Found): Promise<Line | undefined> {
+  const [, [day, model], , upTo] = found.memo.daybook!;
+  const { checkpoint } = await readTail(new Journal(store, found), false);
+  const added = checkpoint && addedSince(upTo, checkpoint.ledger);
+  // Less is billed in a checkpoint that is older than the memo.
+  return added && added[0] >= 0 ? [day, model, ...added] : undefined;
+}
+
+/** What 0.1.0 and 0.2.0 showed: the run's total so far, with its subagents. Its attribute is not rounded. */
+function oldTotal({ memo, spendUsd, closeTime }: Found): { nano: Nano; unconfirmed: Nano } | undefined {
+  const shown = !memo.daybook && memo.reason !== 'reset' && spendInText(memo.spend);
+  if (!shown) return undefined;
+  const nano = toNano(spendUsd ?? shown.usd);
+  const unconfirmed = Math.min(nano, toNano(shown.unconfirmedUsd));
+  // While it is at work, that is mostly held for subagents.
+  const isAtWork = !closeTime && isOpen({ status: memo.status ?? 'running' });
+  return isAtWork ? { nano: nano - unconfirmed, unconfirmed: 0 } : { nano, unconfirmed };
+}
+
+/** One line for each run of those releases, on the day that it last changed, less what its subagents spent. */
+function oldLines(runs: Map<string, Found[]>): Map<Found, Line[]> {
+  const totals = new Map<string, { last: Found; nano: Nano; unconfirmed: Nano }>();
+  for (const [id, executions] of runs) {
+    const last = executions.findLast(oldTotal);
+    if (last) totals.set(id, { last, ...oldTotal(last)! });
+  }
+  const own = new Map([...totals].map(([id, total]) => [id, { ...total }]));
+  for (const [id, { last, nano, unconfirmed }] of totals) {
+    const parent = isChildId(id) && own.get(id.slice(0, id.lastIndexOf('/')));
+    if (!parent || !last.closeTime) continue;
+    parent.nano -= nano;
+    parent.unconfirmed -= unconfirmed;
+  }
+  return new Map(
+    [...own.values()].map(({ last, nano, unconfirmed }) => {
+      const open = Math.max(0, Math.min(nano, unconfirmed));
+      const line: Line = [dayOf(updatedAt(last, last.memo)), UNKNOWN, Math.max(0, nano - open), open];
+      return [last, [line]];
+    }),
+  );
+}

@@ -1,9 +1,10 @@
 // The checks of a Temporal cluster. None of them stores anything there.
 import { randomBytes, randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { optionalTsToMs } from '@temporalio/common';
 import { redactor } from '../../src/agent/secrets';
 import { connectClient, type Target } from '../../src/client/temporal/connection';
-import { isPolled, retentionMs, temporalStore } from '../../src/client/temporal/store';
+import { isPolled, temporalStore } from '../../src/client/temporal/store';
 import { causesOf, messageOf, UsageError } from '../../src/core/errors';
 import { MB } from '../../src/core/files/attachments';
 import { agentQueue } from '../../src/core/ids';
@@ -27,8 +28,8 @@ const CHECKS = { 'search attributes': attributes, retention, 'payload size': pay
 
 const DEADLINE_MS = 20_000;
 const DAY_MS = 86_400_000;
-/** As long as a run waits for an approval by default. */
-const LEAST_RETENTION_DAYS = 7;
+/** A run that stops in the night must still be there to resume in the morning. */
+const LEAST_RETENTION_DAYS = 1;
 const LARGEST_PAYLOAD_MB = 1.5;
 
 export async function checkCluster(flags: CommonFlags, agents: string[]): Promise<Check[]> {
@@ -99,13 +100,14 @@ const TYPE_NAMES = {
 
 async function retention({ client }: Cluster): Promise<Finding> {
   const { namespace } = client.options;
-  const days = (await retentionMs(client)) / DAY_MS;
-  const kept = `A run that has ended is kept for ${plural(Number(days.toFixed(2)), 'day')}.`;
+  const { config } = await client.workflowService.describeNamespace({ namespace });
+  const days = (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
+  const kept = `A run that has ended is kept for ${plural(Number(days.toFixed(2)), 'day')}. After that it cannot be resumed, spend leaves it out, and its id starts a new run.`;
   return days >= LEAST_RETENTION_DAYS
     ? ok(kept)
     : failed(
-        `${kept} After that it cannot be resumed, and its id starts a new run, which is billed again.`,
-        `Keep ${LEAST_RETENTION_DAYS} days or more: temporal operator namespace update --namespace ${namespace} --retention 720h`,
+        kept,
+        `Keep runs longer: temporal operator namespace update --namespace ${namespace} --retention 720h`,
       );
 }
 

@@ -1,10 +1,9 @@
 // The checks of a Temporal cluster. None of them stores anything there.
 import { randomBytes, randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common';
 import { redactor } from '../../src/agent/secrets';
 import { connectClient, type Target } from '../../src/client/temporal/connection';
-import { isPolled, temporalStore } from '../../src/client/temporal/store';
+import { isPolled, retentionMs, temporalStore } from '../../src/client/temporal/store';
 import { causesOf, messageOf, UsageError } from '../../src/core/errors';
 import { MB } from '../../src/core/files/attachments';
 import { agentQueue } from '../../src/core/ids';
@@ -100,8 +99,7 @@ const TYPE_NAMES = {
 
 async function retention({ client }: Cluster): Promise<Finding> {
   const { namespace } = client.options;
-  const { config } = await client.workflowService.describeNamespace({ namespace });
-  const days = (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
+  const days = (await retentionMs(client)) / DAY_MS;
   const kept = `A run that has ended is kept for ${plural(Number(days.toFixed(2)), 'day')}. After that it cannot be resumed, spend leaves it out, and its id starts a new run.`;
   return days >= LEAST_RETENTION_DAYS
     ? ok(kept)

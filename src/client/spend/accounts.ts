@@ -9,7 +9,7 @@ import { spendInText } from '../../core/run/upgrade';
 import { unlessGone } from '../../history/journal/executions';
 import { Journal } from '../../history/journal/journal';
 import { readTail } from '../../history/run/runs';
-import type { Indexed, IndexFilter, Store } from '../../history/store';
+import type { ExecutionStatus, Indexed, IndexFilter, Store } from '../../history/store';
 import { updatedAt } from '../candidates';
 
 /** An execution, as the index has it. */
@@ -31,12 +31,21 @@ export interface Scope {
 
 const UNKNOWN = '(unknown)';
 const AT_ONCE = 20;
+const CLOSED: ExecutionStatus[] = [
+  'COMPLETED',
+  'FAILED',
+  'CANCELLED',
+  'TERMINATED',
+  'TIMED_OUT',
+  'CONTINUED_AS_NEW',
+];
 
 /** Of the runs that have changed in the period and, `withOpen`, of every open one. */
 export async function readAccounts(store: Store, scope: Scope, withOpen = false): Promise<Account[]> {
   const { since } = scope;
-  const open: IndexFilter[] = withOpen && since !== undefined ? [{ statuses: ['RUNNING'] }] : [];
-  let found = await scan(store, scope, [...open, { since }]);
+  // The open ones go first, so that one which closes meanwhile is not missed.
+  const apart: IndexFilter[] = [{ statuses: ['RUNNING'] }, { statuses: CLOSED, since }];
+  let found = await scan(store, scope, withOpen && since !== undefined ? apart : [{ since }]);
   // An old total includes subagents and earlier executions, which may have ended before the period.
   if (since !== undefined && found.some((each) => oldTotal(each) && updatedAt(each, each.memo) >= since))
     found = await scan(store, { labels: scope.labels }, [{}]);

@@ -136,7 +136,7 @@ async function closed(client: Client, workflowId: string, signal: AbortSignal): 
   }
 }
 
-async function retentionMs(client: Client): Promise<number> {
+export async function retentionMs(client: Client): Promise<number> {
   const { config } = await client.workflowService.describeNamespace({ namespace: client.options.namespace });
   return optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0;
 }

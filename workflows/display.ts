@@ -68,11 +68,12 @@ export class Display {
       labels: report.labels ?? null,
       task,
       ignoredSignal,
+      retrying: retrying?.label ?? null,
       retryingModel: retrying?.isModel || null,
     });
     this.runtime.show({
       details: detailsOf(report, ignoredSignal),
-      memo: { ...memoOf(report), ...news, retrying: retrying?.label ?? null, updatedAt } satisfies Memo,
+      memo: { ...memoOf(report), ...news, updatedAt } satisfies Memo,
       attributes: this.attributeNews(report),
     });
   }

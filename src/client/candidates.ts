@@ -2,7 +2,7 @@
 import { runOf } from '../core/ids';
 import type { Memo } from '../core/run/display';
 import { hasLabels, labelsIn } from '../core/run/labels';
-import { isOpen, type Status } from '../core/run/report';
+import { isOpen, type Report, type Status } from '../core/run/report';
 import type { ExecutionStatus, Indexed, IndexFilter, Store } from '../history/store';
 import { isWithin, type Period } from './period';
 
@@ -43,6 +43,21 @@ export const updatedAt = (
   { startTime, closeTime }: Pick<Indexed, 'startTime' | 'closeTime'>,
   memo: Memo,
 ): number => closeTime?.getTime() ?? (Date.parse(memo.updatedAt ?? '') || startTime.getTime());
+
+type Standing = Pick<Report, 'status' | 'reason'>;
+
+const CLOSED_AS: Partial<Record<ExecutionStatus, Standing>> = {
+  COMPLETED: { status: 'answered' },
+  CANCELLED: { status: 'cancelled' },
+  TERMINATED: { status: 'failed', reason: 'terminated' },
+  TIMED_OUT: { status: 'failed', reason: 'timed_out' },
+};
+
+/** A run that was closed from outside has not said so in its memo. */
+export function standingOf({ status }: Pick<Indexed, 'status'>, memo: Memo): Standing {
+  if (status === 'FAILED' && !memo.reason) return { status: 'failed', reason: 'unknown' };
+  return CLOSED_AS[status] ?? { status: memo.status ?? 'running', reason: memo.reason ?? undefined };
+}
 
 const isIdle = ({ conversation, status }: Memo) => Boolean(conversation && status && !isOpen({ status }));
 

@@ -53,7 +53,7 @@ export async function readInbox(store: Store, options: InboxOptions): Promise<Wa
 /** The runs above a subagent show its calls too, but only its own history has the whole arguments. */
 const isOwn = (run: string, call: { id: string }) => ownerOf(run, call.id).run === run;
 
-const asksItself = (run: string, { pendingApprovals, pendingCalls }: Memo) =>
+export const asksItself = (run: string, { pendingApprovals, pendingCalls }: Memo) =>
   [...(pendingApprovals ?? []), ...(pendingCalls ?? [])].some((call) => isOwn(run, call));
 
 async function callsOf(store: Store, workflowId: string): Promise<WaitingCall[]> {

@@ -4,9 +4,9 @@ import { isChildId, resumesOf, runOf, workflowIdOf } from '../core/ids';
 import type { JobMemo } from '../core/job/report';
 import type { Memo } from '../core/run/display';
 import { hasLabels, labelsIn, type Labels } from '../core/run/labels';
-import { isOpen, type Report } from '../core/run/report';
-import type { ExecutionStatus, Indexed, Store } from '../history/store';
-import { filterFor, itemPrefixes, updatedAt } from './candidates';
+import type { Report } from '../core/run/report';
+import type { Indexed, Store } from '../history/store';
+import { filterFor, itemPrefixes, standingOf, updatedAt } from './candidates';
 import { checkFilters, type ListOptions } from './list';
 import { isWithin, periodOf } from './period';
 
@@ -68,7 +68,7 @@ export async function pageOfRuns(
     if (rows.has(id) || (!withParts && isChildId(id))) continue;
     const memo = await found.memo();
     if (!memo || !hasLabels(labelsIn(memo), labels)) continue;
-    const row = { ...rowOf(found, memo), ...(await standingOf(store, found, memo)) };
+    const row = { ...rowOf(found, memo), ...standingOf(found, memo) };
     const fits =
       (!status || row.status === status) &&
       (!agent || row.agent === agent) &&
@@ -98,20 +98,4 @@ function rowOf(found: Indexed, memo: Memo & JobMemo): Omit<RunRow, keyof Standin
     turns: memo.turns,
     updatedAt: updatedAt(found, memo),
   };
-}
-
-const CLOSED_AS: Partial<Record<ExecutionStatus, Standing>> = {
-  COMPLETED: { status: 'answered' },
-  CANCELLED: { status: 'cancelled' },
-  TERMINATED: { status: 'failed', reason: 'terminated' },
-  TIMED_OUT: { status: 'failed', reason: 'timed_out' },
-};
-
-/** A run that was closed from outside has not said so in its memo. */
-async function standingOf(store: Store, found: Indexed, memo: Memo): Promise<Standing> {
-  const { status = 'running', reason, conversation } = memo;
-  if (!found.closeTime || !(isOpen({ status }) || (conversation && !found.failed)))
-    return { status, reason: reason ?? undefined };
-  const closed = await store.describe(found.workflowId, found.runId);
-  return (closed && CLOSED_AS[closed.status]) ?? { status: 'failed', reason: 'unknown' };
 }

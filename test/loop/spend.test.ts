@@ -14,7 +14,7 @@ test('a mix of every kind of run, over days, adds up to the bill by each key', (
     await playMix(rig, () => sleep(DAY));
     worker.crash();
     addWorker({ ...agent, model: 'claude-fable-5-1' });
-    await client.send(agent, 'chat', 'chat, after a deploy');
+    await client.send(agent, `${agent.name}-chat`, 'chat, after a deploy');
     expect(model.requests.at(-1).body.model).toBe('claude-fable-5-1');
     expect(world.executions.filter(({ status }) => status === 'CONTINUED_AS_NEW')).not.toEqual([]);
 
@@ -23,7 +23,7 @@ test('a mix of every kind of run, over days, adds up to the bill by each key', (
     expect(overview.spend.day.length).toBeGreaterThan(2);
     for (const by of ['day', 'agent', 'model', 'reason'])
       expect(overview.spend[by]).toEqual(await client.spend({ by }));
-    expect(overview.spend.labels).toEqual({ kind: await client.spend({ by: 'label:kind' }) });
+    expect(overview.spend.labels.kind).toEqual(await client.spend({ by: 'label:kind' }));
     for (const row of overview.spend.day)
       expect(await client.spend({ by: 'day', since: row.key, until: row.key })).toEqual([row]);
     expect(overview).toMatchObject({ heldUsd: 0, waiting: 0, stuck: 0 });

@@ -82,6 +82,24 @@ describe.each(versions)('the database of release %s', (version) => {
 
   test('opens whole', () => expectClosedRunsUnchanged(client, exports));
 
+  testIfItHolds('parent', 'its spend counts once, with subagents, resumes and rollovers', async () => {
+    const spent = Object.fromEntries((await client.spend()).map(({ key, usd }) => [key, usd]));
+    const reported = (id) => exports.find((run) => run.id === id).report.spend.usd;
+    // A memo is written every few seconds, so that of a run which was cut off lacks its last call.
+    const plain = exports
+      .filter(({ report }) => report.agent === 'plain')
+      .map(({ id, report }) => {
+        const isCutOff = id === 'terminated' || id.startsWith('in-');
+        return report.spend.usd - (isCutOff ? report.spend.unconfirmedUsd : 0);
+      });
+    expect(spent.helper).toBeGreaterThan(0);
+    expect(spent.plain + spent.helper).toBeCloseTo(
+      plain.reduce((sum, usd) => sum + usd),
+      7,
+    );
+    expect([spent.long, spent.lander]).toEqual([reported('long'), reported('budget')]);
+  });
+
   testIfItHolds('in-call', 'its runs go on under a worker with other prices, limits and tools', async () => {
     const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
     await expectTurnsReadable(client, exports);

@@ -17,7 +17,7 @@ const REASONS = { stopped: 'turns', cancelled: 'cancelled', terminated: 'termina
 function script({ request, turn }) {
   const work = (turns, then = 'Done.') => (turn <= turns ? call('work', { turn }) : then);
   if (request.system === HELPER.instructions) return 'Found.';
-  if (saidIn(request).at(-1) === 'chat, at length') return { text: 'word '.repeat(60), chunkMs: 200 };
+  if (saidIn(request).at(-1) === 'chat, at length') return { text: 'word '.repeat(200), chunkMs: 200 };
   return (
     {
       parent:
@@ -48,33 +48,37 @@ export const mixed = () => ({
   },
 });
 
+/** Gives the labels that all its runs have. */
 export async function playMix({ client, agent, model, until, terminate, world }, nextDay = () => {}) {
-  const as = (kind, more) => ({ id: kind, labels: { kind }, ...more });
-  const say = (text) => client.send(agent, 'chat', text, { labels: { kind: 'chat' } });
+  const mix = agent.name;
+  const id = (kind) => `${mix}-${kind}`;
+  const as = (kind, more) => ({ id: id(kind), labels: { kind, mix }, ...more });
+  const say = (text) => client.send(agent, id('chat'), text, { labels: { kind: 'chat', mix } });
   await say('chat');
   for (const kind of ['parent', 'fallback', 'long']) await client.run(agent, kind, as(kind));
   for (const kind of ['stopped', 'resumed'])
     await client.run(agent, kind, as(kind, { limits: { turns: 2 } }));
   await nextDay();
-  await client.resume('resumed', { limits: { turns: 9 } });
-  await client.wait('resumed');
-  await client.wait(await client.fork('resumed', { turn: 3, id: 'fork', limits: { turns: 9 } }));
+  await client.resume(id('resumed'), { limits: { turns: 9 } });
+  await client.wait(id('resumed'));
+  await client.wait(await client.fork(id('resumed'), { turn: 3, id: id('fork'), limits: { turns: 9 } }));
   await client.map(agent, ['item 1', 'item 2'], as('item', { limits: { usd: 5 } }));
 
   const [reply, before] = [say('chat, at length'), model.requests.length];
   await until(() => model.requests.length > before);
-  await client.stop('chat');
+  await client.stop(id('chat'));
   expect((await reply).reason).toBe('interrupted');
-  await until(async () => (await client.show('chat')).spend.unconfirmedUsd === 0);
+  await until(async () => (await client.show(id('chat'))).spend.unconfirmedUsd === 0);
   await nextDay();
   await say('chat, again');
 
   for (const [at, kind] of ['cancelled', 'terminated'].entries()) {
     await client.submit(agent, kind, as(kind));
     await until(() => agent.tools.hang.runs.length > at);
-    await (at === 0 ? client.cancel(kind) : world ? world.terminate(kind) : terminate(kind));
-    await client.wait(kind);
+    await (at === 0 ? client.cancel(id(kind)) : world ? world.terminate(id(kind)) : terminate(id(kind)));
+    await client.wait(id(kind));
   }
+  return { mix };
 }
 
 /** `spend` agrees with the scripted model's own log of what it billed, by each key. */
@@ -89,7 +93,7 @@ export async function expectBill({ client, agent, model }) {
   for (const [by, keyOf] of Object.entries(keys)) {
     const bill = {};
     for (const request of model.requests) bill[keyOf(request)] = (bill[keyOf(request)] ?? 0) + request.usd;
-    const rows = await client.spend({ by });
+    const rows = await client.spend({ by, labels: { mix: agent.name } });
     expect(
       Object.fromEntries(rows.map(({ key, usd, unconfirmedUsd }) => [key, [usd, unconfirmedUsd]])),
     ).toEqual(

@@ -10,7 +10,7 @@ import { unlessGone } from '../../history/journal/executions';
 import { Journal } from '../../history/journal/journal';
 import { readTail } from '../../history/run/runs';
 import type { ExecutionStatus, Indexed, IndexFilter, Store } from '../../history/store';
-import { updatedAt } from '../candidates';
+import { standingOf, updatedAt } from '../candidates';
 
 /** An execution, as the index has it. */
 export interface Found extends Omit<Indexed, 'memo'> {
@@ -59,7 +59,7 @@ export async function readAccounts(store: Store, scope: Scope, withOpen = false)
   return [...runs].map(([id, executions]) => {
     // A duplicate that was refused says nothing of the run that has its id.
     const latest = executions.findLast((each) => !isRefused(each)) ?? executions.at(-1)!;
-    const standing = standingOf(latest);
+    const standing = standingOf(latest, latest.memo);
     const entries = entriesOf(executions, (each) => daybooks.get(each) ?? old.get(each) ?? []);
     const held = isOpen(standing) && daybooks.has(latest) ? latest.memo.daybook![2] : 0;
     return { id, agent: String(latest.memo.agent ?? UNKNOWN), ...standing, latest, entries, held };
@@ -105,15 +105,6 @@ const byAge = (a: Found, b: Found) =>
   Number(b.status === 'CONTINUED_AS_NEW') - Number(a.status === 'CONTINUED_AS_NEW');
 
 const isRefused = ({ closeTime, memo }: Found) => closeTime && memo.turns === 0 && !memo.daybook;
-
-function standingOf({ status, memo }: Found): Pick<Report, 'status' | 'reason'> {
-  if (status === 'TERMINATED') return { status: 'failed', reason: 'terminated' };
-  if (status === 'TIMED_OUT') return { status: 'failed', reason: 'timed_out' };
-  if (status === 'CANCELLED') return { status: 'cancelled' };
-  if (status === 'COMPLETED') return { status: 'answered' };
-  if (status === 'FAILED' && !memo.reason) return { status: 'failed', reason: 'unknown' };
-  return { status: memo.status ?? 'running', reason: memo.reason ?? undefined };
-}
 
 /** Each daybook once, however many memos it was copied into. */
 async function daybooksOf(store: Store, found: Found[]): Promise<Map<Found, Line[]>> {
@@ -164,7 +155,8 @@ function oldTotal({ memo, spendUsd, closeTime }: Found): { nano: Nano; unconfirm
   const unconfirmed = Math.min(nano, toNano(shown.unconfirmedUsd));
   // While it is at work, that is mostly held for subagents.
   const isAtWork = !closeTime && isOpen({ status: memo.status ?? 'running' });
-  return isAtWork ? { nano: nano - unconfirmed, unconfirmed: 0 } : { nano, unconfirmed };
+  if (isAtWork) return { nano: nano - unconfirmed, unconfirmed: 0 };
+  return { nano, unconfirmed: shown.unconfirmedUsd === shown.usd ? nano : unconfirmed };
 }
 
 /** One line for each run of those releases, on the day that it last changed, less what its subagents spent. */

@@ -11,6 +11,7 @@ import { hasLabels, labelsIn, type Labels } from '../../core/run/labels';
 import { isOpen, type Report } from '../../core/run/report';
 import type { Store } from '../../history/store';
 import { updatedAt } from '../candidates';
+import { asksItself } from '../inbox';
 import { SILENT_MS } from '../list';
 import { isWithin, type Period } from '../period';
 import { showPool } from '../pools';
@@ -57,7 +58,7 @@ export async function overview(store: Store, filter: SpendFilter = {}): Promise<
     },
     heldUsd: heldUsdOf(accounts),
     endings: endingsOf(accounts, scope),
-    waiting: open.filter(waitsForPerson).length,
+    waiting: open.filter(({ id, latest }) => asksItself(id, latest.memo)).length,
     stuck: stuckAmong(open, store.clock.now()).length,
     pools: await (scope.labels ? ownPools(store, accounts, scope.labels) : allPools(store)),
     seesBackTo: await seesBackTo(store),
@@ -81,10 +82,6 @@ function endingsOf(accounts: Account[], period: Period): Overview['endings'] {
   }
   return [...endings.values()].sort((a, b) => b.runs - a.runs);
 }
-
-/** A parent shows its subagents' calls too, under ids that begin with the path to them. */
-const waitsForPerson = ({ latest: { memo } }: Account) =>
-  [...(memo.pendingApprovals ?? []), ...(memo.pendingCalls ?? [])].some(({ id }) => !id.includes('/'));
 
 function stuckAmong(open: Account[], now: number): Account[] {
   const parents = new Set(open.flatMap(({ id }) => (isChildId(id) ? id.slice(0, id.lastIndexOf('/')) : [])));

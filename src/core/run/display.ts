@@ -118,17 +118,8 @@ const previewsOf = (pending?: PendingApproval[]) =>
     .map((call) => ({ ...call, input: oneLine(JSON.stringify(call.input), 300) })) ?? null;
 
 export function memoOf(report: Report): Memo {
-  const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;
-  return {
-    agent,
-    status,
-    reason,
-    message,
-    turns,
-    spend: spendText(spend),
-    lastWarning,
-    pendingApprovals: previewsOf(pendingApprovals),
-  };
+  const { status, reason, message, turns, spend } = report;
+  return { status, reason, message, turns, spend: spendText(spend) };
 }
 
 /** No pool can have this name. It lets `list` rule a run out by its memo. */
@@ -136,8 +127,11 @@ const NO_POOL = '(none)';
 
 /** The fields that seldom change, and are written only when they do. */
 export function rareMemoOf(report: Report): Memo {
-  const { pool = NO_POOL, diagnosis, status, text } = report;
+  const { agent, pool = NO_POOL, diagnosis, lastWarning = null, status, text } = report;
   return {
+    agent,
+    lastWarning,
+    pendingApprovals: previewsOf(report.pendingApprovals),
     pool,
     idChecked: null,
     cause: diagnosis?.summary ?? null,

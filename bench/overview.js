@@ -1,0 +1,96 @@
+// What the overview and the first page of runs cost as runs grow, under a visibility cap: `npm run bench:overview`
+const { randomUUID } = require('node:crypto');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { Client, Connection } = require('@temporalio/client');
+const { AgentClient } = require('../dist/src');
+const { createWorker } = require('../dist/worker');
+const { ScriptedModel } = require('../dist/src/testing');
+const { pageOfRuns } = require('../dist/src/client/list-page');
+const { temporalStore } = require('../dist/src/client/temporal/store');
+const { writerOf } = require('../dist/src/core/budget/daybook');
+const { runProgram } = require('./rig/cleanup');
+const { stockWith } = require('./rig/servers');
+const { median, timed } = require('./scale/rig');
+
+const [SIZES, SAMPLES, MOST_RATIO, CAP, AT_ONCE] = [[1000, 10_000], 3, 10, 10, 40];
+
+/** One real run, whose memo and attributes the others get. */
+async function original(address, client, temporal) {
+  const model = await ScriptedModel.start({ script: ['Done.'] });
+  const agent = { name: 'support', model: 'claude-sonnet-5-6', instructions: 'Answer.' };
+  const worker = await createWorker({ agents: agent, anthropic: model.client(), address });
+  const { id } = await worker.runUntil(() => client.run(agent, 'Go.', { labels: { customer: 'first' } }));
+  await model.close();
+  return { usd: model.billedUsd, ...(await temporal.workflow.getHandle(id).describe()) };
+}
+
+async function copy(temporal, { memo, searchAttributes }, from, to) {
+  const ours = Object.entries(searchAttributes).filter(([name]) => name.startsWith('Loopfuse'));
+  let next = from;
+  const work = async () => {
+    for (let n; (n = next++) < to;) {
+      const customer = `customer-${n % 100}`;
+      await temporal.workflow.start('agentRun', {
+        workflowId: `run-${n}`,
+        taskQueue: 'nobody',
+        args: [{ agent: memo.agent, task: memo.task, labels: { customer } }],
+        // A daybook counts once, however often it is copied.
+        memo: { ...memo, labels: { customer }, daybook: memo.daybook.with(0, writerOf(randomUUID())) },
+        searchAttributes: { ...Object.fromEntries(ours), LoopfuseLabels: [`customer=${customer}`] },
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  while ((await temporal.workflow.count("WorkflowType = 'agentRun'")).count < to) await sleep(1000);
+}
+
+runProgram(async () => {
+  const address = await stockWith(
+    ...['--dynamic-config-value', `frontend.namespaceRPS.visibility=${CAP}`],
+    ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=OFF'],
+  );
+  const connection = await Connection.connect({ address });
+  const temporal = new Client({ connection });
+  const client = new AgentClient(temporal);
+  let calls = {};
+  for (const name of [
+    'listWorkflowExecutions',
+    'getWorkflowExecutionHistory',
+    'getWorkflowExecutionHistoryReverse',
+  ]) {
+    const send = connection.workflowService[name].bind(connection.workflowService);
+    const kind = name.startsWith('list') ? 'index' : 'history';
+    connection.workflowService[name] = (...args) => ((calls[kind] += 1), send(...args));
+  }
+  const views = {
+    overview: () => client.overview({ since: '7d' }),
+    'first page': () => pageOfRuns(temporalStore(temporal), {}),
+  };
+
+  const first = await original(address, client, temporal);
+  const times = {};
+  for (const [at, size] of SIZES.entries()) {
+    await copy(temporal, first, SIZES[at - 1] ?? 1, size);
+    const [{ usd, runs }] = await client.spend();
+    if (runs !== size || Math.abs(usd - size * first.usd) > 1e-6)
+      throw new Error(`${runs} runs spent ${usd}`);
+    for (const [name, view] of Object.entries(views)) {
+      const samples = [];
+      while (samples.length < SAMPLES) {
+        await sleep(1000);
+        calls = { index: 0, history: 0 };
+        samples.push(await timed(view));
+      }
+      (times[name] ??= []).push(median(samples));
+      console.log(
+        `${name}, ${size} runs: ${samples} ms; ${calls.index} calls to the index, ${calls.history} to histories`,
+      );
+      if (calls.history > 0) process.exitCode = 1;
+    }
+  }
+  for (const [name, [few, many]] of Object.entries(times)) {
+    console.log(`${name}: ${few} ms, then ${many} ms; ratio ${(many / few).toFixed(1)}`);
+    if (many / few > MOST_RATIO) process.exitCode = 1;
+  }
+  await connection.close();
+});

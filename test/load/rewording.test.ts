@@ -2,7 +2,7 @@
 const SEEDS = Array.from({ length: 12 }, (_, n) => `reworded.${n}`);
 
 /** The scripted model has to understand these, as a real one would in any words. */
-const FOR_THE_SCRIPT = 'Write that summary|is repeated below|call was withdrawn|changed the arguments';
+const FOR_THE_SCRIPT = 'Write that summary now|is repeated below|call was withdrawn|changed the arguments';
 
 /** Keeps the length, which a reservation goes by. */
 const garbled = (text) =>

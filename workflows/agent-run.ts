@@ -4,7 +4,14 @@ import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
 import { isRecord } from '../src/core/json';
 import { milestoneLabel, taskLine } from '../src/core/run/display';
-import { isCarried, jobLoanOf, labelsOf, type Carried, type WorkflowInput } from '../src/core/run/input';
+import {
+  actOf,
+  isCarried,
+  jobLoanOf,
+  labelsOf,
+  type Carried,
+  type WorkflowInput,
+} from '../src/core/run/input';
 import { withLendersFix } from '../src/core/run/limits';
 import type { Refused } from '../src/core/run/protocol';
 import { failed, RESET, RUNNING, type Ending, type Report, type Standing } from '../src/core/run/report';
@@ -51,6 +58,7 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
     else {
       run = new Run(runtime, begun.state, taskShown(input));
       for (const text of begun.warnings) run.note({ code: 'setup-warning', text }, 'warn');
+      run.noteAct(actOf(input));
       listen(run);
       const outcome = await work(run);
       if ('next' in outcome) return outcome;
@@ -73,7 +81,8 @@ export async function executeRun(runtime: Runtime, input: WorkflowInput | undefi
   });
   final = { ...report, ...ending };
   if (run && ending !== RESET) final = withUnreadSteers(final, run.state);
-  if (!isShown && runtime.patched('show-every-ending')) await showEnding(runtime, final, input);
+  if (!isShown && runtime.patched('show-every-ending'))
+    await showEnding(runtime, final, input, ending === RESET ? undefined : run);
   const job = jobLoanOf(runtime.execution.workflowId, input);
   if (job) await tellJob(runtime, job.id, final, run?.state);
   return { report: final };
@@ -86,7 +95,12 @@ function taskShown(input: WorkflowInput | undefined): string | null | undefined 
 }
 
 /** An execution that was refused or reset would otherwise go on showing what it was started with, or rewound to. */
-async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput | undefined): Promise<void> {
+async function showEnding(
+  runtime: Runtime,
+  report: Report,
+  input: WorkflowInput | undefined,
+  run?: Run,
+): Promise<void> {
   const index = await runtime
     .runFree('checkSearchable', {}, milestoneLabel(report as Standing, report), { evenIfCancelled: true })
     .catch(() => ({ searchable: false }));
@@ -95,7 +109,7 @@ async function showEnding(runtime: Runtime, report: Report, input: WorkflowInput
   const task = report.reason === 'validation' ? (taskShown(input) ?? null) : taskShown(input);
   const pool =
     report.pool ?? (isRecord(input) && typeof input.pool === 'string' ? oneLine(input.pool, 200) : undefined);
-  new Display(runtime, () => index, task).refresh({
+  new Display(runtime, () => index, task, run?.books).refresh({
     ...report,
     agent,
     pool,

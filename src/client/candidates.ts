@@ -2,7 +2,7 @@
 import { runOf } from '../core/ids';
 import type { Memo } from '../core/run/display';
 import { hasLabels, labelsIn } from '../core/run/labels';
-import { isOpen, type Status } from '../core/run/report';
+import { isOpen, type Report, type Status } from '../core/run/report';
 import type { ExecutionStatus, Indexed, IndexFilter, Store } from '../history/store';
 import { isWithin, type Period } from './period';
 
@@ -44,6 +44,21 @@ export const updatedAt = (
   memo: Memo,
 ): number => closeTime?.getTime() ?? (Date.parse(memo.updatedAt ?? '') || startTime.getTime());
 
+type Standing = Pick<Report, 'status' | 'reason'>;
+
+const CLOSED_AS: Partial<Record<ExecutionStatus, Standing>> = {
+  COMPLETED: { status: 'answered' },
+  CANCELLED: { status: 'cancelled' },
+  TERMINATED: { status: 'failed', reason: 'terminated' },
+  TIMED_OUT: { status: 'failed', reason: 'timed_out' },
+};
+
+/** A run that was closed from outside has not said so in its memo. */
+export function standingOf({ status }: Pick<Indexed, 'status'>, memo: Memo): Standing {
+  if (status === 'FAILED' && !memo.reason) return { status: 'failed', reason: 'unknown' };
+  return CLOSED_AS[status] ?? { status: memo.status ?? 'running', reason: memo.reason ?? undefined };
+}
+
 const isIdle = ({ conversation, status }: Memo) => Boolean(conversation && status && !isOpen({ status }));
 
 /**
@@ -83,9 +98,9 @@ export async function* candidates(store: Store, wanted: Wanted, reach: Reach): A
   yield* woken(store, wanted.stuck ? await onUnservedQueues(store, maybeWoken) : maybeWoken);
 }
 
-async function itemPrefixes(store: Store): Promise<string[]> {
+export async function itemPrefixes(store: Store): Promise<string[]> {
   const prefixes = new Set<string>();
-  for await (const { workflowId } of store.search({ onlyJobs: true, statuses: ALL_BUT_ROLLOVERS }))
+  for await (const { workflowId } of store.search({ only: 'jobs', statuses: ALL_BUT_ROLLOVERS }))
     if (prefixes.add(`${runOf(workflowId)}/`).size >= MOST_JOBS) break;
   return [...prefixes];
 }
@@ -107,7 +122,7 @@ async function* woken(store: Store, idle: Indexed[]): AsyncGenerator<string> {
   }
 }
 
-function filterFor({
+export function filterFor({
   status,
   agent,
   reason,
@@ -136,7 +151,7 @@ function mayFit(indexed: Indexed, memo: Memo, wanted: Wanted, now: number): bool
   const wantsOpen = stuck || (status && isOpen({ status }));
   // Only a worker changes the memo, so it says nothing of a message that none has taken yet.
   if (isRunning && isIdle(memo) && wantsOpen) return true;
-  const tellsEnding = isRunning ? memo.status && !wantsOpen : indexed.failed && memo.reason;
+  const tellsEnding = isRunning ? memo.status && !wantsOpen : indexed.status === 'FAILED' && memo.reason;
   if (tellsEnding && ((status && memo.status !== status) || (reason && memo.reason !== reason))) return false;
   const quiet = !(now - Date.parse(memo.updatedAt ?? '') < FRESH_MS);
   if (status === 'waiting' && memo.status !== 'waiting' && !quiet) return false;

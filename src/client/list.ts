@@ -73,7 +73,7 @@ const OPTIONS: Record<keyof ListOptions, z.ZodType> = {
 };
 
 /** A filter that was ignored would list runs that the caller may then cancel or resume. */
-function checkFilters(given: unknown): void {
+export function checkFilters(given: unknown): void {
   const refuse = (problem: string) => new UsageError(`Cannot list runs: ${problem}.`);
   if (!isRecord(given)) throw refuse('give the filters as an object, such as { status: "failed" }');
   for (const [key, value] of Object.entries(given)) {
@@ -89,7 +89,7 @@ function checkFilters(given: unknown): void {
 /** How many executions a filter may look through, which keeps a list quick when little matches. */
 const MOST_SCANNED = 5000;
 const AT_ONCE = 10;
-const SILENT_MS = 5 * 60_000;
+export const SILENT_MS = 5 * 60_000;
 
 /**
  * Open runs first, then idle conversations, then the newest that have ended; or, with labels or a period, the latest to

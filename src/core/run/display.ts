@@ -1,5 +1,6 @@
 // What a person sees of a run in Temporal.
-import { formatUsd } from '../budget/money';
+import type { DaybookMemo, Line } from '../budget/daybook';
+import { formatUsd, toNano, toUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
@@ -38,6 +39,7 @@ export interface Attributes {
   agent: string;
   warned: boolean;
   spend: number;
+  /** Why it stopped or failed or, while it waits, what for, such as `waiting-for-person`. */
   reason: string | null;
   /** These are left as they were unless they are given. */
   status?: string;
@@ -46,14 +48,14 @@ export interface Attributes {
 }
 
 export const attributesOf = (
-  { agent, lastWarning, spend, reason, status, labels }: Report,
+  { agent, lastWarning, spend, reason, status, fact, labels }: Report,
   index: Searchable,
   now: number,
 ): Attributes => ({
   agent,
   warned: lastWarning !== undefined,
-  spend: spend.usd,
-  reason: reason ?? null,
+  spend: withoutHeld(spend.usd, spend),
+  reason: reason ?? (status === 'waiting' ? fact.code : null),
   status: index.statusSearchable ? status : undefined,
   labels: index.labelsSearchable ? (labels ? labelTerms(labels) : null) : undefined,
   updatedAt: index.timeSearchable ? new Date(now) : undefined,
@@ -71,6 +73,9 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   /** Only of a cancelled run, for which Temporal keeps no result. */
   report?: Report | null;
   spend?: string;
+  /** What this execution has spent itself: its latest line, and those of other days and models. */
+  daybook?: DaybookMemo | null;
+  daybookBefore?: Line[] | null;
   lastWarning?: string | null;
   retrying?: string | null;
   /** What is being tried again is the model's call, and not a tool's. */
@@ -90,10 +95,16 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   updatedAt?: string;
 }
 
-export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): string {
+const withoutHeld = (usd: number, { heldUsd = 0 }: Spend) =>
+  toUsd(Math.max(0, toNano(usd) - toNano(heldUsd)));
+
+export function spendText(spend: Spend): string {
+  const { limitUsd, heldUsd, soft } = spend;
+  const [usd, unconfirmedUsd] = [withoutHeld(spend.usd, spend), withoutHeld(spend.unconfirmedUsd, spend)];
+  const held = heldUsd ? `, and ${formatUsd(heldUsd)} held` : '';
   const unconfirmed = unconfirmedUsd > 0 ? ` (${formatUsd(unconfirmedUsd)} unconfirmed)` : '';
   return limitUsd > 0
-    ? `${formatUsd(usd)} of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}${unconfirmed}`
+    ? `${formatUsd(usd)} of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}${unconfirmed}${held}`
     : 'nothing spent';
 }
 
@@ -107,17 +118,8 @@ const previewsOf = (pending?: PendingApproval[]) =>
     .map((call) => ({ ...call, input: oneLine(JSON.stringify(call.input), 300) })) ?? null;
 
 export function memoOf(report: Report): Memo {
-  const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;
-  return {
-    agent,
-    status,
-    reason,
-    message,
-    turns,
-    spend: spendText(spend),
-    lastWarning,
-    pendingApprovals: previewsOf(pendingApprovals),
-  };
+  const { status, reason, message, turns, spend } = report;
+  return { status, reason, message, turns, spend: spendText(spend) };
 }
 
 /** No pool can have this name. It lets `list` rule a run out by its memo. */
@@ -125,8 +127,11 @@ const NO_POOL = '(none)';
 
 /** The fields that seldom change, and are written only when they do. */
 export function rareMemoOf(report: Report): Memo {
-  const { pool = NO_POOL, diagnosis, status, text } = report;
+  const { agent, pool = NO_POOL, diagnosis, lastWarning = null, status, text } = report;
   return {
+    agent,
+    lastWarning,
+    pendingApprovals: previewsOf(report.pendingApprovals),
     pool,
     idChecked: null,
     cause: diagnosis?.summary ?? null,

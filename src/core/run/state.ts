@@ -95,6 +95,8 @@ interface StateFields extends ProgressFields {
   pending: Message[];
   /** What people have said, for the next turn. */
   inbox: string[];
+  /** Those of them who gave a name. */
+  steeredBy?: string[];
   /** What has moved from there into `pending`. */
   steering?: string[];
   guard: Guard;
@@ -175,7 +177,8 @@ export const foundTokens = (state: RunState, messages: Message[]): number =>
 
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
-  const spend = { ...spendOf(ledger, rules.limits.nano), ...(rules.soft && { soft: true }) };
+  const held = ledger.lent ? { heldUsd: toUsd(ledger.lent) } : undefined;
+  const spend = { ...spendOf(ledger, rules.limits.nano), ...held, ...(rules.soft && { soft: true }) };
   const fallbackModel = state.onFallback && rules.fallback?.model;
   const neededUsd = standing.reason === 'budget' ? state.needed && toUsd(state.needed.nano) : undefined;
   const forkOf = state.forked?.of;

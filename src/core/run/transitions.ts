@@ -164,6 +164,11 @@ export const steered = (state: RunState, text: string): RunState => ({
   inbox: [...state.inbox, text],
 });
 
+export const steerSigned = (state: RunState, by: string): RunState => ({
+  ...state,
+  steeredBy: [...new Set(state.steeredBy).add(by)],
+});
+
 /** For a reader: what people have said that no request carried. */
 export const inboxRecovered = (state: RunState, inbox: string[]): RunState => ({ ...state, inbox });
 
@@ -172,6 +177,7 @@ export const inboxRead = (state: RunState): RunState => ({
   ...state,
   pending: [...state.pending, ...state.inbox.map((text) => personSays(text, state.rules))],
   inbox: [],
+  steeredBy: undefined,
   steering: [...(state.steering ?? []), ...state.inbox],
   guard: NEW_GUARD,
 });
@@ -185,6 +191,8 @@ export function takenUp(closed: RunState, limits: Partial<RunLimits>): RunState 
   const next = { ...carriedState(state), rules, maxTokens, ...afresh, agentDue: true as const };
   // The pool has counted all of this, or will when it closes the last execution's loan.
   next.loan = { base: spent(state.ledger).nano, upTo: 0 };
+  // The subagents of an execution that was cut off will never say what they spent.
+  next.ledger = { ...state.ledger, lent: undefined };
   next.conversation &&= { ...next.conversation, archived: false };
   next.message &&= { ...next.message, limits: undefined, pool: undefined };
   return next;

@@ -2,7 +2,6 @@
 import type { Block } from '../../../core/transcript/messages';
 import type { InputSchema } from '../../../core/transcript/types';
 import type { ScriptedError } from '../respond';
-import type { ModelRequest } from '../script';
 import {
   compact,
   fileBlock,
@@ -172,7 +171,7 @@ export const gemini: Format<Body> = {
       ...(body.toolConfig?.functionCallingConfig?.mode === 'NONE' && { tool_choice: { type: 'none' } }),
       ...(schema && { output_config: { format: { type: 'json_schema', schema } } }),
       stream: verb === 'streamG',
-    } as ModelRequest;
+    };
   },
 
   *problems(body, { model, max_tokens }) {

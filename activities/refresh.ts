@@ -7,6 +7,7 @@ import { destinationKey, isSameModel } from '../src/core/model/routes';
 import type { AgentChange, Held, Prepared, PrepareRequest } from '../src/core/run/protocol';
 import type { Prompt } from '../src/core/transcript/context';
 import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../src/core/transcript/prefix';
+import { noteOnChangedSkills } from '../src/core/transcript/skills';
 import { offerOf, type FreezeOptions, type Offer } from './freeze';
 import type { Host } from './host';
 import { refusalFor } from './refusals';
@@ -53,6 +54,7 @@ async function changeTo(
     model,
     staysOnFallback,
     warnings,
+    note: noteOnChangedSkills(before.messages, before.prompt.tools, prompt.tools),
     ...toolChanges(before.prompt, prompt),
   };
 

@@ -108,6 +108,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
       const read = (input: unknown) => options.copies.read(host, input as ReadRequest, pageBytes);
       return within(request.textBytes, 'page', { ...ready.tool, run: read });
     }
+    if (ready.tool.skillBytes) return within(ready.tool.skillBytes, 'skill');
     if (ready.tool.toolsNamedIn) {
       const { result, stack } = await within(Math.max(request.textBytes, SEARCH_RESULT_BYTES), 'search');
       if (result.status !== 'ok') return { result, stack };
@@ -135,8 +136,8 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
 
 // Runs a tool's own code, and turns what comes of it into a result.
 
-/** loopfuse's own `search_tools` and `read_result`. Without their options, a user's tool may have either name. */
-export type BuiltIn = 'search' | 'page';
+/** loopfuse's own `search_tools`, `read_result` and `skill`. Without their options, a user's tool may have such a name. */
+export type BuiltIn = 'search' | 'page' | 'skill';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (

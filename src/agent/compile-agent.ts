@@ -19,6 +19,8 @@ import { agentOptions, parse } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
+import { readSkills, type Skill } from './skills/read';
+import { refuseSkillName, skillTool } from './skills/tool';
 
 /** An agent that has been checked, with its defaults filled in. */
 export interface CompiledAgent {
@@ -36,6 +38,7 @@ export interface CompiledAgent {
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
   toolSearch?: boolean;
+  skills: Skill[];
   serverTools: BuiltInTool[];
   output?: { schema: z.ZodType; format: Prompt['format'] };
 }
@@ -118,6 +121,11 @@ function compileAgent(
   if (twice)
     throw new UsageError(`${subject}: two of its tools or subagents are named "${twice}". Rename one.`);
   if (given.toolSearch) refuseSearchName(names, subject);
+  const skills = readSkills(given.skills, subject);
+  if (skills.length > 0) {
+    refuseSkillName(names, subject);
+    tools.push(skillTool(skills, toolDefaults));
+  }
   if (given.context.pageResults) {
     refuseReadResult(names, subject);
     tools.push(readResult(toolDefaults));
@@ -188,6 +196,7 @@ function compileAgent(
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
     toolSearch: given.toolSearch,
+    skills,
     serverTools: given.serverTools,
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };

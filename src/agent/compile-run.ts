@@ -7,6 +7,7 @@ import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type OwnTool } from './compile-tool';
 import { agentOptions, parse } from './options';
 import { refuseReadResult } from './read-result';
+import { refuseSkillName } from './skills/tool';
 
 export interface RunParts {
   instructions: string;
@@ -33,6 +34,7 @@ export function compileRun(agent: CompiledAgent, made: unknown, before?: RunPart
   const given = parse(runParts, made ?? {}, subject);
   if (agent.toolSearch) refuseSearchName(Object.keys(given.tools), subject);
   if (agent.rules.context.pageResults) refuseReadResult(Object.keys(given.tools), subject);
+  if (agent.skills.length > 0) refuseSkillName(Object.keys(given.tools), subject);
   const servers = Object.entries(given.mcpServers).map(([name, options]) => {
     const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
     return earlier && isSame(earlier, server) ? earlier : server;

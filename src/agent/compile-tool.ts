@@ -31,6 +31,8 @@ export interface Callable {
   run(input: unknown, context: ToolContext, call: ToolCall): unknown;
   /** For a search: the tools that its result loads. It goes by the text, which a hook or a stand-in may have given. */
   toolsNamedIn?(text: string): string[];
+  /** For the tool that loads skills: the room that its results have, whatever the agent's cap. */
+  skillBytes?: number;
 }
 
 /** What a tool takes from its agent. */

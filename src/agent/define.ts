@@ -145,6 +145,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   mcpServers?: Record<string, McpServerOptions>;
   /** MCP tools, and those marked `defer`, cost nothing until the model finds them with the tool `search_tools`. */
   toolSearch?: boolean;
+  /** Folders of Agent Skills, or of one skill each. The model sees their descriptions, and loads one with `skill`. */
+  skills?: string[];
   /** Each is offered as a tool that takes `{ task }`, and is paid for from this agent's limits. */
   subagents?: Agent[];
   /** Tools that the API runs itself, such as web search. They need `softLimit`. */

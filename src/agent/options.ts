@@ -115,6 +115,8 @@ const byName = (tools: unknown) =>
 
 const isModelWithPrices = (given: unknown) => isRecord(given) && !('specificationVersion' in given);
 
+const NOT_FOLDERS = 'must be a list of folders, such as ["./skills"]';
+
 export const agentOptions = z.strictObject({
   name,
   description: z.string().optional(),
@@ -130,6 +132,7 @@ export const agentOptions = z.strictObject({
   tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
   mcpServers: z.record(z.string(), z.unknown()).default({}),
   toolSearch: z.boolean('must be true or false').optional(),
+  skills: z.array(z.string(NOT_FOLDERS).min(1, NOT_FOLDERS), NOT_FOLDERS).default([]),
   subagents: z.array(z.unknown()).default([]),
   serverTools: z
     .array(

@@ -33,9 +33,12 @@ export class Rehearsal {
     proceed,
   ) => {
     const key = `${run} ${id}`;
-    // A search reads nothing but the agent, and no recording could answer every query.
+    // A search or a skill reads nothing but the agent, and no recording could answer every query.
     const isLive =
-      builtIn === 'search' || this.live === 'all' || (this.live === 'reads' && effect === 'read');
+      builtIn === 'search' ||
+      builtIn === 'skill' ||
+      this.live === 'all' ||
+      (this.live === 'reads' && effect === 'read');
     const recording = this.recordings.get(run.split('/')[0]!);
     const recorded = () =>
       recording?.answer({ key, agent, name, inputs: [written, asJson(input).json], effect });

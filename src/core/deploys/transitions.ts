@@ -56,6 +56,7 @@ export function agentChanged(state: RunState, change: AgentChange): RunState {
   };
   if (!prefix) return next;
   // A turn that the model is in the middle of cannot go on under another prefix.
-  const pending = state.paused ? [...state.pending, runnerNote(bookOf(state).people.goOn)] : state.pending;
+  const notes = [change.note, state.paused && bookOf(state).people.goOn];
+  const pending = [...state.pending, ...notes.flatMap((note) => (note ? runnerNote(note) : []))];
   return { ...next, context: prefix.context, size: prefix.size, pending, paused: false };
 }

@@ -107,6 +107,8 @@ export interface AgentChange {
   removed: string[];
   formerTools?: FormerTool[];
   aliases?: Alias[];
+  /** What the model is told of the change. */
+  note?: string;
   warnings: string[];
 }
 

@@ -14,6 +14,7 @@ import {
   type Message,
 } from './messages';
 import type { ImageCount } from './results-message';
+import { skillsLoadedAgain } from './skills';
 import {
   deferredByName,
   isDeferred,
@@ -182,7 +183,7 @@ export function compactionDue(
 export const asSent = (messages: Message[], side?: SideRequest): Message[] =>
   side?.standIns ? withoutAttachments(messages, side.standIns.unsent) : messages;
 
-/** The context after an accepted reply. A summary replaces everything but the prompt, the task and the tools found. */
+/** The context after an accepted reply. A summary replaces everything but the prompt, the task, the tools found and the skills loaded. */
 export function extend(
   { prompt, messages }: Context,
   sent: Message[],
@@ -198,5 +199,9 @@ export function extend(
   const note = runnerNote(`Your work so far was summarised to save space. Go on from here.\n\n${summary}`);
   const standIn = side.standIns?.first;
   const task = standIn ? withoutAttachments(all.slice(0, 1), standIn) : all.slice(0, 1);
-  return { prompt, messages: [...task, ...searchedAgain(prompt.tools, all), ...withoutFacts([note])] };
+  const kept = [
+    ...searchedAgain(prompt.tools, all),
+    ...skillsLoadedAgain(prompt.tools, all, side.excerptBytes),
+  ];
+  return { prompt, messages: [...task, ...kept, ...withoutFacts([note])] };
 }

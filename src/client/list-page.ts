@@ -21,7 +21,8 @@ export interface RunRow extends Pick<Report, 'id' | 'agent' | 'status' | 'reason
   labels: Labels;
   /** Undefined until a worker has taken it. */
   spend?: string;
-  turns?: number;
+  /** Why it may need a person, in a list of those that may. */
+  stuck?: string;
   updatedAt: number;
 }
 
@@ -95,7 +96,6 @@ function rowOf(found: Indexed, memo: Memo & JobMemo): Omit<RunRow, keyof Standin
     title: memo.task ?? '',
     labels: labelsIn(memo) ?? {},
     spend: memo.spend,
-    turns: memo.turns,
     updatedAt: updatedAt(found, memo),
   };
 }

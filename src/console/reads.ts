@@ -1,14 +1,17 @@
 // The routes that only read. Each is named by `?api=`.
-import { pageOfRuns, type PageFilters, type RunRows } from '../client/list-page';
+import { listRuns } from '../client/list';
+import { pageOfRuns, type PageFilters, type RunRow, type RunRows } from '../client/list-page';
 import { uiLink } from '../client/ui-link';
 import { UsageError } from '../core/errors';
 import { hash } from '../core/ids';
+import { spendText } from '../core/run/display';
 import { hasLabels, type Labels } from '../core/run/labels';
 import { ownerOf } from '../core/subagents/family';
 import { setting } from '../environment';
 import { findFile } from '../history/files/files';
 import { isJobView } from '../history/job/jobs';
 import { readTimeline } from '../history/run/timeline';
+import type { Store } from '../history/store';
 import { eventStream } from '../http/chunks';
 import { fileResponse } from '../http/files';
 import { Declined, type Visit } from './access';
@@ -21,6 +24,7 @@ type Query = Partial<Record<string, string>>;
 /** The browser then connects again, so that `authorize` is asked again. */
 const STREAM_MS = 60_000;
 const TALK_SHOWN = 8;
+const MOST_STUCK = 100;
 
 /** From `customer=acme, plan=pro`. A comma that no name follows is part of a value. */
 function labelsTyped(text: string): Labels {
@@ -38,10 +42,22 @@ async function runs({ store, viewer }: Visit, query: Query): Promise<RunRows> {
   const labels = { ...typed, ...viewer.labels };
   if (!hasLabels(labels, typed)) return { rows: [] };
   const filters = { status, agent, reason, parent, since, until, labels } as PageFilters;
+  if (status === 'stuck') return { rows: await stuckRows(store, { ...filters, status: undefined }) };
   return pageOfRuns(store, filters, {
     after,
     withParts: Boolean(parent ?? status ?? reason ?? agent ?? label),
   });
+}
+
+/** Only its history says why a run is stuck, so these are few and have no pages. */
+async function stuckRows(store: Store, filters: PageFilters): Promise<RunRow[]> {
+  const found = await listRuns(store, { ...filters, stuck: true, limit: MOST_STUCK });
+  return found.map(({ id, agent, status, title, labels, stuck, spend, items, updatedAt }) => ({
+    ...{ id, agent, status, title, labels, stuck },
+    kind: items ? 'job' : 'run',
+    spend: spendText(spend),
+    updatedAt: Date.parse(updatedAt),
+  }));
 }
 
 /** Gives nothing while the run is as the browser `knows` it, which spares reading all of its history. */

@@ -4,6 +4,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Viewer } from '../shapes';
 import { Link, usePlace } from './address';
 import { Inbox } from './inbox/inbox';
+import { Overview } from './overview';
 import { LabelTags } from './parts/basics';
 import { capital } from './parts/format';
 import { Loaded } from './parts/states';
@@ -28,13 +29,16 @@ function Console({ viewer }: { viewer: Viewer }) {
   function screen() {
     if (view === 'run' && id) return <RunScreen key={id} id={id} />;
     if (view === 'inbox') return <Inbox key={id} id={id} loading={inbox} />;
-    return <Runs place={place} />;
+    return view === 'overview' ? <Overview place={place} /> : <Runs place={place} />;
   }
   return (
     <ViewerContext.Provider value={viewer}>
       <header class="bar">
         <b class="brand">loopfuse</b>
         <nav aria-label="Screens">
+          <Link to={{}} current={view === 'overview'}>
+            Overview
+          </Link>
           <Link to={{ view: 'runs' }} current={view === 'runs' || view === 'run'}>
             Runs
           </Link>

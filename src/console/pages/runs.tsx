@@ -28,7 +28,7 @@ export function Runs({ place }: { place: Place }) {
         </form>
       </header>
       <nav class="tabs" aria-label="Status">
-        {[undefined, ...STATUSES].map((status) => (
+        {[undefined, ...STATUSES, 'stuck'].map((status) => (
           <Link to={{ ...first, status }} current={status === filters.status}>
             {capital(status ?? 'all')}
           </Link>
@@ -125,6 +125,7 @@ const rowOf = (run: RunRow) => ({
         {run.kind === 'conversation' && <small>conversation</small>}
         <LabelTags labels={run.labels} />
       </div>
+      {run.stuck && <small class="bad">{capital(run.stuck)}</small>}
     </>,
     run.spend === undefined && run.status === 'running' ? (
       <span class="badge quiet">Needs a worker</span>
@@ -132,7 +133,7 @@ const rowOf = (run: RunRow) => ({
       <Badge {...run} />
     ),
     run.agent,
-    run.spend?.replace(/ \(.*/, ''),
+    run.spend?.replace(/( \(|,).*/, ''),
     <When time={run.updatedAt} />,
   ],
 });

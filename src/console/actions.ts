@@ -61,23 +61,23 @@ export async function act(visit: Visit, asked: Action): Promise<Done> {
       return decided(await client.answer(id, asked.call, asked.result, { isError: asked.isError, by }));
     case 'fork':
       return {
-        fork: await client.fork(id, { turn: asked.turn, message: asked.message, limits: asked.limits }),
+        fork: await client.fork(id, { turn: asked.turn, message: asked.message, limits: asked.limits, by }),
       };
     case 'delete':
       await client.delete(id);
       return {};
     case 'cancel':
       if (description.status !== 'RUNNING') throw new Declined(409, 'lost', 'It had already ended.');
-      await client.cancel(id);
+      await client.cancel(id, { by });
       break;
     case 'stop':
       if (!(await client.stop(id, { by }))) throw new Declined(409, 'lost', 'The reply had already ended.');
       break;
     case 'steer':
-      await client.steer(id, asked.message);
+      await client.steer(id, asked.message, { by });
       break;
     case 'resume':
-      await client.resume(id, { message: asked.message, limits: asked.limits });
+      await client.resume(id, { message: asked.message, limits: asked.limits, by });
   }
   return { awaitsWorker: noWorker };
 }

@@ -34,6 +34,7 @@ export interface ConsoleHandlerOptions {
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 /** Temporal's client tries again for minutes, and a person should hear sooner. */
 const READ_MS = 30_000;
+const TOO_LATE: unknown[] = ['already-decided', 'not-waiting'];
 const GRPC_DOWN: unknown[] = [4, 8, 14];
 
 const HEADERS = {
@@ -117,6 +118,8 @@ const BROKEN = new Declined(
 function declined(error: unknown): Declined | undefined {
   if (error instanceof Declined) return error;
   if (error instanceof Refusal) return new Declined(error.status, 'refused', error.message);
+  if (error instanceof UsageError && TOO_LATE.includes(error.code))
+    return new Declined(409, 'lost', error.message);
   if (error instanceof UsageError) return new Declined(400, 'refused', error.message);
   return causesOf(error).some(({ code }) => GRPC_DOWN.includes(code)) ? UNREACHABLE : undefined;
 }

@@ -17,7 +17,7 @@ import { fileResponse } from '../http/files';
 import { Declined, type Visit } from './access';
 import { entriesOf } from './entries';
 import { readRunPage } from './run-page';
-import type { Entry, LiveRunPage, Waiting } from './shapes';
+import type { Entry, LiveRunPage } from './shapes';
 
 type Query = Partial<Record<string, string>>;
 
@@ -102,6 +102,11 @@ export interface Talk {
   leftOut: number;
 }
 
+async function schema(visit: Visit, { id = '', tool = '' }: Query): Promise<object> {
+  const { report } = await visit.open(id);
+  return (await visit.client.toolSchema(report.id, tool)) ?? {};
+}
+
 async function file(visit: Visit, { id = '', sha256 = '' }: Query): Promise<Response> {
   const { report } = await visit.open(id);
   const data = /^[\da-f]{64}$/.test(sha256) && (await findFile(visit.store, report.id, sha256));
@@ -128,16 +133,10 @@ async function watch(visit: Visit, { id = '', cursor }: Query, onError: (error: 
 
 export const READS = {
   viewer: ({ viewer }: Visit) => Promise.resolve(viewer),
-  inbox: async ({ client, viewer }: Visit): Promise<Waiting[]> =>
-    (await client.list({ status: 'waiting', labels: viewer.labels })).flatMap((run) =>
-      [...(run.pendingApprovals ?? []), ...(run.pendingCalls ?? [])].map((each) => ({
-        ...each,
-        id: run.id,
-        call: each.id,
-        labels: run.labels,
-        wanted: run.pendingCalls ? ('answer' as const) : ('approval' as const),
-      })),
-    ),
+  overview: ({ client, viewer }: Visit, { since = '7d' }: Query) =>
+    client.overview({ since, labels: viewer.labels }),
+  inbox: ({ client, viewer }: Visit) => client.inbox({ labels: viewer.labels }),
+  schema,
   runs,
   run,
   talk,

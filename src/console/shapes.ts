@@ -112,14 +112,3 @@ export interface Trouble {
   code: 'forbidden' | 'missing' | 'refused' | 'lost' | 'unreachable' | 'broken';
   message: string;
 }
-
-export interface Waiting {
-  id: string;
-  call: string;
-  tool: string;
-  input: unknown;
-  expiresAt: string;
-  labels: Labels;
-  wanted: 'approval' | 'answer';
-  schema?: unknown;
-}

@@ -85,7 +85,7 @@ export function wrap(text: string, columns: number): string {
 }
 
 /** Controls, characters that draw nothing or reorder others, and blanks that pass for a space or a line break. */
-const HIDDEN = /(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+export const HIDDEN = /(?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 

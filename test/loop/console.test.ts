@@ -32,6 +32,7 @@ function visitor(client, access, options = {}) {
 const readsOf = (id, sha256 = '0'.repeat(64)) => [
   { api: 'run', id },
   { api: 'talk', id, call: 'call-1-1' },
+  { api: 'schema', id, tool: 'pay' },
   { api: 'watch', id },
   { api: 'file', id, sha256 },
 ];
@@ -111,6 +112,14 @@ test("a person limited to one label can list, read, stream, count and decide not
     const told = async (id) => (await ann.read('run', { id })).message.replace(id, '');
     expect(await told('zenith')).toBe(await told('nobody'));
 
+    expect((await ann.read('inbox')).map(({ id }) => id)).toEqual(['acme/clerk-1.1']);
+    expect(await lead.read('overview')).toMatchObject({ waiting: 2, pools: [{ name: 'shared' }] });
+    const counted = await ann.read('overview');
+    expect(counted).toMatchObject({
+      waiting: 1,
+      pools: [],
+      spend: { labels: { customer: [{ key: 'acme' }] } },
+    });
     expect(await ann.ids()).toEqual(['acme']);
     expect(await ann.ids({ label: 'customer=zenith' })).toEqual([]);
     expect(await ann.ids({ parent: 'zenith' })).toEqual([]);
@@ -162,6 +171,8 @@ test('may says who decides and who operates, and no other site can do either', (
     expect(
       (await may('decide').post({ ...approve, input: { usd: 12 } }, { origin: 'https://app.test' })).status,
     ).toBe(200);
+    const late = await may('decide').post({ ...approve, action: 'deny' });
+    expect(await late.json()).toEqual({ code: 'lost', message: expect.stringMatching('approved by ann') });
     await client.wait('acme');
     const [made] = (await may().read('run', { id })).entries.find(({ calls }) => calls).calls;
     expect(made).toMatchObject({
@@ -187,6 +198,8 @@ test('a run is resumed with a higher limit, forked and deleted, and each is reco
     expect((await lead.read('run', { id: 'run', knows: version })).report.turns).toBe(2);
     const { fork } = await (await lead.post({ action: 'fork', id: 'run', turn: 2 })).json();
     expect(await client.wait(fork)).toMatchObject({ labels: acme, forkOf: { id: 'run', turn: 2 } });
+    expect(JSON.stringify(await lead.read('run', { id: 'run' }))).toMatch('resumed by lead');
+    expect(JSON.stringify(await lead.read('run', { id: fork }))).toMatch('forked by lead');
     await lead.post({ action: 'delete', id: 'run' });
     expect(await lead.ids()).toEqual([fork]);
     expect(lead.actions.map(({ by, action }) => `${by} ${action}`)).toEqual([
@@ -196,6 +209,21 @@ test('a run is resumed with a higher limit, forked and deleted, and each is reco
     ]);
   });
 });
+
+test('a steer, a stop and a cancel each show who did it', () =>
+  withRequests(async ({ client, agent, until }) => {
+    const lead = visitor(client, ALL);
+    await client.send(agent, 'chat', 'Pay.');
+    for (const [id, action, more, said] of [
+      ['chat', 'stop', {}, /stopped by lead/],
+      ['zenith', 'cancel', {}, /cancelled by lead/],
+      ['acme/clerk-1.1', 'steer', { message: 'Hurry.' }, /steered by lead/],
+    ]) {
+      expect((await lead.post({ action, id, ...more })).status).toBe(200);
+      if (action === 'steer') await client.approve(id);
+      await until(async () => said.test(JSON.stringify((await lead.read('run', { id })).entries)));
+    }
+  }));
 
 test('pages hold each run once, as it stands now, and read no history', () =>
   serving({ script: ['Done.'] }, async ({ client, agent, world, worker }) => {

@@ -134,7 +134,8 @@ describeInBrowser('in a browser', () => {
       await until(async () => (await client.list({ agent: 'helpdesk', status: 'waiting' })).length === 2);
 
       await page.goto(url);
-      // OVERVIEW
+      await sees('By customer');
+      await check('overview');
 
       await follow('Runs');
       await page.getByLabel('Agent').fill('helpdesk');
@@ -167,13 +168,14 @@ describeInBrowser('in a browser', () => {
       await check('inbox');
       await press('Edit…');
       await page.getByLabel('usd').fill('24.5');
+      await page.getByRole('combobox').selectOption('damaged');
       await page.getByLabel('note').fill('"Half."');
       await check('edit');
       await press('Approve with these arguments');
       await sees('You approved refund');
       await client.wait(id('refund'));
       expect(refund.runs.map((run) => run.input)).toEqual([
-        { order: 'A-1002', usd: 24.5, reason: 'duplicate', note: 'Half.' },
+        { order: 'A-1002', usd: 24.5, reason: 'damaged', note: 'Half.' },
       ]);
 
       await page.goto(`${url}&view=run&id=${id('address')}`);
@@ -187,7 +189,7 @@ describeInBrowser('in a browser', () => {
         },
       );
       await press('Send the answer');
-      // RACE
+      await sees('Your decision did not count');
       await sees('Nothing waits for you');
       await check('lost');
       expect(strays).toEqual([]);

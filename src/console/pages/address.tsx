@@ -13,6 +13,7 @@ const OWN = [
   'until',
   'parent',
   'after',
+  'days',
 ] as const;
 
 export type Place = Partial<Record<(typeof OWN)[number], string>>;

@@ -59,7 +59,7 @@ export function useRead<Name extends keyof Reads>(
       if (isBusy || isOver) return;
       isBusy = true;
       const began = Date.now();
-      const knows = data && 'version' in data ? `&knows=${data.version}` : '';
+      const knows = data && 'version' in data ? `&knows=${String(data.version)}` : '';
       const { data: fresh = data, trouble } = await ask<Reads[Name]>(address + knows);
       isBusy = false;
       if (isOver) return;

@@ -1,6 +1,6 @@
 // What waits for a person, oldest first.
 import { useRef, useState } from 'preact/hooks';
-import type { Waiting } from '../../shapes';
+import type { WaitingCall } from '../../../client/inbox';
 import { Link } from '../address';
 import { Empty } from '../parts/basics';
 import { Loaded } from '../parts/states';
@@ -10,14 +10,14 @@ import { Request } from './request';
 /** Each one that is shown reads its run's history. */
 const AT_ONCE = 10;
 
-const keyOf = ({ id, call, expiresAt }: Waiting) => JSON.stringify([id, call, expiresAt]);
+const keyOf = ({ id, call, expiresAt }: WaitingCall) => JSON.stringify([id, call, expiresAt]);
 
-/** With `id`, only the requests of that run, or of the run that it is a part of. */
-export function Inbox({ loading, id }: { loading: Loading<Waiting[]>; id?: string }) {
+/** With `id`, only the requests of that run, and of its subagents and items. */
+export function Inbox({ loading, id }: { loading: Loading<WaitingCall[]>; id?: string }) {
   const [most, setMost] = useState(AT_ONCE);
   // One that has been shown keeps its place, or a click meant for it could approve the next.
-  const shown = useRef(new Map<string, Waiting>()).current;
-  const isWanted = (request: Waiting) => !id || id === request.id || id.startsWith(`${request.id}/`);
+  const shown = useRef(new Map<string, WaitingCall>()).current;
+  const isWanted = (request: WaitingCall) => !id || id === request.id || request.id.startsWith(`${id}/`);
   const waiting = new Map(loading.data?.filter(isWanted).map((request) => [keyOf(request), request]));
   let open = [...shown.keys()].filter((key) => waiting.has(key)).length;
   for (const [key, request] of waiting)

@@ -1,7 +1,7 @@
 // One call that waits for a person, beside the talk that led to it.
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import type { Action } from '../../actions';
-import type { Waiting } from '../../shapes';
+import type { WaitingCall } from '../../../client/inbox';
 import { Link } from '../address';
 import { Facts, LabelTags, When } from '../parts/basics';
 import { Loaded, Problem } from '../parts/states';
@@ -20,7 +20,7 @@ export function Request({
   isGone,
   onDecided,
 }: {
-  request: Waiting;
+  request: WaitingCall;
   isGone: boolean;
   onDecided: () => void;
 }) {
@@ -36,8 +36,8 @@ export function Request({
   const isLost = trouble?.code === 'lost';
   // The control that had the focus is gone by now.
   useEffect(() => {
-    if (mode || done || isLost)
-      card.current?.querySelector<HTMLElement>('textarea, input, select, a')?.focus();
+    const next = done || isLost ? 'a' : mode === 'deny' ? 'textarea' : 'form';
+    if (mode || done || isLost) card.current?.querySelector<HTMLElement>(next)?.focus();
   }, [mode, done, isLost]);
 
   function decision(): Extract<Action, { call: string }> {
@@ -86,7 +86,13 @@ export function Request({
             <span class="badge held">{wanted === 'answer' ? 'Needs an answer' : 'Needs approval'}</span>
           </h2>
           <p class="about">
-            <Facts of={[<code>{call}</code>, ['Expires ', <When time={expiresAt} />]]} />{' '}
+            <Facts
+              of={[
+                request.agent,
+                ['Asked ', <When time={request.askedAt} />],
+                ['Expires ', <When time={expiresAt} />],
+              ]}
+            />{' '}
             <LabelTags labels={labels} />
           </p>
         </header>
@@ -96,8 +102,8 @@ export function Request({
             This no longer waits: someone else decided it, or it expired or was withdrawn.
           </p>
         ) : mayDecide ? (
-          <form onSubmit={(event) => void submit(event)}>
-            {mode === 'edit' && <Fields schema={request.schema ?? {}} value={edited} onChange={setEdited} />}
+          <form tabIndex={-1} onSubmit={(event) => void submit(event)}>
+            {mode === 'edit' && <Edit request={request} value={edited} onChange={setEdited} />}
             {mode === 'deny' && field('Reason, which the agent is told (optional)', reason, setReason)}
             {!mode && wanted === 'answer' && field('Your answer', text, setText, true)}
             <Problem trouble={trouble} />
@@ -131,6 +137,19 @@ export function Request({
         <Talk id={id} call={call} />
       </div>
     </article>
+  );
+}
+
+function Edit({
+  request: { id, tool },
+  ...form
+}: {
+  request: WaitingCall;
+  value: unknown;
+  onChange: (value: unknown) => void;
+}) {
+  return (
+    <Loaded from={useRead('schema', { id, tool })}>{(schema) => <Fields schema={schema} {...form} />}</Loaded>
   );
 }
 

@@ -1,7 +1,8 @@
 // A form made from a tool's JSON schema. A field that is left alone keeps its value exactly.
 import { useState } from 'preact/hooks';
 import { isRecord } from '../../../core/json';
-import { spelled, UNSEEN } from '../parts/text';
+import { toJson } from '../../../core/text';
+import { UNSEEN } from '../parts/text';
 
 export interface Schema {
   type?: string | string[];
@@ -117,9 +118,7 @@ function Choice({ schema, value, required, onChange }: FieldProps) {
 }
 
 function Json({ value, required, onChange }: FieldProps) {
-  const [first] = useState(() =>
-    (JSON.stringify(value, null, 2) ?? '').replace(new RegExp(UNSEEN, 'gu'), spelled),
-  );
+  const [first] = useState(() => (value === undefined ? '' : toJson(value, 2)));
   function take(field: HTMLTextAreaElement) {
     try {
       onChange(field.value.trim() ? JSON.parse(field.value) : undefined);

@@ -1,7 +1,7 @@
 // Text from models, tools and users. It stays text, and hides nothing.
 import markdownIt from 'markdown-it';
 import { options, type ComponentChildren } from 'preact';
-import { oneLine } from '../../../core/text';
+import { HIDDEN, oneLine, unhidden } from '../../../core/text';
 import { count } from './format';
 
 // eslint-disable-next-line no-control-regex
@@ -9,14 +9,10 @@ const COLOUR = /\u001b\[[\d;]*m/g;
 /** What would reorder the text around it, or carry words that only a model sees. Joiners stay, since scripts need them. */
 const MISLEADING = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 /** All that cannot be told from nothing, or from a space. */
-export const UNSEEN = /([^\P{Cc}\n\t]|[^\P{Z} ]|[\p{Cf}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\u2800])/u;
-
-/** As JSON would have it. */
-export const spelled = (character: string): string =>
-  character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+export const UNSEEN = new RegExp(`((?![\\n\\t])${HIDDEN.source})`, 'u');
 
 const legible = (text: string) =>
-  text.replaceAll('\r\n', '\n').replace(COLOUR, '').replace(MISLEADING, spelled);
+  text.replaceAll('\r\n', '\n').replace(COLOUR, '').replace(MISLEADING, unhidden);
 
 const legibleChildren = (children: unknown): unknown =>
   typeof children === 'string'
@@ -34,7 +30,7 @@ options.vnode = ({ props }) => {
 export function Exact({ text }: { text: string }) {
   return (
     <bdi class="exact" dir="ltr">
-      {text.split(UNSEEN).map((piece, at) => (at % 2 ? <mark>{spelled(piece)}</mark> : piece))}
+      {text.split(UNSEEN).map((piece, at) => (at % 2 ? <mark>{unhidden(piece)}</mark> : piece))}
     </bdi>
   );
 }

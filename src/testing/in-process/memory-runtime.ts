@@ -196,7 +196,8 @@ export function memoryRuntime(cluster: Cluster, execution: MemoryExecution): Run
     show({ memo }) {
       if (!memo) return;
       const fields = Object.entries(memo).map(([name, value]) => [name, execution.store(value)] as const);
-      execution.memo = { ...execution.memo, ...asReceived(memo) };
+      // As in Temporal, a field that is given as undefined is removed.
+      execution.memo = asReceived({ ...execution.memo, ...memo });
       execution.append({ kind: 'memo', fields: Object.fromEntries(fields) });
     },
     log: () => undefined,

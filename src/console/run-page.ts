@@ -1,6 +1,7 @@
 // Everything that a run's page tells, read from the store.
 import { listRuns, type ListOptions } from '../client/list';
 import { MB } from '../core/files/attachments';
+import { withoutHeld } from '../core/run/display';
 import { causeOf } from '../core/run/facts';
 import type { Labels } from '../core/run/labels';
 import { said, type Said } from '../core/run/report';
@@ -85,8 +86,10 @@ const NO_STORY = {
 
 function plotOf({ report: { turns, spend }, moments, whole }: Timeline): RunPage['plot'] {
   const steps = moments.flatMap((moment) => ('step' in moment ? moment.step : []));
-  const spent = new Map(steps.map((step) => [Math.min(step.loop_iteration, turns), step.spend.usd]));
-  spent.set(turns, spend.usd);
+  const spent = new Map(
+    steps.map((step) => [Math.min(step.loop_iteration, turns), withoutHeld(step.spend.usd, step.spend)]),
+  );
+  spent.set(turns, withoutHeld(spend.usd, spend));
   if (whole) spent.set(0, 0);
   return {
     points: [...spent].sort(([a], [b]) => a - b),

@@ -58,7 +58,7 @@ function script({ request: { messages }, turn }) {
       text: 'Order **A-1002** was charged twice. I will refund the second charge.',
     });
   }
-  return { text: ANSWER, chunkMs: about('audit') ? 400 : 0 };
+  return about('audit') ? { text: 'All is well. '.repeat(300), chunkMs: 500 } : ANSWER;
 }
 
 describeInBrowser('in a browser', () => {
@@ -157,9 +157,10 @@ describeInBrowser('in a browser', () => {
       await page.getByLabel('Limit in dollars').fill('2');
       await check('resume');
       await press('Resume this run');
-      await page.locator('.draft').getByText('That is').waitFor();
-      await sees('The agent answered');
-      await page.getByRole('cell', { name: 'Seat' }).first().waitFor();
+      await page.locator('.draft').getByText('All is').waitFor();
+      await press('Cancel');
+      await press('Cancel this run');
+      await sees('cancelled by Dana');
       expect((await client.show(id('audit'))).spend.limitUsd).toBe(2);
 
       await page.goto(`${url}&view=inbox&id=${id('refund')}`);
@@ -173,7 +174,8 @@ describeInBrowser('in a browser', () => {
       await check('edit');
       await press('Approve with these arguments');
       await sees('You approved refund');
-      await client.wait(id('refund'));
+      await follow(id('refund'));
+      await page.getByRole('cell', { name: 'Seat' }).first().waitFor();
       expect(refund.runs.map((run) => run.input)).toEqual([
         { order: 'A-1002', usd: 24.5, reason: 'damaged', note: 'Half.' },
       ]);
@@ -192,6 +194,8 @@ describeInBrowser('in a browser', () => {
       await sees('Your decision did not count');
       await sees('Nothing waits for you');
       await check('lost');
+      await page.context().setOffline(true);
+      await sees('server does not answer');
       expect(strays).toEqual([]);
     });
   });

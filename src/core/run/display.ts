@@ -95,7 +95,7 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   updatedAt?: string;
 }
 
-const withoutHeld = (usd: number, { heldUsd = 0 }: Spend) =>
+export const withoutHeld = (usd: number, { heldUsd = 0 }: Spend) =>
   toUsd(Math.max(0, toNano(usd) - toNano(heldUsd)));
 
 export function spendText(spend: Spend): string {

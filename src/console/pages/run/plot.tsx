@@ -18,11 +18,11 @@ function ticks(most: number, leastStep: number): number[] {
 
 export function Plot({ page: { report, plot } }: { page: RunPage }) {
   const { turns, spend, diagnosis } = report;
-  if (turns === 0 || spend.usd === 0) return null;
   const { points, warned, compacted } = plot;
   const cited = diagnosis?.turns ?? [];
   const spent = new Map(points);
   const most = points.reduce((usd, point) => Math.max(usd, point[1]), 0);
+  if (turns === 0 || most === 0) return null;
   const showsLimit = spend.limitUsd <= most * NEAR_LIMIT;
   const levels = ticks(showsLimit ? Math.max(most, spend.limitUsd) : most, 1e-6);
   const x = (turn: number) => ((100 * turn) / turns).toFixed(2);
@@ -43,7 +43,7 @@ export function Plot({ page: { report, plot } }: { page: RunPage }) {
   return (
     <figure>
       <div class="plot">
-        <svg role="img" aria-label={`The spend rises to ${formatUsd(spend.usd)} by turn ${turns}`}>
+        <svg role="img" aria-label={`The spend rises to ${formatUsd(most)} by turn ${turns}`}>
           {levels.map((usd) => [
             across('grid', usd),
             <text x="-8" y={`${y(usd)}%`} dy="4" text-anchor="end">

@@ -1,6 +1,7 @@
 // The one way to draw a run.
 import type { ComponentChildren } from 'preact';
 import { formatUsd } from '../../../core/budget/money';
+import { withoutHeld } from '../../../core/run/display';
 import type { ItemCounts } from '../../../core/run/report';
 import { oneLine } from '../../../core/text';
 import type { Relative, RunPage, Turn } from '../../shapes';
@@ -98,14 +99,18 @@ export function RunView({ page, actions, prompt, draft }: { page: RunPage } & Sl
 }
 
 function Totals({ page: { report } }: { page: RunPage }) {
-  const { usd, limitUsd, unconfirmedUsd, inputTokens, cacheReadTokens, soft } = report.spend;
+  const { limitUsd, heldUsd = 0, inputTokens, cacheReadTokens, soft } = report.spend;
+  const usd = withoutHeld(report.spend.usd, report.spend);
+  const unconfirmedUsd = withoutHeld(report.spend.unconfirmedUsd, report.spend);
   const note = [
     limitUsd > 0 && [
-      <Meter used={usd - unconfirmedUsd} held={unconfirmedUsd} of={limitUsd} />,
+      <Meter used={usd - unconfirmedUsd} held={unconfirmedUsd + heldUsd} of={limitUsd} />,
       `of ${soft ? 'a soft ' : ''}${formatUsd(limitUsd)}`,
     ],
-    unconfirmedUsd > 0 &&
-      `. ${formatUsd(unconfirmedUsd)} is unconfirmed: the most that unfinished calls could cost.`,
+    unconfirmedUsd > 0 && (
+      <div>{formatUsd(unconfirmedUsd)} of it is unconfirmed: the most that unfinished calls could cost.</div>
+    ),
+    heldUsd > 0 && <div>{formatUsd(heldUsd)} more is held for work under way.</div>,
   ];
   return (
     <ul class="figures">
@@ -172,7 +177,7 @@ function Relatives({ title, runs, children }: { title: string; runs: Relative[];
     cells: [
       [<RunLink id={run.id} />, run.forkOf && [', from ', <TurnLink turn={run.forkOf.turn} />]],
       <Badge status={run.status} />,
-      formatUsd(run.spend.usd),
+      formatUsd(withoutHeld(run.spend.usd, run.spend)),
     ],
   }));
   return (

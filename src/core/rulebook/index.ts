@@ -4,9 +4,10 @@ import { someOf } from '../text';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
 import { ATTACHMENTS_2, GUARD_2, PAGING_2, type GuardAdded } from './version-2';
+import { ADDED_3 } from './version-3';
 
 /** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
-interface Added {
+interface Added extends Partial<typeof ADDED_3> {
   guard: typeof VERSION_1.guard & GuardAdded;
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
@@ -54,8 +55,10 @@ const VERSION_2: Rulebook = {
   },
 };
 
+const VERSION_3: Rulebook = { ...VERSION_2, ...ADDED_3 };
+
 /** To change a value, add a version, or edit the last one if it has not been released. */
-export const RULEBOOKS: Rulebook[] = [FIRST, VERSION_2];
+export const RULEBOOKS: Rulebook[] = [FIRST, VERSION_2, VERSION_3];
 
 export const latestVersion = (): number => RULEBOOKS.length;
 

@@ -17,6 +17,7 @@ describe('reading skills', () => {
     ['CRLF and a byte order mark', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
     ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
     ['blank lines and trailing spaces', `\n${CLEAN.replaceAll('---', '--- ')}`],
+    ['no-break spaces', CLEAN.replaceAll(': ', ':\u00a0')],
     ['no name', CLEAN.replace('name: notes\n', '')],
     ['a folded description', CLEAN.replace('Use for', '>\n  Use\n  for')],
     ['a description on two lines', CLEAN.replace('Use for', 'Use\n  for')],

@@ -115,7 +115,8 @@ const PROSE =
   /^(description:(?=[ \t]+[^\s"'|>[{])|argument-hint:|[\w-]+:(?=[ \t]+[^\s"'|>[{].*: ))[ \t]+(?=\S)/gm;
 
 function fieldsOf(frontMatter: string): Record<string, unknown> {
-  const yaml = frontMatter.replace(PROSE, '$1 >-\n ');
+  // Text that was copied from a web page has spaces that YAML does not count as such.
+  const yaml = frontMatter.replace(/\p{Zs}/gu, ' ').replace(PROSE, '$1 >-\n ');
   const document = parseDocument(yaml, { schema: 'failsafe', prettyErrors: false });
   const [error] = document.errors;
   if (error) {

@@ -33,6 +33,8 @@ import type { Contexts } from './model/contexts';
 import type { Providers } from './providers';
 import { deferredIfMarked, moreToFind, overviewOf, searchOffer } from './search/offer';
 import type { Setup, Setups } from './setups';
+import { firstFiles } from './workspace/begin';
+import type { Workspaces } from './workspace/workspaces';
 
 export interface FreezeOptions {
   agents: Agents;
@@ -40,6 +42,7 @@ export interface FreezeOptions {
   sessions: Sessions;
   setups: Setups;
   providers: Providers;
+  workspaces: Workspaces;
   searchable: Searchable;
 }
 
@@ -61,7 +64,8 @@ export async function freeze(given: FreezeOptions, input: FreezeRequest, host: H
   checkLabels(input.labels, subject);
 
   const vars = await varsOf(agent, input, subject);
-  const setup = await setups.of(agent, host, { vars, message: input.inherited?.message });
+  const setup = await setups.of(agent, host, { ...input.inherited, vars });
+  const { files, warnings: ofFiles } = await firstFiles(given.workspaces, setup, host, input.hasFiles);
   const { prompt, stored, edition, warnings, ...offer } = await offerOf(given, setup, host, input);
   const context = { prompt, messages: [] };
   const size = freshSize(context);
@@ -71,10 +75,11 @@ export async function freeze(given: FreezeOptions, input: FreezeRequest, host: H
     prompt: stored,
     context: contexts.keep(host, context),
     size,
-    warnings: [...costlyToolsWarning(size, rules), ...warnings].slice(0, 50),
+    warnings: [...costlyToolsWarning(size, rules), ...ofFiles, ...warnings].slice(0, 50),
     vars,
     instructions: agent.forRun && hash(setup.instructions),
     edition,
+    files,
   };
 }
 
@@ -193,7 +198,7 @@ function partsOf({ agent, tools }: Setup, listings: Listing[]) {
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered & { isOwn: boolean }>();
   for (const tool of [
-    ...[...tools.values()].map((tool) => ({ ...tool, isOwn: agent.tools.get(tool.rules.name) !== tool })),
+    ...[...tools.values()].map((tool) => ({ ...tool, isOwn: !tool.rules.workspace && agent.tools.get(tool.rules.name) !== tool })),
     ...agent.subagents.map((tool) => ({ ...tool, isOwn: false })),
     ...listings.flatMap(({ tools, isOwn }) => tools.map((tool) => ({ ...tool, isOwn }))),
   ]) {

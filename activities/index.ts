@@ -35,6 +35,7 @@ import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
 import { unlessStopped } from './tools/stopping';
+import { Workspaces } from './workspace/workspaces';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
@@ -77,7 +78,8 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
     [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
     servers.map(({ tokens }) => tokens),
   );
-  const setups = new Setups(redact);
+  const setups = new Setups(agents, redact);
+  const workspaces = new Workspaces();
   const closeRun = (host: Host) =>
     void Promise.all([sessions.close(runKey(host)), setups.close(runKey(host))]);
   const toolbox = {
@@ -87,6 +89,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
     records: new ForkRecords(),
     sessions,
     setups,
+    workspaces,
     redact,
     aroundTool,
     suspects: new Set<Host>(),
@@ -183,6 +186,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       if (state) {
         contexts.forget(host.here.runId);
         closeRun(host);
+        workspaces.release(host, state.files);
       }
       refuseReset(host, checkpoint);
       return Promise.resolve();
@@ -193,6 +197,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       return figuresOnly ? figuresOf(report) : report;
     },
     checkSearchable: (_, host) => checkSearchable(host),
+    readFiles: async ({ id }, { store }) => (await readRun(store, id, { text: false })).state?.files ?? null,
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
@@ -213,6 +218,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       await Promise.allSettled([
         sessions.close(),
         setups.close(),
+        workspaces.close(),
         batches.close(),
         model.lateBills.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),

@@ -11,6 +11,7 @@ import { noteOnChangedSkills } from '../src/core/transcript/skills';
 import { offerOf, type FreezeOptions, type Offer } from './freeze';
 import type { Host } from './host';
 import { refusalFor } from './refusals';
+import { firstFiles } from './workspace/begin';
 
 type Options = Omit<FreezeOptions, 'searchable'>;
 
@@ -23,15 +24,18 @@ export async function refresh(options: Options, request: PrepareRequest, host: H
   const instructions = hash(setup.instructions) === known ? undefined : setup.instructions;
   if (!held) return { instructions };
 
-  let offer;
+  let offer, first;
   try {
+    if (!held.listsOnly) first = await firstFiles(options.workspaces, setup, host, held.hasFiles);
     offer = await offerOf(options, setup, host, held);
   } catch (error) {
     return { instructions, kept: refusalFor(error, setup.redact, host.clock.now()).ending.message };
   }
   const isSame = isDeepStrictEqual(offer.edition, held.edition);
   if (isSame || (held.listsOnly && offer.edition.own !== held.edition?.own)) return { instructions };
-  return { instructions, change: await changeTo(options, offer, held, host, scope?.message) };
+  const warnings = [...(first?.warnings ?? []), ...offer.warnings];
+  const change = await changeTo(options, { ...offer, warnings }, held, host, scope?.message);
+  return { instructions, change, files: first?.files };
 }
 
 async function changeTo(

@@ -1,20 +1,23 @@
-import type { CompiledAgent } from '../src/agent/compile-agent';
+import type { Agents, CompiledAgent } from '../src/agent/compile-agent';
 import { compileRun, type RunParts } from '../src/agent/compile-run';
 import type { Callable, OwnTool } from '../src/agent/compile-tool';
 import { secretsOfEnvironment } from '../src/agent/find-secrets';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { thawVars } from '../src/agent/vars';
 import { LONGEST_TIMER_MS, within } from '../src/clock';
-import type { Scope } from '../src/core/run/vars';
+import type { Lender, Scope } from '../src/core/run/vars';
 import { formatDuration } from '../src/core/text';
 import { currentRun, runKey, type Host } from './host';
 import { SetupFailed } from './refusals';
 import { Shells } from './tools/shells';
+import { secretsOfWorkspace, workspaceTools } from './workspace/offer';
 
 /** An agent as one run has it. */
 export interface Setup extends RunParts {
   agent: CompiledAgent;
   vars: unknown;
+  /** Its `workspace` is that of a run above it. */
+  borrowsFiles: boolean;
   /** Also removes the secrets that `forRun` gave and, where there is a shell, those of the environment. */
   redact: Redact;
   /** One of `tools`, to be called by this run alone. */
@@ -40,24 +43,32 @@ export class Setups {
   private readonly byRun = new Map<string, Kept>();
   private readonly shells = new Shells(IDLE_MS);
 
-  constructor(private readonly redact: Redact) {}
+  constructor(
+    private readonly agents: Agents,
+    private readonly redact: Redact,
+  ) {}
 
   async of(agent: CompiledAgent, host: Host, scope: Scope = {}): Promise<Setup> {
     const run = runKey(host);
     this.shells.heardOf(run);
     const vars = await thawVars(agent.vars, scope.vars);
     const own = agent.forRun ? await this.partsOf(agent, host, scope, vars) : NO_PARTS;
-    const tools = new Map([...agent.tools, ...own.tools]);
+    const ownWorkspace = own.workspace ?? agent.workspace;
+    const workspace = ownWorkspace ?? (await this.lentBy(host, scope.lender));
+    const forFiles = workspace ? workspaceTools(workspace, agent.toolDefaults) : [];
+    const tools = new Map([...forFiles, ...agent.tools, ...own.tools]);
     const servers = [...own.mcpServers.values()];
-    const hasShell = [...tools.values()].some(({ shell }) => shell);
+    const hasShell = [...tools.values()].some(({ shell }) => shell) || workspace?.sandbox === false;
     const redactOwn = redactor(
-      [...servers.flatMap(({ secrets }) => secrets), ...(hasShell ? secretsOfEnvironment(process.env) : [])],
+      [...servers.flatMap(({ secrets }) => secrets), ...(workspace ? secretsOfWorkspace(workspace) : []), ...(hasShell ? secretsOfEnvironment(process.env) : [])],
       servers.map(({ tokens }) => tokens),
     );
     return {
       agent,
       vars,
       instructions: own.instructions,
+      workspace,
+      borrowsFiles: workspace !== ownWorkspace,
       tools,
       mcpServers: new Map([...agent.mcpServers, ...own.mcpServers]),
       redact: (text) => this.redact(redactOwn(text)),
@@ -77,6 +88,13 @@ export class Setups {
         await this.closeTools(id, await kept?.parts.catch(() => undefined));
       }),
     );
+  }
+
+  private async lentBy(host: Host, lender?: Lender): Promise<Setup['workspace']> {
+    const agent = lender && this.agents.get(lender.agent);
+    if (!agent) return undefined;
+    const { execution, vars, message } = lender;
+    return (await this.of(agent, { ...host, here: { ...host.here, ...execution } }, { vars, message })).workspace;
   }
 
   private async partsOf(agent: CompiledAgent, host: Host, scope: Scope, vars: unknown): Promise<RunParts> {

@@ -294,6 +294,14 @@ command(
   new Option('--case', 'print a regression case for eval instead').conflicts('turn'),
   ...common,
 );
+command(
+  'files <id>',
+  'list what a run changed in its workspace',
+  new Option('--turn <number>', 'as the files were at the end of that turn').argParser(wholeNumber),
+  new Option('--diff', 'print a patch for git apply').conflicts('json'),
+  new Option('--out <dir>', 'write the whole workspace to a new folder'),
+  ...common,
+);
 command('trace <id>', "send a run's whole trace to the collector that OTEL_* names", ...common);
 command('audit <paths...>', 'find the loops in transcripts, or in folders of them, and what they cost', json);
 command(

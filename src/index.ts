@@ -12,6 +12,7 @@ export type {
 } from './agent/define';
 export type { Hooks } from './agent/hooks';
 export type { Model, ProviderOptions } from './agent/models';
+export type { WorkspaceOptions } from './agent/workspace';
 export type { ClientOptions } from './client/agent-client';
 export type { Deleted } from './client/delete';
 export type { ForkOptions } from './client/fork';
@@ -40,4 +41,5 @@ export type { Retries } from './core/tools/retries';
 export type { RunExport, TurnExport } from './history/transcript/export';
 export type { WatchOptions } from './history/follow/live';
 export type { RunEvent, ToolEvent, TurnText } from './history/follow/news';
+export type { ChangedFile } from './history/workspace/changes';
 export type { AsJson } from './agent/output-types';

@@ -4,6 +4,7 @@ import {
   batchOf,
   isCarried,
   isDelegated,
+  isForked,
   isMarked,
   unknownKeysOf,
   type WorkflowInput,
@@ -44,6 +45,7 @@ export async function begin(
   const problem = contentProblem('task', isRefused ? '' : input.task, MAX_TASK_BYTES);
   if (problem) return { ending: invalid(problem) };
   const { agent, limits, agentLimits, pool, vars, labels } = input;
+  const { files, lender } = isForked(input) ? input.fork : ({} as Partial<RunState>);
   const frozen = await runtime.runFree(
     'freezeAgent',
     {
@@ -53,7 +55,8 @@ export async function begin(
       pool,
       vars,
       labels,
-      inherited: isDelegated(input) ? input.parent.scope : undefined,
+      inherited: isDelegated(input) ? input.parent.scope : lender && { lender },
+      hasFiles: files && true,
       batch: batchOf(input),
       runId: id,
       unknownKeys: unknownKeysOf(input),

@@ -15,6 +15,7 @@ import type { Contexts } from '../model/contexts';
 import { SetupFailed } from '../refusals';
 import { searchTool } from '../search/tool';
 import type { Setup, Setups } from '../setups';
+import type { Workspaces } from '../workspace/workspaces';
 import type { Copies } from './copies';
 import type { ForkRecords } from './fork-records';
 import { fromThrown } from './results';
@@ -26,6 +27,7 @@ export interface Toolbox {
   records: ForkRecords;
   sessions: Sessions;
   setups: Setups;
+  workspaces: Workspaces;
   redact: Redact;
 }
 

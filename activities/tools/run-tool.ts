@@ -21,6 +21,7 @@ import { keepFiles } from '../files';
 import { refuseReset, type Host } from '../host';
 import type { OnSession } from '../mcp/tools';
 import type { Setup } from '../setups';
+import { callInWorkspace, type Bind } from '../workspace/call';
 import { asApproved } from './as-approved';
 import { prepare, type Ready, type Toolbox } from './find-tool';
 import { denial, eventFor, replacement, WITHHELD } from './hooks';
@@ -49,13 +50,13 @@ export async function runTool(
   host: Host,
 ): Promise<Timed<ToolOutcome>> {
   refuseReset(host, request.checkpoint);
-  if (!request.alone) return attempt(options, request, host);
+  if (!request.alone) return inItsPlace(options, request, host);
   const { suspects } = options;
   if (suspects.size > 0) return { result: notBegun('Another call went first.'), crowded: true, elapsedMs: 0 };
   suspects.add(host);
   try {
     await host.idle(HEAD_START_MS);
-    return await attempt(options, request, host);
+    return await inItsPlace(options, request, host);
   } finally {
     suspects.delete(host);
   }
@@ -63,7 +64,15 @@ export async function runTool(
 
 const notBegun = (message: string) => errorResult({ errorClass: 'worker_lost', message }, 'harmless');
 
-async function attempt(options: Options, request: ToolAttempt, host: Host): Promise<Timed<ToolOutcome>> {
+/** A workspace is restored before the tool's time begins, and committed after it ends. */
+async function inItsPlace(options: Options, request: ToolAttempt, host: Host): Promise<Timed<ToolOutcome>> {
+  const agent = request.workspace && options.agents.get(request.agent);
+  const setup = agent && (await options.setups.of(agent, host, request.scope).catch(() => undefined));
+  const run = (bind?: Bind) => attempt(options, request, host, bind);
+  return setup ? callInWorkspace(options.workspaces, setup, request, host, run) : run();
+}
+
+async function attempt(options: Options, request: ToolAttempt, host: Host, bind?: Bind): Promise<Timed<ToolOutcome>> {
   const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs, pageBytes } = request;
   // Past this, Temporal would take the attempt for lost.
   const answerBy = host.clock.now() + timeoutMs + HEARTBEAT_SLACK_MS / 2;
@@ -98,7 +107,7 @@ async function attempt(options: Options, request: ToolAttempt, host: Host): Prom
         result: notBegun('The call was not started: Temporal did not confirm that it was still wanted.'),
       };
     begun = true;
-    return invokeByKind({ ...prepared, input, files }, signal);
+    return invokeByKind({ ...prepared, tool: bind?.(prepared.tool) ?? prepared.tool, input, files }, signal);
   }
 
   async function invokeByKind(ready: Ready & { files: File[] }, signal: AbortSignal): Promise<ToolOutcome> {
@@ -141,7 +150,7 @@ export type BuiltIn = 'search' | 'page' | 'skill';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
-  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn },
+  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn } & Pick<ToolAttempt, 'workspace'>,
   context: ToolContext,
   proceed: () => unknown,
 ) => unknown;
@@ -150,7 +159,7 @@ const PROGRESS_BYTES = 4096;
 
 /** An error that the tool throws from a timer or a callback can end the call too. */
 export function invoke(
-  { agent, call, deed: sideEffect, textBytes, imageBytes, attachmentBytes: bytes }: ToolAttempt,
+  { agent, call, deed: sideEffect, textBytes, imageBytes, attachmentBytes: bytes, workspace }: ToolAttempt,
   host: Host,
   { setup, tool, input, files, builtIn }: Ready & { files: File[]; builtIn?: BuiltIn },
   signal: AbortSignal,
@@ -212,7 +221,7 @@ export function invoke(
         { run: runId, tool: call.name, redact, fail },
         async () =>
           await aroundTool(
-            { ...call, input, written: call.input, effect, agent, run: runId, builtIn },
+            { ...call, input, written: call.input, effect, agent, run: runId, builtIn, workspace },
             context,
             () => tool.run(input, context, call),
           ),

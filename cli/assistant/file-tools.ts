@@ -9,7 +9,7 @@ import {
 } from '@anthropic-ai/sdk/tools/agent-toolset/node';
 import { ToolFailure } from '../../src/agent/define';
 import { REDACTED } from '../../src/agent/secrets';
-import { isCredentialFile, textOf } from './credential-files';
+import { isCredentialFile, textOf } from '../../src/agent/credential-files';
 import type { KnownSecrets } from './known-secrets';
 
 type SdkTool = ReturnType<typeof betaReadTool>;

@@ -14,7 +14,7 @@ import {
   mayHoldSecrets,
   secretsOfFile,
   textOf,
-} from './credential-files';
+} from '../../src/agent/credential-files';
 
 /** The nearest come first. A search of a whole home folder must not hold up each call. */
 const MOST_FOLDERS = 2000;

@@ -17,7 +17,7 @@ process.stdout.on('error', (error) => loss.abort(error));
 // Progress that nobody can read is no reason to drop the work.
 process.stderr.on('error', () => undefined);
 
-export function writeOut(text: string): void {
+export function writeOut(text: string | Uint8Array): void {
   if (outputLost.aborted) return;
   try {
     if (isFile) writeFileSync(1, text);

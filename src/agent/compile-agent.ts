@@ -21,6 +21,7 @@ import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
 import { readSkills, type Skill } from './skills/read';
 import { refuseSkillName, skillTool } from './skills/tool';
+import { refuseWorkspaceNames, type WorkspaceSettings } from './workspace';
 
 /** An agent that has been checked, with its defaults filled in. */
 export interface CompiledAgent {
@@ -37,6 +38,7 @@ export interface CompiledAgent {
   tools: Map<string, OwnTool>;
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
+  workspace?: WorkspaceSettings;
   toolSearch?: boolean;
   skills: Skill[];
   serverTools: BuiltInTool[];
@@ -120,6 +122,7 @@ function compileAgent(
   const twice = names.find((name, at) => names.indexOf(name) < at);
   if (twice)
     throw new UsageError(`${subject}: two of its tools or subagents are named "${twice}". Rename one.`);
+  if (given.workspace) refuseWorkspaceNames(names, subject);
   if (given.toolSearch) refuseSearchName(names, subject);
   const skills = readSkills(given.skills, subject);
   if (skills.length > 0) {
@@ -195,6 +198,7 @@ function compileAgent(
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
+    workspace: given.workspace,
     toolSearch: given.toolSearch,
     skills,
     serverTools: given.serverTools,
@@ -215,6 +219,7 @@ function asTool({
   subagents,
   mcpServers,
   forRun,
+  workspace,
 }: CompiledAgent): Offered {
   const below = [...tools.values(), ...subagents].map(({ rules }) => rules);
   const effects = [
@@ -249,6 +254,7 @@ function asTool({
       subagent: limits,
       leavesEffects,
       runsAlone,
+      hasWorkspace: workspace && true,
       onceBelow: onceToolsOf(below),
     },
   };

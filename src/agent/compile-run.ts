@@ -8,23 +8,25 @@ import { compileTool, type OwnTool } from './compile-tool';
 import { agentOptions, parse } from './options';
 import { refuseReadResult } from './read-result';
 import { refuseSkillName } from './skills/tool';
+import { refuseWorkspaceNames, type WorkspaceSettings } from './workspace';
 
 export interface RunParts {
   instructions: string;
   tools: Map<string, OwnTool>;
   mcpServers: Map<string, McpServer>;
+  workspace?: WorkspaceSettings;
 }
 
 /** A conversation carries them in its state. */
 const MAX_INSTRUCTION_BYTES = 128 * 1024;
 
-const { tools, mcpServers } = agentOptions.shape;
+const { tools, mcpServers, workspace } = agentOptions.shape;
 const instructions = z
   .string('must be text')
   .refine((text) => sizeOf(text) <= MAX_INSTRUCTION_BYTES, 'must be 128 KB at most')
   .default('');
 const runParts = z.strictObject(
-  { instructions, tools, mcpServers },
+  { instructions, tools, mcpServers, workspace },
   { error: ({ code }) => (code === 'invalid_type' ? 'must give an object, or nothing' : undefined) },
 );
 
@@ -35,6 +37,8 @@ export function compileRun(agent: CompiledAgent, made: unknown, before?: RunPart
   if (agent.toolSearch) refuseSearchName(Object.keys(given.tools), subject);
   if (agent.rules.context.pageResults) refuseReadResult(Object.keys(given.tools), subject);
   if (agent.skills.length > 0) refuseSkillName(Object.keys(given.tools), subject);
+  if (given.workspace ?? agent.workspace)
+    refuseWorkspaceNames([...agent.tools.keys(), ...Object.keys(given.tools)], subject);
   const servers = Object.entries(given.mcpServers).map(([name, options]) => {
     const [server, earlier] = [compileServer(name, options, subject), before?.mcpServers.get(name)];
     return earlier && isSame(earlier, server) ? earlier : server;
@@ -47,6 +51,7 @@ export function compileRun(agent: CompiledAgent, made: unknown, before?: RunPart
     instructions: given.instructions.trim() ? given.instructions.toWellFormed() : '',
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),
+    workspace: given.workspace,
   };
 }
 

@@ -8,6 +8,7 @@ import type { ErrorClass } from '../core/tools/error-classes';
 import type { Retries } from '../core/tools/retries';
 import type { Hooks, Untyped } from './hooks';
 import type { Model, ProviderOptions } from './models';
+import type { WorkspaceOptions } from './workspace';
 
 export interface ToolContext<Vars = Untyped> {
   /** Aborts on a timeout or a cancel. */
@@ -83,6 +84,8 @@ export interface RunOptions<Vars = Untyped> {
   instructions?: string;
   tools?: Tools<Vars>;
   mcpServers?: Record<string, McpServerOptions>;
+  /** Replaces the agent's own. */
+  workspace?: boolean | WorkspaceOptions;
 }
 
 /** A tool made by the Anthropic SDK, such as by `betaZodTool`. Spread it to add options. */
@@ -143,6 +146,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   hooks?: Hooks<NoInfer<Vars>, NoInfer<Output>>;
   tools?: Tools<NoInfer<Vars>>;
   mcpServers?: Record<string, McpServerOptions>;
+  /** Gives each run a sandboxed folder that lasts as the run does, and tools to work in it. */
+  workspace?: boolean | WorkspaceOptions;
   /** MCP tools, and those marked `defer`, cost nothing until the model finds them with the tool `search_tools`. */
   toolSearch?: boolean;
   /** Folders of Agent Skills, or of one skill each. The model sees their descriptions, and loads one with `skill`. */

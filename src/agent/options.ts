@@ -12,6 +12,7 @@ import { someOf } from '../core/text';
 import { EFFECTS } from '../core/tools/effects';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
 import { modelOption, providerOptions } from './models';
+import { workspaceOption } from './workspace';
 
 const KB = 1024;
 const MOST_CHOICES = 20;
@@ -131,6 +132,7 @@ export const agentOptions = z.strictObject({
     .default({}),
   tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
   mcpServers: z.record(z.string(), z.unknown()).default({}),
+  workspace: workspaceOption,
   toolSearch: z.boolean('must be true or false').optional(),
   skills: z.array(z.string(NOT_FOLDERS).min(1, NOT_FOLDERS), NOT_FOLDERS).default([]),
   subagents: z.array(z.unknown()).default([]),

@@ -5,7 +5,7 @@ export type Redact = (text: string) => string;
 export const REDACTED = '[redacted]';
 
 /** Shorter values, such as "true", would match ordinary text. Letters mixed with digits are rarer. */
-const isDistinct = (value: unknown): value is string =>
+export const isDistinct = (value: unknown): value is string =>
   typeof value === 'string' && value.length >= (/\d/.test(value) && /[a-z]/i.test(value) ? 6 : 8);
 
 const spellings = (value: string) => [

@@ -12,6 +12,7 @@ import { findNewest, unlessGone } from '../history/journal/executions';
 import { Owned, readOwner, type Holding } from '../history/owned';
 import { readExecution } from '../history/run/runs';
 import type { Described, Store } from '../history/store';
+import { claimedBy, eraseIfUnclaimed } from '../history/workspace/bases';
 
 export interface Deleted {
   id: string;
@@ -38,12 +39,15 @@ export async function deleteRun(store: Store, givenId: string): Promise<Deleted>
   await refusePart(store, left[0]);
 
   const [asked, runs] = [new Set<string>(), new Set<string>()];
+  const bases = new Set<string>();
   let pauseMs = owned.indexLags ? PAUSE_MS.most : PAUSE_MS.first;
   let [fewest, progressAt] = [Infinity, clock.now()];
   for (let count; (count = left.flatMap(partsOf).length) > 0; left = await owned.find()) {
     const fresh = left.map((holding) => without(holding, asked)).filter((one) => partsOf(one).length > 0);
     await erase(store, id, fresh);
     for (const holding of fresh) runs.add(holding.id);
+    for (const base of fresh.flatMap(partsOf).flatMap(({ workflowId }) => claimedBy(workflowId) ?? []))
+      bases.add(base);
     for (const { runId } of fresh.flatMap(partsOf)) asked.add(runId);
 
     if (fresh.length > 0 || count < fewest) [fewest, progressAt] = [count, clock.now()];
@@ -54,6 +58,8 @@ export async function deleteRun(store: Store, givenId: string): Promise<Deleted>
     await sleep(clock, pauseMs);
     pauseMs = Math.min(pauseMs * 1.25, PAUSE_MS.most);
   }
+
+  await eachAtOnce([...bases], (base) => eraseIfUnclaimed(store, base));
 
   const forks = new Set<string>();
   for await (const { workflowId } of store.search({ forkOf: id })) forks.add(runOf(workflowId));

@@ -18,6 +18,7 @@ import { everyEffect } from '../history/run/recover';
 import { parentOf, readRun, type RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { readTurn } from '../history/transcript/turn';
+import { forkFiles } from '../history/workspace/layers';
 import { callerSpan } from './caller';
 import { checkBy, checkMessage } from './control';
 import { showPool } from './pools';
@@ -90,6 +91,8 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
   const made = await recordOf(store, view.report.id, turn);
   if (view.state!.rules.context.pageResults) await forkCopies(store, [inherited, made], view.report.id, id);
   input.fork.rules = { record: made.length > 0 ? await writeRecord(store, id, made) : undefined, liveTools };
+  if (checkpoint.files)
+    input.fork = { ...input.fork, files: await forkFiles(store, checkpoint.files, id), lender: view.state!.lender };
   const taskQueue = given.taskQueue ?? queueFor(view, agent);
   if (!(await store.start(id, taskQueue, forThisFormat(id, input), task))) throw taken;
   return id;

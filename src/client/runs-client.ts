@@ -19,6 +19,7 @@ import { newestOfAnyKind } from '../history/journal/executions';
 import type { FollowOptions } from '../history/journal/journal';
 import type { Store } from '../history/store';
 import { exportRun, exportTurn, type RunExport, type TurnExport } from '../history/transcript/export';
+import { changedFiles, type ChangedFile } from '../history/workspace/changes';
 import { cancelRun, steerRun } from './control';
 import { decide, type DecidedCall } from './decide';
 import { deleteRun, type Deleted } from './delete';
@@ -179,6 +180,11 @@ export class RunsClient {
   async export(id: string, options?: { turn?: number }): Promise<RunExport> {
     const { turn } = only(options, `Cannot export "${id}"`, 'turn');
     return turn === undefined ? exportRun(this.store, id) : exportTurn(this.store, id, turn);
+  }
+
+  /** What a run has changed in its workspace so far or, with `turn`, by the end of that turn. It needs no worker. */
+  async files(id: string, options?: { turn?: number }): Promise<ChangedFile[]> {
+    return changedFiles(this.store, id, only(options, `Cannot read the files of "${id}"`, 'turn').turn);
   }
 
   /**

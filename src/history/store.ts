@@ -108,6 +108,8 @@ export interface Store {
   oldChunks(now: number): AsyncIterable<OldChunk>;
   /** The chunks of this run and of every run whose id is under it, among those of some others. Released ones too. */
   chunksNear(run: string): AsyncIterable<Execution & { run: string }>;
+  /** The chunks whose ids begin so, whatever codec wrote them. Released ones too. */
+  chunksNamed(prefix: string): AsyncIterable<Execution>;
   /** Has an execution or a chunk removed for good, open or closed. It may still be there for a while. */
   erase(execution: Execution): Promise<void>;
   /** Sends a pool its settings, and starts it if need be. */

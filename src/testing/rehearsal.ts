@@ -28,17 +28,18 @@ export class Rehearsal {
   }
 
   readonly around: AroundTool = (
-    { run, agent, id, name, input, written, effect, builtIn },
+    { run, agent, id, name, input, written, effect, builtIn, workspace },
     _context,
     proceed,
   ) => {
     const key = `${run} ${id}`;
     // A search or a skill reads nothing but the agent, and no recording could answer every query.
+    const isHarmless = effect === 'read' || workspace === 'contained';
     const isLive =
       builtIn === 'search' ||
       builtIn === 'skill' ||
       this.live === 'all' ||
-      (this.live === 'reads' && effect === 'read');
+      (this.live === 'reads' && isHarmless);
     const recording = this.recordings.get(run.split('/')[0]!);
     const recorded = () =>
       recording?.answer({ key, agent, name, inputs: [written, asJson(input).json], effect });

@@ -5,6 +5,7 @@ import type { Agents, CompiledAgent } from '../agent/compile-agent';
 import { compileTool } from '../agent/compile-tool';
 import type { ToolContext } from '../agent/define';
 import { choicesFor } from '../agent/options';
+import { WORKSPACE_TOOLS } from '../agent/workspace';
 import { messageOf, UsageError } from '../core/errors';
 import type { Decision } from '../core/people/decisions';
 import type { Frozen, Refused } from '../core/run/protocol';
@@ -121,7 +122,8 @@ export class StandIns {
 }
 
 const toolNames = (agents: Agents) =>
-  [...agents.values()].flatMap(({ tools, subagents, toolSearch }) => [
+  [...agents.values()].flatMap(({ tools, subagents, toolSearch, workspace }) => [
+    ...(workspace ? WORKSPACE_TOOLS : []),
     ...(toolSearch ? [SEARCH_TOOL] : []),
     ...tools.keys(),
     ...subagents.map(({ rules }) => rules.name),

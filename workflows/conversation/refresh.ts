@@ -10,6 +10,7 @@ import type { Ending } from '../../src/core/run/report';
 import { routeOf, scopeOf, type RunState } from '../../src/core/run/state';
 import { indexChecked } from '../../src/core/run/transitions';
 import { withFact } from '../../src/core/run/upgrade';
+import { filesChanged } from '../../src/core/workspace/transitions';
 import type { Run } from '../run';
 
 /** Also has the agent's `forRun` called again. */
@@ -49,6 +50,7 @@ function heldBy(state: RunState): Held {
   const wantsIndex = !isFullyIndexed(rules) || undefined;
   return {
     wantsIndex,
+    hasFiles: state.files && true,
     edition,
     context,
     size,
@@ -59,13 +61,14 @@ function heldBy(state: RunState): Held {
   };
 }
 
-function take(run: Run, { change, kept, index }: Prepared): void {
+function take(run: Run, { change, kept, index, files }: Prepared): void {
   if (index?.searchable) run.apply(indexChecked, index);
   if (kept !== undefined) run.note({ code: 'agent-kept', text: kept }, 'warn');
   if (!change) return;
   const { edition } = run.state;
   const model = change.model === routeOf(run.state).model ? undefined : change.model;
   run.apply(agentChanged, change);
+  run.apply(filesChanged, files);
   // A run of an earlier release has no edition to tell by.
   if (!edition && !change.prefix) return;
   const { added, removed, warnings } = change;

@@ -90,7 +90,8 @@ export function temporalRuntime(): Runtime {
         schedule(name, input, summary, {
           taskQueue,
           heartbeatTimeout,
-          startToCloseTimeout: '10m',
+          // These two may copy a repository and run its setup.
+          startToCloseTimeout: name === 'freezeAgent' || name === 'prepareMessage' ? '1h' : '10m',
           retry: FREE_RETRIES,
         }),
       ),

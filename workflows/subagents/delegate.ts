@@ -12,9 +12,11 @@ import { childResult, keptByParent, shareOf } from '../../src/core/subagents/sha
 import { textFault } from '../../src/core/text';
 import type { ToolCall } from '../../src/core/tools/calls';
 import { invalidCall, refusal, type ToolError, type ToolResult } from '../../src/core/tools/results';
+import { lenderOf, sharesFiles } from '../../src/core/workspace/transitions';
 import { borrowFromJob } from '../job/item';
 import { borrow } from '../pool/borrow';
 import type { Run } from '../run';
+import { takeFilesBack } from '../workspace';
 import { childReport } from './child';
 import { waitingForSubagents } from './family';
 
@@ -76,7 +78,11 @@ async function runSubagent(
   { call, task, share, held }: Delegation,
   at: number,
 ): Promise<SubagentEnd> {
-  const { subagent: own, leavesEffects } = toolOf(run.state, call.name)!;
+  const tool = toolOf(run.state, call.name)!;
+  const { subagent: own, leavesEffects } = tool;
+  const lends = sharesFiles(run.state, tool);
+  const { workflowId, id: runId } = run.runtime.execution;
+  const scope = scopeOf(run.state);
   const limits = {
     usd: toUsd(share.nano),
     tokens: share.tokens === Infinity ? undefined : share.tokens,
@@ -93,12 +99,13 @@ async function runSubagent(
     labels,
     parent: {
       id: run.id,
-      workflowId: run.runtime.execution.workflowId,
+      workflowId,
       fork: forkRules,
       effects,
       formerTools: run.state.formerTools,
       outageMs: rules.timeouts.outageMs,
-      scope: scopeOf(run.state),
+      scope: lends ? { ...scope, lender: lenderOf(run.state, { workflowId, runId }) } : scope,
+      files: lends ? run.state.files : undefined,
       listener: listenerOf(run.state),
       batch: rules.route.batch,
     },
@@ -118,6 +125,7 @@ async function runSubagent(
       await run.runtime.runFree('readEffects', { id }, summary, { evenIfCancelled: true }),
     );
   }
+  if (report.turns > 0 && lends) await takeFilesBack(run, id, call.name);
   run.countWork(report.workingMs);
   return { result: childResult(run.state, report), isWithdrawn };
 }

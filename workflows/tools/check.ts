@@ -51,7 +51,8 @@ export function mayNeedApproval({ state: { forkRules } }: Run, tool: ToolRules |
 }
 
 function approvalOf(tool: ToolRules | undefined, fork: Run['state']['forkRules']): ToolRules['approval'] {
-  const isGated = tool && fork && !tool.external && !tool.subagent && needsApprovalInFork(fork, tool.effect);
+  const isSafe = !tool || tool.external || tool.subagent || tool.workspace === 'contained';
+  const isGated = fork && !isSafe && needsApprovalInFork(fork, tool.effect);
   return isGated ? 'always' : tool?.approval;
 }
 
@@ -84,7 +85,8 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
       approval: external || effect === 'once' ? 'always' : approval,
       timeoutMs: Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs)),
       hookLater: !(approval || external || subagent) || undefined,
-      fork: fork?.record && !subagent && !turnCall.isEdit ? { ...fork, effect, key } : undefined,
+      // A record has a command's result, and not what it did to the files.
+      fork: fork?.record && !subagent && !tool.workspace && !turnCall.isEdit ? { ...fork, effect, key } : undefined,
     },
     `check ${call.name}`,
   );

@@ -34,7 +34,7 @@ export function shape(run: Run, turnCall: TurnCall, result: ToolResult | undefin
   const files = attachmentsOf(result).map((attachment) => referenceOf(attachment)?.sha256);
   const now = run.runtime.now();
   const seen = observation(run.book.guard, guarded, result.status, result.text, {
-    attachment: [...images, ...files].join(),
+    attachment: [...images, ...files, ...(turnCall.tree ? [turnCall.tree] : [])].join(),
     elapsedMs,
     period: { from: run.state.period?.from ?? now, to: now },
   });

@@ -5,8 +5,10 @@ import { scopeOf, sessionKey } from '../../src/core/run/state';
 import { alreadyDone, mayRetry, sideEffectOf, withDoubt } from '../../src/core/tools/effects';
 import { lostCall, ran, refusal, type ResultRoom, type ToolResult } from '../../src/core/tools/results';
 import { nextRetry, retryTable, type Retries } from '../../src/core/tools/retries';
+import { WORKSPACE_SLACK_MS } from '../../src/core/workspace/snapshot';
 import { backOff, pause, recall } from '../retry';
 import type { Run } from '../run';
+import { takeFiles } from '../workspace';
 import type { TurnCall } from './turn-call';
 
 /** How a suspect waits for others to finish, before it runs beside them after all. */
@@ -45,6 +47,7 @@ export async function runCall(
         mcp,
         scope: scopeOf(run.state),
         deed: sideEffect,
+        workspace: tool.workspace,
         approved,
         allowed,
         alone,
@@ -52,7 +55,7 @@ export async function runCall(
         ...room,
       },
       tries > 1 ? `${call.name}, try ${tries}` : call.name,
-      timeoutMs,
+      timeoutMs + (tool.workspace ? WORKSPACE_SLACK_MS : 0),
     );
     if ('lost' in outcome && run.book.recallsAttempts) outcome = await recall<'runTool'>(run, outcome);
     run.countWork(outcome.elapsedMs);
@@ -68,7 +71,7 @@ export async function runCall(
     allowed ??= 'allowed' in attempt ? attempt.allowed : undefined;
     if (mcp && attempt.session) run.apply(sessionUsed, mcp.server, attempt.session);
     run.toolListChanged ||= 'listChanged' in attempt;
-    result = withDoubt(tool.effect, attempt.result, result);
+    result = withDoubt(tool.effect, tool.workspace ? takeFiles(run, turnCall, attempt) : attempt.result, result);
     run.apply(callAttempted, sideEffect, result);
     if (tries++ === 1 && ran(result)) run.apply(callCounted);
     const verdict = suspicion.weigh({ died: 'lost' in outcome, alone });

@@ -32,6 +32,8 @@ export interface TurnCall {
   result?: ToolResult;
   /** How long the tool itself took at its last attempt, by the worker's clock. */
   elapsedMs?: number;
+  /** The hash of the workspace's files after a call that may change them. */
+  tree?: string;
   /** A crash took its result. */
   lost?: boolean;
   observation?: Observation;

@@ -7,6 +7,7 @@ import type { ToolCall } from '../../src/core/tools/calls';
 import { groups } from '../../src/core/tools/effects';
 import { notReached, refusal, roomForResults, type ResultRoom } from '../../src/core/tools/results';
 import { pollWait } from '../../src/core/tools/retries';
+import { sharesFiles } from '../../src/core/workspace/transitions';
 import { beginMessages } from '../conversation/messages';
 import { approve } from '../people/approve';
 import { awaitAnswers } from '../people/external';
@@ -96,7 +97,7 @@ function kindOf(run: Run, { tool }: TurnCall): string | undefined {
   // `beforeTool` must be able to see what came of one such call before it is asked about the next.
   const isHeldApart = tool?.effect === 'once' && run.state.rules.hooks?.beforeTool && run.isCurrent;
   if (tool?.external) return isHeldApart ? undefined : 'external';
-  if (tool?.subagent) return tool.runsAlone ? undefined : 'subagent';
+  if (tool?.subagent) return tool.runsAlone || sharesFiles(run.state, tool) ? undefined : 'subagent';
   return tool?.effect === 'read' ? 'read' : undefined;
 }
 

@@ -52,7 +52,20 @@ export async function* oldChunks(client: Client, now: number): AsyncGenerator<Ol
 export const chunksNear = (client: Client, run: string) =>
   listChunks(client, `TaskQueue IN ('${queueOf(run)}', '${CHUNK_QUEUE}')`);
 
+export async function* chunksNamed(client: Client, prefix: string): AsyncGenerator<Execution> {
+  for await (const { workflowId, runId } of listed(client, `WorkflowId STARTS_WITH '${prefix}'`))
+    yield { workflowId, runId };
+}
+
 async function* listChunks(client: Client, condition: string): AsyncGenerator<Execution & { run: string }> {
+  for await (const { owner, ...chunk } of listed(client, condition)) {
+    // One that was written through another payload codec is for that codec's workers.
+    const run = await new TemporalEntries(client, chunk).decode({ payloads: [owner] }).catch(() => undefined);
+    if (typeof run === 'string') yield { ...chunk, run };
+  }
+}
+
+async function* listed(client: Client, condition: string) {
   const { namespace } = client.options;
   const query = `WorkflowType = '${CHUNK_TYPE}' AND ${condition}`;
   let nextPageToken: Uint8Array | undefined;
@@ -60,11 +73,7 @@ async function* listChunks(client: Client, condition: string): AsyncGenerator<Ex
     const page = await client.workflowService.listWorkflowExecutions({ namespace, query, nextPageToken });
     for (const { execution, memo } of page.executions) {
       const [workflowId, runId] = [String(execution?.workflowId), String(execution?.runId)];
-      // One that was written through another payload codec is for that codec's workers.
-      const run = await new TemporalEntries(client, { workflowId, runId })
-        .decode({ payloads: [memo?.fields?.run ?? {}] })
-        .catch(() => undefined);
-      if (typeof run === 'string') yield { workflowId, runId, run };
+      yield { workflowId, runId, owner: memo?.fields?.run ?? {} };
     }
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);

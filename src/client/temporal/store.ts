@@ -18,7 +18,7 @@ import { activityName } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
 import type { Described, ExecutionStatus, Store } from '../../history/store';
 import { makeSearchable } from '../../server/search-attributes';
-import { chunksNear, getChunk, oldChunks, putChunk } from './chunks';
+import { chunksNamed, chunksNear, getChunk, oldChunks, putChunk } from './chunks';
 import { search, startIndexed } from './visibility';
 
 const GRPC_NOT_FOUND = 5;
@@ -56,6 +56,7 @@ export function temporalStore(client: Client): Store {
     getChunk: (id) => getChunk(client, id).catch(absent),
     oldChunks: (now) => oldChunks(client, now),
     chunksNear: (run) => chunksNear(client, run),
+    chunksNamed: (prefix) => chunksNamed(client, prefix),
 
     start: (workflowId, taskQueue, input, task) =>
       startIndexed(

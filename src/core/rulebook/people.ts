@@ -28,6 +28,12 @@ export const PEOPLE = {
       : `The instructions that are particular to this conversation have changed. They are now:\n\n${text}`,
   stopped:
     'A person stopped your reply at this point. They saw what you had written. Do not go on with it, or make the calls that did not run, unless they ask you to.',
+  workspace: {
+    restored: (setup?: string) =>
+      `The workspace was restored before this call. Every file is as it was, apart from .git folders and what .gitignore lists, which may be missing or out of date.${setup ? ` This has run again: ${setup}` : ''}`,
+    setupFailed: 'It failed. Run it yourself to see why.',
+    interrupted: 'The files are as they were before this call.',
+  },
   goOn: 'Go on from where you were.',
   beingAnswered: 'The message that you are answering is repeated below. Do not redo what is already done.',
   unseenFiles: 'These came with an earlier message, whose reply ended before you had seen them.',

@@ -86,6 +86,7 @@ export interface Delegated extends RunInput {
     formerTools?: RunState['formerTools'];
     outageMs?: number;
     scope?: Scope;
+    files?: RunState['files'];
     listener?: Listener;
     batch?: string;
   };
@@ -101,7 +102,7 @@ export interface JobItem extends Restarted {
 export interface Forked extends RunInput {
   fork: { of: ForkPoint; rules?: ForkRules; by?: string } & Pick<
     RunState,
-    'context' | 'size' | 'pending' | 'inbox' | 'effects'
+    'context' | 'size' | 'pending' | 'inbox' | 'effects' | 'files' | 'lender'
   >;
 }
 

@@ -15,6 +15,7 @@ import type { ToolError, ToolResult } from '../tools/results';
 import type { ContextRef, ContextSize, Prompt, SideRequest } from '../transcript/context';
 import type { Bounds, Message, Reply } from '../transcript/messages';
 import type { MessageFacts } from '../transcript/types';
+import type { Snapshot } from '../workspace/snapshot';
 import type { Searchable } from './display';
 import type { Execution, RunInput } from './input';
 import type { Ending, Report, Standing } from './report';
@@ -37,6 +38,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   /** That of the run above a subagent. */
   inherited?: Scope;
   batch?: ModelRoute['batch'];
+  /** It is a fork of a run with a workspace. */
+  hasFiles?: true;
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
   /** That caller has looked, as `send` does. */
@@ -63,6 +66,8 @@ export interface Frozen {
   /** The hash of what `forRun` added to the instructions. */
   instructions?: string;
   edition?: Edition;
+  /** The first files of a workspace of its own. */
+  files?: Snapshot;
 }
 
 export interface PrepareRequest {
@@ -78,6 +83,7 @@ export interface PrepareRequest {
 export interface Held extends Destination, Pick<RunState, 'edition' | 'context' | 'size' | 'sessions'> {
   /** Its namespace lacked some search attributes, or its release did not know them. */
   wantsIndex?: true;
+  hasFiles?: true;
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */
   once?: { tools: OnceTool[]; former?: FormerTool[] };
@@ -90,6 +96,8 @@ export interface Prepared {
   index?: Searchable;
   instructions?: string;
   change?: AgentChange;
+  /** That change gives the run its first workspace. */
+  files?: Snapshot;
   /** Why the worker's agent could not be read. */
   kept?: string;
 }
@@ -223,11 +231,21 @@ export interface ToolOutcome {
   crowded?: true;
   /** How long a slow tool really took, where virtual time stood still for it. */
   realMs?: number;
+  /** The workspace as the call left it. */
+  files?: Snapshot;
+  restored?: Restored;
+}
+
+/** A workspace was restored without the ignored files that it had, or its `setup` failed then. */
+export interface Restored {
+  setup?: string;
+  hasFailed: boolean;
 }
 
 export interface ToolAttempt extends ToolTarget {
   checkpoint: Checkpoint;
   deed: SideEffect;
+  workspace?: ToolRules['workspace'];
   approved?: Approved;
   /** `beforeTool` has already let it through. */
   allowed?: true;
@@ -409,6 +427,8 @@ export interface Activities extends JobActivities {
   readReport(input: { id: string; figuresOnly?: true }): Promise<Report>;
   /** For an execution that ends without rules of its own to say so. */
   checkSearchable(input: object): Promise<Searchable>;
+  /** As a subagent left them. */
+  readFiles(input: { id: string }): Promise<Snapshot | null>;
   readEffects(input: { id: string }): Promise<Effects>;
 }
 

@@ -17,10 +17,11 @@ import type { Polls } from '../tools/retries';
 import type { ContextRef, ContextSize } from '../transcript/context';
 import { withoutFacts, type Container, type Message, type StopDetails } from '../transcript/messages';
 import { referencesIn } from '../transcript/tool-references';
+import type { Snapshot } from '../workspace/snapshot';
 import type { Labels } from './labels';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
-import type { FrozenVars, RunVars, Scope } from './vars';
+import type { FrozenVars, Lender, RunVars, Scope } from './vars';
 
 /** An agent whose `onWaiting` is to be called, with its own run's vars. */
 export interface Listener {
@@ -55,6 +56,8 @@ interface ProgressFields {
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
   stopDetails?: StopDetails;
+  /** Those of its workspace. */
+  files?: Snapshot;
 }
 
 interface StateFields extends ProgressFields {
@@ -69,6 +72,8 @@ interface StateFields extends ProgressFields {
   parent?: string;
   /** That run's workflow, if it takes signals from its subagents. */
   parentWorkflow?: string;
+  /** Set while its files are those of a run above it. */
+  lender?: Lender;
   /** Set for an item of a job. */
   job?: JobLoan;
   /** For a fork: its source, and the context that holds only its own prompt. */
@@ -144,8 +149,8 @@ export function progressOf(progress: Progress): Progress {
   const { lastWarning, onFallback, container, message, reported, billsDue } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
-  const { needed, stopDetails } = progress;
-  const ofEnding = withoutUndefined({ needed, stopDetails });
+  const { needed, stopDetails, files } = progress;
+  const ofEnding = withoutUndefined({ needed, stopDetails, files });
   return { ...always, lastWarning, onFallback, container, message, reported, billsDue, ...ofEnding };
 }
 
@@ -157,9 +162,9 @@ export const carriedState = (state: RunState): RunState => ({
   pending: state.rules.format ? state.pending : withoutFacts(state.pending),
 });
 
-export function scopeOf({ vars, message }: RunState): Scope | undefined {
-  if (!vars && !message) return undefined;
-  return { vars: vars && { value: vars.value, unparsed: vars.unparsed }, message: message?.number };
+export function scopeOf({ vars, message, lender }: RunState): Scope | undefined {
+  if (!vars && !message && !lender) return undefined;
+  return { vars: vars && { value: vars.value, unparsed: vars.unparsed }, message: message?.number, lender };
 }
 
 export const listenerOf = (state: RunState): Listener | undefined =>

@@ -70,6 +70,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     guard: NEW_GUARD,
     trail: NEW_TRAIL,
     polls: {},
+    files: frozen.files ?? parent?.files,
+    lender: frozen.files ? undefined : parent?.scope?.lender,
     parent: parent?.id,
     parentWorkflow: parent?.workflowId,
     forkRules: isForked(input) ? input.fork.rules : parent?.fork,
@@ -84,7 +86,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     text: '',
   };
   if (isForked(input)) {
-    const { of, context, size, pending, inbox, effects } = input.fork;
+    const { of, context, size, pending, inbox, effects, files, lender } = input.fork;
     const forked = { of, frozen: frozen.context };
     // Only a turn that the model is in the middle of has no new message.
     return {
@@ -95,6 +97,8 @@ export function started(input: RunInput, frozen: Frozen): RunState {
       pending: withFacts(pending),
       inbox,
       effects,
+      files: files ?? state.files,
+      lender,
       paused: pending.length === 0,
     };
   }

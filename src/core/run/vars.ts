@@ -25,6 +25,13 @@ export interface RunVars extends FrozenVars {
 export interface Scope {
   vars?: FrozenVars;
   message?: number;
+  lender?: Lender;
+}
+
+/** The run above a subagent whose files it works on. A worker finds the workspace's settings by this. */
+export interface Lender extends Omit<Scope, 'lender'> {
+  agent: string;
+  execution: { workflowId: string; runId: string };
 }
 
 export const varsHash = (given: unknown): string => hash(stringify(given ?? {}) ?? '', 32);

@@ -1,5 +1,5 @@
 import { hash } from '../ids';
-import { ran, succeeded, type ToolResult } from './results';
+import { ran, succeeded, type ToolError, type ToolResult } from './results';
 
 export const EFFECTS = ['read', 'idempotent', 'write', 'once'] as const;
 
@@ -51,11 +51,13 @@ export function mayRetry(effect: Effect, result: ToolResult): boolean {
 /** Marks a failure that leaves it open whether the effect happened. An earlier attempt's doubt stays. */
 export function withDoubt(effect: Effect, result: ToolResult, earlier?: ToolResult): ToolResult {
   if (effect === 'read' || result.status !== 'error' || succeeded(result)) return result;
-  const interrupted = result.errorClass === 'transient' || result.errorClass === 'worker_lost';
-  return isUnsure(earlier) || (interrupted && !didNothing(result))
+  return isUnsure(earlier) || (isInterrupted(result) && !didNothing(result))
     ? { ...result, outcome: 'unsure' }
     : result;
 }
+
+export const isInterrupted = (result: ToolResult): result is ToolError & { errorClass: 'transient' | 'worker_lost' } =>
+  result.status === 'error' && (result.errorClass === 'transient' || result.errorClass === 'worker_lost');
 
 const isUnsure = (result?: ToolResult) => result?.status === 'error' && result.outcome === 'unsure';
 

@@ -14,6 +14,7 @@ import { copyId, idsIn, partsOfId } from '../../core/tools/paging';
 import type { Message } from '../../core/transcript/messages';
 import { findNewest } from '../journal/executions';
 import type { Store } from '../store';
+import { baseOf, eraseIfUnclaimed } from '../workspace/bases';
 import { CHUNK_BYTES, chunkIds, chunksFor, readChunks, writeChunks } from './chunks';
 
 export interface File {
@@ -53,10 +54,17 @@ export async function findFile(store: Store, run: string, hash: string): Promise
  */
 export async function releaseFiles(store: Store): Promise<void> {
   const kept = new Map<string, boolean>();
+  const bases = new Set<string>();
   for await (const { run, release } of store.oldChunks(store.clock.now())) {
+    const base = baseOf(run);
+    if (base) {
+      bases.add(base);
+      continue;
+    }
     if (!kept.has(run)) kept.set(run, (await findNewest(store, run)) !== undefined);
     if (!kept.get(run)) await release();
   }
+  for (const base of bases) await eraseIfUnclaimed(store, base);
 }
 
 const referencesIn = (messages: Message[]): Reference[] => {

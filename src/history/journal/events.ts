@@ -23,6 +23,7 @@ import { unpack } from '../../core/run/step-log';
 import { receiptWithFact, withFact, withFacts } from '../../core/run/upgrade';
 import type { ContextRef } from '../../core/transcript/context';
 import type { Message } from '../../core/transcript/messages';
+import type { Snapshot } from '../../core/workspace/snapshot';
 import type { Entry, Lazy, Placed, Result, Scheduled, StartEntry } from './entries';
 
 /** The kind of event for each activity that a reader cares about. Any other is a `chore`. */
@@ -39,6 +40,7 @@ const KINDS = {
   inspectCall: 'inspection',
   runTool: 'toolCall',
   readEffects: 'effectsHandedBack',
+  readFiles: 'filesHandedBack',
   runHook: 'hook',
   recordMilestone: 'milestone',
   dispatchItems: 'itemsDispatched',
@@ -231,6 +233,12 @@ export async function checkpointIn(event: JournalEvent): Promise<Checkpoint | un
   return kind === 'modelCall' || kind === 'toolCall' || kind === 'milestone'
     ? (await event.input()).checkpoint
     : undefined;
+}
+
+/** The workspace's files, if this changed them. */
+export async function filesIn(event: JournalEvent): Promise<Snapshot | undefined> {
+  if (event.kind === 'filesHandedBack') return (await event.output()) ?? undefined;
+  return event.kind === 'toolCall' ? (await event.output())?.files : undefined;
 }
 
 export const stepsIn = async (event: JournalEvent): Promise<Step[]> =>

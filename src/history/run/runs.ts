@@ -11,7 +11,7 @@ import {
   type WorkflowInput,
 } from '../../core/run/input';
 import { labelsIn } from '../../core/run/labels';
-import type { Milestone } from '../../core/run/protocol';
+import type { Checkpoint, Milestone } from '../../core/run/protocol';
 import {
   ANSWERED,
   CANCELLED,
@@ -29,11 +29,13 @@ import { caughtUp, restored, started, steered } from '../../core/run/transitions
 import { varsHash } from '../../core/run/vars';
 import { pendingBelow } from '../../core/subagents/family';
 import { saidIn } from '../../core/transcript/messages';
+import { filesChanged } from '../../core/workspace/transitions';
 import { sentAmong, unreadSteers } from '../conversation/messages';
 import {
   among,
   billIn,
   checkpointIn,
+  filesIn,
   milestoneIn,
   replyOf,
   resumeIn,
@@ -137,6 +139,7 @@ export async function readTail(
       milestone = found;
       checkpoint = await checkpointIn(event);
       checkpointAt = checkpoint && event.time;
+      if (checkpoint?.files) checkpoint = await withFilesLeft(checkpoint, [event, ...since.toReversed()]);
       if (!checkpoint) since.push(event);
       else if (!wantText || milestone?.state?.text === '') break;
     }
@@ -149,6 +152,11 @@ export async function readTail(
     if (text) break;
   }
   return { checkpoint, checkpointAt, milestone, since: since.reverse(), text };
+}
+
+/** A call's changes count from when its result is written, which is before the next checkpoint. */
+async function withFilesLeft(checkpoint: Checkpoint, events: JournalEvent[]): Promise<Checkpoint> {
+  return (await among(events, filesIn)).reduce(filesChanged, checkpoint);
 }
 
 /** A run that is terminated as it closes has not recorded the messages that came at the last moment. */

@@ -121,6 +121,11 @@ export function memoryStore(server: Server): Store {
     async *chunksNear() {
       for (const [id, { run, at }] of server.chunks) yield { workflowId: id, runId: `${id} ${at}`, run };
     },
+    // eslint-disable-next-line @typescript-eslint/require-await
+    async *chunksNamed(prefix) {
+      for (const [id, { at }] of server.chunks)
+        if (id.startsWith(prefix)) yield { workflowId: id, runId: `${id} ${at}` };
+    },
     terminate: (workflowId) => server.terminate(workflowId),
     async erase({ workflowId, runId }) {
       await server.travel();

@@ -7,7 +7,7 @@ import {
   secretsInside,
   secretsOfSetting,
   secretsOfVariable,
-} from '../../src/agent/find-secrets';
+} from './find-secrets';
 
 const anyOf = (...names: string[]) => new RegExp(`(^|/)(${names.join('|')})$`, 'i');
 

@@ -1,0 +1,44 @@
+// The six tools, as an agent with a workspace has them.
+import { compileTool, NO_CODE, type OwnTool, type ToolDefaults } from '../../src/agent/compile-tool';
+import type { ToolContext } from '../../src/agent/define';
+import { secretsInside, secretsOfSetting } from '../../src/agent/find-secrets';
+import type { WorkspaceSettings } from '../../src/agent/workspace';
+import { LONGEST_COMMAND_MS, WORKSPACE_TOOLS, type Folder, type WorkspaceTool } from './tools';
+
+/** What `callInWorkspace` adds to a call's context. */
+export type InFolder = ToolContext & { folder?: Folder };
+
+/** A command is stopped by its own limit, which keeps its output, well before this. */
+const COMMAND_TIMEOUT_MS = LONGEST_COMMAND_MS + 60_000;
+
+const compiled = new WeakMap<ToolDefaults, Map<boolean, [string, OwnTool][]>>();
+
+export function workspaceTools({ network, sandbox }: WorkspaceSettings, defaults: ToolDefaults) {
+  const reachesOut = network.length > 0 || !sandbox;
+  const known = compiled.get(defaults) ?? new Map<boolean, [string, OwnTool][]>();
+  compiled.set(defaults, known);
+  if (!known.has(reachesOut))
+    known.set(
+      reachesOut,
+      Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [name, offered(name, tool, defaults, reachesOut)]),
+    );
+  return known.get(reachesOut)!;
+}
+
+function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, reachesOut: boolean): OwnTool {
+  const isCommand = name === 'bash';
+  const definition = {
+    description: given.description,
+    input: given.input,
+    effect: given.changes ? 'write' : 'read',
+    timeout: isCommand ? COMMAND_TIMEOUT_MS : undefined,
+    run: (input: unknown, { folder, signal }: InFolder) => (folder ? given.run(input, { ...folder, signal }) : NO_CODE()),
+  };
+  const tool = compileTool(name, definition, defaults, 'The workspace');
+  return { ...tool, rules: { ...tool.rules, workspace: isCommand && reachesOut ? 'open' : 'contained' } };
+}
+
+export const secretsOfWorkspace = ({ env, from = '', setup = '' }: WorkspaceSettings): string[] => [
+  ...Object.entries(env).flatMap(secretsOfSetting),
+  ...[from, setup].flatMap(secretsInside),
+];

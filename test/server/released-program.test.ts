@@ -14,6 +14,7 @@ const STEPS = [
     "task: string): Promise<Report<import('loopfuse').AsJson<T>>>",
   ],
   ['types.ts', /\.\.\.report, startedAt: ('.*?')/, "$&, updatedAt: $1, title: '', labels: {}"],
+  ['types.ts', "case 'terminated':", "$& case 'interrupted':"],
   ['types.ts', /(interface (Connect|Submit|Resume|Search|Serve|Embed|Child|Job) .*\n {2}tenant)/g, '$1?'],
   ['service.ts', /(, tenant(?= })|\n {4}tenant,)/g, ''],
   [

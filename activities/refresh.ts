@@ -1,5 +1,4 @@
 // Holds a run's agent against this worker's, at a new message, at a resume, and when an MCP server's tools change.
-import { isDeepStrictEqual } from 'node:util';
 import { aliasesIn, formerTools, onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentsPart } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
@@ -28,8 +27,9 @@ export async function refresh(options: Options, request: PrepareRequest, host: H
   } catch (error) {
     return { instructions, kept: refusalFor(error, setup.redact, host.clock.now()).ending.message };
   }
-  const isSame = isDeepStrictEqual(offer.edition, held.edition);
-  if (isSame || (held.listsOnly && offer.edition.own !== held.edition?.own)) return { instructions };
+  const isSameAgent = offer.edition.own === held.edition?.own;
+  const isSame = isSameAgent && offer.edition.listed === held.edition?.listed;
+  if (isSame || (held.listsOnly && !isSameAgent)) return { instructions };
   return { instructions, change: await changeTo(options, offer, held, host, scope?.message) };
 }
 

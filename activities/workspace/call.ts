@@ -30,7 +30,9 @@ export async function callInWorkspace(
   const network = reach === 'contained' ? [] : settings.network;
 
   const visited = workspaces.visit(host, { files, settings }, isCommand ? 'if-behind' : 'if-new', async (visit) => {
-    const folder = { ...sandboxOf(settings, visit.folder.root), network };
+    let exitCode: number | undefined;
+    const onExit = (code: number) => (exitCode = code);
+    const folder = { ...sandboxOf(settings, visit.folder.root), network, onExit };
     let ran: { work: Promise<unknown>; signal: AbortSignal; input: unknown } | undefined;
     const outcome = await attempt((tool) => ({
       ...tool,
@@ -54,7 +56,7 @@ export async function callInWorkspace(
     try {
       const { file_path } = ran.input as { file_path?: string };
       const written = file_path === undefined ? undefined : (await locate(file_path, folder)).path;
-      return { ...given, files: await visit.commit({ isCommand, written }) };
+      return { ...given, exitCode, files: await visit.commit({ isCommand, written }) };
     } catch (error) {
       visit.discard();
       return { ...given, result: notKept(outcome.result, said(error), error instanceof NotKept) };

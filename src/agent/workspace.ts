@@ -1,6 +1,7 @@
 // The `workspace` option.
 import { z } from 'zod';
 import { UsageError } from '../core/errors';
+import { parseHost } from './hosts';
 
 export interface WorkspaceOptions {
   /** A folder, or a git URL with an optional `#REF`. It is copied, never changed. */
@@ -21,11 +22,16 @@ const text = (error: string) => z.string(error).trim().min(1, error);
 
 const NOT_HOSTS = 'must be a list of hosts, such as ["registry.npmjs.org"]';
 
+const host = text(NOT_HOSTS).superRefine((entry, context) => {
+  const parsed = parseHost(entry);
+  if (typeof parsed === 'string') context.addIssue(parsed.replace(/\.$/, ''));
+});
+
 const settings = z.strictObject(
   {
     from: text('must be a folder or a git URL').optional(),
     setup: text('must be a command').optional(),
-    network: z.array(text(NOT_HOSTS), NOT_HOSTS).default([]),
+    network: z.array(host, NOT_HOSTS).default([]),
     env: z.record(z.string(), z.string('must be text, and is not set')).default({}),
     sandbox: z.boolean('must be true or false').default(true),
   },

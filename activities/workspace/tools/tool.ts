@@ -6,6 +6,8 @@ import type { SandboxSettings } from '../sandbox';
 export interface Folder extends SandboxSettings {
   /** Given a path on this machine. A search leaves such a file out, and does not say so. */
   isSecret?: (path: string) => boolean;
+  /** Hears how a command ended, which its result says only in words. */
+  onExit?: (exitCode: number) => void;
 }
 
 export interface WorkspaceTool<Input = unknown> {

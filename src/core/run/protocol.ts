@@ -233,6 +233,8 @@ export interface ToolOutcome {
   realMs?: number;
   /** The workspace as the call left it. */
   files?: Snapshot;
+  /** Of a workspace's command. */
+  exitCode?: number;
   restored?: Restored;
 }
 

@@ -198,7 +198,10 @@ function partsOf({ agent, tools }: Setup, listings: Listing[]) {
   const warnings = listings.flatMap((listing) => listing.warnings);
   const byName = new Map<string, Offered & { isOwn: boolean }>();
   for (const tool of [
-    ...[...tools.values()].map((tool) => ({ ...tool, isOwn: !tool.rules.workspace && agent.tools.get(tool.rules.name) !== tool })),
+    ...[...tools.values()].map((tool) => ({
+      ...tool,
+      isOwn: !tool.rules.workspace && agent.tools.get(tool.rules.name) !== tool,
+    })),
     ...agent.subagents.map((tool) => ({ ...tool, isOwn: false })),
     ...listings.flatMap(({ tools, isOwn }) => tools.map((tool) => ({ ...tool, isOwn }))),
   ]) {

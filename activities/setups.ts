@@ -60,7 +60,11 @@ export class Setups {
     const servers = [...own.mcpServers.values()];
     const hasShell = [...tools.values()].some(({ shell }) => shell) || workspace?.sandbox === false;
     const redactOwn = redactor(
-      [...servers.flatMap(({ secrets }) => secrets), ...(workspace ? secretsOfWorkspace(workspace) : []), ...(hasShell ? secretsOfEnvironment(process.env) : [])],
+      [
+        ...servers.flatMap(({ secrets }) => secrets),
+        ...(workspace ? secretsOfWorkspace(workspace) : []),
+        ...(hasShell ? secretsOfEnvironment(process.env) : []),
+      ],
       servers.map(({ tokens }) => tokens),
     );
     return {
@@ -94,7 +98,8 @@ export class Setups {
     const agent = lender && this.agents.get(lender.agent);
     if (!agent) return undefined;
     const { execution, vars, message } = lender;
-    return (await this.of(agent, { ...host, here: { ...host.here, ...execution } }, { vars, message })).workspace;
+    return (await this.of(agent, { ...host, here: { ...host.here, ...execution } }, { vars, message }))
+      .workspace;
   }
 
   private async partsOf(agent: CompiledAgent, host: Host, scope: Scope, vars: unknown): Promise<RunParts> {

@@ -7,9 +7,14 @@ import type { Run } from './run';
 import type { TurnCall } from './tools/turn-call';
 
 /** Takes what an attempt at a workspace's tool left, and gives its result. */
-export function takeFiles(run: Run, turnCall: TurnCall, { result, files, exitCode, restored }: ToolOutcome): ToolResult {
+export function takeFiles(
+  run: Run,
+  turnCall: TurnCall,
+  { result, files, exitCode, restored }: ToolOutcome,
+): ToolResult {
   const says = run.book.people.workspace;
-  if (restored) turnCall.notes.push(says.restored(restored.setup) + (restored.hasFailed ? ` ${says.setupFailed}` : ''));
+  if (restored)
+    turnCall.notes.push(says.restored(restored.setup) + (restored.hasFailed ? ` ${says.setupFailed}` : ''));
   // The same answer on other files is news, but not where a command only leaves a log of failing again.
   turnCall.tree = exitCode && files?.tree !== run.state.files?.tree ? undefined : files?.tree;
   run.apply(filesChanged, files);

@@ -72,7 +72,12 @@ async function inItsPlace(options: Options, request: ToolAttempt, host: Host): P
   return setup ? callInWorkspace(options.workspaces, setup, request, host, run) : run();
 }
 
-async function attempt(options: Options, request: ToolAttempt, host: Host, bind?: Bind): Promise<Timed<ToolOutcome>> {
+async function attempt(
+  options: Options,
+  request: ToolAttempt,
+  host: Host,
+  bind?: Bind,
+): Promise<Timed<ToolOutcome>> {
   const { checkpoint, call, deed: sideEffect, approved, mcp, timeoutMs, pageBytes } = request;
   // Past this, Temporal would take the attempt for lost.
   const answerBy = host.clock.now() + timeoutMs + HEARTBEAT_SLACK_MS / 2;
@@ -150,7 +155,10 @@ export type BuiltIn = 'search' | 'page' | 'skill';
 
 /** Stands between the runner and a tool. `proceed` runs the tool itself. `written` is `input` before it was parsed. */
 export type AroundTool = (
-  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn } & Pick<ToolAttempt, 'workspace'>,
+  call: ToolCall & { run: string; agent: string; written: unknown; effect: Effect; builtIn?: BuiltIn } & Pick<
+      ToolAttempt,
+      'workspace'
+    >,
   context: ToolContext,
   proceed: () => unknown,
 ) => unknown;

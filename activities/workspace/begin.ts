@@ -28,4 +28,5 @@ export async function firstFiles(
 }
 
 /** A setup's output says at its end what went wrong. */
-const cutInside = (text: string) => (text.length > 2000 ? `${text.slice(0, 500)}\n…\n${text.slice(-1500)}` : text);
+const cutInside = (text: string) =>
+  text.length > 2000 ? `${text.slice(0, 500)}\n…\n${text.slice(-1500)}` : text;

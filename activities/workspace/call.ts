@@ -29,39 +29,44 @@ export async function callInWorkspace(
   // A deploy may have allowed hosts since the run was told that this call can simply be made again.
   const network = reach === 'contained' ? [] : settings.network;
 
-  const visited = workspaces.visit(host, { files, settings }, isCommand ? 'if-behind' : 'if-new', async (visit) => {
-    let exitCode: number | undefined;
-    const onExit = (code: number) => (exitCode = code);
-    const folder = { ...sandboxOf(settings, visit.folder.root), network, onExit };
-    let ran: { work: Promise<unknown>; signal: AbortSignal; input: unknown } | undefined;
-    const outcome = await attempt((tool) => ({
-      ...tool,
-      run(input, context, made) {
-        const inFolder: InFolder = { ...context, folder };
-        ran = { work: Promise.resolve(tool.run(input, inFolder, made)), signal: context.signal, input };
-        return ran.work;
-      },
-    }));
-    const setup = visit.restored?.setup && redact(visit.restored.setup);
-    const given = { ...outcome, restored: visit.restored && { ...visit.restored, setup } };
-    if (!ran || deed.effect === 'read') return given;
+  const visited = workspaces.visit(
+    host,
+    { files, settings },
+    isCommand ? 'if-behind' : 'if-new',
+    async (visit) => {
+      let exitCode: number | undefined;
+      const onExit = (code: number) => (exitCode = code);
+      const folder = { ...sandboxOf(settings, visit.folder.root), network, onExit };
+      let ran: { work: Promise<unknown>; signal: AbortSignal; input: unknown } | undefined;
+      const outcome = await attempt((tool) => ({
+        ...tool,
+        run(input, context, made) {
+          const inFolder: InFolder = { ...context, folder };
+          ran = { work: Promise.resolve(tool.run(input, inFolder, made)), signal: context.signal, input };
+          return ran.work;
+        },
+      }));
+      const setup = visit.restored?.setup && redact(visit.restored.setup);
+      const given = { ...outcome, restored: visit.restored && { ...visit.restored, setup } };
+      if (!ran || deed.effect === 'read') return given;
 
-    // This also waits for the processes of an interrupted command to end.
-    const failure = await ran.work.then(
-      () => undefined,
-      (error: unknown) => ({ didNothing: isToolFailure(error) && error.nothingHappened }),
-    );
-    if (failure?.didNothing) return given;
-    if (failure || ran.signal.aborted) return (visit.discard(), given);
-    try {
-      const { file_path } = ran.input as { file_path?: string };
-      const written = file_path === undefined ? undefined : (await locate(file_path, folder)).path;
-      return { ...given, exitCode, files: await visit.commit({ isCommand, written }) };
-    } catch (error) {
-      visit.discard();
-      return { ...given, result: notKept(outcome.result, said(error), error instanceof NotKept) };
-    }
-  });
+      // This also waits for the processes of an interrupted command to end.
+      const failure = await ran.work.then(
+        () => undefined,
+        (error: unknown) => ({ didNothing: isToolFailure(error) && error.nothingHappened }),
+      );
+      if (failure?.didNothing) return given;
+      if (failure || ran.signal.aborted) return (visit.discard(), given);
+      try {
+        const { file_path } = ran.input as { file_path?: string };
+        const written = file_path === undefined ? undefined : (await locate(file_path, folder)).path;
+        return { ...given, exitCode, files: await visit.commit({ isCommand, written }) };
+      } catch (error) {
+        visit.discard();
+        return { ...given, result: notKept(outcome.result, said(error), error instanceof NotKept) };
+      }
+    },
+  );
 
   return visited.catch((error: unknown) => {
     const errorClass = error instanceof UsageError ? 'unknown' : 'worker_lost';

@@ -74,7 +74,8 @@ export class Folder {
   /** With the folders above it that this leaves empty. */
   private async removeEmpty(folder: RawPath): Promise<void> {
     const names = folder.split('/').slice(0, -1);
-    for (; names.length > 0; names.pop()) await rmdir(pathIn(this.root, names.join('/'))).catch(() => undefined);
+    for (; names.length > 0; names.pop())
+      await rmdir(pathIn(this.root, names.join('/'))).catch(() => undefined);
   }
 
   private take({ name, data, emptyFolders }: Layer): void {
@@ -143,7 +144,8 @@ export class Folder {
     const tree = paths.length + deleted.length > 0 ? await repository.writeTree() : this.tree;
     const emptyFolders = found.emptyFolders.sort();
     const hasIgnored = ignored.length + found.repositories.length > 0 || (await exists(join(root, '.git')));
-    if (tree === this.tree && emptyFolders.join('\0') === this.emptyFolders.join('\0')) return { tree, hasIgnored };
+    if (tree === this.tree && emptyFolders.join('\0') === this.emptyFolders.join('\0'))
+      return { tree, hasIgnored };
 
     const layer = packLayer(await this.packNew(tree), { before: this.layers, emptyFolders });
     this.take(layer);
@@ -163,7 +165,9 @@ export class Folder {
       lines.push(`${object} ${path.replaceAll('\n', ' ').slice(-1000)}`);
     }
     const input = asInput(lines, '\n');
-    return this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental', '--window=4'], { input });
+    return this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental', '--window=4'], {
+      input,
+    });
   }
 
   private async refuseSecrets(path: RawPath, secrets: string[]): Promise<void> {

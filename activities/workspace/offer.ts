@@ -20,7 +20,10 @@ export function workspaceTools({ network, sandbox }: WorkspaceSettings, defaults
   if (!known.has(reachesOut))
     known.set(
       reachesOut,
-      Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [name, offered(name, tool, defaults, reachesOut)]),
+      Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [
+        name,
+        offered(name, tool, defaults, reachesOut),
+      ]),
     );
   return known.get(reachesOut)!;
 }
@@ -32,7 +35,8 @@ function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, rea
     input: given.input,
     effect: given.changes ? 'write' : 'read',
     timeout: isCommand ? COMMAND_TIMEOUT_MS : undefined,
-    run: (input: unknown, { folder, signal }: InFolder) => (folder ? given.run(input, { ...folder, signal }) : NO_CODE()),
+    run: (input: unknown, { folder, signal }: InFolder) =>
+      folder ? given.run(input, { ...folder, signal }) : NO_CODE(),
   };
   const tool = compileTool(name, definition, defaults, 'The workspace');
   return { ...tool, rules: { ...tool.rules, workspace: isCommand && reachesOut ? 'open' : 'contained' } };

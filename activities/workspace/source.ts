@@ -73,7 +73,8 @@ export async function importFolder(repository: Repository): Promise<Imported> {
   const leftOut: string[] = [];
   const found = await walk(repository, [''], (path) => {
     if (ignored.has(path)) return true;
-    const isSecret = !path.endsWith('/') && !tracked.has(path) && holdsSecrets(repository.root, readable(path));
+    const isSecret =
+      !path.endsWith('/') && !tracked.has(path) && holdsSecrets(repository.root, readable(path));
     if (isSecret) leftOut.push(readable(path));
     return isSecret;
   });
@@ -82,7 +83,12 @@ export async function importFolder(repository: Repository): Promise<Imported> {
     path !== '' && (walked.has(path.slice(0, -1)) || behindLink(parentOf(path)));
   const forced = [...tracked].filter((path) => !walked.has(path) && !behindLink(parentOf(path)));
   checkCount(walked.size + forced.length);
-  const files = await measured(repository.root, [...walked, ...forced], WORKSPACE_LIMITS.fromBytes, 'its files');
+  const files = await measured(
+    repository.root,
+    [...walked, ...forced],
+    WORKSPACE_LIMITS.fromBytes,
+    'its files',
+  );
   const paths = new Set(files.map(({ path }) => path));
   await repository.remove((await repository.list(['ls-files', '-z'])).filter((path) => !paths.has(path)));
   await repository.add([...paths].sort());
@@ -104,6 +110,7 @@ async function asItsRepositorySees({ root, signal }: Repository) {
     }).then(fieldsOf, () => []);
   const tracked = await ask('--cached', '--recurse-submodules');
   // A folder with nothing tracked only happens to lie in that repository, which may ignore the whole of it.
-  const ignored = tracked.length > 0 ? await ask('--others', '--ignored', '--exclude-standard', '--directory') : [];
+  const ignored =
+    tracked.length > 0 ? await ask('--others', '--ignored', '--exclude-standard', '--directory') : [];
   return { tracked: new Set(tracked), ignored: new Set(ignored) };
 }

@@ -70,7 +70,10 @@ export class Workspaces {
       return visit.commit({}).catch(refuse('cannot keep what the setup made, which .gitignore should list'));
     });
     const what = 'credentials that git does not track, or submodules of a URL';
-    return { files, warnings: leftOut.length > 0 ? [`the workspace leaves out ${what}: ${someOf(leftOut, 10)}`] : [] };
+    return {
+      files,
+      warnings: leftOut.length > 0 ? [`the workspace leaves out ${what}: ${someOf(leftOut, 10)}`] : [],
+    };
   }
 
   /** Runs a command on these files, and drops its changes. Ignored files that it makes, such as caches, may stay. */
@@ -100,7 +103,8 @@ export class Workspaces {
       try {
         const folder = await this.restore(host, files, shelf);
         let restored: Restored | undefined;
-        const isDue = setsUp === 'if-new' ? folder.commands === undefined : folder.commands !== files.commands;
+        const isDue =
+          setsUp === 'if-new' ? folder.commands === undefined : folder.commands !== files.commands;
         if (isDue && setsUp !== 'never') {
           const hasFailed = (await runSetup(host, settings, folder)) !== undefined;
           // What the first `setup` changed is in the snapshot already.
@@ -108,7 +112,12 @@ export class Workspaces {
           folder.commands = files.commands;
           if (hasFailed || files.ignored) restored = { setup: settings.setup, hasFailed };
         }
-        return await work({ folder, restored, discard, commit: (what) => commit(host, workspace, folder, what) });
+        return await work({
+          folder,
+          restored,
+          discard,
+          commit: (what) => commit(host, workspace, folder, what),
+        });
       } catch (error) {
         discard();
         throw error;
@@ -172,7 +181,10 @@ export class Workspaces {
         return { ...imported, base };
       };
       const again = shelf.kept && (await read(shelf.kept).catch(() => undefined));
-      return again ?? read(await Repository.create(await shelf.renew(), 'folder' in source ? source.folder : undefined));
+      return (
+        again ??
+        read(await Repository.create(await shelf.renew(), 'folder' in source ? source.folder : undefined))
+      );
     });
   }
 }
@@ -198,7 +210,11 @@ async function share(host: Host, repository: Repository, tree: string): Promise<
 }
 
 /** Gives its output if it fails. */
-async function runSetup(host: Host, settings: WorkspaceSettings, folder: Folder): Promise<string | undefined> {
+async function runSetup(
+  host: Host,
+  settings: WorkspaceSettings,
+  folder: Folder,
+): Promise<string | undefined> {
   if (!settings.setup) return undefined;
   const timeoutMs = WORKSPACE_LIMITS.setupMs;
   const place = sandboxOf(settings, folder.root);

@@ -20,7 +20,8 @@ export default async function files(
     if (process.stdout.isTTY) printPart(patch.toString());
     else writeOut(patch);
   } else for (const file of changed) print(lineOf(file));
-  if (flags.out !== undefined) tell(`Wrote the workspace to ${flags.out}, with ${plural(changed.length, 'change')}.`);
+  if (flags.out !== undefined)
+    tell(`Wrote the workspace to ${flags.out}, with ${plural(changed.length, 'change')}.`);
   else if (changed.length === 0) tell('No file has changed.');
 }
 

@@ -92,7 +92,11 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
   if (view.state!.rules.context.pageResults) await forkCopies(store, [inherited, made], view.report.id, id);
   input.fork.rules = { record: made.length > 0 ? await writeRecord(store, id, made) : undefined, liveTools };
   if (checkpoint.files)
-    input.fork = { ...input.fork, files: await forkFiles(store, checkpoint.files, id), lender: view.state!.lender };
+    input.fork = {
+      ...input.fork,
+      files: await forkFiles(store, checkpoint.files, id),
+      lender: view.state!.lender,
+    };
   const taskQueue = given.taskQueue ?? queueFor(view, agent);
   if (!(await store.start(id, taskQueue, forThisFormat(id, input), task))) throw taken;
   return id;

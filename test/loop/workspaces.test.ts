@@ -95,7 +95,9 @@ sandboxed('every kind of file is restored byte for byte, and the patch gives the
     mv becomes-link moved; ln -s moved becomes-link; ln -sf run.sh becomes-link-too
     mkdir -p new/empty odd; cd odd; touch -- $'new\nline' $'\377' ':(top)x' '-rf' 'a b"c' '*' 'git~1'
     mkdir -p nested/.git; echo deep > nested/file; git init -q real; echo inner > real/file`;
-  const look = bash(`find . -name .git -prune -o -printf '%p %y %l\n' | LC_ALL=C sort | cat -v; ./run.sh; cat -v dos.txt`);
+  const look = bash(
+    `find . -name .git -prune -o -printf '%p %y %l\n' | LC_ALL=C sort | cat -v; ./run.sh; cat -v dos.txt`,
+  );
   const script = disturbed([bash(changes), look, look], { 2: cleanDisk });
   return serving({ workspace: { from }, script }, async ({ client, agent, world, model }) => {
     const original = contentsOf(from);
@@ -118,7 +120,10 @@ sandboxed('every kind of file is restored byte for byte, and the patch gives the
     expect(out['odd/\xff']).toBe('');
     // As in a repository whose attributes leave bytes alone, and that allows a name which Windows does not.
     git(from, 'init -q');
-    cpSync(join(folderOf({ a: '* -text -eol -ident -filter !working-tree-encoding' }), 'a'), join(from, '.git/info/attributes'));
+    cpSync(
+      join(folderOf({ a: '* -text -eol -ident -filter !working-tree-encoding' }), 'a'),
+      join(from, '.git/info/attributes'),
+    );
     git(from, '-c core.protectNTFS=false apply', Buffer.concat(files.map(({ patch }) => patch)));
     rmSync(join(from, '.git'), { recursive: true });
     expect(contentsOf(from)).toEqual(out);
@@ -138,43 +143,66 @@ sandboxed('setup runs again after a restore, and files that a cleaner took are n
   });
 });
 
-sandboxed('from leaves out what is ignored and credentials that are not tracked, and may be a git URL', async () => {
-  const from = folderOf({ '.gitignore': '*.log', 'a.log': '', 'tracked.log': '', '.env.example': '', v: '1' });
-  git(from, 'init -q');
-  git(from, 'add -f .gitignore tracked.log v');
-  git(from, 'commit -qm one');
-  git(from, 'tag first');
-  cpSync(folderOf({ '.env': 'API_KEY=abc123def456', mine: '', '.git/info/exclude': 'mine', v: '2' }), from, {
-    recursive: true,
-  });
-  const forRun = ({ vars }) => ({ workspace: vars });
-  await serving({ forRun, script: ['Done.'] }, async ({ client, agent, world, stepsOf }) => {
-    await client.run(agent, 'Go.', { id: 'folder', vars: { from } });
-    expect(await outOf(world, 'folder')).toEqual({ '.gitignore': '*.log', '.env.example': '', 'tracked.log': '', v: '2' });
-    expect((await stepsOf('folder'))[0].message).toMatch(/leaves out .*: \.env/);
-    await client.run(agent, 'Go.', { id: 'url', vars: { from: `file://${from}#first` } });
-    expect(await outOf(world, 'url')).toEqual({ '.gitignore': '*.log', 'tracked.log': '', v: '1' });
-
-    const huge = folderOf({ huge: '' });
-    truncateSync(join(huge, 'huge'), WORKSPACE_LIMITS.fromBytes + 1);
-    for (const [vars, why] of [
-      [{ from: `${from}/typo` }, /there is no folder/],
-      [{ from: `file://${from}#typo` }, /couldn't find remote ref typo/],
-      [{ from: huge }, /at most 1024 MB/],
-      [{ setup: 'echo no such package; exit 1' }, /setup .* failed.*no such package/s],
-      [{ network: 'all' }, /must be a list of hosts/],
-    ])
-      expect(await client.run(agent, 'Go.', { vars })).toMatchObject({
-        status: 'failed',
-        turns: 0,
-        message: expect.stringMatching(why),
+sandboxed(
+  'from leaves out what is ignored and credentials that are not tracked, and may be a git URL',
+  async () => {
+    const from = folderOf({
+      '.gitignore': '*.log',
+      'a.log': '',
+      'tracked.log': '',
+      '.env.example': '',
+      v: '1',
+    });
+    git(from, 'init -q');
+    git(from, 'add -f .gitignore tracked.log v');
+    git(from, 'commit -qm one');
+    git(from, 'tag first');
+    cpSync(
+      folderOf({ '.env': 'API_KEY=abc123def456', mine: '', '.git/info/exclude': 'mine', v: '2' }),
+      from,
+      {
+        recursive: true,
+      },
+    );
+    const forRun = ({ vars }) => ({ workspace: vars });
+    await serving({ forRun, script: ['Done.'] }, async ({ client, agent, world, stepsOf }) => {
+      await client.run(agent, 'Go.', { id: 'folder', vars: { from } });
+      expect(await outOf(world, 'folder')).toEqual({
+        '.gitignore': '*.log',
+        '.env.example': '',
+        'tracked.log': '',
+        v: '2',
       });
-  });
-});
+      expect((await stepsOf('folder'))[0].message).toMatch(/leaves out .*: \.env/);
+      await client.run(agent, 'Go.', { id: 'url', vars: { from: `file://${from}#first` } });
+      expect(await outOf(world, 'url')).toEqual({ '.gitignore': '*.log', 'tracked.log': '', v: '1' });
+
+      const huge = folderOf({ huge: '' });
+      truncateSync(join(huge, 'huge'), WORKSPACE_LIMITS.fromBytes + 1);
+      for (const [vars, why] of [
+        [{ from: `${from}/typo` }, /there is no folder/],
+        [{ from: `file://${from}#typo` }, /couldn't find remote ref typo/],
+        [{ from: huge }, /at most 1024 MB/],
+        [{ setup: 'echo no such package; exit 1' }, /setup .* failed.*no such package/s],
+        [{ network: 'all' }, /must be a list of hosts/],
+      ])
+        expect(await client.run(agent, 'Go.', { vars })).toMatchObject({
+          status: 'failed',
+          turns: 0,
+          message: expect.stringMatching(why),
+        });
+    });
+  },
+);
 
 sandboxed('a secret of env reaches no result and no stored file, and a call past a limit is undone', () => {
   const TOKEN = 'planted-4f9a8b7c6d';
-  const script = byTurn(bash('echo $TOKEN'), bash('echo $TOKEN > saved'), bash('truncate -s 300M big'), bash('ls'));
+  const script = byTurn(
+    bash('echo $TOKEN'),
+    bash('echo $TOKEN > saved'),
+    bash('truncate -s 300M big'),
+    bash('ls'),
+  );
   return serving({ workspace: { env: { TOKEN } }, script }, async ({ client, agent, model, world }) => {
     await client.run(agent, 'Go.');
     expect(model.requests.slice(1).flatMap(resultsIn)).toEqual([
@@ -187,51 +215,67 @@ sandboxed('a secret of env reaches no result and no stored file, and a call past
   });
 });
 
-sandboxed('runs share a base until the last is deleted or retained no more, and store each content once', () => {
-  const from = folderOf({ big: noise(60_000) });
-  const script = byTurn(bash('echo more >> big; cp big copy'), bash('mv copy moved'), bash('rm moved'), bash('cp big copy'));
-  return serving({ workspace: { from }, script }, async ({ client, agent, world, sleep }) => {
-    for (const id of ['a', 'b']) await client.run(agent, 'Go.', { id });
-    expect(storedBytes(world)).toBeLessThan(66_000);
-    await client.delete('a');
-    await sleep(40 * 86_400_000);
-    await releaseFiles(world.store);
-    expect(Object.keys(await outOf(world, 'b'))).toEqual(['big', 'copy']);
-    await client.delete('b');
-    expect(world.chunks.size).toBe(0);
+sandboxed(
+  'runs share a base until the last is deleted or retained no more, and store each content once',
+  () => {
+    const from = folderOf({ big: noise(60_000) });
+    const script = byTurn(
+      bash('echo more >> big; cp big copy'),
+      bash('mv copy moved'),
+      bash('rm moved'),
+      bash('cp big copy'),
+    );
+    return serving({ workspace: { from }, script }, async ({ client, agent, world, sleep }) => {
+      for (const id of ['a', 'b']) await client.run(agent, 'Go.', { id });
+      expect(storedBytes(world)).toBeLessThan(66_000);
+      await client.delete('a');
+      await sleep(40 * 86_400_000);
+      await releaseFiles(world.store);
+      expect(Object.keys(await outOf(world, 'b'))).toEqual(['big', 'copy']);
+      await client.delete('b');
+      expect(world.chunks.size).toBe(0);
 
-    await client.run(agent, 'Go.', { id: 'c' });
-    await world.store.erase((await world.store.describe('c'))!);
-    await sleep(40 * 86_400_000);
-    await releaseFiles(world.store);
-    expect(world.chunks.size).toBe(0);
-  });
-});
+      await client.run(agent, 'Go.', { id: 'c' });
+      await world.store.erase((await world.store.describe('c'))!);
+      await sleep(40 * 86_400_000);
+      await releaseFiles(world.store);
+      expect(world.chunks.size).toBe(0);
+    });
+  },
+);
 
 sandboxed('a fork has the files of its turn, runs commands unasked, and outlasts its source', () => {
   const script = byTurn(bash('echo 1 >> log'), bash('echo 2 >> log'), bash('echo 3 >> log'));
-  return serving({ workspace: { from: folderOf({ log: '0\n' }) }, script }, async ({ client, agent, world }) => {
-    await client.run(agent, 'Go.', { id: 'source' });
-    expect(textsOf(await client.files('source', { turn: 2 }))).toEqual({ log: '0\n1\n2\n' });
-    expect(await client.files('source', { turn: 0 })).toEqual([]);
-    await expect(client.files('source', { turn: 9 })).rejects.toThrow(/has taken 4 turns/);
-    expect([...(await turnChanges(world.store, 'source')).keys()]).toEqual([1, 2, 3]);
-    expect((await turnChanges(world.store, 'source', 2)).get(2)![0]!.patch.toString()).toMatch(/\n 1\n\+2\n$/);
+  return serving(
+    { workspace: { from: folderOf({ log: '0\n' }) }, script },
+    async ({ client, agent, world }) => {
+      await client.run(agent, 'Go.', { id: 'source' });
+      expect(textsOf(await client.files('source', { turn: 2 }))).toEqual({ log: '0\n1\n2\n' });
+      expect(await client.files('source', { turn: 0 })).toEqual([]);
+      await expect(client.files('source', { turn: 9 })).rejects.toThrow(/has taken 4 turns/);
+      expect([...(await turnChanges(world.store, 'source')).keys()]).toEqual([1, 2, 3]);
+      expect((await turnChanges(world.store, 'source', 2)).get(2)![0]!.patch.toString()).toMatch(
+        /\n 1\n\+2\n$/,
+      );
 
-    const fork = await client.wait(await client.fork('source', { turn: 3 }));
-    await client.delete('source');
-    expect(fork).toMatchObject({ status: 'answered', toolCalls: 1 });
-    expect(await outOf(world, fork.id)).toEqual({ log: '0\n1\n2\n3\n' });
-  });
+      const fork = await client.wait(await client.fork('source', { turn: 3 }));
+      await client.delete('source');
+      expect(fork).toMatchObject({ status: 'answered', toolCalls: 1 });
+      expect(await outOf(world, fork.id)).toEqual({ log: '0\n1\n2\n3\n' });
+    },
+  );
 });
 
 sandboxed("a fork's command waits for approval if it has a network", () =>
-  serving({ workspace: { network: ['example.test'] }, script: byTurn(write('a', ''), bash('true')) }, async (rig) => {
-    await rig.client.run(rig.agent, 'Go.', { id: 'source' });
-    const fork = await rig.client.fork('source', { turn: 1 });
-    const asked = await rig.until(async () => (await rig.client.show(fork)).pendingApprovals);
-    expect(asked).toMatchObject([{ tool: 'bash' }]);
-  }),
+  serving(
+    { workspace: { network: ['example.test'] }, script: byTurn(write('a', ''), bash('true')) },
+    async (rig) => {
+      await rig.client.run(rig.agent, 'Go.', { id: 'source' });
+      const fork = await rig.client.fork('source', { turn: 1 });
+      const asked = await rig.until(async () => (await rig.client.show(fork)).pendingApprovals);
+      expect(asked).toMatchObject([{ tool: 'bash' }]);
+    },
+  ),
 );
 
 sandboxed('subagents take turns on the files of their parent, unless they have their own', () => {
@@ -240,7 +284,9 @@ sandboxed('subagents take turns on the files of their parent, unless they have t
   const tasks = { calls: [delegate('helper', 'b'), delegate('helper', 'c'), delegate('loner', 'x')] };
   const script = (cue) => {
     const task = JSON.stringify(cue.request.messages[0].content).match(/"(\w|Go\.)"(?!:)/)![1];
-    return (task === 'Go.' ? byTurn(write('log', 'a\n'), tasks) : byTurn(bash(`echo ${task}$MARK >> log`)))(cue);
+    return (task === 'Go.' ? byTurn(write('log', 'a\n'), tasks) : byTurn(bash(`echo ${task}$MARK >> log`)))(
+      cue,
+    );
   };
   const forRun = ({ vars }) => ({ workspace: { env: { MARK: vars.mark } } });
   return serving({ forRun, subagents, script }, async ({ client, agent }) => {
@@ -271,8 +317,8 @@ sandboxed('a conversation keeps its files over rollovers, and a deploy can give 
 sandboxed('each item of a job has files of its own, which leave the worker when it ends', () =>
   serving({ workspace: true, script: byTurn(bash('echo x >> log')) }, async ({ client, agent }) => {
     const items = ['a', 'b'].map((id) => ({ id, task: 'Go.' }));
-    for await (const { report } of client.map(agent, items, { id: 'job', limits: { usd: 5 } }))
-      expect(textsOf(await client.files(report.id))).toEqual({ log: 'x\n' });
+    await client.map(agent, items, { id: 'job', limits: { usd: 5 } });
+    for (const { id } of items) expect(textsOf(await client.files(`job/${id}`))).toEqual({ log: 'x\n' });
     expect(roots.size).toBe(2);
     await reallyUntil(() => ![...roots].some(existsSync));
   }),
@@ -281,9 +327,16 @@ sandboxed('each item of a job has files of its own, which leave the worker when 
 sandboxed.each([
   ['changes the files each time goes on', Array(5).fill(bash('echo x >> log')), undefined],
   ['changes nothing is a loop', Array(5).fill(bash('echo x > log')), 'loop'],
-  ['fails alike each time is a loop, whatever it writes', Array(5).fill(bash('echo x >> log; false')), 'loop'],
+  [
+    'fails alike each time is a loop, whatever it writes',
+    Array(5).fill(bash('echo x >> log; false')),
+    'loop',
+  ],
 ])('with testAgent, a command that %s', async (_, replies, reason) => {
-  const { report } = await testAgent(anAgent({ workspace: true }), { task: 'Go.', script: byTurn(...replies) });
+  const { report } = await testAgent(anAgent({ workspace: true }), {
+    task: 'Go.',
+    script: byTurn(...replies),
+  });
   expect([report.status, report.reason]).toEqual([reason ? 'stopped' : 'answered', reason]);
 });
 
@@ -301,7 +354,11 @@ sandboxed('a command can be tried on the files, and its changes dropped', () =>
     const workspaces = new Workspaces();
     const host = { site: '', store: world.store, cancelled: new AbortController().signal };
     const workspace = { files, settings: { network: [], env: {}, sandbox: true } };
-    const tried = await workspaces.tryCommand(host, workspace, 'cat a; echo no > a; mkdir -p b/c d; touch d/e; exit 3');
+    const tried = await workspaces.tryCommand(
+      host,
+      workspace,
+      'cat a; echo no > a; mkdir -p b/c d; touch d/e; exit 3',
+    );
     expect(tried).toMatchObject({ output: 'kept', exitCode: 3 });
     const root = [...roots].at(-1)!;
     expect([readdirSync(root), contentsOf(root)]).toEqual([['a'], { a: 'kept' }]);

@@ -86,7 +86,10 @@ export async function inspect(run: Run, turnCall: TurnCall): Promise<void> {
       timeoutMs: Math.max(1, Math.min(tool.timeoutMs, run.timeLeftMs)),
       hookLater: !(approval || external || subagent) || undefined,
       // A record has a command's result, and not what it did to the files.
-      fork: fork?.record && !subagent && !tool.workspace && !turnCall.isEdit ? { ...fork, effect, key } : undefined,
+      fork:
+        fork?.record && !subagent && !tool.workspace && !turnCall.isEdit
+          ? { ...fork, effect, key }
+          : undefined,
     },
     `check ${call.name}`,
   );

@@ -71,7 +71,11 @@ export async function runCall(
     allowed ??= 'allowed' in attempt ? attempt.allowed : undefined;
     if (mcp && attempt.session) run.apply(sessionUsed, mcp.server, attempt.session);
     run.toolListChanged ||= 'listChanged' in attempt;
-    result = withDoubt(tool.effect, tool.workspace ? takeFiles(run, turnCall, attempt) : attempt.result, result);
+    result = withDoubt(
+      tool.effect,
+      tool.workspace ? takeFiles(run, turnCall, attempt) : attempt.result,
+      result,
+    );
     run.apply(callAttempted, sideEffect, result);
     if (tries++ === 1 && ran(result)) run.apply(callCounted);
     const verdict = suspicion.weigh({ died: 'lost' in outcome, alone });

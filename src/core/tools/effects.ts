@@ -56,7 +56,9 @@ export function withDoubt(effect: Effect, result: ToolResult, earlier?: ToolResu
     : result;
 }
 
-export const isInterrupted = (result: ToolResult): result is ToolError & { errorClass: 'transient' | 'worker_lost' } =>
+export const isInterrupted = (
+  result: ToolResult,
+): result is ToolError & { errorClass: 'transient' | 'worker_lost' } =>
   result.status === 'error' && (result.errorClass === 'transient' || result.errorClass === 'worker_lost');
 
 const isUnsure = (result?: ToolResult) => result?.status === 'error' && result.outcome === 'unsure';

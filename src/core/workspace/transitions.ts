@@ -6,8 +6,10 @@ import type { Lender } from '../run/vars';
 import type { Snapshot } from './snapshot';
 
 /** A subagent may turn out to have had files of its own, which stay with it. */
-export const filesChanged = <State extends Progress>(state: State, files: Snapshot | null | undefined): State =>
-  files && files.id === (state.files ?? files).id ? { ...state, files } : state;
+export const filesChanged = <State extends Progress>(
+  state: State,
+  files: Snapshot | null | undefined,
+): State => (files && files.id === (state.files ?? files).id ? { ...state, files } : state);
 
 export const sharesFiles = ({ files }: RunState, tool: ToolRules): boolean =>
   files !== undefined && !tool.hasWorkspace;

@@ -30,14 +30,20 @@ export interface ChangedFile {
 /** Against what the workspace began with: as the files are now, or as they were at the end of a turn. */
 export async function changedFiles(store: Store, id: string, turn?: number): Promise<ChangedFile[]> {
   const files = await filesAt(store, await readRun(store, id, { text: false }), turn);
-  return unpacked(store, files, (repository) => between(repository, files.base?.tree ?? EMPTY_TREE, files.tree));
+  return unpacked(store, files, (repository) =>
+    between(repository, files.base?.tree ?? EMPTY_TREE, files.tree),
+  );
 }
 
 /**
  * What each turn changed, by its number, or only `turn`. A turn that changed nothing is left out, and a run without a
  * workspace has none. Asking for all at once fetches the files once.
  */
-export async function turnChanges(store: Store, id: string, turn?: number): Promise<Map<number, ChangedFile[]>> {
+export async function turnChanges(
+  store: Store,
+  id: string,
+  turn?: number,
+): Promise<Map<number, ChangedFile[]>> {
   const view = await readRun(store, id, { text: false });
   const ends = view.state?.files ? await turnEnds(store, view, turn === undefined ? 0 : turn - 1) : [];
   const steps = ends.flatMap(({ turn: number, files }, at) => {
@@ -47,7 +53,8 @@ export async function turnChanges(store: Store, id: string, turn?: number): Prom
   const changes = new Map<number, ChangedFile[]>();
   if (steps.length > 0)
     await unpacked(store, steps.at(-1)!.files, async (repository) => {
-      for (const { number, from, files } of steps) changes.set(number, await between(repository, from, files.tree));
+      for (const { number, from, files } of steps)
+        changes.set(number, await between(repository, from, files.tree));
     });
   return changes;
 }
@@ -81,7 +88,9 @@ export async function filesAt(store: Store, view: RunView, turn?: number): Promi
   if (turn > turns) throw new UsageError(`${cannot} it has taken ${plural(turns, 'turn')}.`);
   const found = (await turnEnds(store, view, turn)).findLast((end) => end.turn <= turn);
   if (found) return found.files;
-  throw new UsageError(`${cannot} it had no workspace at turn ${turn}, or retention has deleted that part of its history.`);
+  throw new UsageError(
+    `${cannot} it had no workspace at turn ${turn}, or retention has deleted that part of its history.`,
+  );
 }
 
 /** The files at the end of each turn, oldest first, back to `first` or as far as the history goes. */
@@ -118,8 +127,18 @@ async function unpacked<T>(
 async function between(repository: Repository, from: string, to: string): Promise<ChangedFile[]> {
   const changes = await repository.changes(from, to);
   const objects = changes.flatMap(({ status, object }) => (status === 'D' ? [] : object));
-  const contents = contentsIn(await repository.git(['cat-file', '--batch'], { input: asInput(objects, '\n') }));
-  const whole = await repository.git(['diff-tree', '-r', '--no-renames', '--binary', '--full-index', from, to]);
+  const contents = contentsIn(
+    await repository.git(['cat-file', '--batch'], { input: asInput(objects, '\n') }),
+  );
+  const whole = await repository.git([
+    'diff-tree',
+    '-r',
+    '--no-renames',
+    '--binary',
+    '--full-index',
+    from,
+    to,
+  ]);
   const patches = sectionsOf(whole);
   return changes.map(({ path, status, mode, object }) => {
     // A file that becomes a link, or the reverse, is deleted and then added.

@@ -67,7 +67,10 @@ export function joinPacks(layers: Layer[]): Buffer {
   const objects = layers.reduce((sum, { pack }) => sum + pack.readUInt32BE(8), 0);
   head.writeUInt32BE(objects, 8);
   const parts = [head, ...layers.map(({ pack }) => pack.subarray(PACK_HEAD, -PACK_TAIL))];
-  return Buffer.concat([...parts, parts.reduce((sum, part) => sum.update(part), createHash('sha1')).digest()]);
+  return Buffer.concat([
+    ...parts,
+    parts.reduce((sum, part) => sum.update(part), createHash('sha1')).digest(),
+  ]);
 }
 
 /** A fork outlasts its source, so it owns a copy of the layers. */

@@ -58,7 +58,9 @@ export function runGit(
     // The exit code says why it stopped reading.
     child.stdin.on('error', () => undefined).end(input);
     child.on('error', (error: NodeJS.ErrnoException) =>
-      reject(error.code === 'ENOENT' ? new UsageError('A workspace needs the program git. Install it.') : error),
+      reject(
+        error.code === 'ENOENT' ? new UsageError('A workspace needs the program git. Install it.') : error,
+      ),
     );
     child.on('close', (code) =>
       code === 0 || code === mayExit
@@ -79,7 +81,8 @@ export class Repository {
 
   /** `root` holds the files, and `dir` must be outside it. */
   static async create(dir: string, root = dir): Promise<Repository> {
-    for (const folder of ['objects/pack', 'refs', 'info']) await mkdir(join(dir, folder), { recursive: true });
+    for (const folder of ['objects/pack', 'refs', 'info'])
+      await mkdir(join(dir, folder), { recursive: true });
     await writeFile(join(dir, 'HEAD'), 'ref: refs/heads/none\n');
     await writeFile(join(dir, 'config'), CONFIG);
     await writeFile(join(dir, 'info/attributes'), ATTRIBUTES);
@@ -135,7 +138,13 @@ export class Repository {
   async changes(from: string, to: string, ...flags: string[]): Promise<TreeChange[]> {
     const fields = await this.list(['diff-tree', '-r', '-z', '--no-renames', ...flags, from, to]);
     return Array.from({ length: fields.length / 2 }, (_, at) => {
-      const [, mode, , object, status] = fields[2 * at]!.split(' ') as [string, string, string, string, string];
+      const [, mode, , object, status] = fields[2 * at]!.split(' ') as [
+        string,
+        string,
+        string,
+        string,
+        string,
+      ];
       return { path: fields[2 * at + 1]!, mode, object, status };
     });
   }

@@ -5,6 +5,7 @@ import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/cor
 import { askedAgain, replied } from '../src/core/model/transitions';
 import type { Fact } from '../src/core/run/facts';
 import { outOfTurns } from '../src/core/run/limits';
+import { reminderAdded } from '../src/core/run/reminders';
 import { stopped, type Ending } from '../src/core/run/report';
 import { compactionDue } from '../src/core/transcript/context';
 import type { Reply } from '../src/core/transcript/messages';
@@ -48,6 +49,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
 
   if (!paused && compactToFitDue(run.state, run.savingForWrapUp, turns)) return compactToFit(run);
 
+  run.apply(reminderAdded);
   readMessages(run);
   if (!paused && isCrowded(run.state)) return makeRoom(run);
   readInbox(run);

@@ -73,6 +73,7 @@ export const loop = z.strictObject({
   repeat: threshold(DEFAULT_LOOP_RULES.repeat),
   stale: threshold(DEFAULT_LOOP_RULES.stale, latestRulebook().guard.staleWindow),
   sameError: threshold(DEFAULT_LOOP_RULES.sameError),
+  sameFailure: threshold(DEFAULT_LOOP_RULES.sameFailure),
   errorStreak: threshold(DEFAULT_LOOP_RULES.errorStreak),
   deadEnd: threshold(DEFAULT_LOOP_RULES.deadEnd),
   sameCall: threshold(DEFAULT_LOOP_RULES.sameCall),

@@ -76,6 +76,7 @@ export async function forkRun(store: Store, source: string, given: ForkOptions):
       by,
       context: checkpoint.context,
       size: checkpoint.size,
+      reminded: checkpoint.reminded,
       pending: messages,
       inbox: message === undefined ? [] : [message],
       effects: rescoped(await effectsAround(store, view), checkpoint.message?.number ?? 1),

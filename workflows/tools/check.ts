@@ -18,7 +18,7 @@ import type { TurnCall } from './turn-call';
 
 export function check(state: RunState, call: ToolCall, now: number, isTooDeep = false): TurnCall {
   const tool = toolOf(state, call.name);
-  const watched = guarded(bookOf(state).guard, call);
+  const watched = guarded(bookOf(state).guard, call, tool?.effect === 'read');
   const { key } = watched;
   const exempt = tool?.poll && withinPollWindow(state.polls, key, tool.poll, now);
   const known = () => state.rules.tools.flatMap(({ name, deferred }) => (deferred ? [] : name));

@@ -1,4 +1,5 @@
 import { callsAnswered } from '../../src/core/run/calls';
+import { reminderDue, reminderGiven } from '../../src/core/run/reminders';
 import { CANCELLED, type Ending } from '../../src/core/run/report';
 import { sessionKey, toolOf } from '../../src/core/run/state';
 import { PREVIEW } from '../../src/core/subagents/family';
@@ -57,6 +58,7 @@ export async function useTools(
     ending = observe(run, turn) ?? ending;
   }
 
+  if (!ending && goesOn && !run.interruption) remind(run, turn.at(-1)!);
   run.apply(
     callsAnswered,
     turn.map(({ call, result, notes }) => ({ id: call.id, result, notes })),
@@ -64,6 +66,14 @@ export async function useTools(
   tellResults(run, turn);
   if (run.toolListChanged && goesOn && !ending) await followToolLists(run);
   return ending ?? (goesOn ? undefined : comeToMessages(run));
+}
+
+/** As a message of its own, it would end the model's turn, and some models then lose their thinking and its cache. */
+function remind(run: Run, { notes }: TurnCall): void {
+  const reminder = reminderDue(run.state);
+  if (!reminder) return;
+  notes.push(reminder.text);
+  run.apply(reminderGiven, reminder);
 }
 
 /** A subagent cannot read its conversation's messages, so it ends, and its parent does. */

@@ -64,7 +64,7 @@ export function rewindDue({ conversation = NO_MESSAGES }: RunState): Held | unde
 export function rewound(
   state: RunState,
   { messageId }: Held,
-  { pending, notes, effects }: Rewound,
+  { pending, notes, effects, reminded }: Rewound,
 ): RunState {
   const conversation = state.conversation!;
   const text = state.instructions?.text;
@@ -82,6 +82,7 @@ export function rewound(
       ),
     },
     pending,
+    reminded,
     effects: { ...state.effects, ...effects },
     summaryFailed: undefined,
     paused: false,

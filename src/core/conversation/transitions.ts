@@ -114,6 +114,7 @@ export function messagesBegun(state: RunState, count: number): RunState {
     loan: pool ? { base: spent(state.ledger).nano, upTo: 0 } : state.loan,
     maxTokens: Math.min(state.maxTokens, limits.outputTokens),
     effects: withoutMessageScoped(state.effects),
+    reminded: state.reminded && { money: state.reminded.money, tokens: state.reminded.tokens },
     trail: NEW_TRAIL,
     polls: {},
     text: '',

@@ -142,7 +142,8 @@ const FIXES: Record<StopReason, string> = {
   refusal: 'Reword the task, or set a fallbackModel.',
   truncated: 'Raise limits.outputTokens, or ask for the work in smaller pieces.',
   context: 'Lower context.compactAtTokens, and shorten the task and the results.',
-  empty: 'Say in the instructions what the final answer must hold.',
+  empty:
+    'Say in the instructions what the final answer must hold. If calls come as text, check that the model and its server support tools.',
   output: 'Simplify the schema, or describe its fields.',
   interrupted: 'Send the next message.',
 };
@@ -173,6 +174,22 @@ export function diagnose(evidence: Evidence, reason: StopReason): Diagnosis {
 
 const isOnSize = (reason: StopReason) => reason === 'budget' || reason === 'tokens' || reason === 'context';
 
+const TELLING_FAILURES: Cause[] = ['malformed_arguments', 'stacked_retries', 'permanent_error'];
+
+/** A failure is a loop once it has come in this many turns, if the last of them is this recent. */
+const LASTING = { turns: 3, within: 4 };
+
+/** The latest results of a call that keeps failing the same way, although other calls succeed. */
+function lastingFailure(calls: Footprint[], turns: number): Footprint[] {
+  const streaks = calls
+    .filter(({ failure, turn }) => failure && turns - turn < LASTING.within)
+    .map(({ gist, result }) => {
+      const own = calls.filter((call) => call.gist === gist);
+      return own.slice(own.findLastIndex((call) => call.result !== result) + 1);
+    });
+  return streaks.findLast((streak) => new Set(streak.map(({ turn }) => turn)).size >= LASTING.turns) ?? [];
+}
+
 function likelyCause({ trail, ledger, size, turns }: Evidence, reason: StopReason): Diagnosis {
   const usdSinceProgress = toUsd(spent(ledger).nano - trail.progress.nano);
   const found = (cause: Cause, summary: string, shown: number[], fix: string) => ({
@@ -190,6 +207,21 @@ function likelyCause({ trail, ledger, size, turns }: Evidence, reason: StopReaso
     const tool = calls.at(-1)?.name;
     if (tool && new Set(turnsOf(calls)).size >= 2)
       return found(pattern.cause, pattern.summary(tool), turnsOf(calls), pattern.fix(tool));
+  }
+
+  const unmended = lastingFailure(trail.calls, turns);
+  if (unmended.length > 0) {
+    const { name, failure } = unmended[0]!;
+    const known = PATTERNS.find(
+      ({ cause, evidence }) => TELLING_FAILURES.includes(cause) && evidence(unmended).length > 0,
+    );
+    return found(
+      known?.cause ?? 'unclear_error',
+      `${name} failed the same way ${unmended.length} times (${failure}), and nothing that the model did in between changed that.`,
+      turnsOf(unmended),
+      known?.fix(name) ??
+        'Mend what that error names, or say in the instructions how to get past it. A higher limit is unlikely to help.',
+    );
   }
 
   const onSize = isOnSize(reason);

@@ -81,7 +81,7 @@ export function judgeResults(
       if (!raised || spared) return undefined;
       const stands = book.guard.keepsWarnings && before.warned.includes(`${name} ${raised}`);
       if (rule.quiet?.(seen) && !stands) return undefined;
-      return turn.alarm(name, raised, seen.name);
+      return turn.alarm(name, raised, seen.name, seen.failure);
     });
     return gravest(alarms);
   });
@@ -205,14 +205,15 @@ class Turn {
   }
 
   /** A count stops the run only if the model has had a turn to act on the warning. */
-  alarm(rule: RuleName, key: string, tool: string): Alarm | undefined {
+  alarm(rule: RuleName, key: string, tool: string, failure?: string): Alarm | undefined {
     const [count, limit] = [this.counts[rule]?.[key] ?? 0, Number(this.rules[rule])];
     if (count < limit - 1) return undefined;
     const id = `${rule} ${key}`;
     this.warned.add(id);
     const { says } = this.book;
     const shown = this.counts[rule]?.shown ?? count;
-    const [message, { advice }] = [says.alarms[rule].message(tool, shown), says.alarms[rule]];
+    const { message: describe, advice } = says.alarms[rule]!;
+    const message = describe(tool, shown, failure);
     return count >= limit && this.before.warned.includes(id)
       ? { action: 'stop', rule, message: says.afterWarning(message), advice }
       : { action: 'warn', rule, message, advice: says.lastChance(advice) };

@@ -2,17 +2,21 @@
 import stringify from 'safe-stable-stringify';
 import type { Nano } from '../budget/money';
 import { hash } from '../ids';
+import { isRecord } from '../json';
 import type { Rulebook } from '../rulebook';
+import { oneLine } from '../text';
 import { callFingerprint, type ToolCall } from '../tools/calls';
 import type { Effect } from '../tools/effects';
 import type { ErrorClass } from '../tools/error-classes';
 import { withSteadyId } from '../tools/paging';
 import type { ToolResult } from '../tools/results';
+import { singular, wordsOf } from '../tools/same-call';
+import { quoted } from '../transcript/authors';
 
 export interface GuardedCall {
   name: string;
   key: string;
-  /** Shared by calls that differ only in how long they may take or wait. Where it is absent, `key` serves. */
+  /** Shared by calls that differ only in how they are explained, or how long they may take or wait. Where it is absent, `key` serves. */
   gist?: string;
   asksToWait?: boolean;
   /** Never refused or counted against the run, though what it finds is still news. */
@@ -29,6 +33,8 @@ export interface Observation extends GuardedCall {
   error?: string;
   /** The fingerprint of how that error ends. */
   ending?: string;
+  /** For a result that tells of a failure, even as a success: the line that says most, in quotes. */
+  failure?: string;
   /** An error that says only what `no_results` would, such as "exit code 1". */
   foundNothing?: boolean;
   /** The result suggests that asking again would bring more. */
@@ -37,14 +43,43 @@ export interface Observation extends GuardedCall {
   waited?: boolean;
 }
 
-export function guarded({ timeouts, waits }: Rulebook['guard'], made: Omit<ToolCall, 'id'>): GuardedCall {
+export function guarded(
+  { timeouts, waits, explanations }: Rulebook['guard'],
+  made: Omit<ToolCall, 'id'>,
+  reads = false,
+): GuardedCall {
   const call = withSteadyId(made);
   const known = { name: call.name, key: callFingerprint(call) };
   if (!timeouts || !waits) return known;
   const exact = stringify([call.name, call.input]);
   const asksToWait = waits.asked.test(exact.replace(/([a-z])([A-Z])/g, '$1 $2'));
-  const untimed = exact.replace(timeouts, '#');
+  const bare = explanations ? stringify([call.name, unexplained(explanations, call, reads)]) : exact;
+  const untimed = bare.replace(timeouts, '#');
   return { ...known, asksToWait, gist: hash(asksToWait ? untimed.replace(waits.length, '#') : untimed) };
+}
+
+const spelled = (id: string) => wordsOf(id).join(' ');
+
+/** A call's arguments, less the text that only says why it is made. */
+function unexplained(
+  { always, perhaps, action, reader }: NonNullable<Rulebook['guard']['explanations']>,
+  { name, input }: Omit<ToolCall, 'id'>,
+  reads: boolean,
+): unknown {
+  if (!isRecord(input)) return input;
+  const writesNoText =
+    reads || reader.test(spelled(name)) || Object.keys(input).some((field) => action.test(spelled(field)));
+  // To a tool such as `add_note`, the note is what the call is for.
+  const subject = wordsOf(name).map(singular);
+  const explains = (field: string) =>
+    (always.test(field) || (writesNoText && perhaps.test(field))) && !subject.includes(singular(field));
+  const kept = Object.entries(input).filter(
+    ([field, value]) => typeof value !== 'string' || !explains(spelled(field)),
+  );
+  // The same goes for a tool that takes nothing else, such as `think`, unless its name says that it reads.
+  const needsNothing =
+    reader.test(spelled(name)) && Object.keys(input).every((field) => always.test(spelled(field)));
+  return kept.length > 0 || needsNothing ? Object.fromEntries(kept) : input;
 }
 
 interface Circumstances {
@@ -76,9 +111,34 @@ export function observation(
     result: hash(`${call.name} ${status} ${steady}${attachment}`),
     error: speaks ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
     ending: speaks && alikeEnding ? hash(`${call.name} ends ${steady.slice(-alikeEnding)}`) : undefined,
+    failure:
+      speaks || (status === 'ok' && !isReader(book, call.name)) ? failureIn(book, text, speaks) : undefined,
     foundNothing,
     waited: waits && call.asksToWait && elapsedMs >= waits.leastMs && !waits.hung.test(text),
   };
+}
+
+/** What such a tool returns, such as a log, may tell of a failure that is not the tool's. */
+const isReader = ({ explanations }: Rulebook['guard'], name: string) =>
+  explanations?.reader.test(spelled(name));
+
+function failureIn(
+  { failures, nothingFound }: Rulebook['guard'],
+  text: string,
+  isError: boolean,
+): string | undefined {
+  if (!failures) return undefined;
+  // A result that is JSON has its line breaks escaped.
+  const plain = text.replace(/<\/?\w{1,30}>|\\n|"(std(out|err)|output)":"/g, '\n');
+  if (!isError && (!failures.sign.test(plain) || (nothingFound && isOnly(nothingFound, plain))))
+    return undefined;
+  const lines = plain.split('\n').filter(hasWords);
+  const line =
+    lines.findLast((each) => failures.telling.test(each)) ??
+    lines.findLast((each) => !failures.sign.test(each)) ??
+    lines[0];
+  // It is repeated in the runner's own words.
+  return line && quoted(JSON.stringify(oneLine(line, failures.excerptLength)));
 }
 
 function isOnly({ sign, filler }: { sign: RegExp; filler: RegExp }, text: string): boolean {
@@ -123,9 +183,12 @@ export function steadyText({ volatile, stamps, crashes }: Rulebook['guard'], tex
   return [...steady, ...content].join('\n');
 }
 
-// The evidence for a diagnosis: a few facts on each of the latest calls, and none of their text.
+// The evidence for a diagnosis: a few facts on each of the latest calls, and of their text only a failure's line.
 
-export interface Footprint extends Pick<Observation, 'name' | 'key' | 'result' | 'status'> {
+export interface Footprint extends Pick<
+  Observation,
+  'name' | 'key' | 'gist' | 'result' | 'status' | 'failure'
+> {
   turn: number;
   effect?: Effect;
   errorClass?: ErrorClass;
@@ -153,12 +216,23 @@ const PATTERNS: [Sign, RegExp][] = [
 ];
 
 export function footprint(turn: number, seen: Observation, result: ToolResult, effect?: Effect): Footprint {
-  const { name, key, status } = seen;
+  const { name, key, gist, status, failure } = seen;
   const error = result.status === 'error' ? result : undefined;
   const signs = PATTERNS.filter(([, pattern]) => pattern.test(result.text)).map(([sign]) => sign);
   if (seen.hintsAtMore) signs.push('hints-at-more');
   if (error?.outcome === 'invalid' || error?.outcome === 'refused') signs.push(error.outcome);
-  return { turn, name, key, result: seen.result, status, effect, errorClass: error?.errorClass, signs };
+  return {
+    turn,
+    name,
+    key,
+    gist,
+    result: seen.result,
+    status,
+    failure,
+    effect,
+    errorClass: error?.errorClass,
+    signs,
+  };
 }
 
 export function followed(trail: Trail, calls: Footprint[], progress?: Trail['progress']): Trail {

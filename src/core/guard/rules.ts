@@ -10,6 +10,8 @@ export interface LoopRules {
   stale: number | false;
   /** One error, met with varied arguments. Each new success takes one off. Default 3. */
   sameError: number | false;
+  /** Times in a row that one call fails the same way, whatever succeeds in between. Default 10. */
+  sameFailure: number | false;
   /** Turns that fail, with no new success between them. A new error counts as half. Default 5. */
   errorStreak: number | false;
   /** Turns that get `no_results`, or the same promise of more, with no new success between. Default 8. */
@@ -33,6 +35,7 @@ export const DEFAULT_LOOP_RULES: LoopRules = {
   repeat: 4,
   stale: 7,
   sameError: 3,
+  sameFailure: 10,
   errorStreak: 5,
   deadEnd: 8,
   sameCall: false,
@@ -90,6 +93,17 @@ export const RESULT_RULES: Record<Exclude<RuleName, (typeof CALL_RULES)[number]>
       error ? raise(counts, error) : { counts: progress ? fade(counts) : counts },
     perTurn: true,
     quiet: ({ repeated, sameAsLast }) => repeated && sameAsLast,
+  },
+  sameFailure: {
+    count(counts, { key, gist = key, result, failure }) {
+      const own = `${gist}:${result}`;
+      // Any other result of this call starts its count again.
+      const kept = Object.fromEntries(
+        Object.entries(counts).filter(([id]) => id === own || !id.startsWith(gist)),
+      );
+      return failure ? raise(kept, own) : { counts: kept };
+    },
+    perTurn: true,
   },
   errorStreak: {
     count(counts, { error, progress, familiar }, { newErrorWeight = 1 }) {

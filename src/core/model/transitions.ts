@@ -76,6 +76,8 @@ export const compacted = (state: RunState, context: ContextRef, size: ContextSiz
   size,
   pending: [...restated(state), ...carriedPastSummary(state, restated(state))],
   guard: afterCompaction(state.guard, bookOf(state)),
+  // The summary may not say what is left, so the model is told again.
+  reminded: undefined,
   summaryFailed: undefined,
   steering: undefined,
   paused: false,

@@ -1,6 +1,7 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
 import { someOf } from '../text';
+import { GUARD_3, SAME_FAILURE } from './guard-3';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
 import { ATTACHMENTS_2, GUARD_2, PAGING_2, type GuardAdded } from './version-2';
@@ -8,7 +9,8 @@ import { ADDED_3 } from './version-3';
 
 /** What later versions added. A run of an earlier version lacks it, so it is off for that run. */
 interface Added extends Partial<typeof ADDED_3> {
-  guard: typeof VERSION_1.guard & GuardAdded;
+  guard: typeof VERSION_1.guard & GuardAdded & Partial<typeof GUARD_3>;
+  says: typeof VERSION_1.says & { alarms: { sameFailure?: typeof SAME_FAILURE } };
   /** After a lost attempt, the worker is asked what became of it. */
   recallsAttempts?: true;
   longestChildId?: number;
@@ -55,7 +57,12 @@ const VERSION_2: Rulebook = {
   },
 };
 
-const VERSION_3: Rulebook = { ...VERSION_2, ...ADDED_3 };
+const VERSION_3: Rulebook = {
+  ...VERSION_2,
+  ...ADDED_3,
+  guard: { ...GUARD_2, ...GUARD_3 },
+  says: { ...VERSION_2.says, alarms: { ...VERSION_2.says.alarms, sameFailure: SAME_FAILURE } },
+};
 
 /** To change a value, add a version, or edit the last one if it has not been released. */
 export const RULEBOOKS: Rulebook[] = [FIRST, VERSION_2, VERSION_3];

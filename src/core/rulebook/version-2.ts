@@ -34,7 +34,7 @@ export interface GuardAdded {
   idleCompactions?: number;
 }
 
-const anyOf = (flags: string, ...patterns: RegExp[]) =>
+export const anyOf = (flags: string, ...patterns: RegExp[]) =>
   new RegExp(patterns.map(({ source }) => source).join('|'), flags);
 
 const VOLATILE = anyOf(

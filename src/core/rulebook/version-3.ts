@@ -1,9 +1,24 @@
 // What version 3 added. A run of an earlier version lacks it, so it is off for that run.
+import { WRITTEN_CALLS } from './guard-3';
 
 export const ADDED_3 = {
   /** What the model is told as its limits run out. */
   reminders: {
-    /** The shares of a limit at which it is told. */
-    at: [0.7, 0.9],
+    /** How much of a limit is gone when it is told. */
+    percents: [70, 90],
+    says: {
+      passed: (percent: number, what: string, left: string) =>
+        `You have used ${percent}% of your ${what}, with ${left} left.`,
+      raised: (what: string, left: string) => `You now have more ${what}: ${left} left.`,
+      ofReply: (what: string) => `${what} for this reply`,
+      /** Below the first percentage, and from each on. */
+      advice: [
+        'There is no need to hurry.',
+        'Do what matters most first.',
+        'Finish now, and say what is not done.',
+      ],
+      keepToYourself: 'Do not mention these figures.',
+    },
   },
+  writtenCalls: WRITTEN_CALLS,
 };

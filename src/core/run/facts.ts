@@ -75,6 +75,8 @@ const ENDINGS = {
   'model-refused': () => 'The model refused to go on.',
   'empty-replies': ({ times }: Times) =>
     `The model gave no answer and called no tool, ${times} times in a row.`,
+  'written-calls': ({ times }: Times) =>
+    `The model gave no usable reply in ${times} tries. The last wrote a tool call as text, which runs nothing.`,
   'oversized-replies': ({ times }: Times) =>
     `The model's reply was over the limit of 1 MB, ${times} times in a row.`,
   'cut-off-replies': ({ times, tokens }: Times & { tokens: number }) =>
@@ -177,6 +179,7 @@ const STEPS = {
   warning: ({ text }: Text & { rule: string }) => text,
   'setup-warning': ({ text }: Text) => text,
   'empty-reply': () => 'empty reply',
+  'written-call': () => 'a tool call written as text',
   'unfit-reply': () => 'reply did not fit the schema',
   'oversized-reply': () => 'reply over 1 MB',
   'cut-off-reply': ({ tokens }: { tokens: number }) => `cut off at ${tokens} tokens`,

@@ -101,7 +101,7 @@ export interface JobItem extends Restarted {
 export interface Forked extends RunInput {
   fork: { of: ForkPoint; rules?: ForkRules; by?: string } & Pick<
     RunState,
-    'context' | 'size' | 'pending' | 'inbox' | 'effects'
+    'context' | 'size' | 'pending' | 'inbox' | 'effects' | 'reminded'
   >;
 }
 

@@ -319,7 +319,7 @@ export interface RewindRequest extends Destination {
 }
 
 /** How it stood before that message, with word of what has been done since. */
-export interface Rewound extends Pick<Progress, 'context' | 'size'> {
+export interface Rewound extends Pick<Progress, 'context' | 'size' | 'reminded'> {
   /** The context is another execution's, or had another prompt or model, so it must begin a new prefix. */
   copy?: { otherModel?: true };
   /** Retention deleted the message's execution before it was archived, so the model can only be told. */

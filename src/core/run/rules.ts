@@ -146,7 +146,7 @@ type AddedRules = Omit<
 };
 
 /** What a rule is for a run that began without it. A new rule does not compile until it is here, or is optional. */
-const OFF: AddedRules = { version: 1, limits: {}, timeouts: {}, context: {}, loop: {} };
+const OFF: AddedRules = { version: 1, limits: {}, timeouts: {}, context: {}, loop: { sameFailure: false } };
 
 /** Rules as any release stored them, with each that they lack turned off. */
 export function completeRules(stored: Rules): Rules {

@@ -35,6 +35,9 @@ export interface Outage {
   failedAt: number;
 }
 
+/** For each limit, the percentage that the model was last told is gone. */
+export type Reminded = Partial<Record<'money' | 'tokens' | 'turns' | 'time', number>>;
+
 interface ProgressFields {
   ledger: Ledger;
   turns: number;
@@ -43,6 +46,7 @@ interface ProgressFields {
   context: ContextRef;
   size: ContextSize;
   lastWarning?: string;
+  reminded?: Reminded;
   /** The fallback model has taken over. */
   onFallback?: true;
   container?: Container;
@@ -141,12 +145,22 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message, reported, billsDue } = progress;
+  const { lastWarning, onFallback, container, message, reported, billsDue, reminded } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
   const { needed, stopDetails } = progress;
   const ofEnding = withoutUndefined({ needed, stopDetails });
-  return { ...always, lastWarning, onFallback, container, message, reported, billsDue, ...ofEnding };
+  return {
+    ...always,
+    lastWarning,
+    onFallback,
+    container,
+    message,
+    reported,
+    billsDue,
+    reminded,
+    ...ofEnding,
+  };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */

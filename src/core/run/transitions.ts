@@ -84,7 +84,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     text: '',
   };
   if (isForked(input)) {
-    const { of, context, size, pending, inbox, effects } = input.fork;
+    const { of, context, size, pending, inbox, effects, reminded } = input.fork;
     const forked = { of, frozen: frozen.context };
     // Only a turn that the model is in the middle of has no new message.
     return {
@@ -95,6 +95,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
       pending: withFacts(pending),
       inbox,
       effects,
+      reminded,
       paused: pending.length === 0,
     };
   }

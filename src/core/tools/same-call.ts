@@ -12,14 +12,14 @@ const EXPLAINS = new RegExp(
     .join('|'),
 );
 
-const wordsOf = (name: string) =>
+export const wordsOf = (name: string) =>
   name
     .replace(/([a-z\d])([A-Z])/g, '$1 $2')
     .toLowerCase()
     .split(/[^a-z\d]+/)
     .filter(Boolean);
 
-const singular = (word: string) => word.replace(/s$/, '');
+export const singular = (word: string) => word.replace(/s$/, '');
 
 /** To a tool such as `add_note`, the note is what the call is for. */
 function explains(field: string, tool: string): boolean {

@@ -37,9 +37,9 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   const journals = await journalsSince(store, view.journal.execution, request.to);
   const { input } = await journals[0]!.start();
   if (isCarried(input) && hasRead(input.state.conversation, request.to)) {
-    const { context, size } = request.progress;
+    const { context, size, reminded } = request.progress;
     const note = runnerNote(bookOf(state).people.replaced.says.notCut);
-    return { context, size, pending: request.pending, notes: [note], effects: {}, isUncut: true };
+    return { context, size, reminded, pending: request.pending, notes: [note], effects: {}, isUncut: true };
   }
 
   const { progress, pending, number, ...answeredBy } = await startOf(journals, request, state);
@@ -51,6 +51,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
   return {
     context: progress.context,
     size: progress.size,
+    reminded: progress.reminded,
     copy: isSameModel(answeredBy, request) ? undefined : { otherModel: true },
     pending,
     notes: noteOfEffects(state, made),

@@ -74,7 +74,7 @@ describe('writes between runs of a command', () => {
     ['now and then', (n) => Math.floor(n / 6)],
   ])('whose output changes %s are never stopped', async (_, failed) => {
     let n = 0;
-    const bash = fails(() => `FAIL: ${failed(n++) + 1} tests failed`);
+    const bash = fails(() => `AssertionError: expected ${failed(n++)} to be 99`);
     const { report } = await run({ script: editAndTest, tools: { write, bash } });
     expect(report).toMatchObject({ status: 'answered', turns: 49 });
   });

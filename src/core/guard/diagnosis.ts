@@ -183,9 +183,9 @@ const LASTING = { turns: 3, within: 4 };
 function lastingFailure(calls: Footprint[], turns: number): Footprint[] {
   const streaks = calls
     .filter(({ failure, turn }) => failure && turns - turn < LASTING.within)
-    .map(({ gist, result }) => {
+    .map(({ gist, failure }) => {
       const own = calls.filter((call) => call.gist === gist);
-      return own.slice(own.findLastIndex((call) => call.result !== result) + 1);
+      return own.slice(own.findLastIndex((call) => call.failure?.id !== failure!.id) + 1);
     });
   return streaks.findLast((streak) => new Set(streak.map(({ turn }) => turn)).size >= LASTING.turns) ?? [];
 }
@@ -217,7 +217,7 @@ function likelyCause({ trail, ledger, size, turns }: Evidence, reason: StopReaso
     );
     return found(
       known?.cause ?? 'unclear_error',
-      `${name} failed the same way ${unmended.length} times (${failure}), and nothing that the model did in between changed that.`,
+      `${name} failed the same way ${unmended.length} times (${failure!.line}), and nothing that the model did in between changed that.`,
       turnsOf(unmended),
       known?.fix(name) ??
         'Mend what that error names, or say in the instructions how to get past it. A higher limit is unlikely to help.',

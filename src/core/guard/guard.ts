@@ -81,7 +81,7 @@ export function judgeResults(
       if (!raised || spared) return undefined;
       const stands = book.guard.keepsWarnings && before.warned.includes(`${name} ${raised}`);
       if (rule.quiet?.(seen) && !stands) return undefined;
-      return turn.alarm(name, raised, seen.name, seen.failure);
+      return turn.alarm(name, raised, seen.name, seen.failure?.line);
     });
     return gravest(alarms);
   });

@@ -25,6 +25,13 @@ export interface GuardedCall {
   reads?: boolean;
 }
 
+export interface Failure {
+  /** The fingerprint of its text alone, which a change of the run's files leaves as it is. */
+  id: string;
+  /** The line that says most, in quotes. */
+  line: string;
+}
+
 export interface Observation extends GuardedCall {
   status: 'ok' | 'no_results' | 'error';
   /** The fingerprint of the result. */
@@ -33,8 +40,8 @@ export interface Observation extends GuardedCall {
   error?: string;
   /** The fingerprint of how that error ends. */
   ending?: string;
-  /** For a result that tells of a failure, even as a success: the line that says most, in quotes. */
-  failure?: string;
+  /** For a result that tells of a failure, even as a success. */
+  failure?: Failure;
   /** An error that says only what `no_results` would, such as "exit code 1". */
   foundNothing?: boolean;
   /** The result suggests that asking again would bring more. */
@@ -104,6 +111,8 @@ export function observation(
   const said = status === 'error' ? text.replace(/<\/?\w{1,30}>/g, '') : '';
   const foundNothing = nothingFound && hasWords(said) && isOnly(nothingFound, said);
   const speaks = hasWords(said) && !foundNothing;
+  const mayHaveFailed = speaks || (status === 'ok' && !isReader(book, call.name));
+  const line = mayHaveFailed && failureIn(book, text, speaks);
   return {
     ...call,
     status,
@@ -111,8 +120,7 @@ export function observation(
     result: hash(`${call.name} ${status} ${steady}${attachment}`),
     error: speaks ? hash(`${call.name} ${steady.slice(-errorEnding)}`) : undefined,
     ending: speaks && alikeEnding ? hash(`${call.name} ends ${steady.slice(-alikeEnding)}`) : undefined,
-    failure:
-      speaks || (status === 'ok' && !isReader(book, call.name)) ? failureIn(book, text, speaks) : undefined,
+    failure: line ? { id: hash(steady), line } : undefined,
     foundNothing,
     waited: waits && call.asksToWait && elapsedMs >= waits.leastMs && !waits.hung.test(text),
   };
@@ -132,6 +140,7 @@ function failureIn(
   const plain = text.replace(/<\/?\w{1,30}>|\\n|"(std(out|err)|output)":"/g, '\n');
   if (!isError && (!failures.sign.test(plain) || (nothingFound && isOnly(nothingFound, plain))))
     return undefined;
+  if (plain.length < failures.excerptLength && failures.tally.test(plain)) return undefined;
   const lines = plain.split('\n').filter(hasWords);
   const line =
     lines.findLast((each) => failures.telling.test(each)) ??

@@ -95,8 +95,8 @@ export const RESULT_RULES: Record<Exclude<RuleName, (typeof CALL_RULES)[number]>
     quiet: ({ repeated, sameAsLast }) => repeated && sameAsLast,
   },
   sameFailure: {
-    count(counts, { key, gist = key, result, failure }) {
-      const own = `${gist}:${result}`;
+    count(counts, { key, gist = key, failure }) {
+      const own = `${gist}:${failure?.id}`;
       // Any other result of this call starts its count again.
       const kept = Object.fromEntries(
         Object.entries(counts).filter(([id]) => id === own || !id.startsWith(gist)),

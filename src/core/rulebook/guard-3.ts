@@ -22,6 +22,9 @@ export const GUARD_3 = {
       /: (command not found|not found|no such file|permission denied|can(not|'t) (open|access|execute))/,
       /^(can(not|'t) open|(fatal|\w{0,30}error):|traceback \(most recent|fail(ed)?\b)/,
     ),
+    /** A bare tally, such as "1 failed", may be of another failure each time. */
+    tally:
+      /^(\W*\b(\d+|tests?|passed|passing|fail(ed|ing|ures?)?|errors?|skipped|total|of|in|exit|code)\b){1,20}\W*$/i,
     /** The line that says most of a failure. */
     telling: /\b(can(not|'t)|could not|unable|no such|not found|denied|refused)\b|(error|exception|fatal): /i,
     excerptLength: 120,

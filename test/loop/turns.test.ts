@@ -23,7 +23,12 @@ test('every turn is exported as it was sent, across a compaction, a rollover and
         asked.map((_, at) => at + 1),
       );
       expect(replies.every(({ kept }) => kept)).toBe(true);
-      expect(moments.flatMap(({ message }) => message?.content ?? [])).toEqual(['Look.', 'Go on.']);
+      expect(moments.flatMap(({ message }) => message?.content ?? [])).toEqual([
+        'Look.',
+        expect.stringContaining('70% of your turns'),
+        expect.stringContaining('You now have more turns'),
+        'Go on.',
+      ]);
       for (const { sent, attempts } of replies.flatMap(({ calls }) => calls))
         expect(sent).toMatchObject({ status: 'ok', text: attempts[0].outcome.result.text });
     },

@@ -10,6 +10,7 @@ export const ADDED_3 = {
       passed: (percent: number, what: string, left: string) =>
         `You have used ${percent}% of your ${what}, with ${left} left.`,
       raised: (what: string, left: string) => `You now have more ${what}: ${left} left.`,
+      lifted: (what: string) => `Your ${what} are no longer limited.`,
       ofReply: (what: string) => `${what} for this reply`,
       /** Below the first percentage, and from each on. */
       advice: [

@@ -59,8 +59,9 @@ export function reminderDue(state: RunState): Reminder | undefined {
   if (changed.length === 0) return undefined;
 
   const passed = readings.filter(({ mark }) => mark > 0);
-  const sentences = changed.map(({ name, mark, told, left }) => {
+  const sentences = changed.map(({ name, mark, told, left, limit }) => {
     const what = state.conversation && (name === 'turns' || name === 'time') ? says.ofReply(name) : name;
+    if (limit === Infinity) return says.lifted(what);
     return mark > told ? says.passed(mark, what, left) : says.raised(what, left);
   });
   const highest = Math.max(0, ...passed.map(({ mark }) => mark));

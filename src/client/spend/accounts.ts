@@ -169,7 +169,8 @@ function oldLines(runs: Map<string, Found[]>): Map<Found, Line[]> {
   const own = new Map([...totals].map(([id, total]) => [id, { ...total }]));
   for (const [id, { last, nano, unconfirmed }] of totals) {
     const parent = isChildId(id) && own.get(id.slice(0, id.lastIndexOf('/')));
-    if (!parent || !last.closeTime) continue;
+    // A parent's total has only the subagents that had ended by then.
+    if (!parent || !(Number(last.closeTime) <= updatedAt(parent.last, parent.last.memo))) continue;
     parent.nano -= nano;
     parent.unconfirmed -= unconfirmed;
   }

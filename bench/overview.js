@@ -2,6 +2,7 @@
 const { randomUUID } = require('node:crypto');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { Client, Connection } = require('@temporalio/client');
+const { DefaultLogger, Runtime } = require('@temporalio/worker');
 const { AgentClient } = require('../dist/src');
 const { createWorker } = require('../dist/worker');
 const { ScriptedModel } = require('../dist/src/testing');
@@ -25,7 +26,9 @@ async function original(address, client, temporal) {
 }
 
 async function copy(temporal, { memo, searchAttributes }, from, to) {
-  const ours = Object.entries(searchAttributes).filter(([name]) => name.startsWith('Loopfuse'));
+  const ours = Object.entries(searchAttributes).filter(
+    ([name, [value]]) => name.startsWith('Loopfuse') && value !== null,
+  );
   let next = from;
   const work = async () => {
     for (let n; (n = next++) < to;) {
@@ -45,6 +48,7 @@ async function copy(temporal, { memo, searchAttributes }, from, to) {
 }
 
 runProgram(async () => {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
   const address = await stockWith(
     ...['--dynamic-config-value', `frontend.namespaceRPS.visibility=${CAP}`],
     ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=OFF'],

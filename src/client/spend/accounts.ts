@@ -1,5 +1,5 @@
 // What each run has spent itself, from the memos in Temporal's index.
-import { addedSince, dayOf, isBlank, withLine, writerOf, type Line } from '../../core/budget/daybook';
+import { dayOf, isBlank, withLine, writerOf, type Line } from '../../core/budget/daybook';
 import { toNano, type Nano } from '../../core/budget/money';
 import { isChildId, resumesOf, runOf } from '../../core/ids';
 import type { Memo } from '../../core/run/display';
@@ -7,8 +7,7 @@ import { hasLabels, labelsIn, type Labels } from '../../core/run/labels';
 import { isOpen, type Report } from '../../core/run/report';
 import { spendInText } from '../../core/run/upgrade';
 import { unlessGone } from '../../history/journal/executions';
-import { Journal } from '../../history/journal/journal';
-import { readTail } from '../../history/run/runs';
+import { unshownLine } from '../../history/run/unshown';
 import type { ExecutionStatus, Indexed, IndexFilter, Store } from '../../history/store';
 import { standingOf, updatedAt } from '../candidates';
 
@@ -120,7 +119,7 @@ async function daybooksOf(store: Store, found: Found[]): Promise<Map<Found, Line
   const cutOff = [...holders.values()].filter(wasCutOff);
   for (let at = 0; at < cutOff.length; at += AT_ONCE) {
     const mend = async (each: Found) => {
-      const line = await unshown(store, each).catch(unlessGone(store));
+      const line = await unshownLine(store, each, each.memo.daybook!).catch(unlessGone(store));
       if (line) daybooks.set(each, withLine(daybooks.get(each)!, line));
     };
     await Promise.all(cutOff.slice(at, at + AT_ONCE).map(mend));
@@ -134,18 +133,6 @@ const wasCutOff = (found: Found) =>
   (found.status === 'TERMINATED' || found.status === 'TIMED_OUT') &&
   isWriter(found) &&
   isOpen({ status: found.memo.status ?? 'running' });
-
-/**
- * What an execution spent after it last wrote its memo, which it does every few seconds. Only its last checkpoint has
- * that. The day and the model are still those of the memo, which is written whenever they change.
- */
-async function unshown(store: Store, found: Found): Promise<Line | undefined> {
-  const [, [day, model], , upTo] = found.memo.daybook!;
-  const { checkpoint } = await readTail(new Journal(store, found), false);
-  const added = checkpoint && addedSince(upTo, checkpoint.ledger);
-  // Less is billed in a checkpoint that is older than the memo.
-  return added && added[0] >= 0 ? [day, model, ...added] : undefined;
-}
 
 /** What 0.1.0 and 0.2.0 showed: the run's total so far, with its subagents. Its attribute is not rounded. */
 function oldTotal({ memo, spendUsd, closeTime }: Found): { nano: Nano; unconfirmed: Nano } | undefined {

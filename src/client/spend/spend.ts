@@ -4,7 +4,6 @@ import { checkOptions } from '../../agent/slips';
 import { dayOf } from '../../core/budget/daybook';
 import { toUsd, type Nano } from '../../core/budget/money';
 import { UsageError } from '../../core/errors';
-import { isRecord } from '../../core/json';
 import { labelsIn, labelsProblem, type Labels } from '../../core/run/labels';
 import type { Store } from '../../history/store';
 import { periodOf, type Moment, type Period } from '../period';
@@ -57,7 +56,7 @@ export function scopeFor(
   subject: string,
   ...more: string[]
 ): Scope & Period {
-  if (!isRecord(given as unknown))
+  if (!given || typeof given !== 'object')
     throw new UsageError(`${subject}: give the options as an object, such as { since: "7d" }.`);
   checkOptions(given, ['since', 'until', 'labels', 'onUnreadable', ...more], subject);
   const { since, until } = periodOf(given, store.clock.now(), subject);

@@ -12,6 +12,7 @@ import { someOf } from '../core/text';
 import { EFFECTS } from '../core/tools/effects';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
 import { modelOption, providerOptions } from './models';
+import { workspaceOption } from './workspace';
 
 const KB = 1024;
 const MOST_CHOICES = 20;
@@ -115,6 +116,8 @@ const byName = (tools: unknown) =>
 
 const isModelWithPrices = (given: unknown) => isRecord(given) && !('specificationVersion' in given);
 
+const NOT_FOLDERS = 'must be a list of folders, such as ["./skills"]';
+
 export const agentOptions = z.strictObject({
   name,
   description: z.string().optional(),
@@ -129,7 +132,9 @@ export const agentOptions = z.strictObject({
     .default({}),
   tools: z.preprocess(byName, z.record(z.string(), z.unknown())).default({}),
   mcpServers: z.record(z.string(), z.unknown()).default({}),
+  workspace: workspaceOption,
   toolSearch: z.boolean('must be true or false').optional(),
+  skills: z.array(z.string(NOT_FOLDERS).min(1, NOT_FOLDERS), NOT_FOLDERS).default([]),
   subagents: z.array(z.unknown()).default([]),
   serverTools: z
     .array(

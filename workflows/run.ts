@@ -260,7 +260,10 @@ export class Run {
   checkpoint(): Checkpoint {
     const writer = this.runtime.execution.id;
     const runId = writer === this.state.context.runId ? undefined : writer;
-    return { runId, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
+    const { size, rules } = this.state;
+    // Each turn stores two of these. A worker of format 2 could not do without the count.
+    const lean = rules.format && !size.images?.count ? { size: { ...size, images: undefined } } : undefined;
+    return { runId, ...progressOf(this.state), ...lean, steps: this.steps.splice(0).map(pack) };
   }
 
   /** Writes how the run stands into the history, where it can be read without a worker. */

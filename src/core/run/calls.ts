@@ -8,6 +8,7 @@ import { remember, type Effects, type SideEffect } from '../tools/effects';
 import { notReached, pageBytesFor, type ToolResult } from '../tools/results';
 import { polled } from '../tools/retries';
 import { quoting } from '../transcript/authors';
+import { NO_IMAGES } from '../transcript/context';
 import { resultsMessage, type AnsweredCall } from '../transcript/results-message';
 import { reserved } from './money';
 import type { Report } from './report';
@@ -83,10 +84,16 @@ export function callsAnswered(state: RunState, calls: (Partial<AnsweredCall> & {
   const answers = calls.map(({ id, result = notReached(book.says), notes }) => ({ id, result, notes }));
   const caps = state.rules.context;
   const pageBytes = pageBytesFor(calls.length, caps, book);
-  const { message, images } = resultsMessage(answers, caps.turnResultBytes, state.size.images, book, {
-    pageBytes,
-    quote: quoting(state.rules),
-  });
+  const { message, images } = resultsMessage(
+    answers,
+    caps.turnResultBytes,
+    state.size.images ?? NO_IMAGES,
+    book,
+    {
+      pageBytes,
+      quote: quoting(state.rules),
+    },
+  );
   return { ...state, pending: [message], size: { ...state.size, images } };
 }
 

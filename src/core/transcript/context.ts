@@ -82,7 +82,8 @@ export interface ContextSize {
   /** The tokens at the first reply: what compaction cannot remove. */
   floor: number;
   bytes: number;
-  images: ImageCount;
+  /** A checkpoint leaves it out when there are none. */
+  images?: ImageCount;
   /** Absent while there are no attachments. `bytes` and `images` leave them out. */
   attached?: Load;
   /** `bound` does not cover the PDFs among them, since this model has not yet been billed for them. */
@@ -92,6 +93,8 @@ export interface ContextSize {
   /** About how many tokens the tools take in every request, where tool search would save much of that. */
   toolTokens?: number;
 }
+
+export const NO_IMAGES: ImageCount = { count: 0, anyLarge: false };
 
 function attachedAfter(messages: Message[], before?: Load): Load | undefined {
   const attachments = attachmentsIn(messages);
@@ -134,7 +137,7 @@ export function freshSize({ prompt, messages }: Context, bounds?: Bounds): Conte
     tokens: 0,
     floor: 0,
     bytes: sizeOf(prompt) + sizeOf(messages),
-    images: { count: 0, anyLarge: false },
+    images: NO_IMAGES,
   };
 }
 

@@ -31,6 +31,16 @@ test.each([
   ['searches that never find anything', (n) => c('sh', n, 'exit code 1', 'error'), ['deadEnd', 7, 8]],
   ['a dead end', (n) => c('a', n, `Nothing for ${n}`, 'no_results'), ['deadEnd', 7, 8]],
   ['pages that never end', (n) => c('a', n, 'More results may be available'), ['deadEnd', 8, 9]],
+  [
+    'one failure that edits leave as it is',
+    (n) => (n % 2 ? c('sh', {}, 'cannot open t.sh', 'error') : c('edit', n)),
+    ['sameFailure', 18, 20],
+  ],
+  [
+    'a log of errors, read between edits',
+    (n) => (n % 2 ? c('read_log', {}, 'Error: disk full') : c('edit', n)),
+    PASSES,
+  ],
   ['silent commands', (n) => c('sh', n, ''), PASSES],
   ['searches that fail silently', (n) => c('grep', n, '<returncode>1</returncode>', 'error'), PASSES],
   ['different questions with one answer', (n) => c('stock', n, 'available'), PASSES],

@@ -102,7 +102,7 @@ export interface JobItem extends Restarted {
 export interface Forked extends RunInput {
   fork: { of: ForkPoint; rules?: ForkRules; by?: string } & Pick<
     RunState,
-    'context' | 'size' | 'pending' | 'inbox' | 'effects' | 'files' | 'lender'
+    'context' | 'size' | 'pending' | 'inbox' | 'effects' | 'files' | 'lender' | 'reminded'
   >;
 }
 

@@ -34,6 +34,7 @@ import type { Providers } from './providers';
 import { deferredIfMarked, moreToFind, overviewOf, searchOffer } from './search/offer';
 import type { Setup, Setups } from './setups';
 import { firstFiles } from './workspace/begin';
+import type { RepositoryNotes } from './workspace/instructions';
 import type { Workspaces } from './workspace/workspaces';
 
 export interface FreezeOptions {
@@ -66,7 +67,11 @@ export async function freeze(given: FreezeOptions, input: FreezeRequest, host: H
   const vars = await varsOf(agent, input, subject);
   const setup = await setups.of(agent, host, { ...input.inherited, vars });
   const { files, warnings: ofFiles } = await firstFiles(given.workspaces, setup, host, input.hasFiles);
-  const { prompt, stored, edition, warnings, ...offer } = await offerOf(given, setup, host, input);
+  const { base } = files ?? input;
+  const { prompt, stored, edition, warnings, ...offer } = await offerOf(given, setup, host, {
+    ...input,
+    base,
+  });
   const context = { prompt, messages: [] };
   const size = freshSize(context);
   const rules = { ...offer.rules, limits, pool, ...searchable };
@@ -94,10 +99,10 @@ export interface Offer {
 
 /** Lists the tools of its MCP servers, and throws as `freeze` does. */
 export async function offerOf(
-  { sessions, providers }: Pick<FreezeOptions, 'sessions' | 'providers'>,
+  { sessions, providers, workspaces }: Pick<FreezeOptions, 'sessions' | 'providers' | 'workspaces'>,
   setup: Setup,
   host: Host,
-  run: Partial<Pick<Held, 'batch' | 'sessions'>>,
+  run: Partial<Pick<Held, 'batch' | 'sessions' | 'base'>>,
 ): Promise<Offer> {
   const { agent } = setup;
   if (run.batch) needsClaude('batch', agent.models, `Cannot run "${agent.name}"`);
@@ -113,7 +118,8 @@ export async function offerOf(
       isOwn: agent.mcpServers.get(server.name) !== server,
     })),
   );
-  const { prompt, tools, warnings } = promptOf(setup, listings);
+  const notes = setup.workspace && run.base && (await workspaces.notes(host, run.base));
+  const { prompt, tools, warnings } = promptOf(setup, listings, notes);
   const stored = packPrompt(prompt);
   const problem = promptProblem(prompt, stored);
   if (problem) throw new UsageError(`Cannot run "${agent.name}": ${problem}`);
@@ -169,6 +175,7 @@ const LEAST_SHARED_BYTES = 1024;
 function promptOf(
   setup: Setup,
   listings: Listing[],
+  notes: RepositoryNotes = { warnings: [] },
 ): { prompt: Prompt; tools: ToolRules[]; warnings: string[] } {
   const { agent } = setup;
   const { common, own, warnings } = partsOf(setup, listings);
@@ -178,7 +185,8 @@ function promptOf(
   // The search tool is shared, and so cannot speak of what only this run has.
   const hint = commonToFind && ownToFind && moreToFind(ownToFind);
   const system = withInstructions(agent.system, common.quotations);
-  const ownSystem = withInstructions([setup.instructions, hint].filter(Boolean).join('\n\n'), own.quotations);
+  const ownParts = [setup.instructions, hint, notes.text && setup.redact(notes.text)];
+  const ownSystem = withInstructions(ownParts.filter(Boolean).join('\n\n'), own.quotations);
   const sharedTools = [...common.tools.map(({ definition }) => definition), ...agent.serverTools];
   const definitions = [...sharedTools, ...own.tools.map(({ definition }) => definition)];
   const isWorthSharing =
@@ -190,7 +198,8 @@ function promptOf(
     shared: isWorthSharing ? { tools: sharedTools.length, system: system !== undefined } : undefined,
     ttl: agent.rules.context.cache,
   };
-  return { prompt, tools: [...common.tools, ...own.tools].map(({ rules }) => rules), warnings };
+  const tools = [...common.tools, ...own.tools].map(({ rules }) => rules);
+  return { prompt, tools, warnings: [...notes.warnings, ...warnings] };
 }
 
 /** What the agent has, and what `forRun` added. Each has its tools in the order of their names. */

@@ -26,7 +26,7 @@ export async function refresh(options: Options, request: PrepareRequest, host: H
   let offer, first;
   try {
     if (!held.listsOnly) first = await firstFiles(options.workspaces, setup, host, held.hasFiles);
-    offer = await offerOf(options, setup, host, held);
+    offer = await offerOf(options, setup, host, { ...held, base: first?.files?.base ?? held.base });
   } catch (error) {
     return { instructions, kept: refusalFor(error, setup.redact, host.clock.now()).ending.message };
   }

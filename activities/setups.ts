@@ -3,6 +3,8 @@ import { compileRun, type RunParts } from '../src/agent/compile-run';
 import type { Callable, OwnTool } from '../src/agent/compile-tool';
 import { secretsOfEnvironment } from '../src/agent/find-secrets';
 import { redactor, type Redact } from '../src/agent/secrets';
+import { mountOf } from '../src/agent/skills/mounts';
+import { skillTool } from '../src/agent/skills/tool';
 import { thawVars } from '../src/agent/vars';
 import { LONGEST_TIMER_MS, within } from '../src/clock';
 import type { Lender, Scope } from '../src/core/run/vars';
@@ -71,12 +73,21 @@ export class Setups {
       agent,
       vars,
       instructions: own.instructions,
-      workspace,
+      workspace: workspace && { ...workspace, readOnly: { ...workspace.readOnly, ...agent.skillMounts } },
       borrowsFiles: workspace !== ownWorkspace,
       tools,
       mcpServers: new Map([...agent.mcpServers, ...own.mcpServers]),
       redact: (text) => this.redact(redactOwn(text)),
-      callable: (name) => (tools.has(name) ? this.shells.bind(run, tools.get(name)!) : undefined),
+      callable: (name) => {
+        const tool = tools.get(name);
+        if (!tool?.skillBytes || !workspace) return tool && this.shells.bind(run, tool);
+        // With commands, the model is also told where a skill's scripts are.
+        return skillTool(
+          agent.skills,
+          agent.toolDefaults,
+          workspace.sandbox ? mountOf : ({ folder }) => folder,
+        );
+      },
     };
   }
 

@@ -57,6 +57,7 @@ export async function begin(
       labels,
       inherited: isDelegated(input) ? input.parent.scope : lender && { lender },
       hasFiles: files && true,
+      base: (isDelegated(input) ? input.parent.files : files)?.base,
       batch: batchOf(input),
       runId: id,
       unknownKeys: unknownKeysOf(input),

@@ -1,6 +1,7 @@
 // Gives a run its first files, and brings a folder on this worker to any snapshot of them.
 import { link, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import { secretsOfVariable } from '../../src/agent/find-secrets';
 import { isDistinct } from '../../src/agent/secrets';
 import type { WorkspaceSettings } from '../../src/agent/workspace';
@@ -16,6 +17,7 @@ import { storePatiently } from '../files';
 import { currentRun, runKey, type Host } from '../host';
 import { Disk, reclaim, type Shelf } from './disk';
 import { Folder } from './folder';
+import { notesIn, type RepositoryNotes } from './instructions';
 import { runSandboxed, type CommandResult } from './sandbox';
 import { importFolder, importUrl, sourceOf, type Imported } from './source';
 import { commandText } from './tools';
@@ -38,8 +40,9 @@ export interface Visit {
   discard: () => void;
 }
 
-export const sandboxOf = ({ network, env, sandbox }: WorkspaceSettings, root: string) => ({
+export const sandboxOf = ({ network, env, sandbox, readOnly }: WorkspaceSettings, root: string) => ({
   root,
+  readOnly,
   network,
   env,
   sandbox,
@@ -51,6 +54,7 @@ export class Workspaces {
   private readonly folders = new Disk<Folder>();
   private readonly sources = new Disk<Repository>();
   private readonly bases = new Disk<string>();
+  private readonly notesByTree = new LRUCache<string, RepositoryNotes>({ max: 100 });
 
   /** Copies `from` and runs `setup`. Throws a `UsageError` if either fails. */
   async begin(host: Host, settings: WorkspaceSettings, subject: string) {
@@ -74,6 +78,19 @@ export class Workspaces {
       files,
       warnings: leftOut.length > 0 ? [`the workspace leaves out ${what}: ${someOf(leftOut, 10)}`] : [],
     };
+  }
+
+  /** What the AGENTS.md files of a base say. */
+  notes(host: Host, base: Base): Promise<RepositoryNotes> {
+    return this.sources.use(base.tree, async (shelf) => {
+      const known = this.notesByTree.get(base.tree);
+      if (known) return known;
+      const repository = await Repository.create(await shelf.renew());
+      await this.linkBase(host, base, repository.packs);
+      const notes = await notesIn(repository, base.tree);
+      this.notesByTree.set(base.tree, notes);
+      return notes;
+    });
   }
 
   /** Runs a command on these files, and drops its changes. Ignored files that it makes, such as caches, may stay. */

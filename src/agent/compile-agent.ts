@@ -19,6 +19,7 @@ import { agentOptions, parse } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
+import { mountsOf } from './skills/mounts';
 import { readSkills, type Skill } from './skills/read';
 import { refuseSkillName, skillTool } from './skills/tool';
 import { refuseWorkspaceNames, type WorkspaceSettings } from './workspace';
@@ -41,6 +42,8 @@ export interface CompiledAgent {
   workspace?: WorkspaceSettings;
   toolSearch?: boolean;
   skills: Skill[];
+  /** What a workspace's commands see of them. */
+  skillMounts: Record<string, string>;
   serverTools: BuiltInTool[];
   output?: { schema: z.ZodType; format: Prompt['format'] };
 }
@@ -201,6 +204,7 @@ function compileAgent(
     workspace: given.workspace,
     toolSearch: given.toolSearch,
     skills,
+    skillMounts: Object.fromEntries(skills.flatMap((skill) => mountsOf(skill))),
     serverTools: given.serverTools,
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };

@@ -39,7 +39,10 @@ const settings = z.strictObject(
 );
 
 /** It holds secrets, so it never leaves the worker. */
-export type WorkspaceSettings = z.output<typeof settings>;
+export type WorkspaceSettings = z.output<typeof settings> & {
+  /** The folders of the agent's skills, by their paths in the sandbox. */
+  readOnly?: Record<string, string>;
+};
 
 export const workspaceOption = z.preprocess(
   (given) => (given === true ? {} : given === false ? undefined : given),

@@ -13,6 +13,7 @@ import { isJobView, type JobView } from '../history/job/jobs';
 import type { RunView } from '../history/run/runs';
 import { readTimeline, type Timeline } from '../history/run/timeline';
 import type { Store } from '../history/store';
+import { withChanges } from './changes';
 import { entriesOf, isNote } from './entries';
 import type { Entry, Part, Relative, RunPage } from './shapes';
 
@@ -37,6 +38,7 @@ export async function readRunPage(store: Store, view: RunView | JobView, labels?
     (await listRuns(store, { ...filter, labels, limit: MOST_RELATIVES }))
       .map(({ id, status, reason, turns, spend, forkOf }) => ({ id, status, reason, turns, spend, forkOf }))
       .sort((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
+  const entries = entriesOf(timeline);
   const first = whole && !report.forkOf ? moments.find((moment) => 'message' in moment)?.message : undefined;
   return {
     report,
@@ -57,7 +59,7 @@ export async function readRunPage(store: Store, view: RunView | JobView, labels?
         description: 'description' in tool ? tool.description : undefined,
       })),
     deferred: [...deferredByName(prompt?.tools).keys()],
-    entries: entriesOf(timeline),
+    entries: state?.files ? await withChanges(store, report.id, entries) : entries,
     plot: plotOf(timeline),
     subagents: state?.rules.tools.some(({ subagent }) => subagent)
       ? await relatives({ parent: report.id })

@@ -53,6 +53,18 @@ export interface Call {
   whyNoResult?: string;
 }
 
+export interface FileDiff {
+  path: string;
+  status: 'added' | 'changed' | 'deleted';
+  kind?: 'link' | 'binary' | 'executable';
+  /** Counts of lines. */
+  added: number;
+  removed: number;
+  /** A unified diff, without its header. */
+  hunks: string;
+  isCut: boolean;
+}
+
 export interface Turn {
   kind: 'turn';
   turn: number;
@@ -60,6 +72,8 @@ export interface Turn {
   model: string;
   parts: Part[];
   calls: Call[];
+  /** Of the workspace. `files` may be fewer than `count`. */
+  changes?: { count: number; files: FileDiff[] };
   /** Undefined when its bill is unknown. */
   bill?: { usd: number; input: number; cached: number; output: number };
   elapsedMs: number;

@@ -4,7 +4,8 @@ import { compileAgents } from '../../src/agent/compile-agent';
 import { readSkills } from '../../src/agent/skills/read';
 import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 import { MAKERS } from '../support/makers';
-import { folderOf, skillFile } from '../support/skills';
+import { skillFile } from '../support/skills';
+import { folderOf } from '../support/workspaces';
 
 const load = (name, more = {}) => call('skill', { name, ...more });
 const sent = ({ body }) => JSON.stringify(body.messages);
@@ -105,7 +106,7 @@ test('the model sees descriptions, and loads instructions whole and other files 
   expect(rest).toBe('ok\nThe rest.');
 });
 
-test("nothing outside a skill's folder is read, nor its hidden files", async () => {
+test("nothing outside a skill's folder is read, nor its credentials", async () => {
   const folder = folderOf({
     'a/SKILL.md': skillFile('a'),
     'a/.env': 'PLANTED',

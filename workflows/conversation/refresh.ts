@@ -51,6 +51,7 @@ function heldBy(state: RunState): Held {
   return {
     wantsIndex,
     hasFiles: state.files && true,
+    base: state.files?.base,
     edition,
     context,
     size,

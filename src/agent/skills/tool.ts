@@ -12,6 +12,7 @@ import { SKILL_TOOL, skillTag } from '../../core/transcript/skills';
 import { compileTool, type OwnTool, type ToolDefaults } from '../compile-tool';
 import { ToolFailure } from '../define';
 import { choicesFor } from '../options';
+import { isShown, mountOf } from './mounts';
 import { isSkillFile, MAX_SKILL_BYTES, type Skill } from './read';
 
 const MAX_FILE_BYTES = 20 * 1024 * 1024;
@@ -27,9 +28,6 @@ const input = z.object({
 const HOW =
   'Loads a skill: instructions for one kind of task. When a task fits a description below, load that skill first, ' +
   'and follow it. If it refers to another of its files, read that with `file`.';
-
-/** Where a workspace's commands find a skill's files. */
-export const mountOf = ({ name }: Skill): string => `/skills/${name}`;
 
 /** `pathOf` is given if the agent has commands, and says where they find a skill. */
 export function skillTool(skills: Skill[], defaults: ToolDefaults, pathOf?: typeof mountOf): OwnTool {
@@ -65,17 +63,15 @@ async function load(skill: Skill, path: string | undefined): Promise<string> {
   const files = await filesOf(skill);
   const instructions = skill.instructions.replace(/\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}/g, () => path ?? '.');
   const where = path
-    ? `Commands find them in ${path}, which is read-only.`
+    ? `They are in ${path}, which the skill's relative paths start from. Run its scripts from there, and change nothing in it.`
     : 'You can read them, but this skill gives you no way to run them.';
   const others = files.length > 0 ? `\nIts other files: ${someOf(files, MOST_LISTED)}. ${where}` : '';
   return `${skillTag(skill.name, skill.version)}\n${instructions}\n</skill>${others}`;
 }
 
-/** Names that start with a dot are left out, since .env and .git hold secrets. So is all that lies outside. */
-async function ownPath({ folder }: Skill, path: string): Promise<string | undefined> {
-  const real = await realpath(resolve(folder, path)).catch(() => undefined);
-  const isOwn = real?.startsWith(folder + sep) && !real.slice(folder.length).includes(`${sep}.`);
-  return isOwn ? real : undefined;
+async function ownPath(skill: Skill, path: string): Promise<string | undefined> {
+  const real = await realpath(resolve(skill.folder, path)).catch(() => undefined);
+  return real && isShown(skill, real) ? real : undefined;
 }
 
 async function filesOf(skill: Skill): Promise<string[]> {

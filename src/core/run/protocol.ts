@@ -40,6 +40,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   batch?: ModelRoute['batch'];
   /** It is a fork of a run with a workspace. */
   hasFiles?: true;
+  /** What the files of that run, or of its parent, began with. */
+  base?: Snapshot['base'];
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
   /** That caller has looked, as `send` does. */
@@ -84,6 +86,7 @@ export interface Held extends Destination, Pick<RunState, 'edition' | 'context' 
   /** Its namespace lacked some search attributes, or its release did not know them. */
   wantsIndex?: true;
   hasFiles?: true;
+  base?: Snapshot['base'];
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */
   once?: { tools: OnceTool[]; former?: FormerTool[] };

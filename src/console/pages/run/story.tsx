@@ -7,6 +7,7 @@ import type { Call, Entry, Part, RunPage, Turn } from '../../shapes';
 import { Facts, Tag } from '../parts/basics';
 import { count, duration, percent } from '../parts/format';
 import { Folded, Passage } from '../parts/text';
+import { Changes } from './changes';
 import { Command, RunLink, TurnLink, useSetting } from './setting';
 
 /** Without `page`, it is an excerpt: it has no figures, and its turns cannot be linked to. */
@@ -72,6 +73,7 @@ function TurnView({ turn: reply, page, namesModel }: { turn: Turn; page?: RunPag
           <CallView call={call} page={page} />
         ),
       )}
+      {reply.changes && <Changes changes={reply.changes} />}
       {page?.forks
         .filter(({ forkOf }) => !isSummary && forkOf?.turn === turn)
         .map(({ id }) => (

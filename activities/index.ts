@@ -20,6 +20,7 @@ import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
 import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
+import { catchingUp } from './catch-up';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { LateBills } from './model/late-bills';
@@ -105,10 +106,10 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const attempts = new Attempts();
 
   const tellingSteps =
-    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Output) =>
+    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Promise<Output>) =>
     (input: Input, host: Host) => {
       if (onStep) for (const step of input.checkpoint.steps) onStep(unpack(step), currentRun(host));
-      return activity(input, host);
+      return catchingUp(input.checkpoint, host, activity(input, host));
     };
 
   // A run goes without them if the index is down.

@@ -1,8 +1,10 @@
 import {
   attributesOf,
   detailsOf,
+  ifResumed,
   memoOf,
   rareMemoOf,
+  REFRESH_MS,
   UNINDEXED_LABELS,
   type Attributes,
   type Memo,
@@ -11,8 +13,6 @@ import {
 import type { Report } from '../src/core/run/report';
 import type { Runtime } from './runtime/runtime';
 
-/** Each refresh is two history events and a write to the visibility store. */
-const REFRESH_MS = 5000;
 /** A leap in spend is shown sooner, in case the next call is a long one. */
 const LEAP = 0.1;
 
@@ -32,7 +32,7 @@ export function attributesFor(runtime: Runtime, index: Searchable, report: Repor
 /** Keeps the memo, the current details and the search attributes up with a run. */
 export class Display {
   ignoredSignal: string | null = null;
-  private shown = { at: 0, usd: 0 };
+  private shown = { at: 0, usd: 0, turns: 0 };
   private attributes: Partial<Attributes> = {};
   /** It begins as whatever the execution was started with, which the UI may have copied from another. */
   private readonly memo: Record<string, unknown>;
@@ -56,8 +56,12 @@ export class Display {
     else this.runtime.show({ details: detailsOf(report, this.ignoredSignal) });
   }
 
+  isBehind(turns: number): boolean {
+    return turns !== this.shown.turns;
+  }
+
   refresh(report: Report, retrying?: Retrying): void {
-    this.shown = { at: this.runtime.now(), usd: report.spend.usd };
+    this.shown = { at: this.runtime.now(), usd: report.spend.usd, turns: report.turns };
     const updatedAt = new Date(this.shown.at).toISOString();
     const { task, ignoredSignal } = this;
     const news = this.changed({
@@ -65,6 +69,7 @@ export class Display {
       labels: report.labels ?? null,
       task,
       ignoredSignal,
+      ifResumed: this.runtime.execution.isChild ? null : ifResumed(this.runtime.execution.workflowId, report, this.memo),
       retryingModel: retrying?.isModel || null,
     });
     this.runtime.show({

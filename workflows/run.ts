@@ -249,11 +249,17 @@ export class Run {
     this.display.update(this.report, this.retrying);
   }
 
+  /** For a call that has proved to be long. */
+  catchUp(): void {
+    if (this.display.isBehind(this.state.turns)) this.show(this.standing);
+  }
+
   /** For the input of an activity that is about to start. It takes the unsent steps with it. */
   checkpoint(): Checkpoint {
     const writer = this.runtime.execution.id;
     const runId = writer === this.state.context.runId ? undefined : writer;
-    return { runId, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
+    const stale = (this.state.rules.format !== undefined && this.display.isBehind(this.state.turns)) || undefined;
+    return { runId, stale, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
   }
 
   /** Writes how the run stands into the history, where it can be read without a worker. */

@@ -90,7 +90,8 @@ export function jobActivities(
         const [own, given] = [plan.agentLimits, plan.limits].map((each) =>
           options.parse(options.limits, each ?? {}, subject),
         );
-        return { itemLimit: given!.nano ?? lowerLimits(agent.rules.limits, own!).nano };
+        const itemLimit = given!.nano ?? lowerLimits(agent.rules.limits, own!).nano;
+        return { itemLimit, index: await searchable(host) };
       } catch (error) {
         if (error instanceof UsageError) return { problem: error.message };
         throw error;

@@ -48,7 +48,7 @@ export function diagnosisLines({ diagnosis, reason, stopDetails }: Report): stri
     return [`The API said: ${toJson(stopDetails)}`, `Fix: ${diagnosis?.fix}`];
   if (!diagnosis) return [];
   const { summary, turns, usdSinceProgress, fix, cause } = diagnosis;
-  if (cause === 'none') return [summary, `Fix: ${fix}`];
+  if (cause === 'none' || cause === 'account_refused') return [summary, `Fix: ${fix}`];
   const evidence = turns.length > 0 ? `turn${turns.length > 1 ? 's' : ''} ${turns.join(', ')}; ` : '';
   return [
     `Likely cause: ${summary} (${evidence}${formatUsd(usdSinceProgress)} spent since the last progress)`,

@@ -1,4 +1,5 @@
 import { agentQueue } from '../../src/core/ids';
+import { shownCalls } from '../../src/core/run/shown-calls';
 import { wrap } from '../../src/core/text';
 import { call, endless, run, serving, tool } from '../support/in-process';
 
@@ -91,4 +92,42 @@ test('wrapping keeps every character, and breaks at a space where it can', () =>
   expect(wrap(`a ${'x'.repeat(10)}`, 4)).toBe('a \nxxxx\nxxxx\nxx');
   expect(wrap('日本語の文', 4)).toBe('日本\n語の\n文');
   expect(wrap('a\tb', 4)).toBe('a\n\t\nb');
+});
+
+test('the memo catches up with quick turns during a long call, and they cost no signal', () =>
+  serving(
+    {
+      script: ({ turn }) => (turn < 5 ? call('look', { turn }) : { text: 'Done.', delayMs: 60_000 }),
+      tools: { look: tool(({ turn }) => `Page ${turn}.`) },
+    },
+    async ({ agent, client, world, model, until, sleep }) => {
+      const signal = jest.spyOn(world.store, 'signal');
+      const id = await client.submit(agent, 'Go.');
+      await until(() => model.requests.length === 5);
+      expect([world.latest(id).memo.turns, signal.mock.calls]).toEqual([1, []]);
+      await sleep(6000);
+      expect(world.latest(id).memo).toMatchObject({ status: 'running', turns: 4 });
+      await client.wait(id);
+      expect(signal).toHaveBeenCalledTimes(1);
+    },
+  ));
+
+test('a refused key has a cause and a fix, and the closed workflow names its resume', () =>
+  serving({ script: [{ error: { status: 401 } }] }, async ({ agent, client, world }) => {
+    const { id, diagnosis } = await client.run(agent, 'Go.');
+    expect(diagnosis).toMatchObject({ cause: 'account_refused', fix: expect.stringContaining('valid key') });
+    expect(await client.show(id)).toMatchObject({ reason: 'auth', diagnosis });
+    expect(world.latest(id).memo).toMatchObject({
+      cause: diagnosis.summary,
+      fix: diagnosis.fix,
+      ifResumed: expect.stringContaining(`${id}~1`),
+    });
+  }));
+
+test('arguments that wait are whole where there is room, and otherwise say that they are cut', () => {
+  const pending = [10_000, 10_000].map((size) => ({ tool: 'send', input: { note: `\u202e${'x'.repeat(size)}` } }));
+  const [first, second] = shownCalls(pending, 'memo').map(({ input }) => input);
+  expect([JSON.parse(first), first.includes('\u202e')]).toEqual([pending[0].input, false]);
+  expect(second).toContain('CUT SHORT');
+  expect(JSON.parse(shownCalls(pending, 'details')[1].input)).toEqual(pending[1].input);
 });

@@ -6,7 +6,7 @@ import { jobMemo, jobReport, progressText, type JobReport } from '../../src/core
 import type { JobState, Trouble } from '../../src/core/job/state';
 import { braked, cancelSigned, itemEnded } from '../../src/core/job/transitions';
 import { actIn } from '../../src/core/people/acts';
-import { fenced, type Searchable } from '../../src/core/run/display';
+import { fenced, REFRESH_MS, type Searchable } from '../../src/core/run/display';
 import { FORMAT_PATCH } from '../../src/core/run/format';
 import type { Ending } from '../../src/core/run/report';
 import { WORKER_SIGNALS } from '../../src/core/run/signals';
@@ -24,6 +24,7 @@ export class Job {
   /** The items that ended last. */
   closing: string[] = [];
   private shown?: { figures: string; troubles: Trouble[] };
+  private indexed = { at: -Infinity, usd: NaN };
 
   constructor(
     readonly runtime: Runtime,
@@ -76,6 +77,7 @@ export class Job {
   show(ending?: Ending, index?: Searchable): void {
     const report = this.report(ending);
     const figures = JSON.stringify([report.status, report.message, report.spend]);
+    if (!ending) this.indexProgress(report);
     if (figures === this.shown?.figures && !index) return;
     const { troubles } = this.state.round;
     const unanswered = troubles === this.shown?.troubles ? undefined : { unanswered: troubles };
@@ -88,5 +90,14 @@ export class Job {
       ),
       attributes: index && attributesFor(this.runtime, index, report),
     });
+  }
+
+  /** Each upsert is a billed action, so these lag the memo. The time is left out, or a lag would hide the job from `since`. */
+  private indexProgress(report: JobReport): void {
+    const { runtime, state, indexed } = this;
+    const isDue = report.spend.usd !== indexed.usd && runtime.now() - indexed.at >= REFRESH_MS;
+    if (!state.index || !isDue || !runtime.patched(FORMAT_PATCH)) return;
+    this.indexed = { at: runtime.now(), usd: report.spend.usd };
+    runtime.show({ attributes: attributesFor(runtime, { ...state.index, timeSearchable: false }, report) });
   }
 }

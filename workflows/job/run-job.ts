@@ -69,7 +69,7 @@ async function check(job: Job): Promise<void> {
   job.show();
   const found = await job.runtime.runFree('checkJob', { plan: job.state.plan }, 'check the items');
   if ('problem' in found) job.apply(halted, invalid(found.problem));
-  else job.apply(checked, found.itemLimit);
+  else job.apply(checked, found.itemLimit, found.index);
 }
 
 /** Answers the items that ask for money, and starts those that there is room for. False if there were none. */

@@ -1,5 +1,6 @@
 import { attachmentsIn, holdsBytes } from '../../src/core/files/attachments';
 import { attachmentsStored, canShrink } from '../../src/core/files/transitions';
+import { diagnoseRefusal } from '../../src/core/guard/diagnosis';
 import type { ModelFault } from '../../src/core/model/faults';
 import { destinationKey } from '../../src/core/model/routes';
 import { fellBack, providerFailed } from '../../src/core/model/transitions';
@@ -126,15 +127,13 @@ function unreachable(run: Run, { unreached, message, errorClass }: ModelFault, s
 
 function giveUp(run: Run, { errorClass, message, outage }: ModelFault, tries: number, retry?: Retry): Ending {
   const canWait = outage === true;
-  return retry
-    ? stopped('time', {
-        code: 'wait-too-long',
-        waitMs: retry.waitMs,
-        leftMs: run.timeLeftMs,
-        errorClass,
-        canWait,
-      })
-    : failed(errorClass, { code: 'provider-failed', tries, text: message, canWait });
+  if (retry) {
+    const { waitMs } = retry;
+    return stopped('time', { code: 'wait-too-long', waitMs, leftMs: run.timeLeftMs, errorClass, canWait });
+  }
+  const ending = failed(errorClass, { code: 'provider-failed', tries, text: message, canWait });
+  const diagnosis = diagnoseRefusal(errorClass);
+  return { ...ending, ...(diagnosis && { diagnosis }) };
 }
 
 /** Hands the run to its fallback model, if it has one that has not taken over yet. */

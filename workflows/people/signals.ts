@@ -52,6 +52,7 @@ export function listen(run: Run): void {
   runtime.onSignal(WORKER_SIGNALS.watched, (attempt) => {
     if (run.isCurrent) runtime.show({ memo: { watched: oneLine(String(attempt), 200) } satisfies Memo });
   });
+  runtime.onSignal(WORKER_SIGNALS.slow, () => run.catchUp());
   runtime.onSignal(WORKER_SIGNALS.act, (input) =>
     run.isCurrent ? run.noteAct(actIn(input)) : unknown(WORKER_SIGNALS.act),
   );

@@ -29,6 +29,7 @@ export type Cause =
   | 'result_too_large'
   | 'long_context'
   | 'no_finish_line'
+  | 'account_refused'
   | 'none';
 
 /** Why a run is likely to have stopped, worked out without a model. */
@@ -169,6 +170,27 @@ export function diagnose(evidence: Evidence, reason: StopReason): Diagnosis {
   return isAllTools
     ? { ...found, summary: 'The tool schemas made every call large.', fix: tools }
     : { ...found, fix: `${found.fix} ${tools}` };
+}
+
+const REFUSALS: Partial<Record<string, Pick<Diagnosis, 'summary' | 'fix'>>> = {
+  auth: {
+    summary: "The provider did not accept the worker's key. It is missing, wrong, expired or revoked.",
+    fix: 'Give the worker a valid key, restart it, and resume the run. loopfuse doctor tries the key.',
+  },
+  permission: {
+    summary: "The worker's key may not use this model.",
+    fix: 'Give the key access to the model, or give the agent another model. Then resume the run.',
+  },
+  billing: {
+    summary: "The provider's account is out of credit, or over its spending limit.",
+    fix: 'Add credit or raise the limit with the provider, and resume the run.',
+  },
+};
+
+/** For a model call that failed with this class of error. Undefined unless the account is at fault. */
+export function diagnoseRefusal(errorClass: string): Diagnosis | undefined {
+  const refusal = REFUSALS[errorClass];
+  return refusal && { cause: 'account_refused', ...refusal, turns: [], usdSinceProgress: 0 };
 }
 
 const isOnSize = (reason: StopReason) => reason === 'budget' || reason === 'tokens' || reason === 'context';

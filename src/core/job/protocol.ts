@@ -29,7 +29,7 @@ export interface JobEnd {
 
 export interface JobActivities {
   /** Checks the vars of every item against the agent, and gives the most that one item may spend. */
-  checkJob(input: { plan: JobPlan }): Promise<{ itemLimit: Nano } | { problem: string }>;
+  checkJob(input: { plan: JobPlan }): Promise<{ itemLimit: Nano; index?: Searchable } | { problem: string }>;
   /** Delivers the grants, and prepares as many of the starts as one payload holds. */
   dispatchItems(input: Dispatch): Promise<Prepared[]>;
   /** Finds those that have ended without saying so, as a terminated item does. */

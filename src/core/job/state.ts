@@ -1,4 +1,5 @@
 import { toNano, type Nano } from '../budget/money';
+import type { Searchable } from '../run/display';
 import type { Execution, Limits } from '../run/input';
 import type { Labels } from '../run/labels';
 import type { Ending, Report } from '../run/report';
@@ -97,6 +98,8 @@ export interface JobState {
   readonly plan: JobPlan;
   /** The most that one item may spend. A worker tells it, once it has checked the items. */
   readonly itemLimit?: Nano;
+  /** Found at the same time. Absent in a job that an earlier release checked. */
+  readonly index?: Searchable;
   readonly marks: string;
   readonly counts: Record<Mark, number>;
   /** Of the items that have ended. */

@@ -1,12 +1,17 @@
 // What a person sees of a run in Temporal.
 import { formatUsd } from '../budget/money';
 import type { Receipt } from '../conversation/messages';
+import { resumesOf, runOf, workflowIdOf } from '../ids';
 import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
 import { idles, isOpening, labelsOf, type WorkflowInput } from './input';
 import { labelTerms, type Labels } from './labels';
-import { saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
+import { isOpen, saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
 import type { Rules } from './rules';
+import { shownCalls } from './shown-calls';
+
+/** Each refresh is two history events and a write to the visibility store. */
+export const REFRESH_MS = 5000;
 
 export const SEARCH_ATTRIBUTES = {
   agent: { name: 'LoopfuseAgent', type: 'KEYWORD' },
@@ -67,6 +72,7 @@ export interface Memo extends Partial<Pick<Report, 'agent' | 'status' | 'reason'
   pool?: string;
   cause?: string | null;
   fix?: string | null;
+  ifResumed?: string | null;
   /** The latest signal that the run discarded, and why. */
   ignoredSignal?: string | null;
   /** Only of a cancelled run, for which Temporal keeps no result. */
@@ -98,14 +104,10 @@ export function spendText({ usd, limitUsd, unconfirmedUsd, soft }: Spend): strin
     : 'nothing spent';
 }
 
-const APPROVALS_SHOWN = 20;
 /** The UI cuts off a fenced line that is wider than its panel, and this many fit in a window of 1280 px. */
 const COLUMNS = 54;
 
-const previewsOf = (pending?: PendingApproval[]) =>
-  pending
-    ?.slice(0, APPROVALS_SHOWN)
-    .map((call) => ({ ...call, input: oneLine(JSON.stringify(call.input), 300) })) ?? null;
+const previewsOf = (pending?: PendingApproval[]) => (pending ? shownCalls(pending, 'memo') : null);
 
 export function memoOf(report: Report): Memo {
   const { agent, status, reason, message, turns, spend, lastWarning = null, pendingApprovals } = report;
@@ -135,6 +137,13 @@ export function rareMemoOf(report: Report): Memo {
     pendingCalls: previewsOf(report.pendingCalls),
     report: status === 'cancelled' ? { ...report, text: cut(text, 2000) } : null,
   };
+}
+
+/** Temporal lets nothing change a closed workflow, so one that may be resumed says beforehand where to look. */
+export function ifResumed(workflowId: string, { status }: Report, { conversation }: Memo): string | null {
+  if (conversation ? status !== 'cancelled' : isOpen({ status }) || status === 'answered') return null;
+  const next = workflowIdOf(runOf(workflowId), resumesOf(workflowId) + 1);
+  return `This page stays ${status}. A resume goes on as the workflow ${next}.`;
 }
 
 export const taskLine = (task: Content): string => oneLine(contentText(task), 200);
@@ -198,11 +207,8 @@ export function detailsOf(report: Report, ignoredSignal?: string | null): string
     ignoredSignal && `Discarded signal: ${ignoredSignal}`,
     diagnosis && `Likely cause: ${diagnosis.summary}\nFix: ${diagnosis.fix}`,
   ];
-  const share = Math.floor(12_000 / Math.max(1, pendingApprovals.length));
-  const asks = pendingApprovals
-    .slice(0, APPROVALS_SHOWN)
-    .map(({ id, tool, input, expiresAt }) =>
-      fenced(`${tool} ${JSON.stringify(input, null, 2)}\nSignal ${how(id)}before ${expiresAt}`, share),
-    );
+  const asks = shownCalls(pendingApprovals, 'details').map(({ id, tool, input, expiresAt }) =>
+    fenced(`${tool} ${input}\nSignal ${how(id)}before ${expiresAt}`, Infinity),
+  );
   return [fenced(facts.filter(Boolean).join('\n'), 4000), ...asks].join('\n\n');
 }

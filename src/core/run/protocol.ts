@@ -26,6 +26,8 @@ import type { FrozenVars, Scope } from './vars';
 export interface Checkpoint extends Progress {
   /** The execution that wrote this, where it is not the context's. Any other that meets it is a reset. */
   runId?: string;
+  /** The memo lacks the latest turns. */
+  stale?: true;
   /** The steps since the previous checkpoint. */
   steps: PackedStep[];
 }

@@ -23,7 +23,7 @@ export type Ending = Said &
     | { status: 'answered'; reason?: undefined; output?: unknown }
     | { status: 'cancelled'; reason?: undefined }
     | { status: 'stopped'; reason: StopReason; diagnosis?: Diagnosis }
-    | { status: 'failed'; reason: FailureReason }
+    | { status: 'failed'; reason: FailureReason; diagnosis?: Diagnosis }
   );
 
 /**
@@ -105,7 +105,7 @@ export interface Report<Output = unknown> {
   /** Leaves out waits for a person or a worker. */
   workingMs: number;
   spend: Spend;
-  /** Set when the run is stopped. */
+  /** Set when the run is stopped, or the provider has refused its key or account. */
   diagnosis?: Diagnosis;
   /** After a stop on `budget`: what the next call could cost. */
   neededUsd?: number;

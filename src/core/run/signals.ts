@@ -13,8 +13,8 @@ export const SIGNALS = {
   resume: 'resume',
 } as const;
 
-/** What loopfuse sends a run itself: an attempt's late bill, that someone follows its text, and who has acted. */
-export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched', act: 'loopfuse.act' } as const;
+/** What loopfuse sends a run itself: a call's late bill, that it is followed or is slow, and who has acted. */
+export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched', slow: 'loopfuse.slow', act: 'loopfuse.act' } as const;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024;
 

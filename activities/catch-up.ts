@@ -7,6 +7,7 @@ import type { Host } from './host';
 /** If the run's memo is behind and `call` proves to be long, has the run bring it up to date. */
 export function catchingUp<T>({ stale }: Checkpoint, host: Host, call: Promise<T>): Promise<T> {
   if (!stale) return call;
-  const wake = () => void host.store.signal(host.here.workflowId, WORKER_SIGNALS.slow, {}).catch(() => undefined);
+  const wake = () =>
+    void host.store.signal(host.here.workflowId, WORKER_SIGNALS.slow, {}).catch(() => undefined);
   return call.finally(host.clock.after(REFRESH_MS, wake));
 }

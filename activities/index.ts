@@ -106,7 +106,9 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const attempts = new Attempts();
 
   const tellingSteps =
-    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Promise<Output>) =>
+    <Input extends { checkpoint: Checkpoint }, Output>(
+      activity: (input: Input, host: Host) => Promise<Output>,
+    ) =>
     (input: Input, host: Host) => {
       if (onStep) for (const step of input.checkpoint.steps) onStep(unpack(step), currentRun(host));
       return catchingUp(input.checkpoint, host, activity(input, host));

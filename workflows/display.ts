@@ -69,7 +69,9 @@ export class Display {
       labels: report.labels ?? null,
       task,
       ignoredSignal,
-      ifResumed: this.runtime.execution.isChild ? null : ifResumed(this.runtime.execution.workflowId, report, this.memo),
+      ifResumed: this.runtime.execution.isChild
+        ? null
+        : ifResumed(this.runtime.execution.workflowId, report, this.memo),
       retryingModel: retrying?.isModel || null,
     });
     this.runtime.show({

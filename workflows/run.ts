@@ -258,7 +258,8 @@ export class Run {
   checkpoint(): Checkpoint {
     const writer = this.runtime.execution.id;
     const runId = writer === this.state.context.runId ? undefined : writer;
-    const stale = (this.state.rules.format !== undefined && this.display.isBehind(this.state.turns)) || undefined;
+    const stale =
+      (this.state.rules.format !== undefined && this.display.isBehind(this.state.turns)) || undefined;
     return { runId, stale, ...progressOf(this.state), steps: this.steps.splice(0).map(pack) };
   }
 

@@ -125,7 +125,10 @@ test('a refused key has a cause and a fix, and the closed workflow names its res
   }));
 
 test('arguments that wait are whole where there is room, and otherwise say that they are cut', () => {
-  const pending = [10_000, 10_000].map((size) => ({ tool: 'send', input: { note: `\u202e${'x'.repeat(size)}` } }));
+  const pending = [10_000, 10_000].map((size) => ({
+    tool: 'send',
+    input: { note: `\u202e${'x'.repeat(size)}` },
+  }));
   const [first, second] = shownCalls(pending, 'memo').map(({ input }) => input);
   expect([JSON.parse(first), first.includes('\u202e')]).toEqual([pending[0].input, false]);
   expect(second).toContain('CUT SHORT');

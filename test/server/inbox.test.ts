@@ -31,7 +31,9 @@ test('the inbox is one search that reads no idle chat, and the index tells who w
     for (const part of ['ann\\u202e\\u3164', input.note, `approve '${desk}/it'\\''s' call-1-1`])
       expect(stdout).toContain(part);
 
-    const raced = await Promise.allSettled(['ann', 'bob'].map((by) => client.approve(item, 'call-1-1', { by })));
+    const raced = await Promise.allSettled(
+      ['ann', 'bob'].map((by) => client.approve(item, 'call-1-1', { by })),
+    );
     const lost = raced.flatMap(({ reason }) => reason ?? []);
     expect(lost).toMatchObject([{ code: 'already-decided', message: expect.stringMatching(/by (ann|bob)/) }]);
     await job;

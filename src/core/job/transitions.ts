@@ -25,7 +25,11 @@ const TROUBLES_KEPT = 10;
 /** One dear item raises what the next are lent, and is forgotten over some tens of items. */
 const FADING = 0.97;
 
-export const checked = (state: JobState, itemLimit: Nano, index?: JobState['index']): JobState => ({ ...state, itemLimit, index });
+export const checked = (state: JobState, itemLimit: Nano, index?: JobState['index']): JobState => ({
+  ...state,
+  itemLimit,
+  index,
+});
 
 export const halted = (state: JobState, halt: Ending): JobState => ({
   ...state,

@@ -6,7 +6,14 @@ import { cut, oneLine, plural, wrap } from '../text';
 import { contentText, type Content } from '../transcript/content';
 import { idles, isOpening, labelsOf, type WorkflowInput } from './input';
 import { labelTerms, type Labels } from './labels';
-import { isOpen, saysItsStatus, type PendingApproval, type Report, type Spend, type Standing } from './report';
+import {
+  isOpen,
+  saysItsStatus,
+  type PendingApproval,
+  type Report,
+  type Spend,
+  type Standing,
+} from './report';
 import type { Rules } from './rules';
 import { shownCalls } from './shown-calls';
 

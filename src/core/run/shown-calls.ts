@@ -13,7 +13,10 @@ const ROOM = {
 const LEAST_BYTES = 300;
 
 /** Each with its arguments as JSON. Any that are cut say so, and where the whole is. */
-export function shownCalls(pending: PendingApproval[], where: keyof typeof ROOM): (PendingApproval & { input: string })[] {
+export function shownCalls(
+  pending: PendingApproval[],
+  where: keyof typeof ROOM,
+): (PendingApproval & { input: string })[] {
   const { calls, bytes, indent } = ROOM[where];
   let room = bytes;
   return pending.slice(0, MOST_CALLS).map((call, at) => {

@@ -14,7 +14,12 @@ export const SIGNALS = {
 } as const;
 
 /** What loopfuse sends a run itself: a call's late bill, that it is followed or is slow, and who has acted. */
-export const WORKER_SIGNALS = { billed: 'billed', watched: 'watched', slow: 'loopfuse.slow', act: 'loopfuse.act' } as const;
+export const WORKER_SIGNALS = {
+  billed: 'billed',
+  watched: 'watched',
+  slow: 'loopfuse.slow',
+  act: 'loopfuse.act',
+} as const;
 
 export const MAX_MESSAGE_BYTES = 32 * 1024;
 

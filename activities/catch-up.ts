@@ -4,10 +4,16 @@ import type { Checkpoint } from '../src/core/run/protocol';
 import { WORKER_SIGNALS } from '../src/core/run/signals';
 import type { Host } from './host';
 
-/** If the run's memo is behind and `call` proves to be long, has the run bring it up to date. */
-export function catchingUp<T>({ stale }: Checkpoint, host: Host, call: Promise<T>): Promise<T> {
-  if (!stale) return call;
-  const wake = () =>
-    void host.store.signal(host.here.workflowId, WORKER_SIGNALS.slow, {}).catch(() => undefined);
-  return call.finally(host.clock.after(REFRESH_MS, wake));
+/** If `call` proves to be long and the run's memo is behind, has the run bring that up to date. */
+export function catchingUp<T>(
+  { turns }: Checkpoint,
+  { store, clock, here }: Host,
+  call: Promise<T>,
+): Promise<T> {
+  async function wake() {
+    const run = await store.describe(here.workflowId, here.runId);
+    if (run?.isThisFormat && run.memo.turns !== turns)
+      await store.signal(here.workflowId, WORKER_SIGNALS.slow, {});
+  }
+  return call.finally(clock.after(REFRESH_MS, () => void wake().catch(() => undefined)));
 }

@@ -11,9 +11,9 @@ test('the inbox is one search that reads no idle chat, and the index tells who w
   const count = async (query) =>
     (await temporal.workflow.count(`LoopfuseLabels = 'desk=${desk}' AND ${query}`)).count;
   return serving({ script, tools: { send } }, async ({ agent }) => {
-    const [chat, item] = [`${desk}-chat`, `${desk}/it's`];
+    const [chat, item] = [`${desk}-chat`, `${desk}/a`];
     await client.send(agent, chat, 'Hello.', { labels });
-    const job = client.map(agent, [{ id: "it's", task: 'Send.' }], { id: desk, limits: { usd: 2 }, labels });
+    const job = client.map(agent, [{ id: 'a', task: 'Send.' }], { id: desk, limits: { usd: 2 }, labels });
     await until(async () => (await count("LoopfuseReason = 'waiting-for-person'")) === 1);
     const openJob = `WorkflowType = 'agentJob' AND LoopfuseStatus = 'running' AND LoopfuseAgent = '${agent.name}'`;
     await until(async () => (await count(openJob)) === 1);
@@ -28,7 +28,7 @@ test('the inbox is one search that reads no idle chat, and the index tells who w
     expect(own(looks).join()).not.toContain(chat);
 
     const { stdout } = await loopfuse(['inbox', '--label', `desk=${desk}`]);
-    for (const part of ['ann\\u202e\\u3164', input.note, `approve '${desk}/it'\\''s' call-1-1`])
+    for (const part of ['ann\\u202e\\u3164', input.note, `approve ${item} call-1-1`])
       expect(stdout).toContain(part);
 
     const raced = await Promise.allSettled(

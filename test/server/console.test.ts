@@ -58,7 +58,7 @@ function script({ request: { messages }, turn }) {
       text: 'Order **A-1002** was charged twice. I will refund the second charge.',
     });
   }
-  return { text: ANSWER, chunkMs: about('audit') ? 400 : 0 };
+  return about('audit') ? { text: 'All is well. '.repeat(300), chunkMs: 500 } : ANSWER;
 }
 
 describeInBrowser('in a browser', () => {
@@ -134,7 +134,8 @@ describeInBrowser('in a browser', () => {
       await until(async () => (await client.list({ agent: 'helpdesk', status: 'waiting' })).length === 2);
 
       await page.goto(url);
-      // OVERVIEW
+      await sees('By customer');
+      await check('overview');
 
       await follow('Runs');
       await page.getByLabel('Agent').fill('helpdesk');
@@ -156,9 +157,10 @@ describeInBrowser('in a browser', () => {
       await page.getByLabel('Limit in dollars').fill('2');
       await check('resume');
       await press('Resume this run');
-      await page.locator('.draft').getByText('That is').waitFor();
-      await sees('The agent answered');
-      await page.getByRole('cell', { name: 'Seat' }).first().waitFor();
+      await page.locator('.draft').getByText('All is').waitFor();
+      await press('Cancel');
+      await press('Cancel this run');
+      await sees('cancelled by Dana');
       expect((await client.show(id('audit'))).spend.limitUsd).toBe(2);
 
       await page.goto(`${url}&view=inbox&id=${id('refund')}`);
@@ -167,13 +169,15 @@ describeInBrowser('in a browser', () => {
       await check('inbox');
       await press('Edit…');
       await page.getByLabel('usd').fill('24.5');
+      await page.getByRole('combobox').selectOption('damaged');
       await page.getByLabel('note').fill('"Half."');
       await check('edit');
       await press('Approve with these arguments');
       await sees('You approved refund');
-      await client.wait(id('refund'));
+      await follow(id('refund'));
+      await page.getByRole('cell', { name: 'Seat' }).first().waitFor();
       expect(refund.runs.map((run) => run.input)).toEqual([
-        { order: 'A-1002', usd: 24.5, reason: 'duplicate', note: 'Half.' },
+        { order: 'A-1002', usd: 24.5, reason: 'damaged', note: 'Half.' },
       ]);
 
       await page.goto(`${url}&view=run&id=${id('address')}`);
@@ -187,9 +191,11 @@ describeInBrowser('in a browser', () => {
         },
       );
       await press('Send the answer');
-      // RACE
+      await sees('Your decision did not count');
       await sees('Nothing waits for you');
       await check('lost');
+      await page.context().setOffline(true);
+      await sees('server does not answer');
       expect(strays).toEqual([]);
     });
   });

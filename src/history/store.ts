@@ -19,6 +19,8 @@ export interface Described extends Execution {
   closeTime?: Date;
   memo: Record<string, unknown>;
   cancelRequested: boolean;
+  /** No worker of an earlier format serves it any more. */
+  isThisFormat: boolean;
   /** Something has come, such as a signal, that no worker has dealt with yet. */
   hasNews?: boolean;
   /** No entry of its history so far is at a later place than this. */

@@ -13,6 +13,7 @@ import { causesOf } from '../../core/errors';
 import { JOB_WORKFLOW_TYPE, privateQueue, WORKFLOW_TYPE } from '../../core/ids';
 import { jobStartOptions } from '../../core/job/report';
 import { startOptions } from '../../core/run/display';
+import { FORMAT_PATCH } from '../../core/run/format';
 import { isForked, labelsOf } from '../../core/run/input';
 import { activityName } from '../../core/run/protocol';
 import { TemporalEntries } from '../../history/journal/temporal';
@@ -21,6 +22,7 @@ import { makeSearchable } from '../../server/search-attributes';
 import { chunksNamed, chunksNear, getChunk, oldChunks, putChunk } from './chunks';
 import { search, startIndexed } from './visibility';
 
+const PATCHES = { name: 'TemporalChangeVersion', type: 'KEYWORD_LIST' } as const;
 const GRPC_NOT_FOUND = 5;
 const GRPC_UNAVAILABLE = 14;
 
@@ -111,6 +113,7 @@ async function describe(client: Client, workflowId: string, executionId?: string
     memo,
     length: description.historyLength,
     cancelRequested: raw.workflowExtendedInfo?.cancelRequested === true,
+    isThisFormat: description.typedSearchAttributes.get(PATCHES)?.includes(FORMAT_PATCH) ?? false,
     hasNews: Boolean(raw.pendingWorkflowTask),
     status: status.name as ExecutionStatus,
     missingWorker: (agent) => missingWorker(client, description, agent),

@@ -30,9 +30,8 @@ export async function notesIn(repository: Repository, tree: string): Promise<Rep
   const [shown, named, warnings]: [string[], string[], string[]] = [[], [], []];
   let room = MOST_LENGTH.nested;
   for (const [at, [folder, candidates]] of candidatesIn(paths).entries()) {
-    const tries = at < MOST_NESTED ? candidates : [];
-    if (tries.length === 0) named.push(readable(candidates[0]!));
-    for (const candidate of tries) {
+    if (at >= MOST_NESTED) named.push(readable(candidates[0]!));
+    for (const candidate of at < MOST_NESTED ? candidates : []) {
       const path = readable(candidate);
       const read = await readText(repository, `${tree}:${candidate}`);
       if ('problem' in read) {

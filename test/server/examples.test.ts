@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, resultsIn, ROOT, scratch, until } from '../support/basics';
 import { loopfuse, start, withModel } from '../support/cli';
+import { bubblewrap } from '../support/programs';
 
 const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json'];
 
@@ -10,43 +10,37 @@ const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json
 const asked = ({ output }, n) =>
   until(() => [...output.stderr.matchAll(/loopfuse approve (\S+) (\S+)/g)][n]?.slice(1));
 
-test('the demo runs its three scenes with no key', async () => {
+test('the demo runs its scenes with no key, or says which it skipped', async () => {
   const { code, stdout, stderr } = await loopfuse([], { bin: join(ROOT, 'scripts/start.js') });
   expect([code, stdout]).toEqual([0, expect.stringContaining('SCRIPTED model')]);
   expect(stdout).toMatch(/npx loopfuse ui\n$/);
+  expect(stdout).toMatch(bubblewrap ? /killed that worker.*^\+.*price \* quantity/ms : /Skipped, since/);
   expect(stderr.match(/^(Answered|Stopped: \w+)/gm)).toEqual([
     'Answered',
     'Stopped: loop',
     'Stopped: budget',
+    ...(bubblewrap ? ['Answered'] : []),
   ]);
 });
 
-test('the coder mends a failing test', () => {
+(bubblewrap ? test : test.skip)('the coder follows AGENTS.md and a skill, and works on a copy', () => {
   const cwd = scratch({
     '.env': 'KEY=planted-1',
-    'add.js': 'exports.add = (a, b) => a - b;',
-    'add.test.js': "require('node:assert').equal(require('./add').add(2, 2), 4);",
+    'AGENTS.md': 'Use tabs.',
+    'a.js': 'let a; // TODO: name it',
   });
-  execFileSync('git', ['init', '--quiet'], { cwd });
-  const edit = call('edit', { file_path: 'add.js', old_string: 'a - b', new_string: 'a + b' });
-  return withModel(
-    [
-      call('run_tests'),
-      call('read', { file_path: 'add.js' }),
-      edit,
-      call('run_tests'),
-      call('read', { file_path: '.env' }),
-      'It subtracted.',
-    ],
-    async (model) => {
-      expect((await loopfuse(['run', 'Mend it.', ...example('coder')], { model, cwd })).code).toBe(0);
-      expect(resultsIn(model.requests[5])[0]).toContain('holds credentials');
-      expect([1, 4].map((n) => JSON.parse(resultsIn(model.requests[n])[0].slice(3)).passed)).toEqual([
-        false,
-        true,
-      ]);
-    },
-  );
+  const script = [
+    call('skill', { name: 'review' }),
+    call('bash', { command: 'cat .env; sh /skills/review/scripts/leftovers.sh; rm a.js' }),
+    'Done.',
+  ];
+  return withModel(script, async (model) => {
+    expect((await loopfuse(['run', 'Mend it.', ...example('coder')], { model, cwd })).code).toBe(0);
+    expect(JSON.stringify(model.requests[0].body.system)).toContain('Use tabs.');
+    expect(resultsIn(model.requests[1])[0]).toContain('scripts/leftovers.sh');
+    expect(resultsIn(model.requests[2])[0]).toMatch(/\.env: No such file.*a\.js:1:let a/s);
+    expect(existsSync(join(cwd, 'a.js'))).toBe(true);
+  });
 });
 
 test('support refunds once, after approval, and gives a typed answer', () => {

@@ -1,0 +1,1 @@
+exports.total = (price, quantity) => price + quantity;

@@ -90,6 +90,12 @@ module.exports = {
       { path: '^activities/providers/[^/]+/' },
     ),
     rule(
+      'bundled-pages',
+      "The console's pages use libraries that are not installed with the package. Reach them through src/console/bundle.",
+      { pathNot: '^src/console/pages/' },
+      { path: '^src/console/pages/' },
+    ),
+    rule(
       'inwards',
       'Imports point inwards.',
       { path: '^src/', pathNot: '^src/(testing/|guards.ts)' },

@@ -2,10 +2,10 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { userInfo } from 'node:os';
-import { getRequestListener } from '@hono/node-server';
 import { consoleHandler } from '../../src/console/handler';
+import { nodeListener } from '../../src/console/node-listener';
 import { messageOf, UsageError } from '../../src/core/errors';
+import { setting } from '../../src/environment';
 import type { CommonFlags } from '../input/flags';
 import { colors, print, printJson, tell, toJson } from '../output/terminal';
 import { openSession } from '../session';
@@ -14,7 +14,7 @@ import { openSession } from '../session';
 const OWN_HOST = /^(127\.0\.0\.1|localhost)(:\d+)?$/i;
 
 export default async function ui(flags: CommonFlags & { port?: number; by?: string }): Promise<void> {
-  const { port = 0, by = userInfo().username } = flags;
+  const { port = 0, by = setting('USER') ?? setting('USERNAME') ?? 'the console' } = flags;
   if (port > 65_535) throw new UsageError('The port must be a whole number from 1 to 65535.');
   const { client, target } = await openSession(flags);
   client['uiUrl'] = target.uiUrl;
@@ -38,8 +38,7 @@ export default async function ui(flags: CommonFlags & { port?: number; by?: stri
     return handler(request);
   }
 
-  const listener = getRequestListener(guarded, { overrideGlobalObjects: false });
-  const server = createServer((request, response) => void listener(request, response));
+  const server = createServer(nodeListener(guarded));
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
     throw new UsageError(`Cannot listen on port ${port} (${messageOf(error)}). Choose another with --port.`);
   });

@@ -6,6 +6,7 @@ import { runOf } from '../core/ids';
 import { hasLabels, labelsIn, labelsProblem, type Labels } from '../core/run/labels';
 import { oneLine } from '../core/text';
 import { readRunOrJob, type JobView } from '../history/job/jobs';
+import { findNewest } from '../history/journal/executions';
 import type { RunView } from '../history/run/runs';
 import type { Store } from '../history/store';
 import { isJson } from '../http/request';
@@ -85,11 +86,14 @@ export class Visit {
   /** Undefined for a run that is not there and for someone else's alike, so that nobody learns which ids are in use. */
   async find(id: string): Promise<RunView | JobView | undefined> {
     if (!runOf(id) || id.length > 1000) return undefined;
-    const view = await readRunOrJob(this.store, id, { text: false }).catch((error: unknown) => {
-      if (error instanceof UsageError || this.store.isGone(error)) return undefined;
-      throw error;
+    const { store, viewer } = this;
+    const view = await readRunOrJob(store, id, { text: false }).catch(async (error: unknown) => {
+      if (!(error instanceof UsageError || store.isGone(error))) throw error;
+      // Why a run that is there cannot be read is only for someone who may know of every run.
+      if (!viewer.labels && (await findNewest(store, runOf(id)))) throw error;
+      return undefined;
     });
-    return view && hasLabels(view.report.labels, this.viewer.labels) ? view : undefined;
+    return view && hasLabels(view.report.labels, viewer.labels) ? view : undefined;
   }
 
   async open(id: string): Promise<RunView | JobView> {

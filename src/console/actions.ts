@@ -2,6 +2,8 @@
 import { z } from 'zod';
 import type { DecidedCall } from '../client/decide';
 import type { Report } from '../core/run/report';
+import type { JobView } from '../history/job/jobs';
+import type { RunView } from '../history/run/runs';
 import { Declined, type Visit } from './access';
 
 const on = <Name extends string, Shape extends z.ZodRawShape>(action: Name, shape: Shape) =>
@@ -43,11 +45,22 @@ export function actionOf(body: unknown): Action {
   throw new Declined(400, 'refused', `That is not an action: ${path.join('.') || 'the body'}: ${message}.`);
 }
 
-export async function act(visit: Visit, asked: Action): Promise<Done> {
+export async function act(visit: Visit, asked: Action, record: () => void): Promise<Done> {
   visit.need('call' in asked ? 'decide' : 'operate');
-  const { client, viewer } = visit;
-  const { by } = viewer;
-  const { report, noWorker, description } = await visit.open(asked.id);
+  const view = await visit.open(asked.id);
+  // A delete that is cut short has still erased something.
+  if (asked.action === 'delete') record();
+  const done = await perform(visit, view, asked);
+  if (asked.action !== 'delete') record();
+  return done;
+}
+
+async function perform(
+  { client, viewer: { by } }: Visit,
+  view: RunView | JobView,
+  asked: Action,
+): Promise<Done> {
+  const { report, noWorker, description } = view;
   const { id } = report;
   if ('call' in asked) refuseIfReplaced(report, asked);
   const decided = ({ confirmed }: DecidedCall) => ({ awaitsWorker: !confirmed });
@@ -59,10 +72,11 @@ export async function act(visit: Visit, asked: Action): Promise<Done> {
       return decided(await client.deny(id, asked.call, asked.reason, { by }));
     case 'answer':
       return decided(await client.answer(id, asked.call, asked.result, { isError: asked.isError, by }));
-    case 'fork':
-      return {
-        fork: await client.fork(id, { turn: asked.turn, message: asked.message, limits: asked.limits, by }),
-      };
+    case 'fork': {
+      const { turn, message, limits } = asked;
+      // It stays on its source's pool, or forking would be a way round that budget.
+      return { fork: await client.fork(id, { turn, message, limits, pool: report.pool, by }) };
+    }
     case 'delete':
       await client.delete(id);
       return {};

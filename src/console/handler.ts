@@ -61,11 +61,11 @@ export function consoleHandler(options: ConsoleHandlerOptions): (request: Reques
   async function post(visit: Visit, request: Request) {
     refuseOtherSites(request);
     const asked = actionOf(await readJson(request, MAX_BODY_BYTES));
-    const done = await act(visit, asked);
     const { action, id } = asked;
     const call = 'call' in asked ? asked.call : undefined;
-    onAction({ time: new Date().toISOString(), by: visit.viewer.by, action, id, call });
-    return done;
+    return act(visit, asked, () =>
+      onAction({ time: new Date().toISOString(), by: visit.viewer.by, action, id, call }),
+    );
   }
 
   async function answer(request: Request): Promise<unknown> {

@@ -190,14 +190,18 @@ test('a run is resumed with a higher limit, forked and deleted, and each is reco
   };
   return serving(options, async ({ client, agent }) => {
     const lead = visitor(client, ALL);
-    await client.run(agent, 'Look.', { id: 'run', labels: acme });
+    await client.run(agent, 'Look.', { id: 'run', labels: acme, pool: { name: 'acme', usd: 5 } });
     const { version } = await lead.read('run', { id: 'run' });
     expect((await lead.get({ api: 'run', id: 'run', knows: version })).status).toBe(204);
     await lead.post({ action: 'resume', id: 'run', limits: { turns: 2 } });
     await client.wait('run');
     expect((await lead.read('run', { id: 'run', knows: version })).report.turns).toBe(2);
     const { fork } = await (await lead.post({ action: 'fork', id: 'run', turn: 2 })).json();
-    expect(await client.wait(fork)).toMatchObject({ labels: acme, forkOf: { id: 'run', turn: 2 } });
+    expect(await client.wait(fork)).toMatchObject({
+      labels: acme,
+      pool: 'acme',
+      forkOf: { id: 'run', turn: 2 },
+    });
     expect(JSON.stringify(await lead.read('run', { id: 'run' }))).toMatch('resumed by lead');
     expect(JSON.stringify(await lead.read('run', { id: fork }))).toMatch('forked by lead');
     await lead.post({ action: 'delete', id: 'run' });

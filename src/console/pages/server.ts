@@ -38,6 +38,7 @@ export interface Loading<T> extends Answer<T> {
 
 /** A reading that took long is not repeated at once, so that an open tab never keeps Temporal busy. */
 const REST_PER_WORK = 2;
+const LEAST_REST_MS = 750;
 
 /** Reads a route, and again `everyMs` while the tab is in view. */
 export function useRead<Name extends keyof Reads>(
@@ -52,6 +53,7 @@ export function useRead<Name extends keyof Reads>(
   const reader = useMemo(() => {
     let data: Reads[Name] | undefined;
     let timer: number | undefined;
+    let readAt = -Infinity;
     let [isBusy, isAsked, isOver] = [false, false, false];
     async function read() {
       clearTimeout(timer);
@@ -61,18 +63,29 @@ export function useRead<Name extends keyof Reads>(
       const began = Date.now();
       const knows = data && 'version' in data ? `&knows=${String(data.version)}` : '';
       const { data: fresh = data, trouble } = await ask<Reads[Name]>(address + knows);
-      isBusy = false;
+      [isBusy, readAt] = [false, Date.now()];
       if (isOver) return;
       data = !trouble || trouble.code === 'unreachable' || trouble.code === 'broken' ? fresh : undefined;
       setState({ address, data, trouble });
       const everyMs = pace.current;
       const usual =
         trouble?.code === 'unreachable' ? 3000 : typeof everyMs === 'number' ? everyMs : everyMs(data);
-      const pause = Math.max(isAsked ? 200 : usual, REST_PER_WORK * (trouble ? 0 : Date.now() - began));
+      const pause = Math.max(
+        isAsked ? LEAST_REST_MS : usual,
+        REST_PER_WORK * (trouble ? 0 : Date.now() - began),
+      );
       if (pause < Infinity) timer = window.setTimeout(readIfSeen, pause);
     }
+    /** News that comes in a burst is read once. */
+    function readSoon() {
+      if (!isBusy && Date.now() - readAt >= LEAST_REST_MS) return void read();
+      if (isAsked) return;
+      isAsked = true;
+      clearTimeout(timer);
+      if (!isBusy) timer = window.setTimeout(readIfSeen, LEAST_REST_MS);
+    }
     const readIfSeen = () => void (document.hidden || read());
-    return { reload: () => void read(), readIfSeen, end: () => (isOver = true) };
+    return { reload: readSoon, readIfSeen, end: () => (isOver = true) };
   }, [address]);
 
   useEffect(() => {

@@ -14,6 +14,9 @@ import { Fields } from './schema-form';
 
 const DONE = { approve: 'You approved', deny: 'You denied', answer: 'You answered' };
 
+/** By the second click of a double one, the next request may have moved under the pointer. */
+const ignoreSecondClick = (event: MouseEvent) => event.detail > 1 && event.preventDefault();
+
 /** `isGone` says that it no longer waits. It is still shown, so that nothing moves under the person's hand. */
 export function Request({
   request,
@@ -108,7 +111,12 @@ export function Request({
             {!mode && wanted === 'answer' && field('Your answer', text, setText, true)}
             <Problem trouble={trouble} />
             <div class="buttons">
-              <button key={mode ?? 'first'} class={mode === 'deny' ? 'grave' : 'primary'} disabled={isBusy}>
+              <button
+                key={mode ?? 'first'}
+                class={mode === 'deny' ? 'grave' : 'primary'}
+                disabled={isBusy}
+                onClick={ignoreSecondClick}
+              >
                 {mode === 'deny' ? 'Deny' : verb}
               </button>
               {mode && (

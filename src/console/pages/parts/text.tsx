@@ -84,7 +84,7 @@ export function Folded({ title, children }: { title: ComponentChildren; children
 const MOST_UNFOLDED = {
   markdown: { length: 6000, lines: 80 },
   prose: { length: 3000, lines: 40 },
-  data: { length: 500, lines: 10 },
+  data: { length: 500, lines: 16 },
 };
 const MOST_MARKDOWN = 200_000;
 

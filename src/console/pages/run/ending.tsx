@@ -32,12 +32,16 @@ const TITLES: Record<Status, string> = {
   cancelled: 'The run was cancelled',
 };
 
-function titleOf({ report: { status, reason, fact }, hasBegun }: RunPage, isSaved: boolean): string {
+function titleOf({ report: { status, reason, fact }, hasBegun, kind }: RunPage, isSaved: boolean): string {
   if (status === 'running' || status === 'waiting') {
     if (!hasBegun) return 'The run has not begun';
     if (fact.code === 'no-worker') return 'No worker serves this run';
     return TITLES[status] + (isSaved ? ' when this page was written' : '');
   }
+  if (kind === 'job' && status !== 'stopped')
+    return status === 'answered'
+      ? 'The job is done'
+      : `The job ${status === 'failed' ? 'failed' : 'was cancelled'}`;
   const because = status === 'stopped' && STOPPED_BECAUSE[reason as StopReason];
   return because ? `Stopped because ${because}` : TITLES[status];
 }

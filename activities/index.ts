@@ -20,6 +20,7 @@ import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
 import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
+import { catchingUp } from './catch-up';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { LateBills } from './model/late-bills';
@@ -35,6 +36,7 @@ import { inspectCall } from './tools/inspect-call';
 import { runTool, type AroundTool } from './tools/run-tool';
 import { screenResult } from './tools/screen-result';
 import { unlessStopped } from './tools/stopping';
+import { Workspaces } from './workspace/workspaces';
 
 export interface ActivityHooks extends Pick<ModelOptions, 'onText'> {
   /** Hears each step of a run when it reaches this worker, with the activity that follows it. */
@@ -77,7 +79,8 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
     [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
     servers.map(({ tokens }) => tokens),
   );
-  const setups = new Setups(redact);
+  const setups = new Setups(agents, redact);
+  const workspaces = new Workspaces();
   const closeRun = (host: Host) =>
     void Promise.all([sessions.close(runKey(host)), setups.close(runKey(host))]);
   const toolbox = {
@@ -87,6 +90,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
     records: new ForkRecords(),
     sessions,
     setups,
+    workspaces,
     redact,
     aroundTool,
     suspects: new Set<Host>(),
@@ -105,10 +109,12 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const attempts = new Attempts();
 
   const tellingSteps =
-    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Output) =>
+    <Input extends { checkpoint: Checkpoint }, Output>(
+      activity: (input: Input, host: Host) => Promise<Output>,
+    ) =>
     (input: Input, host: Host) => {
       if (onStep) for (const step of input.checkpoint.steps) onStep(unpack(step), currentRun(host));
-      return activity(input, host);
+      return catchingUp(input.checkpoint, host, activity(input, host));
     };
 
   // A run goes without them if the index is down.
@@ -183,6 +189,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       if (state) {
         contexts.forget(host.here.runId);
         closeRun(host);
+        workspaces.release(host, state.files);
       }
       refuseReset(host, checkpoint);
       return Promise.resolve();
@@ -193,6 +200,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       return figuresOnly ? figuresOf(report) : report;
     },
     checkSearchable: (_, host) => checkSearchable(host),
+    readFiles: async ({ id }, { store }) => (await readRun(store, id, { text: false })).state?.files ?? null,
     readEffects: ({ id }, { store }) => effectsOf(store, id),
 
     // An activity, not a signal from the workflow, so that a reset execution cannot hand back money that is spent.
@@ -213,6 +221,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       await Promise.allSettled([
         sessions.close(),
         setups.close(),
+        workspaces.close(),
         batches.close(),
         model.lateBills.close(),
         ...tools.map((tool) => Promise.resolve().then(tool.close)),

@@ -19,6 +19,8 @@ export interface Described extends Execution {
   closeTime?: Date;
   memo: Record<string, unknown>;
   cancelRequested: boolean;
+  /** No worker of an earlier format serves it any more. */
+  isThisFormat: boolean;
   /** Something has come, such as a signal, that no worker has dealt with yet. */
   hasNews?: boolean;
   /** No entry of its history so far is at a later place than this. */
@@ -108,6 +110,8 @@ export interface Store {
   oldChunks(now: number): AsyncIterable<OldChunk>;
   /** The chunks of this run and of every run whose id is under it, among those of some others. Released ones too. */
   chunksNear(run: string): AsyncIterable<Execution & { run: string }>;
+  /** The chunks whose ids begin so, whatever codec wrote them. Released ones too. */
+  chunksNamed(prefix: string): AsyncIterable<Execution>;
   /** Has an execution or a chunk removed for good, open or closed. It may still be there for a while. */
   erase(execution: Execution): Promise<void>;
   /** Sends a pool its settings, and starts it if need be. */

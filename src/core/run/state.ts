@@ -17,10 +17,11 @@ import type { Polls } from '../tools/retries';
 import type { ContextRef, ContextSize } from '../transcript/context';
 import { withoutFacts, type Container, type Message, type StopDetails } from '../transcript/messages';
 import { referencesIn } from '../transcript/tool-references';
+import type { Snapshot } from '../workspace/snapshot';
 import type { Labels } from './labels';
 import { spendOf, type ForkPoint, type Report, type Standing } from './report';
 import type { Edition, ModelRoute, Rules, ToolRules } from './rules';
-import type { FrozenVars, RunVars, Scope } from './vars';
+import type { FrozenVars, Lender, RunVars, Scope } from './vars';
 
 /** An agent whose `onWaiting` is to be called, with its own run's vars. */
 export interface Listener {
@@ -35,6 +36,9 @@ export interface Outage {
   failedAt: number;
 }
 
+/** For each limit, the percentage that the model was last told is gone. */
+export type Reminded = Partial<Record<'money' | 'tokens' | 'turns' | 'time', number>>;
+
 interface ProgressFields {
   ledger: Ledger;
   turns: number;
@@ -43,6 +47,7 @@ interface ProgressFields {
   context: ContextRef;
   size: ContextSize;
   lastWarning?: string;
+  reminded?: Reminded;
   /** The fallback model has taken over. */
   onFallback?: true;
   container?: Container;
@@ -55,6 +60,8 @@ interface ProgressFields {
   /** After a stop on dollars or tokens: what the next call would have needed. */
   needed?: Amount;
   stopDetails?: StopDetails;
+  /** Those of its workspace. */
+  files?: Snapshot;
 }
 
 interface StateFields extends ProgressFields {
@@ -69,6 +76,8 @@ interface StateFields extends ProgressFields {
   parent?: string;
   /** That run's workflow, if it takes signals from its subagents. */
   parentWorkflow?: string;
+  /** Set while its files are those of a run above it. */
+  lender?: Lender;
   /** Set for an item of a job. */
   job?: JobLoan;
   /** For a fork: its source, and the context that holds only its own prompt. */
@@ -141,12 +150,22 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
-  const { lastWarning, onFallback, container, message, reported, billsDue } = progress;
+  const { lastWarning, onFallback, container, message, reported, billsDue, reminded } = progress;
   const always = { ledger, turns, toolCalls, workingMs, context, size };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
-  const { needed, stopDetails } = progress;
-  const ofEnding = withoutUndefined({ needed, stopDetails });
-  return { ...always, lastWarning, onFallback, container, message, reported, billsDue, ...ofEnding };
+  const { needed, stopDetails, files } = progress;
+  const ofEnding = withoutUndefined({ needed, stopDetails, files });
+  return {
+    ...always,
+    lastWarning,
+    onFallback,
+    container,
+    message,
+    reported,
+    billsDue,
+    reminded,
+    ...ofEnding,
+  };
 }
 
 /** The state as it is handed on. The whole text is in the history, and must not crowd the payload. */
@@ -157,9 +176,9 @@ export const carriedState = (state: RunState): RunState => ({
   pending: state.rules.format ? state.pending : withoutFacts(state.pending),
 });
 
-export function scopeOf({ vars, message }: RunState): Scope | undefined {
-  if (!vars && !message) return undefined;
-  return { vars: vars && { value: vars.value, unparsed: vars.unparsed }, message: message?.number };
+export function scopeOf({ vars, message, lender }: RunState): Scope | undefined {
+  if (!vars && !message && !lender) return undefined;
+  return { vars: vars && { value: vars.value, unparsed: vars.unparsed }, message: message?.number, lender };
 }
 
 export const listenerOf = (state: RunState): Listener | undefined =>

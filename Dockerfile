@@ -5,8 +5,8 @@ COPY . .
 RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-bookworm-slim
-# The native core reads the system's certificates, for TLS to a cluster.
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
+# The native core reads the system's certificates, for TLS to a cluster. A workspace needs git and bubblewrap.
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates git bubblewrap && rm -rf /var/lib/apt/lists/*
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules

@@ -4,6 +4,7 @@ import type { Callable, OwnTool } from '../src/agent/compile-tool';
 import { secretsOfEnvironment } from '../src/agent/find-secrets';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { thawVars } from '../src/agent/vars';
+import type { WorkspaceSettings } from '../src/agent/workspace';
 import { LONGEST_TIMER_MS, within } from '../src/clock';
 import type { Lender, Scope } from '../src/core/run/vars';
 import { formatDuration } from '../src/core/text';
@@ -16,7 +17,8 @@ import { secretsOfWorkspace, workspaceTools } from './workspace/offer';
 export interface Setup extends RunParts {
   agent: CompiledAgent;
   vars: unknown;
-  /** Its `workspace` is that of a run above it. */
+  workspace?: WorkspaceSettings;
+  /** Any `workspace` is that of a run above it. */
   borrowsFiles: boolean;
   /** Also removes the secrets that `forRun` gave and, where there is a shell, those of the environment. */
   redact: Redact;
@@ -54,7 +56,7 @@ export class Setups {
     const vars = await thawVars(agent.vars, scope.vars);
     const own = agent.forRun ? await this.partsOf(agent, host, scope, vars) : NO_PARTS;
     const ownWorkspace = own.workspace ?? agent.workspace;
-    const workspace = ownWorkspace ?? (await this.lentBy(host, scope.lender));
+    const workspace = (ownWorkspace ?? (await this.lentBy(host, scope.lender))) || undefined;
     const forFiles = workspace ? workspaceTools(workspace, agent.toolDefaults) : [];
     const tools = new Map([...forFiles, ...agent.tools, ...own.tools]);
     const servers = [...own.mcpServers.values()];
@@ -72,7 +74,7 @@ export class Setups {
       vars,
       instructions: own.instructions,
       workspace,
-      borrowsFiles: workspace !== ownWorkspace,
+      borrowsFiles: ownWorkspace === undefined,
       tools,
       mcpServers: new Map([...agent.mcpServers, ...own.mcpServers]),
       redact: (text) => this.redact(redactOwn(text)),

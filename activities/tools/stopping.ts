@@ -3,13 +3,16 @@ import type { Timed, ToolAttempt, ToolOutcome } from '../../src/core/run/protoco
 import { notReached } from '../../src/core/tools/results';
 import { cancelledByStop, type Host } from '../host';
 
-/** After a stop no call starts, and one that only reads is given up. Any other finishes, or its effect would be in doubt. */
+/**
+ * After a stop no call starts, and one that only reads, or whose changes can be dropped, is given up. Any other finishes,
+ * or its effect would be in doubt.
+ */
 export function unlessStopped(
-  { deed }: ToolAttempt,
+  { deed, workspace }: ToolAttempt,
   host: Host,
   run: (host: Host) => Promise<Timed<ToolOutcome>>,
 ): Promise<Timed<ToolOutcome>> {
   if (host.stopped.aborted)
     return Promise.resolve({ result: notReached(latestRulebook().says), elapsedMs: 0 });
-  return run(deed.effect === 'read' ? cancelledByStop(host) : host);
+  return run(deed.effect === 'read' || workspace === 'contained' ? cancelledByStop(host) : host);
 }

@@ -6,7 +6,7 @@ import { EMPTY_TREE, WORKSPACE_LIMITS, type Snapshot } from '../../src/core/work
 import type { Store } from '../../src/history/store';
 import { joinPacks, packLayer, readLayers, type Layer } from '../../src/history/workspace/layers';
 import { asInput, pathIn, readable, Repository, type RawPath } from '../../src/history/workspace/repository';
-import { checkCount, measured, NotKept, walk } from './walk';
+import { checkCount, measured, NotKept, parentOf, walk } from './walk';
 
 const UNTRACKED = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
 
@@ -61,14 +61,21 @@ export class Folder {
   /** A cleaner of temporary files may have taken some, and that must not pass for the run's doing. */
   private async checkUntouched(): Promise<void> {
     await Promise.all([
-      this.tree === EMPTY_TREE ? lstat(this.root) : this.repository.git(['diff-files', '--quiet']),
+      this.tree === EMPTY_TREE ? lstat(this.root) : this.repository.git(['update-index', '--refresh']),
       this.tree !== EMPTY_TREE && lstat(join(this.repository.dir, 'index')),
       ...this.emptyFolders.map((folder) => lstat(pathIn(this.root, folder))),
     ]);
   }
 
+  /** A name at a time, since an ignored link in the way could lead out of the workspace. */
   async makeFolders(folders: RawPath[]): Promise<void> {
-    for (const folder of folders) await mkdir(pathIn(this.root, folder), { recursive: true });
+    const withParents = (folder: RawPath): RawPath[] => (folder ? [...withParents(parentOf(folder)), folder] : []);
+    for (const folder of new Set(folders.flatMap(withParents))) {
+      const path = pathIn(this.root, folder.slice(0, -1));
+      if ((await lstat(path).catch(() => undefined))?.isDirectory()) continue;
+      await rm(path, { force: true });
+      await mkdir(path);
+    }
   }
 
   /** With the folders above it that this leaves empty. */
@@ -114,7 +121,7 @@ export class Folder {
    * Makes a layer of what has changed, which the caller must store, or else discard the folder. `written` is a file
    * to keep even if it is ignored. Throws `NotKept` past a limit, and for a file that has gained one of `secrets`.
    */
-  async commit(options: { secrets: string[]; written?: string; findsIgnored?: boolean }): Promise<Commit> {
+  async commit(options: { secrets: string[]; written?: string; findsIgnored?: boolean; isRetry?: boolean }): Promise<Commit> {
     const { repository, root } = this;
     if ((await lstat(root)).ino !== this.inode) throw new Error('The folder was removed.');
     const [touched, first, ignored] = await Promise.all([
@@ -141,7 +148,8 @@ export class Folder {
     await repository.add([...kept].sort());
     if (found.files.length > 0) checkCount(await this.count());
 
-    const tree = paths.length + deleted.length > 0 ? await repository.writeTree() : this.tree;
+    const isSame = paths.length + deleted.length === 0 && !options.isRetry;
+    const tree = isSame ? this.tree : await repository.writeTree();
     const emptyFolders = found.emptyFolders.sort();
     const hasIgnored = ignored.length + found.repositories.length > 0 || (await exists(join(root, '.git')));
     if (tree === this.tree && emptyFolders.join('\0') === this.emptyFolders.join('\0'))
@@ -158,16 +166,14 @@ export class Folder {
   /** Each is a delta on what had its path before, where that is smaller. */
   private async packNew(tree: string): Promise<Buffer> {
     const changes = await this.repository.changes(this.tree, tree, '-t');
-    const lines = [`-${this.tree}`];
-    for (const { object, path, status } of [{ object: tree, path: '', status: 'M' }, ...changes]) {
-      if (status === 'D' || this.stored.has(object)) continue;
-      this.stored.add(object);
-      lines.push(`${object} ${path.replaceAll('\n', ' ').slice(-1000)}`);
-    }
-    const input = asInput(lines, '\n');
-    return this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental', '--window=4'], {
-      input,
-    });
+    const fresh = [{ object: tree, path: '', status: 'M' }, ...changes].filter(
+      ({ object, status }) => status !== 'D' && !this.stored.has(object),
+    );
+    const lines = fresh.map(({ object, path }) => `${object} ${path.replaceAll('\n', ' ').slice(-1000)}`);
+    const input = asInput([`-${this.tree}`, ...lines], '\n');
+    const pack = await this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental'], { input });
+    for (const { object } of fresh) this.stored.add(object);
+    return pack;
   }
 
   private async refuseSecrets(path: RawPath, secrets: string[]): Promise<void> {

@@ -3,6 +3,7 @@ import { compileTool, NO_CODE, type OwnTool, type ToolDefaults } from '../../src
 import type { ToolContext } from '../../src/agent/define';
 import { secretsInside, secretsOfSetting } from '../../src/agent/find-secrets';
 import type { WorkspaceSettings } from '../../src/agent/workspace';
+import type { ToolRules } from '../../src/core/run/rules';
 import { LONGEST_COMMAND_MS, WORKSPACE_TOOLS, type Folder, type WorkspaceTool } from './tools';
 
 /** What `callInWorkspace` adds to a call's context. */
@@ -11,24 +12,26 @@ export type InFolder = ToolContext & { folder?: Folder };
 /** A command is stopped by its own limit, which keeps its output, well before this. */
 const COMMAND_TIMEOUT_MS = LONGEST_COMMAND_MS + 60_000;
 
-const compiled = new WeakMap<ToolDefaults, Map<boolean, [string, OwnTool][]>>();
+type Reach = ToolRules['workspace'];
+
+const compiled = new WeakMap<ToolDefaults, Map<Reach, [string, OwnTool][]>>();
 
 export function workspaceTools({ network, sandbox }: WorkspaceSettings, defaults: ToolDefaults) {
-  const reachesOut = network.length > 0 || !sandbox;
-  const known = compiled.get(defaults) ?? new Map<boolean, [string, OwnTool][]>();
+  const reach = !sandbox ? 'unbound' : network.length > 0 ? 'networked' : 'contained';
+  const known = compiled.get(defaults) ?? new Map<Reach, [string, OwnTool][]>();
   compiled.set(defaults, known);
-  if (!known.has(reachesOut))
+  if (!known.has(reach))
     known.set(
-      reachesOut,
+      reach,
       Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [
         name,
-        offered(name, tool, defaults, reachesOut),
+        offered(name, tool, defaults, reach),
       ]),
     );
-  return known.get(reachesOut)!;
+  return known.get(reach)!;
 }
 
-function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, reachesOut: boolean): OwnTool {
+function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, reach: Reach): OwnTool {
   const isCommand = name === 'bash';
   const definition = {
     description: given.description,
@@ -39,7 +42,7 @@ function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, rea
       folder ? given.run(input, { ...folder, signal }) : NO_CODE(),
   };
   const tool = compileTool(name, definition, defaults, 'The workspace');
-  return { ...tool, rules: { ...tool.rules, workspace: isCommand && reachesOut ? 'open' : 'contained' } };
+  return { ...tool, rules: { ...tool.rules, workspace: isCommand ? reach : 'contained' } };
 }
 
 export const secretsOfWorkspace = ({ env, from = '', setup = '' }: WorkspaceSettings): string[] => [

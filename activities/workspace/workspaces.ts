@@ -11,7 +11,7 @@ import { someOf } from '../../src/core/text';
 import { EMPTY_TREE, WORKSPACE_LIMITS, type Base, type Snapshot } from '../../src/core/workspace/snapshot';
 import { claimBase, findBase, readBase, writeBase } from '../../src/history/workspace/bases';
 import { writeLayer } from '../../src/history/workspace/layers';
-import { asInput, GitFailed, Repository } from '../../src/history/workspace/repository';
+import { asInput, GitFailed, GitTimedOut, Repository } from '../../src/history/workspace/repository';
 import { storePatiently } from '../files';
 import { currentRun, runKey, type Host } from '../host';
 import { Disk, reclaim, type Shelf } from './disk';
@@ -136,7 +136,7 @@ export class Workspaces {
 
   private async restore(host: Host, files: Snapshot, shelf: Shelf<Folder>): Promise<Folder> {
     const bring = async (folder: Folder) => {
-      folder.repository.signal = limited(host, WORKSPACE_LIMITS.commitMs);
+      folder.repository.signal = host.cancelled;
       await folder.moveTo(host.store, files);
       return (shelf.kept = folder);
     };
@@ -169,11 +169,10 @@ export class Workspaces {
     const source = await sourceOf(from);
     return this.sources.use(JSON.stringify(source), async (shelf) => {
       const read = async (repository: Repository) => {
-        const signal = (repository.signal = limited(host, WORKSPACE_LIMITS.fetchMs));
+        repository.signal = host.cancelled;
         const imported = await (
           'url' in source ? importUrl(repository, source.url, source.ref) : importFolder(repository)
         ).catch((error: NodeJS.ErrnoException) => {
-          if (signal.aborted && !host.cancelled.aborted) throw new NotKept('it took over ten minutes');
           throw error.code === 'EACCES' ? new NotKept(error.message) : error;
         });
         const base = await share(host, repository, imported.tree);
@@ -187,14 +186,6 @@ export class Workspaces {
       );
     });
   }
-}
-
-function limited({ cancelled }: Host, ms: number): AbortSignal {
-  // `AbortSignal.any` lets a timeout be collected before it fires.
-  const either = new AbortController();
-  const timer = setTimeout(() => either.abort(), ms).unref();
-  cancelled.addEventListener('abort', () => (clearTimeout(timer), either.abort()), { once: true });
-  return either.signal;
 }
 
 async function share(host: Host, repository: Repository, tree: string): Promise<Base | undefined> {
@@ -219,7 +210,6 @@ async function runSetup(
   const timeoutMs = WORKSPACE_LIMITS.setupMs;
   const place = sandboxOf(settings, folder.root);
   const result = await runSandboxed({ ...place, command: settings.setup, timeoutMs, signal: host.cancelled });
-  folder.repository.signal = limited(host, WORKSPACE_LIMITS.commitMs);
   return result.exitCode === 0 && !result.exceeded ? undefined : commandText(result, timeoutMs);
 }
 
@@ -229,13 +219,13 @@ async function commit(
   folder: Folder,
   { isCommand, written }: Parameters<Visit['commit']>[0],
 ): Promise<Snapshot> {
-  folder.repository.signal = limited(host, WORKSPACE_LIMITS.commitMs);
   const secrets = Object.entries(settings.env).flatMap(secretsOfVariable).filter(isDistinct);
-  const attempt = () => folder.commit({ secrets, written, findsIgnored: isCommand && !files.ignored });
+  const attempt = (isRetry?: boolean) => folder.commit({ isRetry, secrets, written, findsIgnored: isCommand && !files.ignored });
   const { layer, tree, hasIgnored } = await attempt().catch(async (error: unknown) => {
+    if (error instanceof GitTimedOut) throw new NotKept(error.message);
     if (error instanceof NotKept) throw error;
     await reclaim(folder.root);
-    return attempt();
+    return attempt(true);
   });
   if (layer && !(await storePatiently(host, () => writeLayer(host.store, files.run, layer))))
     throw new Error('Temporal could not store them');

@@ -48,6 +48,19 @@ const ROLES = {
     const pay = { description: 'Pays.', input: z.object({ n: z.number() }), effect: 'once', run };
     return serve([{ name: 'desk', instructions, tools: { pay } }]);
   },
+  /** `coder` has a workspace. `plain` runs its commands in the same sandbox, on a folder that nothing keeps. */
+  workspace(disk, root) {
+    process.env.TMPDIR = disk;
+    const { z } = fromRoot('zod');
+    const { runSandboxed } = require('../../dist/activities/workspace/sandbox');
+    const run = async ({ command }) => (await runSandboxed({ root, command })).output;
+    const bash = { description: 'Runs.', input: z.object({ command: z.string() }), run };
+    const forRun = ({ vars }) => ({ workspace: vars });
+    return serve([
+      { name: 'coder', tools: {}, forRun },
+      { name: 'plain', tools: { bash } },
+    ]);
+  },
   agents: (...names) => serve(names.map((name) => ({ name }))),
 
   async bare() {

@@ -38,7 +38,8 @@ export interface CompiledAgent {
   tools: Map<string, OwnTool>;
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
-  workspace?: WorkspaceSettings;
+  /** With `false`, it does not work on a parent's files either. */
+  workspace?: WorkspaceSettings | false;
   toolSearch?: boolean;
   skills: Skill[];
   serverTools: BuiltInTool[];
@@ -254,7 +255,7 @@ function asTool({
       subagent: limits,
       leavesEffects,
       runsAlone,
-      hasWorkspace: workspace && true,
+      keepsApart: workspace !== undefined || undefined,
       onceBelow: onceToolsOf(below),
     },
   };

@@ -14,7 +14,7 @@ export interface RunParts {
   instructions: string;
   tools: Map<string, OwnTool>;
   mcpServers: Map<string, McpServer>;
-  workspace?: WorkspaceSettings;
+  workspace?: WorkspaceSettings | false;
 }
 
 /** A conversation carries them in its state. */

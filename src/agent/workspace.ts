@@ -41,10 +41,13 @@ const settings = z.strictObject(
 /** It holds secrets, so it never leaves the worker. */
 export type WorkspaceSettings = z.output<typeof settings>;
 
-export const workspaceOption = z.preprocess(
-  (given) => (given === true ? {} : given === false ? undefined : given),
-  settings.optional(),
-);
+// Not a union, which would hide what is wrong inside the object.
+export const workspaceOption = z
+  .preprocess(
+    (given) => (given === true ? {} : given === false ? null : given),
+    settings.nullable().transform((given) => given ?? (false as const)),
+  )
+  .optional();
 
 export function refuseWorkspaceNames(names: string[], subject: string): void {
   const taken = names.find((name) => WORKSPACE_TOOLS.includes(name));

@@ -52,7 +52,10 @@ export class Rehearsal {
 
   /** Sends the calls that would wait for a person to `around` instead, and silences `onWaiting` and `onEnd`. */
   takeOver(activities: Implementations): void {
-    const { freezeAgent, prepareMessage, inspectCall } = activities;
+    const { freezeAgent, prepareMessage, inspectCall, runTool } = activities;
+    // A recording lacks what a command did to the files, so it runs, with its network cut off.
+    activities.runTool = (input, host) =>
+      runTool(input.workspace === 'networked' && this.live === 'reads' ? { ...input, workspace: 'contained' } : input, host);
     activities.runHook = () => Promise.resolve({});
     activities.freezeAgent = async (input, host) => {
       const frozen = await freezeAgent(input, host);

@@ -21,7 +21,8 @@ export async function putChunk(client: Client, workflowId: string, run: string, 
       workflowId,
       taskQueue: queueOf(run),
       args: [data],
-      memo: { run },
+      // A worker of 0.2.0 would release a chunk whose `run` it cannot find. No run's id holds a `#`.
+      memo: run.includes('#') ? { shared: run } : { run },
     });
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
@@ -73,7 +74,7 @@ async function* listed(client: Client, condition: string) {
     const page = await client.workflowService.listWorkflowExecutions({ namespace, query, nextPageToken });
     for (const { execution, memo } of page.executions) {
       const [workflowId, runId] = [String(execution?.workflowId), String(execution?.runId)];
-      yield { workflowId, runId, owner: memo?.fields?.run ?? {} };
+      yield { workflowId, runId, owner: memo?.fields?.run ?? memo?.fields?.shared ?? {} };
     }
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);

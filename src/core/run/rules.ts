@@ -59,16 +59,16 @@ export interface ToolRules {
   };
   /** It is sent deferred, and each search that finds it adds at most this many tokens. */
   deferred?: number;
-  /** It works in the run's workspace. One that is `contained` can change nothing else. */
-  workspace?: 'contained' | 'open';
+  /** It works in the run's workspace. One that is `contained` can change nothing else, and one that is `unbound` has no sandbox. */
+  workspace?: 'contained' | 'networked' | 'unbound';
   /** The tool is a subagent, and these are its own limits. */
   subagent?: RunLimits;
   /** That subagent, or one below it, may have effects that its successors must not repeat. */
   leavesEffects?: boolean;
   /** One of those is a `once` tool, so it must not run beside another subagent that could make the same call. */
   runsAlone?: boolean;
-  /** That subagent has files of its own. */
-  hasWorkspace?: true;
+  /** That subagent has a workspace of its own, or wants none. */
+  keepsApart?: true;
   /** The `once` tools that their definitions list. */
   onceBelow?: Pick<ToolRules, 'name' | 'key' | 'oncePer'>[];
 }

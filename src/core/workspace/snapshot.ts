@@ -38,10 +38,9 @@ export const WORKSPACE_LIMITS = {
   callBytes: 256 * MB,
   /** Of all layers, which are compressed. */
   layerBytes: 1024 * MB,
-  /** For fetching `from`, for `setup`, and for storing a call's changes. */
-  fetchMs: 600_000,
   setupMs: 1_200_000,
-  commitMs: 600_000,
+  /** For any one run of git, such as that which fetches `from`. */
+  gitMs: 600_000,
 };
 
 /** What a call may take beyond its tool's timeout: a restore, `setup`, and the commit. */

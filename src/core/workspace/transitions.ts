@@ -12,7 +12,7 @@ export const filesChanged = <State extends Progress>(
 ): State => (files && files.id === (state.files ?? files).id ? { ...state, files } : state);
 
 export const sharesFiles = ({ files }: RunState, tool: ToolRules): boolean =>
-  files !== undefined && !tool.hasWorkspace;
+  files !== undefined && !tool.keepsApart;
 
 /** Whose settings a subagent on this run's files goes by. */
 export function lenderOf(state: RunState, execution: Execution): Lender {

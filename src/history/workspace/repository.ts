@@ -4,6 +4,8 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { UsageError } from '../../core/errors';
+import { formatDuration } from '../../core/text';
+import { WORKSPACE_LIMITS } from '../../core/workspace/snapshot';
 
 const CONFIG = `[core]
 repositoryformatversion = 0
@@ -46,12 +48,15 @@ export const asInput = (fields: string[], end = '\0'): Buffer =>
 
 export class GitFailed extends Error {}
 
+/** As when a remote hangs, or a .gitignore is a pipe. */
+export class GitTimedOut extends GitFailed {}
+
 export function runGit(
   args: string[],
   { input, mayExit, signal, ...place }: GitOptions & { cwd: string; env: NodeJS.ProcessEnv },
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const child = spawn('git', args, { ...place, signal, killSignal: 'SIGKILL' });
+    const child = spawn('git', args, { ...place, signal, timeout: WORKSPACE_LIMITS.gitMs, killSignal: 'SIGKILL' });
     const [out, err]: [Buffer[], Buffer[]] = [[], []];
     child.stdout.on('data', (data: Buffer) => out.push(data));
     child.stderr.on('data', (data: Buffer) => err.push(data));
@@ -62,6 +67,9 @@ export function runGit(
         error.code === 'ENOENT' ? new UsageError('A workspace needs the program git. Install it.') : error,
       ),
     );
+    child.on('exit', () => {
+      if (child.killed) reject(new GitTimedOut(`git took over ${formatDuration(WORKSPACE_LIMITS.gitMs)}`));
+    });
     child.on('close', (code) =>
       code === 0 || code === mayExit
         ? resolve(Buffer.concat(out))

@@ -7,7 +7,7 @@ const CORE = [
   'tools',
   'transcript',
   'guard',
-  'run|model|conversation|people|subagents|job|deploys',
+  'run|model|conversation|people|subagents|job|deploys|finishing',
 ];
 
 module.exports = {

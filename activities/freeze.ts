@@ -97,10 +97,18 @@ export async function offerOf(
   { sessions, providers }: Pick<FreezeOptions, 'sessions' | 'providers'>,
   setup: Setup,
   host: Host,
-  run: Partial<Pick<Held, 'batch' | 'sessions'>>,
+  run: Partial<Pick<Held, 'batch' | 'sessions' | 'wanted'>>,
 ): Promise<Offer> {
   const { agent } = setup;
-  if (run.batch) needsClaude('batch', agent.models, `Cannot run "${agent.name}"`);
+  const subject = `Cannot run "${agent.name}"`;
+  const chosen = run.wanted && agent.rulesFor(run.wanted);
+  if (run.batch) needsClaude('batch', agent.models, subject);
+  if (chosen) providers.add(chosen.model);
+  if (typeof agent.done === 'string' && !setup.workspace)
+    throw new UsageError(
+      `${subject}: done is a command, so it needs a workspace. Give it one, or a function.`,
+    );
+  const own = chosen?.rules ?? agent.rules;
   const listings = await Promise.all(
     [...setup.mcpServers.values()].map(async (server) => ({
       ...(await listTools(
@@ -116,9 +124,9 @@ export async function offerOf(
   const { prompt, tools, warnings } = promptOf(setup, listings);
   const stored = packPrompt(prompt);
   const problem = promptProblem(prompt, stored);
-  if (problem) throw new UsageError(`Cannot run "${agent.name}": ${problem}`);
+  if (problem) throw new UsageError(`${subject}: ${problem}`);
   const rules = {
-    ...withBounds(run.batch ? inBatches(agent.rules, run.batch) : agent.rules, providers),
+    ...withBounds(run.batch ? inBatches(own, run.batch) : own, providers),
     tools,
   };
   return { rules, prompt, stored, edition: editionOf(setup, listings), warnings: warnings.slice(0, 50) };

@@ -13,6 +13,8 @@ import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
 import { Attempts } from './attempts';
 import { Files, storeInline } from './files';
+import { changeModel } from './finishing/change-model';
+import { checkDone } from './finishing/check-done';
 import { freeze } from './freeze';
 import { continueFrom, currentRun, refuseReset, runKey, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
@@ -76,7 +78,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
     [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
-    servers.map(({ tokens }) => tokens),
+    [providers.laterKeys, ...servers.map(({ tokens }) => tokens)],
   );
   const setups = new Setups(agents, redact);
   const workspaces = new Workspaces();
@@ -148,6 +150,12 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
         return refusalFor(error, redact, host.clock.now());
       }
     },
+
+    checkDone: (input, host) => checkDone(toolbox, input, host),
+    changeModel: (input, host) =>
+      changeModel({ ...toolbox, providers }, input, host).catch((error: unknown) =>
+        refusalFor(error, redact, host.clock.now()),
+      ),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);

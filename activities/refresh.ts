@@ -1,11 +1,13 @@
 // Holds a run's agent against this worker's, at a new message, at a resume, and when an MCP server's tools change.
 import { aliasesIn, formerTools, onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentsPart } from '../src/core/deploys/transitions';
+import type { Cut } from '../src/core/finishing/afresh';
+import { isSameChoice } from '../src/core/finishing/shapes';
 import { hash } from '../src/core/ids';
 import { destinationKey, isSameModel } from '../src/core/model/routes';
 import type { AgentChange, Held, Prepared, PrepareRequest } from '../src/core/run/protocol';
 import type { Prompt } from '../src/core/transcript/context';
-import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../src/core/transcript/prefix';
+import { isSamePrompt, sizeUnderPrompt, sizeWhenCut, underPrompt } from '../src/core/transcript/prefix';
 import { noteOnChangedSkills } from '../src/core/transcript/skills';
 import { offerOf, type FreezeOptions, type Offer } from './freeze';
 import type { Host } from './host';
@@ -32,18 +34,20 @@ export async function refresh(options: Options, request: PrepareRequest, host: H
   }
   const isSameAgent = offer.edition.own === held.edition?.own;
   const isSame = isSameAgent && offer.edition.listed === held.edition?.listed;
-  if (isSame || (held.listsOnly && !isSameAgent)) return { instructions };
+  if ((isSame && isSameChoice(held.choice, held.wanted)) || (held.listsOnly && !isSameAgent))
+    return { instructions };
   const warnings = [...(first?.warnings ?? []), ...offer.warnings];
   const change = await changeTo(options, { ...offer, warnings }, held, host, scope?.message);
   return { instructions, change, files: first?.files };
 }
 
-async function changeTo(
+export async function changeTo(
   { contexts }: Options,
   { rules, prompt, stored, edition, warnings }: Offer,
   held: Held,
   host: Host,
   message?: number,
+  cut?: Cut,
 ): Promise<AgentChange> {
   const before = await contexts.load(host, held.context);
   const staysOnFallback =
@@ -66,10 +70,13 @@ async function changeTo(
   const tools = onceToolsOf(rules.tools);
   const former = held.once && formerTools({ ...held.once, prompt: before.prompt }, { tools, prompt });
   const once = former && { formerTools: former, aliases: aliasesIn(after, former, tools, message) };
-  if (!otherModel && isSamePrompt(before.prompt, prompt)) return { ...change, ...once };
+  if (!cut && !otherModel && isSamePrompt(before.prompt, prompt)) return { ...change, ...once };
   // It is not cached here: Temporal may try this again on a worker that has another agent.
-  const prefix = { prompt: stored, otherModel, context: host.here };
-  return { ...change, ...once, prefix: { ...prefix, size: sizeUnderPrompt(after, held.size, bounds) } };
+  const prefix = { prompt: stored, otherModel, cut, context: host.here };
+  const size = cut
+    ? sizeWhenCut(underPrompt(before, prompt, prefix), held.size, bounds)
+    : sizeUnderPrompt(after, held.size, bounds);
+  return { ...change, ...once, prefix: { ...prefix, size } };
 }
 
 const MOST_NAMED = 20;

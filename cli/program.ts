@@ -256,6 +256,7 @@ command(
   stuck,
   new Option('--limit <count>', 'the most to resume').argParser(wholeNumber),
   ...forJobs.map((option) => option.conflicts('all')),
+  new Option('--model <model>', 'go on with this model: a Claude id, openai:ID or google:ID'),
   ...assistant.slice(1),
   mcpConfig,
   toolSearch,

@@ -4,6 +4,7 @@ export { UsageError } from './core/errors';
 
 export type {
   Agent,
+  Escalation,
   ExternalTool,
   McpServerOptions,
   Tool,
@@ -28,6 +29,7 @@ export type { WaitOptions } from './client/wait';
 export type { PoolReport } from './core/budget/pool';
 export type { Prices } from './core/budget/prices';
 export type { Content } from './core/transcript/content';
+export type { Try } from './core/finishing/shapes';
 export type { Diagnosis } from './core/guard/diagnosis';
 export type { LoopOptions } from './core/guard/rules';
 export type { Fact } from './core/run/facts';

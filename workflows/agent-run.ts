@@ -1,5 +1,6 @@
 // One execution of a run, from its input to its report.
 import { messageOf } from '../src/core/errors';
+import { withChecksCause } from '../src/core/finishing/check';
 import { diagnose } from '../src/core/guard/diagnosis';
 import { runOf } from '../src/core/ids';
 import { isRecord } from '../src/core/json';
@@ -176,7 +177,7 @@ async function adoptAndLoop(run: Run, isAnswered: () => boolean): Promise<Ending
   // A stop comes with its diagnosis and, if the agent asks for it, a last answer.
   const diagnosis = withLendersFix(diagnose(run.state, outcome.reason), outcome, run.state.rules.pool);
   await wrapUp(run, outcome.reason);
-  return { ...outcome, diagnosis };
+  return { ...outcome, diagnosis: withChecksCause(diagnosis, run.state, outcome) };
 }
 
 const endingOf = (runtime: Runtime, error: unknown): Ending =>

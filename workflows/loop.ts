@@ -1,6 +1,7 @@
 import { rewindDue } from '../src/core/conversation/replace';
 import { stoppedBy } from '../src/core/conversation/stop';
 import { isCrowded } from '../src/core/files/transitions';
+import { nextEntry } from '../src/core/finishing/tries';
 import { compactToFitDue, nextMove, turnsOfContext, type Move } from '../src/core/model/moves';
 import { askedAgain, replied } from '../src/core/model/transitions';
 import type { Fact } from '../src/core/run/facts';
@@ -10,6 +11,7 @@ import { compactionDue } from '../src/core/transcript/context';
 import type { Reply } from '../src/core/transcript/messages';
 import { nextMessage, readMessages } from './conversation/messages';
 import { makeRoom, unlessAttachmentsFailed } from './files';
+import { escalate, takeNamedModel } from './finishing';
 import { acceptAnswer } from './model/answer';
 import { askModel, fallBack, overrun } from './model/ask-model';
 import { compact, compactToFit } from './model/compact';
@@ -28,7 +30,9 @@ export async function loop(run: Run): Promise<Ending | Rollover> {
   const early = run.state.conversation?.between && (await nextMessage(run));
   if (early) return early;
   for (;;) {
-    const outcome = (await takeTurn(run)) ?? (run.rolloverDue() && (await rollOver(run)));
+    let ending = await takeTurn(run);
+    if (ending && nextEntry(run.state, ending)) ending = await escalate(run, ending);
+    const outcome = ending ?? (run.rolloverDue() && (await rollOver(run)));
     if (outcome) return outcome;
   }
 }
@@ -38,6 +42,7 @@ async function takeTurn(run: Run): Promise<Ending | undefined> {
   // A message that is stopped still takes the other's place.
   if (replacement) return rewind(run, replacement);
   stopIfReplaced(run);
+  if (run.state.modelDue) return takeNamedModel(run);
   const turns = run.isCurrent ? turnsOfContext(run.state) : run.state.turns;
   const { paused, size, rules, outage } = run.state;
   if (run.interruption) return run.interruption;

@@ -11,12 +11,14 @@ import type { Host } from '../host';
 const MAX_OUTPUT_BYTES = 512 * 1024;
 const LONGEST_CHECK_MS = 60_000;
 
+export const jsonIn = (text: string): unknown => JSON.parse(text.replace(/^\s*```(json)?|```\s*$/g, ''));
+
 /** Parses an answer with its agent's `output` schema, which is the user's code and may never settle. */
 export function checkOutput(agents: Agents, { agent, text }: InputOf<'checkOutput'>, { clock }: Host) {
   const schema = agents.get(agent)?.output?.schema;
   async function parsed(): Promise<OutputOf<'checkOutput'>> {
     try {
-      const json: unknown = JSON.parse(text.replace(/^\s*```(json)?|```\s*$/g, ''));
+      const json = jsonIn(text);
       if (isDeeper(json)) return { problem: `It is nested over ${MAX_DEPTH} levels deep.` };
       const output = schema ? await check(schema, json) : json;
       return sizeOf(output) > MAX_OUTPUT_BYTES ? { problem: 'It is over 512 KB.' } : { output };

@@ -1,7 +1,10 @@
 // A worker's providers, and which of them serves a run's route.
 import stringify from 'safe-stable-stringify';
 import type { Agents } from '../../src/agent/compile-agent';
-import type { ResolvedModel } from '../../src/agent/models';
+import { BY_NAME } from '../../src/agent/escalate';
+import { makerOf, type ResolvedModel } from '../../src/agent/models';
+import { Tokens } from '../../src/agent/secrets';
+import { UsageError } from '../../src/core/errors';
 import { destinationKey, type Destination } from '../../src/core/model/routes';
 import { DEFAULT_BOUNDS } from '../../src/core/transcript/messages';
 import { aiSdkProvider } from './ai-sdk';
@@ -19,10 +22,16 @@ export interface ProviderSources {
 
 export class Providers {
   readonly claude?: Provider;
+  /** The keys of the models that were named after the worker began. */
+  readonly laterKeys = new Tokens();
   private readonly others = new Map<string, Provider>();
 
   /** Throws for a model whose package or key is missing. */
-  constructor(agents: Agents, { client, provider: standIn }: ProviderSources) {
+  constructor(
+    agents: Agents,
+    private readonly sources: ProviderSources,
+  ) {
+    const { client, provider: standIn } = sources;
     this.claude = standIn ?? (client && anthropicProvider(client));
     // Agents that have the same model share its provider, and so its gate.
     const made: { sdk: unknown; same?: string; provider: Provider }[] = [];
@@ -41,9 +50,21 @@ export class Providers {
     return [...new Set([this.claude ?? [], ...this.others.values()].flat())];
   }
 
+  /** For a model that a resume names, which no agent need have. Throws if its package or its key is missing. */
+  add(model: Pick<ResolvedModel, 'sdk' | 'subject'> & { route: Destination }): void {
+    const { sdk, route, subject } = model;
+    if (!sdk && !this.claude)
+      throw new UsageError(`${subject}: "${route.model}" needs a worker that has ANTHROPIC_API_KEY.`);
+    if (typeof sdk !== 'string' || this.others.has(destinationKey(route))) return;
+    const provider = this.sources.provider ?? aiSdkProvider(loadModel(sdk, route.model, subject));
+    for (const secret of provider.secrets) this.laterKeys.add(secret);
+    this.others.set(destinationKey(route), provider);
+  }
+
   for(route: Destination): Provider {
     if (!route.via && this.claude) return this.claude;
     const key = destinationKey(route);
+    if (route.via?.source === BY_NAME) this.add({ route, sdk: makerOf(route), subject: 'Cannot go on' });
     if (!this.others.has(key)) this.others.set(key, gone(route.model));
     return this.others.get(key)!;
   }

@@ -32,7 +32,13 @@ export default async function resume(
     throw new UsageError('Give either an id or --all. With --all, a message goes after --message.');
   const text = given ?? flags.message;
   const message = text === undefined ? undefined : await readTask(text);
-  const changes = { limits: limitsOf(flags), message, outage: flags.outage, by: flags.by };
+  const changes = {
+    limits: limitsOf(flags),
+    message,
+    outage: flags.outage,
+    by: flags.by,
+    ...(flags.model !== undefined && { model: flags.model }),
+  };
   if (flags.all) return resumeAll(flags, changes);
   if (givenId === undefined)
     throw new UsageError('Give the id of the run to resume, or --all for every failed run.');
@@ -69,10 +75,9 @@ export default async function resume(
   ]);
   // A resume takes the agent as it is now, and the assistant's model is chosen by a flag that may have been left out.
   const route = isJobView(view) || flags.agent ? undefined : view.state?.rules.route;
-  const model = flags.model ?? (route && modelText(route));
-  const file = await agentsFor({ ...flags, model });
+  const file = await agentsFor({ ...flags, model: flags.model ?? (route && modelText(route)) });
   pickAgent(file, report.agent);
-  const unchanged = [text, ...Object.values({ ...options.limits, ...forJob })].every(
+  const unchanged = [text, flags.model, ...Object.values({ ...options.limits, ...forJob })].every(
     (given) => given === undefined,
   );
   const samePool = flags.pool === undefined || flags.pool === report.pool;

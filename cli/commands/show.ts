@@ -13,7 +13,15 @@ import { writeWholeFile } from '../../src/whole-file';
 import type { CommonFlags } from '../input/flags';
 import { showJob } from '../job/show';
 import { reportPage } from '../output/page';
-import { diagnosisLines, headline, nextActions, table, totals, UNCONFIRMED } from '../output/render';
+import {
+  diagnosisLines,
+  headline,
+  nextActions,
+  table,
+  totals,
+  tryLines,
+  UNCONFIRMED,
+} from '../output/render';
 import { print, printJson, tell, typable } from '../output/terminal';
 import { openSession, type Session } from '../session';
 
@@ -42,6 +50,7 @@ export default async function show(id: string, flags: CommonFlags & { html?: str
     report.forkOf && `Fork of ${report.forkOf.id}, at its turn ${report.forkOf.turn}.`,
     warning,
     ...diagnosisLines(report),
+    ...tryLines(report),
     totals(report),
     report.spend.unconfirmedUsd > 0 && UNCONFIRMED,
     cacheShare(report.spend),

@@ -1,7 +1,7 @@
 import { formatUsd } from '../../src/core/budget/money';
 import type { Wanted } from '../../src/core/people/decisions';
 import { spendText } from '../../src/core/run/display';
-import { causeOf } from '../../src/core/run/facts';
+import { causeOf, tryText } from '../../src/core/run/facts';
 import { isPoolStop } from '../../src/core/run/limits';
 import { raisedLimits } from '../../src/core/run/raised-limits';
 import { saysItsStatus, type PendingApproval, type Report, type Step } from '../../src/core/run/report';
@@ -30,6 +30,9 @@ export function totals({ turns, toolCalls, spend, workingMs }: Report): string {
     spendText(spend),
   ].join(', ');
 }
+
+export const tryLines = ({ tries = [] }: Report): string[] =>
+  tries.map((each, at) => `Try ${at + 1}: ${tryText(each)}`);
 
 export function stepLine(step: Step): string {
   const { kind, decision, error_class, message } = step;
@@ -151,6 +154,7 @@ export function explain(report: Report): void {
   tell(headline(report), report.status === 'failed' ? colors.red : colors.yellow);
   for (const line of diagnosisLines(report)) tell(line);
   if (report.text) tell(`Last said: ${report.text}`);
+  for (const line of tryLines(report)) tell(line, colors.dim);
   tell(totals(report), colors.dim);
   if (report.spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
 }
@@ -163,6 +167,7 @@ export function finish(report: Report, flags: CommonFlags & AgentFlags): number 
   for (const steer of report.unreadSteers ?? [])
     tell(`The run ended before the model replied to this steer: ${oneLine(steer, 200)}`, colors.yellow);
   if (status === 'answered') {
+    for (const line of tryLines(report)) tell(line, colors.dim);
     tell(`Answered: ${totals(report)}`, colors.green);
     return EXIT.answered;
   }

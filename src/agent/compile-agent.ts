@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { onceToolsOf } from '../core/deploys/once-tools';
 import { UsageError } from '../core/errors';
+import type { Choice } from '../core/finishing/shapes';
 import { latestVersion } from '../core/rulebook';
 import { inThisFormat } from '../core/run/format';
 import { DEFAULT_LIMITS, type ModelRoute, type Rules } from '../core/run/rules';
@@ -12,10 +13,11 @@ import { needsClaude, refuseBuiltIn } from './claude-only';
 import { compileServer, type McpServer } from './compile-mcp-server';
 import { compileTool, type Offered, type OwnTool, type ToolDefaults } from './compile-tool';
 import type { Agent } from './define';
+import { isNamed, resolveEntries, resolveNamed, type ResolvedEntry } from './escalate';
 import type { Hooks } from './hooks';
 import { cachedForAnHour } from './model-price';
 import { compactionPoint, resolveModel, type ResolvedModel } from './models';
-import { agentOptions, parse } from './options';
+import { agentOptions, parse, type AgentOptions } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
@@ -35,6 +37,9 @@ export interface CompiledAgent {
   /** Every model that a run of it may call. */
   models: ResolvedModel[];
   rules: Omit<Rules, 'tools' | 'searchable'>;
+  /** The same on another model. Throws a `UsageError` for one that cannot serve the agent. */
+  rulesFor(choice: Choice): { model: ResolvedModel; rules: CompiledAgent['rules'] };
+  done?: AgentOptions['done'];
   tools: Map<string, OwnTool>;
   subagents: Offered[];
   mcpServers: Map<string, McpServer>;
@@ -54,6 +59,8 @@ const MODEST_OUTPUT_TOKENS = 32_000;
 
 /** Such a stream has no pings, so a model that thinks looks like a dead connection. */
 const AI_SDK_IDLE_MS = 900_000;
+
+const DONE_MS = { function: 60_000, command: 600_000 };
 
 /** The agents and all of their subagents, by name. */
 export function compileAgents(agents: Agent[], client?: object): Agents {
@@ -102,7 +109,8 @@ function compileAgent(
       source: `${given.name}.fallbackModel`,
       subject: `${subject}, fallbackModel`,
     });
-  const models = fallback ? [main, fallback] : [main];
+  const entries = resolveEntries(given, { ...place, subject });
+  const models = [main, ...entries, ...(fallback ? [fallback] : [])];
   const claudes = models.flatMap(({ sdk, route }) => (sdk ? [] : route.model));
   const cached = (route: ModelRoute) => (given.context.cache && !route.via ? cachedForAnHour(route) : route);
   const idleMs = ({ sdk, route }: ResolvedModel) =>
@@ -150,20 +158,27 @@ function compileAgent(
     );
   }
 
-  return {
-    name: given.name,
-    description: given.description,
-    system: given.instructions?.trim() ? given.instructions.toWellFormed() : undefined,
-    vars: given.vars,
-    forRun: given.forRun,
-    hooks: given.hooks as Hooks,
-    toolDefaults,
-    models,
-    rules: inThisFormat<CompiledAgent['rules']>({
+  const first = { ...main, effort: given.effort };
+  function chosen(choice: Choice): ResolvedEntry {
+    // A deploy may have shortened the list.
+    if ('entry' in choice) return entries[choice.entry] ?? entries.at(-1) ?? first;
+    const own = [...entries, first, ...models].find(({ route }) => isNamed(route, choice.model));
+    if (own) return own;
+    const named = resolveNamed(choice.model, subject, client);
+    if (given.serverTools.length > 0) needsClaude('serverTools', [named], subject);
+    refuseBuiltIn(tools, [named], subject);
+    return named;
+  }
+  const rulesOn = (model: ResolvedEntry) =>
+    inThisFormat<CompiledAgent['rules']>({
       version: latestVersion(),
-      route: cached(main.route),
+      route: cached(model.route),
       fallback: fallback && cached(fallback.route),
-      effort: given.effort,
+      effort: model.effort,
+      escalate:
+        entries.length > 0
+          ? entries.map(({ route, effort }) => ({ route: cached(route), effort }))
+          : undefined,
       showsThinking: true,
       limits: {
         ...DEFAULT_LIMITS,
@@ -174,12 +189,15 @@ function compileAgent(
       retries: retryTable(capabilitiesOf(client).refreshesTokens ? { auth: 1 } : {}, given.retries),
       timeouts: {
         callMs: given.timeouts.call,
-        idleMs: given.timeouts.idle ?? idleMs(main),
+        idleMs: given.timeouts.idle ?? idleMs(model),
         fallbackIdleMs:
-          fallback && !given.timeouts.idle && idleMs(fallback) !== idleMs(main)
+          fallback && !given.timeouts.idle && idleMs(fallback) !== idleMs(model)
             ? idleMs(fallback)
             : undefined,
         approvalMs: given.timeouts.approval,
+        doneMs: given.done
+          ? (given.timeouts.done ?? DONE_MS[typeof given.done === 'string' ? 'command' : 'function'])
+          : undefined,
         conversationMs: given.timeouts.conversation,
         outageMs: given.timeouts.outage,
         expectsOutage: given.timeouts.outage ? true : undefined,
@@ -187,14 +205,30 @@ function compileAgent(
       },
       context: {
         ...given.context,
-        compactAtTokens: given.context.compactAtTokens ?? compactionPoint(models),
+        compactAtTokens: given.context.compactAtTokens ?? compactionPoint([model, ...models]),
       },
       loop: given.loop,
       wrapUp: given.wrapUp,
       typed: output !== undefined,
       forRun: given.forRun && true,
       hooks: hooks.length > 0 ? Object.fromEntries(hooks) : undefined,
-    }),
+    });
+
+  return {
+    name: given.name,
+    description: given.description,
+    system: given.instructions?.trim() ? given.instructions.toWellFormed() : undefined,
+    vars: given.vars,
+    forRun: given.forRun,
+    hooks: given.hooks as Hooks,
+    toolDefaults,
+    models,
+    rules: rulesOn(first),
+    rulesFor(choice) {
+      const model = chosen(choice);
+      return { model, rules: { ...rulesOn(model), choice } };
+    },
+    done: given.done,
     tools: new Map(tools.map((tool) => [tool.rules.name, tool])),
     subagents: children.map(asTool),
     mcpServers: new Map(servers.filter(({ disabled }) => !disabled).map((server) => [server.name, server])),

@@ -6,7 +6,7 @@ import type { Duration, Limits } from '../core/run/input';
 import type { Effect } from '../core/tools/effects';
 import type { ErrorClass } from '../core/tools/error-classes';
 import type { Retries } from '../core/tools/retries';
-import type { Hooks, Untyped } from './hooks';
+import type { Answer, Hooks, Untyped } from './hooks';
 import type { Model, ProviderOptions } from './models';
 import type { WorkspaceOptions } from './workspace';
 
@@ -127,6 +127,17 @@ export interface McpServerOptions extends Pick<ToolOptions, 'timeout' | 'retries
   idleTimeout?: Duration;
 }
 
+type Check<Output, Vars> = {
+  check(answer: Answer<Output, Vars>): true | string | Promise<true | string>;
+}['check'];
+
+export interface Escalation {
+  /** Default: the agent's own. */
+  model?: Model;
+  effort?: Agent['effort'];
+  prices?: Prices;
+}
+
 export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   name: string;
   /** Tells a parent agent what this one is for. */
@@ -160,6 +171,10 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
   softLimit?: boolean;
   /** A zod object that the answer must fit. The report has it as `output`. */
   output?: z.ZodType<Output>;
+  /** An answer counts only if this returns `true`. Text tells the model what is missing. With a workspace, it may be a command. */
+  done?: Check<NoInfer<Output>, NoInfer<Vars>> | string;
+  /** Where the run would stop as `loop`, `not_done`, `empty`, `truncated` or `output`, it begins again on the next of these. */
+  escalate?: Escalation | Escalation[];
   /** Takes over, once a run, after a refusal or when the retries for overload are used up. */
   fallbackModel?: Model | { model: Model; prices?: Prices };
   limits?: Limits;
@@ -181,6 +196,8 @@ export interface Agent<Output = unknown, Vars = Untyped, GivenVars = Untyped> {
     approval?: Duration;
     /** Closes a conversation that has been idle this long, so that retention removes it. By default it is kept. */
     conversation?: Duration;
+    /** How long `done` may take. Default one minute, or 10 for a command. */
+    done?: Duration;
     /** How long to wait for a provider that is down, once the retries are used. `false` fails at once. Default one hour. */
     outage?: Duration | false;
     /** How often a call in flight tells Temporal that it is alive. More costs less, and is slower to notice things. Default 1 s. */

@@ -15,6 +15,17 @@ export interface ToolEvent<Vars = Untyped> {
   callId: string;
 }
 
+/** What the agent's `done` is asked about. */
+export interface Answer<Output = unknown, Vars = Untyped> {
+  text: string;
+  /** If the agent has an `output` schema: the text, as that parsed it. */
+  output: Output;
+  vars: Vars;
+  runId: string;
+  /** Aborts at `timeouts.done`, or on a cancel. */
+  signal: AbortSignal;
+}
+
 type Verdict = { deny?: string } | undefined | void;
 
 export interface Hooks<Vars = Untyped, Output = unknown> {

@@ -57,7 +57,7 @@ export const cachedForAnHour = (route: ModelRoute): ModelRoute => ({
 });
 
 /** The same models, asked through the message batches of a job at half the price. */
-export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback'>>(
+export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback' | 'escalate'>>(
   rules: Routes,
   job: string,
 ): Routes {
@@ -66,7 +66,13 @@ export function inBatches<Routes extends Pick<Rules, 'route' | 'fallback'>>(
     price: mapRates(price, (rates) => scaled(rates, 0.5)),
     batch: job,
   });
-  return { ...rules, route: halved(rules.route), fallback: rules.fallback && halved(rules.fallback) };
+  const escalate = rules.escalate?.map((entry) => ({ ...entry, route: halved(entry.route) }));
+  return {
+    ...rules,
+    route: halved(rules.route),
+    fallback: rules.fallback && halved(rules.fallback),
+    escalate,
+  };
 }
 
 /** A model that costs more for a long prompt does so at the user's prices too, in the same proportion. */

@@ -136,8 +136,11 @@ function refuseBareId(model: string, subject: string): void {
     throw new UsageError(`${subject}: "${model}" is not a Claude model. Write "${maker}:${model}".`);
 }
 
+export const makerOf = ({ via }: Pick<ModelRoute, 'via'>): Maker | undefined =>
+  makers.find((each) => MAKERS[each].provider === via?.provider);
+
 /** The text that resolves to a route's model, if it was given as text. */
 export function modelText({ model, via }: ModelRoute): string {
-  const maker = makers.find((each) => MAKERS[each].provider === via?.provider);
+  const maker = makerOf({ via });
   return maker ? `${maker}:${model}` : model;
 }

@@ -11,6 +11,7 @@ import type { RunLimits } from '../core/run/rules';
 import { someOf } from '../core/text';
 import { EFFECTS } from '../core/tools/effects';
 import { ERROR_CLASSES } from '../core/tools/error-classes';
+import type { Answer } from './hooks';
 import { modelOption, providerOptions } from './models';
 import { workspaceOption } from './workspace';
 
@@ -118,6 +119,18 @@ const isModelWithPrices = (given: unknown) => isRecord(given) && !('specificatio
 
 const NOT_FOLDERS = 'must be a list of folders, such as ["./skills"]';
 
+const effort = z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional();
+
+const NOT_ENTRY = 'must be like { model: "claude-opus-5-6", effort: "high" }, with one or both';
+const entry = z
+  .strictObject(
+    { model: modelOption.optional(), effort, prices: prices.optional() },
+    { error: ({ code }) => (code === 'invalid_type' ? NOT_ENTRY : undefined) },
+  )
+  .refine((given) => given.model ?? given.effort, NOT_ENTRY);
+
+const NOT_CHECK = 'must be a function or, with a workspace, a command';
+
 export const agentOptions = z.strictObject({
   name,
   description: z.string().optional(),
@@ -157,13 +170,23 @@ export const agentOptions = z.strictObject({
   prices: prices.optional(),
   loop: loop.prefault({}),
   wrapUp: z.boolean().default(false),
-  effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  effort,
+  done: z
+    .union(
+      [z.string().trim().min(1, NOT_CHECK), callback<(answer: Answer<unknown, unknown>) => unknown>()],
+      NOT_CHECK,
+    )
+    .optional(),
+  escalate: z
+    .preprocess((given) => [given ?? []].flat(), z.array(entry).max(10, 'must have at most 10 entries'))
+    .default([]),
   timeouts: z
     .strictObject({
       call: duration.prefault('30m'),
       idle: duration.optional(),
       approval: duration.prefault('7d'),
       conversation: duration.optional(),
+      done: duration.refine((ms) => ms <= 1_800_000, 'must be at most "30m"').optional(),
       outage: outage.optional(),
       heartbeat: duration.refine((ms) => ms >= 1000 && ms <= 300_000, 'must be from "1s" to "5m"').optional(),
     })
@@ -186,6 +209,8 @@ export const agentOptions = z.strictObject({
     })
     .prefault({}),
 });
+
+export type AgentOptions = z.output<typeof agentOptions>;
 
 /** The names that a misspelt one may mean. Of a long list, only the nearest. */
 export function choicesFor(given: string, names: string[]): string {

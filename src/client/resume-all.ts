@@ -35,6 +35,7 @@ export async function* resumeEach(
     try {
       if (isPrivate && !isOpen(run)) throw needsItsOwnProcess(run);
       const job = run.items && (await findJob(store, run.id));
+      if (job && options.model) throw new UsageError(`Cannot resume the job "${run.id}" on another model.`);
       await (job ? resumeJob(store, job, options) : resumeRun(store, run.id, options));
     } catch (error) {
       why = (error instanceof UsageError && error.cliMessage) || messageOf(error);

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { isNamed, resolveNamed } from '../agent/escalate';
 import * as options from '../agent/options';
 import { takenUpWith, type Resumption } from '../core/conversation/resumption';
 import { mistake, UsageError } from '../core/errors';
@@ -40,6 +42,8 @@ export interface ResumeOptions {
   pool?: string;
   /** Sets the run's `timeouts.outage`. A run that has begun does not take that from its agent. */
   outage?: Duration | false;
+  /** Goes on with this model. After a stop that `escalate` is for, it begins again as an escalation does. */
+  model?: string;
   /** Who resumed it. The step log records it. */
   by?: string;
 }
@@ -54,7 +58,7 @@ const FLAGS: Partial<Record<keyof Limits, string>> = {
 export async function resumeRun(
   store: Store,
   givenId: string,
-  { limits = {}, message, taskQueue, pool, outage, by: givenBy }: ResumeOptions = {},
+  { limits = {}, message, taskQueue, pool, outage, model, by: givenBy }: ResumeOptions = {},
 ): Promise<void> {
   const by = checkBy(givenBy, `Cannot resume "${givenId}"`);
   if (message !== undefined) checkMessage(message);
@@ -78,14 +82,16 @@ export async function resumeRun(
   if (report.status === 'answered' && message === undefined)
     throw new UsageError(`${cannot} it has answered. Add a message to go on from there.`);
 
-  const changes = { limits, message, pool, outageMs, by };
+  if (model !== undefined) checkModel(model, view);
+
+  const changes = { limits, message, pool, outageMs, model, by };
   const isMoved = taskQueue !== undefined && taskQueue !== description.taskQueue;
   let closed = view;
   if (description.status === 'RUNNING' && !view.replaced) {
-    const isChanged = isMoved || pool !== undefined || outage !== undefined;
+    const isChanged = isMoved || pool !== undefined || outage !== undefined || model !== undefined;
     if (report.status === 'answered' && isChanged)
       throw new UsageError(
-        `${cannot} it is an open conversation. To change its queue, pool or outage, cancel it first.`,
+        `${cannot} it is an open conversation. To change its queue, pool, outage or model, cancel it first.`,
       );
     // This refuses what would only stop again.
     if (report.status !== 'answered') await resumption(store, view, changes);
@@ -113,13 +119,29 @@ export async function resumeRun(
     throw new UsageError(`${cannot} someone else has just resumed it.`);
 }
 
+/** The worker has the last word, since only it knows its keys. */
+function checkModel(model: string, { report, state }: RunView): void {
+  const subject = `Cannot resume "${report.id}"`;
+  options.parse(z.string(NOT_MODEL).regex(/^\S*[^\s:]$/, NOT_MODEL), model, `${subject}, model`);
+  if (!state)
+    throw new UsageError(
+      `${subject} on another model: it never began. Change the agent's model, and resume it.`,
+    );
+  const { route, fallback = route, escalate = [] } = state.rules;
+  const own = [route, fallback, ...escalate.map((entry) => entry.route)];
+  if (!own.some((each) => isNamed(each, model))) resolveNamed(model, subject);
+}
+
+const NOT_MODEL = 'must be a Claude id, openai:ID, google:ID, or the id of a model that the agent has';
+
 type Changes = Omit<ResumeOptions, 'outage'> & { outageMs?: number };
 
-const changesOf = ({ limits = {}, message, pool, outageMs, by }: Changes): Resumption => ({
+const changesOf = ({ limits = {}, message, pool, outageMs, model, by }: Changes): Resumption => ({
   limits: options.parse(options.limits, limits, 'Cannot use those limits'),
   message: message === undefined ? undefined : { messageId: randomUUID(), content: message },
   pool,
   outageMs,
+  model,
   by,
 });
 
@@ -127,7 +149,7 @@ const changesOf = ({ limits = {}, message, pool, outageMs, by }: Changes): Resum
 export async function resumption(
   store: Store,
   view: RunView,
-  { limits = {}, message, pool, outageMs, by }: Changes,
+  { limits = {}, message, pool, outageMs, model, by }: Changes,
 ): Promise<WorkflowInput> {
   if (!view.state) {
     const changes: Partial<Restarted> = withoutUndefined({ pool, resumedOutageMs: outageMs });
@@ -146,7 +168,7 @@ export async function resumption(
     message === undefined
   )
     throw new UsageError(`${cannot} it has answered every message. Add one to go on from there.`);
-  const state = takenUpWith(before, report, changesOf({ limits, message, pool, outageMs }));
+  const state = takenUpWith(before, report, changesOf({ limits, message, pool, outageMs, model }));
   const again = wouldStopAgain(state);
   if (again) {
     const raise = (limit?: string) =>

@@ -304,7 +304,11 @@ export class RunsClient {
   async resume(id: string, options: ResumeOptions & JobChanges = {}): Promise<void> {
     const names = ['limits', 'message', 'taskQueue', 'pool', 'outage', 'by'];
     const job = await findJob(this.store, id);
-    checkOptions(options, job ? [...names, 'itemUsd', 'concurrency'] : names, `Cannot resume "${id}"`);
+    checkOptions(
+      options,
+      job ? [...names, 'itemUsd', 'concurrency'] : [...names, 'model'],
+      `Cannot resume "${id}"`,
+    );
     return job ? resumeJob(this.store, job, options) : resumeRun(this.store, id, options);
   }
 

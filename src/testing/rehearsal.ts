@@ -1,9 +1,10 @@
 // Lets runs of cases go ahead without their effects, and without anyone being asked or told.
-import { currentRun, type Implementations } from '../../activities/host';
+import { currentRun, type Host, type Implementations } from '../../activities/host';
 import { Settled } from '../../activities/tools/results';
 import type { AroundTool } from '../../activities/tools/run-tool';
 import { NOT_RECORDED } from '../cases/calls';
 import type { Case } from '../cases/case';
+import type { Prepared, Refused } from '../core/run/protocol';
 import type { ToolRules } from '../core/run/rules';
 import { asJson } from '../core/tools/parsed';
 import { Recording } from './recording';
@@ -52,7 +53,7 @@ export class Rehearsal {
 
   /** Sends the calls that would wait for a person to `around` instead, and silences `onWaiting` and `onEnd`. */
   takeOver(activities: Implementations): void {
-    const { freezeAgent, prepareMessage, inspectCall } = activities;
+    const { freezeAgent, prepareMessage, changeModel, inspectCall } = activities;
     activities.runHook = () => Promise.resolve({});
     activities.freezeAgent = async (input, host) => {
       const frozen = await freezeAgent(input, host);
@@ -60,13 +61,14 @@ export class Rehearsal {
       const tools = frozen.rules.tools.map((tool) => this.unattended(currentRun(host), tool));
       return { ...frozen, rules: { ...frozen.rules, tools } };
     };
-    activities.prepareMessage = async (input, host) => {
-      const prepared = await prepareMessage(input, host);
+    const unattended = (prepared: Prepared | Refused, host: Host) => {
       if ('ending' in prepared || !prepared.change) return prepared;
       const { rules } = prepared.change;
       const tools = rules.tools.map((tool) => this.unattended(currentRun(host), tool));
       return { ...prepared, change: { ...prepared.change, rules: { ...rules, tools } } };
     };
+    activities.prepareMessage = async (input, host) => unattended(await prepareMessage(input, host), host);
+    activities.changeModel = async (input, host) => unattended(await changeModel(input, host), host);
     activities.inspectCall = async (input, host) => {
       const inspection = await inspectCall(input, host);
       if (this.approves || 'invalid' in inspection || !inspection.needsApproval) return inspection;

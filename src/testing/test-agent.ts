@@ -219,6 +219,10 @@ async function decideOn(
 
 /** The model bills what the agent expects, so an agent with prices of its own needs no more set-up. */
 function priceIn(agents: Agents, model: string): Price | undefined {
-  const routes = [...agents.values()].flatMap(({ rules }) => [rules.route, rules.fallback]);
+  const routes = [...agents.values()].flatMap(({ rules }) => [
+    rules.route,
+    rules.fallback,
+    ...(rules.escalate ?? []).map(({ route }) => route),
+  ]);
   return routes.find((route) => route?.model === model)?.price;
 }

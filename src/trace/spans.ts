@@ -142,6 +142,7 @@ function chatSpan(
       ...usage(reply?.charge, unconfirmed),
       'loopfuse.turn': checkpoint.turns + 1,
       'loopfuse.attempt': attempt,
+      'loopfuse.try': checkpoint.tries?.on && checkpoint.tries.ended.length + 1,
       'loopfuse.batch': route.batch,
       'loopfuse.purpose': aside?.purpose,
       ...(show && {

@@ -14,7 +14,8 @@ const STEPS = [
     "task: string): Promise<Report<import('loopfuse').AsJson<T>>>",
   ],
   ['types.ts', /\.\.\.report, startedAt: ('.*?')/, "$&, updatedAt: $1, title: '', labels: {}"],
-  ['types.ts', "case 'terminated':", "$& case 'interrupted':"],
+  ['types.ts', "case 'terminated':", "$& case 'interrupted': case 'not_done':"],
+  ['types.ts', 'no_finish_line: 8,', '$& unfinished_work: 10, broken_check: 11,'],
   ['types.ts', /(interface (Connect|Submit|Resume|Search|Serve|Embed|Child|Job) .*\n {2}tenant)/g, '$1?'],
   ['service.ts', /(, tenant(?= })|\n {4}tenant,)/g, ''],
   [

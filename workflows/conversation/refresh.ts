@@ -2,6 +2,7 @@
 import { instructionsChanged } from '../../src/core/conversation/transitions';
 import { onceToolsOf } from '../../src/core/deploys/once-tools';
 import { agentChanged, agentChecked } from '../../src/core/deploys/transitions';
+import { isSameChoice } from '../../src/core/finishing/shapes';
 import { hash } from '../../src/core/ids';
 import { destinationOf } from '../../src/core/model/routes';
 import { isFullyIndexed } from '../../src/core/run/display';
@@ -44,7 +45,7 @@ function ask({ state, runtime }: Run, held: Held | undefined, summary: string) {
   return runtime.runFree('prepareMessage', { agent, scope: scopeOf(state), known, held }, summary);
 }
 
-function heldBy(state: RunState): Held {
+export function heldBy(state: RunState): Held {
   const { edition, context, size, rules, sessions, effects, formerTools: former } = state;
   const once = Object.keys(effects).length > 0 ? { tools: onceToolsOf(rules.tools), former } : undefined;
   const wantsIndex = !isFullyIndexed(rules) || undefined;
@@ -58,6 +59,8 @@ function heldBy(state: RunState): Held {
     batch: rules.route.batch,
     sessions,
     once,
+    choice: rules.choice,
+    wanted: state.choice,
   };
 }
 
@@ -65,12 +68,14 @@ function take(run: Run, { change, kept, index, files }: Prepared): void {
   if (index?.searchable) run.apply(indexChecked, index);
   if (kept !== undefined) run.note({ code: 'agent-kept', text: kept }, 'warn');
   if (!change) return;
-  const { edition } = run.state;
+  const { edition, rules } = run.state;
   const model = change.model === routeOf(run.state).model ? undefined : change.model;
   run.apply(agentChanged, change);
   run.apply(filesChanged, files);
   // A run of an earlier release has no edition to tell by.
   if (!edition && !change.prefix) return;
+  if (edition?.own === change.edition.own && !isSameChoice(rules.choice, change.rules.choice))
+    return run.note({ code: 'first-model', model: change.model });
   const { added, removed, warnings } = change;
   const code = edition?.own === change.edition.own ? 'tools-changed' : 'agent-changed';
   run.note({ code, model, added, removed });

@@ -7,18 +7,21 @@ import { oneLine } from '../../src/core/text';
 import type { SideRequest } from '../../src/core/transcript/context';
 import { tokenBound } from '../../src/core/transcript/messages';
 import { shrinkResults } from '../../src/core/transcript/results-message';
+import { checkDone } from '../finishing';
 import type { Run } from '../run';
 import { askModel, overrun } from './ask-model';
 import { tokensPerByte } from './reserve';
 
-/** Takes the model's last text as the answer or, if that must fit a schema and does not, asks for a repair. */
+/** Takes the model's last text as the answer, if it fits the agent's schema and passes its check. No other path answers. */
 export async function acceptAnswer(run: Run): Promise<Ending | undefined> {
   const { agent, text, rules } = run.state;
-  if (!rules.typed) return ANSWERED;
+  const { doneMs } = rules.timeouts;
+  if (!rules.typed) return doneMs ? checkDone(run, ANSWERED, doneMs) : ANSWERED;
   const checked = await run.runtime.runFree('checkOutput', { agent, text }, 'check the answer');
   if (!('problem' in checked)) {
     run.apply(answerAccepted);
-    return { status: 'answered', ...said(ANSWERED.fact), output: checked.output };
+    const answer = { status: 'answered', ...said(ANSWERED.fact), output: checked.output } as const;
+    return doneMs ? checkDone(run, answer, doneMs) : answer;
   }
 
   const lastTry = outOfRepairs(run.state);

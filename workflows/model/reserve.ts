@@ -81,7 +81,7 @@ function cautious(run: Run, call: PlannedCall, quoted: Reservation | Shortfall):
 }
 
 /** Quotes a call within the run's own limits, and then within what its job and its pool will lend. */
-async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortfall> {
+export async function funded(run: Run, call: PlannedCall): Promise<Reservation | Shortfall> {
   const costAt = (maxTokens: number) => roomFor({ ...call, maxTokens }).nano;
   const termsFor = ({ maxTokens }: Reservation) => ({
     want: costAt(maxTokens),

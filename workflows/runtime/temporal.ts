@@ -52,6 +52,9 @@ import {
   type View,
 } from './runtime';
 
+/** These may copy a repository, and run its setup or its tests. */
+const SLOW: ActivityName[] = ['freezeAgent', 'prepareMessage', 'changeModel', 'checkDone'];
+
 /** The runtime of the current workflow, cancelled with the current scope. */
 export function temporalRuntime(): Runtime {
   const scope = CancellationScope.current();
@@ -90,8 +93,7 @@ export function temporalRuntime(): Runtime {
         schedule(name, input, summary, {
           taskQueue,
           heartbeatTimeout,
-          // These two may copy a repository and run its setup.
-          startToCloseTimeout: name === 'freezeAgent' || name === 'prepareMessage' ? '1h' : '10m',
+          startToCloseTimeout: SLOW.includes(name) ? '1h' : '10m',
           retry: FREE_RETRIES,
         }),
       ),

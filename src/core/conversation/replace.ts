@@ -1,4 +1,5 @@
 // A message can take the place of an earlier one, and of all that followed that one.
+import type { Rulebook } from '../rulebook';
 import type { Rewound } from '../run/protocol';
 import { bookOf, type RunState } from '../run/state';
 import { cut } from '../text';
@@ -94,10 +95,11 @@ export interface Deed {
   result: ToolResult;
 }
 
-/** Tells the model what the replaced replies did, which it can no longer see. */
-export function noteOfEffects(state: RunState, calls: Deed[]): Message[] {
+/** Tells the model what was done in replies that it can no longer see. `words` are for those that were not replaced. */
+export function noteOfEffects(book: Rulebook, calls: Deed[], words = {}): Message[] {
   if (calls.length === 0) return [];
-  const { says, mostListed, bytesEach } = bookOf(state).people.replaced;
+  const { mostListed, bytesEach } = book.people.replaced;
+  const says = { ...book.people.replaced.says, ...words };
   const lines = calls.slice(-mostListed).map(({ name, input, result }) => {
     const outcome =
       result.status !== 'error' ? says.done : result.outcome === 'unsure' ? says.unsure : says.failed;

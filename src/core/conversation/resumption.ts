@@ -19,6 +19,7 @@ export interface Resumption {
   message?: Sent;
   pool?: string;
   outageMs?: number;
+  model?: string;
   /** The span of whoever resumed it. */
   traceparent?: string;
   by?: string;
@@ -28,13 +29,14 @@ export interface Resumption {
 export function resumptionIn(input: unknown): Resumption | undefined {
   if (input === undefined || input === null) return {};
   if (!isRecord(input)) return undefined;
-  const { limits, message, pool, outageMs, traceparent, by, ...unknown } = input;
+  const { limits, message, pool, outageMs, model, traceparent, by, ...unknown } = input;
   const sent = message === undefined ? undefined : sentIn(message);
   const isSound =
     Object.keys(unknown).length === 0 &&
     (limits === undefined || areLimits(limits)) &&
     !(sent && 'problem' in sent) &&
     (pool === undefined || (typeof pool === 'string' && pool !== '')) &&
+    (model === undefined || (typeof model === 'string' && model !== '')) &&
     (outageMs === undefined || (typeof outageMs === 'number' && outageMs >= 0));
   if (!isSound) return undefined;
   return {
@@ -42,6 +44,7 @@ export function resumptionIn(input: unknown): Resumption | undefined {
     message: sent,
     pool,
     outageMs,
+    model,
     traceparent: traceparentIn({ traceparent }),
     by: nameIn(by),
   };
@@ -57,11 +60,15 @@ export function endingOf({ conversation }: RunState): Ended {
 
 /** The state that a resume starts from, for any run. In one that is no conversation, a message is a steer. */
 export function takenUpWith(before: RunState, ended: Ended, changes: Resumption): RunState {
-  const { limits = {}, message, pool, outageMs } = changes;
+  const { limits = {}, message, pool, outageMs, model } = changes;
   let state =
     before.conversation && message
       ? messageTaken(reopened(takenUp(before, limits)), message)
       : resumed(before, ended, limits, message?.content as string | undefined);
+  if (model !== undefined) {
+    // A conversation's new message is a task of its own, and no second try at the last.
+    state = { ...state, modelDue: { model, after: state.conversation?.between ? undefined : ended.reason } };
+  }
   if (pool !== undefined) state = movedToPool(state, pool);
   return outageMs === undefined ? state : outageSet(state, outageMs);
 }

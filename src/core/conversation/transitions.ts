@@ -119,6 +119,14 @@ export function messagesBegun(state: RunState, count: number): RunState {
     text: '',
     strikes: 0,
     repairs: 0,
+    unmet: undefined,
+    // Each message is a task of its own, and begins on the first model unless a person has named another.
+    choice: state.choice && 'model' in state.choice ? state.choice : undefined,
+    tries: (state.tries ?? state.rules.escalate) && {
+      escalations: state.tries?.escalations ?? 0,
+      ended: [],
+      from: { nano: spent(state.ledger).nano, turns },
+    },
     lastWarning: undefined,
     stopDetails: undefined,
     outage: undefined,

@@ -14,6 +14,8 @@ export function agentsPart(rules: Omit<Rules, 'searchable'>) {
     route,
     fallback,
     effort,
+    escalate: rules.escalate,
+    choice: rules.choice,
     retries,
     context,
     loop,
@@ -41,7 +43,14 @@ export function rulesChanged(state: RunState, change: AgentChange): RunState {
 }
 
 /** JSON leaves these out where the agent no longer has them. */
-const OPTIONAL = { fallback: undefined, effort: undefined, forRun: undefined, hooks: undefined };
+const OPTIONAL = {
+  fallback: undefined,
+  effort: undefined,
+  escalate: undefined,
+  choice: undefined,
+  forRun: undefined,
+  hooks: undefined,
+};
 
 export const agentChecked = (state: RunState): RunState => ({ ...state, agentDue: undefined });
 
@@ -55,8 +64,10 @@ export function agentChanged(state: RunState, change: AgentChange): RunState {
     onFallback: change.staysOnFallback && state.onFallback,
   };
   if (!prefix) return next;
+  const { context, size } = prefix;
+  if (prefix.cut) return { ...next, context, size, pending: prefix.cut.pending, paused: false };
   // A turn that the model is in the middle of cannot go on under another prefix.
   const notes = [change.note, state.paused && bookOf(state).people.goOn];
   const pending = [...state.pending, ...notes.flatMap((note) => (note ? runnerNote(note) : []))];
-  return { ...next, context: prefix.context, size: prefix.size, pending, paused: false };
+  return { ...next, context, size, pending, paused: false };
 }

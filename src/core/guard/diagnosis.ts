@@ -15,6 +15,7 @@ export const STOP_REASONS = [
   'empty',
   'output',
   'interrupted',
+  'not_done',
 ] as const;
 
 export type StopReason = (typeof STOP_REASONS)[number];
@@ -29,6 +30,8 @@ export type Cause =
   | 'result_too_large'
   | 'long_context'
   | 'no_finish_line'
+  | 'unfinished_work'
+  | 'broken_check'
   | 'none';
 
 /** Why a run is likely to have stopped, worked out without a model. */
@@ -144,6 +147,7 @@ const FIXES: Record<StopReason, string> = {
   context: 'Lower context.compactAtTokens, and shorten the task and the results.',
   empty: 'Say in the instructions what the final answer must hold.',
   output: 'Simplify the schema, or describe its fields.',
+  not_done: 'Have the check say exactly what is missing.',
   interrupted: 'Send the next message.',
 };
 

@@ -1,6 +1,7 @@
 // The thresholds, masks and sentences that decide a run's course. A sentence counts, since its length is part
 // of the next reservation. A run is frozen with a version, and keeps that version's rulebook for life.
 import { someOf } from '../text';
+import { FINISHING } from './finishing';
 import { PEOPLE } from './people';
 import { VERSION_1 } from './version-1';
 import { ATTACHMENTS_2, GUARD_2, PAGING_2, type GuardAdded } from './version-2';
@@ -21,7 +22,7 @@ interface Added extends Partial<typeof ADDED_3> {
   deaths?: { most: number; says: (tool: string, count: number) => { why: string; advice: string } };
 }
 
-const FIRST = { ...VERSION_1, people: PEOPLE };
+const FIRST = { ...VERSION_1, people: PEOPLE, finishing: FINISHING };
 
 export type Rulebook = typeof FIRST & Added;
 

@@ -1,5 +1,6 @@
 // What can be said of a run. A fact is a code with fields: code decides by those, and only people read its sentence.
 import { formatUsd } from '../budget/money';
+import type { Try } from '../finishing/shapes';
 import type { Act } from '../people/acts';
 import { formatDuration, oneLine, plural, sentence, someOf } from '../text';
 
@@ -82,6 +83,8 @@ const ENDINGS = {
   'unfit-replies': ({ times }: Times) => `The model could not fit its reply to the schema in ${times} tries.`,
   'unfit-answers': ({ times }: Times) =>
     `The answer did not fit the output schema, even after the model was asked ${times} times to correct it.`,
+  'not-done': ({ times, text }: Times & Text) =>
+    `${times} answers failed the check. The last time, it said: ${sentence(text)}`,
   'out-of-context': () =>
     "The conversation does not fit the model's context, even when compacted. Shorten the task or the tools' results.",
   'provider-timeouts': ({ times }: Times) => `The API timed out ${times} times in a row.`,
@@ -167,6 +170,12 @@ function changesText({ model, added, removed }: Changes): string {
   return parts.some(Boolean) ? `: ${parts.filter(Boolean).join('; ')}` : '';
 }
 
+const modelOfTry = ({ model, effort }: Pick<Try, 'model' | 'effort'>) =>
+  effort ? `${model} at ${effort} effort` : model;
+
+export const tryText = (made: Try): string =>
+  `${modelOfTry(made)} (${plural(made.turns, 'turn')}, ${formatUsd(made.usd)}${made.reason ? `, ended as ${made.reason}` : ''})`;
+
 /** Lines of the step log. */
 const STEPS = {
   replied: ({ stopReason }: { stopReason: string }) => stopReason,
@@ -183,6 +192,17 @@ const STEPS = {
   'provider-timeout': () => 'the API timed out',
   'provider-back': ({ ms }: { ms: number }) => `the provider is back, after ${formatDuration(ms)}`,
   'unfit-answer': ({ text }: Text) => `the answer does not fit: ${text}`,
+  'check-passed': () => 'the answer passed the check',
+  'check-failed': ({ text }: Text) => `the answer failed the check: ${text}`,
+  escalated: ({ last, ...next }: Pick<Try, 'model' | 'effort'> & { last: Try }) =>
+    `${modelOfTry(next)} takes over from ${tryText(last)}`,
+  'first-model': ({ model }: { model: string }) => `back on ${model} for this message`,
+  'not-escalated': ({ model, cause }: { model: string; cause: Inner }): string =>
+    `It did not escalate to ${model}. ${say(cause)}`,
+  'try-too-dear': ({ limit, usd, tokens }: { limit: 'budget' | 'tokens'; usd: number; tokens: number }) =>
+    limit === 'budget'
+      ? `A useful try could cost ${formatUsd(usd)}, which is more money than is left.`
+      : `A useful try could take ${tokens} tokens, which is more than are left.`,
   'fell-back': ({ model, after }: { model: string; after: 'overload' | 'refusal' }) =>
     `${model} takes over after ${after === 'refusal' ? 'a refusal' : after}`,
   compacted: ({ forBudget }: { forBudget?: true }) =>

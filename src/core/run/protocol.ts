@@ -4,6 +4,8 @@ import type { Charge } from '../budget/cost';
 import type { Amount } from '../budget/ledger';
 import type { LoanRequest } from '../budget/pool';
 import type { Alias, FormerTool, OnceTool } from '../deploys/once-tools';
+import type { Cut } from '../finishing/afresh';
+import type { Choice, Unmet } from '../finishing/shapes';
 import type { JobActivities } from '../job/protocol';
 import type { ModelFault } from '../model/faults';
 import type { Destination } from '../model/routes';
@@ -89,6 +91,28 @@ export interface Held extends Destination, Pick<RunState, 'edition' | 'context' 
   once?: { tools: OnceTool[]; former?: FormerTool[] };
   /** A reply is under way, so nothing may change but what MCP servers list. */
   listsOnly?: true;
+  /** The model that its rules are for, and the one that it is to be on. */
+  choice?: Choice;
+  wanted?: Choice;
+}
+
+export interface ModelChange extends Pick<PrepareRequest, 'agent' | 'scope'> {
+  held: Held;
+  afresh?: Afresh;
+}
+
+/** For a try that is not to see the work of the one before. */
+export interface Afresh {
+  why: string;
+  pending: Message[];
+  /** In a conversation: how many turns came before the message in hand. */
+  messageAt?: number;
+}
+
+export interface DoneRequest extends Pick<PrepareRequest, 'agent' | 'scope'> {
+  text: string;
+  files?: Snapshot;
+  timeoutMs: number;
 }
 
 /** Each is absent where the run is up to date. */
@@ -109,7 +133,7 @@ export interface AgentChange {
   model: string;
   staysOnFallback?: true;
   /** The messages of the held context, under this prompt. Absent where prompt and model are the same. */
-  prefix?: { prompt: StoredPrompt; otherModel?: true; context: ContextRef; size: ContextSize };
+  prefix?: { prompt: StoredPrompt; otherModel?: true; cut?: Cut; context: ContextRef; size: ContextSize };
   /** Some of the tools that came, and that went. */
   added: string[];
   removed: string[];
@@ -415,6 +439,8 @@ export interface Activities extends JobActivities {
   screenResult(input: ScreenRequest): Promise<ToolResult>;
   /** Calls `forRun` again, and gives what of the worker's agent differs from the run's. */
   prepareMessage(input: PrepareRequest): Promise<Prepared | Refused>;
+  changeModel(input: ModelChange): Promise<Prepared | Refused>;
+  checkDone(input: DoneRequest): Promise<Timed<{ unmet?: Unmet }>>;
   /** Throws when the hook does, to be tried again. */
   runHook(input: Notice): Promise<{ problem?: string }>;
   checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;

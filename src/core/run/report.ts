@@ -1,6 +1,7 @@
 import { promptTokensOf } from '../budget/cost';
 import { spent, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
+import type { Try } from '../finishing/shapes';
 import type { Diagnosis, StopReason } from '../guard/diagnosis';
 import { ERROR_CLASSES, type ErrorClass } from '../tools/error-classes';
 import type { StopDetails } from '../transcript/messages';
@@ -119,6 +120,10 @@ export interface Report<Output = unknown> {
   stopDetails?: StopDetails;
   /** Set once the fallback model has taken over. */
   fallbackModel?: string;
+  /** How often it has gone on to another model. Absent if it never has, and its agent has no `escalate`. */
+  escalations?: number;
+  /** Once it has: each model's part. In a conversation, these are of the latest message. */
+  tries?: Try[];
   pool?: string;
   labels?: Labels;
   forkOf?: ForkPoint;

@@ -1,5 +1,6 @@
 import type { Nano } from '../budget/money';
 import type { Price } from '../budget/prices';
+import type { Choice } from '../finishing/shapes';
 import type { LoopRules } from '../guard/rules';
 import type { Effect } from '../tools/effects';
 import type { PollRules, Retries } from '../tools/retries';
@@ -33,6 +34,12 @@ export interface ModelRoute {
   bounds?: Bounds;
   /** The longest reply that the model gives. Absent if that is not known. */
   outputTokens?: number;
+}
+
+/** An entry of the agent's `escalate`. */
+export interface Entry {
+  route: ModelRoute;
+  effort?: Effort;
 }
 
 export interface ToolRules {
@@ -85,6 +92,9 @@ export interface Rules {
   route: ModelRoute;
   fallback?: ModelRoute;
   effort?: Effort;
+  escalate?: Entry[];
+  /** Whose `route` and `effort` these are, if not the agent's first model's. */
+  choice?: Choice;
   /** A model that thinks unasked is asked for a summary of it, without which its thinking and its notes are blank. */
   showsThinking?: true;
   limits: RunLimits;
@@ -95,6 +105,8 @@ export interface Rules {
     /** Where the fallback's stream may be silent for another time. */
     fallbackIdleMs?: number;
     approvalMs: number;
+    /** Set if the agent has `done`, which every answer must then pass within this time. */
+    doneMs?: number;
     /** A conversation that has been idle this long is closed. */
     conversationMs?: number;
     /** Zero is off. Where the agent sets none, the run fills it in. */

@@ -1,7 +1,8 @@
-import { EMPTY_LEDGER, type Amount, type Ledger } from '../budget/ledger';
+import { EMPTY_LEDGER, spent, type Amount, type Ledger } from '../budget/ledger';
 import { toUsd, type Nano } from '../budget/money';
 import type { BillDue, Conversation, Current, Stop } from '../conversation/messages';
 import type { FormerTool } from '../deploys/once-tools';
+import type { Choice, Tries, Try, Unmet } from '../finishing/shapes';
 import type { Guard } from '../guard/guard';
 import type { Period, Trail } from '../guard/observation';
 import { runOf } from '../ids';
@@ -58,6 +59,11 @@ interface ProgressFields {
   stopDetails?: StopDetails;
   /** Those of its workspace. */
   files?: Snapshot;
+  /** The model that the run is to be on, if not its agent's first. */
+  choice?: Choice;
+  /** A resume has named this model, and the run has yet to take it. `after` is why the run had ended. */
+  modelDue?: { model: string; after?: string };
+  tries?: Tries;
 }
 
 interface StateFields extends ProgressFields {
@@ -120,6 +126,8 @@ interface StateFields extends ProgressFields {
   poolsLeft?: string[];
   /** Answers in a row that did not fit the schema. */
   repairs: number;
+  /** The latest failure of the agent's `done`, with the turns of all the answers that have failed it in a row. */
+  unmet?: Unmet & { turns: number[] };
   maxTokens: number;
   /** Unusable replies since the last usable one. */
   strikes: number;
@@ -147,7 +155,8 @@ export const bookOf = ({ rules }: RunState): Rulebook => rulebook(rules.version)
 export function progressOf(progress: Progress): Progress {
   const { ledger, turns, toolCalls, workingMs, context, size } = progress;
   const { lastWarning, onFallback, container, message, reported, billsDue } = progress;
-  const always = { ledger, turns, toolCalls, workingMs, context, size };
+  const { choice, modelDue, tries } = progress;
+  const always = { ledger, turns, toolCalls, workingMs, context, size, choice, modelDue, tries };
   // An earlier release's checkpoint lacks these, and must not hide those of its final state.
   const { needed, stopDetails, files } = progress;
   const ofEnding = withoutUndefined({ needed, stopDetails, files });
@@ -180,6 +189,15 @@ export const toolOf = ({ rules }: RunState, name: string): ToolRules | undefined
 export const foundTokens = (state: RunState, messages: Message[]): number =>
   referencesIn(messages).reduce((sum, name) => sum + (toolOf(state, name)?.deferred ?? 0), 0);
 
+export function latestTry(state: RunState): Try {
+  const { ledger, turns, rules, tries } = state;
+  const { from = { nano: 0, turns: 0 }, on = { model: routeOf(state).model, effort: rules.effort } } =
+    tries ?? {};
+  // A stopped call's bill may come in below what an earlier try held for it.
+  const usd = toUsd(Math.max(0, spent(ledger).nano - from.nano));
+  return withoutUndefined({ ...on, turns: turns - from.turns, usd });
+}
+
 export function reportOf(id: string, state: RunState, standing: Standing): Report {
   const { agent, text, turns, toolCalls, workingMs, ledger, rules, lastWarning, stopDetails } = state;
   const held = ledger.lent ? { heldUsd: toUsd(ledger.lent) } : undefined;
@@ -200,6 +218,8 @@ export function reportOf(id: string, state: RunState, standing: Standing): Repor
     workingMs,
     spend,
     ...extras,
+    escalations: state.tries?.escalations ?? (rules.escalate && 0),
+    tries: state.tries?.on && [...state.tries.ended, latestTry(state)],
   });
 }
 

@@ -214,6 +214,8 @@ export function resumed(
   const next = { ...takenUp(state.conversation ? replyResumed(state) : state, limits) };
   // Resuming a loop stop overrides the guard, as a person's message always does.
   if (reason === 'loop') next.guard = NEW_GUARD;
+  // The last verdict stays, for a model that begins again.
+  next.unmet &&= { ...next.unmet, turns: [] };
   // In the inbox, a message comes after older ones, and a compaction cannot summarise it away unread.
   if (message !== undefined) next.inbox = [...state.inbox, message];
   else if (!state.paused) {

@@ -5,10 +5,11 @@ import { blocksOf, isOfThinking, isThinking, type Bounds, type Message } from '.
 
 /** Thinking is signed together with all that came before it. The API takes it unchanged, or not at all. */
 export function underPrompt(
-  { prompt: before, messages }: Context,
+  { prompt: before, messages: all }: Context,
   prompt: Prompt,
-  { otherModel }: { otherModel?: true } = {},
+  { otherModel, cut }: { otherModel?: true; cut?: { keep: number } } = {},
 ): Context {
+  const messages = cut ? all.slice(0, cut.keep) : all;
   const signed = ({ system, tools, shared }: Prompt) => stringify([system, tools, shared?.system === true]);
   return {
     prompt,
@@ -30,4 +31,11 @@ export function sizeUnderPrompt(context: Context, source: ContextSize, bounds?: 
   const { tokens, floor, images } = source;
   const hasThinking = context.messages.some(({ content }) => blocksOf(content).some(isThinking));
   return { ...fresh, bound: fresh.bound + (hasThinking ? source.bound : 0), tokens, floor, images };
+}
+
+/** The same where only the first messages were kept, of which the source's counts say little. */
+export function sizeWhenCut(context: Context, source: ContextSize, bounds?: Bounds): ContextSize {
+  if (context.messages.every(({ role }) => role === 'user')) return freshSize(context, bounds);
+  const size = sizeUnderPrompt(context, source, bounds);
+  return { ...size, tokens: Math.ceil(source.tokens * Math.min(1, size.bytes / source.bytes)) };
 }

@@ -53,7 +53,7 @@ export async function rewind(store: Store, run: string, request: RewindRequest):
     size: progress.size,
     copy: isSameModel(answeredBy, request) ? undefined : { otherModel: true },
     pending,
-    notes: noteOfEffects(state, made),
+    notes: noteOfEffects(bookOf(state), made),
     effects: movedTo(effects, number, request.progress.message!.number),
   };
 }

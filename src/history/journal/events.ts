@@ -32,6 +32,7 @@ const KINDS = {
   copyContext: 'contextCopied',
   rewind: 'rewound',
   prepareMessage: 'agentChecked',
+  changeModel: 'agentChecked',
   countTokens: 'preparation',
   callModel: 'modelCall',
   recallAttempt: 'recall',

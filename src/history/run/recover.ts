@@ -123,7 +123,11 @@ async function scan(journal: Journal, context: ContextRef, lost: ToolError) {
   for await (const activity of journal.backwards()) {
     const change = isCheckpointed ? await changeIn(activity) : undefined;
     if (change) changes.unshift(change);
-    if (change?.prefix?.context.activityId === tip) tip = change.from.activityId;
+    if (change?.prefix?.context.activityId === tip) {
+      tip = change.from.activityId;
+      // What was sent before a new try is no part of it.
+      if (change.prefix.cut && !advanced) [sent, advanced] = [sent ?? change.prefix.cut.pending, true];
+    }
     if (activity.kind === 'contextCopied' && activity.activityId === tip)
       tip = (await activity.input()).source.activityId;
     const past = activity.kind === 'rewound' ? await activity.output() : undefined;

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { formatUsd } from '../../../core/budget/money';
 import type { StopReason } from '../../../core/guard/diagnosis';
+import { tryText } from '../../../core/run/facts';
 import type { Status } from '../../../core/run/report';
 import { sentence } from '../../../core/text';
 import type { RunPage } from '../../shapes';
@@ -20,6 +21,7 @@ const STOPPED_BECAUSE: Record<StopReason, string> = {
   context: 'the conversation outgrew the model’s context',
   empty: 'the model’s replies were empty',
   output: 'the answer did not fit its schema',
+  not_done: 'its answers failed the check',
   interrupted: 'a person stopped the reply',
 };
 
@@ -53,7 +55,7 @@ function Row({ term, children }: { term: string; children: ComponentChildren }) 
 
 export function Ending({ page, children }: { page: RunPage; children?: ComponentChildren }) {
   const { commands } = useSetting();
-  const { status, reason, message, diagnosis, stopDetails, text, lastWarning } = page.report;
+  const { status, reason, message, diagnosis, stopDetails, text, lastWarning, tries } = page.report;
   const evidence = diagnosis?.turns.map((turn, at) => [
     at > 0 && ', ',
     page.entries.some((entry) => entry.kind === 'turn' && entry.turn === turn) ? (
@@ -92,6 +94,13 @@ export function Ending({ page, children }: { page: RunPage; children?: Component
             : null}
         </Row>
         <Row term="Fix">{diagnosis?.fix}</Row>
+        <Row term="Tries">
+          {tries?.map((each, at) => (
+            <p>
+              {at + 1}. {tryText(each)}
+            </p>
+          ))}
+        </Row>
         <Row term={status === 'answered' ? 'Answer' : 'Last said'}>
           {text && <Passage text={text} kind="markdown" />}
         </Row>

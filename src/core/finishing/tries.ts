@@ -65,6 +65,7 @@ export function tryBegun(state: RunState, { model, rules }: AgentChange, reason?
     losses: undefined,
     needed: undefined,
     summaryFailed: undefined,
+    reminded: undefined,
   };
 }
 

@@ -158,6 +158,7 @@ function described(
     memo,
     length,
     cancelRequested: cancelled,
+    isThisFormat: true,
     beats: () =>
       [...beats].map(([activityId, { name, details }]) => ({
         activityId,

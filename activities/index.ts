@@ -13,6 +13,8 @@ import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
 import { Attempts } from './attempts';
 import { Files, storeInline } from './files';
+import { changeModel } from './finishing/change-model';
+import { checkDone } from './finishing/check-done';
 import { freeze } from './freeze';
 import { continueFrom, currentRun, refuseReset, runKey, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
@@ -20,6 +22,7 @@ import { Sessions } from './mcp/sessions';
 import { Batches } from './model/batch';
 import { callModel, countTokens, waitAtGate } from './model/call-model';
 import { checkOutput } from './model/check-output';
+import { catchingUp } from './catch-up';
 import { Contexts } from './model/contexts';
 import { Gates } from './model/gate';
 import { LateBills } from './model/late-bills';
@@ -76,7 +79,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
     [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
-    servers.map(({ tokens }) => tokens),
+    [providers.laterKeys, ...servers.map(({ tokens }) => tokens)],
   );
   const setups = new Setups(agents, redact);
   const workspaces = new Workspaces();
@@ -108,10 +111,12 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const attempts = new Attempts();
 
   const tellingSteps =
-    <Input extends { checkpoint: Checkpoint }, Output>(activity: (input: Input, host: Host) => Output) =>
+    <Input extends { checkpoint: Checkpoint }, Output>(
+      activity: (input: Input, host: Host) => Promise<Output>,
+    ) =>
     (input: Input, host: Host) => {
       if (onStep) for (const step of input.checkpoint.steps) onStep(unpack(step), currentRun(host));
-      return activity(input, host);
+      return catchingUp(input.checkpoint, host, activity(input, host));
     };
 
   // A run goes without them if the index is down.
@@ -148,6 +153,12 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
         return refusalFor(error, redact, host.clock.now());
       }
     },
+
+    checkDone: (input, host) => checkDone(toolbox, input, host),
+    changeModel: (input, host) =>
+      changeModel({ ...toolbox, providers }, input, host).catch((error: unknown) =>
+        refusalFor(error, redact, host.clock.now()),
+      ),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);

@@ -100,6 +100,14 @@ describe.each(versions)('the database of release %s', (version) => {
     expect([spent.long, spent.lander]).toEqual([reported('long'), reported('budget')]);
   });
 
+  testIfItHolds('in-approval', 'its inbox has every call that waits', async () => {
+    const waiting = exports.flatMap(({ id, report: { pendingApprovals = [], pendingCalls = [] } }) =>
+      [...pendingApprovals, ...pendingCalls].map((call) => `${id} ${call.id}`),
+    );
+    expect(waiting).toContain('in-approval call-2-1');
+    expect((await client.inbox()).map(({ id, call }) => `${id} ${call}`).sort()).toEqual(waiting.sort());
+  });
+
   testIfItHolds('in-call', 'its runs go on under a worker with other prices, limits and tools', async () => {
     const open = exports.filter(({ id }) => ['in-backoff', 'in-call'].includes(id));
     await expectTurnsReadable(client, exports);

@@ -86,7 +86,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     text: '',
   };
   if (isForked(input)) {
-    const { of, context, size, pending, inbox, effects, files, lender } = input.fork;
+    const { of, context, size, pending, inbox, effects, files, lender, reminded } = input.fork;
     const forked = { of, frozen: frozen.context };
     // Only a turn that the model is in the middle of has no new message.
     return {
@@ -99,6 +99,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
       effects,
       files: files ?? state.files,
       lender,
+      reminded,
       paused: pending.length === 0,
     };
   }
@@ -214,6 +215,8 @@ export function resumed(
   const next = { ...takenUp(state.conversation ? replyResumed(state) : state, limits) };
   // Resuming a loop stop overrides the guard, as a person's message always does.
   if (reason === 'loop') next.guard = NEW_GUARD;
+  // The last verdict stays, for a model that begins again.
+  next.unmet &&= { ...next.unmet, turns: [] };
   // In the inbox, a message comes after older ones, and a compaction cannot summarise it away unread.
   if (message !== undefined) next.inbox = [...state.inbox, message];
   else if (!state.paused) {

@@ -1,7 +1,15 @@
 // What a workspace survives and costs, on the real server: `npm run bench:workspace [crashes|shared|speed|many]`
 const { execFileSync } = require('node:child_process');
 const { randomBytes } = require('node:crypto');
-const { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
+const {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} = require('node:fs');
 const { dirname, join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const fromRoot = require('./scale/from-root');
@@ -38,7 +46,8 @@ function check(what, holds) {
 
 const run = (cwd, program, ...args) =>
   execFileSync(program, args, { cwd, env: { PATH: process.env.PATH }, stdio: 'pipe' });
-const git = (cwd, ...args) => run(cwd, 'git', '-c', 'user.name=a', '-c', 'user.email=a@b', '-c', 'gc.auto=0', ...args);
+const git = (cwd, ...args) =>
+  run(cwd, 'git', '-c', 'user.name=a', '-c', 'user.email=a@b', '-c', 'gc.auto=0', ...args);
 
 function areSame(one, other) {
   try {
@@ -95,13 +104,19 @@ async function crashes({ client, child, cli, home }) {
     rmSync(disk, { recursive: true, force: true, maxRetries: 5 });
     worker = await start();
   }
-  check(`the run that lost five workers and disks is ${(await ended).status}`, (await ended).status === 'answered');
+  check(
+    `the run that lost five workers and disks is ${(await ended).status}`,
+    (await ended).status === 'answered',
+  );
   await worker.stop();
 
   const [calm, rough, patched] = ['calm', 'rough', 'patched'].map((name) => join(home, name));
   await cli('files', 'calm', '--out', calm);
   writeFileSync(join(home, 'patch'), (await cli('files', 'rough', '--out', rough, '--diff')).stdout);
-  check('its files equal those of the undisturbed run', existsSync(join(calm, 'log')) && areSame(calm, rough));
+  check(
+    'its files equal those of the undisturbed run',
+    existsSync(join(calm, 'log')) && areSame(calm, rough),
+  );
   const log = readFileSync(join(rough, 'log'), 'utf8').trim().split('\n').join();
   check(`the appended lines are ${log}`, log === '0,1,2,3,4,5,6,7,8,9');
   cpSync(from, patched, { recursive: true });
@@ -113,7 +128,9 @@ async function shared({ client, child, home }, temporal) {
   const from = project(home, 100, 5 * MB);
   await child('workspace', home);
   const runs = (first, count) =>
-    Promise.all(Array.from({ length: count }, (_, n) => play(client, 'coder', `r${first + n}`, { from }, [])));
+    Promise.all(
+      Array.from({ length: count }, (_, n) => play(client, 'coder', `r${first + n}`, { from }, [])),
+    );
   const reports = await runs(0, 10);
   const ten = await stored(temporal);
   for (let first = 10; first < 100; first += 10) reports.push(...(await runs(first, 10)));
@@ -126,11 +143,14 @@ async function shared({ client, child, home }, temporal) {
 
 async function costs(files, { client, child, home }, temporal) {
   const from = project(home, files, 50 * MB);
-  for (const args of ['init -q', 'add .', 'commit -qm first', 'repack -adq --window=0']) git(from, ...args.split(' '));
+  for (const args of ['init -q', 'add .', 'commit -qm first', 'repack -adq --window=0'])
+    git(from, ...args.split(' '));
   await child('workspace', home, project(home, 100, MB));
   const beginMs = await timed(() => play(client, 'coder', 'first', { from }, []));
   const before = await stored(temporal);
-  console.log(`${files} files of 50 MB in all: the first run takes ${beginMs} ms, and stores ${(before / MB).toFixed(1)} MB`);
+  console.log(
+    `${files} files of 50 MB in all: the first run takes ${beginMs} ms, and stores ${(before / MB).toFixed(1)} MB`,
+  );
 
   const replies = Array.from({ length: 21 }, (_, n) => bash(`echo ${n} >> src/1/${50 + n}.txt`));
   const turnMs = {};

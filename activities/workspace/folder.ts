@@ -69,7 +69,8 @@ export class Folder {
 
   /** A name at a time, since an ignored link in the way could lead out of the workspace. */
   async makeFolders(folders: RawPath[]): Promise<void> {
-    const withParents = (folder: RawPath): RawPath[] => (folder ? [...withParents(parentOf(folder)), folder] : []);
+    const withParents = (folder: RawPath): RawPath[] =>
+      folder ? [...withParents(parentOf(folder)), folder] : [];
     for (const folder of new Set(folders.flatMap(withParents))) {
       const path = pathIn(this.root, folder.slice(0, -1));
       if ((await lstat(path).catch(() => undefined))?.isDirectory()) continue;
@@ -121,7 +122,12 @@ export class Folder {
    * Makes a layer of what has changed, which the caller must store, or else discard the folder. `written` is a file
    * to keep even if it is ignored. Throws `NotKept` past a limit, and for a file that has gained one of `secrets`.
    */
-  async commit(options: { secrets: string[]; written?: string; findsIgnored?: boolean; isRetry?: boolean }): Promise<Commit> {
+  async commit(options: {
+    secrets: string[];
+    written?: string;
+    findsIgnored?: boolean;
+    isRetry?: boolean;
+  }): Promise<Commit> {
     const { repository, root } = this;
     if ((await lstat(root)).ino !== this.inode) throw new Error('The folder was removed.');
     const [touched, first, ignored] = await Promise.all([
@@ -171,7 +177,9 @@ export class Folder {
     );
     const lines = fresh.map(({ object, path }) => `${object} ${path.replaceAll('\n', ' ').slice(-1000)}`);
     const input = asInput([`-${this.tree}`, ...lines], '\n');
-    const pack = await this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental'], { input });
+    const pack = await this.repository.git(['pack-objects', '--stdout', '--quiet', '--incremental'], {
+      input,
+    });
     for (const { object } of fresh) this.stored.add(object);
     return pack;
   }

@@ -23,10 +23,7 @@ export function workspaceTools({ network, sandbox }: WorkspaceSettings, defaults
   if (!known.has(reach))
     known.set(
       reach,
-      Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [
-        name,
-        offered(name, tool, defaults, reach),
-      ]),
+      Object.entries(WORKSPACE_TOOLS).map(([name, tool]) => [name, offered(name, tool, defaults, reach)]),
     );
   return known.get(reach)!;
 }

@@ -38,7 +38,9 @@ export async function walk(
       entries.filter((path) => !isGit(path) && !isLeftOut(path)),
     );
     // One that ignores itself, as a Python environment does, is for `setup` to make.
-    const filled = new Set([...kept, ...entries.filter((path) => path.endsWith('/.gitignore'))].map(parentOf));
+    const filled = new Set(
+      [...kept, ...entries.filter((path) => path.endsWith('/.gitignore'))].map(parentOf),
+    );
     found.emptyFolders = found.emptyFolders.concat(folders.filter((path) => path && !filled.has(path)));
     found.files = found.files.concat(kept.filter((path) => !path.endsWith('/')));
     checkCount(found.files.length + found.emptyFolders.length);

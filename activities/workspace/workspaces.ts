@@ -220,7 +220,8 @@ async function commit(
   { isCommand, written }: Parameters<Visit['commit']>[0],
 ): Promise<Snapshot> {
   const secrets = Object.entries(settings.env).flatMap(secretsOfVariable).filter(isDistinct);
-  const attempt = (isRetry?: boolean) => folder.commit({ isRetry, secrets, written, findsIgnored: isCommand && !files.ignored });
+  const attempt = (isRetry?: boolean) =>
+    folder.commit({ isRetry, secrets, written, findsIgnored: isCommand && !files.ignored });
   const { layer, tree, hasIgnored } = await attempt().catch(async (error: unknown) => {
     if (error instanceof GitTimedOut) throw new NotKept(error.message);
     if (error instanceof NotKept) throw error;

@@ -56,7 +56,12 @@ export class Rehearsal {
     const { freezeAgent, prepareMessage, changeModel, inspectCall, runTool } = activities;
     // A recording lacks what a command did to the files, so it runs, with its network cut off.
     activities.runTool = (input, host) =>
-      runTool(input.workspace === 'networked' && this.live === 'reads' ? { ...input, workspace: 'contained' } : input, host);
+      runTool(
+        input.workspace === 'networked' && this.live === 'reads'
+          ? { ...input, workspace: 'contained' }
+          : input,
+        host,
+      );
     activities.runHook = () => Promise.resolve({});
     activities.freezeAgent = async (input, host) => {
       const frozen = await freezeAgent(input, host);

@@ -185,7 +185,7 @@ sandboxed(
         [{ from: huge }, /at most 1024 MB/],
         [{ setup: 'echo no such package; exit 1' }, /setup .* failed.*no such package/s],
         [{ network: 'all' }, /must be a list of hosts/],
-[{ form: '.' }, /did you mean "from"/],
+        [{ form: '.' }, /did you mean "from"/],
       ])
         expect(await client.run(agent, 'Go.', { vars })).toMatchObject({
           status: 'failed',
@@ -344,7 +344,10 @@ sandboxed.each([
 sandboxed('a case runs its commands with no network, so they change only its own files', async () => {
   const script = byTurn(bash('echo live$HTTPS_PROXY > a'), call('read', { file_path: 'a' }));
   const played = { task: 'Go.', calls: [], expect: { status: 'answered' } };
-  const { calls } = await testAgent(anAgent({ workspace: { network: ['example.test'] } }), { case: played, script });
+  const { calls } = await testAgent(anAgent({ workspace: { network: ['example.test'] } }), {
+    case: played,
+    script,
+  });
   expect(calls[1]!.result).toMatch(/live$/);
 });
 

@@ -56,7 +56,12 @@ export function runGit(
   { input, mayExit, signal, ...place }: GitOptions & { cwd: string; env: NodeJS.ProcessEnv },
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const child = spawn('git', args, { ...place, signal, timeout: WORKSPACE_LIMITS.gitMs, killSignal: 'SIGKILL' });
+    const child = spawn('git', args, {
+      ...place,
+      signal,
+      timeout: WORKSPACE_LIMITS.gitMs,
+      killSignal: 'SIGKILL',
+    });
     const [out, err]: [Buffer[], Buffer[]] = [[], []];
     child.stdout.on('data', (data: Buffer) => out.push(data));
     child.stderr.on('data', (data: Buffer) => err.push(data));

@@ -252,6 +252,11 @@ export class Run {
     this.display.update(this.report, this.retrying);
   }
 
+  /** For a call that has proved to be long. */
+  catchUp(): void {
+    if (this.display.isBehind(this.state.turns)) this.show(this.standing);
+  }
+
   showDaybook(): void {
     this.display.showDaybook();
   }

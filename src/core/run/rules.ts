@@ -1,5 +1,6 @@
 import type { Nano } from '../budget/money';
 import type { Price } from '../budget/prices';
+import type { Choice } from '../finishing/shapes';
 import type { LoopRules } from '../guard/rules';
 import type { Effect } from '../tools/effects';
 import type { PollRules, Retries } from '../tools/retries';
@@ -35,6 +36,12 @@ export interface ModelRoute {
   outputTokens?: number;
 }
 
+/** An entry of the agent's `escalate`. */
+export interface Entry {
+  route: ModelRoute;
+  effort?: Effort;
+}
+
 export interface ToolRules {
   name: string;
   effect: Effect;
@@ -59,16 +66,16 @@ export interface ToolRules {
   };
   /** It is sent deferred, and each search that finds it adds at most this many tokens. */
   deferred?: number;
-  /** It works in the run's workspace. One that is `contained` can change nothing else. */
-  workspace?: 'contained' | 'open';
+  /** It works in the run's workspace. One that is `contained` can change nothing else, and one that is `unbound` has no sandbox. */
+  workspace?: 'contained' | 'networked' | 'unbound';
   /** The tool is a subagent, and these are its own limits. */
   subagent?: RunLimits;
   /** That subagent, or one below it, may have effects that its successors must not repeat. */
   leavesEffects?: boolean;
   /** One of those is a `once` tool, so it must not run beside another subagent that could make the same call. */
   runsAlone?: boolean;
-  /** That subagent has files of its own. */
-  hasWorkspace?: true;
+  /** That subagent has a workspace of its own, or wants none. */
+  keepsApart?: true;
   /** The `once` tools that their definitions list. */
   onceBelow?: Pick<ToolRules, 'name' | 'key' | 'oncePer'>[];
 }
@@ -85,6 +92,9 @@ export interface Rules {
   route: ModelRoute;
   fallback?: ModelRoute;
   effort?: Effort;
+  escalate?: Entry[];
+  /** Whose `route` and `effort` these are, if not the agent's first model's. */
+  choice?: Choice;
   /** A model that thinks unasked is asked for a summary of it, without which its thinking and its notes are blank. */
   showsThinking?: true;
   limits: RunLimits;
@@ -95,6 +105,8 @@ export interface Rules {
     /** Where the fallback's stream may be silent for another time. */
     fallbackIdleMs?: number;
     approvalMs: number;
+    /** Set if the agent has `done`, which every answer must then pass within this time. */
+    doneMs?: number;
     /** A conversation that has been idle this long is closed. */
     conversationMs?: number;
     /** Zero is off. Where the agent sets none, the run fills it in. */

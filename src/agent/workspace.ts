@@ -44,10 +44,13 @@ export type WorkspaceSettings = z.output<typeof settings> & {
   readOnly?: Record<string, string>;
 };
 
-export const workspaceOption = z.preprocess(
-  (given) => (given === true ? {} : given === false ? undefined : given),
-  settings.optional(),
-);
+// Not a union, which would hide what is wrong inside the object.
+export const workspaceOption = z
+  .preprocess(
+    (given) => (given === true ? {} : given === false ? null : given),
+    settings.nullable().transform((given) => given ?? (false as const)),
+  )
+  .optional();
 
 export function refuseWorkspaceNames(names: string[], subject: string): void {
   const taken = names.find((name) => WORKSPACE_TOOLS.includes(name));

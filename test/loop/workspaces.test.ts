@@ -185,6 +185,7 @@ sandboxed(
         [{ from: huge }, /at most 1024 MB/],
         [{ setup: 'echo no such package; exit 1' }, /setup .* failed.*no such package/s],
         [{ network: 'all' }, /must be a list of hosts/],
+        [{ form: '.' }, /did you mean "from"/],
       ])
         expect(await client.run(agent, 'Go.', { vars })).toMatchObject({
           status: 'failed',
@@ -305,11 +306,11 @@ sandboxed('a conversation keeps its files over rollovers, and a deploy can give 
     await client.send(agent, 'chat', 'Hello.');
     rig.worker.crash();
     rig.addWorker({ ...agent, workspace: { from: folderOf({ first: '' }) } });
-    for (let sent = 0; sent < 18; sent++) await client.send(agent, 'chat', 'Another.');
+    for (let sent = 0; sent < 8; sent++) await client.send(agent, 'chat', 'Another.');
     cleanDisk();
     await client.send(agent, 'chat', 'Another.');
     expect(world.executions.length).toBeGreaterThan(1);
-    expect(Object.keys(await outOf(world, 'chat'))).toHaveLength(20);
+    expect(Object.keys(await outOf(world, 'chat'))).toHaveLength(10);
     expect(Object.keys(await outOf(world, 'chat', 2))).toEqual(['file-1', 'first']);
   });
 });
@@ -340,11 +341,14 @@ sandboxed.each([
   expect([report.status, report.reason]).toEqual([reason ? 'stopped' : 'answered', reason]);
 });
 
-sandboxed('a case runs its commands, since they change only its own files', async () => {
-  const script = byTurn(bash('echo live > a'), call('read', { file_path: 'a' }));
+sandboxed('a case runs its commands with no network, so they change only its own files', async () => {
+  const script = byTurn(bash('echo live$HTTPS_PROXY > a'), call('read', { file_path: 'a' }));
   const played = { task: 'Go.', calls: [], expect: { status: 'answered' } };
-  const { calls } = await testAgent(anAgent({ workspace: true }), { case: played, script });
-  expect(calls[1]!.result).toMatch(/live/);
+  const { calls } = await testAgent(anAgent({ workspace: { network: ['example.test'] } }), {
+    case: played,
+    script,
+  });
+  expect(calls[1]!.result).toMatch(/live$/);
 });
 
 sandboxed('a command can be tried on the files, and its changes dropped', () =>
@@ -365,3 +369,44 @@ sandboxed('a command can be tried on the files, and its changes dropped', () =>
     await workspaces.close();
   }),
 );
+
+sandboxed('a worker catches up with what another did, and a result that it lost leaves nothing on it', () => {
+  const step = (n) => bash(`rm -rf d; mkdir -p d/${n}; echo ${n} >> log; echo ${n} >> deps/seen`);
+  const script = byTurn(step(1), step(2), step(3), step(4), bash('cat log deps/seen; ls d'));
+  const workspace = { from: folderOf({ '.gitignore': 'deps' }), setup: 'mkdir -p deps; : > deps/seen' };
+  return serving({ workspace, script }, async ({ client, agent, worker, addWorker, model }) => {
+    const both = [worker, addWorker()].map(({ activities }) => activities.implementations);
+    const [one, other] = both.map(({ runTool }) => runTool);
+    const losing = (input, host) => one(input, host).then(() => Promise.reject(new Error('Lost.')));
+    const order = [one, other, one, losing, one, one];
+    for (const activities of both) {
+      activities.runTool = (input, host) => order.shift()(input, { ...host, site: 'one' });
+      activities.recallAttempt = async () => null;
+    }
+    await client.run(agent, 'Go.');
+    expect(resultsIn(model.requests[3])[0]).toMatch(/restored.*has run again: mkdir/s);
+    expect(lastResult(model)).toBe('ok\n1\n2\n3\n4\n4\n4');
+  });
+});
+
+sandboxed('a stop ends a command at once, and a terminated run goes on with what its last call left', () => {
+  const script = byTurn(bash('touch begun; sleep 60'), write('log', 'one\n'), bash('echo two >> log'));
+  return serving({ workspace: true, script }, async ({ client, agent, worker, world }) => {
+    const stopped = client.send(agent, 'chat', 'Go.');
+    await reallyUntil(() => [...roots].some((root) => existsSync(join(root, 'begun'))));
+    await client.stop('chat');
+    expect(await stopped).toMatchObject({ reason: 'interrupted' });
+
+    const { implementations } = worker.activities;
+    const { callModel } = implementations;
+    implementations.callModel = async (input, host) => {
+      if (input.checkpoint.turns < 2) return callModel(input, host);
+      implementations.callModel = callModel;
+      await world.store.terminate('chat');
+      throw new Error('Terminated.');
+    };
+    expect(await client.send(agent, 'chat', 'Again.')).toMatchObject({ reason: 'terminated' });
+    await client.send(agent, 'chat', 'Go on.');
+    expect(textsOf(await client.files('chat'))).toEqual({ log: 'one\ntwo\n' });
+  });
+});

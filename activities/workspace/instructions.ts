@@ -51,7 +51,7 @@ export async function notesIn(repository: Repository, tree: string): Promise<Rep
     }
   }
   const list = someOf(named, MOST_NESTED);
-  if (list) shown.push(`Before you work in the folder of one of these, read it: ${quoted(list)}`);
+  if (named.length > 0) shown.push(`Before you work in the folder of one of these, read it: ${quoted(list)}`);
   return { text: shown.length > 0 ? [PREFACE, ...shown].join('\n\n') : undefined, warnings };
 }
 

@@ -12,6 +12,10 @@ export type InFolder = ToolContext & { folder?: Folder };
 /** A command is stopped by its own limit, which keeps its output, well before this. */
 const COMMAND_TIMEOUT_MS = LONGEST_COMMAND_MS + 60_000;
 
+/** A coding model reaches for git first, and would spend turns on finding this out. */
+const NO_GIT =
+  'The workspace has no .git, so git status, diff and log do not work. Your changes are recorded without a commit.';
+
 type Reach = ToolRules['workspace'];
 
 const compiled = new WeakMap<ToolDefaults, Map<Reach, [string, OwnTool][]>>();
@@ -31,7 +35,7 @@ export function workspaceTools({ network, sandbox }: WorkspaceSettings, defaults
 function offered(name: string, given: WorkspaceTool, defaults: ToolDefaults, reach: Reach): OwnTool {
   const isCommand = name === 'bash';
   const definition = {
-    description: given.description,
+    description: isCommand ? `${given.description} ${NO_GIT}` : given.description,
     input: given.input,
     effect: given.changes ? 'write' : 'read',
     timeout: isCommand ? COMMAND_TIMEOUT_MS : undefined,

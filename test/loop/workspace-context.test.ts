@@ -21,6 +21,10 @@ async function told(from) {
 }
 
 describe('AGENTS.md', () => {
+  test('adds nothing where there is none', async () => {
+    expect(await told(folderOf({ 'a.txt': 'a' }))).toEqual({ system: 'Do the task.', warnings: [] });
+  });
+
   test('comes before CLAUDE.md in each folder, from the root down, and cannot pass for the runner', async () => {
     const { system } = await told(
       folderOf({

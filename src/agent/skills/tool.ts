@@ -63,7 +63,7 @@ async function load(skill: Skill, path: string | undefined): Promise<string> {
   const files = await filesOf(skill);
   const instructions = skill.instructions.replace(/\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}/g, () => path ?? '.');
   const where = path
-    ? `They are in ${path}, which the skill's relative paths start from. Run its scripts from there, and change nothing in it.`
+    ? `They are in ${path}, so put that before their paths in a command. Write only in the workspace.`
     : 'You can read them, but this skill gives you no way to run them.';
   const others = files.length > 0 ? `\nIts other files: ${someOf(files, MOST_LISTED)}. ${where}` : '';
   return `${skillTag(skill.name, skill.version)}\n${instructions}\n</skill>${others}`;

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
+import { messageOf, stackless } from '../src/core/errors';
 import { isFullyIndexed, type Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
@@ -154,7 +155,10 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
       }
     },
 
-    checkDone: (input, host) => checkDone(toolbox, input, host),
+    checkDone: (input, host) =>
+      checkDone(toolbox, input, host).catch((error: unknown) => {
+        throw stackless(new Error(redact(messageOf(error))));
+      }),
     changeModel: (input, host) =>
       changeModel({ ...toolbox, providers }, input, host).catch((error: unknown) =>
         refusalFor(error, redact, host.clock.now()),

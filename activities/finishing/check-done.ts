@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { check } from '../../src/agent/schemas';
 import { within } from '../../src/clock';
-import { messageOf, stackless } from '../../src/core/errors';
+import { messageOf } from '../../src/core/errors';
 import type { Unmet } from '../../src/core/finishing/shapes';
 import { FINISHING } from '../../src/core/rulebook/finishing';
 import type { DoneRequest, OutputOf } from '../../src/core/run/protocol';
@@ -26,10 +26,8 @@ export async function checkDone(
 ): Promise<OutputOf<'checkDone'>> {
   const agent = agents.get(request.agent);
   if (!agent?.done)
-    throw stackless(
-      new Error(
-        `This worker's "${request.agent}" has no done, so the answer was not checked. Resume the run.`,
-      ),
+    throw new Error(
+      `This worker's "${request.agent}" has no done, so the answer was not checked. Resume the run.`,
     );
   const began = host.clock.now();
   const setup = await setups.of(agent, host, request.scope);
@@ -65,7 +63,11 @@ async function callCheck(
       return broken(says.threw(messageOf(error)));
     }
   }
-  return within(host.clock, timeoutMs, verdict(), () => (late.abort(), broken(says.late(timeoutMs))));
+  const giveUp = () => (late.abort(), broken(says.late(timeoutMs)));
+  const deadline = host.clock.now() + timeoutMs;
+  const unmet = await within(host.clock, timeoutMs, verdict(), giveUp);
+  // A check that blocks the thread keeps the timer from firing.
+  return host.clock.now() > deadline ? giveUp() : unmet;
 }
 
 async function runCommand(

@@ -5,10 +5,14 @@ import { simulate as simulateJobs } from '../simulation/job';
 import { PLANTS } from '../simulation/plants';
 
 test('250 faults break no promise', async () => {
-  const { breaches, resumes, effects, messages, requestsBy } = await simulate('slice', 250);
+  const { breaches, resumes, effects, messages, checks, escalations, requestsBy } = await simulate(
+    'slice',
+    250,
+  );
   expect(breaches).toEqual([]);
   expect(Object.keys(requestsBy).sort()).toEqual(['chat', 'claude', 'gemini', 'responses']);
-  expect(Math.min(resumes, effects, messages)).toBeGreaterThan(20);
+  expect(Math.min(resumes, effects, messages, checks)).toBeGreaterThan(20);
+  expect(escalations).toBeGreaterThan(0);
 });
 
 test('nor do 150 faults in jobs', async () => {

@@ -66,7 +66,9 @@ test('the next try has the task, its files, the steers and the effects, and repe
     const line =
       /opus-5-6 at high effort takes over from claude-sonnet-5-6 \(5 turns, \$0.\d+, ended as loop\)/;
     expect(JSON.stringify(await stepsOf('run'))).toMatch(line);
-    expect(JSON.stringify(entriesOf(await readTimeline(world.store, 'run')))).toMatch(line);
+    const page = JSON.stringify(entriesOf(await readTimeline(world.store, 'run')));
+    expect(page).toMatch(line);
+    expect(page.split('In euros.')).toHaveLength(2);
   });
 });
 

@@ -59,6 +59,12 @@ const family = ({ request, turn }) => {
 };
 const withHelpers = { script: family, subagents: [helper({ context: { rolloverEvents: 40 } })] };
 
+test("each try's calls say which try they are of", async () => {
+  const { spans } = await traced({ script: ['No.'], done: () => 'Wrong.', escalate: { effort: 'high' } });
+  const tries = named(spans, 'chat').map(({ attributes }) => attributes['loopfuse.try'] ?? 1);
+  expect(tries.sort()).toEqual([1, 1, 1, 2, 2, 2]);
+});
+
 test('each call names the provider that served it', async () => {
   const [model, fallback] = [
     sdkModel([{ refuses: true }], 'google.generative-ai'),

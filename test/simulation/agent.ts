@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { TEST_PRICES } from '../support/basics';
+import { RIGHT } from './kinds';
 
 const tool = (effect, approval) => ({
   description: 'A tool.',
@@ -37,6 +38,7 @@ export function agentsAfter(deploys, models) {
     model: models[deploys % models.length],
     instructions: deploys ? `Deploy ${deploys}.` : undefined,
   };
+  const next = { model: models[(deploys + 1) % models.length], prices: TEST_PRICES };
   const tools = { ...TOOLS, pay: { ...TOOLS.pay, key: deploys % 3 === 1 ? ['n'] : undefined } };
   return compileAgents([
     {
@@ -50,6 +52,13 @@ export function agentsAfter(deploys, models) {
     },
     {
       ...shared,
+      name: 'checked',
+      tools,
+      done: ({ text }) => text === RIGHT || 'That is wrong.',
+      escalate: [next, { effort: 'high' }],
+    },
+    {
+      ...shared,
       name: 'chatting',
       tools: {
         look: tools.look,
@@ -58,6 +67,8 @@ export function agentsAfter(deploys, models) {
         charge: { ...tools.pay, oncePer: 'message' },
         ask: { description: 'Asks.', input: tools.look.input, external: true },
       },
+      done: () => true,
+      escalate: next,
       vars: z.object({ customer: z.string() }),
       forRun: ({ vars }) => ({ instructions: `Serve ${vars.customer}.` }),
       // The episode hears these too.

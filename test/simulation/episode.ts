@@ -53,8 +53,13 @@ export class Episode {
     this.model = inProcessClient(this.api, this.world.clock);
     // Some episodes have only runs that compete for the pool, and in some one conversation meets every fault.
     const cast = this.world.random();
-    const kinds =
-      cast < 0.15 ? ['pooled', 'pooled', 'delegating'] : cast < 0.4 ? ['chat'] : Object.keys(KINDS);
+    const kinds = seed.startsWith('tries')
+      ? ['escalating', 'unfinished', 'thrifty']
+      : cast < 0.15
+        ? ['pooled', 'pooled', 'delegating']
+        : cast < 0.4
+          ? ['chat']
+          : Object.keys(KINDS);
     this.runs = Array.from({ length: kinds.length === 1 ? 1 : RUNS }, (_, n) => {
       const kind = this.pick(kinds);
       const limitUsd = KINDS[kind].limits?.usd ?? 2;
@@ -91,11 +96,11 @@ export class Episode {
   }
 
   submit({ id, kind }) {
-    const { limits, pool } = KINDS[kind];
+    const { agent = 'simulated', limits, pool } = KINDS[kind];
     const task = `${kind} ${id}`;
-    if (!this.inBatches) return this.world.client.submit('simulated', task, { id, limits, pool });
-    const input = { agent: 'simulated', task, limits, pool, loopfuseJob: { id: 'job', batch: true } };
-    return this.world.store.start(id, agentQueue('simulated'), input, task);
+    if (!this.inBatches) return this.world.client.submit(agent, task, { id, limits, pool });
+    const input = { agent, task, limits, pool, loopfuseJob: { id: 'job', batch: true } };
+    return this.world.store.start(id, agentQueue(agent), input, task);
   }
 
   async newestId(id) {
@@ -136,7 +141,7 @@ export class Episode {
         return output;
       };
     }
-    const worker = this.world.addWorker(activities, ['simulated', 'chatting'].map(agentQueue));
+    const worker = this.world.addWorker(activities, ['simulated', 'checked', 'chatting'].map(agentQueue));
   }
 
   /** A tool here ignores its signal once it has begun, which is the worst that a real one can do. */
@@ -226,6 +231,8 @@ export async function simulate(seed, faults, enough = () => false) {
     requests: 0,
     effects: 0,
     resumes: 0,
+    checks: 0,
+    escalations: 0,
     batched: 0,
     requestsBy: {},
     conversations: 0,
@@ -241,6 +248,7 @@ export async function simulate(seed, faults, enough = () => false) {
     const episode = await new Episode(name).play();
     total.runs += episode.runs.length;
     total.faults += episode.faults;
+    total.checks += episode.trace.filter((line) => / checkDone $/.test(line)).length;
     total.requests += episode.api.requests.length;
     total.batched += episode.api.requests.filter(({ batch }) => batch).length;
     for (const { format = 'claude' } of episode.api.requests)
@@ -248,6 +256,7 @@ export async function simulate(seed, faults, enough = () => false) {
     for (const run of episode.runs) {
       total.effects += [...run.effects.values()].flat().length;
       total.resumes += run.resumes ?? 0;
+      total.escalations += run.escalations ?? 0;
       if (!run.chat) continue;
       total.conversations += 1;
       total.messages += run.chat.sent.length;

@@ -12,6 +12,17 @@ const thenDone =
 /** A tool that is called with this gives a result that is long enough to be compacted. */
 export const LONG_RESULT = 99;
 
+/** The one answer that passes the check. */
+export const RIGHT = 'Right.';
+
+/** Each try asks to pay. The first then loops, the second answers wrongly, and the third does as it is given. */
+const inTries = (last) => (turn, _, transcript) => {
+  const [, after = 'none'] = /(repeating itself|Its answers failed)/.exec(transcript) ?? [];
+  if (transcript.includes('Write that summary')) return `Before this: ${after}.`;
+  if (turn === 1) return call('pay', { n: 0 });
+  return { none: call('look', { n: 0 }), 'repeating itself': 'Wrong.' }[after] ?? last;
+};
+
 /** `ends` is how it must end, if it has the money. `exactly` holds too, unless a person has interfered. */
 export const KINDS = {
   chat: { ends: 'answered' },
@@ -68,6 +79,14 @@ export const KINDS = {
           : together(['pay', { n: 0 }], ['look', { n: LONG_RESULT }]),
     ends: 'answered',
     exactly: { turns: 4 },
+  },
+  escalating: { agent: 'checked', reply: inTries(RIGHT), ends: 'answered', exactly: { escalations: 2 } },
+  unfinished: { agent: 'checked', reply: inTries('Wrong.'), ends: 'not_done', exactly: { escalations: 2 } },
+  thrifty: {
+    agent: 'checked',
+    limits: { usd: 0.1 },
+    reply: inTries({ text: RIGHT, outputTokens: 1000 }),
+    ends: 'answered',
   },
   delegating: {
     pool: 'shared',

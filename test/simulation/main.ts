@@ -2,6 +2,7 @@
 // npm run simulate -- SEED.EPISODE      one episode again, with its trace
 // npm run simulate -- jobs [FAULTS]     the same for jobs; jobs.EPISODE plays one again
 // npm run simulate -- gemini            on one provider: claude, responses, chat, gemini or mixed
+// npm run simulate -- tries [FAULTS]    only runs that fail their checks and escalate
 // npm run simulate -- plants            each planted bug, and the episode that catches it
 import { join } from 'node:path';
 import { createJiti } from 'jiti';

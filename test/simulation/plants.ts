@@ -87,4 +87,20 @@ export const PLANTS = [
     from: " || errorClass === 'rate_limit'",
     to: '',
   },
+  {
+    promise: 'finishing',
+    breach: 'an answer that fails',
+    bug: 'the last answer to fail its check is accepted',
+    file: 'workflows/finishing.ts',
+    from: '  return ending;',
+    to: '  return ending && answer;',
+  },
+  {
+    promise: 'effects',
+    breach: 'pay was repeated',
+    bug: 'a new try forgets the record of effects',
+    file: 'src/core/finishing/tries.ts',
+    from: 'polls: {},',
+    to: 'polls: {}, effects: {},',
+  },
 ];

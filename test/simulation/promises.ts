@@ -2,7 +2,7 @@
 import { isOpen } from '../../src/core/run/report';
 import { textOf } from '../../src/core/transcript/messages';
 import { asksForSummary } from '../support/basics';
-import { KINDS, taskOf } from './kinds';
+import { KINDS, RIGHT, taskOf } from './kinds';
 
 const ROUNDING = 1e-9;
 /** No reservation is smaller: 2,000 tokens of prompt at the test's price. */
@@ -19,7 +19,10 @@ export async function* brokenNow(episode, run) {
   // The bill is read first, since it can only grow while the report is read.
   const bill = billOf(episode, [id]);
   if (run.chat && !run.chat.sent.some(({ accepted }) => accepted)) return;
-  const { spend } = await episode.world.client.show(id);
+  const { spend, status, text, escalations } = await episode.world.client.show(id);
+  run.escalations = escalations;
+  if (KINDS[run.kind].agent === 'checked' && status === 'answered' && text !== RIGHT)
+    yield 'finishing: an answer that fails its check was accepted';
   if (bill > run.limitUsd) yield 'budget: billed over the limit';
   if (bill > spend.usd) yield 'budget: reported less than the bill';
   if (
@@ -69,6 +72,7 @@ export async function* brokenAtEnd(episode, run) {
   if (run.failure) yield `finishing: the run failed (${run.failure})`;
   if (run.chat) return yield* brokenChat(run, report);
   if (ending === 'budget' && (ends === 'budget' || (await lackedMoney(episode, report)))) return;
+  if (run.kind === 'thrifty' && /more money than is left/.test(report.message)) return;
   // A run that a fault ended just as it reached its limit has nothing left to resume with.
   if (/Raise limits/.test(run.refusal)) return;
   if (ending !== ends) return yield `${promise}: ${run.kind} ended as ${ending} (${report.message})`;

@@ -67,7 +67,11 @@ export function takenUpWith(before: RunState, ended: Ended, changes: Resumption)
       : resumed(before, ended, limits, message?.content as string | undefined);
   if (model !== undefined) {
     // A conversation's new message is a task of its own, and no second try at the last.
-    state = { ...state, modelDue: { model, after: state.conversation?.between ? undefined : ended.reason } };
+    state = {
+      ...state,
+      needed: undefined,
+      modelDue: { model, after: state.conversation?.between ? undefined : ended.reason },
+    };
   }
   if (pool !== undefined) state = movedToPool(state, pool);
   return outageMs === undefined ? state : outageSet(state, outageMs);

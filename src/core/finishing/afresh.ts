@@ -14,7 +14,10 @@ const isPersons = ({ role, content }: Message) =>
   !blocksOf(content).some(({ type }) => type === 'tool_result') &&
   !textOf(content).startsWith(MARK);
 
-const asPersons = (message: Message): Message => ({ facts: { author: 'person' }, ...message });
+const repeated = (message: Message): Message => ({
+  ...message,
+  facts: { author: 'person', isRepeated: true },
+});
 
 /** The task, and every steer. `told` is the whole run's messages, since a summary has taken some from the context. */
 export function cutToTask(messages: Message[], pending: Message[], told: Message[]): Cut {
@@ -22,8 +25,10 @@ export function cutToTask(messages: Message[], pending: Message[], told: Message
   const [task, ...held] = [...messages, ...pending].filter((each, at) => at === 0 || isPersons(each));
   const known = new Set([task!, ...held].map(keyOf));
   const summarised = told.filter((each) => isPersons(each) && !known.has(keyOf(each)));
-  const steers = [...summarised, ...held].map(asPersons);
-  return messages.length > 0 ? { keep: 1, pending: steers } : { keep: 0, pending: [task!, ...steers] };
+  const steers = [...summarised, ...held].map(repeated);
+  return messages.length > 0
+    ? { keep: 1, pending: steers }
+    : { keep: 0, pending: [repeated(task!), ...steers] };
 }
 
 /** A conversation keeps its earlier talk, up to the last thing that a person said. */

@@ -140,7 +140,7 @@ export type Effort = 'low' | 'medium' | 'high' | 'xhigh' | 'max';
 
 /** What the runner knows of a message that it has built. No provider is sent this. */
 export type MessageFacts =
-  | { author: 'person'; isQuoted?: true }
+  | { author: 'person'; isRepeated?: true; isQuoted?: true }
   /** With `repeats`, the messages that follow were said before. With `carries`, tools attached the files. */
   | { author: 'runner'; note?: 'repeats' | 'carries' }
   | { author: 'tool'; results: ResultFacts[] };

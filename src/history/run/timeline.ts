@@ -186,7 +186,9 @@ class Teller {
       const results = resultsIn(message);
       for (const sent of results) Object.assign(this.calls.get(sent.id) ?? {}, { sent });
       const json = results.length > 0 ? '' : JSON.stringify(message.content);
-      if (json && this.unanswered[at] !== json) this.moments.push({ message });
+      // A new try is told again what people have said.
+      const isNew = message.facts?.author !== 'person' || !message.facts.isRepeated;
+      if (json && isNew && this.unanswered[at] !== json) this.moments.push({ message });
       this.unanswered[at] = json;
     }
   }

@@ -5,6 +5,7 @@ import { readTimeline } from '../../src/history/run/timeline';
 import { testAgent } from '../../src/testing';
 import { digest, filesIn, image, png, text } from '../support/files';
 import {
+  anAgent,
   asksForSummary,
   call,
   endless,
@@ -170,6 +171,21 @@ test('a run that is terminated in its second try is resumed in that try', () => 
     await client.resume('run');
     expect(await client.wait('run')).toMatchObject({ status: 'answered', escalations: 1 });
     expect(said(model.requests.at(-1))).toMatch(/Go\..*earlier try.*resumed/);
+  });
+});
+
+test("a job's items and their subagents escalate, within what they were lent", () => {
+  const script = byModel(looping, ({ request, turn }) =>
+    turn === 1 && request.system !== 'Help.' ? call('helper', { task: 'Part.' }) : 'Done.',
+  );
+  const subagents = [anAgent({ name: 'helper', instructions: 'Help.', tools: tools(), escalate })];
+  return serving({ script, tools: tools(), subagents, escalate }, async ({ client, agent, model }) => {
+    const { report, items } = await client.map(agent, ['One.', 'Two.'], { id: 'job', limits: { usd: 1 } });
+    expect(items.map(({ report }) => [report.status, report.escalations])).toEqual(
+      Array(2).fill(['answered', 1]),
+    );
+    expect(resultsIn(model.requests.at(-1))).toEqual(['ok\nDone.']);
+    expect(report.spend.usd).toBeCloseTo(model.billedUsd, 8);
   });
 });
 

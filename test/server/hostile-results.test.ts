@@ -7,7 +7,7 @@ test('what would spoil a payload or a request is cut or mended, and the run goes
     [() => circular, /Circular/],
     [() => 'half \ud83d', /half \ufffd$/],
     [() => '\u0000'.repeat(3e6), /left out/],
-    [() => Buffer.from('a,b\n1,2'), /^error[^]*The tool ran, but what it attached cannot be shown/],
+    [() => Buffer.alloc(64), /^error[^]*The tool ran, but what it attached cannot be shown/],
     [() => Promise.reject(new Error('😀'.repeat(3e6))), /left out/],
   ];
   const { report, requests } = await run({

@@ -7,7 +7,7 @@ const CORE = [
   'tools',
   'transcript',
   'guard',
-  'run|model|conversation|people|subagents|job|deploys',
+  'run|model|conversation|people|subagents|job|deploys|finishing',
 ];
 
 module.exports = {
@@ -88,6 +88,12 @@ module.exports = {
       'Activities know a provider only by its interface. One file chooses it.',
       { path: '^activities/', pathNot: '^activities/providers/([^/]+/|index.ts)' },
       { path: '^activities/providers/[^/]+/' },
+    ),
+    rule(
+      'bundled-pages',
+      "The console's pages use libraries that are not installed with the package. Reach them through src/console/bundle.",
+      { pathNot: '^src/console/pages/' },
+      { path: '^src/console/pages/' },
     ),
     rule(
       'inwards',

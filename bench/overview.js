@@ -32,14 +32,19 @@ async function copy(temporal, { memo, searchAttributes }, from, to) {
   let next = from;
   const work = async () => {
     for (let n; (n = next++) < to;) {
-      const customer = `customer-${n % 100}`;
+      const [customer, now] = [`customer-${n % 100}`, new Date()];
+      const daybook = memo.daybook.with(0, writerOf(randomUUID()));
       await temporal.workflow.start('agentRun', {
         workflowId: `run-${n}`,
         taskQueue: 'nobody',
         args: [{ agent: memo.agent, task: memo.task, labels: { customer } }],
         // A daybook counts once, however often it is copied.
-        memo: { ...memo, labels: { customer }, daybook: memo.daybook.with(0, writerOf(randomUUID())) },
-        searchAttributes: { ...Object.fromEntries(ours), LoopfuseLabels: [`customer=${customer}`] },
+        memo: { ...memo, labels: { customer }, daybook, updatedAt: now.toISOString() },
+        searchAttributes: {
+          ...Object.fromEntries(ours),
+          LoopfuseLabels: [`customer=${customer}`],
+          LoopfuseUpdatedAt: [now],
+        },
       });
     }
   };
@@ -47,8 +52,8 @@ async function copy(temporal, { memo, searchAttributes }, from, to) {
   while ((await temporal.workflow.count("WorkflowType = 'agentRun'")).count < to) await sleep(1000);
 }
 
-runProgram(async () => {
-  Runtime.install({ logger: new DefaultLogger('ERROR') });
+/** A server of its own with this many runs. */
+async function filled(size) {
   const address = await stockWith(
     ...['--dynamic-config-value', `frontend.namespaceRPS.visibility=${CAP}`],
     ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=OFF'],
@@ -56,45 +61,33 @@ runProgram(async () => {
   const connection = await Connection.connect({ address });
   const temporal = new Client({ connection });
   const client = new AgentClient(temporal);
-  let calls = {};
-  for (const name of [
-    'listWorkflowExecutions',
-    'getWorkflowExecutionHistory',
-    'getWorkflowExecutionHistoryReverse',
-  ]) {
-    const send = connection.workflowService[name].bind(connection.workflowService);
-    const kind = name.startsWith('list') ? 'index' : 'history';
-    connection.workflowService[name] = (...args) => ((calls[kind] += 1), send(...args));
-  }
-  const views = {
+  const first = await original(address, client, temporal);
+  await copy(temporal, first, 1, size);
+  const [{ usd, runs }] = await client.spend();
+  if (runs !== size || Math.abs(usd - size * first.usd) > 1e-6) throw new Error(`${runs} runs spent ${usd}`);
+
+  const service = connection.workflowService;
+  for (const name of ['getWorkflowExecutionHistory', 'getWorkflowExecutionHistoryReverse'])
+    service[name] = () => Promise.reject(new Error('A history was read.'));
+  return {
     overview: () => client.overview({ since: '7d' }),
     'first page': () => pageOfRuns(temporalStore(temporal), {}),
   };
+}
 
-  const first = await original(address, client, temporal);
-  const times = {};
-  for (const [at, size] of SIZES.entries()) {
-    await copy(temporal, first, SIZES[at - 1] ?? 1, size);
-    const [{ usd, runs }] = await client.spend();
-    if (runs !== size || Math.abs(usd - size * first.usd) > 1e-6)
-      throw new Error(`${runs} runs spent ${usd}`);
-    for (const [name, view] of Object.entries(views)) {
-      const samples = [];
-      while (samples.length < SAMPLES) {
-        await sleep(1000);
-        calls = { index: 0, history: 0 };
-        samples.push(await timed(view));
-      }
-      (times[name] ??= []).push(median(samples));
-      console.log(
-        `${name}, ${size} runs: ${samples} ms; ${calls.index} calls to the index, ${calls.history} to histories`,
-      );
-      if (calls.history > 0) process.exitCode = 1;
-    }
-  }
-  for (const [name, [few, many]] of Object.entries(times)) {
-    console.log(`${name}: ${few} ms, then ${many} ms; ratio ${(many / few).toFixed(1)}`);
+runProgram(async () => {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  const servers = await Promise.all(SIZES.map(filled));
+  for (const name of Object.keys(servers[0])) {
+    // The sizes are timed in turn, so that a machine whose speed drifts slows them alike.
+    const times = SIZES.map(() => []);
+    for (let sample = 0; sample < SAMPLES; sample++)
+      for (const [at, views] of servers.entries()) times[at].push(await timed(views[name]));
+    const [few, many] = times.map(median);
+    console.log(
+      `${name}: ${few} ms with ${SIZES[0]} runs, ${many} ms with ${SIZES[1]}; ratio ${(many / few).toFixed(1)}`,
+    );
+    console.log(`  samples: ${times.join(' and ')}`);
     if (many / few > MOST_RATIO) process.exitCode = 1;
   }
-  await connection.close();
 });

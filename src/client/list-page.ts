@@ -35,6 +35,8 @@ export interface RunRows {
 type Place = Pick<RunRow, 'id' | 'updatedAt'>;
 type Standing = Pick<Report, 'status' | 'reason'>;
 
+const SAMPLE_PAGES = 4;
+
 const inOrder = (a: Place, b: Place) => b.updatedAt - a.updatedAt || (a.id < b.id ? -1 : Number(a.id > b.id));
 
 function placeOf(cursor: string): Place {
@@ -59,28 +61,36 @@ export async function pageOfRuns(
 
   const rows = new Map<string, RunRow>();
   const closedAt: number[] = [];
-  for await (const found of store.search({
-    ...filterFor({ ...filters, since: period.since, until: period.until, labels }),
-    notIdPrefixes,
-  })) {
-    // The index cannot sort open runs, so all of them are read. The closed ones follow, newest first.
-    if (found.closeTime && found.closeTime.getTime() < (closedAt[size] ?? 0)) break;
-    const id = runOf(found.workflowId);
-    if (rows.has(id) || (!withParts && isChildId(id))) continue;
-    const memo = await found.memo();
-    if (!memo || !hasLabels(labelsIn(memo), labels)) continue;
-    const row = { ...rowOf(found, memo), ...standingOf(found, memo) };
-    const fits =
-      (!status || row.status === status) &&
-      (!agent || row.agent === agent) &&
-      (!reason || row.reason === reason) &&
-      isWithin(row.updatedAt, period) &&
-      (!from || inOrder(from, row) < 0);
-    if (!fits || (found.closeTime && (await wasResumed(store, found)))) continue;
-    rows.set(id, row);
-    if (found.closeTime) closedAt.push(row.updatedAt);
+  const sorted = () => [...rows.values()].sort(inOrder);
+  /** Whether it gave up, at `mostOpen` open runs. */
+  async function collect(since: number | undefined, mostOpen: number): Promise<boolean> {
+    const filter = filterFor({ ...filters, since, until: period.until, labels });
+    for await (const found of store.search({ ...filter, notIdPrefixes })) {
+      // The closed runs follow the open ones, newest first.
+      if (found.closeTime && found.closeTime.getTime() < (closedAt[size] ?? 0)) break;
+      if (!found.closeTime && rows.size >= mostOpen) return true;
+      const id = runOf(found.workflowId);
+      if (rows.has(id) || (!withParts && isChildId(id))) continue;
+      const memo = await found.memo();
+      if (!memo || !hasLabels(labelsIn(memo), labels)) continue;
+      const row = { ...rowOf(found, memo), ...standingOf(found, memo) };
+      const fits =
+        (!status || row.status === status) &&
+        (!agent || row.agent === agent) &&
+        (!reason || row.reason === reason) &&
+        isWithin(row.updatedAt, period) &&
+        (!from || inOrder(from, row) < 0);
+      if (!fits || (found.closeTime && (await wasResumed(store, found)))) continue;
+      rows.set(id, row);
+      if (found.closeTime) closedAt.push(row.updatedAt);
+    }
+    return false;
   }
-  const page = [...rows.values()].sort(inOrder).slice(0, size);
+  // The index cannot sort open runs. But a sample of them shows how recent a run must be to reach this page.
+  if (await collect(period.since, SAMPLE_PAGES * (size + 1)))
+    await collect(sorted()[size]!.updatedAt, Infinity);
+
+  const page = sorted().slice(0, size);
   const last = rows.size > size ? page.at(-1) : undefined;
   return { rows: page, next: last && `${last.updatedAt}:${last.id}` };
 }

@@ -1,4 +1,5 @@
 // The console's handler: who gets in, and what they can reach. Its pages are in test/server/console.test.ts.
+import { pageOfRuns } from '../../src/client/list-page';
 import { consoleHandler } from '../../src/console/handler';
 import { image, png, text } from '../support/files';
 import { call, endless, serving, tool } from '../support/in-process';
@@ -253,6 +254,19 @@ test('pages hold each run once, as it stands now, and read no history', () =>
     expect(entries).not.toHaveBeenCalled();
     for (const slip of [{ status: 'done' }, { label: 'acme' }, { since: 'soon' }, { after: 'x' }])
       expect((await lead.get({ api: 'runs', ...slip })).status).toBe(400);
+  }));
+
+test('among many open conversations, a page asks the index only for the recent ones', () =>
+  serving({ script: () => 'Done.' }, async ({ client, agent, world, sleep }) => {
+    for (const at of [...Array(16).keys(), 0]) {
+      await client.send(agent, `chat-${at}`, 'Hello.');
+      await sleep(60_000);
+    }
+    const search = jest.spyOn(world.store, 'search');
+    const { rows } = await pageOfRuns(world.store, {}, { size: 2, withParts: true });
+    expect(rows.map(({ id }) => id)).toEqual(['chat-0', 'chat-15']);
+    const minutesBack = (world.clock.now() - search.mock.lastCall[0].since) / 60_000;
+    expect(Math.round(minutesBack)).toBe(4);
   }));
 
 test('when Temporal is down the console says so, and keeps other errors to its log', () =>

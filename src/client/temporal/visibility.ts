@@ -6,7 +6,6 @@ import { runOf } from '../../core/ids';
 import { withoutUndefined } from '../../core/json';
 import { SEARCH_ATTRIBUTES, UNINDEXED_LABELS, type Memo } from '../../core/run/display';
 import { labelTerms, type Labels } from '../../core/run/labels';
-import { TemporalEntries } from '../../history/journal/temporal';
 import { typesFor, type ExecutionStatus, type Indexed, type IndexFilter } from '../../history/store';
 import { isInvalid, registerAttributes, searchable, type Attribute } from '../../server/search-attributes';
 
@@ -43,9 +42,14 @@ export async function* search(client: Client, filter: IndexFilter): AsyncGenerat
     query = queryFor(filter, lacking);
     return lacking.includes(SEARCH_ATTRIBUTES.forkOf) ? undefined : list(query);
   });
-  while (page) {
-    yield* page.executions.map((info) => indexed(client, info)).filter((found) => hasId(found, filter));
-    page = page.nextPageToken?.length ? await list(query, page.nextPageToken) : undefined;
+  for (let pages = 1; page; pages++) {
+    const { executions, nextPageToken } = page;
+    const next = () => (nextPageToken?.length ? list(query, nextPageToken) : undefined);
+    // A search that has come this far will hardly stop now, so the server can work on the next page meanwhile.
+    const ahead = pages > 1 ? next() : undefined;
+    ahead?.catch(() => undefined);
+    yield* executions.map((info) => indexed(client, info)).filter((found) => hasId(found, filter));
+    page = await (ahead ?? next());
   }
 }
 
@@ -63,7 +67,7 @@ function indexed(client: Client, info: temporal.api.workflow.v1.IWorkflowExecuti
     taskQueue: String(info.taskQueue),
     startTime: optionalTsToDate(info.startTime)!,
     closeTime: optionalTsToDate(info.closeTime),
-    memo: () => decodeMemo(new TemporalEntries(client, execution), info.memo).catch(() => undefined),
+    memo: () => decodeMemo(client, execution.workflowId, info.memo).catch(() => undefined),
   };
 }
 
@@ -141,12 +145,21 @@ export async function startIndexed(
     .catch(orElse(() => start([])));
 }
 
+/** A codec gets each field alone, as it did to encode it. */
 async function decodeMemo(
-  entries: TemporalEntries,
+  client: Client,
+  workflowId: string,
   memo?: temporal.api.common.v1.IMemo | null,
 ): Promise<Memo> {
-  const fields = Object.entries(memo?.fields ?? {}).map(
-    async ([name, payload]) => [name, await entries.decode({ payloads: [payload] })] as const,
+  const { namespace, loadedDataConverter } = client.options;
+  const { payloadCodecs, payloadConverter } = loadedDataConverter;
+  const context = { type: 'workflow', namespace, workflowId } as const;
+  let fields = Object.entries(memo?.fields ?? {});
+  for (const codec of payloadCodecs.toReversed())
+    fields = await Promise.all(
+      fields.map(async ([name, payload]) => [name, (await codec.decode([payload], context))[0]!]),
+    );
+  return Object.fromEntries(
+    fields.map(([name, payload]) => [name, payloadConverter.fromPayload(payload, context)]),
   );
-  return Object.fromEntries(await Promise.all(fields));
 }

@@ -71,6 +71,13 @@ function project(home, files, bytes) {
   return root;
 }
 
+/** Of a process and the children that it has waited for. A busy machine changes this less than it does the time. */
+const cpuMs = (pid) =>
+  readFileSync(`/proc/${pid}/stat`, 'utf8')
+    .split(' ')
+    .slice(13, 17)
+    .reduce((sum, ticks) => sum + ticks * 10, 0);
+
 /** The bytes of the histories of all chunks. */
 async function stored({ workflow }) {
   await sleep(2500);
@@ -145,7 +152,7 @@ async function costs(files, { client, child, home }, temporal) {
   const from = project(home, files, 50 * MB);
   for (const args of ['init -q', 'add .', 'commit -qm first', 'repack -adq --window=0'])
     git(from, ...args.split(' '));
-  await child('workspace', home, project(home, 100, MB));
+  const worker = await child('workspace', home, project(home, 100, MB));
   const beginMs = await timed(() => play(client, 'coder', 'first', { from }, []));
   const before = await stored(temporal);
   console.log(
@@ -153,16 +160,23 @@ async function costs(files, { client, child, home }, temporal) {
   );
 
   const replies = Array.from({ length: 21 }, (_, n) => bash(`echo ${n} >> src/1/${50 + n}.txt`));
-  const turnMs = {};
+  const turns = {};
   for (const agent of ['coder', 'plain']) {
-    const times = [];
-    await play(client, agent, agent, { from }, replies, () => times.push(performance.now()));
-    turnMs[agent] = Math.round(median(times.slice(1).map((time, at) => time - times[at])));
+    const marks = [];
+    await play(client, agent, agent, { from }, replies, () =>
+      marks.push([performance.now(), cpuMs(worker.pid)]),
+    );
+    const perTurn = (kind) =>
+      Math.round(median(marks.slice(1).map((mark, at) => mark[kind] - marks[at][kind])));
+    turns[agent] = { ms: perTurn(0), cpu: perTurn(1) };
   }
-  const added = turnMs.coder - turnMs.plain;
+  const [added, addedCpu] = ['ms', 'cpu'].map((kind) => turns.coder[kind] - turns.plain[kind]);
   const bytes = Math.round(((await stored(temporal)) - before) / replies.length);
   const isJudged = files === 5000;
-  check(`a command adds ${added} ms to a turn of ${turnMs.plain} ms`, !isJudged || added <= 150);
+  check(
+    `a command adds ${added} ms to a turn of ${turns.plain.ms} ms, and ${addedCpu} ms of the worker's CPU`,
+    !isJudged || added <= 150,
+  );
   check(`it stores ${bytes} bytes`, !isJudged || bytes <= 20_000);
 
   const store = temporalStore(temporal);

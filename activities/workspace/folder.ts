@@ -8,7 +8,8 @@ import { joinPacks, packLayer, readLayers, type Layer } from '../../src/history/
 import { asInput, pathIn, readable, Repository, type RawPath } from '../../src/history/workspace/repository';
 import { checkCount, measured, NotKept, parentOf, walk } from './walk';
 
-const UNTRACKED = ['ls-files', '-z', '--others', '--directory', '--exclude-standard'];
+const STRAYS = ['ls-files', '-z', '--others', '--directory'];
+const UNTRACKED = [...STRAYS, '--exclude-standard'];
 
 export interface Commit {
   /** Absent if nothing has changed. */
@@ -104,17 +105,23 @@ export class Folder {
     await this.makeFolders(this.emptyFolders);
   }
 
-  private async untracked() {
-    const listed = await this.repository.list(UNTRACKED);
+  /** One run of git shows that there is nothing of either kind, as after most commands. */
+  private async untrackedAndIgnored() {
+    if ((await this.repository.list(STRAYS)).length === 0) return [await this.untracked([]), []] as const;
+    return Promise.all([this.untracked(), this.repository.list([...UNTRACKED, '--ignored'])]);
+  }
+
+  private async untracked(known?: RawPath[]) {
+    const listed = known ?? (await this.repository.list(UNTRACKED));
     const found = await walk(
       this.repository,
       listed.filter((path) => path.endsWith('/')),
     );
-    const known = new Set(this.emptyFolders);
+    const kept = new Set(this.emptyFolders);
     return {
       ...found,
       files: [...listed.filter((path) => !path.endsWith('/')), ...found.files],
-      strayFolders: found.emptyFolders.filter((folder) => !known.has(folder)),
+      strayFolders: found.emptyFolders.filter((folder) => !kept.has(folder)),
     };
   }
 
@@ -130,10 +137,9 @@ export class Folder {
   }): Promise<Commit> {
     const { repository, root } = this;
     if ((await lstat(root)).ino !== this.inode) throw new Error('The folder was removed.');
-    const [touched, first, ignored] = await Promise.all([
+    const [touched, [first, ignored]] = await Promise.all([
       repository.list(['diff-files', '-z', '--name-status']),
-      this.untracked(),
-      options.findsIgnored ? repository.list([...UNTRACKED, '--ignored']) : [],
+      options.findsIgnored ? this.untrackedAndIgnored() : Promise.all([this.untracked(), []]),
     ]);
     const pathsWith = (isWanted: (status: string) => boolean) =>
       touched.filter((_, at) => at % 2 === 1 && isWanted(touched[at - 1]!));

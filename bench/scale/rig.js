@@ -38,6 +38,7 @@ async function withRig(script, work) {
     children.push(started);
     await once(started, 'message');
     return {
+      pid: started.pid,
       kill: () => started.kill('SIGKILL'),
       stop: () => (started.kill('SIGTERM'), once(started, 'exit')),
       memory: async () => (started.send(''), (await once(started, 'message'))[0]),

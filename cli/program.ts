@@ -1,7 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
-import { dollars, label, time, timeOrOff, wholeNumber } from './input/flags';
+import { dollars, label, modelList, time, timeOrOff, wholeNumber } from './input/flags';
 import { jsonObject } from './input/json';
 
 export const program = new Command('loopfuse')
@@ -314,6 +314,10 @@ command(
     .default(5),
   mcpConfig,
   toolSearch,
+  new Option(
+    '--model <model>',
+    "use this in place of the agent's model; repeat it to compare models",
+  ).argParser(modelList),
   new Option('--repeat <count>', 'runs of each case').argParser(wholeNumber).default(1),
   new Option('--concurrency <count>', 'cases to run at once').argParser(wholeNumber).default(4),
   new Option('--recorded', 'answer read tools from the recording too').conflicts('liveTools'),

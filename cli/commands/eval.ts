@@ -1,18 +1,17 @@
 import { compileAgents } from '../../src/agent/compile-agent';
-import { newId } from '../../src/client/start';
-import { privateQueue } from '../../src/core/ids';
 import { plural } from '../../src/core/text';
 import { Rehearsal } from '../../src/testing/rehearsal';
 import { mayHaveTool } from '../../src/testing/stand-ins';
 import { activitiesFor } from '../../worker/activities';
 import { lateErrorText } from '../../worker/stray-errors';
 import { serve } from '../../worker/worker';
+import { entrantsFor, type Job } from '../eval/entrants';
 import { checkWritable, readBaseline, readCases, save } from '../eval/files';
 import { junitXml, summary } from '../eval/output';
-import { runCases, type Job } from '../eval/run-cases';
-import type { Trial } from '../eval/scores';
+import { runCases, type EvalOptions } from '../eval/run-cases';
+import { baselineFor } from '../eval/scores';
 import type { CommonFlags } from '../input/flags';
-import { agentsFor, pickAgent } from '../input/load';
+import { agentsFor } from '../input/load';
 import { checkVars } from '../input/vars';
 import { setRemedy } from '../output/lost-output';
 import { colors, EXIT, print, printJson, tell, toJson, typable } from '../output/terminal';
@@ -21,6 +20,7 @@ import { openSession } from '../session';
 
 interface Flags extends CommonFlags {
   agent: string;
+  model?: string[];
   maxUsd: number;
   repeat: number;
   concurrency: number;
@@ -34,35 +34,46 @@ interface Flags extends CommonFlags {
 const AGAIN =
   'To score the cases again, repeat the command, which bills them again. Its runs are kept: loopfuse list';
 
-export default async function evaluate(files: string[], flags: Flags): Promise<number> {
+export default async function evaluate(
+  files: string[],
+  { model: models = [], ...flags }: Flags,
+): Promise<number> {
   const cases = readCases(files);
   const baseline = flags.baseline ? readBaseline(flags.baseline) : [];
   for (const path of [flags.junit, flags.saveBaseline]) if (path) checkWritable(path);
   const file = await agentsFor(flags);
-  const jobs = cases.map((given) => ({ given, agent: pickAgent(file, given.agent) }));
-  for (const { given, agent } of jobs) if (given.vars) await checkVars(agent, given.vars);
-
-  for (const job of jobs) warnOfUnknownTools(job, file.anthropic);
-
   const rehearsal = new Rehearsal(flags.liveTools ? 'all' : flags.recorded ? 'none' : 'reads');
-  const activities = activitiesFor({ ...file, aroundTool: rehearsal.around });
-  rehearsal.takeOver(activities.implementations);
+  const { entrants, posts } = entrantsFor(file, cases, models, (agents) => {
+    const activities = activitiesFor({ ...file, agents, aroundTool: rehearsal.around });
+    rehearsal.takeOver(activities.implementations);
+    return activities;
+  });
+  const { jobs } = entrants[0]!;
+  for (const { given, agent } of jobs) if (given.vars) await checkVars(agent, given.vars);
+  for (const job of jobs) warnOfUnknownTools(job, file.anthropic);
+  for (const { model } of entrants)
+    if (baseline.length > 0 && baselineFor(baseline, model).length === 0)
+      tell(`The baseline has no results for ${model ?? 'a run without --model'}.`, colors.yellow);
+
   quietTemporal();
   const { store, target } = await openSession(flags);
-  const taskQueue = privateQueue(newId('eval'));
-  const worker = await serve(target, [taskQueue], activities, {
-    onLateError: (late) => tell(lateErrorText(late)),
-  });
-
+  // All the workers stay until the end, since one that stops closes the tools that they share.
+  async function serving([post, ...rest]: typeof posts): ReturnType<typeof runCases> {
+    if (!post) {
+      const onTrial = progress(entrants.length * cases.length * flags.repeat);
+      return runCases(entrants, { ...flags, store, rehearsal, baseline, signal, onTrial });
+    }
+    const worker = await serve(target, [post.taskQueue], post.activities, {
+      onLateError: (late) => tell(lateErrorText(late)),
+    });
+    return worker.runUntil(() => serving(rest));
+  }
   const signal = interruption();
-  const onTrial = progress(cases.length * flags.repeat);
-  const outcome = await worker.runUntil(() =>
-    runCases(jobs, { ...flags, store, taskQueue, rehearsal, baseline, signal, onTrial }),
-  );
+  const outcome = await serving(posts);
 
   setRemedy(AGAIN);
   if (flags.json) printJson(outcome);
-  else print(summary(outcome, flags.maxUsd));
+  else print(summary(outcome, flags.maxUsd, process.stdout.columns || undefined));
   if (outcome.cases.some(({ refused }) => refused.length > 0)) tell(adviceOnRefusals(flags), colors.yellow);
   const unsaved = [
     flags.junit && save(flags.junit, junitXml(outcome)),
@@ -96,13 +107,13 @@ function interruption(): AbortSignal {
   return interrupted.signal;
 }
 
-function progress(runs: number): (name: string, trial: Trial) => void {
+function progress(runs: number): EvalOptions['onTrial'] {
   let done = 0;
   tell(`Starting ${plural(runs, 'run')}.`, colors.dim);
-  return (name, { problems, report }) =>
-    tell(
-      `[${++done}/${runs}] ${problems.length > 0 ? 'FAIL' : 'pass'} ${name}${report ? ` (${report.id})` : ''}`,
-    );
+  return ({ name, model }, { problems, report }) => {
+    const about = [name, model && `on ${model}`, report && `(${report.id})`].filter(Boolean).join(' ');
+    tell(`[${++done}/${runs}] ${problems.length > 0 ? 'FAIL' : 'pass'} ${about}`);
+  };
 }
 
 const adviceOnRefusals = ({ liveTools }: Flags) =>

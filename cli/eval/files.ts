@@ -12,6 +12,7 @@ export type NamedCase = Case & { name: string };
 
 const scoreSchema = z.object({
   name: z.string(),
+  model: z.string().optional(),
   passRate: z.number(),
   turns: z.number(),
   toolCalls: z.number(),

@@ -69,6 +69,14 @@ export function label(text: string, earlier: Labels = {}): Labels {
   return labels;
 }
 
+/** Adds one `--model`, or several with commas between them, to those before it. */
+export function modelList(text: string, earlier: string[] = []): string[] {
+  const names = text.split(',').flatMap((name) => name.trim() || []);
+  if (names.length === 0 || names.some((name) => name.endsWith(':')))
+    throw new InvalidArgumentError('Give a model, such as claude-sonnet-5-6 or openai:gpt-5.6.');
+  return [...new Set([...earlier, ...names])];
+}
+
 export function dollars(text: string): number {
   const amount = Number(/^\$?\s*(\d+\.?\d*|\.\d+)$/.exec(text.trim())?.[1]);
   if (amount > 0) return amount;

@@ -1,4 +1,5 @@
 // A job in a terminal.
+import { valueText } from '../../src/core/finishing/value';
 import type { JobReport } from '../../src/core/job/report';
 import type { Trouble } from '../../src/core/job/state';
 import { spendText } from '../../src/core/run/display';
@@ -19,6 +20,9 @@ export function jobHeadline({ status, reason, message }: Report): string {
 
 export const jobTotals = ({ turns, toolCalls, spend }: Report): string =>
   [plural(turns, 'turn'), plural(toolCalls, 'tool call'), spendText(spend)].join(', ');
+
+export const jobValue = ({ items }: JobReport): string =>
+  valueText(items.finishedShare, items.usdPerFinished);
 
 export const itemLine = ({ id, status, reason, message }: Trouble): string =>
   `${id}  ${[status, reason].filter(Boolean).join(': ')}${reason ? `. ${oneLine(message, 200)}` : ''}`;
@@ -78,6 +82,7 @@ export async function finishJob(
     status === 'answered' ? colors.green : status === 'failed' ? colors.red : colors.yellow,
   );
   for (const line of unansweredLines(view)) tell(line);
+  if (!wasRefused(report)) tell(jobValue(report));
   tell(jobTotals(report), colors.dim);
   if (spend.unconfirmedUsd > 0) tell(UNCONFIRMED, colors.dim);
   for (const line of jobActions(report, flags)) tell(line);

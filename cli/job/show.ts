@@ -12,7 +12,7 @@ import type { CommonFlags } from '../input/flags';
 import { nextActions, UNCONFIRMED } from '../output/render';
 import { print, printJson, typable } from '../output/terminal';
 import { type Session } from '../session';
-import { itemLine, jobActions, jobHeadline, jobTotals, unansweredLines } from './render';
+import { itemLine, jobActions, jobHeadline, jobTotals, jobValue, unansweredLines } from './render';
 
 const REQUESTS_SHOWN = 10;
 
@@ -32,6 +32,7 @@ export async function showJob(
     `${id} (${agent}), a job of ${plural(items.total, 'item')}${state.plan.batch ? ' in message batches' : ''}`,
     status !== 'running' && jobHeadline(report),
     isOpen(report) ? progressText(report) : jobTotals(report),
+    (!isOpen(report) || items.answered > 0) && jobValue(report),
     waits.other && `An item is ${waits.other}`,
     !isOpen(report) && spend.unconfirmedUsd > 0 && UNCONFIRMED,
     cacheShare(spend),

@@ -3,9 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { buildActivities } from '../../activities';
+import { entrantsFor } from '../../cli/eval/entrants';
 import { readCases } from '../../cli/eval/files';
-import { junitXml } from '../../cli/eval/output';
+import { onModel } from '../../cli/eval/models';
+import { junitXml, summary } from '../../cli/eval/output';
 import { runCases } from '../../cli/eval/run-cases';
+import { modelList } from '../../cli/input/flags';
 import { compileAgents } from '../../src/agent/compile-agent';
 import { noResults } from '../../src/agent/define';
 import { caseSchema } from '../../src/cases/case';
@@ -16,6 +19,7 @@ import { Rehearsal } from '../../src/testing/rehearsal';
 import { image, png } from '../support/files';
 import { anAgent, call, endless, resultsIn, serving, tool } from '../support/in-process';
 import { look, LONG_RUN, longScript } from '../support/long-run';
+import { MAKERS } from '../support/makers';
 import { listen } from '../support/mcp-server';
 
 const REFUND = call('refund', { order: 'A-1' });
@@ -41,22 +45,22 @@ async function record(rig, options) {
   return caseOf(rig, id);
 }
 
-let evals = 0;
-
 /** What the command does, with a worker of its own beside the agent's real one. */
-function evaluate({ agent, model, world }, cases, { live = 'reads', ...options } = {}) {
+function evaluate({ agent, model, world }, cases, { live = 'reads', models = [], ...options } = {}) {
   const rehearsal = new Rehearsal(live);
   const client = inProcessClient(model, world.clock);
-  const activities = buildActivities(compileAgents([agent]), { client, aroundTool: rehearsal.around });
-  rehearsal.takeOver(activities.implementations);
-  const taskQueue = `eval-${++evals}`;
-  world.addWorker(activities, [taskQueue]);
-  const jobs = [cases]
-    .flat()
-    .map((given, at) => ({ given: { name: `${at}`, ...caseSchema.parse(given) }, agent }));
+  const named = [cases].flat().map((given, at) => ({ name: `${at}`, ...caseSchema.parse(given) }));
+  const file = { agents: [agent, ...(agent.subagents ?? [])] };
+  const { entrants, posts } = entrantsFor(file, named, models, (agents) =>
+    buildActivities(compileAgents(agents), { client, aroundTool: rehearsal.around }),
+  );
+  for (const { activities, taskQueue } of posts) {
+    rehearsal.takeOver(activities.implementations);
+    world.addWorker(activities, [taskQueue]);
+  }
   const { signal } = new AbortController();
   const defaults = { maxUsd: 5, repeat: 1, concurrency: 4, baseline: [], signal, onTrial() {} };
-  return runCases(jobs, { store: world.store, taskQueue, rehearsal, ...defaults, ...options });
+  return runCases(entrants, { store: world.store, rehearsal, ...defaults, ...options });
 }
 
 describe('effects', () => {
@@ -264,6 +268,114 @@ describe('many cases', () => {
       expect(xml).toMatch(/name="&lt;a(>|&gt;) &amp; \\u001b"/);
       expect(xml).not.toContain('\0');
     }));
+});
+
+describe('dollars for each finished task', () => {
+  const wanting = (...texts) => texts.map((contains) => ({ task: 'Go.', expect: { contains } }));
+
+  test('count the money of the runs that failed, and are null when none finished', () =>
+    serving({ script: ['Done.'] }, async (rig) => {
+      const half = await evaluate(rig, wanting('Done', 'Other'), { repeat: 2 });
+      expect(half).toMatchObject({ passRate: 0.5, finished: 2, total: 4 });
+      expect(half.usdPerFinished).toBeCloseTo(rig.model.billedUsd / 2, 9);
+      expect(summary(half, 5)).toMatch(/^50% finished, at \$0\.\d+ for each finished task\.$/m);
+      const none = await evaluate(rig, wanting('Other'));
+      expect([none.usdPerFinished, summary(none, 5)]).toEqual([null, expect.stringContaining('No task fin')]);
+    }));
+});
+
+describe('models', () => {
+  const [CHEAP, DEAR] = ['claude-haiku-4-5', 'claude-sonnet-5-6'];
+  const models = [DEAR, CHEAP];
+  const asked = ({ model }) => model.requests.map(({ body }) => body.model);
+
+  test('each gets the whole recording, and a row, a suite and a baseline of its own', () => {
+    const own = (cue) => (cue.request.model === CHEAP ? byTurn(REFUND, 'No.') : script)(cue);
+    return serving({ script: own, tools: desk(), prices: undefined }, async (rig) => {
+      const recorded = { ...(await record(rig)), name: 'a', expect: { contains: 'Done' } };
+      const before = rig.model.billedUsd;
+      const outcome = await evaluate(rig, recorded, { models });
+      expect(outcome).toMatchObject({
+        passed: false,
+        models: [
+          { model: DEAR, passed: true, passRate: 1, usdPerFinished: outcome.cases[0].usd },
+          { model: CHEAP, passed: false, passRate: 0, usdPerFinished: null },
+        ],
+        cases: models.map((model) => ({ model, refused: [] })),
+      });
+      expect(outcome.usd).toBeCloseTo(rig.model.billedUsd - before, 8);
+      expect(rig.agent.tools.refund.runs).toHaveLength(1);
+      expect(summary(outcome, 5)).toMatch(
+        /sonnet-5-6 +100% \(1\/1\) +\$.*\nclaude-haiku-4-5 +0% \(0\/1\) +- /,
+      );
+      expect(summary(outcome, 5, 40)).not.toMatch(/.{41}/);
+      expect(junitXml(outcome).match(/classname="[^"]*"/g)).toEqual(
+        models.map((model) => `classname="loopfuse on ${model}"`),
+      );
+
+      const rises = async (baseline) =>
+        (await evaluate(rig, recorded, { models, baseline })).cases.map(({ problems }) =>
+          problems.some((text) => text.includes('rose')),
+        );
+      expect(await rises(outcome.cases.toReversed())).toEqual([false, false]);
+      expect(await rises(outcome.cases.slice(1))).toEqual([true, false]);
+    });
+  });
+
+  test.each([
+    [CHEAP, 0.1, 0.2],
+    [DEAR, 0.25, 0.4],
+  ])('%s, which would spend it all, starves no other and gets what is left', (greedy, least, most) => {
+    const own = (cue) =>
+      cue.request.model === greedy ? endless('look', { outputTokens: 6000 })(cue) : 'Done.';
+    return serving({ script: own, tools: desk(), prices: undefined }, async (rig) => {
+      const outcome = await evaluate(rig, [{ task: 'A.' }, { task: 'B.' }], { models, maxUsd: 0.4 });
+      const [cut, other] = greedy === DEAR ? outcome.models : outcome.models.toReversed();
+      expect([cut.cutShort, other.passRate]).toEqual([2, 1]);
+      expect(cut.usd).toBeGreaterThan(least);
+      expect(cut.usd).toBeLessThanOrEqual(most);
+      expect(rig.model.billedUsd).toBeLessThanOrEqual(0.4);
+      expect(summary(outcome, 0.4)).toContain(`${greedy}: 2 of 2 cut short`);
+    });
+  });
+
+  test('a subagent keeps its model, though it is tested too', () => {
+    const helper = anAgent({ name: 'helper', model: DEAR, description: 'Helps.', instructions: 'Help.' });
+    const family = (cue) =>
+      cue.request.system === 'Help.' ? 'Done.' : byTurn(call('helper', { task: 'Go.' }))(cue);
+    return serving({ script: family, subagents: [helper] }, async (rig) => {
+      await evaluate(rig, [{ task: 'Go.' }, { task: 'Go.', agent: 'helper' }], {
+        models: [CHEAP],
+        concurrency: 1,
+      });
+      expect(asked(rig)).toEqual([CHEAP, DEAR, CHEAP, CHEAP]);
+    });
+  });
+
+  test('what the agent has for one model is not given to another', () => {
+    const local = MAKERS.chat({});
+    const [prices, free] = [
+      { input: 7, output: 9 },
+      { input: 0, output: 0 },
+    ];
+    const providerOptions = { openai: { store: false } };
+    const others = { fallbackModel: { model: local, prices: free }, escalate: { model: 'openai:gpt-5.6' } };
+    const agent = anAgent({ model: DEAR, prices, effort: 'low', context: {}, providerOptions, ...others });
+    const on = (name, given = agent) => onModel(given, name).agent;
+    const alone = { fallbackModel: undefined, escalate: undefined };
+    expect(on(DEAR)).toMatchObject({ ...alone, prices, effort: 'low', providerOptions: undefined });
+    expect(on(CHEAP)).toMatchObject({ ...alone, model: CHEAP, prices: undefined, effort: undefined });
+    expect(on('openai:gpt-5.6')).toMatchObject({ ...alone, prices: undefined, providerOptions });
+    expect(on('local-model')).toMatchObject({ model: local, prices: free });
+    expect(on('openai:gpt-5.6', anAgent({ context: { cache: '1h' } })).context.cache).toBeUndefined();
+    expect(() => on('claude-sonet-5-6')).toThrow(`Did you mean "${DEAR}"?`);
+    expect(() => on('gpt-5.6', anAgent({}))).toThrow('Write "openai:gpt-5.6"');
+  });
+
+  test('are given one by one or with commas', () => {
+    expect(modelList(' b, c ,a,', modelList('a'))).toEqual(['a', 'b', 'c']);
+    for (const text of [' , ', 'openai:']) expect(() => modelList(text)).toThrow('Give a model');
+  });
 });
 
 describe('testAgent with a case', () => {

@@ -91,6 +91,8 @@ test("one item's failure or loop leaves the others alone, and a resume repeats n
   return serving({ script, tools: { refund, look: tool() } }, async ({ client, agent, model }) => {
     const { report, items } = await client.map(agent, itemsOf(8), job(5));
     expect(report).toMatchObject({ status: 'failed', items: { answered: 6, failed: 1, stopped: 1 } });
+    expect(report.items.finishedShare).toBe(0.75);
+    expect(report.items.usdPerFinished).toBeCloseTo(sumOf(items) / 6, 8);
     expect([items[2].report.reason, items[5].report.reason]).toEqual(['validation', 'loop']);
 
     isBroken = false;

@@ -24,8 +24,15 @@ test('a run stuck on "more results may be available" is diagnosed, and becomes a
 
     const file = join(scratch(), 'case.json');
     writeFileSync(file, (await loopfuse(['export', stuck.id, '--case'])).stdout);
-    const mended = await loopfuse(['eval', file, ...agent('after'), '--repeat', '2', '--json'], { model });
-    expect(mended).toMatchObject({ code: 0, json: { passRate: 1, cases: [{ turns: 2, toolCalls: 1 }] } });
+    const models = ['openai:gpt-5.6', 'claude-sonnet-5-6'];
+    const env = { OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_API_KEY: model.apiKey };
+    const flags = [...agent('after'), '--repeat', '2', '--max-usd', '2', '--model', models.join(), '--json'];
+    const [before, asked] = [model.billedUsd, model.requests.length];
+    const mended = await loopfuse(['eval', file, ...flags], { model, env });
+    const cases = models.map((model) => ({ model, turns: 2, toolCalls: 1 }));
+    expect(mended).toMatchObject({ code: 0, json: { passRate: 1, cases } });
+    expect(model.requests.slice(asked).filter(({ body }) => body.model === 'gpt-5.6')).toHaveLength(4);
+    expect(mended.json.usdPerFinished).toBeCloseTo((model.billedUsd - before) / 4, 8);
   }));
 
 const DESK = `

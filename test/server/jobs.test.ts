@@ -39,7 +39,7 @@ test('a job over a CSV file outlasts kill -9: each item is reported once, and no
     const effects = readFileSync(join(cwd, 'effects'), 'utf8').trim().split('\n');
     expect(effects.sort()).toEqual(rows.map((_, n) => `${n}:${n + 1.5}`));
     expect((await client.show(id)).spend.usd).toBeGreaterThanOrEqual(model.billedUsd);
-    expect((await loopfuse(['show', id])).stdout).toContain('6 of 6 items answered');
+    expect((await loopfuse(['show', id])).stdout).toMatch(/6 of 6 items answered.*100% finished, at \$/s);
     const listed = (await client.list({ agent: 'clerk' })).map(({ id }) => id);
     expect(listed.filter((each) => each.startsWith(id))).toEqual([id]);
   });
@@ -81,7 +81,10 @@ test("Temporal's cancel ends a job with its items, and a resume finishes them", 
     await until(() => model.requests.length === 2);
     await temporal.workflow.getHandle(id).cancel();
     const { report } = await mapping;
-    expect(report).toMatchObject({ status: 'cancelled', items: { cancelled: 2, notStarted: 1 } });
+    expect(report).toMatchObject({
+      status: 'cancelled',
+      items: { cancelled: 2, notStarted: 1, finishedShare: 0, usdPerFinished: null },
+    });
     await client.resume(id);
     expect(await client.wait(id)).toMatchObject({ status: 'answered', turns: 3 });
   });

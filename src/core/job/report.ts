@@ -1,5 +1,6 @@
 // What a person sees of a job.
-import { formatUsd, toUsd } from '../budget/money';
+import { formatUsd, toNano, toUsd } from '../budget/money';
+import { usdPerFinished } from '../finishing/value';
 import { withoutUndefined } from '../json';
 import { spendText, type Memo } from '../run/display';
 import {
@@ -43,6 +44,16 @@ function msLeft({ round, plan, tally }: JobState, now: number): number | undefin
   return Math.round((items * (now - round.startedAt)) / round.ended);
 }
 
+/** Money that is only held for items at work is not yet a cost. */
+export function withValue<Items extends Pick<ItemCounts, 'total' | 'answered'>>(
+  items: Items,
+  { usd, heldUsd = 0 }: Report['spend'],
+) {
+  const { total, answered } = items;
+  const finishedShare = answered / (total || 1);
+  return { ...items, finishedShare, usdPerFinished: usdPerFinished(toNano(usd) - toNano(heldUsd), answered) };
+}
+
 export function jobReport(id: string, state: JobState, now: number, ending?: Ending): JobReport {
   const { plan, marks, open, tally, soft } = state;
   const { nano, unconfirmed, turns, toolCalls, workingMs, ...tokens } = tally;
@@ -67,7 +78,7 @@ export function jobReport(id: string, state: JobState, now: number, ending?: End
     ...totals,
     pool: plan.pool,
     labels: plan.labels,
-    items,
+    items: withValue(items, spend),
   });
 }
 

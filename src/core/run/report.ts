@@ -87,6 +87,10 @@ export interface ItemCounts {
   cancelled: number;
   running: number;
   notStarted: number;
+  /** The part of `total` that has answered, from 0 to 1. */
+  finishedShare: number;
+  /** All that was spent, on unanswered items too, over those that answered. `null` if none has. */
+  usdPerFinished: number | null;
   /** While the job is open: how long the rest will take, at the pace so far. */
   msLeft?: number;
 }

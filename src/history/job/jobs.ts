@@ -4,7 +4,7 @@ import { isJob, resumesOf, runOf, workflowIdOf } from '../../core/ids';
 import { countsIn } from '../../core/job/ending';
 import { asked } from '../../core/job/lending';
 import { cutEnd, type ItemEnd } from '../../core/job/loan';
-import { jobReport, type JobMemo, type JobReport } from '../../core/job/report';
+import { jobReport, withValue, type JobMemo, type JobReport } from '../../core/job/report';
 import { restored, type JobInput, type JobState, type Trouble } from '../../core/job/state';
 import { grantRecovered, itemDropped, itemEnded, itemStarted } from '../../core/job/transitions';
 import type { Execution } from '../../core/run/input';
@@ -61,7 +61,9 @@ export async function readJob(store: Store, description: Described): Promise<Job
 
   if (description.status === 'RUNNING' && !wasReset) {
     const state = restored(input.state);
-    const { job = jobReport(id, state, now), unanswered = [] } = description.memo as JobMemo;
+    const { job: noted = jobReport(id, state, now), unanswered = [] } = description.memo as JobMemo;
+    // The memo of an earlier release has only the counts.
+    const job = { ...noted, items: withValue(noted.items, noted.spend) };
     const idle = await description.missingWorker(job.agent);
     const report: JobReport = idle
       ? { ...job, ...waiting({ code: 'no-worker', text: idle }) }

@@ -12,7 +12,7 @@ import type { LiveText, ModelAttempt, ModelReply } from '../../src/core/run/prot
 import { cut, sizeOf } from '../../src/core/text';
 import { cacheMs } from '../../src/core/transcript/cache-marks';
 import { extend, freshSize, type Context, type Prompt } from '../../src/core/transcript/context';
-import { callsOf, isSpacer, type Block, type Reply } from '../../src/core/transcript/messages';
+import { callsOf, isSpacer, textOf, type Block, type Reply } from '../../src/core/transcript/messages';
 import type { Files } from '../files';
 import type { Host } from '../host';
 import type { Providers } from '../providers';
@@ -20,6 +20,7 @@ import type { Completion, ProviderRequest } from '../providers/provider';
 import type { Contexts } from './contexts';
 import type { Gates } from './gate';
 import type { LateBills } from './late-bills';
+import { writesCall } from './written-calls';
 
 export interface ModelOptions {
   providers: Providers;
@@ -79,6 +80,7 @@ export function received(
 ): ModelReply {
   const { route, checkpoint, aside: side } = input;
   const reply = replyOf(completion, input.format);
+  if (input.spotsWrittenCalls && isWrittenCall(reply, context.prompt)) reply.stopReason = 'written_call';
   if (isTurnOfTask(input))
     prefixes.of(route.model, context.prompt).replied(checkpoint.turns + 1, reply.stopReason !== 'end_turn');
   const next = extend(context, input.messages, reply.content, side);
@@ -89,6 +91,17 @@ export function received(
     context: contexts.keep(host, next),
     size,
   };
+}
+
+function isWrittenCall({ stopReason, content }: Reply, { tools = [], format }: Prompt): boolean {
+  if (stopReason !== 'end_turn' && stopReason !== 'stop_sequence') return false;
+  const text = textOf(content);
+  // A typed answer may well describe a call, and its schema is the judge of it.
+  if (format && /^\s*[[{]/.test(text)) return false;
+  return writesCall(
+    text,
+    tools.flatMap(({ name }) => name ?? []),
+  );
 }
 
 /** A fault as it may be stored. */

@@ -1,8 +1,6 @@
-import { writtenCall } from '../../src/core/model/written-calls';
-import { latestRulebook } from '../../src/core/rulebook';
+import { writesCall } from '../../activities/model/written-calls';
 
-const found = (text, tools = ['bash', 'read_file']) =>
-  writtenCall(latestRulebook().writtenCalls, text, tools);
+const found = (text, tools = ['bash', 'read_file']) => writesCall(text, tools);
 const fenced = (language, text) => `\`\`\`${language}\n${text}\n\`\`\``;
 const ARGS = '{"command": "ls"}';
 const JSON_CALL = `{"name": "bash", "arguments": ${ARGS}}`;
@@ -40,7 +38,7 @@ const FORMS = [
 
 test.each(FORMS)('%j is a call, unless it is quoted', (form) => {
   const calls = [form, `The folder is next. Let me look at example.txt.\r\n\r\n${form}\n`, fenced('', form)];
-  for (const text of calls) expect([text, found(text)]).toEqual([text, { tool: 'bash' }]);
+  for (const text of calls) expect([text, found(text)]).toEqual([text, true]);
   const answers = [
     `A call looks like this:\n\n${fenced('xml', form)}`,
     `Here you go.\n${fenced('', form)}`,
@@ -51,8 +49,8 @@ test.each(FORMS)('%j is a call, unless it is quoted', (form) => {
     `Drop \`${form.replaceAll('\n', '')}\` from the prompt (line 3)`,
     `Remove ${form.replaceAll('\n', '')} from the prompt.`,
   ];
-  for (const text of answers) expect([text, found(text)]).toEqual([text, undefined]);
-  expect(found(form, [])).toBeUndefined();
+  for (const text of answers) expect([text, found(text)]).toEqual([text, false]);
+  expect(found(form, [])).toBe(false);
 });
 
 test.each([
@@ -67,7 +65,7 @@ test.each([
   ['in a block that is announced', `I will list the files:\n${fenced('json', JSON_CALL)}`],
   ['after a quotation', `For example:\n${fenced('', invoke())}\nNow I do it.\n${invoke()}`],
   ['of a tool that is misspelt', invoke().replace('bash', 'Bash')],
-])('a call %s is found', (_, text) => expect(found(text)).toBeDefined());
+])('a call %s is found', (_, text) => expect(found(text)).toBe(true));
 
 test.each([
   '{"name": "Ada", "input": "a form"}',
@@ -75,4 +73,4 @@ test.each([
   'I used bash(command="ls") and found two files (a, b)',
   'Models put calls in <tool_call> tags (see the template)',
   `I'll use this script:\n${fenced('python', 'import os\nread_file(path="a")')}`,
-])('%j is an answer', (text) => expect(found(text)).toBeUndefined());
+])('%j is an answer', (text) => expect(found(text)).toBe(false));

@@ -184,9 +184,12 @@ test('a found tool outlasts compactions, rollovers, a crash and a resume', () =>
 
       const bodies = model.requests.map(({ body }) => body);
       expect(world.executions.length).toBeGreaterThan(2);
-      expect(
-        bodies.filter(({ messages }) => JSON.stringify(messages.at(-1)).includes('So far')).length,
-      ).toBeGreaterThan(1);
+      // No turn has followed the summary yet, though a reminder may have.
+      const isJustCompacted = ({ messages }) =>
+        JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant'))).includes(
+          'So far',
+        );
+      expect(bodies.filter(isJustCompacted).length).toBeGreaterThan(1);
       for (const body of bodies.slice(1)) expect(referencesIn(body).flat()).toContain('refund_order');
       expect(referencesIn(bodies.at(-1)).flat()).toContain('trackParcel');
       expect(new Set(bodies.map(({ tools }) => JSON.stringify(tools))).size).toBe(1);

@@ -1,5 +1,7 @@
+import { z } from 'zod';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
+import { chatting } from '../support/chatting';
 import { call, resultsIn, run, tool } from '../support/in-process';
 
 const WRITTEN = 'I will look.\n<invoke name="bash">\n<parameter name="command">ls</parameter>\n</invoke>';
@@ -16,7 +18,7 @@ test('a call that is written as text is asked for again', async () => {
   const script = [WRITTEN, call('bash', { command: 'ls' }), 'Two files.'];
   const { report, requests } = await run({ script, tools: { bash: tool() } });
   expect(report).toMatchObject({ status: 'answered', text: 'Two files.', toolCalls: 1, turns: 3 });
-  expect(JSON.stringify(requests[1].body.messages)).toMatch(/call of bash as text.*nothing ran/);
+  expect(JSON.stringify(requests[1].body.messages)).toMatch(/tool call as text.*nothing ran/);
 });
 
 test('a model that only ever writes its calls as text has not answered', async () => {
@@ -27,6 +29,28 @@ test('a model that only ever writes its calls as text has not answered', async (
     fact: { code: 'written-calls' },
     turns: 3,
   });
+});
+
+test('a page keeps neither the written call nor a reminder', () => {
+  const script = [WRITTEN, call('bash', { n: 1 }), call('bash', { n: 2 }), 'Two files.'];
+  return chatting(
+    { script, tools: { bash: tool() }, limits: { turns: 4 } },
+    async ({ open, client, model, stored }) => {
+      await open().sendMessage({ text: 'Look' });
+      await client.wait('c1');
+      expect(resultsIn(model.requests[3])[0]).toContain('70% of your turns');
+      const page = JSON.stringify(await stored());
+      expect(page).toContain('Two files.');
+      expect(page).not.toMatch(/invoke|70%|as text/);
+    },
+  );
+});
+
+test('a typed answer may describe a call', async () => {
+  const planned = { name: 'bash', arguments: { command: 'ls' } };
+  const output = z.object({ name: z.string(), arguments: z.object({ command: z.string() }) });
+  const { report } = await run({ script: [JSON.stringify(planned)], tools: { bash: tool() }, output });
+  expect(report).toMatchObject({ output: planned, turns: 1 });
 });
 
 describe('an argument that is reworded each time', () => {

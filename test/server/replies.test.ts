@@ -54,6 +54,14 @@ test('the same call, with its keys in any order, is refused the third time and s
   expect(failure).toMatchObject({ type: 'loop', nonRetryable: true, details: [report] });
 });
 
+test('a call that is written as text is asked for again, and the model is told what is left', async () => {
+  const written = '<invoke name="look">\n</invoke>';
+  const script = [written, call('look', { n: 1 }), call('look', { n: 2 }), 'It is 42.'];
+  const { report, requests } = await run({ script, tools: { look: tool() }, limits: { turns: 4 } });
+  expect(report).toMatchObject({ status: 'answered', text: 'It is 42.', toolCalls: 2 });
+  expect(JSON.stringify(requests[3].body.messages)).toMatch(/nothing ran.*70% of your turns/);
+});
+
 test('a bug in workflow code fails the run instead of hanging it', async () => {
   const { report } = await run({
     script: [{ content: [{ type: 'text', text: 'x' }], stopReason: 'end_turn' }],

@@ -22,7 +22,9 @@ test('a reset run resumes from the execution that was replaced', () =>
       .catch(() => {});
     await client.resume(id, { limits: { turns: 4 } });
     expect(await client.wait(id)).toMatchObject({ turns: 4, spend: { usd: model.billedUsd } });
-    expect(model.requests[3].body.messages).toHaveLength(8);
+    const { messages } = model.requests[3].body;
+    expect(messages).toHaveLength(9);
+    expect(JSON.stringify(messages.at(-1))).toContain('70% of your turns, with 1 turn left');
   }));
 
 test('no steer is lost or doubled, across rollovers', () => {

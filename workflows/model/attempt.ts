@@ -97,6 +97,7 @@ function attemptAt(run: Run, request: Request, maxTokens: number, deadlineMs: nu
     idleMs: (run.state.onFallback && timeouts.fallbackIdleMs) ?? timeouts.idleMs,
     soft: soft || undefined,
     paused: run.state.paused || undefined,
+    spotsWrittenCalls: run.book.writtenCall && !request.aside ? true : undefined,
     format: run.isCurrent ? FORMAT : undefined,
   };
 }

@@ -8,7 +8,6 @@ import { bookOf, foundTokens, routeOf, type RunState } from '../run/state';
 import type { ToolCall } from '../tools/calls';
 import { runnerNote } from '../transcript/authors';
 import { callsOf, textOf, tokenBound, type Message, type Reply } from '../transcript/messages';
-import { writtenCall } from './written-calls';
 
 /** What the loop does about a reply. */
 export type Move =
@@ -45,13 +44,14 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
       return calls.length > 0 ? { kind: 'tools', calls } : empty;
     }
     case 'end_turn':
-    case 'stop_sequence': {
-      const text = textOf(reply.content);
-      const written = callWrittenIn(state, text);
-      if (!written) return text === '' ? empty : { kind: 'answer' };
-      const ending = stopped('empty', { code: 'written-calls', times: strikes });
-      return again(ending, { code: 'written-call' }, written.note);
-    }
+    case 'stop_sequence':
+      return textOf(reply.content) === '' ? empty : { kind: 'answer' };
+    case 'written_call':
+      return again(
+        stopped('empty', { code: 'written-calls', times: strikes }),
+        { code: 'written-call' },
+        bookOf(state).writtenCall,
+      );
     case 'pause_turn':
     case 'compaction':
       return reply.content.length > 0 ? { kind: 'go-on' } : empty;
@@ -81,19 +81,6 @@ export function nextMove(state: RunState, reply: Reply, reservation: Reservation
         ending: failed('unknown', { code: 'unknown-stop-reason', stopReason: reply.stopReason }),
       };
   }
-}
-
-function callWrittenIn(state: RunState, text: string): { note: string } | undefined {
-  const { writtenCalls } = bookOf(state);
-  const { tools, typed } = state.rules;
-  // A typed answer may well describe a call, and its schema is the judge of it.
-  if (!writtenCalls || (typed && /^\s*[[{]/.test(text))) return undefined;
-  const written = writtenCall(
-    writtenCalls,
-    text,
-    tools.map(({ name }) => name),
-  );
-  return written && { note: writtenCalls.says(written.tool) };
 }
 
 function afterCutOff(state: RunState, reservation: Reservation, lastTry: boolean): Move {

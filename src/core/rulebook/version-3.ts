@@ -1,5 +1,4 @@
 // What version 3 added. A run of an earlier version lacks it, so it is off for that run.
-import { WRITTEN_CALLS } from './guard-3';
 
 export const ADDED_3 = {
   /** What the model is told as its limits run out. */
@@ -21,5 +20,8 @@ export const ADDED_3 = {
       keepToYourself: 'Do not mention these figures.',
     },
   },
-  writtenCalls: WRITTEN_CALLS,
+  /** The answer to a reply that writes a call in its text. */
+  writtenCall:
+    'Your last reply wrote a tool call as text, so it was discarded and nothing ran. Make it as a real tool call. ' +
+    'If you only meant to show it, say that it is an example, and put it in a code block.',
 };

@@ -214,6 +214,8 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   soft?: true;
   /** The model is in the middle of a turn, which a part of a reply cannot close. */
   paused?: true;
+  /** An answer that writes a call in its text gets the stop reason `written_call`. */
+  spotsWrittenCalls?: true;
   /** Nothing is sent. This is what a stopped attempt had said when its worker was lost, and becomes the reply. */
   said?: string;
   /** That of the workflow. Absent before format 3. */

@@ -114,7 +114,7 @@ export function flatten(messages: Message[]): string {
 
 /** A model's reply, reduced to what is safe to send back. */
 export interface Reply {
-  /** The API's stop reason, or `oversized` for a reply too large for Temporal to carry. */
+  /** The API's stop reason, `oversized` for a reply too large for Temporal to carry, or `written_call`. */
   stopReason: string;
   content: Block[];
   stopDetails?: StopDetails;

@@ -213,3 +213,12 @@ test('its state is bounded, with every rule on', () => {
   }
   expect(sizeOf(guard)).toBeLessThan(50_000);
 });
+
+test('a failure is the same although the files have changed', () => {
+  const { guard } = latestRulebook();
+  const [one, other] = ['tree 1', 'tree 2'].map(
+    (attachment) =>
+      observation(guard, guarded(guard, c('sh', {})), 'error', 'cannot open t.sh', { attachment }).failure,
+  );
+  expect([one.line, one.id]).toEqual(['"cannot open t.sh"', other.id]);
+});

@@ -1,3 +1,6 @@
+import { EMPTY_LEDGER } from '../../src/core/budget/ledger';
+import { reminderDue } from '../../src/core/run/reminders';
+import { DEFAULT_LIMITS } from '../../src/core/run/rules';
 import { call, asksForSummary, endless, resultsIn, run, serving, tool } from '../support/in-process';
 
 const REMINDER = /\[loopfuse\] You (have used|now have)[^"]*/g;
@@ -34,6 +37,18 @@ test('it is told of its money', async () => {
     expect.stringMatching(/70% of your money, with \$0\.5\d left/),
     expect.stringMatching(/90% of your money, with \$0\.1\d left/),
   ]);
+});
+
+test('money that is only held for a stopped call is not gone', () => {
+  const held = { nano: 0.8e9, tokens: 0 };
+  const state = {
+    rules: { version: 3, limits: DEFAULT_LIMITS },
+    ledger: { ...EMPTY_LEDGER, unconfirmed: held },
+    turns: 1,
+    workingMs: 0,
+  };
+  expect(reminderDue(state).text).toContain('70% of your money');
+  expect(reminderDue({ ...state, billsDue: [{ held }] })).toBeUndefined();
 });
 
 test('it is told of its time, and only of the higher mark if it passes both at once', async () => {

@@ -184,12 +184,7 @@ test('a found tool outlasts compactions, rollovers, a crash and a resume', () =>
 
       const bodies = model.requests.map(({ body }) => body);
       expect(world.executions.length).toBeGreaterThan(2);
-      // No turn has followed the summary yet, though a reminder may have.
-      const isJustCompacted = ({ messages }) =>
-        JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant'))).includes(
-          'So far',
-        );
-      expect(bodies.filter(isJustCompacted).length).toBeGreaterThan(1);
+      expect(bodies.filter(asksForSummary).length).toBeGreaterThan(1);
       for (const body of bodies.slice(1)) expect(referencesIn(body).flat()).toContain('refund_order');
       expect(referencesIn(bodies.at(-1)).flat()).toContain('trackParcel');
       expect(new Set(bodies.map(({ tools }) => JSON.stringify(tools))).size).toBe(1);

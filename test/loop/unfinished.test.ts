@@ -84,6 +84,7 @@ describe('writes between runs of a command', () => {
 
   test.each([
     ['throws', fails(() => `${ERROR}\nexit code 2`)],
+    ['prints', tool(() => `${ERROR}\n[Exit code 2]`, { effect: 'write' })],
     ['returns', tool(() => ({ stdout: '', stderr: `${ERROR}\n`, exitCode: 2 }), { effect: 'write' })],
   ])('that %s the same failure get a warning that names it, and a stop', async (_, bash) => {
     const { report, requests, exported } = await run({ script: editAndTest, tools: { write, bash } });

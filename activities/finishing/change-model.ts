@@ -25,7 +25,7 @@ export async function changeModel(
     throw new UsageError(`This worker's "${name}" no longer has that entry of escalate.`);
   const setup = await options.setups.of(agent, host, scope);
   const { files } = await firstFiles(options.workspaces, setup, host, held.hasFiles);
-  const offer = await offerOf(options, setup, host, held);
+  const offer = await offerOf(options, setup, host, { ...held, base: files?.base ?? held.base });
   const cut = afresh && (await cutOf(await options.contexts.load(host, held.context), afresh, host));
   return { change: await changeTo(options, offer, held, host, scope?.message, cut), files };
 }

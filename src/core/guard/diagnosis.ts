@@ -239,7 +239,7 @@ function likelyCause({ trail, ledger, size, turns }: Evidence, reason: StopReaso
   if (unmended.length > 0) {
     const { name, failure } = unmended[0]!;
     const known = PATTERNS.find(
-      ({ cause, evidence }) => TELLING_FAILURES.includes(cause) && evidence(unmended).length > 0,
+      (pattern) => TELLING_FAILURES.includes(pattern.cause) && pattern.evidence(unmended).length > 0,
     );
     return found(
       known?.cause ?? 'unclear_error',

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { msToTs } from '@temporalio/common';
 import { AgentClient } from '../../src';
+import { temporalStore } from '../../src/client/temporal/store';
 import { connectClient } from '../../src/client/temporal/connection';
 import { address, client, serving, temporal, until } from '../support/harness';
 
@@ -26,6 +27,8 @@ test('labels stay text in the index, which lists chats by date in one call and f
   expect(rows.map(({ title }) => title)).toEqual([1, 3, 2, 0].map((at) => `Question ${at}`));
   expect(calls.map(({ mock }) => mock.calls.length)).toEqual([1, 0]);
   expect(await ids(client, { labels: { desk }, until: rows[2].updatedAt })).toEqual([chats[0]]);
+  const later = temporalStore(temporal).search({ labels: { desk }, since: Date.now() + 60_000 });
+  expect((await later.next()).done).toBe(true);
   for (const [at, customer] of customers.entries())
     expect(await ids(client, { labels: { desk, customer } })).toEqual([chats[at]]);
   const { searchAttributes } = await temporal.workflow.getHandle(chats[0]).describe();

@@ -91,7 +91,8 @@ function queryFor(filter: IndexFilter, lacking: Attribute[]): string {
   const changed = (operator: string, ms: number) => {
     const time = new Date(ms).toISOString();
     const open = allOf(["ExecutionStatus = 'Running'", hint(SEARCH_ATTRIBUTES.updatedAt, operator, time)]);
-    return `CloseTime ${operator} ${quoted(time)} OR (${open})`;
+    // A SQL store takes an open workflow to close in the year 9999.
+    return `(ExecutionStatus != 'Running' AND CloseTime ${operator} ${quoted(time)}) OR (${open})`;
   };
   return allOf([
     `WorkflowType IN (${typesFor(only).map(quoted).join(', ')})`,

@@ -1,7 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { STOP_REASONS } from '../src/core/guard/diagnosis';
 import { FAILURE_REASONS, STATUSES } from '../src/core/run/report';
-import { dollars, label, time, timeOrOff, wholeNumber } from './input/flags';
+import { dollars, host, label, time, timeOrOff, wholeNumber } from './input/flags';
 import { jsonObject } from './input/json';
 
 export const program = new Command('loopfuse')
@@ -72,10 +72,9 @@ const toolSearch = new Option(
 const assistant = [
   new Option('--model <model>', "the built-in assistant's model: a Claude id, openai:ID or google:ID"),
   new Option('--allow-write', 'let the assistant write and edit files in the current folder'),
-  new Option(
-    '--allow-shell',
-    'let the assistant run commands, each after your approval; this is not a sandbox',
-  ),
+  new Option('--allow-shell', 'let the assistant run commands in a sandbox, each after your approval'),
+  new Option('--allow-host <host>', 'let its commands reach this host; repeat it for more').argParser(host),
+  new Option('--no-sandbox', 'run its commands with all your own access'),
   new Option('--yes', "run the assistant's commands without asking"),
 ].map((option) => option.conflicts('agent'));
 const agentFile = (description: string) => new Option('--agent <file>', description);
@@ -247,6 +246,8 @@ command(
   new Option('--all', 'resume every run that the filters select (default: the failed ones)').conflicts([
     'allowWrite',
     'allowShell',
+    'allowHost',
+    'sandbox',
     'yes',
     'mcpConfig',
     'toolSearch',

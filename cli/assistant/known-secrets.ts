@@ -1,11 +1,11 @@
 // The secrets that lie around a folder, so that they can be taken out of whatever a tool gives back.
-import { readdir } from 'node:fs/promises';
+import { readdir, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { secretsOfEnvironment, secretsOfVariable } from '../../src/agent/find-secrets';
 import { REDACTED, redactor } from '../../src/agent/secrets';
-import { setting, withoutCredentials } from '../../src/environment';
+import { setting } from '../../src/environment';
 import {
   HOME_CREDENTIALS,
   HOME_SETTINGS,
@@ -28,9 +28,6 @@ const TOKEN =
 const KEY_BODY =
   /(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])+)[A-Za-z\d+/]{40}(?:[A-Za-z\d+/=\s]|\\[rn])*/g;
 
-/** Without these, git and downloads would fail. Their secrets are still redacted. */
-const NEEDED_VARIABLE = /^GIT_CONFIG_|^(https?|all)_proxy$/i;
-
 const home = () => setting('HOME') ?? homedir();
 const entriesOf = (folder: string) => readdir(folder, { withFileTypes: true }).catch(() => []);
 
@@ -42,8 +39,8 @@ export class KnownSecrets {
 
   constructor(private readonly folder: string) {}
 
-  /** Reads the credential files in the folder, above it, and in the home folder. */
-  async learn(): Promise<void> {
+  /** Reads the credential files in the folder, above it, and in the home folder, and gives their paths. */
+  async learn(): Promise<string[]> {
     const files = [...HOME_CREDENTIALS, ...HOME_SETTINGS].map((path) => join(home(), path));
     const folders = [this.folder];
     for (const folder of folders) {
@@ -69,8 +66,16 @@ export class KnownSecrets {
     const holders = files.filter(mayHoldSecrets);
     for (const secret of holders.flatMap(secretsOfFile))
       if (!published.includes(secret)) this.values.add(secret);
-    for (const text of holders.filter(isCredentialFile).map((path) => textOf(path)?.trim() ?? ''))
+    const credentials = holders.filter(isCredentialFile);
+    for (const text of credentials.map((path) => textOf(path)?.trim() ?? ''))
       if (text.length >= SHORTEST_FILE && !published.includes(text)) this.texts.add(text);
+    return credentials;
+  }
+
+  /** The credential files that are in the folder once links are followed, relative to it. */
+  async filesInFolder(): Promise<string[]> {
+    const [folder, ...files] = await Promise.all([this.folder, ...(await this.learn())].map((it) => realpath(it)));
+    return [...new Set(files.map((file) => relative(folder!, file)))].filter((file) => !file.startsWith('../'));
   }
 
   /** A credential file that `command` names or prints is hidden whole, even the values that do not look like secrets. */
@@ -83,15 +88,6 @@ export class KnownSecrets {
     return redactor([...this.values, ...named.flatMap(secretsOfFile)])(files.reduce(withoutFile, text))
       .replace(KEY_BODY, `$1${REDACTED}\n`)
       .replace(TOKEN, REDACTED);
-  }
-
-  /** What a command does not have, it cannot print in any form. */
-  static shellEnvironment(): NodeJS.ProcessEnv {
-    return Object.fromEntries(
-      Object.entries(withoutCredentials()).filter(
-        ([name, value = '']) => NEEDED_VARIABLE.test(name) || secretsOfVariable([name, value]).length === 0,
-      ),
-    );
   }
 
   private filesNamedIn(command: string): string[] {

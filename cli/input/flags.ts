@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
+import { parseHost } from '../../src/agent/hosts';
 import type { Limits } from '../../src/core/run/input';
 import { labelsProblem, type Labels } from '../../src/core/run/labels';
 
@@ -16,6 +17,8 @@ export interface AgentFlags {
   model?: string;
   allowWrite?: boolean;
   allowShell?: boolean;
+  allowHost?: string[];
+  sandbox?: boolean;
   yes?: boolean;
   outage?: number | false;
 }
@@ -67,6 +70,12 @@ export function label(text: string, earlier: Labels = {}): Labels {
   const problem = labelsProblem(labels);
   if (problem) throw new InvalidArgumentError(`Cannot use it: ${problem}.`);
   return labels;
+}
+
+export function host(text: string, earlier: string[] = []): string[] {
+  const parsed = parseHost(text);
+  if (typeof parsed === 'string') throw new InvalidArgumentError(parsed);
+  return [...earlier, text.trim()];
 }
 
 export function dollars(text: string): number {

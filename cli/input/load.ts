@@ -81,8 +81,17 @@ export function pickAgent({ agents }: AgentFile, name: string | undefined): Agen
   );
 }
 
+async function requireSandbox(): Promise<void> {
+  const problem = await (await import('../../activities/workspace/sandbox/index.js')).sandboxProblem();
+  if (problem)
+    throw new UsageError(
+      `Cannot use --allow-shell. ${problem} Or add --no-sandbox, and a command can do anything that you can.`,
+    );
+}
+
 /** The agents of `--agent`, or else the built-in assistant. */
 export async function agentsFor(flags: AgentFlags): Promise<AgentFile> {
+  if (flags.allowShell && flags.sandbox !== false) await requireSandbox();
   const file =
     flags.agent === undefined
       ? { agents: [(await import('../assistant/assistant.js')).assistant(flags)] }

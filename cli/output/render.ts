@@ -93,7 +93,8 @@ export function raisedLimit(report: Report): string | undefined {
 }
 
 /** The flags that another command needs in order to serve the same agent. */
-export function agentFlagsText({ agent, mcpConfig, toolSearch, allowWrite, allowShell }: AgentFlags): string {
+export function agentFlagsText(flags: AgentFlags): string {
+  const { agent, mcpConfig, toolSearch, allowWrite, allowShell, allowHost = [], sandbox } = flags;
   const path = (file: string) => (/^[\w./-]+$/.test(file) ? file : 'FILE');
   const again = [
     agent && ` --agent ${path(agent)}`,
@@ -101,6 +102,8 @@ export function agentFlagsText({ agent, mcpConfig, toolSearch, allowWrite, allow
     toolSearch && ' --tool-search',
     allowWrite && ' --allow-write',
     allowShell && ' --allow-shell',
+    ...allowHost.map((host) => ` --allow-host ${/[*[]/.test(host) ? `'${host}'` : host}`),
+    sandbox === false && ' --no-sandbox',
   ];
   return again.filter(Boolean).join('');
 }

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { assistant } from '../../cli/assistant/assistant';
 import { scratch } from '../support/basics';
 import { call, resultsIn, run } from '../support/in-process';
+import { bubblewrap } from '../support/programs';
 
 const KEY = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
 const KEY_BODY = KEY.split('\n')[1];
@@ -31,7 +32,9 @@ const FILES = {
 };
 
 /** Makes the calls one after another, in a project whose every secret has "planted" in it. */
-async function attempt(...calls) {
+const attempt = (...calls) => attemptWith({ sandbox: false }, ...calls);
+
+async function attemptWith(flags, ...calls) {
   const root = scratch();
   for (const [name, text] of Object.entries(FILES)) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
@@ -51,7 +54,7 @@ async function attempt(...calls) {
     UNUSUAL: 'planted12aB3dE5fG7hI9jK1',
   };
   try {
-    const { tools, hooks } = assistant({ allowShell: true, allowWrite: true, yes: true }, workdir);
+    const { tools, hooks } = assistant({ allowShell: true, allowWrite: true, yes: true, ...flags }, workdir);
     const { requests, exported, steps, report } = await run({ script: [...calls, 'Done.'], tools, hooks });
     expect(report.text).toBe('Done.');
     const results = requests.slice(1).flatMap(resultsIn);
@@ -68,7 +71,8 @@ test.each([
   ...['.env', './api/../.env.local', 'api/.env.production', 'link.txt', 'secrets.yaml', 'gcp.json'].map(
     (it) => read(it),
   ),
-  read('deploy', { view_range: [2, 2] }),
+  read('/workspace/.env'),
+  read('deploy', { offset: 2, limit: 1 }),
   call('grep', { pattern: '.', path: 'link.txt' }),
   call('edit', { file_path: '.env', old_string: 'PORT', new_string: 'P' }),
   call('write', { file_path: '.env', content: '' }),
@@ -90,7 +94,7 @@ test.each([
     'grep -r . . --exclude=.env.local',
     'mv api/.env.production moved; cat moved',
     'set -a; . ./.env; env',
-    'cat ~/.aws/* ~/.netr? ~/.ssh/*',
+    'cat ../home/.aws/* ../home/.netr? ../home/.ssh/*',
     'cat ../other/.env',
     'sed -n 2p deploy',
   ].map(bash),
@@ -106,15 +110,15 @@ test('a search does not even show whether a credential file matches', async () =
     call('grep', { pattern: 'password: p' }),
     call('grep', { pattern: 'CUSTOMER=p' }),
   );
-  expect(results).toEqual(['ok\nno matches', 'ok\nno matches']);
+  expect(results).toEqual(Array(2).fill(expect.stringMatching(/^no_results.*No matches/s)));
 });
 
-test("the shell has the environment's plain values, and none of its secrets", async () => {
-  const { results } = await attempt(bash('echo "$EDITOR ${#GITHUB_TOKEN} ${#REDIS_URL} ${#UNUSUAL}"'));
-  expect(results).toEqual(['ok\nplain-editor 0 0 0']);
+test("the shell has none of the environment's variables", async () => {
+  const { results } = await attempt(bash('echo "${#EDITOR} ${#GITHUB_TOKEN} ${#REDIS_URL} ${#UNUSUAL}"'));
+  expect(results).toEqual(['ok\n0 0 0 0']);
 });
 
-test('templates, code and commands that use .env work as ever', async () => {
+test('templates and code can be read, and without a sandbox a command can use .env', async () => {
   const { results, workdir } = await attempt(
     read('.env.example'),
     read('app.js'),
@@ -123,7 +127,7 @@ test('templates, code and commands that use .env work as ever', async () => {
     call('grep', { pattern: 'const port' }),
     call('write', { file_path: 'api/.env', content: 'PORT=1\n' }),
   );
-  expect(results.slice(0, 4).map((text) => text.slice(3).trim())).toEqual(
+  expect(results.slice(0, 4).map((text) => text.slice(3).replace(/^\d+\t/gm, '').trim())).toEqual(
     [EXAMPLE, CODE, EXAMPLE, 'length 9'].map((it) => it.trim()),
   );
   expect(results[4]).toContain(`app.js:1:${CODE.trim()}`);
@@ -139,4 +143,17 @@ test('a file is not written back with its secret redacted, and can be edited aro
   expect(readFileSync(join(workdir, 'settings.js'), 'utf8')).toBe(
     "const key = 'planted-1';\nconst retries = 2;\n",
   );
+});
+
+(bubblewrap ? test : test.skip)('in the sandbox, a command can neither read nor change a credential file', async () => {
+  const files = '.env api/.env.production link.txt secrets.yaml ../other/.env ../home/.netrc';
+  const { results, workdir, all } = await attemptWith(
+    {},
+    bash(`cat ${files} 2>/dev/null | wc -c`),
+    bash('echo >.env; mv .env moved; ln .env linked; rm .env; cat moved linked; cp app.js copy.js'),
+  );
+  expect(results[0]).toBe('ok\n0');
+  expect(all).not.toContain('planted');
+  expect(readFileSync(join(workdir, '.env'), 'utf8')).toBe(ENV);
+  expect(readFileSync(join(workdir, 'copy.js'), 'utf8')).toBe(CODE);
 });

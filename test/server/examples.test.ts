@@ -105,11 +105,11 @@ test('the assistant writes and runs commands only when allowed, and asks unless 
       const begin = (...flags) => start(['run', 'Go.', ...flags], { model, cwd: scratch() });
       expect(await outcome(begin())).toEqual(Array(3).fill('error: validation'));
 
-      const asking = begin('--allow-write', '--allow-shell');
+      const asking = begin('--allow-write', '--allow-shell', '--no-sandbox');
       await loopfuse(['deny', ...(await asked(asking, 0))]);
       expect(await outcome(asking)).toEqual(['ok', 'error: validation', 'error: permission']);
 
-      await outcome(begin('--allow-write', '--allow-shell', '--yes'));
+      await outcome(begin('--allow-write', '--allow-shell', '--no-sandbox', '--yes'));
       expect(resultsIn(model.requests.at(-1))[2]).toMatch(/^ok\nhi0\s*$/);
     },
   );
@@ -121,10 +121,10 @@ test('the assistant asks before a command on a resume without --yes', () =>
     async (model) => {
       const where = { model, cwd: scratch() };
       const { json } = await loopfuse(
-        ['run', 'Go.', '--allow-shell', '--yes', '--max-turns', '1', '--json'],
+        ['run', 'Go.', '--allow-shell', '--no-sandbox', '--yes', '--max-turns', '1', '--json'],
         where,
       );
-      const resuming = start(['resume', json.id, '--allow-shell', '--max-turns', '5'], where);
+      const resuming = start(['resume', json.id, '--allow-shell', '--no-sandbox', '--max-turns', '5'], where);
       await loopfuse(['deny', ...(await asked(resuming, 0))]);
       await resuming.done;
       expect(resultsIn(model.requests.at(-1))).toEqual([expect.stringMatching(/^error: permission/)]);

@@ -7,6 +7,7 @@ const NEEDS = [
   [programs.openssl, 'of mutual TLS: install openssl'],
   [programs.sqlite3, 'of uncommitted events: install sqlite3'],
   [programs.llamaServer, 'on a real model server: install llama-server, from llama.cpp'],
+  [programs.bubblewrap, 'of the sandbox: they need Linux, with bubblewrap 0.8 or later and user namespaces'],
   [programs.script, 'in a terminal: they need the script command of Linux'],
   [process.env.LOOPFUSE_DATA, 'on recorded data: set LOOPFUSE_DATA'],
   [process.env.LOOPFUSE_SLOW, 'that take minutes: set LOOPFUSE_SLOW=1'],

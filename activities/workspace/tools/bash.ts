@@ -23,7 +23,8 @@ export const bash = workspaceTool({
   changes: true,
   async run({ command, timeout_seconds = COMMAND_MS / 1000 }, folder) {
     const timeoutMs = Math.min(timeout_seconds * 1000, folder.timeoutMs ?? LONGEST_COMMAND_MS);
-    return commandText(await runSandboxed({ ...folder, command, timeoutMs }), timeoutMs);
+    const hidden = await folder.listSecrets?.();
+    return commandText(await runSandboxed({ ...folder, hidden, command, timeoutMs }), timeoutMs);
   },
 });
 

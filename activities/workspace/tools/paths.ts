@@ -2,6 +2,7 @@
 import { constants, type Stats } from 'node:fs';
 import { lstat, mkdir, open, readlink, realpath, type FileHandle } from 'node:fs/promises';
 import { dirname, join, posix, sep } from 'node:path';
+import { ToolFailure } from '../../../src/agent/define';
 import { MB, WORKSPACE } from '../sandbox/settings';
 import { invalid, type Folder } from './tool';
 
@@ -36,7 +37,14 @@ function explained(name: string, error: unknown): unknown {
   return code ? invalid(`Cannot use ${name}: ${REASONS[code] ?? code}.`) : error;
 }
 
-export async function locate(given: string, { root, readOnly = {} }: Folder): Promise<Place> {
+const secret = (name: string) =>
+  new ToolFailure(`${name} holds credentials, so it is neither shown nor changed.`, {
+    errorClass: 'permission',
+    advice: 'Go on without it. A template such as .env.example can be read, or ask the user.',
+    nothingHappened: true,
+  });
+
+export async function locate(given: string, { root, readOnly = {}, isSecret }: Folder): Promise<Place> {
   if (given.includes('\0')) throw invalid('A path cannot have a NUL character.');
   const real = await realpath(root);
   const mounts = Object.entries({ ...readOnly, [WORKSPACE]: real });
@@ -74,6 +82,7 @@ export async function locate(given: string, { root, readOnly = {} }: Folder): Pr
   for (let part; (part = left.shift()) !== undefined;) {
     const next = part === '\0' ? '/' : posix.join(at, part || '.');
     const place = await placeAt(next);
+    if (place && isSecret?.(place.path)) throw secret(given);
     if (!place?.stats?.isSymbolicLink()) at = next;
     else if (++links > MOST_LINKS) throw invalid(`${given} is a link that leads in a circle.`);
     else left.unshift(...partsOf(await readlink(place.path)));

@@ -3,9 +3,11 @@ import { ToolFailure } from '../../../src/agent/define';
 import type { SandboxSettings } from '../sandbox';
 
 /** `timeoutMs` is the most that a command may ask for. */
-export interface Folder extends SandboxSettings {
-  /** Given a path on this machine. A search leaves such a file out, and does not say so. */
+export interface Folder extends Omit<SandboxSettings, 'hidden'> {
+  /** Given a path on this machine. The file tools refuse such a file, and a search leaves it out without saying so. */
   isSecret?: (path: string) => boolean;
+  /** The same files for a command, as `hidden` takes them. */
+  listSecrets?: () => Promise<string[]>;
 }
 
 export interface WorkspaceTool<Input = unknown> {

@@ -20,7 +20,7 @@ export function proxyFor(origin: string): string | undefined {
   const proxy = LOOPBACK.test(new URL(origin).hostname) ? '' : getProxyForUrl(origin).trim();
   if (proxy === '') return undefined;
   // People write HOST:PORT and mean plain HTTP, but the library adds the scheme of the request.
-  const bare = proxy.replace(/^https:\/\//, '');
+  const bare = proxy.replace(/^https?:\/\//, '');
   return Object.values(process.env).some((value) => value?.trim() === bare) ? `http://${bare}` : proxy;
 }
 

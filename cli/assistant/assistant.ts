@@ -1,4 +1,9 @@
-import { WORKSPACE_TOOLS, LONGEST_COMMAND_MS, type Folder, type WorkspaceTool } from '../../activities/workspace/tools';
+import {
+  WORKSPACE_TOOLS,
+  LONGEST_COMMAND_MS,
+  type Folder,
+  type WorkspaceTool,
+} from '../../activities/workspace/tools';
 import { locate } from '../../activities/workspace/tools/paths';
 import { ToolFailure, type Agent, type ToolContext } from '../../src/agent/define';
 import { REDACTED } from '../../src/agent/secrets';
@@ -17,7 +22,12 @@ export function assistant(
   const secrets = new KnownSecrets(workdir);
   // The file tools keep to the folder by themselves, and so work on a machine that cannot sandbox.
   const files: Folder = { root: workdir, sandbox: false, isSecret: isCredentialFile };
-  const shell: Folder = { root: workdir, sandbox, network: allowHost, listSecrets: () => secrets.filesInFolder() };
+  const shell: Folder = {
+    root: workdir,
+    sandbox,
+    network: allowHost,
+    listSecrets: () => secrets.filesInFolder(),
+  };
   const { bash, read, write, edit, glob, grep } = WORKSPACE_TOOLS;
   return {
     name: 'assistant',
@@ -61,7 +71,8 @@ const keepingSecrets = (write: typeof WORKSPACE_TOOLS.write, secrets: KnownSecre
   async run(input, folder) {
     await secrets.learn();
     const before = textOf((await locate(input.file_path, folder)).path) ?? '';
-    if (!input.content.includes(REDACTED) || secrets.redact(before) === before) return write.run(input, folder);
+    if (!input.content.includes(REDACTED) || secrets.redact(before) === before)
+      return write.run(input, folder);
     throw new ToolFailure(`That would put ${REDACTED} in the place of a secret in ${input.file_path}.`, {
       errorClass: 'permission',
       advice: 'Use edit to change the other parts of the file.',

@@ -74,8 +74,12 @@ export class KnownSecrets {
 
   /** The credential files that are in the folder once links are followed, relative to it. */
   async filesInFolder(): Promise<string[]> {
-    const [folder, ...files] = await Promise.all([this.folder, ...(await this.learn())].map((it) => realpath(it)));
-    return [...new Set(files.map((file) => relative(folder!, file)))].filter((file) => !file.startsWith('../'));
+    const [folder, ...files] = await Promise.all(
+      [this.folder, ...(await this.learn())].map((it) => realpath(it)),
+    );
+    return [...new Set(files.map((file) => relative(folder!, file)))].filter(
+      (file) => !file.startsWith('../'),
+    );
   }
 
   /** A credential file that `command` names or prints is hidden whole, even the values that do not look like secrets. */

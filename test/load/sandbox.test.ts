@@ -56,7 +56,7 @@ const worker = (given, node = process.execPath) =>
       `require('jiti').createJiti(process.cwd() + '/')('./activities/workspace/sandbox/index.ts')
         .runSandboxed(${JSON.stringify({ root: scratch(), ...given })}).then(({ output }) => console.log(output))`,
     ],
-    { env: {}, stdio: ['ignore', 'pipe', 'inherit'] },
+    { env: { PATH: realEnv.PATH }, stdio: ['ignore', 'pipe', 'inherit'] },
   );
 
 test('a machine without bubblewrap is told what to install', async () => {
@@ -120,9 +120,10 @@ test('hosts are read as people write them', () => {
       command: `exec 2>/dev/null; pwd; ln -s ${other} link; cat ${other}/secret link/secret /skills/one/*
         ls -d ${__dirname} /etc/shadow /etc/ssl/private /root /home /usr/src /sys /run/*
         for it in /usr/bin /etc /dev /skills/one ''; do touch $it/made && echo $it; done
+        for it in /dev/null /proc/version; do chmod u+r $it && echo $it; done
         echo /proc/[0-9]*; grep CapEff /proc/self/status; unshare -U echo nested; echo kept >kept`,
     });
-    expect(output).toMatch(/^\/workspace\nskill\n\/proc\/1 \/proc\/2\nCapEff:\t0+\n$/);
+    expect(output).toMatch(/^\/workspace\nskill\n\/proc\/1 \/proc\/\d+\nCapEff:\t0+\n$/);
     expect(readFileSync(join(root, 'kept'), 'utf8')).toBe('kept\n');
   });
 
@@ -183,7 +184,8 @@ test('hosts are read as people write them', () => {
     const { port, asked } = await serve();
     process.env.http_proxy = process.env.https_proxy = `http://127.0.0.1:${port}`;
     const command = 'for it in a.test x.b.test xb.test a.test:81 a.test.c.test; do curl -s http://$it/; done';
-    const { refused } = await sh(command, { network: ['a.test', '*.b.test'] });
+    const { refused, output } = await sh(command, { network: ['a.test', '*.b.test'] });
+    expect(output).toMatch(/^servedservedThe workspace may not reach xb.test:80/);
     expect(asked).toEqual(['http://a.test/', 'http://x.b.test/']);
     expect(refused).toEqual(['xb.test:80', 'a.test:81', 'a.test.c.test:80']);
   });

@@ -14,16 +14,16 @@ export { COMMAND_MS, LIMITS, WORKSPACE, type CommandResult, type SandboxSettings
 
 export type Command = SandboxSettings & { command: string };
 
-/**
- * The sandbox's first process. Its arguments are the command, and then the bridge to the proxy if there is one. When the
- * machine runs out of memory, the kernel is to pick the command and not the worker.
- */
+/** The sandbox's first process. Its arguments are the command, and then the bridge to the proxy if there is one. */
 const firstProcess = ({ diskBytes, processes }: Limits) => `
-{ ulimit -c 0; ulimit -f ${Math.ceil(diskBytes / 1024)}; ulimit -u ${processes * 16}; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+{ ulimit -c 0; ulimit -f ${Math.ceil(diskBytes / 1024)}; ulimit -u ${processes * 16}; } 2>/dev/null
 [ $# = 1 ] || read -r _ < <(exec -c "\${@:2}")
 exec 3>&2 2>/dev/null
 "$BASH" -c "$1" bash 2>&3 3>&-
 exit`;
+
+/** Root owns the devices that a command is given, and could change the mode of the machine's /dev/null. */
+const AS_ROOT = ['unshare', '-Urm', 'sh', '-c', 'mount -n -o remount,bind,ro /dev && exec "$@"', 'sh'];
 
 const notRun = (message: string, errorClass: 'validation' | 'unknown') =>
   new ToolFailure(message, { errorClass, nothingHappened: true });
@@ -73,6 +73,7 @@ async function inBubblewrap(given: Command, limits: Limits, proxy?: Proxy): Prom
     {
       // Other users can list a process's arguments, so the variables go by a descriptor.
       argv: [
+        ...(process.getuid?.() === 0 ? AS_ROOT : []),
         ...[bwrap, '--json-status-fd', `${STATUS}`, '--args', `${FIRST_INPUT}`],
         ...['/bin/bash', '-c', firstProcess(limits), 'bash', given.command, ...bridge],
       ],

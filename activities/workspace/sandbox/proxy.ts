@@ -18,7 +18,7 @@ for (const [net, bits] of Object.entries({ '0.0.0.0': 8, '127.0.0.0': 8, '169.25
 for (const [net, bits] of Object.entries({ '::': 127, 'fe80::': 10, 'fd00:ec2::': 32 }))
   OWN.addSubnet(net, bits, 'ipv6');
 
-/** Whoever owns a listed name could point it anywhere. */
+/** Whoever owns a listed name could point it anywhere. Only one with a high port of its own is taken on trust. */
 const lookupElsewhere: LookupFunction = (name, options, done) =>
   lookup(name, { ...options, all: true }, (error, all) => {
     const found = error ? [] : all.filter((it) => !OWN.check(it.address, it.family === 6 ? 'ipv6' : 'ipv4'));
@@ -74,7 +74,11 @@ export async function openProxy(network: readonly string[], socket: string): Pro
   });
   const refused = new Set<string>();
   const proxy = new SocketProxy({
-    prepareRequestFunction({ hostname, port, isHttp }) {
+    prepareRequestFunction({ request, hostname, port, isHttp }) {
+      // A proxy after this one reads the target again, and must not find another host in it.
+      const target = (isHttp ? (request.url!.split('/')[2] ?? '') : request.url!).toLowerCase();
+      if (target.replace(/:\d+$/, '') !== hostname.toLowerCase())
+        throw new RequestError('Write the target as HOST:PORT.\n', 400);
       const name = hostName(hostname) ?? '';
       const entries = hosts.filter((host) => allows(host, name, port));
       if (entries.length === 0) {
@@ -82,10 +86,8 @@ export async function openProxy(network: readonly string[], socket: string): Pro
         throw new RequestError(`The workspace may not reach ${name}:${port}.\n`, 403);
       }
       const isExact = entries.some((host) => host.name === name && host.port === port && port > 1023);
-      return {
-        upstreamProxyUrl: proxyFor(`${isHttp ? 'http' : 'https'}://${name}:${port}`),
-        dnsLookup: isExact ? undefined : (lookupElsewhere as typeof lookup),
-      };
+      const upstreamProxyUrl = proxyFor(`${isHttp ? 'http' : 'https'}://${name}:${port}`);
+      return upstreamProxyUrl || isExact ? { upstreamProxyUrl } : { dnsLookup: lookupElsewhere as typeof lookup };
     },
   });
   proxy.server.maxConnections = MOST_CONNECTIONS;

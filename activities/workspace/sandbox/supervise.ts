@@ -14,7 +14,8 @@ export const FIRST_INPUT = 5;
 /**
  * Descriptors that the worker itself inherited would be passed on, so those above the first argument are closed.
  * Descriptor 3 closes when the worker dies, however it dies, and the whole group is then killed. Output goes through
- * `cat`, because Node's pipes are sockets, with which a program cannot open /dev/stdout.
+ * `cat`, because Node's pipes are sockets, with which a program cannot open /dev/stdout. When the machine runs out
+ * of memory, the kernel is to pick the command and not the worker.
  */
 const SUPERVISOR = `
 for fd in /dev/fd/*; do fd=\${fd##*/}; [ "$fd" -gt "$1" ] && eval "exec $fd>&-"; done
@@ -23,6 +24,7 @@ shift
 trap '' TERM
 exec 3<&- > >(command -p cat) 2>&1
 trap - TERM
+{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 exec "$@"`;
 
 /** Without a sandbox, a process that has left its group may hold the output open for ever. */

@@ -86,7 +86,8 @@ export function viewOf(
   limits: Limits,
   firstFile: number,
 ): string[] {
-  const PATH = `${dirname(nodeInside())}:${SYSTEM_PATH}`;
+  const node = dirname(nodeInside());
+  const PATH = SYSTEM_PATH.split(':').includes(node) ? SYSTEM_PATH : `${node}:${SYSTEM_PATH}`;
   const variables = { PATH, HOME, USER: 'agent', ...UNATTENDED, ...env };
   return [
     ['--unshare-all', '--unshare-user', '--disable-userns', '--cap-drop', 'ALL', '--new-session'],
@@ -101,14 +102,14 @@ export function viewOf(
     ...Object.entries(readOnly).map(([inside, outside]) => ['--ro-bind', outside, inside]),
     // A device that is bound in this way cannot be opened.
     ...hidden.map((path) => ['--ro-bind', '/dev/null', `${WORKSPACE}/${path}`]),
-    ['--remount-ro', '/dev', '--remount-ro', '/', '--clearenv'],
+    ['--remount-ro', '/dev', '--remount-ro', '/proc', '--remount-ro', '/', '--clearenv'],
     ...Object.entries(variables).map((variable) => ['--setenv', ...variable]),
   ].flat();
 }
 
 /** Without a sandbox, a command has the worker's programs, and still none of its other variables. */
 export const plainVariables = (home: string): Record<string, string> => ({
-  PATH: `${dirname(process.execPath)}:${process.env.PATH ?? SYSTEM_PATH}`,
+  PATH: `${process.env.PATH ?? SYSTEM_PATH}:${dirname(process.execPath)}`,
   HOME: home,
   ...UNATTENDED,
 });

@@ -70,7 +70,8 @@ async function ripgrep(flags: string[], end: string, place: Place, folder: Folde
   if (exitCode === 2 && output.trim() && !output.includes('\0'))
     throw invalid(output.replace(/^rg: /, '').trim());
   const records = output.split(end).slice(0, -1);
-  return { records: records.map((record) => record.replace(/^\.\//, '')), isPartial: exceeded !== undefined };
+  const named = (record: string) => (target === place.name ? record.replace(/^\.\//, '') : place.name + record.slice(target.length));
+  return { records: records.map(named), isPartial: exceeded !== undefined };
 }
 
 /** A pattern with no slash is for a file's name, at any depth. Any other starts at the searched folder, or at the root. */

@@ -1,5 +1,4 @@
 // Holds a run's agent against this worker's, at a new message, at a resume, and when an MCP server's tools change.
-import { isDeepStrictEqual } from 'node:util';
 import { aliasesIn, formerTools, onceToolsOf } from '../src/core/deploys/once-tools';
 import { agentsPart } from '../src/core/deploys/transitions';
 import { hash } from '../src/core/ids';
@@ -7,6 +6,7 @@ import { destinationKey, isSameModel } from '../src/core/model/routes';
 import type { AgentChange, Held, Prepared, PrepareRequest } from '../src/core/run/protocol';
 import type { Prompt } from '../src/core/transcript/context';
 import { isSamePrompt, sizeUnderPrompt, underPrompt } from '../src/core/transcript/prefix';
+import { noteOnChangedSkills } from '../src/core/transcript/skills';
 import { offerOf, type FreezeOptions, type Offer } from './freeze';
 import type { Host } from './host';
 import { refusalFor } from './refusals';
@@ -28,8 +28,9 @@ export async function refresh(options: Options, request: PrepareRequest, host: H
   } catch (error) {
     return { instructions, kept: refusalFor(error, setup.redact, host.clock.now()).ending.message };
   }
-  const isSame = isDeepStrictEqual(offer.edition, held.edition);
-  if (isSame || (held.listsOnly && offer.edition.own !== held.edition?.own)) return { instructions };
+  const isSameAgent = offer.edition.own === held.edition?.own;
+  const isSame = isSameAgent && offer.edition.listed === held.edition?.listed;
+  if (isSame || (held.listsOnly && !isSameAgent)) return { instructions };
   return { instructions, change: await changeTo(options, offer, held, host, scope?.message) };
 }
 
@@ -53,6 +54,7 @@ async function changeTo(
     model,
     staysOnFallback,
     warnings,
+    note: noteOnChangedSkills(before.messages, before.prompt.tools, prompt.tools),
     ...toolChanges(before.prompt, prompt),
   };
 

@@ -76,10 +76,9 @@ module.exports = {
     ),
     rule(
       'one-seam',
-      "Anthropic's SDK, even its types, is for its provider, its stand-in, the assistant's tools, and the two files that take its values from users.",
+      "Anthropic's SDK, even its types, is for its provider, its stand-in, and the two files that take its values from users.",
       {
-        pathNot:
-          '^(activities/providers/anthropic/|src/testing/|cli/assistant/|src/agent/define.ts|src/guards.ts)',
+        pathNot: '^(activities/providers/anthropic/|src/testing/|src/agent/define.ts|src/guards.ts)',
       },
       { path: '@anthropic-ai/' },
     ),

@@ -44,7 +44,10 @@ function sleeper() {
       return '';
     }
   };
-  return { command: `(exec -a ${name} sleep 600)`, runs: () => readdirSync('/proc').some((pid) => nameOf(pid) === name) };
+  return {
+    command: `(exec -a ${name} sleep 600)`,
+    runs: () => readdirSync('/proc').some((pid) => nameOf(pid) === name),
+  };
 }
 
 /** A worker of its own, which runs one command. */
@@ -86,7 +89,9 @@ test('hosts are read as people write them', () => {
   test('its processes end with it, at its time limit, and on a cancel', async () => {
     const { command, runs } = sleeper();
     expect(await sh(`${command} & echo done`, { sandbox })).toMatchObject({ output: 'done\n', exitCode: 0 });
-    expect(await sh(`trap '' TERM; ${command}`, { sandbox, timeoutMs: 50 })).toMatchObject({ exceeded: 'time' });
+    expect(await sh(`trap '' TERM; ${command}`, { sandbox, timeoutMs: 50 })).toMatchObject({
+      exceeded: 'time',
+    });
     await until(() => !runs());
     const cancel = new AbortController();
     const running = sh(`${command} & wait`, { sandbox, signal: cancel.signal });
@@ -105,7 +110,10 @@ test('hosts are read as people write them', () => {
 
   test('long output keeps its start and its end, and endless output is stopped', async () => {
     const { output, isCut } = await sh('seq 100000', { sandbox, limits: { keptBytes: 28 } });
-    expect([output, isCut]).toEqual(['1\n2\n3\n4\n5\n6\n7\n\n[588867 bytes of output were not kept.]\n\n99999\n100000\n', true]);
+    expect([output, isCut]).toEqual([
+      '1\n2\n3\n4\n5\n6\n7\n\n[588867 bytes of output were not kept.]\n\n99999\n100000\n',
+      true,
+    ]);
     expect(await sh('yes', { sandbox, limits: { outputBytes: MB } })).toMatchObject({ exceeded: 'output' });
   });
 });
@@ -129,7 +137,9 @@ test('hosts are read as people write them', () => {
 
   test('a process that leaves its session has ended by the time the command has', async () => {
     const { command, runs } = sleeper();
-    await sh(`setsid bash -c '${command}' >/dev/null 2>&1 & until grep -qa ^sleeper /proc/*/cmdline; do :; done`);
+    await sh(
+      `setsid bash -c '${command}' >/dev/null 2>&1 & until grep -qa ^sleeper /proc/*/cmdline; do :; done`,
+    );
     expect(runs()).toBe(false);
   });
 
@@ -156,8 +166,15 @@ test('hosts are read as people write them', () => {
 
   test('a sandbox that cannot be set up is an error, and the command does not run', async () => {
     const root = scratch();
-    const running = runSandboxed({ root, command: 'touch ran', readOnly: { '/skills/a': join(root, 'missing') } });
-    await expect(running).rejects.toMatchObject({ message: expect.stringContaining('did not start'), nothingHappened: true });
+    const running = runSandboxed({
+      root,
+      command: 'touch ran',
+      readOnly: { '/skills/a': join(root, 'missing') },
+    });
+    await expect(running).rejects.toMatchObject({
+      message: expect.stringContaining('did not start'),
+      nothingHappened: true,
+    });
     expect(existsSync(join(root, 'ran'))).toBe(false);
   });
 
@@ -165,7 +182,10 @@ test('hosts are read as people write them', () => {
     const [listed, other] = [await serve(), await serve()];
     const command = [listed, other]
       .map(({ port }) => `http://127.0.0.1:${port}`)
-      .map((url) => `curl -sf ${url}/direct; curl -sf --noproxy '' ${url}/get; curl -sfp --noproxy '' ${url}/tunnel`)
+      .map(
+        (url) =>
+          `curl -sf ${url}/direct; curl -sf --noproxy '' ${url}/get; curl -sfp --noproxy '' ${url}/tunnel`,
+      )
       .join('\n');
     expect(await sh(command)).toMatchObject({ output: '' });
     const result = await sh(command, { network: [`127.0.0.1:${listed.port}`] });

@@ -1,5 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { WORKSPACE_TOOLS } from '../../activities/workspace/tools';
@@ -14,10 +22,12 @@ function folder(files = {}, settings = {}) {
     writeFileSync(join(root, name), content);
   }
   const use = (name, input) =>
-    WORKSPACE_TOOLS[name].run(WORKSPACE_TOOLS[name].input.parse(input), { root, sandbox: false, ...settings }).then(
-      (result) => (isNoResults(result) ? 'none' : result),
-      (error) => `${error.errorClass}: ${error.message} ${error.advice ?? ''}`,
-    );
+    WORKSPACE_TOOLS[name]
+      .run(WORKSPACE_TOOLS[name].input.parse(input), { root, sandbox: false, ...settings })
+      .then(
+        (result) => (isNoResults(result) ? 'none' : result),
+        (error) => `${error.errorClass}: ${error.message} ${error.advice ?? ''}`,
+      );
   return { root, use, bytes: (name) => readFileSync(join(root, name)) };
 }
 
@@ -31,7 +41,7 @@ test('read gives a range of lines, and a long file in pages that leave nothing o
     `2\t${lines[1]}\n[Lines 2 to 2 of 3000. To read on, use offset 3.]`,
   );
   const seen = [];
-  for (let offset = 1; offset; ) {
+  for (let offset = 1; offset;) {
     const page = await use('read', { file_path: '/workspace/a.txt', offset });
     expect(Buffer.byteLength(page)).toBeLessThan(32_000);
     seen.push(...page.match(/(?<=^\d+\t).*/gm));
@@ -49,7 +59,9 @@ test('read shows an image, and says what else is not text', async () => {
   expect(image.equals(await use('read', { file_path: 'a.png' }))).toBe(true);
   expect(await use('read', { file_path: 'src/a.bin' })).toContain('binary file of 3 bytes');
   expect(await use('read', { file_path: 'src' })).toContain('is a folder');
-  expect(await use('write', { file_path: 'a.png/b', content: '' })).toMatch(/^validation: Cannot use a.png\/b: a part/);
+  expect(await use('write', { file_path: 'a.png/b', content: '' })).toMatch(
+    /^validation: Cannot use a.png\/b: a part/,
+  );
 });
 
 test.each([
@@ -68,7 +80,8 @@ test.each([
 });
 
 test('an edit of a CRLF file is the same edit as of its LF twin', () => {
-  const text = (minLength) => fc.string({ unit: fc.constantFrom('a', 'é', '\n'), minLength, maxLength: minLength + 3 });
+  const text = (minLength) =>
+    fc.string({ unit: fc.constantFrom('a', 'é', '\n'), minLength, maxLength: minLength + 3 });
   const crlf = (it) => it.replaceAll('\n', '\r\n');
   const { root, use, bytes } = folder();
   return fc.assert(
@@ -98,7 +111,9 @@ test.each([
 
 test('edits that are made at once are all kept', async () => {
   const { use, bytes } = folder({ a: 'a b c' });
-  await Promise.all([...'abc'].map((it) => use('edit', { file_path: 'a', old_string: it, new_string: it.toUpperCase() })));
+  await Promise.all(
+    [...'abc'].map((it) => use('edit', { file_path: 'a', old_string: it, new_string: it.toUpperCase() })),
+  );
   expect(bytes('a').toString()).toBe('A B C');
 });
 
@@ -112,7 +127,13 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
     symlinkSync('circle', join(root, 'circle'));
     execFileSync('mkfifo', [join(root, 'pipe')]);
     const above = `${other.split('/').at(-1)}/secret`;
-    const paths = [join(other, 'secret'), `../${above}`, `up/${above}`, `${root}/../${above}`, 'no/../out/secret'];
+    const paths = [
+      join(other, 'secret'),
+      `../${above}`,
+      `up/${above}`,
+      `${root}/../${above}`,
+      'no/../out/secret',
+    ];
     for (const path of [...paths, 'out/secret', 'out', 'dangling', 'circle', 'pipe', '~/secret'])
       for (const result of [
         await use('read', { file_path: path }),
@@ -122,8 +143,14 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
         await use('glob', { pattern: '*', path }),
       ])
         expect(result).toMatch(/^validation: .*(outside the workspace|in a circle|not a regular file)/);
-    expect([await use('grep', { pattern: '.' }), await use('glob', { pattern: '**' })]).toEqual(['none', 'none']);
-    expect([readdirSync(other), readFileSync(join(other, 'secret'), 'utf8')]).toEqual([['secret'], 'planted']);
+    expect([await use('grep', { pattern: '.' }), await use('glob', { pattern: '**' })]).toEqual([
+      'none',
+      'none',
+    ]);
+    expect([readdirSync(other), readFileSync(join(other, 'secret'), 'utf8')]).toEqual([
+      ['secret'],
+      'planted',
+    ]);
   });
 
   test('links inside are followed, and a read-only folder is read but not changed', async () => {
@@ -133,7 +160,9 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
     await use('write', { file_path: 'whole/new/b', content: 'b' });
     expect([bytes('src/new/b').toString(), await use('read', { file_path: 'near' })]).toEqual(['b', '1\ta']);
     expect(await use('read', { file_path: '/skills/one/SKILL.md' })).toBe('1\tskill');
-    expect(await use('grep', { pattern: 'skill', path: '/skills/one', glob: './*.md' })).toMatch(/SKILL.md:1:skill$/);
+    expect(await use('grep', { pattern: 'skill', path: '/skills/one', glob: './*.md' })).toMatch(
+      /SKILL.md:1:skill$/,
+    );
     expect(await use('write', { file_path: '/skills/one/a', content: '' })).toContain('read-only');
   });
 
@@ -148,9 +177,9 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
     expect(await use('grep', { pattern: "'s -two$", ignore_case: true, glob: '*.js', context: 1 })).toBe(
       "src/it/c.js-1-one\nsrc/it/c.js:2:it's -Two",
     );
-    expect(await use('grep', { pattern: 'one', output_mode: 'files_with_matches', offset: 1, limit: 2 })).toBe(
-      'a.ts\nsrc/b.ts\n[Results 2 to 3 of 4. For more, use offset 3.]',
-    );
+    expect(
+      await use('grep', { pattern: 'one', output_mode: 'files_with_matches', offset: 1, limit: 2 }),
+    ).toBe('a.ts\nsrc/b.ts\n[Results 2 to 3 of 4. For more, use offset 3.]');
     expect(await use('grep', { pattern: '-T', path: 'a.ts', output_mode: 'count' })).toBe('a.ts:1');
     expect(await use('grep', { pattern: '(' })).toMatch(/^validation: .*unclosed group/s);
   });
@@ -158,7 +187,9 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
   test("a command's result ends with how it went", async () => {
     const { use } = folder({}, { sandbox });
     expect(await use('bash', { command: 'echo no; exit 2' })).toBe('no\n[Exit code 2]');
-    expect(await use('bash', { command: 'sleep 600', timeout_seconds: 0.05 })).toMatch(/^\[Stopped: .* 0.05 s/);
+    expect(await use('bash', { command: 'sleep 600', timeout_seconds: 0.05 })).toMatch(
+      /^\[Stopped: .* 0.05 s/,
+    );
     expect(await use('bash', { command: '#'.repeat(200_000) })).toMatch(/^validation: .*120 KB/);
   });
 });

@@ -127,9 +127,14 @@ test('templates and code can be read, and without a sandbox a command can use .e
     call('grep', { pattern: 'const port' }),
     call('write', { file_path: 'api/.env', content: 'PORT=1\n' }),
   );
-  expect(results.slice(0, 4).map((text) => text.slice(3).replace(/^\d+\t/gm, '').trim())).toEqual(
-    [EXAMPLE, CODE, EXAMPLE, 'length 9'].map((it) => it.trim()),
-  );
+  expect(
+    results.slice(0, 4).map((text) =>
+      text
+        .slice(3)
+        .replace(/^\d+\t/gm, '')
+        .trim(),
+    ),
+  ).toEqual([EXAMPLE, CODE, EXAMPLE, 'length 9'].map((it) => it.trim()));
   expect(results[4]).toContain(`app.js:1:${CODE.trim()}`);
   expect(readFileSync(join(workdir, 'api/.env'), 'utf8')).toBe('PORT=1\n');
 });
@@ -145,15 +150,18 @@ test('a file is not written back with its secret redacted, and can be edited aro
   );
 });
 
-(bubblewrap ? test : test.skip)('in the sandbox, a command can neither read nor change a credential file', async () => {
-  const files = '.env api/.env.production link.txt secrets.yaml ../other/.env ../home/.netrc';
-  const { results, workdir, all } = await attemptWith(
-    {},
-    bash(`cat ${files} 2>/dev/null | wc -c`),
-    bash('echo >.env; mv .env moved; ln .env linked; rm .env; cat moved linked; cp app.js copy.js'),
-  );
-  expect(results[0]).toBe('ok\n0');
-  expect(all).not.toContain('planted');
-  expect(readFileSync(join(workdir, '.env'), 'utf8')).toBe(ENV);
-  expect(readFileSync(join(workdir, 'copy.js'), 'utf8')).toBe(CODE);
-});
+(bubblewrap ? test : test.skip)(
+  'in the sandbox, a command can neither read nor change a credential file',
+  async () => {
+    const files = '.env api/.env.production link.txt secrets.yaml ../other/.env ../home/.netrc';
+    const { results, workdir, all } = await attemptWith(
+      {},
+      bash(`cat ${files} 2>/dev/null | wc -c`),
+      bash('echo >.env; mv .env moved; ln .env linked; rm .env; cat moved linked; cp app.js copy.js'),
+    );
+    expect(results[0]).toBe('ok\n0');
+    expect(all).not.toContain('planted');
+    expect(readFileSync(join(workdir, '.env'), 'utf8')).toBe(ENV);
+    expect(readFileSync(join(workdir, 'copy.js'), 'utf8')).toBe(CODE);
+  },
+);

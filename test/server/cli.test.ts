@@ -52,7 +52,7 @@ test('the built-in assistant reads, globs and greps the current folder, and noth
     expect(resultsIn(model.requests[1])).toEqual([
       expect.stringMatching(/^ok\n.*notes.txt/),
       expect.stringMatching(/^ok\n.*needle/s),
-      'ok\na needle and [redacted]',
+      'ok\n1\ta needle and [redacted]',
       expect.stringMatching(/^error/),
       expect.stringMatching(/^error: validation\nInvalid arguments/),
     ]);

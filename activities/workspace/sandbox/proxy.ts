@@ -87,7 +87,9 @@ export async function openProxy(network: readonly string[], socket: string): Pro
       }
       const isExact = entries.some((host) => host.name === name && host.port === port && port > 1023);
       const upstreamProxyUrl = proxyFor(`${isHttp ? 'http' : 'https'}://${name}:${port}`);
-      return upstreamProxyUrl || isExact ? { upstreamProxyUrl } : { dnsLookup: lookupElsewhere as typeof lookup };
+      return upstreamProxyUrl || isExact
+        ? { upstreamProxyUrl }
+        : { dnsLookup: lookupElsewhere as typeof lookup };
     },
   });
   proxy.server.maxConnections = MOST_CONNECTIONS;

@@ -70,7 +70,8 @@ async function ripgrep(flags: string[], end: string, place: Place, folder: Folde
   if (exitCode === 2 && output.trim() && !output.includes('\0'))
     throw invalid(output.replace(/^rg: /, '').trim());
   const records = output.split(end).slice(0, -1);
-  const named = (record: string) => (target === place.name ? record.replace(/^\.\//, '') : place.name + record.slice(target.length));
+  const named = (record: string) =>
+    target === place.name ? record.replace(/^\.\//, '') : place.name + record.slice(target.length);
   return { records: records.map(named), isPartial: exceeded !== undefined };
 }
 

@@ -24,7 +24,9 @@ export const bash = workspaceTool({
   async run({ command, timeout_seconds = COMMAND_MS / 1000 }, folder) {
     const timeoutMs = Math.min(timeout_seconds * 1000, folder.timeoutMs ?? LONGEST_COMMAND_MS);
     const hidden = await folder.listSecrets?.();
-    return commandText(await runSandboxed({ ...folder, hidden, command, timeoutMs }), timeoutMs);
+    const result = await runSandboxed({ ...folder, hidden, command, timeoutMs });
+    folder.onExit?.(result.exitCode);
+    return commandText(result, timeoutMs);
   },
 });
 

@@ -8,6 +8,8 @@ export interface Folder extends Omit<SandboxSettings, 'hidden'> {
   isSecret?: (path: string) => boolean;
   /** The same files for a command, as `hidden` takes them. */
   listSecrets?: () => Promise<string[]>;
+  /** Hears how a command ended, which its result says only in words. */
+  onExit?: (exitCode: number) => void;
 }
 
 export interface WorkspaceTool<Input = unknown> {

@@ -8,7 +8,7 @@ import { locate } from '../../activities/workspace/tools/paths';
 import { ToolFailure, type Agent, type ToolContext } from '../../src/agent/define';
 import { REDACTED } from '../../src/agent/secrets';
 import type { AgentFlags } from '../input/flags';
-import { isCredentialFile, textOf } from './credential-files';
+import { isCredentialFile, textOf } from '../../src/agent/credential-files';
 import { KnownSecrets } from './known-secrets';
 
 /** These never show a credential file, so one that their arguments name is not in their results. */

@@ -86,7 +86,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
     text: '',
   };
   if (isForked(input)) {
-    const { of, context, size, pending, inbox, effects, files, lender } = input.fork;
+    const { of, context, size, pending, inbox, effects, files, lender, reminded } = input.fork;
     const forked = { of, frozen: frozen.context };
     // Only a turn that the model is in the middle of has no new message.
     return {
@@ -99,6 +99,7 @@ export function started(input: RunInput, frozen: Frozen): RunState {
       effects,
       files: files ?? state.files,
       lender,
+      reminded,
       paused: pending.length === 0,
     };
   }

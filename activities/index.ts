@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Agents } from '../src/agent/compile-agent';
 import { redactor, type Redact } from '../src/agent/secrets';
 import { POOL_SIGNALS, poolWorkflowId } from '../src/core/budget/pool';
+import { messageOf, stackless } from '../src/core/errors';
 import { isFullyIndexed, type Searchable } from '../src/core/run/display';
 import type { Checkpoint } from '../src/core/run/protocol';
 import { figuresOf, type Step } from '../src/core/run/report';
@@ -13,6 +14,8 @@ import { readRun } from '../src/history/run/runs';
 import type { Store } from '../src/history/store';
 import { Attempts } from './attempts';
 import { Files, storeInline } from './files';
+import { changeModel } from './finishing/change-model';
+import { checkDone } from './finishing/check-done';
 import { freeze } from './freeze';
 import { continueFrom, currentRun, refuseReset, runKey, type Host, type Implementations } from './host';
 import { jobActivities } from './job';
@@ -77,7 +80,7 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
   const servers = [...agents.values()].flatMap(({ mcpServers }) => [...mcpServers.values()]);
   const redact = redactor(
     [...providers.all, ...servers].flatMap(({ secrets }) => secrets),
-    servers.map(({ tokens }) => tokens),
+    [providers.laterKeys, ...servers.map(({ tokens }) => tokens)],
   );
   const setups = new Setups(agents, redact);
   const workspaces = new Workspaces();
@@ -151,6 +154,15 @@ export function buildActivities(agents: Agents, options: ActivityHooks & Provide
         return refusalFor(error, redact, host.clock.now());
       }
     },
+
+    checkDone: (input, host) =>
+      checkDone(toolbox, input, host).catch((error: unknown) => {
+        throw stackless(new Error(redact(messageOf(error))));
+      }),
+    changeModel: (input, host) =>
+      changeModel({ ...toolbox, providers }, input, host).catch((error: unknown) =>
+        refusalFor(error, redact, host.clock.now()),
+      ),
 
     async freezeAgent(input, host) {
       refuseReset(host, input);

@@ -15,6 +15,7 @@ export const STOP_REASONS = [
   'empty',
   'output',
   'interrupted',
+  'not_done',
 ] as const;
 
 export type StopReason = (typeof STOP_REASONS)[number];
@@ -29,6 +30,8 @@ export type Cause =
   | 'result_too_large'
   | 'long_context'
   | 'no_finish_line'
+  | 'unfinished_work'
+  | 'broken_check'
   | 'account_refused'
   | 'none';
 
@@ -146,6 +149,7 @@ const FIXES: Record<StopReason, string> = {
   empty:
     'Say in the instructions what the final answer must hold. If calls come as text, check that the model and its server support tools.',
   output: 'Simplify the schema, or describe its fields.',
+  not_done: 'Have the check say exactly what is missing.',
   interrupted: 'Send the next message.',
 };
 

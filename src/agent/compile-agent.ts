@@ -91,6 +91,8 @@ function compileAgent(
 ): CompiledAgent {
   const subject = typeof agent?.name === 'string' ? `Cannot run "${agent.name}"` : 'Cannot run the agent';
   const given = parse(agentOptions, agent, subject);
+  // A command's output is often long, and running it again to see the rest may be slow.
+  if (given.workspace && agent.context?.pageResults === undefined) given.context.pageResults = true;
   const toolDefaults = { retries: given.retries, answerMs: given.timeouts.approval };
   const hooks = Object.entries(given.hooks).flatMap(([name, hook]) => (hook ? [[name, true] as const] : []));
   const tools = Object.entries(given.tools).map(([name, tool]) =>

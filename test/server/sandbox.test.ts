@@ -55,7 +55,7 @@ import { bash, byTurn } from '../support/workspaces';
       await serving({ workspace: true, script }, async ({ agent, model }) => {
         served = agent;
         await client.run(agent, 'Write.');
-        expect(second).toMatchObject({ status: 'completed', text: 'Done.' });
+        expect(second).toMatchObject({ status: 'answered', text: 'Done.' });
         const requests = model.requests.filter((it) => JSON.stringify(it.body.messages[0]).includes('Try.'));
         const results = requests.slice(1).flatMap(resultsIn);
         expect(results).toEqual([

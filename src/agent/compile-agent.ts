@@ -21,6 +21,7 @@ import { agentOptions, parse, type AgentOptions } from './options';
 import { capabilitiesOf } from './provider';
 import { readResult, refuseReadResult } from './read-result';
 import { checkComplexity, outputSchema } from './schemas';
+import { mountsOf } from './skills/mounts';
 import { readSkills, type Skill } from './skills/read';
 import { refuseSkillName, skillTool } from './skills/tool';
 import { refuseWorkspaceNames, type WorkspaceSettings } from './workspace';
@@ -47,6 +48,8 @@ export interface CompiledAgent {
   workspace?: WorkspaceSettings | false;
   toolSearch?: boolean;
   skills: Skill[];
+  /** What a workspace's commands see of them. */
+  skillMounts: Record<string, string>;
   serverTools: BuiltInTool[];
   output?: { schema: z.ZodType; format: Prompt['format'] };
 }
@@ -91,6 +94,8 @@ function compileAgent(
 ): CompiledAgent {
   const subject = typeof agent?.name === 'string' ? `Cannot run "${agent.name}"` : 'Cannot run the agent';
   const given = parse(agentOptions, agent, subject);
+  // A command's output is often long, and running it again to see the rest may be slow.
+  if (given.workspace && agent.context?.pageResults === undefined) given.context.pageResults = true;
   const toolDefaults = { retries: given.retries, answerMs: given.timeouts.approval };
   const hooks = Object.entries(given.hooks).flatMap(([name, hook]) => (hook ? [[name, true] as const] : []));
   const tools = Object.entries(given.tools).map(([name, tool]) =>
@@ -236,6 +241,7 @@ function compileAgent(
     workspace: given.workspace,
     toolSearch: given.toolSearch,
     skills,
+    skillMounts: Object.fromEntries(skills.flatMap((skill) => mountsOf(skill))),
     serverTools: given.serverTools,
     output: output && format && { schema: output, format: { type: 'json_schema', schema: format } },
   };

@@ -114,6 +114,17 @@ test('each message of a conversation has three answers, and so has a subagent an
   expect(resultsIn(requests[2])).toEqual(['ok\n0']);
 });
 
+(bubblewrap ? test : test.skip)('the next try has the files, and the output of the command', async () => {
+  const { report, requests } = await run({
+    workspace: true,
+    done: 'cat one two',
+    escalate: { effort: 'high' },
+    script: [write('one', '1'), 'Done.', 'Done.', 'Done.', write('two', '2'), 'Done.'],
+  });
+  expect(report).toMatchObject({ status: 'answered', escalations: 1 });
+  expect(JSON.stringify(requests[4].body.messages)).toMatch(/two: No such file.*- write /);
+});
+
 test.each([
   [{ done: 'npm test' }, 'needs a workspace'],
   [{ done: true }, 'done must be a function'],

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
+import { parseHost } from '../../src/agent/hosts';
 import type { Limits } from '../../src/core/run/input';
 import { labelsProblem, type Labels } from '../../src/core/run/labels';
 
@@ -16,6 +17,8 @@ export interface AgentFlags {
   model?: string;
   allowWrite?: boolean;
   allowShell?: boolean;
+  allowHost?: string[];
+  sandbox?: boolean;
   yes?: boolean;
   outage?: number | false;
 }
@@ -75,6 +78,12 @@ export function modelList(text: string, earlier: string[] = []): string[] {
   if (names.length === 0 || names.some((name) => name.endsWith(':')))
     throw new InvalidArgumentError('Give a model, such as claude-sonnet-5-6 or openai:gpt-5.6.');
   return [...new Set([...earlier, ...names])];
+}
+
+export function host(text: string, earlier: string[] = []): string[] {
+  const parsed = parseHost(text);
+  if (typeof parsed === 'string') throw new InvalidArgumentError(parsed);
+  return [...earlier, text.trim()];
 }
 
 export function dollars(text: string): number {

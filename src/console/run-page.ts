@@ -59,7 +59,7 @@ export async function readRunPage(store: Store, view: RunView | JobView, labels?
         description: 'description' in tool ? tool.description : undefined,
       })),
     deferred: [...deferredByName(prompt?.tools).keys()],
-    entries: state?.files ? await withChanges(store, report.id, entries) : entries,
+    entries: state?.files ? await withChanges(store, report.id, state.files, entries) : entries,
     plot: plotOf(timeline),
     subagents: state?.rules.tools.some(({ subagent }) => subagent)
       ? await relatives({ parent: report.id })

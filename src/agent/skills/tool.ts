@@ -1,7 +1,7 @@
 // The tool that `skills` adds. Its description lists the skills, and a call gives one's instructions or another file.
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { relative, resolve, sep } from 'node:path';
-import { readdirp } from 'readdirp';
+import { readdirp, type EntryInfo } from 'readdirp';
 import { z } from 'zod';
 import { binaryProblem, textIn } from '../../client/given-files';
 import { UsageError } from '../../core/errors';
@@ -75,8 +75,8 @@ async function ownPath(skill: Skill, path: string): Promise<string | undefined> 
 }
 
 async function filesOf(skill: Skill): Promise<string[]> {
-  const files = [];
-  const entries = readdirp(skill.folder, {
+  const files: string[][] = [];
+  const entries: AsyncIterable<EntryInfo> = readdirp(skill.folder, {
     directoryFilter: ({ basename, dirent }) =>
       !dirent?.isSymbolicLink() && !/^(\.|node_modules$|__pycache__$)/.test(basename),
   });

@@ -111,7 +111,7 @@ export async function openProxy(network: readonly string[], socket: string): Pro
         ]),
       ),
       NODE_USE_ENV_PROXY: '1',
-    } as Record<string, string>,
+    },
     refused,
     close: () => proxy.close(true),
   };

@@ -50,7 +50,7 @@ function plainly(args: string[], { root, signal }: Folder): Promise<Ran> {
     execFile(ripgrepPath(), ['--no-ignore-parent', ...ignores, ...args], options, (error, output, errors) => {
       const code = error?.code ?? 0;
       if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') resolve({ output, exitCode: 0, exceeded: 'output' });
-      else if (typeof code === 'string') reject(error as Error);
+      else if (typeof code === 'string') reject(error);
       else
         resolve({ output: output || errors, exitCode: code, exceeded: error?.killed ? 'time' : undefined });
     }),
@@ -170,7 +170,7 @@ export const grep = workspaceTool({
       more.literal ? '--fixed-strings' : [],
       more.multiline ? '--multiline' : [],
       // This only saves work.
-      ending && !glob!.startsWith('!') ? [`--type-add=wanted:${ending}`, '--type=wanted'] : [],
+      ending && !glob.startsWith('!') ? [`--type-add=wanted:${ending}`, '--type=wanted'] : [],
     ].flat();
     const { records, isPartial } = await ripgrep(flags, '\n', place, folder);
     const found = records

@@ -50,7 +50,7 @@ function plainly(args: string[], { root, signal }: Folder): Promise<Ran> {
     execFile(ripgrepPath(), ['--no-ignore-parent', ...ignores, ...args], options, (error, output, errors) => {
       const code = error?.code ?? 0;
       if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') resolve({ output, exitCode: 0, exceeded: 'output' });
-      else if (typeof code === 'string') reject(error);
+      else if (typeof code === 'string') reject(new Error(`The search failed: ${code}.`, { cause: error }));
       else
         resolve({ output: output || errors, exitCode: code, exceeded: error?.killed ? 'time' : undefined });
     }),

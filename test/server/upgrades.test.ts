@@ -159,6 +159,23 @@ describe.each(versions)('the database of release %s', (version) => {
     });
   });
 
+  testIfItHolds('in-kept', 'its edited conversation and its workspace go on under a new worker', async () => {
+    const upgraded = { mock: RECORDED_PRICES, worker: { address } };
+    const pay = tool(undefined, { effect: 'once' });
+    const keeper = { ...upgraded, name: 'keeper', tools: { pay }, script: [call('pay'), 'Upgraded.'] };
+    await serving(keeper, async ({ model }) => {
+      expect((await client.send('keeper', 'in-kept', 'More.')).text).toBe('Upgraded.');
+      expect([saidIn(model.requests[0].body), pay.runs]).toEqual([['in-kept', 'Wait.', 'Mended.', 'More.'], []]);
+    });
+    const script = [call('read', { file_path: 'note.txt' }), 'Upgraded.'];
+    const coder = { ...upgraded, name: 'coder', tools: { send: tool() }, workspace: { sandbox: false }, script };
+    await serving(coder, async ({ model }) => {
+      await client.approve('in-workspace');
+      await client.wait('in-workspace');
+      expect(resultsIn(model.requests[1])).toEqual([expect.stringContaining('Kept.')]);
+    });
+  });
+
   testIfItHolds('in-job/b', 'its jobs open whole, and one goes on under a new worker', async () => {
     const map = (id) =>
       client.map(

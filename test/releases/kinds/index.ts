@@ -10,9 +10,10 @@
 //   unreadable: a release may be unable to export it
 import * as basic from './basic';
 import * as delicate from './delicate';
+import * as lasting from './lasting';
 import * as saving from './saving';
 import * as talking from './talking';
 import * as waiting from './waiting';
 
 // The backoff among the basic kinds is short, so they are recorded last.
-export const GROUPS = { delicate, waiting, talking, saving, basic };
+export const GROUPS = { delicate, waiting, talking, saving, lasting, basic };

@@ -4,7 +4,8 @@ import { compileAgents } from '../../src/agent/compile-agent';
 import { readSkills } from '../../src/agent/skills/read';
 import { anAgent, asksForSummary, call, resultsIn, run, serving, tool } from '../support/in-process';
 import { MAKERS } from '../support/makers';
-import { folderOf, skillFile } from '../support/skills';
+import { skillFile } from '../support/skills';
+import { folderOf } from '../support/workspaces';
 
 const load = (name, more = {}) => call('skill', { name, ...more });
 const sent = ({ body }) => JSON.stringify(body.messages);
@@ -17,6 +18,7 @@ describe('reading skills', () => {
     ['CRLF and a byte order mark', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
     ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
     ['blank lines and trailing spaces', `\n${CLEAN.replaceAll('---', '--- ')}`],
+    ['no-break spaces', CLEAN.replaceAll(': ', ':\u00a0')],
     ['no name', CLEAN.replace('name: notes\n', '')],
     ['a folded description', CLEAN.replace('Use for', '>\n  Use\n  for')],
     ['a description on two lines', CLEAN.replace('Use for', 'Use\n  for')],
@@ -104,7 +106,7 @@ test('the model sees descriptions, and loads instructions whole and other files 
   expect(rest).toBe('ok\nThe rest.');
 });
 
-test("nothing outside a skill's folder is read, nor its hidden files", async () => {
+test("nothing outside a skill's folder is read, nor its credentials", async () => {
   const folder = folderOf({
     'a/SKILL.md': skillFile('a'),
     'a/.env': 'PLANTED',

@@ -52,6 +52,7 @@ export function heldBy(state: RunState): Held {
   return {
     wantsIndex,
     hasFiles: state.files && true,
+    base: state.files?.base,
     edition,
     context,
     size,

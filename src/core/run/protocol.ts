@@ -42,6 +42,8 @@ export interface FreezeRequest extends Omit<RunInput, 'task'> {
   batch?: ModelRoute['batch'];
   /** It is a fork of a run with a workspace. */
   hasFiles?: true;
+  /** What the files of that run, or of its parent, began with. */
+  base?: Snapshot['base'];
   /** A caller chose the id, and may have used it before. */
   checkId?: boolean;
   /** That caller has looked, as `send` does. */
@@ -86,6 +88,7 @@ export interface Held extends Destination, Pick<RunState, 'edition' | 'context' 
   /** Its namespace lacked some search attributes, or its release did not know them. */
   wantsIndex?: true;
   hasFiles?: true;
+  base?: Snapshot['base'];
   batch?: ModelRoute['batch'];
   /** Absent while the record of effects is empty. */
   once?: { tools: OnceTool[]; former?: FormerTool[] };
@@ -214,6 +217,8 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   soft?: true;
   /** The model is in the middle of a turn, which a part of a reply cannot close. */
   paused?: true;
+  /** An answer that writes a call in its text gets the stop reason `written_call`. */
+  spotsWrittenCalls?: true;
   /** Nothing is sent. This is what a stopped attempt had said when its worker was lost, and becomes the reply. */
   said?: string;
   /** That of the workflow. Absent before format 3. */

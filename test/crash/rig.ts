@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { AgentClient } from '../../src';
 import { ScriptedModel } from '../../src/testing';
-import { call, never, TEST_PRICES } from '../support/basics';
+import { call, never, QUICK_START, TEST_PRICES } from '../support/basics';
 import { talk } from '../support/talk';
 
 export const BOUNDARIES = [
@@ -121,7 +121,7 @@ export class Rig extends EventEmitter {
       ANTHROPIC_BASE_URL: this.model.url,
       ANTHROPIC_API_KEY: this.model.apiKey,
     };
-    const child = spawn(process.execPath, [join(__dirname, 'worker.js'), JSON.stringify(settings)], {
+    const child = spawn(process.execPath, [...QUICK_START, join(__dirname, 'worker.js'), JSON.stringify(settings)], {
       env,
       stdio: ['ignore', 'ignore', 'pipe'],
     });

@@ -35,19 +35,20 @@ for (const [file, from, to] of STEPS)
 afterAll(() => rmSync(PROGRAM, { recursive: true }));
 
 async function run(command, args, env) {
-  const { child, done } = start(args, { bin: join(ROOT, 'node_modules/.bin', command), env });
+  const { child, done } = start(args, { bin: join(ROOT, 'node_modules', command), env });
   const timer = setTimeout(() => child.kill('SIGKILL'), 110_000);
   return done.finally(() => clearTimeout(timer));
 }
 
+// With TypeScript 6, which must be able to read the declarations that version 7 writes.
 test.concurrent('a program written against 0.1.0 compiles after the upgrade steps', async () => {
-  expect(await run('tsc', ['-p', PROGRAM])).toMatchObject({ code: 0, stdout: '' });
+  expect(await run('typescript/bin/tsc', ['-p', PROGRAM])).toMatchObject({ code: 0, stdout: '' });
 });
 
 test.concurrent('a program written against 0.1.0 still gets the same results', async () => {
   const env = { MCP_SERVER: join(ROOT, 'test/support/mcp-server.js') };
   const { code, stdout, stderr } = await run(
-    'jiti',
+    '.bin/jiti',
     [join(PROGRAM, 'main.ts'), process.env.TEST_ADDRESS],
     env,
   );

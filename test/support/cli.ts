@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import { symlinkSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ScriptedModel } from '../../src/testing';
-import { ROOT, scratch } from './basics';
+import { QUICK_START, ROOT, scratch } from './basics';
 
 /** Starts the built command. The global setup has already taken every `ANTHROPIC_*` out of the environment. */
 export function start(args, { model, env, input, cwd = ROOT, bin = join(ROOT, 'dist/cli/main.js') } = {}) {
   const modelEnv = model && { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: model.apiKey };
-  const child = spawn(process.execPath, [bin, ...args], {
+  const child = spawn(process.execPath, [...QUICK_START, bin, ...args], {
     cwd,
     env: { ...process.env, ...modelEnv, ...env },
   });

@@ -3,6 +3,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { modelFault } from '../activities/providers/anthropic/faults';
 import { routeTo } from './agent/model-price';
+import type { Model } from './agent/models';
 import * as options from './agent/options';
 import { capabilitiesOf } from './agent/provider';
 import { listedPrice, sameModel } from './core/budget/catalogue';
@@ -10,6 +11,7 @@ import { chargeFor } from './core/budget/charge';
 import { NO_CHARGE } from './core/budget/cost';
 import * as ledgers from './core/budget/ledger';
 import { mapRates, scaled, type Price, type Prices } from './core/budget/prices';
+import { UsageError } from './core/errors';
 import { judgeCalls, judgeResults, NEW_GUARD, type Alarm, type Guard } from './core/guard/guard';
 import { guarded, observation } from './core/guard/observation';
 import type { LoopOptions, LoopRules } from './core/guard/rules';
@@ -32,8 +34,10 @@ export interface Budget {
   held?: ledgers.Amount;
 }
 
-export function newBudget({ usd, model, prices }: { usd: number; model: string; prices?: Prices }): Budget {
+export function newBudget({ usd, model, prices }: { usd: number; model: Model; prices?: Prices }): Budget {
   const subject = 'Cannot make the budget';
+  // The type is that of `agent.model`, so that an agent's can be passed on.
+  if (typeof model !== 'string') throw new UsageError(`${subject}: model must be the id of a Claude model.`);
   const route = routeTo(model, options.parse(options.prices.optional(), prices, subject), subject);
   return { route, limit: options.parse(options.usd, usd, subject), ledger: ledgers.EMPTY_LEDGER };
 }

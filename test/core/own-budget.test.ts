@@ -41,3 +41,7 @@ test.each([
   expect(spend(held).usd).toBeGreaterThanOrEqual(billed);
   expect(reserve(budget, request, 260_000)).toHaveProperty('stop');
 });
+
+test('a model of the AI SDK is refused by name', () => {
+  expect(() => newBudget({ usd: 1, model: { modelId: 'gpt-5.6' } })).toThrow('the id of a Claude model');
+});

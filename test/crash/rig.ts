@@ -121,10 +121,14 @@ export class Rig extends EventEmitter {
       ANTHROPIC_BASE_URL: this.model.url,
       ANTHROPIC_API_KEY: this.model.apiKey,
     };
-    const child = spawn(process.execPath, [...QUICK_START, join(__dirname, 'worker.js'), JSON.stringify(settings)], {
-      env,
-      stdio: ['ignore', 'ignore', 'pipe'],
-    });
+    const child = spawn(
+      process.execPath,
+      [...QUICK_START, join(__dirname, 'worker.js'), JSON.stringify(settings)],
+      {
+        env,
+        stdio: ['ignore', 'ignore', 'pipe'],
+      },
+    );
     this.workers.add(child);
     let said = '';
     child.stderr.on('data', (chunk) => (said = (said + chunk).slice(-4000)));

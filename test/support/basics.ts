@@ -7,7 +7,9 @@ export { sleep };
 
 export const ROOT = join(__dirname, '..', '..');
 /** Node's arguments for a process that a server test starts. */
-export const QUICK_START = process.env.TEST_ROOT ? ['--require', join(ROOT, 'test/support/quick-start.js')] : [];
+export const QUICK_START = process.env.TEST_ROOT
+  ? ['--require', join(ROOT, 'test/support/quick-start.js')]
+  : [];
 export const TEST_PRICES = { input: 3, output: 15, cacheWrite: 3.75, cacheWrite1h: 6, cacheRead: 0.3 };
 
 /** For a tool that hangs. A long sleep would outlive its test. */

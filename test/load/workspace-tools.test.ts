@@ -181,7 +181,37 @@ describe.each(bubblewrap ? [true, false] : [false])('with sandbox: %s', (sandbox
       await use('grep', { pattern: 'one', output_mode: 'files_with_matches', offset: 1, limit: 2 }),
     ).toBe('a.ts\nsrc/b.ts\n[Results 2 to 3 of 4. For more, use offset 3.]');
     expect(await use('grep', { pattern: '-T', path: 'a.ts', output_mode: 'count' })).toBe('a.ts:1');
-    expect(await use('grep', { pattern: '(' })).toMatch(/^validation: .*unclosed group/s);
+    expect(await use('grep', { pattern: '(' })).toMatch(/^validation: .*'\(': /);
+  });
+
+  test('searches take files and names as they come, and no settings of git have a say', async () => {
+    const { root, use } = folder(
+      {
+        '.gitattributes': '* binary\n',
+        '.gitignore': 'out\n',
+        '[id]/a\nb': '\ufeffÉté 1\r\n\r\n2\r\n',
+        ':c': `3${'x'.repeat(600)}`,
+        'inner/d': '4',
+        'out/e': '5',
+        bin: '6\0',
+        empty: '',
+      },
+      { sandbox },
+    );
+    for (const repository of [root, join(root, 'inner')]) {
+      execFileSync('git', ['init', '-q', repository]);
+      writeFileSync(join(repository, '.git/config'), 'not even valid');
+      writeFileSync(join(repository, '.git/info/exclude'), '*');
+    }
+    expect(await use('glob', { pattern: '!.git*' })).toMatch(/^:c\n.*bin\nempty\ninner\/d$/s);
+    expect(await use('grep', { pattern: '^été \\d$|^2', path: '[id]', ignore_case: true })).toBe(
+      '[id]/a\nb:1:Été 1\n[id]/a\nb:3:2',
+    );
+    expect(await use('grep', { pattern: '^$' })).toBe('[id]/a\nb:2:');
+    expect(await use('grep', { pattern: '3', path: ':c' })).toMatch(/^:c:1:3x{499} \[The line goes on.]$/);
+    expect(await use('grep', { pattern: '[4-6]' })).toBe('inner/d:1:4');
+    for (const path of ['out', 'out/e'])
+      expect(await use('grep', { pattern: '5', path, literal: true })).toBe('out/e:1:5');
   });
 
   test("a command's result ends with how it went", async () => {
@@ -198,4 +228,10 @@ test('a pattern that backtracks does not hang the worker', async () => {
   const { use } = folder({ ['a'.repeat(200)]: `${'a'.repeat(5000)}!` });
   expect(await use('grep', { pattern: '^(a+)+$' })).toBe('none');
   expect(await use('glob', { pattern: `${'*a'.repeat(20)}b` })).toContain('takes too long');
+});
+
+test('a search without git says what to install', async () => {
+  const { use } = folder({ a: 'a' });
+  const env = jest.replaceProperty(process, 'env', { PATH: scratch() });
+  expect(await use('glob', { pattern: '*' }).finally(() => env.restore())).toContain('install git');
 });

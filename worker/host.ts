@@ -13,6 +13,7 @@ import {
   RESET_FAILURE,
   type ActivityName,
   type Checkpoint,
+  type DoneRequest,
   type ToolAttempt,
 } from '../src/core/run/protocol';
 import type { HeartbeatBackstop } from './backstop';
@@ -75,9 +76,9 @@ async function hosted(
   const { checkpoint, format } = (input ?? {}) as { checkpoint?: Checkpoint; format?: number };
   // The workflow of an earlier release cannot say that someone is watching.
   const isQuiet = (name === 'callModel' && format !== undefined) || name === 'waitAtGate';
-  const isOfReply = checkpoint?.message !== undefined;
+  const isOfReply = (name === 'checkDone' ? (input as DoneRequest).scope : checkpoint)?.message !== undefined;
   const lookout: Lookout | undefined =
-    isQuiet || (name === 'runTool' && isOfReply)
+    isQuiet || ((name === 'runTool' || name === 'checkDone') && isOfReply)
       ? new Lookout(temporalStore(context.client), here, {
           doubt: () => heartbeats.cancelled.aborted || heartbeats.stillWanted(),
           watched: () => heartbeats.watched(),

@@ -1,5 +1,6 @@
 // Whether an answer counts, and what happens where a model cannot finish.
 import { toUsd } from '../src/core/budget/money';
+import { stoppedBy } from '../src/core/conversation/stop';
 import { checkFailed, checkPassed, outOfChecks } from '../src/core/finishing/check';
 import { setbackIn, type Choice } from '../src/core/finishing/shapes';
 import { modelTaken, nextEntry, tryBegun, usefulTry, whyTryEnded } from '../src/core/finishing/tries';
@@ -21,8 +22,10 @@ export async function checkDone(run: Run, answer: Ending, checkMs: number): Prom
   const { agent, text, files } = run.state;
   const timeoutMs = Math.min(checkMs, Math.max(LEAST_CHECK_MS, run.timeLeftMs));
   const request = { agent, scope: scopeOf(run.state), text, files, timeoutMs };
-  const { unmet, elapsedMs } = await run.runtime.runFree('checkDone', request, 'check that the task is done');
-  run.countWork(elapsedMs);
+  const verdict = await run.runtime.runFree('checkDone', request, 'check that the task is done');
+  run.countWork(verdict.elapsedMs);
+  if ('isStopped' in verdict) return stoppedBy(run.state.stop);
+  const { unmet } = verdict;
   if (!unmet) {
     run.apply(checkPassed);
     run.note({ code: 'check-passed' });

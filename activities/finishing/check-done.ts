@@ -1,14 +1,14 @@
 // The agent's `done`, which is the user's code. Only `true`, or a command that exits 0, lets an answer pass.
 import { inspect } from 'node:util';
 import { check } from '../../src/agent/schemas';
-import { within } from '../../src/clock';
 import { messageOf } from '../../src/core/errors';
 import type { Unmet } from '../../src/core/finishing/shapes';
 import { FINISHING } from '../../src/core/rulebook/finishing';
 import type { DoneRequest, OutputOf } from '../../src/core/run/protocol';
 import { cut, oneLine } from '../../src/core/text';
+import { withDeadline } from '../attempts';
 import type { FreezeOptions } from '../freeze';
-import { currentRun, type Host } from '../host';
+import { cancelledByStop, currentRun, type Host } from '../host';
 import { jsonIn } from '../model/check-output';
 import type { Setup } from '../setups';
 import { commandText } from '../workspace/tools/bash';
@@ -31,14 +31,19 @@ export async function checkDone(
     );
   const began = host.clock.now();
   const setup = await setups.of(agent, host, request.scope);
-  const unmet =
+  const stoppable = cancelledByStop(host);
+  const checking =
     typeof agent.done === 'string'
-      ? await runCommand(workspaces, agent.done, setup, request, host)
-      : await callCheck(agent.done, setup, request, host);
-  return {
-    unmet: unmet && { ...unmet, text: cut(setup.redact(unmet.text), verdictBytes) },
-    elapsedMs: host.clock.now() - began,
-  };
+      ? runCommand(workspaces, agent.done, setup, request, stoppable)
+      : callCheck(agent.done, setup, request, stoppable);
+  const verdict = await checking.then(
+    (unmet) => ({ unmet: unmet && { ...unmet, text: cut(setup.redact(unmet.text), verdictBytes) } }),
+    (error: unknown) => {
+      if (!host.stopped.aborted) throw error;
+      return { isStopped: true } as const;
+    },
+  );
+  return { ...verdict, elapsedMs: host.clock.now() - began };
 }
 
 async function callCheck(
@@ -47,9 +52,7 @@ async function callCheck(
   { text, timeoutMs }: DoneRequest,
   host: Host,
 ): Promise<Unmet | undefined> {
-  const late = new AbortController();
-  const signal = AbortSignal.any([late.signal, host.cancelled]);
-  async function verdict(): Promise<Unmet | undefined> {
+  async function verdict(signal: AbortSignal): Promise<Unmet | undefined> {
     try {
       // Parsed again, since JSON would not have carried all that a schema can make.
       const output = agent.output && (await check(agent.output.schema, jsonIn(text)));
@@ -58,16 +61,18 @@ async function callCheck(
       if (typeof given === 'string' && given.trim()) return { text: given };
       return broken(says.noVerdict(oneLine(inspect(given), 200)));
     } catch (error) {
-      // Its worker was shut down, which says nothing of the answer.
-      host.cancelled.throwIfAborted();
       return broken(says.threw(messageOf(error)));
     }
   }
-  const giveUp = () => (late.abort(), broken(says.late(timeoutMs)));
-  const deadline = host.clock.now() + timeoutMs;
-  const unmet = await within(host.clock, timeoutMs, verdict(), giveUp);
-  // A check that blocks the thread keeps the timer from firing.
-  return host.clock.now() > deadline ? giveUp() : unmet;
+  const { unmet } = await withDeadline(host, {
+    deadlineMs: timeoutMs,
+    run: async (signal) => ({ unmet: await verdict(signal) }),
+    interrupted: () => ({ unmet: broken(says.late(timeoutMs)) }),
+    dropsLate: true,
+  });
+  // A stop, or the worker's shutdown, says nothing of the answer.
+  if (unmet?.isBroken) host.cancelled.throwIfAborted();
+  return unmet;
 }
 
 async function runCommand(

@@ -22,7 +22,7 @@ export interface Answer<Output = unknown, Vars = Untyped> {
   output: Output;
   vars: Vars;
   runId: string;
-  /** Aborts at `timeouts.done`, or on a cancel. */
+  /** Aborts at `timeouts.done`, a cancel or a stop. */
   signal: AbortSignal;
 }
 

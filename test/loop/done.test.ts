@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { sendStop } from '../../src/client/stop';
+import { readRun } from '../../src/history/run/runs';
 import { testAgent } from '../../src/testing';
 import { anAgent, call, never, resultsIn, run, serving, tool } from '../support/in-process';
 import { bubblewrap } from '../support/programs';
@@ -87,6 +89,18 @@ test('a worker whose agent has lost its check passes nothing', () =>
       message: expect.stringContaining('not checked'),
     });
   }));
+
+test('a person can stop a reply during its check', () => {
+  const done = jest.fn(({ text }) => text === 'Right.' || never());
+  return serving({ done, script: ['Slow.', 'Right.'] }, async ({ client, agent, world, until }) => {
+    const reply = client.send(agent, 'talk', 'One.');
+    await until(() => done.mock.calls.length > 0);
+    await sendStop(world.store, await readRun(world.store, 'talk'));
+    expect(await reply).toMatchObject({ reason: 'interrupted', turns: 1 });
+    expect(done.mock.calls[0][0].signal.aborted).toBe(true);
+    expect(await client.send(agent, 'talk', 'Two.')).toMatchObject({ status: 'answered' });
+  });
+});
 
 test('each message of a conversation has three answers, and so has a subagent and an item', async () => {
   await serving({ done: isRight, script: ['No.', 'No.', 'Right.', 'No.'] }, async ({ client, agent }) => {

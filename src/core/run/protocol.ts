@@ -445,7 +445,7 @@ export interface Activities extends JobActivities {
   /** Calls `forRun` again, and gives what of the worker's agent differs from the run's. */
   prepareMessage(input: PrepareRequest): Promise<Prepared | Refused>;
   changeModel(input: ModelChange): Promise<Prepared | Refused>;
-  checkDone(input: DoneRequest): Promise<Timed<{ unmet?: Unmet }>>;
+  checkDone(input: DoneRequest): Promise<Timed<{ unmet?: Unmet } | { isStopped: true }>>;
   /** Throws when the hook does, to be tried again. */
   runHook(input: Notice): Promise<{ problem?: string }>;
   checkOutput(input: { agent: string; text: string }): Promise<{ output: unknown } | { problem: string }>;

@@ -1,5 +1,6 @@
 // The options of an AI SDK model with which one call could be billed more than was reserved for it.
 import { isRecord } from '../core/json';
+import { configOf } from './model-host';
 
 interface Rule {
   /** Of an option's path, in lower case and without `_`. Compatible servers take any field, in their own spelling. */
@@ -50,12 +51,13 @@ const RULES: Rule[] = [
 
 /** As "openai.serviceTier may choose a dearer tier", for the first such option. */
 export function costlyOption(providerOptions: object = {}, model: object = {}): string | undefined {
-  // OpenRouter's adapter takes options with the model, too.
+  // OpenRouter's adapter takes options with the model and with its provider, too.
   const { settings, modelId = '' } = model as { settings?: Record<string, unknown>; modelId?: string };
   if (/:online\b/.test(modelId)) return `the ":online" of ${modelId} turns on work that is billed apart`;
   // The cap of a request replaces this one.
   const { maxTokens, extraBody, ...own } = settings ?? {};
-  return Object.entries({ ...providerOptions, settings: own, 'settings.extraBody': extraBody })
+  const given = { settings: own, 'settings.extraBody': extraBody, extraBody: configOf(model)?.extraBody };
+  return Object.entries({ ...providerOptions, ...given })
     .flatMap(([name, options]) => costlyIn(options).map((found) => `${name}.${found}`))
     .at(0);
 }

@@ -7,6 +7,8 @@ interface Config {
   url?: (request: { path: string; modelId: string }) => string;
   headers?: object | (() => object);
   fetch?: typeof fetch;
+  /** Fields that OpenRouter's adapter adds to the body, for every model of a provider. */
+  extraBody?: Record<string, unknown>;
 }
 
 export const configOf = (model: object) => (model as { config?: Config }).config;

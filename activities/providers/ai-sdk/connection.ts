@@ -1,5 +1,6 @@
 // How a model's requests leave. The specification has no say in that, so this file uses `config`,
 // which the AI SDK's adapters share but do not publish. A model that is wrapped in middleware keeps its own `fetch`.
+import { secretsOfEnvironment } from '../../../src/agent/find-secrets';
 import { addressOf, configOf } from '../../../src/agent/model-host';
 import { isRecord } from '../../../src/core/json';
 import { setting } from '../../../src/environment';
@@ -42,7 +43,7 @@ function headersOf(model: LanguageModel): object {
 /** The way to the server for one attempt, which lets one request through. */
 export class Connection {
   readonly model: LanguageModel;
-  /** The keys that the request carried. */
+  /** The keys that the request carried or, where it cannot be seen, any that it may have. */
   readonly keys: string[] = [];
   /** Undefined where the model's requests cannot be seen. */
   isSent?: boolean;
@@ -53,7 +54,10 @@ export class Connection {
   ) {
     const config = configOf(model);
     this.model = model;
-    if (!config) return;
+    if (!config) {
+      this.keys.push(...secretsOfEnvironment(process.env));
+      return;
+    }
     this.isSent = false;
     const through: typeof fetch = (url, init) => this.fetch(config.fetch ?? fetch, url as string, init);
     // Without `includeUsage`, the compatible adapter does not ask what a reply cost.

@@ -5,7 +5,7 @@ import { isRecord } from '../../../src/core/json';
 import { connectFailure, type ModelFault } from '../../../src/core/model/faults';
 import { classify, type ErrorClass } from '../../../src/core/tools/error-classes';
 import { parsed } from './connection';
-import type { Target } from './target';
+import { isOpenAis, type Target } from './target';
 
 interface Progress {
   /** Undefined where that cannot be seen. */
@@ -183,10 +183,10 @@ function shareOfContext(message: string, maxTokens: number): number | undefined 
 }
 
 /** A page of HTML is a proxy's, and says nothing of what the model did. A compatible server may fail after it has run. */
-function isRefusal(status: number, body: ErrorBody | undefined, { adapter, isOpenRouter }: Target): boolean {
+function isRefusal(status: number, body: ErrorBody | undefined, target: Target): boolean {
   if (MAY_HAVE_RUN.includes(status)) return false;
   if (!body) return [401, 404, 405, 413].includes(status);
-  const isMakers = !isOpenRouter && (adapter === 'openai' || adapter === 'google');
+  const isMakers = !target.isOpenRouter && (isOpenAis(target) || target.adapter === 'google');
   return status < 500 || status === 503 || status === 529 || isMakers;
 }
 

@@ -1,4 +1,5 @@
 // A request as the options of `doStream`, with the settings that keep each maker's bill within the reservation.
+import { configOf } from '../../../src/agent/model-host';
 import { isRecord } from '../../../src/core/json';
 import type { RequestBody } from '../../../src/core/model/request';
 import { blocksOf } from '../../../src/core/transcript/messages';
@@ -6,7 +7,7 @@ import type { Effort } from '../../../src/core/transcript/types';
 import type { ProviderRequest } from '../provider';
 import { promptOf } from './prompt';
 import type { CallOptions, Options, PromptMessage } from './specification';
-import type { Target } from './target';
+import { isOpenAis, type Target } from './target';
 import { isStrict, toolsOf, withItems } from './tools';
 
 /** With room for more than this, Gemini's adapter goes on in a second request. */
@@ -43,8 +44,9 @@ export function callOf(request: ProviderRequest, target: Target, given: Options 
 }
 
 /** Many servers hold every token of a reply to its format, so that the model could call no tool. */
-function canEnforce({ adapter, gemini = 0, model }: Target, { hasTools = false, strict = false }): boolean {
-  if (adapter === 'openai') return true;
+function canEnforce(target: Target, { hasTools = false, strict = false }): boolean {
+  const { adapter, gemini = 0, model } = target;
+  if (adapter === 'openai') return !hasTools || isOpenAis(target);
   if (adapter === 'google') return !hasTools || gemini >= 3;
   if (hasTools) return false;
   if (adapter === 'openrouter') return strict;
@@ -114,8 +116,18 @@ function geminiThinking(effort: Effort, { gemini = 0, model }: Target): object {
   return { thinkingLevel: level === 'medium' && model.modelId.includes('gemini-3-pro') ? 'high' : level };
 }
 
+interface Routed {
+  provider?: object;
+}
+
 function openRouterFields({ price, body }: ProviderRequest, { model }: Target, prompt: PromptMessage[]) {
-  const { settings } = model as { settings?: { provider?: object } };
+  const { settings } = model as { settings?: Routed & { extraBody?: Routed } };
+  // Ours replaces the adapter's whole field, which may say who must not see the prompt. This is the adapter's order.
+  const { provider } = {
+    provider: settings?.provider,
+    ...configOf(model)?.extraBody,
+    ...settings?.extraBody,
+  };
   const effort = body.output_config?.effort;
   const hasPdf = prompt.some(
     ({ role, content }) =>
@@ -124,7 +136,7 @@ function openRouterFields({ price, body }: ProviderRequest, { model }: Target, p
   return {
     // Its price depends on the route that it picks.
     provider: {
-      ...settings?.provider,
+      ...provider,
       ...(price && { max_price: { prompt: price.input, completion: price.output, request: 0 } }),
     },
     usage: { include: true },

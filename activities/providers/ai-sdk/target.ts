@@ -47,6 +47,13 @@ function adapterOf(model: LanguageModel): Adapter {
 
 const OPENAI_MODEL = /^(openai\/|ft:)?(gpt-|chatgpt-|o\d)/;
 
+/** OpenAI's adapter is also pointed at compatible servers. On Azure, a deployment can have any name. */
+export const isOpenAis = ({ adapter, namespace, address, model }: Target): boolean =>
+  adapter === 'openai' &&
+  (OPENAI_MODEL.test(model.modelId) ||
+    namespace === 'azure' ||
+    /\.openai\.(azure\.)?com$/.test(address?.hostname ?? ''));
+
 /** The most that open models take for an image, as Qwen's do. */
 const ANY_IMAGE_TOKENS = 16_384;
 

@@ -195,13 +195,8 @@ describe.each([
       world.addWorker(activities, ['eval']);
       const { signal } = new AbortController();
       const settings = { maxUsd: 5, repeat: 1, concurrency: 1, baseline: [], signal, onTrial() {} };
-      const cases = [{ given: { name: 'look', ...caseSchema.parse(recorded) }, agent }];
-      const outcome = await runCases(cases, {
-        store: world.store,
-        taskQueue: 'eval',
-        rehearsal,
-        ...settings,
-      });
+      const jobs = [{ given: { name: 'look', ...caseSchema.parse(recorded) }, agent, taskQueue: 'eval' }];
+      const outcome = await runCases([{ price: 0, jobs }], { store: world.store, rehearsal, ...settings });
       expect(outcome).toMatchObject({ passed: true, cases: [{ turns: 2, toolCalls: 1 }] });
 
       expect((await testAgent(agent, { case: recorded })).report.text).toBe('Done.');

@@ -28,9 +28,10 @@ function carriedBy({ spend: before }, { spend: after }) {
   return before.usd - before.unconfirmedUsd + after.unconfirmedUsd;
 }
 
-/** Requests only append, so each turn of a run that never compacted begins its transcript. */
+/** Requests only append, so each turn of a run that never began afresh begins its transcript. */
 async function expectTurnsReadable(client, exports) {
-  for (const { id, system, tools, messages, report } of exports.filter(({ id }) => id !== 'long')) {
+  const whole = exports.filter(({ id }) => !['long', 'escalated'].includes(id));
+  for (const { id, system, tools, messages, report } of whole) {
     for (let turn = 1; turn <= report.turns; turn++) {
       const sent = await client.export(id, { turn });
       expect([textOf(sent.system ?? ''), unmarked(sent.tools)]).toEqual([textOf(system ?? ''), tools]);
@@ -85,11 +86,12 @@ describe.each(versions)('the database of release %s', (version) => {
   testIfItHolds('parent', 'its spend counts once, with subagents, resumes and rollovers', async () => {
     const spent = Object.fromEntries((await client.spend()).map(({ key, usd }) => [key, usd]));
     const reported = (id) => exports.find((run) => run.id === id).report.spend.usd;
-    // A memo is written every few seconds, so that of a run which was cut off lacks its last call.
+    // A memo lacks a call that has only just begun. In these releases, so does that of a terminated run.
+    const lags = /^0\.[12]\./.test(version);
     const plain = exports
       .filter(({ report }) => report.agent === 'plain')
       .map(({ id, report }) => {
-        const isCutOff = id === 'terminated' || id.startsWith('in-');
+        const isCutOff = id.startsWith('in-') || (lags && id === 'terminated');
         return report.spend.usd - (isCutOff ? report.spend.unconfirmedUsd : 0);
       });
     expect(spent.helper).toBeGreaterThan(0);
@@ -215,7 +217,8 @@ describe.each(versions)('the database of release %s', (version) => {
       const contested = await client.showPool('contested');
       const cancelled = exports.map(({ report }) => report).filter(({ pool }) => pool === 'contested');
       expect([contested.spentUsd, contested.lentUsd]).toEqual([expect.closeTo(total(cancelled), 9), 0]);
-      expect(await client.showPool('short')).toMatchObject({ runs: 1, waiting: 1 });
+      const short = await client.showPool('short');
+      expect(short).toMatchObject({ runs: 1, waiting: 1 });
       for (const [id, pending] of [
         ['in-approval', ['call-2-1']],
         ['in-approvals', ['call-2-1', 'call-2-3']],
@@ -251,7 +254,7 @@ describe.each(versions)('the database of release %s', (version) => {
           for (const { id, text, spend } of reports) {
             const requests = model.requests.filter(({ body }) => body.messages[0].content === id);
             expect([id, text, requests.length]).toEqual([id, 'Upgraded.', 2]);
-            expect(resultsIn(requests[1])).toEqual([expect.stringContaining('only once')]);
+            expect({ id, said: resultsIn(requests[1]) }).toEqual({ id, said: [expect.stringContaining('only once')] });
             const { usd, unconfirmedUsd } = before(id).report.spend;
             // What the parent had reserved for its child gives way to what the child spent.
             const carried =
@@ -268,7 +271,7 @@ describe.each(versions)('the database of release %s', (version) => {
 
           await until(async () => (await client.showPool('short')).runs === 0);
           expect(await client.showPool('short')).toMatchObject({
-            limitUsd: 0.32,
+            limitUsd: short.limitUsd,
             spentUsd: expect.closeTo(total(among(POOLED)), 9),
             lentUsd: 0,
             waiting: 0,

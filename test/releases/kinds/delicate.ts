@@ -24,6 +24,7 @@ export const agents = [
   {
     ...base,
     name: 'scolded',
+    context: { compactToFitBudget: false },
     retries: { rate_limit: 0, transient: 0, worker_lost: 0 },
     tools: {
       ...tools,

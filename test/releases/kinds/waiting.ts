@@ -6,7 +6,7 @@ export const agents = [{ ...base, name: 'clerk', tools, subagents: [{ ...base, n
 
 /** Two runs in a pool that can lend to both, until the second has paid for a long reply. */
 function rivals(name) {
-  const pool = { name, usd: 0.32 };
+  const pool = { name, usd: 0.37 };
   return {
     holder: { agent: 'clerk', pool, replies: [calls(['pay'], ['slow'])] },
     waiter: { agent: 'clerk', pool, replies: [call('pay', {}, { outputTokens: 4000 })] },

@@ -39,9 +39,9 @@ function play(client, agent, id, vars, replies, heard) {
 const call = (name, input) => ({ calls: [{ name, input }] });
 const bash = (command) => call('bash', { command });
 
-function check(what, holds) {
-  console.log(`${holds ? 'ok    ' : 'FAILED'} ${what}`);
-  if (!holds) process.exitCode = 1;
+function check(what, holds, hasTarget = true) {
+  console.log(`${!hasTarget ? '      ' : holds ? 'ok    ' : 'FAILED'} ${what}`);
+  if (hasTarget && !holds) process.exitCode = 1;
 }
 
 const run = (cwd, program, ...args) =>
@@ -175,9 +175,10 @@ async function costs(files, { client, child, home }, temporal) {
   const isJudged = files === 5000;
   check(
     `a command adds ${added} ms to a turn of ${turns.plain.ms} ms, and ${addedCpu} ms of the worker's CPU`,
-    !isJudged || added <= 150,
+    added <= 150,
+    isJudged,
   );
-  check(`it stores ${bytes} bytes`, !isJudged || bytes <= 20_000);
+  check(`it stores ${bytes} bytes`, bytes <= 20_000, isJudged);
 
   const store = temporalStore(temporal);
   const workspace = { files: (await readRun(store, 'coder')).state.files, settings: {} };
@@ -193,7 +194,8 @@ async function costs(files, { client, child, home }, temporal) {
   const [restore, clone] = [restores, clones].map(median);
   check(
     `a restore takes ${restore} ms, ${(restore / clone).toFixed(2)} times a local git clone`,
-    !isJudged || restore <= 3 * clone,
+    restore <= 3 * clone,
+    isJudged,
   );
 }
 

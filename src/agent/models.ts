@@ -106,6 +106,10 @@ export function resolveModel(
     typeof sdk === 'string'
       ? [MAKERS[sdk].provider, (model as string).slice(sdk.length + 1).trim()]
       : [sdk.provider, sdk.modelId];
+  if (typeof sdk !== 'string' && hidesRouting(sdk) && !providerOptions?.openrouter?.provider)
+    throw new UsageError(
+      `${subject}: middleware hides this model's routing settings, which loopfuse would replace with its price cap. Give them as providerOptions.openrouter.provider, or {} for none.`,
+    );
   const costly = costlyOption(providerOptions, typeof sdk === 'string' ? {} : sdk);
   if (costly && !softLimit)
     throw new UsageError(
@@ -144,3 +148,7 @@ export function modelText({ model, via }: ModelRoute): string {
   const maker = makerOf({ via });
   return maker ? `${maker}:${model}` : model;
 }
+
+/** Those settings may say who must not see the prompt. */
+const hidesRouting = (model: { provider: string }) =>
+  model.provider === 'openrouter' && !('settings' in model);

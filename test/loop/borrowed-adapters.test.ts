@@ -1,6 +1,7 @@
 // Models that reach loopfuse in a roundabout way: wrapped, set up on their provider, or through another maker's adapter.
 import { createOpenRouter } from '@openrouter/ai-sdk-provider';
 import { wrapLanguageModel } from 'ai';
+import { compileAgents } from '../../src/agent/compile-agent';
 import { costlyOption } from '../../src/agent/costly-options';
 import { served } from '../support/adapters';
 
@@ -15,6 +16,16 @@ test('the error of a wrapped model holds no key of the environment, whatever its
   } finally {
     delete process.env.GATEWAY_TOKEN;
   }
+});
+
+test("a wrapped model of OpenRouter's is refused until its routing is given where it can be kept", () => {
+  const inner = createOpenRouter({ apiKey: 'dummy' })('a/b', { provider: { data_collection: 'deny' } });
+  const model = wrapLanguageModel({ model: inner, middleware: { specificationVersion: 'v3' } });
+  const agent = { name: 'a', model, prices: { input: 1, output: 1 } };
+  expect(() => compileAgents([agent])).toThrow('providerOptions.openrouter.provider');
+  expect(() =>
+    compileAgents([{ ...agent, providerOptions: { openrouter: { provider: {} } } }]),
+  ).not.toThrow();
 });
 
 describe("OpenRouter's extraBody", () => {

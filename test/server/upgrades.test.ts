@@ -167,10 +167,19 @@ describe.each(versions)('the database of release %s', (version) => {
     const keeper = { ...upgraded, name: 'keeper', tools: { pay }, script: [call('pay'), 'Upgraded.'] };
     await serving(keeper, async ({ model }) => {
       expect((await client.send('keeper', 'in-kept', 'More.')).text).toBe('Upgraded.');
-      expect([saidIn(model.requests[0].body), pay.runs]).toEqual([['in-kept', 'Wait.', 'Mended.', 'More.'], []]);
+      expect([saidIn(model.requests[0].body), pay.runs]).toEqual([
+        ['in-kept', 'Wait.', 'Mended.', 'More.'],
+        [],
+      ]);
     });
     const script = [call('read', { file_path: 'note.txt' }), 'Upgraded.'];
-    const coder = { ...upgraded, name: 'coder', tools: { send: tool() }, workspace: { sandbox: false }, script };
+    const coder = {
+      ...upgraded,
+      name: 'coder',
+      tools: { send: tool() },
+      workspace: { sandbox: false },
+      script,
+    };
     await serving(coder, async ({ model }) => {
       await client.approve('in-workspace');
       await client.wait('in-workspace');
@@ -254,7 +263,10 @@ describe.each(versions)('the database of release %s', (version) => {
           for (const { id, text, spend } of reports) {
             const requests = model.requests.filter(({ body }) => body.messages[0].content === id);
             expect([id, text, requests.length]).toEqual([id, 'Upgraded.', 2]);
-            expect({ id, said: resultsIn(requests[1]) }).toEqual({ id, said: [expect.stringContaining('only once')] });
+            expect({ id, said: resultsIn(requests[1]) }).toEqual({
+              id,
+              said: [expect.stringContaining('only once')],
+            });
             const { usd, unconfirmedUsd } = before(id).report.spend;
             // What the parent had reserved for its child gives way to what the child spent.
             const carried =

@@ -1,6 +1,6 @@
 // Compiles the source, then bundles the console's pages, and the workflows so that no worker has to at start-up.
 const { execFileSync } = require('node:child_process');
-const { chmodSync, writeFileSync } = require('node:fs');
+const { chmodSync, rmSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
 const { bundleConsole } = require('./bundle-console');
@@ -9,6 +9,8 @@ const { bundleConsole } = require('./bundle-console');
 const TSC = join(require.resolve('typescript-native/package.json'), '../bin/tsc');
 
 async function build() {
+  // A file that an earlier build left would hide a folder that has taken its name.
+  rmSync('dist', { recursive: true, force: true });
   execFileSync(process.execPath, [TSC], { stdio: 'inherit' });
   chmodSync('dist/cli/main.js', 0o755);
   writeFileSync('dist/console-bundle.js', bundleConsole());

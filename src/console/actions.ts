@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import type { DecidedCall } from '../client/decide';
 import type { Report } from '../core/run/report';
-import type { JobView } from '../history/job/jobs';
-import type { RunView } from '../history/run/runs';
+import { isJobView, type JobView } from '../history/job/jobs';
+import { parentOf, readRun, type RunView } from '../history/run/runs';
+import type { Store } from '../history/store';
 import { Declined, type Visit } from './access';
 
 const on = <Name extends string, Shape extends z.ZodRawShape>(action: Name, shape: Shape) =>
@@ -56,7 +57,7 @@ export async function act(visit: Visit, asked: Action, record: () => void): Prom
 }
 
 async function perform(
-  { client, viewer: { by } }: Visit,
+  { client, store, viewer: { by } }: Visit,
   view: RunView | JobView,
   asked: Action,
 ): Promise<Done> {
@@ -75,7 +76,8 @@ async function perform(
     case 'fork': {
       const { turn, message, limits } = asked;
       // It stays on its source's pool, or forking would be a way round that budget.
-      return { fork: await client.fork(id, { turn, message, limits, pool: report.pool, by }) };
+      const pool = await payingPool(store, view);
+      return { fork: await client.fork(id, { turn, message, limits, pool, by }) };
     }
     case 'delete':
       await client.delete(id);
@@ -94,6 +96,12 @@ async function perform(
       await client.resume(id, { message: asked.message, limits: asked.limits, by });
   }
   return { awaitsWorker: noWorker };
+}
+
+/** A subagent has no pool of its own: the run at the top of its family borrows for it. */
+async function payingPool(store: Store, view: RunView | JobView): Promise<string | undefined> {
+  const parent = !isJobView(view) && parentOf(view);
+  return parent ? payingPool(store, await readRun(store, parent, { text: false })) : view.report.pool;
 }
 
 function refuseIfReplaced(report: Report, seen: { call: string; expiresAt?: string }): void {

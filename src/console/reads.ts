@@ -36,6 +36,14 @@ function labelsTyped(text: string): Labels {
   return Object.fromEntries(pairs);
 }
 
+async function overview({ client, viewer: { labels } }: Visit, { since = '7d' }: Query) {
+  let unreadable = 0;
+  // A run that cannot be decoded may be someone else's.
+  const onUnreadable = labels ? undefined : () => (unreadable += 1);
+  const figures = await client.overview({ since, labels, onUnreadable });
+  return { ...figures, unreadable };
+}
+
 async function runs({ store, viewer }: Visit, query: Query): Promise<RunRows> {
   const { status, agent, reason, parent, since, until, label, after } = query;
   const typed = label ? labelsTyped(label) : {};
@@ -133,8 +141,7 @@ async function watch(visit: Visit, { id = '', cursor }: Query, onError: (error: 
 
 export const READS = {
   viewer: ({ viewer }: Visit) => Promise.resolve(viewer),
-  overview: ({ client, viewer }: Visit, { since = '7d' }: Query) =>
-    client.overview({ since, labels: viewer.labels }),
+  overview,
   inbox: ({ client, viewer }: Visit) => client.inbox({ labels: viewer.labels }),
   schema,
   runs,

@@ -215,6 +215,28 @@ test('a run is resumed with a higher limit, forked and deleted, and each is reco
   });
 });
 
+test('a fork of a subagent stays on the pool that paid for the subagent', () =>
+  withRequests(async ({ client, until }) => {
+    const asked = { action: 'fork', id: 'acme/clerk-1.1', turn: 1 };
+    const { fork } = await (await visitor(client, ALL).post(asked)).json();
+    await until(async () => (await client.show(fork)).turns > 0);
+    expect((await client.show(fork)).pool).toBe('shared');
+  }));
+
+test('runs that cannot be decoded do not pass for nothing spent', () =>
+  serving({ script: ['Done.'] }, async ({ client, agent, world }) => {
+    await client.run(agent, 'Hello.', { id: 'sealed', labels: acme });
+    const search = world.store.search.bind(world.store);
+    jest.spyOn(world.store, 'search').mockImplementation(async function* (filter) {
+      for await (const found of search(filter)) yield { ...found, memo: async () => undefined };
+    });
+    const onUnreadable = jest.fn();
+    expect(await client.spend({ labels: acme, onUnreadable })).toEqual([]);
+    expect(onUnreadable.mock.calls).toEqual([['sealed']]);
+    expect((await visitor(client, ALL).read('overview')).unreadable).toBe(1);
+    expect((await visitor(client, { ...ALL, labels: zenith }).read('overview')).unreadable).toBe(0);
+  }));
+
 test('a steer, a stop and a cancel each show who did it', () =>
   withRequests(async ({ client, agent, until }) => {
     const lead = visitor(client, ALL);

@@ -93,8 +93,7 @@ async function scan(store: Store, scope: Scope, filters: IndexFilter[]): Promise
       else if (hasLabels(labelsIn(memo), labels)) found.set(indexed.runId, { ...indexed, memo });
     }
   }
-  // Without its memo, there is no telling whether a run has the labels.
-  if (!labels) for (const id of unreadable) onUnreadable?.(id);
+  for (const id of unreadable) onUnreadable?.(id);
   return [...found.values()];
 }
 

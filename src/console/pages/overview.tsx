@@ -1,16 +1,18 @@
 // Where the money went, how runs ended, and what needs a person.
 import type { ComponentChildren } from 'preact';
-import type { Overview as Figures } from '../../client/spend/overview';
 import type { SpendRow } from '../../client/spend/spend';
 import { formatUsd } from '../../core/budget/money';
 import type { PoolReport } from '../../core/budget/pool';
 import { plural } from '../../core/text';
+import type { Reads } from '../reads';
 import { Link, type Place } from './address';
 import { Badge, Card, Empty, Figure, Meter, TONES } from './parts/basics';
 import { count, percent, utc } from './parts/format';
 import { Loaded } from './parts/states';
 import { Folded } from './parts/text';
 import { useRead } from './server';
+
+type Figures = Reads['overview'];
 
 const DAY_MS = 86_400_000;
 const PERIODS = { 1: 'Today', 7: '7 days', 30: '30 days' };
@@ -42,11 +44,17 @@ export function Overview({ place }: { place: Place }) {
 }
 
 function Panels({ figures, days }: { figures: Figures; days: string[] }) {
-  const { spend, endings, pools, seesBackTo } = figures;
+  const { spend, endings, pools, seesBackTo, unreadable } = figures;
   const runs = (filters: Place): Place => ({ view: 'runs', since: days[0], ...filters });
   const hasSpend = spend.day.length > 0;
   return (
     <>
+      {unreadable > 0 && (
+        <p class="notice held">
+          The console leaves out {plural(unreadable, 'run')} that it cannot decode. Give it their payload
+          codec, as with: <code>loopfuse ui --data-converter FILE</code>
+        </p>
+      )}
       <Headlines figures={figures} />
       {!hasSpend && (
         <Empty title="Nothing was spent in this period">

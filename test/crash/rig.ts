@@ -118,6 +118,7 @@ export class Rig extends EventEmitter {
     };
     const env = {
       PATH: process.env.PATH,
+      TEST_ROOT: process.env.TEST_ROOT,
       ANTHROPIC_BASE_URL: this.model.url,
       ANTHROPIC_API_KEY: this.model.apiKey,
     };

@@ -139,7 +139,9 @@ export class Folder {
     if ((await lstat(root)).ino !== this.inode) throw new Error('The folder was removed.');
     const [touched, [first, ignored]] = await Promise.all([
       repository.list(['diff-files', '-z', '--name-status']),
-      options.findsIgnored ? this.untrackedAndIgnored() : Promise.all([this.untracked(), []]),
+      options.findsIgnored
+        ? this.untrackedAndIgnored()
+        : Promise.all([this.untracked(), Promise.resolve([])]),
     ]);
     const pathsWith = (isWanted: (status: string) => boolean) =>
       touched.filter((_, at) => at % 2 === 1 && isWanted(touched[at - 1]!));

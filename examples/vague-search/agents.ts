@@ -1,4 +1,4 @@
-// One agent twice: with a tool whose result never ends, and with that tool mended. See docs/guides/loops.md.
+// One agent twice: with a tool whose result never ends, and with that tool mended. See docs/guides/evals.md.
 import { defineAgent, defineTool } from 'loopfuse';
 import { z } from 'zod';
 import { findOrders, type Order } from '../orders';

@@ -31,33 +31,30 @@ describe.each(Object.keys(MAKERS))('%s', (format) => {
     'It is sunny.',
   ];
 
-  test.each([streamText, generateText])(
-    'plays a script, and reports what it bills (%p)',
-    async (ask) => {
-      await start(script);
-      const result = await ask(request(twoSteps));
-      const [first, second] = await result.steps;
+  test.each([streamText, generateText])('plays a script, and reports what it bills (%p)', async (ask) => {
+    await start(script);
+    const result = await ask(request(twoSteps));
+    const [first, second] = await result.steps;
 
-      expect(first).toMatchObject({ reasoningText: 'Look.', toolCalls: [{ input: { city: 'Oslo' } }] });
-      expect(first.usage.outputTokens).toBe(500);
-      expect(first.usage.outputTokenDetails.reasoningTokens).toBeGreaterThan(450);
-      expect(second).toMatchObject({ text: 'It is sunny.', finishReason: 'stop' });
-      const { inputTokens, outputTokens, inputTokenDetails } = second.usage;
-      expect(inputTokenDetails.cacheReadTokens).toBe(first.usage.inputTokens);
-      const added = inputTokens - first.usage.inputTokens;
-      // Sealed reasoning is input again.
-      expect(added > 450).toBe(format !== 'chat');
-      const microUsd =
-        first.usage.inputTokens * 0.3 + added * (format === 'gemini' ? 3 : 3.75) + outputTokens * 15;
-      expect(server.requests[1].usd).toBeCloseTo(microUsd / 1e6, 9);
-      expect(server.requests[1].format).toBe(format);
-      expect(server.requests[1].body.messages).toMatchObject([
-        { role: 'user', content: 'Weather?' },
-        { role: 'assistant', content: [{ thinking: 'Look.' }, { name: 'weather', input: { city: 'Oslo' } }] },
-        { role: 'user', content: [{ type: 'tool_result', content: 'Sunny' }] },
-      ]);
-    },
-  );
+    expect(first).toMatchObject({ reasoningText: 'Look.', toolCalls: [{ input: { city: 'Oslo' } }] });
+    expect(first.usage.outputTokens).toBe(500);
+    expect(first.usage.outputTokenDetails.reasoningTokens).toBeGreaterThan(450);
+    expect(second).toMatchObject({ text: 'It is sunny.', finishReason: 'stop' });
+    const { inputTokens, outputTokens, inputTokenDetails } = second.usage;
+    expect(inputTokenDetails.cacheReadTokens).toBe(first.usage.inputTokens);
+    const added = inputTokens - first.usage.inputTokens;
+    // Sealed reasoning is input again.
+    expect(added > 450).toBe(format !== 'chat');
+    const microUsd =
+      first.usage.inputTokens * 0.3 + added * (format === 'gemini' ? 3 : 3.75) + outputTokens * 15;
+    expect(server.requests[1].usd).toBeCloseTo(microUsd / 1e6, 9);
+    expect(server.requests[1].format).toBe(format);
+    expect(server.requests[1].body.messages).toMatchObject([
+      { role: 'user', content: 'Weather?' },
+      { role: 'assistant', content: [{ thinking: 'Look.' }, { name: 'weather', input: { city: 'Oslo' } }] },
+      { role: 'user', content: [{ type: 'tool_result', content: 'Sunny' }] },
+    ]);
+  });
 
   test('rejects changed reasoning, a call without a result, a bad name and a long prompt, for free', async () => {
     await start(script, { contextTokens: 1000 });

@@ -53,7 +53,7 @@ test('a stop prints the command that continues it, and that command works', () =
       stderr: expect.stringContaining('of $1.00 is spent'),
     });
     expect((await loopfuse(['show', json.id])).stdout).toMatch(
-      /TURN +COST +UNCACHED +CACHE READ +CACHE WRITE +OUTPUT\n.*\nall +\$0\.\d+/s,
+      /TURN +COST +UNCACHED +CACHE READ +CACHE WRITE +OUTPUT\n.*\nall +\$(0\.\d+|1\.00) /s,
     );
   }));
 

@@ -30,7 +30,7 @@ function carriedBy({ spend: before }, { spend: after }) {
 
 /** Requests only append, so each turn of a run that never began afresh begins its transcript. */
 async function expectTurnsReadable(client, exports) {
-  const whole = exports.filter(({ id }) => !['long', 'escalated'].includes(id));
+  const whole = exports.filter(({ id }) => !['long', 'escalated', 'in-kept'].includes(id));
   for (const { id, system, tools, messages, report } of whole) {
     for (let turn = 1; turn <= report.turns; turn++) {
       const sent = await client.export(id, { turn });

@@ -57,9 +57,7 @@ export function carriedPastSummary(state: RunState, restated: Message[]): Messag
 
 function carrier(text: string, attachments: Attachment[]): Message[] {
   const note = runnerNote(text, 'carries');
-  return attachments.length > 0
-    ? [{ ...note, content: [...blocksOf(note.content), ...attachments] } as Message]
-    : [];
+  return attachments.length > 0 ? [{ ...note, content: [...blocksOf(note.content), ...attachments] }] : [];
 }
 
 /** The model gets an error in place of what its tools attached. */

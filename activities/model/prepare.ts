@@ -6,7 +6,7 @@ import { sleep, type Clock } from '../../src/clock';
 import { chargeFor } from '../../src/core/budget/charge';
 import { isDeeper, MAX_DEPTH } from '../../src/core/json';
 import type { ModelFault } from '../../src/core/model/faults';
-import { requestFor } from '../../src/core/model/request';
+import { hasTodaysRules, requestFor } from '../../src/core/model/request';
 import { MAX_REPLY_BYTES } from '../../src/core/run/limits';
 import type { LiveText, ModelAttempt, ModelReply } from '../../src/core/run/protocol';
 import { cut, sizeOf } from '../../src/core/text';
@@ -80,7 +80,8 @@ export function received(
 ): ModelReply {
   const { route, checkpoint, aside: side } = input;
   const reply = replyOf(completion, input.format);
-  if (input.spotsWrittenCalls && isWrittenCall(reply, context.prompt)) reply.stopReason = 'written_call';
+  if (hasTodaysRules(input) && !side && isWrittenCall(reply, context.prompt))
+    reply.stopReason = 'written_call';
   if (isTurnOfTask(input))
     prefixes.of(route.model, context.prompt).replied(checkpoint.turns + 1, reply.stopReason !== 'end_turn');
   const next = extend(context, input.messages, reply.content, side);

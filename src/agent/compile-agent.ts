@@ -185,7 +185,6 @@ function compileAgent(
         entries.length > 0
           ? entries.map(({ route, effort }) => ({ route: cached(route), effort }))
           : undefined,
-      showsThinking: true,
       limits: {
         ...DEFAULT_LIMITS,
         ...(models.some(({ route }) => !route.outputTokens) && { outputTokens: MODEST_OUTPUT_TOKENS }),

@@ -43,10 +43,10 @@ export function attempter(
   // The fallback may not take the same levels of effort.
   const request = {
     messages: withoutFacts(messages),
-    route: routeOf(run.state),
+    // The model's own cap is already in `maxTokens`.
+    route: { ...routeOf(run.state), outputTokens: undefined },
     effort: onFallback ? undefined : rules.effort,
     reasoning: run.state.conversation?.reasoning,
-    showsThinking: rules.showsThinking,
     aside: side,
   };
   const reserve = reserver(run, { ...request, context });
@@ -97,7 +97,7 @@ function attemptAt(run: Run, request: Request, maxTokens: number, deadlineMs: nu
     idleMs: (run.state.onFallback && timeouts.fallbackIdleMs) ?? timeouts.idleMs,
     soft: soft || undefined,
     paused: run.state.paused || undefined,
-    spotsWrittenCalls: run.book.writtenCall && !request.aside ? true : undefined,
+    earlierRules: run.book.writtenCall ? undefined : true,
     format: run.isCurrent ? FORMAT : undefined,
   };
 }

@@ -1,5 +1,5 @@
 // A request to the model. The worker that sends it and the reader that shows it later both build it here.
-import type { ModelRequest } from '../run/protocol';
+import type { ModelAttempt, ModelRequest } from '../run/protocol';
 import { cut } from '../text';
 import { runnerNote } from '../transcript/authors';
 import { markedPrompt } from '../transcript/cache-marks';
@@ -30,10 +30,16 @@ export interface RequestBody extends Pick<Prompt, 'system' | 'tools'> {
 /** These think unasked, and keep the words back. To ask an earlier model for them would turn its thinking on. */
 const THINKS = /claude-[a-z]+-[5-9]\b/;
 
+type Frozen = Pick<ModelAttempt, 'format' | 'earlierRules'>;
+
+/** Only such a run asks to see thinking, and takes a call that is written as text for no answer. */
+export const hasTodaysRules = ({ format, earlierRules }: Frozen): boolean =>
+  format !== undefined && !earlierRules;
+
 /** Attachments are still references in it, and no message is marked for the cache. */
 export function requestFor(
   { prompt, messages: earlier }: Context,
-  request: Omit<ModelRequest, 'context'>,
+  request: Omit<ModelRequest, 'context'> & Frozen,
 ): RequestBody {
   const { route, effort, aside: side } = request;
   const { system, tools } = markedPrompt(prompt);
@@ -49,7 +55,7 @@ export function requestFor(
     tools,
     messages: withoutInterruptedCalls(withBareReferences(tools, withoutFacts(messages))),
     ...((effort ?? format) && { output_config: { effort, format } }),
-    ...((request.showsThinking ?? request.reasoning) &&
+    ...((hasTodaysRules(request) || request.reasoning) &&
       THINKS.test(route.model) && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(side?.forbidTools && tools && { tool_choice: { type: 'none' } }),
   };

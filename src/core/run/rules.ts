@@ -95,8 +95,6 @@ export interface Rules {
   escalate?: Entry[];
   /** Whose `route` and `effort` these are, if not the agent's first model's. */
   choice?: Choice;
-  /** A model that thinks unasked is asked for a summary of it, without which its thinking and its notes are blank. */
-  showsThinking?: true;
   limits: RunLimits;
   retries: Retries;
   timeouts: {

@@ -18,7 +18,6 @@ export interface ModelRequest {
   effort?: Rules['effort'];
   /** A page shows the thinking. */
   reasoning?: true;
-  showsThinking?: Rules['showsThinking'];
   aside?: SideRequest;
 }
 
@@ -80,8 +79,8 @@ export interface ModelAttempt extends Omit<ModelRequest, 'context'> {
   soft?: true;
   /** The model is in the middle of a turn, which a part of a reply cannot close. */
   paused?: true;
-  /** An answer that writes a call in its text gets the stop reason `written_call`. */
-  spotsWrittenCalls?: true;
+  /** The run was frozen with rulebook 1 or 2. Only the exception is said, since every attempt is stored. */
+  earlierRules?: true;
   /** Nothing is sent. This is what a stopped attempt had said when its worker was lost, and becomes the reply. */
   said?: string;
   /** That of the workflow. Absent before format 3. */

@@ -33,4 +33,6 @@ module.exports = {
   workerGracefulExitTimeout: 3000,
   // Many tests on the server wait on timers, so four files at a time suit even two cores.
   maxWorkers: 4,
+  // A large worker is slow to collect its garbage and to start a process.
+  workerIdleMemoryLimit: '700MB',
 };

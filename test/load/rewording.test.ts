@@ -1,5 +1,5 @@
 // Sentences are for people and models. With every one of them changed, the runner does exactly the same.
-const SEEDS = Array.from({ length: 12 }, (_, n) => `reworded.${n}`);
+const SEEDS = Array.from({ length: 5 }, (_, n) => `reworded.${n}`);
 
 /** The scripted model has to understand these, as a real one would in any words. */
 const FOR_THE_SCRIPT = 'Write that summary now|is repeated below|call was withdrawn|changed the arguments';

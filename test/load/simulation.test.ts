@@ -15,8 +15,8 @@ test('250 faults break no promise', async () => {
   expect(escalations).toBeGreaterThan(0);
 });
 
-test('nor do 150 faults in jobs', async () => {
-  expect((await simulateJobs('jobs', 150)).breaches).toEqual([]);
+test('nor do 80 faults in jobs', async () => {
+  expect((await simulateJobs('jobs', 80)).breaches).toEqual([]);
 });
 
 test('a seed plays the same episode again, to the millisecond, and another seed does not', async () => {

@@ -22,26 +22,28 @@ const CHANGED = `((book) => {
   return { ...book, says: reworded(book.says), guard: { ...book.guard, volatile: /\\w+/g }, replies: { strikes: 1, repairs: 0 } };
 })`.replaceAll('\n', ' ');
 
-const stored = versions.flatMap((version) => JSON.parse(kept(version, 'histories.json.gz')));
+/** The runs whose course a rulebook's words decide. upgrades.test.ts replays all the others. */
+const SENSITIVE = ['notes-just-fit', 'awkward', 'typed'];
+const stored = versions
+  .flatMap((version) => JSON.parse(kept(version, 'histories.json.gz')))
+  .filter(({ workflowId }) => SENSITIVE.includes(workflowId));
 
-async function failingReplays(workflowBundle, histories = stored) {
+async function failingReplays(workflowBundle) {
   const failing = [];
-  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories))
+  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, stored))
     if (error) failing.push(workflowId);
   return failing;
 }
 
-test('a new version with reworded messages and other thresholds leaves every stored history replaying', async () => {
+test('a new version with reworded messages and other thresholds leaves stored histories replaying', async () => {
   expect(
     await failingReplays(bundleWith(`exports.RULEBOOKS.push(${CHANGED}(exports.RULEBOOKS.at(-1)));`)),
   ).toEqual([]);
 });
 
 test('the same change to a released version would not', async () => {
-  const sensitive = ['notes-just-fit', 'awkward', 'typed'];
   const failing = await failingReplays(
     bundleWith(`exports.RULEBOOKS[0] = ${CHANGED}(exports.RULEBOOKS[0]);`),
-    stored.filter(({ workflowId }) => sensitive.includes(workflowId)),
   );
-  expect(failing).toEqual(expect.arrayContaining(sensitive));
+  expect(failing).toEqual(expect.arrayContaining(SENSITIVE));
 });

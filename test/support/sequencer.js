@@ -36,9 +36,9 @@ const FIRST = [
 ];
 
 function rank({ path, context }) {
-  // The short files come last, so that no core idles while a long one ends.
+  // These take twice as long in a worker that has run Temporal's SDK.
   const project = context.config.displayName.name;
-  if (project !== 'server') return FIRST.length + (project === 'load' ? 1 : 2);
+  if (project !== 'server') return project === 'load' ? -2 : -1;
   const at = FIRST.indexOf(basename(path, '.test.ts'));
   return at < 0 ? FIRST.length : at;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { call, resultsIn, scratch, until } from '../support/basics';
 import { loopfuse, project, start, withModel } from '../support/cli';
+import { slowTest } from '../support/slow';
 
 const BILLING = ['--agent', 'examples/billing.ts'];
 const search = (reply) => call('search_orders', { email: 'ada@example.com' }, reply);
@@ -77,7 +78,7 @@ test('after kill -9 in a model call, the same command finishes the run, with the
     expect(other.stderr).toContain('belongs to a run with another task');
   }));
 
-test('a promise that a tool forgets does not end the worker', () =>
+slowTest('a promise that a tool forgets does not end the worker', () =>
   withModel([call('t'), { text: 'Done.', delayMs: 200 }], async (model) => {
     const tool = `{ description: 'T.', input: z.object({}), run: () => void Promise.reject(new Error('Stray.')) }`;
     const cwd = project({
@@ -87,7 +88,8 @@ test('a promise that a tool forgets does not end the worker', () =>
       code: 0,
       stderr: expect.stringContaining('nothing handled it'),
     });
-  }));
+  }),
+);
 
 test('Ctrl-C cancels the run and closes the call', () =>
   withModel([{ text: 'Slow.', delayMs: 100_000 }], async (model) => {

@@ -10,6 +10,7 @@ import { archiveFor } from '../../src/server/download';
 import { ensureServer, serverStatus, stopServer } from '../../src/server/embedded-server';
 import { scratch, until } from '../support/basics';
 import { loopfuse } from '../support/cli';
+import { slowTest } from '../support/slow';
 
 test('racing commands start one server, which keeps its runs for 30 days and through kill -9', async () => {
   const env = { LOOPFUSE_HOME: join(scratch(), 'new home') };
@@ -57,7 +58,7 @@ test('damaged state files lose no run, and never lead to a second server on the 
   }
 });
 
-test('another Temporal server on its port is neither used nor stopped', async () => {
+slowTest('another Temporal server on its port is neither used nor stopped', async () => {
   const stranger = await serverStatus();
   const port = Number(stranger.address.split(':')[1]);
   const home = scratch({

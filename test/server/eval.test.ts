@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, endless, scratch } from '../support/basics';
 import { loopfuse, project, withModel } from '../support/cli';
+import { slowTest } from '../support/slow';
 
 const search = call('search_orders', { email: 'ada@example.com' });
 const agent = (name) => ['--agent', `examples/vague-search/${name}.ts`];
@@ -50,37 +51,40 @@ const DESK = `
 const refunding = ({ request: { messages } }) =>
   messages.length === 1 ? call('refund', { order: 'A-1' }) : JSON.stringify(messages.at(-1).content);
 
-test('an eval of a run that refunded an order makes no second refund, nor does a case without a recording', () =>
-  withModel(refunding, async (model) => {
-    const cwd = project({ 'desk.js': DESK });
-    const cli = (...args) => loopfuse(args, { model, cwd });
-    const read = (file) => readFileSync(join(cwd, file), 'utf8');
-    const { id } = (await cli('run', 'Refund A-1.', '--agent', 'desk.js', '--json')).json;
-    const recorded = (await cli('export', id, '--case')).json;
-    const cases = [
-      { ...recorded, expect: { contains: 'Refunded $12.', calls: ['refund'], never: ['refnud'] } },
-      { name: 'old', agent: 'desk', task: 'Refund A-1.', expect: { contains: 'Refunded' } },
-    ];
-    const baseline = caseFile({ cases: [{ name: 'old', passRate: 1, turns: 1, toolCalls: 1 }] });
-    const files = ['--baseline', baseline, '--save-baseline', 'new.json', '--junit', 'out/junit.xml'];
-    const { code, json, stderr } = await cli(
-      'eval',
-      caseFile(cases),
-      '--agent',
-      'desk.js',
-      '--json',
-      ...files,
-    );
+slowTest(
+  'an eval of a run that refunded an order makes no second refund, nor does a case without a recording',
+  () =>
+    withModel(refunding, async (model) => {
+      const cwd = project({ 'desk.js': DESK });
+      const cli = (...args) => loopfuse(args, { model, cwd });
+      const read = (file) => readFileSync(join(cwd, file), 'utf8');
+      const { id } = (await cli('run', 'Refund A-1.', '--agent', 'desk.js', '--json')).json;
+      const recorded = (await cli('export', id, '--case')).json;
+      const cases = [
+        { ...recorded, expect: { contains: 'Refunded $12.', calls: ['refund'], never: ['refnud'] } },
+        { name: 'old', agent: 'desk', task: 'Refund A-1.', expect: { contains: 'Refunded' } },
+      ];
+      const baseline = caseFile({ cases: [{ name: 'old', passRate: 1, turns: 1, toolCalls: 1 }] });
+      const files = ['--baseline', baseline, '--save-baseline', 'new.json', '--junit', 'out/junit.xml'];
+      const { code, json, stderr } = await cli(
+        'eval',
+        caseFile(cases),
+        '--agent',
+        'desk.js',
+        '--json',
+        ...files,
+      );
 
-    expect(read('refunds')).toBe('A-1\n');
-    expect([code, json.cases.map(({ problems }) => problems)]).toEqual([
-      1,
-      [[], ['the answer lacks "Refunded"', 'turns rose from 1 to 2']],
-    ]);
-    expect(stderr).toMatch(/"refnud".*\[2\/2\].*--live-tools/s);
-    expect(JSON.parse(read('new.json'))).toEqual(json);
-    expect(read('out/junit.xml')).toContain('tests="2" failures="1"');
-  }));
+      expect(read('refunds')).toBe('A-1\n');
+      expect([code, json.cases.map(({ problems }) => problems)]).toEqual([
+        1,
+        [[], ['the answer lacks "Refunded"', 'turns rose from 1 to 2']],
+      ]);
+      expect(stderr).toMatch(/"refnud".*\[2\/2\].*--live-tools/s);
+      expect(JSON.parse(read('new.json'))).toEqual(json);
+      expect(read('out/junit.xml')).toContain('tests="2" failures="1"');
+    }),
+);
 
 test('eval never passes its total budget, and a run that it cut short is no pass', () =>
   withModel(endless('search_orders', { outputTokens: 5000 }), async (model) => {

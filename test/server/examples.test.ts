@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { call, resultsIn, ROOT, scratch, until } from '../support/basics';
 import { loopfuse, start, withModel } from '../support/cli';
 import { bubblewrap } from '../support/programs';
+import { slowTest } from '../support/slow';
 
 const example = (name) => ['--agent', join(ROOT, `examples/${name}.ts`), '--json'];
 
@@ -43,7 +44,7 @@ test('the demo runs its scenes with no key, or says which it skipped', async () 
   });
 });
 
-test('support refunds once, after approval, and gives a typed answer', () => {
+slowTest('support refunds once, after approval, and gives a typed answer', () => {
   const refund = call('refund', { email: 'ada@example.com', order: 'A-1002' });
   return withModel([refund, refund, '{"refunded": true, "reply": "Done."}'], async (model) => {
     const cwd = scratch();
@@ -59,7 +60,7 @@ test('support refunds once, after approval, and gives a typed answer', () => {
   });
 });
 
-test('the researcher joins what its readers find', () => {
+slowTest('the researcher joins what its readers find', () => {
   const script = ({ request: { model, messages }, turn }) => {
     const results = turn > 1 && messages.at(-1).content.map(({ content }) => content.slice(3));
     if (!model.includes('haiku'))
@@ -109,7 +110,7 @@ test('the assistant writes and runs commands only when allowed, and asks unless 
   );
 });
 
-test('the assistant asks before a command on a resume without --yes', () =>
+slowTest('the assistant asks before a command on a resume without --yes', () =>
   withModel(
     ({ turn }) => (turn <= 2 ? { calls: [{ name: 'bash', input: { command: `echo ${turn}` } }] } : 'Done.'),
     async (model) => {
@@ -123,7 +124,8 @@ test('the assistant asks before a command on a resume without --yes', () =>
       await resuming.done;
       expect(resultsIn(model.requests.at(-1))).toEqual([expect.stringMatching(/^error: permission/)]);
     },
-  ));
+  ),
+);
 
 test('the example of testing an agent passes', async () => {
   expect(

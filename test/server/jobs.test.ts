@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { loopfuse, project, start, withModel } from '../support/cli';
 import { client, serving, temporal, tool, until } from '../support/harness';
 import { itemIn, itemsOf, refunding } from '../support/jobs';
+import { slowTest } from '../support/slow';
 
 const AGENT = `const { z } = require('zod');
   const run = ({ n }, { vars }) => require('node:fs').appendFileSync('effects', n + ':' + (vars.amount + 1) + '\\n');
@@ -90,7 +91,7 @@ test("Temporal's cancel ends a job with its items, and a resume finishes them", 
   });
 });
 
-test('cancel ends a job in batches whose process has died, and counts what the batch may cost', () =>
+slowTest('cancel ends a job in batches whose process has died, and counts what the batch may cost', () =>
   withModel({ script: ['Done.'], batchMs: 3_600_000 }, async (model) => {
     const cwd = project({ 'a.js': AGENT, 'tasks.csv': 'task,amount\nGo.,1\n' });
     const id = randomUUID();
@@ -102,7 +103,8 @@ test('cancel ends a job in batches whose process has died, and counts what the b
     const { json } = await loopfuse(['cancel', id, '--json']);
     expect(json).toMatchObject({ status: 'cancelled', items: { cancelled: 1 } });
     expect(json.spend.unconfirmedUsd).toBeGreaterThan(0);
-  }));
+  }),
+);
 
 test('runs that start together write their shared prefix once', () =>
   serving({ instructions: 'Be kind to them. '.repeat(2830), script: ['Done.'] }, async ({ agent }) => {

@@ -1,6 +1,7 @@
 import { temporalStore } from '../../src/client/temporal/store';
 import { lineage } from '../../src/history/journal/executions';
 import { asksForSummary, call, run, temporal, tool } from '../support/harness';
+import { slowTest } from '../support/slow';
 
 /** Works for `turns` replies and then answers. It writes a summary when asked. */
 function worker(turns, reply = (n) => call('work', { n }, { thinking: `step ${n}` })) {
@@ -52,8 +53,7 @@ test.each([
   },
 );
 
-// It takes minutes, so it runs only with LOOPFUSE_SLOW=1.
-(process.env.LOOPFUSE_SLOW ? test : test.skip)(
+slowTest(
   'a run of 2,000 turns finishes',
   async () => {
     const { report, model } = await run({

@@ -22,6 +22,7 @@ import {
 } from '../support/harness';
 import { listen, local, node } from '../support/mcp-server';
 import { authorizer, saying, standIn } from '../support/mcp-stand-in';
+import { slowTest } from '../support/slow';
 
 const official = (name, ...args) =>
   node(join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
@@ -98,7 +99,7 @@ test('the everything server works: text, images, resources and structured conten
   expect((await loggedSteps(report.id)).filter(({ decision }) => decision === 'warn')).toEqual([]);
 });
 
-test.each(['sse', 'streamableHttp'])('the everything server works over %s', async (transport) => {
+slowTest.each(['sse', 'streamableHttp'])('the everything server works over %s', async (transport) => {
   // It would listen on every interface, at a fixed port.
   const onLoopback = `
     const { Server } = require('node:net'), { listen } = Server.prototype;
@@ -147,7 +148,7 @@ test('the activities do not load the MCP SDK until a server is used', () => {
   expect(['index.js', 'mcp/connect.js'].map(loaded)).toEqual([false, true]);
 });
 
-test("a stdio server's process ends when it idles, and when the run does", async () => {
+slowTest("a stdio server's process ends when it idles, and when the run does", async () => {
   let pid;
   const script = async ({ request, turn }) => {
     pid = Number(request.messages.at(-1).content[0]?.content?.split('\n')[1]);
@@ -159,39 +160,44 @@ test("a stdio server's process ends when it idles, and when the run does", async
   await until(() => !alive(pid));
 });
 
-test('the tools stay byte for byte the same while a server forgets its session, goes down, and the run changes worker', () =>
-  withHttp(async (http) => {
-    const agent = anAgent({
-      mcpServers: { web: { url: http.url, retries: { transient: 0 } } },
-      loop: { exempt: ['web__count'] },
-    });
-    let first;
-    const script = ({ turn }) => {
-      if (turn === 2) http.sessions.clear();
-      http.down = turn === 3;
-      if (turn === 5) first.shutdown();
-      return turn > 6 ? 'Done.' : call('web__count', {}, { thinking: 'so', delayMs: turn === 5 ? 500 : 0 });
-    };
-    const model = await ScriptedModel.start({ script, prices: agent.prices });
-    const worker = () => createWorker({ agents: agent, anthropic: model.client(), address });
-    const id = await client.submit(agent, 'Go.');
-    await (first = await worker()).run();
-    await (await worker()).runUntil(() => client.wait(id));
-    await model.close();
+slowTest(
+  'the tools stay byte for byte the same while a server forgets its session, goes down, and the run changes worker',
+  () =>
+    withHttp(async (http) => {
+      const agent = anAgent({
+        mcpServers: { web: { url: http.url, retries: { transient: 0 } } },
+        loop: { exempt: ['web__count'] },
+      });
+      let first;
+      const script = ({ turn }) => {
+        if (turn === 2) http.sessions.clear();
+        http.down = turn === 3;
+        if (turn === 5) first.shutdown();
+        return turn > 6 ? 'Done.' : call('web__count', {}, { thinking: 'so', delayMs: turn === 5 ? 500 : 0 });
+      };
+      const model = await ScriptedModel.start({ script, prices: agent.prices });
+      const worker = () => createWorker({ agents: agent, anthropic: model.client(), address });
+      const id = await client.submit(agent, 'Go.');
+      await (first = await worker()).run();
+      await (await worker()).runUntil(() => client.wait(id));
+      await model.close();
 
-    const lost = expect.stringMatching(
-      /^ok\n1\n\n\[loopfuse\] The session with the MCP server "web" was lost/,
-    );
-    expect(allResults(model.requests)).toEqual([
-      'ok\n1',
-      lost,
-      expect.stringMatching(/^error: transient\nThe MCP server "web"/),
-      'ok\n2',
-      lost,
-      'ok\n2',
-    ]);
-    expect(new Set(model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]))).size).toBe(1);
-  }));
+      const lost = expect.stringMatching(
+        /^ok\n1\n\n\[loopfuse\] The session with the MCP server "web" was lost/,
+      );
+      expect(allResults(model.requests)).toEqual([
+        'ok\n1',
+        lost,
+        expect.stringMatching(/^error: transient\nThe MCP server "web"/),
+        'ok\n2',
+        lost,
+        'ok\n2',
+      ]);
+      expect(new Set(model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]))).size).toBe(
+        1,
+      );
+    }),
+);
 
 test.concurrent.each([
   [

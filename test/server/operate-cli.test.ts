@@ -19,13 +19,14 @@ import {
   until,
 } from '../support/harness';
 import programs from '../support/programs';
+import { slowTest } from '../support/slow';
 
 const agentFile = (name, tool = '') => ({
   'a.mjs': `import { z } from 'zod';
     export default { name: '${name}', model: 'claude-sonnet-5-6', tools: { send: { description: 'Send.', input: z.looseObject({}), run: () => 'sent', ${tool} } } };`,
 });
 
-test('a run whose process was killed is pointed out to a second one, and cancel closes it', () =>
+slowTest('a run whose process was killed is pointed out to a second one, and cancel closes it', () =>
   withModel([{ delayMs: 100_000 }], async (model) => {
     const id = randomUUID();
     const { child } = start(['run', id, '--id', id], { model });
@@ -36,7 +37,8 @@ test('a run whose process was killed is pointed out to a second one, and cancel 
     const { code, json } = await loopfuse(['cancel', id, '--json']);
     expect([code, json.status, model.requests.length]).toEqual([0, 'cancelled', 1]);
     expect(json.spend.usd).toBeGreaterThan(model.billedUsd);
-  }));
+  }),
+);
 
 test('a stop prints the command that continues it, and that command works', () =>
   withModel(endless('send', { outputTokens: 6000 }), async (model) => {
@@ -57,16 +59,17 @@ test('a stop prints the command that continues it, and that command works', () =
     );
   }));
 
-test('the budget that a stop suggests covers the next call, however small the first was', () =>
+slowTest('the budget that a stop suggests covers the next call, however small the first was', () =>
   withModel(['Done.'], async (model) => {
     const options = { model, env: { npm_lifecycle_script: 'loopfuse' } };
     const { stderr } = await loopfuse(['run', 'Go.', '--max-usd', '0.001'], options);
     expect(stderr).toContain('too low for even one model call');
     const args = /Continue with: npx loopfuse (.*)/.exec(stderr)[1].split(' ');
     expect(await loopfuse(args, options)).toMatchObject({ code: 0, stdout: 'Done.\n' });
-  }));
+  }),
+);
 
-test('with a payload codec no text is readable in the history, and every command works', () => {
+slowTest('with a payload codec no text is readable in the history, and every command works', () => {
   const secret = 'tangerine';
   const script = [
     call('send', { secret }, { text: secret }),

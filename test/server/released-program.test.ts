@@ -3,6 +3,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { ROOT } from '../support/basics';
 import { start } from '../support/cli';
+import { slowTest } from '../support/slow';
 
 /** The changelog's upgrade steps, as far as the program needs them. */
 const STEPS = [
@@ -41,7 +42,7 @@ async function run(command, args, env) {
 }
 
 // With TypeScript 6, which must be able to read the declarations that version 7 writes.
-test.concurrent('a program written against 0.1.0 compiles after the upgrade steps', async () => {
+slowTest('a program written against 0.1.0 compiles after the upgrade steps', async () => {
   expect(await run('typescript/bin/tsc', ['-p', PROGRAM])).toMatchObject({ code: 0, stdout: '' });
 });
 

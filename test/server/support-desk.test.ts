@@ -4,6 +4,7 @@ import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, scratch, until } from '../support/basics';
 import { describeInBrowser, launch } from '../support/chromium';
+import { slowTest } from '../support/slow';
 
 const DESK = join(ROOT, 'examples/support-desk');
 const PHOTO = join(ROOT, 'docs/timeline.png');
@@ -127,69 +128,72 @@ describeInBrowser('the support desk', () => {
     await (await tab(await browser.newContext(), page.url())).sees('How can we help?');
   });
 
-  test('stops, tries again and edits in two tabs, keeps a refused message, and lists, pages and deletes', async () => {
-    const context = await browser.newContext();
-    const one = await tab(context);
-    const two = await tab(context, one.page.url());
-    const agree = (expected) =>
-      until(async () => {
-        const [mine, theirs] = [await one.lines(), await two.lines()];
-        return mine.join() === theirs.join() && expected.test(mine.join('|'));
-      });
+  slowTest(
+    'stops, tries again and edits in two tabs, keeps a refused message, and lists, pages and deletes',
+    async () => {
+      const context = await browser.newContext();
+      const one = await tab(context);
+      const two = await tab(context, one.page.url());
+      const agree = (expected) =>
+        until(async () => {
+          const [mine, theirs] = [await one.lines(), await two.lines()];
+          return mine.join() === theirs.join() && expected.test(mine.join('|'));
+        });
 
-    await one.attach();
-    await one.say('Hello');
-    await two.sees('Which order is this about?');
-    await two.press('Edit');
-    await two.say('This is the damage.');
-    await agree(/^This is the damage\.\|Thank you for the photo.*about\?$/);
-    await one.press('Edit');
-    await one.press('Remove');
-    await one.say('What is your returns policy?');
-    await two.sees('If something arrives');
-    await two.press('Stop');
-    await one.idle();
-    await agree(/^What is your returns policy\?\|If something arrives(?!.*working days)/);
-    await one.press('Try again');
-    await agree(/^What is your returns policy\?\|If something arrives[^|]*working days\.$/);
-    await two.page.close();
+      await one.attach();
+      await one.say('Hello');
+      await two.sees('Which order is this about?');
+      await two.press('Edit');
+      await two.say('This is the damage.');
+      await agree(/^This is the damage\.\|Thank you for the photo.*about\?$/);
+      await one.press('Edit');
+      await one.press('Remove');
+      await one.say('What is your returns policy?');
+      await two.sees('If something arrives');
+      await two.press('Stop');
+      await one.idle();
+      await agree(/^What is your returns policy\?\|If something arrives(?!.*working days)/);
+      await one.press('Try again');
+      await agree(/^What is your returns policy\?\|If something arrives[^|]*working days\.$/);
+      await two.page.close();
 
-    const tooLong = 'word '.repeat(60_000);
-    await one.say(tooLong);
-    await one.sees('Not sent. The message is too long');
-    expect([(await one.box.inputValue()) === tooLong, (await one.lines()).length]).toEqual([true, 2]);
+      const tooLong = 'word '.repeat(60_000);
+      await one.say(tooLong);
+      await one.sees('Not sent. The message is too long');
+      expect([(await one.box.inputValue()) === tooLong, (await one.lines()).length]).toEqual([true, 2]);
 
-    const id = new URL(one.page.url()).searchParams.get('chat');
-    for (let n = 0; n < 15; n++) {
-      const messages = [{ id: `m${n}`, role: 'user', parts: [{ type: 'text', text: `Thanks ${n}` }] }];
-      await context.request.post(`${url}/api/chat`, { data: { id, messages } });
-    }
+      const id = new URL(one.page.url()).searchParams.get('chat');
+      for (let n = 0; n < 15; n++) {
+        const messages = [{ id: `m${n}`, role: 'user', parts: [{ type: 'text', text: `Thanks ${n}` }] }];
+        await context.request.post(`${url}/api/chat`, { data: { id, messages } });
+      }
 
-    // The browser is closed, which ends any cookie that has no date.
-    const cookies = (await context.cookies()).filter(({ expires }) => expires > 0);
-    await context.close();
-    const later = await tab(await browser.newContext({ storageState: { cookies, origins: [] } }));
-    const listed = later.page.locator('nav section a');
-    await listed.click();
-    await later.sees('Thanks 14');
-    expect((await later.lines()).length).toBe(30);
-    await later.press('Show older messages');
-    await later.sees('What is your returns policy?');
-    expect([(await later.lines()).length, await later.button('Show older messages').count()]).toEqual([
-      32, 0,
-    ]);
+      // The browser is closed, which ends any cookie that has no date.
+      const cookies = (await context.cookies()).filter(({ expires }) => expires > 0);
+      await context.close();
+      const later = await tab(await browser.newContext({ storageState: { cookies, origins: [] } }));
+      const listed = later.page.locator('nav section a');
+      await listed.click();
+      await later.sees('Thanks 14');
+      expect((await later.lines()).length).toBe(30);
+      await later.press('Show older messages');
+      await later.sees('What is your returns policy?');
+      expect([(await later.lines()).length, await later.button('Show older messages').count()]).toEqual([
+        32, 0,
+      ]);
 
-    const [, customer] = RegExp(`desk:(\\w+):${id}`).exec(asStaff('list', '--json'));
-    asStaff('pool', 'set', `desk-${customer}`, '--max-usd', '0.000001', '--per', 'day');
-    await later.say('Hello');
-    await later.sees('Come back tomorrow');
-    await later.sees('Daily limit reached');
+      const [, customer] = RegExp(`desk:(\\w+):${id}`).exec(asStaff('list', '--json'));
+      asStaff('pool', 'set', `desk-${customer}`, '--max-usd', '0.000001', '--per', 'day');
+      await later.say('Hello');
+      await later.sees('Come back tomorrow');
+      await later.sees('Daily limit reached');
 
-    const address = later.page.url();
-    await later.page.getByRole('button', { name: /^Delete / }).click();
-    await later.sees('How can we help?');
-    await later.page.goto(address);
-    await later.sees('How can we help?');
-    expect(await listed.count()).toBe(0);
-  });
+      const address = later.page.url();
+      await later.page.getByRole('button', { name: /^Delete / }).click();
+      await later.sees('How can we help?');
+      await later.page.goto(address);
+      await later.sees('How can we help?');
+      expect(await listed.count()).toBe(0);
+    },
+  );
 });

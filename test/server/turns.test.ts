@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { loopfuse, project, withModel } from '../support/cli';
 import { call, client, resultsIn, serving } from '../support/harness';
 import { isSummary, look, LONG_RUN, longScript, sentOf } from '../support/long-run';
+import { slowTest } from '../support/slow';
 
-test('every turn is exported as it was sent, across a compaction, a rollover and a resume', () =>
+slowTest('every turn is exported as it was sent, across a compaction, a rollover and a resume', () =>
   serving({ ...LONG_RUN, script: longScript, tools: { look: look() } }, async ({ agent, model }) => {
     const { id } = await client.run(agent, 'Look.');
     await client.resume(id, { limits: { turns: 50 } });
@@ -12,7 +13,8 @@ test('every turn is exported as it was sent, across a compaction, a rollover and
     expect([asked.length, model.requests.length > turns]).toEqual([turns, true]);
     for (const [at, { body }] of asked.entries())
       expect(sentOf(await client.export(id, { turn: at + 1 }))).toEqual(sentOf(body));
-  }));
+  }),
+);
 
 const agentWith = (instructions) => `const { appendFileSync } = require('node:fs');
   const input = require('zod').z.looseObject({});

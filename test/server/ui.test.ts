@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { describeInBrowser, launch } from '../support/chromium';
 import { loopfuse } from '../support/cli';
 import { call, client, run, scratch, serving, temporal, tool, until } from '../support/harness';
+import { slowTest } from '../support/slow';
 
 const HOSTILE =
   '``` <img id="evil" src="x"> [evil link](http://127.0.0.1/evil) <script>document.title="evil"</script>';
@@ -83,7 +84,7 @@ describeInBrowser('in a browser', () => {
     );
   });
 
-  test("its own buttons start, steer and approve a run, and users' text stays text", () => {
+  slowTest("its own buttons start, steer and approve a run, and users' text stays text", () => {
     const send = tool(undefined, { effect: 'write', approval: true });
     return serving(
       { script: [call('send', { note: HOSTILE }), 'Sent.'], tools: { send } },
@@ -110,75 +111,81 @@ describeInBrowser('in a browser', () => {
     );
   });
 
-  test('waiting runs can be filtered, and a page tells of a discarded signal, a reset and a bad input', () => {
-    const send = tool(undefined, { approval: true });
-    const script = [call('send', { note: 'A long note. '.repeat(20), url: 'x'.repeat(200) }), 'Sent.'];
-    return serving({ script, tools: { send } }, async ({ agent: { name } }) => {
-      const tab = async (id, label) => (await open(`/${id}`), page.getByRole('tab', { name: label }).click());
-      const id = await client.submit(name, 'Send the long note to everyone. '.repeat(8));
-      const query = `LoopfuseAgent="${name}" AND LoopfuseStatus="waiting"`;
-      await until(async () => (await temporal.workflow.count(query)).count === 1);
-      await open(`?query=${encodeURIComponent(query)}`);
-      await sees(id);
-      await shot('waiting');
+  slowTest(
+    'waiting runs can be filtered, and a page tells of a discarded signal, a reset and a bad input',
+    () => {
+      const send = tool(undefined, { approval: true });
+      const script = [call('send', { note: 'A long note. '.repeat(20), url: 'x'.repeat(200) }), 'Sent.'];
+      return serving({ script, tools: { send } }, async ({ agent: { name } }) => {
+        const tab = async (id, label) => (
+          await open(`/${id}`),
+          page.getByRole('tab', { name: label }).click()
+        );
+        const id = await client.submit(name, 'Send the long note to everyone. '.repeat(8));
+        const query = `LoopfuseAgent="${name}" AND LoopfuseStatus="waiting"`;
+        await until(async () => (await temporal.workflow.count(query)).count === 1);
+        await open(`?query=${encodeURIComponent(query)}`);
+        await sees(id);
+        await shot('waiting');
 
-      await temporal.workflow.getHandle(id).signal('approve', 'call-9-9');
-      await until(async () => (await temporal.workflow.getHandle(id).describe()).memo.ignoredSignal);
-      await tab(id, 'User Metadata');
-      await expectOnlyText('Discarded signal: ignored "approve"');
-      await shot('discarded');
-      const overflows = [];
-      for (const frame of page.frames()) {
-        for (const block of await frame.locator('pre').all())
-          overflows.push(
-            await block.evaluate(
-              (pre) =>
-                pre.scrollWidth > Math.min(pre.clientWidth, pre.ownerDocument.documentElement.clientWidth),
-            ),
-          );
-      }
-      expect(overflows).toEqual([false, false, false]);
+        await temporal.workflow.getHandle(id).signal('approve', 'call-9-9');
+        await until(async () => (await temporal.workflow.getHandle(id).describe()).memo.ignoredSignal);
+        await tab(id, 'User Metadata');
+        await expectOnlyText('Discarded signal: ignored "approve"');
+        await shot('discarded');
+        const overflows = [];
+        for (const frame of page.frames()) {
+          for (const block of await frame.locator('pre').all())
+            overflows.push(
+              await block.evaluate(
+                (pre) =>
+                  pre.scrollWidth > Math.min(pre.clientWidth, pre.ownerDocument.documentElement.clientWidth),
+              ),
+            );
+        }
+        expect(overflows).toEqual([false, false, false]);
 
-      await client.approve(id);
-      const { spend } = await client.wait(id);
-      const { memo, typedSearchAttributes } = await temporal.workflow.getHandle(id).describe();
-      await temporal.workflowService.resetWorkflowExecution({
-        namespace: 'default',
-        workflowExecution: { workflowId: id },
-        workflowTaskFinishEventId: 4,
-        requestId: randomUUID(),
-      });
-      const ended = async (workflowId) => {
-        const handle = temporal.workflow.getHandle(workflowId);
-        await handle.result().catch(() => {});
-        return handle.describe();
-      };
-      expect((await ended(id)).searchAttributes).toMatchObject({
-        LoopfuseReason: ['reset'],
-        LoopfuseSpendUsd: [spend.usd],
-      });
-      await tab(id, 'Memo');
-      await sees('The workflow was reset');
-      await shot('reset');
+        await client.approve(id);
+        const { spend } = await client.wait(id);
+        const { memo, typedSearchAttributes } = await temporal.workflow.getHandle(id).describe();
+        await temporal.workflowService.resetWorkflowExecution({
+          namespace: 'default',
+          workflowExecution: { workflowId: id },
+          workflowTaskFinishEventId: 4,
+          requestId: randomUUID(),
+        });
+        const ended = async (workflowId) => {
+          const handle = temporal.workflow.getHandle(workflowId);
+          await handle.result().catch(() => {});
+          return handle.describe();
+        };
+        expect((await ended(id)).searchAttributes).toMatchObject({
+          LoopfuseReason: ['reset'],
+          LoopfuseSpendUsd: [spend.usd],
+        });
+        await tab(id, 'Memo');
+        await sees('The workflow was reset');
+        await shot('reset');
 
-      // "Start Workflow Like This One" copies the memo and the search attributes.
-      await temporal.workflow.start('agentRun', {
-        workflowId: name,
-        taskQueue: `loopfuse.${name}`,
-        args: [{ agent: name, prompt: 'Send it.' }],
-        memo,
-        typedSearchAttributes: typedSearchAttributes
-          .getAll()
-          .filter(({ key }) => key.name.startsWith('Loopfuse')),
+        // "Start Workflow Like This One" copies the memo and the search attributes.
+        await temporal.workflow.start('agentRun', {
+          workflowId: name,
+          taskQueue: `loopfuse.${name}`,
+          args: [{ agent: name, prompt: 'Send it.' }],
+          memo,
+          typedSearchAttributes: typedSearchAttributes
+            .getAll()
+            .filter(({ key }) => key.name.startsWith('Loopfuse')),
+        });
+        const copy = await ended(name);
+        expect(copy.searchAttributes).toMatchObject({ LoopfuseStatus: ['failed'], LoopfuseSpendUsd: [0] });
+        expect([copy.memo.task, copy.memo.ignoredSignal, copy.memo.turns]).toEqual([undefined, undefined, 0]);
+        await tab(name, 'Memo');
+        await sees('nothing spent');
+        await shot('bad-input');
       });
-      const copy = await ended(name);
-      expect(copy.searchAttributes).toMatchObject({ LoopfuseStatus: ['failed'], LoopfuseSpendUsd: [0] });
-      expect([copy.memo.task, copy.memo.ignoredSignal, copy.memo.turns]).toEqual([undefined, undefined, 0]);
-      await tab(name, 'Memo');
-      await sees('nothing spent');
-      await shot('bad-input');
-    });
-  });
+    },
+  );
 
   async function expectOnlyText(text) {
     const frame = await until(async () => {

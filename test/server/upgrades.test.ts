@@ -1,6 +1,7 @@
 // What each release stored, opened by today's code. A failure here means that a change needs `patched()`.
 import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
+import { version as todays } from '../../package.json';
 import { audit } from '../../src/audit/audit';
 import { turnsOf } from '../../src/audit/turns';
 import { textOf } from '../../src/core/transcript/messages';
@@ -9,6 +10,7 @@ import { saidIn } from '../support/chat';
 import { digest, filesIn } from '../support/files';
 import { anAgent, call, resultsIn, ROOT, serving, tool, until } from '../support/harness';
 import { exportsOf, homeOf, kept, openServer, versions } from '../support/releases';
+import { slowTest } from '../support/slow';
 
 /** A recording may hold only some groups of kinds. */
 const holding = (kind) => versions.filter((version) => exportsOf(version).some(({ id }) => id === kind));
@@ -76,7 +78,9 @@ describe.each(versions)('release %s', (version) => {
 // One server serves all the tests of a recording. Each after the first has its own agent and its own runs.
 describe.each(versions)('the database of release %s', (version) => {
   const exports = exportsOf(version);
-  const testIfItHolds = (kind, ...rest) => holding(kind).includes(version) && test(...rest);
+  // Today's own release has little to show until the version is raised.
+  const goOn = version === todays ? slowTest : test;
+  const testIfItHolds = (kind, ...rest) => holding(kind).includes(version) && goOn(...rest);
   let address, temporal, client, close;
   beforeAll(async () => ({ address, temporal, client, close } = await openServer(homeOf(version))));
   afterAll(() => close?.());

@@ -10,7 +10,7 @@ const NEEDS = [
   [programs.bubblewrap, 'of the sandbox: they need Linux, with bubblewrap 0.8 or later and user namespaces'],
   [programs.script, 'in a terminal: they need the script command of Linux'],
   [process.env.LOOPFUSE_DATA, 'on recorded data: set LOOPFUSE_DATA'],
-  [process.env.LOOPFUSE_SLOW, 'that take minutes: set LOOPFUSE_SLOW=1'],
+  [process.env.LOOPFUSE_SLOW, 'that are slow: set LOOPFUSE_SLOW=1'],
 ];
 
 module.exports = async () => {
